@@ -12,13 +12,11 @@ from breedhouse.field.links import connectivity, trial_links
 from breedhouse.field.options import TrialAnalysisOptions
 from breedhouse.field.stability import interaction_and_stability
 from breedhouse.field.stage_one import TRIAL, analyse_trials
+from breedhouse.wording import counted
 from resources.work import Work
 from warehouse.declare import Table
 from warehouse.tables.field import GXE_VARIANCE, STABILITY, TRIAL_ANALYSIS, TRIAL_LINKS, TRIAL_MEANS, TRIAL_PLOTS
 from warehouse.tables.trials import OBSERVATIONS
-
-NAMED = 3
-"""Trials that a warning names."""
 
 
 @table_asset(
@@ -58,5 +56,5 @@ def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:
 
 
 def _named(trials: pd.DataFrame) -> str:
-    names = trials["trial"] + " (" + trials["season"] + ")"
-    return ", ".join(names[-NAMED:]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+    """The latest first."""
+    return counted((trials["trial"] + " of " + trials["season"])[::-1], 3)

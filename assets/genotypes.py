@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from breedhouse.formats.genotypes import SIDE_FILES, read_genotypes
 from breedhouse.formats.plink import COMPANIONS, check_companion
 from breedhouse.genotypes.impute import Imputer, fill_by_mean, impute
 from breedhouse.genotypes.joint import join_panels, pool
+from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, is_common
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
@@ -135,13 +137,7 @@ def _imputer(work: Work, options: ImputationOptions, scratch: Path) -> Imputer:
                 'The settings ask for Beagle, but no `beagle` is on the PATH. Install it, or set `method = "ld_knn"`.'
             )
         return beagle_imputer(program, scratch, options, work.options(QcOptions, "min_score").min_score)
-
-    def ld_knn(genotypes: Genotypes) -> Genotypes:
-        from breedhouse.genotypes.ld_knn import fill_by_ld_knn  # Late: it loads the compiler.
-
-        return fill_by_ld_knn(genotypes, neighbours=options.neighbours, linked_markers=options.linked_markers)
-
-    return ld_knn
+    return partial(fill_by_ld_knn, neighbours=options.neighbours, linked_markers=options.linked_markers)
 
 
 def _files_of(work: Work, institute: str) -> Iterator[tuple[str, Genotypes]]:

@@ -20,6 +20,7 @@ from breedhouse.diversity.origins import locate
 from breedhouse.diversity.summaries import clone_diversity, marker_diversity
 from breedhouse.diversity.usable import usable_markers
 from breedhouse.formats.genetic_map import read_genetic_map
+from breedhouse.wording import counted
 from resources.site import JOINT
 from resources.work import Work
 from warehouse.declare import Table, all_tables
@@ -90,7 +91,7 @@ def _groupings(work: Work, clones: np.ndarray, passport: pd.DataFrame) -> Iterat
         if grouping.skipped and (grouping.n_values > 1 or (options.columns is not None and name not in labels)):
             work.skip(f"{work.key}, {name}", grouping.skipped)
         elif small := grouping.too_small:
-            work.skip(f"{work.key}, {name}", f"Groups of fewer than {options.min_clones} clones: {_some(small)}.")
+            work.skip(f"{work.key}, {name}", f"Groups of fewer than {options.min_clones} clones: {counted(small)}.")
         yield grouping
 
 
@@ -143,12 +144,8 @@ def _decay(
 def _origins(work: Work, passport: pd.DataFrame, clones: np.ndarray) -> pd.DataFrame:
     is_genotyped = passport.index.isin(clones)
     if absent := list(passport.index[~is_genotyped]):
-        work.skip(f"{work.key}, passport", f"Names without genotypes in this panel: {_some(absent)}.")
+        work.skip(f"{work.key}, passport", f"Names without genotypes in this panel: {counted(absent)}.")
     origins, unread = locate(passport[is_genotyped])
     if unread:
-        work.skip(f"{work.key}, origins", f"Places that are not understood: {_some(sorted(set(unread)))}.")
+        work.skip(f"{work.key}, origins", f"Places that are not understood: {counted(sorted(set(unread)))}.")
     return origins
-
-
-def _some(names: list[str]) -> str:
-    return f"{len(names):,} ({', '.join(name[:60] for name in names[:5])}{', …' * (len(names) > 5)})"

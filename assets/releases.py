@@ -13,7 +13,9 @@ from assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from assets.step import Rows
 from breedhouse.errors import InputError
 from breedhouse.formats.release import MANIFEST, RESTORE, read_manifest, read_table
-from breedhouse.selection.history import MODEL, changed_inputs, compare_gebv, forward_accuracy, input_table
+from breedhouse.prediction.model import MODEL
+from breedhouse.selection.history import compare_gebv, forward_accuracy
+from breedhouse.selection.inputs import changed_inputs, input_table
 from breedhouse.selection.options import SelectionOptions
 from resources.settings import sections
 from resources.site import code_version

@@ -23,6 +23,7 @@ from breedhouse.selection.mating import MatingPlan, is_planned, pair_table, plan
 from breedhouse.selection.options import CrossOptions, IndexOptions, SelectionOptions
 from breedhouse.selection.relationship import relationship_among
 from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import counted
 from resources.site import JOINT
 from resources.work import Work
 from warehouse.declare import Table
@@ -120,7 +121,7 @@ def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
     names = work.read(CLONE_NAMES, "institute", "name", "clone", source="germplasm")
     clones = growing_clones(listed.merge(names))
     if unscored := sorted(clones - set(work.distinct(GEBV, "clone")["clone"])):
-        reason = f"Listed clones without a GEBV cannot be ranked: {', '.join(unscored[:5])} ({len(unscored)} in all)."
+        reason = f"Listed clones without a GEBV cannot be ranked: {counted(unscored)}."
         work.skip(f"[indices.{name}]", f"{reason} Check their spelling, or genotype them.")
     return clones
 

@@ -11,7 +11,7 @@ from breedhouse.errors import BreedhouseError
 from breedhouse.formats.fasta import fasta_text
 from breedhouse.formats.hapmap_writer import write_hapmap
 from breedhouse.formats.vcf_writer import Depths, opened, write_vcf
-from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import FULL, MARKER_TYPES, Genotypes, row_blocks
 from warehouse.published import Published
 
 
@@ -56,7 +56,7 @@ def _observed(warehouse: Published, panel: str) -> tuple[Genotypes, str]:
     """Every clone at every biallelic SNP, before quality control."""
     clones = _frame(warehouse, "SELECT clone FROM panel_clones WHERE panel = ? ORDER BY position", panel)["clone"]
     snps = "SELECT marker, chrom, pos, ref, alt, position FROM markers WHERE panel = ? AND is_snp ORDER BY position"
-    markers = _frame(warehouse, snps, panel).astype({"chrom": "str", "pos": "Int64", "ref": "str", "alt": "str"})
+    markers = _frame(warehouse, snps, panel).astype(MARKER_TYPES)
     genotypes = Genotypes(clones.to_numpy(object), markers, np.empty((len(markers), len(clones)), np.uint8))
     for rows in row_blocks(genotypes.calls, 1 << 26):
         query = """SELECT calls FROM observed_calls JOIN markers USING (panel, position)

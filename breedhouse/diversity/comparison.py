@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.diversity import summaries
-from breedhouse.diversity.bits import marker_planes
 from breedhouse.diversity.counts import Counts, count_group
 from breedhouse.diversity.fst import BlockBootstrap, network_edges, pairwise_fst, weir_cockerham
 from breedhouse.diversity.groups import Grouping
 from breedhouse.diversity.options import DiversityOptions, GroupOptions
+from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.matrix import Genotypes, ratio
 
 

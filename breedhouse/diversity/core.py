@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.bits import AT_LEAST_ONE, CALLED, TWO, clone_planes, count, marker_planes
 from breedhouse.diversity.counts import count_group
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, TWO, clone_planes, count, marker_planes
 from breedhouse.genotypes.matrix import Genotypes
 
 
@@ -54,7 +54,7 @@ def _cover(carried: np.ndarray, size: int) -> tuple[list[int], list[int]]:
 
 
 def _spread(planes: np.ndarray, first: list[int], size: int) -> list[int]:
-    from breedhouse.diversity.bit_kernels import compare_clone  # Late: it loads the compiler.
+    from breedhouse.genotypes.bits_kernel import compare_clone  # Late: it loads the compiler.
 
     chosen, nearest = list(first), np.ones(len(planes))
     for at in range(size - 1) if len(chosen) < size else ():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from breedhouse.diversity.bits import count, pack
+from breedhouse.genotypes.bits import count, pack
 from breedhouse.genotypes.matrix import is_common, ratio
 from breedhouse.parallel import spans
 

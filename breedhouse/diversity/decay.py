@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.bits import pack
 from breedhouse.diversity.usable import MIN_CLONES
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.bits import pack
 
 FIRST_BIN = {"bp": 100, "cM": 0.05}
 """The first bin ends here; the others grow by a constant factor."""
@@ -66,7 +66,7 @@ def ld_decay(
     planes: np.ndarray, pairs: Pairs, members: np.ndarray, is_common: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     """One group's mean r² per bin, and its curve, from the markers that are common within it."""
-    from breedhouse.diversity.bit_kernels import pair_r2  # Late: it loads the compiler.
+    from breedhouse.genotypes.bits_kernel import pair_r2  # Late: it loads the compiler.
 
     a, b, distance, bins = (pairs.rows[name].to_numpy() for name in ("a", "b", "distance", "bin"))
     r2, n = pair_r2(planes, a.astype(np.int64), b.astype(np.int64), pack(members))

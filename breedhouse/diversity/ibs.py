@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.bits import clone_planes
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.bits import clone_planes
 from breedhouse.genotypes.matrix import MIN_COMPARED, Genotypes
 from breedhouse.parallel import in_threads, spans
 
@@ -13,7 +13,7 @@ MAX_PAIRS = 5_000_000
 
 def likely_duplicates(genotypes: Genotypes, *, min_ibs: float = 0.95) -> pd.DataFrame:
     """The pairs (clone_a, clone_b, ibs, n_markers) at or above `min_ibs`. No clones × clones matrix is formed."""
-    from breedhouse.diversity.bit_kernels import compare_clone  # Late: it loads the compiler.
+    from breedhouse.genotypes.bits_kernel import compare_clone  # Late: it loads the compiler.
 
     planes = clone_planes(genotypes.calls, np.random.default_rng(0).permutation(genotypes.n_markers))
     limit = 1 - min_ibs + 1e-12
@@ -38,7 +38,7 @@ def likely_duplicates(genotypes: Genotypes, *, min_ibs: float = 0.95) -> pd.Data
 
 def ibs_distances(genotypes: Genotypes) -> np.ndarray:
     """The matrix of 1 − IBS. A pair without a marker in common gets the mean of the other pairs."""
-    from breedhouse.diversity.bit_kernels import compare_clone
+    from breedhouse.genotypes.bits_kernel import compare_clone
 
     planes, n = clone_planes(genotypes.calls), genotypes.n_clones
     distances = np.zeros((n, n))

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.bits import marker_planes, pack
 from breedhouse.diversity.options import ClusterOptions
 from breedhouse.diversity.usable import MIN_CLONES, is_placed
+from breedhouse.genotypes.bits import marker_planes, pack
 from breedhouse.genotypes.matrix import Genotypes
 
 
 def ld_prune(genotypes: Genotypes, options: ClusterOptions) -> Genotypes:
     """Markers must be in genome order. Unplaced ones are compared with their neighbours in the file."""
-    from breedhouse.diversity.bit_kernels import prune  # Late: it loads the compiler.
+    from breedhouse.genotypes.bits_kernel import prune  # Late: it loads the compiler.
 
     if options.prune_r == 1:
         return genotypes

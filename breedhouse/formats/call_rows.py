@@ -8,7 +8,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.delimited import Row
-from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, chromosome_name
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
 
 Marker = tuple[str, str | None, int | None, str | None, str | None]
 """The values of `MARKER_COLUMNS`."""
@@ -82,8 +82,7 @@ def located(chrom: str, pos: str, line: int) -> tuple[str | None, int | None]:
 def marker_table(markers: Sequence[Marker]) -> pd.DataFrame:
     if not markers:
         raise InputError("it has a header and no markers", "Export the file again")
-    types = {"marker": "str", "chrom": "str", "pos": "Int64", "ref": "str", "alt": "str"}
-    return pd.DataFrame(markers, columns=list(MARKER_COLUMNS), dtype=object).astype(types)
+    return pd.DataFrame(markers, columns=list(MARKER_COLUMNS), dtype=object).astype(MARKER_TYPES)
 
 
 def assembled(samples: Sequence[str], markers: Sequence[Marker], calls: bytearray) -> Genotypes:

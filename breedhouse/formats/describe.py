@@ -21,6 +21,7 @@ from breedhouse.formats.trials import read_trials
 from breedhouse.gbs.count import survey_reads
 from breedhouse.trials.observations import to_observations
 from breedhouse.trials.options import ColumnOptions, TraitOptions
+from breedhouse.wording import counted
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,6 @@ def _pedigree_or_aliases(path: Path, context: Context) -> Description:
     return found
 
 
-def _some(names: Iterable[object], shown: int = 5) -> str:
-    distinct = [str(name) for name in dict.fromkeys(names) if pd.notna(name)]
-    return f"{len(distinct):,} ({', '.join(distinct[:shown])}{', …' * (len(distinct) > shown)})" if distinct else "0"
-
-
 def _trials(path: Path, context: Context) -> Description:
     found = read_trials(path, season=context.season or "?", columns=context.columns, traits=context.headers)
     rows, values = found.rows.assign(file=path.name), found.values.assign(file=path.name)
@@ -128,9 +124,9 @@ def _trials(path: Path, context: Context) -> Description:
     facts = {role: f"column {header}" for role, header in found.roles.items()} | {
         "rows": f"{found.rows_read:,}",
         "plots": f"{len(plots.drop_duplicates(['sheet', 'first_line'])):,}",
-        "seasons": _some(sorted(plots["season"].unique())),
-        "trials": _some(plots.drop_duplicates(["season", "trial"]).pipe(_trial_names)),
-        "clones": _some(plots["name"].unique()),
+        "seasons": counted(sorted(plots["season"].unique())),
+        "trials": counted(plots.drop_duplicates(["season", "trial"]).pipe(_trial_names)),
+        "clones": counted(plots["name"].dropna()),
     }
     stored = pd.concat(
         season.observations[["trait", "value", "label"]].astype({"trait": "str", "label": "str"}) for season in seasons
@@ -164,10 +160,10 @@ def _genotypes(path: Path, context: Context) -> Description:
     genotypes, doubts = read_genotypes(path)
     markers, repeats = genotypes.markers, genotypes.n_clones - len(set(genotypes.clones))
     facts = {
-        "samples": _some(genotypes.clones) + f", and {repeats:,} repeats" * bool(repeats),
-        "markers": _some(markers["marker"]),
+        "samples": counted(genotypes.clones) + f", and {repeats:,} repeats" * bool(repeats),
+        "markers": counted(markers["marker"]),
         "with a position": f"{markers['pos'].notna().sum():,}",
-        "chromosomes": _some(markers["chrom"].unique()),
+        "chromosomes": counted(markers["chrom"].dropna()),
         "alleles": "named" if markers["ref"].notna().any() else "not named; worked out from the calls when files merge",
         "missing calls": f"{1 - genotypes.counts()[0].sum() / genotypes.calls.size:.1%}",
     }
@@ -179,7 +175,7 @@ def _genotypes(path: Path, context: Context) -> Description:
 def _germplasm(path: Path, context: Context) -> Description:
     records, rows_read = read_germplasm(path, columns=context.columns)
     table = records.groupby("attribute", sort=False)["value"].agg(values="size", first="first").reset_index()
-    facts = {"rows": f"{rows_read:,}", "clones": _some(records["name"].unique())}
+    facts = {"rows": f"{rows_read:,}", "clones": counted(records["name"].dropna())}
     return Description("germplasm", "a table of clones", facts, table=table)
 
 
@@ -194,10 +190,10 @@ def _spectra(path: Path, context: Context) -> Description:
     scans = pd.concat(table.scans for table in found.tables)
     facts = {
         "scans": f"{found.rows_read:,}",
-        "samples": _some(scans["sample"]),
-        "instruments": _some(scans["instrument"]),
+        "samples": counted(scans["sample"].dropna()),
+        "instruments": counted(scans["instrument"]),
         "bands": "; ".join(f"{len(t.nm):,} from {t.nm.min():.0f} to {t.nm.max():.0f} nm" for t in found.tables),
-        "reference values": _some(pd.concat(table.values for table in found.tables)["trait"]),
+        "reference values": counted(pd.concat(table.values for table in found.tables)["trait"]),
     }
     return Description("spectra", "a row per scan", facts, found.doubts)
 
@@ -206,21 +202,21 @@ def _reads(path: Path, context: Context) -> Description:
     if is_fastq(path):
         return Description("reads", "FASTQ", {"reads": f"{survey_reads(read_fastq(path)):,}"})
     key, doubts = read_barcode_key(path)
-    return Description("reads", "a barcode key", {"barcodes": _some(key["barcode"])}, doubts)
+    return Description("reads", "a barcode key", {"barcodes": counted(key["barcode"])}, doubts)
 
 
 def _reference(path: Path, context: Context) -> Description:
     if is_fasta(path):
         genome = read_genome(path)
         return Description(
-            "reference", "FASTA", {"sequences": _some(genome["chrom"]), "bases": f"{genome['length'].sum():,}"}
+            "reference", "FASTA", {"sequences": counted(genome["chrom"]), "bases": f"{genome['length'].sum():,}"}
         )
     if tags := read_mapped_tags(path):
         return Description("reference", "mapped tags", {"tags": f"{len(tags[0]):,}"}, tags[1])
     if (found := read_genetic_map(path)) is None:
         raise InputError("it is not FASTA, a genetic map or a table of mapped tags", "Move it out of reference/")
     markers, _, doubts = found
-    facts = {"markers": _some(markers["marker"]), "linkage groups": _some(markers["linkage_group"])}
+    facts = {"markers": counted(markers["marker"]), "linkage groups": counted(markers["linkage_group"])}
     return Description("reference", "a genetic map", facts, doubts)
 
 

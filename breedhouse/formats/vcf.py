@@ -14,7 +14,7 @@ from breedhouse.formats.call_rows import MAX_BYTES, check_size
 from breedhouse.formats.streams import text_lines
 from breedhouse.formats.text import decode
 from breedhouse.genotypes.match import UNNAMED
-from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, chromosome_name
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
 
 MAX_TRANSPOSED_BYTES = 2 << 30
 _FIXED = re.compile(rb"(?:[^\t\n]*\t){9}")
@@ -55,7 +55,7 @@ def read_vcf(path: Path) -> tuple[Genotypes, list[str]]:
     if not markers:
         raise InputError("it has a header and no markers", "Export the file again", f"line {line}")
     table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score"]).assign(depth=np.concatenate(depths))
-    table = table.astype({"pos": "Int64", "score": float, "chrom": "str", "ref": "str", "alt": "str"})
+    table = table.astype(MARKER_TYPES | {"score": "float"})
     doubts = [f"At {contradicted:,} markers DS contradicts GT, so GT was used."] if contradicted else []
     matrix = np.frombuffer(calls, np.uint8).reshape(len(table), len(samples))
     return Genotypes(np.array(samples, object), table, matrix), doubts

@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.gbs.lanes import WELL_COLUMNS
 from breedhouse.gbs.options import GbsOptions
 from breedhouse.identity.names import name_key
+from breedhouse.wording import first_few
 
 _TALLIES = ["reads", "good_reads", "reads_with_n", "short_reads"]
 
@@ -60,8 +61,8 @@ def findings(library: Library) -> Iterator[tuple[str, str, str]]:
         advice = "Look for contamination, or a plate that was turned round."
         yield "blanks_are_empty", well.lane, f"{found}, {well.share_of_average:.0%} of an average sample's. {advice}"
     for lane, failed in library.wells[library.wells["status"] == "failed"].groupby("lane"):
-        names = ", ".join(failed["sample"].head(10)) + ", …" * (len(failed) > 10)
-        yield "samples_have_reads", str(lane), f"Wells with too few reads are set aside ({len(failed)}): {names}."
+        message = f"Wells with too few reads are set aside ({len(failed)}): {first_few(failed['sample'], 10)}."
+        yield "samples_have_reads", str(lane), message
 
 
 def sample_columns(barcodes: pd.DataFrame, wells: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from breedhouse.gbs.tags import TagIndex, lengths_of
+from breedhouse.graphs import linked_groups
 from breedhouse.parallel import in_threads
 
 
@@ -49,7 +48,6 @@ def filter_networks(tags: np.ndarray, reads: np.ndarray, *, error_tolerance: flo
     is_error = np.zeros(len(tags), bool)
     is_error[ends[reads[ends] < error_tolerance * reads[ends].sum(axis=1, keepdims=True)]] = True
     edges = edges[~is_error[ends].any(axis=1)]
-    links = coo_array((np.ones(len(edges), bool), (edges[:, 0], edges[:, 1])), shape=(len(tags), len(tags)))
-    _, network = connected_components(links, directed=False)
+    network = linked_groups(len(tags), edges[:, 0], edges[:, 1])
     size = np.bincount(network)[network]
     return Networks(is_error, size, edges[size[edges[:, 0]] == 2])

@@ -7,7 +7,6 @@ The result is their mean dosage and not their most frequent call, since the mode
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from threadpoolctl import threadpool_limits
 
 from breedhouse.genotypes.impute import mean_calls
@@ -69,6 +68,8 @@ class _Filler:
 
     def fill(self, rows: np.ndarray) -> None:
         """Fill the gaps of `clones` at some consecutive markers of one chromosome."""
+        from breedhouse.genotypes.ld_knn_kernel import fill_gaps  # Late: it loads the compiler.
+
         own = self.calls[rows].take(self.clones, axis=1)
         rows = rows[(own > FULL).any(axis=1)]
         if not len(rows):
@@ -82,7 +83,7 @@ class _Filler:
         # A donor's own gaps count as the mean, so that having many does not make it everyone's neighbour.
         linked = np.where(linked > FULL, self.means[near, None], linked)
         best = np.ascontiguousarray(best)
-        _fill(self.calls, self.filled, self.means, self.clones, rows, target, near, linked, best, self.neighbours)
+        fill_gaps(self.calls, self.filled, self.means, self.clones, rows, target, near, linked, best, self.neighbours)
 
     def _candidates(self, rows: np.ndarray) -> np.ndarray:
         if self.chrom[rows[0]] < 0:
@@ -95,48 +96,3 @@ class _Filler:
     def _standardised(self, calls: np.ndarray, rows: np.ndarray) -> np.ndarray:
         centred = (calls.astype(np.float32) - self.means[rows, None]) * (calls <= FULL)
         return centred / np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-6)[:, None]
-
-
-@njit(cache=True, nogil=True)
-def _fill(
-    calls: np.ndarray,
-    filled: np.ndarray,
-    means: np.ndarray,
-    clones: np.ndarray,
-    rows: np.ndarray,
-    target: np.ndarray,
-    near: np.ndarray,
-    linked: np.ndarray,
-    best: np.ndarray,
-    k: int,
-) -> None:
-    n_donors, far = target.shape[1], np.uint16(65535)
-    distance = np.empty(n_donors, np.uint16)
-    nearest, values = np.empty(k, np.uint16), np.empty(k, np.uint8)
-    for i, row in enumerate(rows):
-        for clone in clones:
-            if calls[row, clone] <= FULL:
-                continue
-            distance[:] = 0
-            compared = 0
-            for j in best[i]:
-                own, theirs = calls[near[j], clone], linked[j]
-                if own <= FULL:
-                    compared += 1
-                    for donor in range(n_donors):
-                        distance[donor] += np.uint8(max(own, theirs[donor]) - min(own, theirs[donor]))
-            nearest[:] = far
-            worst = far
-            for donor in range(n_donors if compared else 0):
-                if distance[donor] < worst and target[i, donor] <= FULL:
-                    at = k - 1
-                    while at and nearest[at - 1] > distance[donor]:
-                        nearest[at], values[at], at = nearest[at - 1], values[at - 1], at - 1
-                    nearest[at], values[at] = distance[donor], target[i, donor]
-                    worst = nearest[k - 1]
-            total, weights = 0.0, 0.0
-            for at in range(k):
-                if nearest[at] < far:
-                    weight = 1 / (100.0 + nearest[at])
-                    total, weights = total + weight * values[at], weights + weight
-            filled[row, clone] = int(total / weights + 0.5) if weights else means[row]

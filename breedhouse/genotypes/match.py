@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, flip
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, flip
 from breedhouse.genotypes.orient import orient
 
 UNNAMED = "unnamed_"
@@ -67,7 +67,7 @@ def match_markers(a: Genotypes, b: Genotypes) -> Match:
 
 def _candidates(a: Genotypes, b: Genotypes) -> pd.DataFrame:
     """Pairs of rows that may be one marker."""
-    types = {"marker": "str", "chrom": "str", "pos": float, "ref": "str", "alt": "str"}
+    types = MARKER_TYPES | {"pos": "float"}
     sides = [g.markers[list(MARKER_COLUMNS)].astype(types).assign(row=np.arange(g.n_markers)) for g in (a, b)]
     left, right = (side[~side["marker"].str.startswith(UNNAMED)].drop_duplicates("marker") for side in sides)
     by_name = left.merge(right, on="marker").assign(marker_x=lambda p: p["marker"], marker_y=lambda p: p["marker"])

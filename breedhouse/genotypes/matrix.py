@@ -14,7 +14,8 @@ FULL = 200
 NOT_TYPED = 254
 """None of the clone's files has this marker."""
 MISSING = 255
-MARKER_COLUMNS = ("marker", "chrom", "pos", "ref", "alt")
+MARKER_TYPES = {"marker": "str", "chrom": "str", "pos": "Int64", "ref": "str", "alt": "str"}
+MARKER_COLUMNS = tuple(MARKER_TYPES)
 MIN_COMPARED = 50
 """Two samples with fewer calls in common are not judged to be the same or different."""
 
@@ -38,8 +39,7 @@ class Genotypes:
         names = [f"c{i}" for i in range(len(dosages))] if clones is None else clones
         described = pd.DataFrame({"marker": [f"m{i}" for i in range(len(calls))]}) if markers is None else markers
         described = described.reindex(columns=list(dict.fromkeys([*MARKER_COLUMNS, *described.columns])))
-        types = {"marker": "str", "chrom": "str", "pos": "Int64", "ref": "str", "alt": "str"}
-        return cls(np.array(names, object), described.astype(types).reset_index(drop=True), calls)
+        return cls(np.array(names, object), described.astype(MARKER_TYPES).reset_index(drop=True), calls)
 
     @property
     def n_clones(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 Z_95 = 1.959964
 MEASURES = ("predictive_ability", "accuracy", "bias")
@@ -44,11 +45,12 @@ def over_folds(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     return summary | {"ci_low": np.tanh(centre - margin), "ci_high": np.tanh(centre + margin)}
 
 
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Pearson's r; NaN, and no warning, where either does not vary."""
-    if len(first) < 3:
+def correlation(first: ArrayLike, second: ArrayLike, *, least: int = 3) -> float:
+    """Pearson's r; NaN, and no warning, where either does not vary or there are not at `least` so many pairs."""
+    both = np.array([first, second], float)
+    if both.shape[1] < least:
         return np.nan
-    x, y = (_centred(values, np.zeros(len(values), int)) for values in (first, second))
+    x, y = (_centred(values, np.zeros(len(values), int)) for values in both)
     return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1)) if x.any() and y.any() else np.nan
 
 

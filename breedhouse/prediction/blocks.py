@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, TWO, count, marker_planes
+from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.parallel import in_threads
 from breedhouse.prediction.options import BlockOptions
 
@@ -25,7 +26,7 @@ def ld_blocks(genotypes: Genotypes, options: BlockOptions | None = None) -> pd.D
 
     def blocks_of(chromosome: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
         rows, pos = chromosome
-        planes = _bit_planes(genotypes.calls, rows)
+        planes = _by_dosage(marker_planes(genotypes.calls[rows]))
         common = _is_common(planes, options.min_maf)
         rows, pos = rows[common], pos[common]
         runs = candidate_runs(planes[common], pos, max_bp, low, high, recombined, options.strong_share)
@@ -53,19 +54,14 @@ def _chromosomes(markers: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(markers.index.to_numpy()[part], pos[part]) for part in parts]
 
 
-def _bit_planes(calls: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Markers × dosage × words, with a bit per clone."""
-    n_bytes = -(-calls.shape[1] // 8)
-    planes = np.zeros((len(rows), 3, -(-n_bytes // 8) * 8), np.uint8)
-    for part in row_blocks(np.broadcast_to(0, (len(rows), calls.shape[1]))):
-        some = calls[rows[part]]
-        none, up_to_one, called = (np.packbits(some < limit, axis=1) for limit in (50, 150, FULL + 1))
-        planes[part, :, :n_bytes] = np.stack([none, up_to_one ^ none, called ^ up_to_one], axis=1)
-    return planes.view(np.uint64)
+def _by_dosage(planes: np.ndarray) -> np.ndarray:
+    """From `marker_planes` to a plane each for the dosages 0, 1 and 2."""
+    called, at_least_one, two = planes[:, CALLED], planes[:, AT_LEAST_ONE], planes[:, TWO]
+    return np.stack([called ^ at_least_one, at_least_one ^ two, two], axis=1)
 
 
 def _is_common(planes: np.ndarray, min_maf: float) -> np.ndarray:
-    none, one, two = np.bitwise_count(planes).sum(axis=2).T
+    none, one, two = count(planes).T
     minor = one + 2 * np.minimum(none, two)
     return (minor > 0) & (minor >= 2 * (none + one + two) * min_maf - 1e-9)
 

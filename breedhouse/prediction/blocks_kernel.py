@@ -3,18 +3,11 @@
 import numpy as np
 from numba import njit
 
+from breedhouse.genotypes.bits_kernel import ones
+
 STEPS = 100
 """D′ is taken in hundredths, and so are its bounds."""
 TAIL = 0.05
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _ones(word: np.uint64) -> np.int64:
-    """The compiler recognises this as its population count."""
-    word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @njit(cache=True, nogil=True)
@@ -24,7 +17,7 @@ def _haplotypes(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> tup
         for b in range(3):
             count = 0
             for word in range(first.shape[1]):
-                count += int(_ones(first[a, word] & second[b, word]))
+                count += ones(first[a, word] & second[b, word])
             table[a, b] = count
     return (
         2 * table[0, 0] + table[0, 1] + table[1, 0],

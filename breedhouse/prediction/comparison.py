@@ -9,7 +9,8 @@ import pandas as pd
 
 from breedhouse.prediction.ability import correlation
 
-MODEL = ["model", "training"]
+OF_TRAIT = ["model", "training"]
+"""What tells the models of one trait apart."""
 PAIR = ("model_a", "training_a", "model_b", "training_b")
 
 
@@ -19,7 +20,7 @@ def compare_gebvs(gebv: pd.DataFrame, top: int, everyone: str) -> pd.DataFrame:
     groups = [*ranked.groupby("institute"), *[(everyone, ranked)] * (ranked["institute"].nunique() > 1)]
     rows = []
     for institute, own in groups:
-        values, ranks = (own.pivot(index="clone", columns=MODEL, values=column) for column in ("gebv", "rank"))
+        values, ranks = (own.pivot(index="clone", columns=OF_TRAIT, values=column) for column in ("gebv", "rank"))
         for pair, a, b, both in _pairs(values):
             agreement = _agreement(values[[a, b]].to_numpy(float)[both], ranks[[a, b]].to_numpy(float)[both], top)
             rows.append(pair | {"institute": institute} | agreement)
@@ -34,8 +35,8 @@ def compare_effects(effects: pd.DataFrame, shared: pd.DataFrame) -> pd.DataFrame
     """
     oriented = effects.merge(shared, on=["training", "marker"])
     oriented["effect"] *= np.where(oriented["is_flipped"], -1, 1)
-    wide = [own.pivot(index="marker", columns=MODEL, values="effect") for _, own in effects.groupby("training")]
-    across = oriented.pivot(index="position", columns=MODEL, values="effect")
+    wide = [own.pivot(index="marker", columns=OF_TRAIT, values="effect") for _, own in effects.groupby("training")]
+    across = oriented.pivot(index="position", columns=OF_TRAIT, values="effect")
     rows = []
     for values in (*wide, across):
         for pair, a, b, both in _pairs(values):

@@ -7,10 +7,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.graphs import linked_groups
 from breedhouse.prediction.options import Scheme, ValidationOptions
 from breedhouse.prediction.phenotypes import clone_means
 
@@ -32,7 +31,7 @@ def genotypes_of(clones: pd.Series, pairs: pd.DataFrame) -> pd.Series:
     """Per clone, the first name among all that a chain of duplicate `pairs` (clone_a, clone_b) links to it."""
     numbers, names = pd.concat([pairs["clone_a"], pairs["clone_b"], clones]).factorize(sort=True)
     a, b, own = np.split(numbers, [len(pairs), 2 * len(pairs)])
-    _, group = connected_components(coo_array((np.ones(len(a)), (a, b)), shape=(len(names),) * 2), directed=False)
+    group = linked_groups(len(names), a, b)
     return pd.Series(names[np.unique(group, return_index=True)[1][group[own]]], clones.index)
 
 

@@ -10,6 +10,9 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.prediction.kinship import Kinship, Predictors
 from breedhouse.prediction.posterior import Posterior
 
+MODEL = ["trait", "model", "training"]
+"""The columns that name one fitted model."""
+
 
 @dataclass(frozen=True)
 class Description:

@@ -35,7 +35,7 @@ class Posterior:
             absorbed = sums.total - _gram(sums.by_clone) + _gram(whitened)
 
         solution, nuisance, scale = nuisance_effects(absorbed, sums, estimate.environment_ratio)
-        self.environment_effects, self.fixed_effects = solution[: sums.n_levels], solution[sums.n_levels :] + sums.means
+        self.fixed_effects = solution[sums.n_levels :] + sums.means
         self._nuisance = solve_triangular(nuisance, (whitened[:, :-1] * scale).T, lower=True).T
         left = whitened[:, -1] - np.einsum("ij,j->i", whitened[:, :-1], solution)
         self._residual = solve_triangular(self._factor, left, lower=True, trans="T", check_finite=False)

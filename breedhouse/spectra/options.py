@@ -7,7 +7,6 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from breedhouse.options import Count, Names, OneOrMore, Options, Share
 
 PretreatmentName = Literal["none", "d1", "detrend", "msc", "d1_detrend", "d1_msc", "detrend_msc", "sg1_detrend", "snv"]
-Unit = Literal["nm", "cm-1"]
 Steps = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 

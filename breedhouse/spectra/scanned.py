@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from breedhouse.graphs import linked_groups
 from breedhouse.identity.names import name_key
 from breedhouse.spectra.placing import SAMPLE
 
@@ -46,12 +47,8 @@ class Scanned:
 
         Samples without a clone go by their own name.
         """
-        from scipy.sparse.csgraph import connected_components
-
         named = pd.factorize(self.plots["clone"].fillna(self.plots["sample"]).map(name_key), sort=True)[0]
-        first, second = named[self.plot_of[self.copies]].T
-        links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(named.max() + 1,) * 2)
-        return connected_components(links, directed=False)[1][named]
+        return linked_groups(named.max() + 1, *named[self.plot_of[self.copies]].T)[named]
 
     @cached_property
     def copies(self) -> np.ndarray:

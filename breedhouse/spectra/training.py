@@ -19,6 +19,7 @@ from breedhouse.spectra.search import Candidate, Outcome, Tuned
 from breedhouse.spectra.splits import Splitter
 from breedhouse.spectra.targets import UNCOOKED, class_order
 from breedhouse.spectra.validation import Protocol, grouped, left_out_scores, published, training_rows
+from breedhouse.wording import first_few
 
 MERIT = attrgetter("merit")
 
@@ -73,7 +74,7 @@ class Trainer:
         sizes = known.groupby("class")["group"].nunique()
         small = sizes[sizes < self.options.min_class_clones]
         if len(small):
-            listed = ", ".join(f"{name!r} ({size})" for name, size in small.head(8).items()) + ", …" * (len(small) > 8)
+            listed = first_few((f"{name!r} ({size})" for name, size in small.items()), 8)
             skipped.append(
                 f"A class needs {self.options.min_class_clones} clones to be split. These have fewer, so their plots "
                 f"are set aside and the class is never predicted: {listed}."

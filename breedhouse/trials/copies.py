@@ -8,7 +8,8 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+
+from breedhouse.graphs import linked_groups
 
 SAME_VALUES = 0.8
 """Cohen's kappa from which a sheet that names no trial, or another location, is taken for a copy."""
@@ -47,8 +48,7 @@ def identify_plots(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
             if found and not is_named.all():
                 adopted.setdefault(second, adopted.get(first, about.at[first, "trial"]))
             links += found
-    edges, n = np.concatenate(links), unit.max(initial=0) + 1
-    plot_id = connected_components(coo_array((np.ones(len(edges)), edges.T), shape=(n, n)), directed=False)[1][unit]
+    plot_id = linked_groups(unit.max(initial=0) + 1, *np.concatenate(links).T)[unit]
     trial = rows["copy"].map(adopted).astype("str").fillna(rows["trial"])
     return rows.assign(plot_id=plot_id + 1, trial=trial)
 

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from breedhouse.diversity.bits import marker_planes
 from breedhouse.diversity.core import core_collection
 from breedhouse.diversity.counts import count_group
 from breedhouse.diversity.decay import best_map, draw_pairs, fit_hill_weir, hill_weir, ld_decay
@@ -19,6 +18,7 @@ from breedhouse.diversity.ibs import ibs_distances, likely_duplicates
 from breedhouse.diversity.options import ClusterOptions, GroupOptions
 from breedhouse.diversity.pruning import ld_prune
 from breedhouse.diversity.summaries import folded_spectrum, substitutions, welch_tests
+from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.matrix import Genotypes, flip, hard_calls
 from breedhouse.simulate.admixed import simulate_admixed
 

@@ -15,7 +15,8 @@ def _popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-_ones: Any = intrinsic(_popcount)
+ones: Any = intrinsic(_popcount)
+"""The bits that are set in a word."""
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -24,9 +25,9 @@ def _differences(planes: np.ndarray, a: int, b: int, start: int, stop: int) -> t
     different = shared = 0
     for w in range(np.uint64(start), np.uint64(stop)):
         both = planes[a, 0, w] & planes[b, 0, w]
-        shared += _ones(both)
-        different += _ones((planes[a, 1, w] ^ planes[b, 1, w]) & both)
-        different += _ones((planes[a, 2, w] ^ planes[b, 2, w]) & both)
+        shared += ones(both)
+        different += ones((planes[a, 1, w] ^ planes[b, 1, w]) & both)
+        different += ones((planes[a, 2, w] ^ planes[b, 2, w]) & both)
     return different, shared
 
 
@@ -61,8 +62,8 @@ def _r2(planes: np.ndarray, a: int, b: int, members: np.ndarray) -> tuple[float,
     for w in range(len(members)):
         both = planes[a, 0, w] & planes[b, 0, w] & members[w]
         x1, x2, y1, y2 = planes[a, 1, w] & both, planes[a, 2, w] & both, planes[b, 1, w] & both, planes[b, 2, w] & both
-        n, a1, a2, b1, b2 = n + _ones(both), a1 + _ones(x1), a2 + _ones(x2), b1 + _ones(y1), b2 + _ones(y2)
-        products += _ones(x1 & y1) + _ones(x1 & y2) + _ones(x2 & y1) + _ones(x2 & y2)
+        n, a1, a2, b1, b2 = n + ones(both), a1 + ones(x1), a2 + ones(x2), b1 + ones(y1), b2 + ones(y2)
+        products += ones(x1 & y1) + ones(x1 & y2) + ones(x2 & y1) + ones(x2 & y2)
     spread = float(n * (a1 + 3 * a2) - (a1 + a2) ** 2) * float(n * (b1 + 3 * b2) - (b1 + b2) ** 2)
     return (float(n * products - (a1 + a2) * (b1 + b2)) ** 2 / spread if spread > 0 else np.nan), n
 
