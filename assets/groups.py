@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from assets.define import table_asset
-from assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from assets.panels import PANEL_TABLES, observed_panel
 from assets.partitions import PER_PANEL
 from assets.step import Rows
-from breedhouse.diversity.comparison import Comparison, group_tests, spectra
+from breedhouse.diversity.comparison import Comparison, group_tests, maf_spectra
 from breedhouse.diversity.counts import Counts
 from breedhouse.diversity.decay import Pairs, best_map, draw_pairs, ld_decay
 from breedhouse.diversity.groups import WHOLE_PANEL, Grouping, group_clones, passport_labels, passport_of
@@ -19,7 +18,6 @@ from breedhouse.diversity.options import DecayOptions, DiversityOptions, GroupOp
 from breedhouse.diversity.origins import locate
 from breedhouse.diversity.summaries import clone_diversity, marker_diversity
 from breedhouse.diversity.usable import usable_markers
-from breedhouse.formats.genetic_map import read_genetic_map
 from breedhouse.wording import counted
 from resources.site import JOINT
 from resources.work import Work
@@ -28,24 +26,10 @@ from warehouse.tables import groups as t
 from warehouse.tables.diversity import CLUSTERS
 from warehouse.tables.genotypes import PANEL_CLONES
 from warehouse.tables.identity import PASSPORT
-from warehouse.tables.landing import LANDED_FILES
-from warehouse.tables.maps import GENETIC_MAP, MAP_FILES
+from warehouse.tables.maps import GENETIC_MAP
 
 MAP_SOURCES = [table for table in all_tables().values() if table.columns == GENETIC_MAP.columns]
 Results = Iterator[tuple[Table, pd.DataFrame]]
-
-
-@table_asset(MAP_FILES, GENETIC_MAP, reads=[LANDED_FILES], checks=FILE_CHECKS)
-def read_genetic_maps(work: Work) -> Rows:
-    """Reads the tables under `reference/` that place markers in centimorgans."""
-
-    def read(landed: Landed) -> Reading | Ignored:
-        if (found := read_genetic_map(landed.path)) is None:
-            return Ignored("It is no genetic map, which is a table with the columns marker, linkage_group and cM.")
-        places, rows_read, doubts = found
-        return Reading({GENETIC_MAP: places}, rows_read, doubts)
-
-    return read_landed(work, "reference", MAP_FILES, [GENETIC_MAP], read)
 
 
 @table_asset(
@@ -69,7 +53,7 @@ def compare_groups(work: Work) -> Rows:
         frames = [*_decay(work, comparison, grouping, counts, pairs, general.min_maf)]
         if counts:
             frames += [(t.GROUP_DIVERSITY, comparison.diversity(grouping, counts, clones))]
-            frames += [(t.MAF_SPECTRUM, spectra(counts))]
+            frames += [(t.MAF_SPECTRUM, maf_spectra(counts))]
         if grouping is not whole:
             frames += _differences(work, comparison, grouping, counts, clones)
         for table, frame in frames:

@@ -15,7 +15,6 @@ from breedhouse.identity.names import name_key
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import (
     DESIGN,
-    ROW,
     SAMPLE,
     Field,
     is_among,
@@ -26,6 +25,7 @@ from breedhouse.spectra.placing import (
 )
 from breedhouse.spectra.screen import screen_scans
 from breedhouse.spectra.targets import checked_values, needed_traits, to_targets
+from breedhouse.trials.observations import ROW
 from breedhouse.trials.options import InstituteOptions, TraitOptions
 from resources.work import Work
 from warehouse.declare import Table

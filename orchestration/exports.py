@@ -10,7 +10,8 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.fasta import fasta_text
 from breedhouse.formats.hapmap_writer import write_hapmap
-from breedhouse.formats.vcf_writer import Depths, opened, write_vcf
+from breedhouse.formats.vcf_writer import Depths, write_vcf
+from breedhouse.formats.writing import opened
 from breedhouse.genotypes.matrix import FULL, MARKER_TYPES, Genotypes, row_blocks
 from warehouse.published import Published
 

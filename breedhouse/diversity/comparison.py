@@ -55,7 +55,7 @@ class Comparison:
         )
 
 
-def spectra(counts: dict[str, Counts]) -> pd.DataFrame:
+def maf_spectra(counts: dict[str, Counts]) -> pd.DataFrame:
     return pd.concat(summaries.folded_spectrum(own).assign(group_name=name) for name, own in counts.items())
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.cells import present
-from breedhouse.formats.headers import header_key
+from breedhouse.formats.headers import usual_columns
 from breedhouse.formats.sheets import Sheet, read_sheets
 from breedhouse.gbs.enzymes import digest_by
 
@@ -44,14 +44,12 @@ def read_barcode_key(path: Path) -> tuple[pd.DataFrame, list[str]]:
     return key, [doubt.format(row) for row in twice.itertuples()]
 
 
-def _roles(header: Sequence[str]) -> dict[str, int]:
-    keys = [header_key(cell) for cell in header]
-    found = {role: [keys.index(name) for name in names.split() if name in keys] for role, names in HEADERS.items()}
-    return {role: columns[0] for role, columns in found.items() if columns}
+def _is_header(row: Sequence[str]) -> bool:
+    return {"barcode", "sample"} <= usual_columns(row, HEADERS).keys()
 
 
 def _with_header(sheet: Sheet) -> Sheet | None:
-    if found := sheet.below_header(lambda row: {"barcode", "sample"} <= _roles(row).keys()):
+    if found := sheet.below_header(_is_header):
         return found
     cells = sheet.cells.loc[:, (sheet.cells != "").any()]
     if cells.shape[1] == 1:  # Lists of barcodes are often separated by spaces.
@@ -59,14 +57,14 @@ def _with_header(sheet: Sheet) -> Sheet | None:
     if cells.shape[1] != 2:
         return None
     bare = replace(sheet, cells=cells.set_axis([0, 1], axis=1))
-    if found := bare.below_header(lambda row: {"barcode", "sample"} <= _roles(row).keys()):
+    if found := bare.below_header(_is_header):
         return found
     is_dna = [bare.cells[column].str.upper().str.fullmatch(_BARCODE).mean() > 0.5 for column in (0, 1)]
     return replace(bare, header=["barcode" if dna else "sample" for dna in is_dna]) if sum(is_dna) == 1 else None
 
 
 def _wells(sheet: Sheet) -> pd.DataFrame:
-    roles = _roles(sheet.header)
+    roles = usual_columns(sheet.header, HEADERS)
     cells = pd.DataFrame({role: present(sheet.cells[column]) for role, column in roles.items()})
     cells = cells.reindex(columns=list(HEADERS)).astype("str").dropna(subset=["barcode", "sample"], how="all")
     cells = cells[sheet.cells.loc[cells.index, roles["barcode"]] != sheet.header[roles["barcode"]]]  # Joined keys.

@@ -1,6 +1,6 @@
 """What a cell's text means: missing, a number or a label."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,12 @@ _THOUSANDS = {mark: rf"[+-]?[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+" for mark in "
 def present(cells: pd.Series) -> pd.Series:
     """The cells, with NaN for every spelling of "missing"."""
     return cells.mask(cells.str.lower().isin(MISSING))
+
+
+def joined(columns: Iterable[pd.Series]) -> pd.Series:
+    """The cells of a role that the settings spread over several columns, with hyphens between; NaN if missing."""
+    first, *others = columns
+    return present(first.str.cat(others, sep="-") if others else first)
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:

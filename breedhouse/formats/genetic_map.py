@@ -9,7 +9,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.cells import decimal_mark, numbers, present
 from breedhouse.formats.fasta import is_fasta
-from breedhouse.formats.headers import header_key
+from breedhouse.formats.headers import header_key, usual_columns
 from breedhouse.formats.sheets import Sheet, read_sheets
 
 MAP_HEADERS = {
@@ -51,11 +51,9 @@ def read_genetic_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
 
 
 def _columns(header: Sequence[str]) -> dict[str, int]:
-    keys = [header_key(cell) for cell in header]
-    found = {role: [keys.index(key) for key in usual.split() if key in keys] for role, usual in MAP_HEADERS.items()}
-    if {"linkagegroup", "lg"} & set(keys):  # Beside a chromosome, a bare position is more likely in base pairs.
-        found["cm"] += [keys.index(key) for key in ("position", "pos") if key in keys]
-    return {role: columns[0] for role, columns in found.items() if columns}
+    # Beside a chromosome, a bare position is more likely in base pairs.
+    has_groups = not {"linkagegroup", "lg"}.isdisjoint(map(header_key, header))
+    return usual_columns(header, MAP_HEADERS | {"cm": MAP_HEADERS["cm"] + " position pos" * has_groups})
 
 
 def _is_header(row: Sequence[str]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.cells import present
+from breedhouse.formats.cells import joined, present
 from breedhouse.formats.headers import USUAL, find_roles
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
 from breedhouse.formats.text import slug
@@ -45,7 +45,7 @@ def read_germplasm(path: Path, *, columns: ColumnOptions | None = None) -> tuple
 def _records(sheet: Sheet, columns: ColumnOptions) -> Iterator[pd.DataFrame]:
     roles = find_roles(sheet.header, columns, _ROLES)
     first, *others = (sheet.cells[column] for column in roles.get("alias_of") or roles["clone"])
-    names = present(first.str.cat(others, sep="-") if others else first)
+    names = joined([first, *others])
     rows = pd.DataFrame({"name": names.mask(first == sheet.header[first.name]), "sheet": sheet.name})
     role_of = {column: role for role, found in roles.items() for column in found}
     about = [

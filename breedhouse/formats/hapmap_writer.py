@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from breedhouse.formats.vcf_writer import opened, tabbed
+from breedhouse.formats.writing import opened, tabbed
 from breedhouse.genotypes.matrix import Genotypes, hard_calls
 
 _COLUMNS = ("rs#", "alleles", "chrom", "pos", "strand", "assembly#", "center", "protLSID", "assayLSID", "panelLSID")

@@ -1,6 +1,6 @@
 """Which column of a table is which."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from breedhouse.formats.text import slug
@@ -31,6 +31,15 @@ def keys_of(names: str) -> set[str]:
     return set(map(header_key, names.split()))
 
 
+def usual_columns(header: Sequence[str], usual: Mapping[str, str]) -> dict[str, int]:
+    """The column of each role that the header has, in a table whose headers no setting can change."""
+    keys, roles = [header_key(cell) for cell in header], dict[str, int]()
+    for role, names in usual.items():
+        if (column := _best_column(keys, names, roles.values())) is not None:
+            roles[role] = column
+    return roles
+
+
 def find_roles(header: Sequence[str], columns: ColumnOptions, usual: Mapping[str, str] = USUAL) -> dict[str, list[int]]:
     """The columns of each role that the header has. The settings win where the file has all the columns they name."""
     keys = ["taxa" if cell.lower() == TASSEL_CLONE else header_key(cell) for cell in header]
@@ -42,10 +51,14 @@ def find_roles(header: Sequence[str], columns: ColumnOptions, usual: Mapping[str
     # A column that is only part of one role, as a location may be of a trial's name, can still have its own.
     taken = {found[0] for found in roles.values() if len(found) == 1}
     for role, names in usual.items():
-        found = [keys.index(key) for key in map(header_key, names.split()) if key in keys]
-        if role not in roles and (free := [column for column in found if column not in taken]):
-            roles[role] = free[:1]
+        if role not in roles and (column := _best_column(keys, names, taken)) is not None:
+            roles[role] = [column]
     return roles
+
+
+def _best_column(keys: Sequence[str], names: str, taken: Collection[int]) -> int | None:
+    found = (keys.index(key) for key in map(header_key, names.split()) if key in keys)
+    return next((column for column in found if column not in taken), None)
 
 
 def spare_columns(

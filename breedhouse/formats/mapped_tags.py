@@ -10,7 +10,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.cells import decimal_mark, numbers, present
 from breedhouse.formats.genetic_map import MAP_HEADERS, MAX_CM
-from breedhouse.formats.headers import header_key
+from breedhouse.formats.headers import usual_columns
 from breedhouse.formats.sheets import Sheet, read_sheets
 from breedhouse.formats.streams import chunks
 from breedhouse.gbs.enzymes import IUPAC
@@ -49,23 +49,13 @@ def _may_hold_tags(path: Path) -> bool:
     return is_workbook or bool(re.search(rb"seq|tag", start) and re.search(rb"[acgt]{%d}" % MIN_TAG_LENGTH, start))
 
 
-def _roles(header: Sequence[str]) -> dict[str, int]:
-    keys = [header_key(cell) for cell in header]
-    roles: dict[str, int] = {}
-    for role, names in HEADERS.items():
-        columns = [keys.index(name) for name in names.split() if name in keys]
-        if free := [column for column in columns if column not in roles.values()]:
-            roles[role] = free[0]
-    return roles
-
-
 def _is_header(row: Sequence[str]) -> bool:
-    roles = _roles(row)
+    roles = usual_columns(row, HEADERS)
     return "sequence" in roles and len(roles) > 1
 
 
 def _tags(sheet: Sheet) -> pd.DataFrame | None:
-    roles = _roles(sheet.header)
+    roles = usual_columns(sheet.header, HEADERS)
     if len(sheet.cells) > MAX_TAGS:
         raise InputError(f"it has more than {MAX_TAGS:,} tags", "Thin the map", sheet.place())
     cells = {role: present(sheet.cells[column]) for role, column in roles.items()}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.cells import EITHER_MARK, numbers, present
+from breedhouse.formats.cells import EITHER_MARK, joined, numbers, present
 from breedhouse.formats.headers import USUAL, header_key, keys_of, spare_columns
 from breedhouse.formats.sheets import Sheet
 from breedhouse.trials.options import ColumnOptions
@@ -111,7 +111,7 @@ def _column(sheet: Sheet, roles: Roles, role: str) -> pd.Series:
     first, *others = (_tidied(sheet.cells[column], role) for column in roles[role])
     if others and role == "season":  # Half a season is none.
         return present(first).str.cat([present(cells) for cells in others], sep="-")
-    return present(first.str.cat(others, sep="-") if others else first)
+    return joined([first, *others])
 
 
 def _tidied(cells: pd.Series, role: str) -> pd.Series:

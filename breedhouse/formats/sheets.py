@@ -48,6 +48,13 @@ class Sheet:
                 return replace(self, cells=self.cells.iloc[at + 1 :], header=row)
         return None
 
+    def require_headers(self) -> None:
+        """Only the first column may have values and no header, as R writes row names."""
+        for column, header in enumerate(self.header):
+            if column > 0 and not header and (filled := self.cells[column] != "").any():
+                remedy = "Give the column a header; if a comma split a cell, put the cell in quotes"
+                raise InputError(f"column {column + 1} has a value but no header", remedy, self.place(filled.idxmax()))
+
 
 def read_sheets(path: Path) -> list[Sheet]:
     """Every sheet that has a cell. The format comes from the content."""

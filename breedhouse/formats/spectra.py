@@ -1,7 +1,5 @@
 """Tables of scans: a row per scan, some id columns, perhaps reference values, and a column per band."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from breedhouse.errors import InputError
-from breedhouse.formats.cells import decimal_mark, numbers, present
+from breedhouse.formats.bands import MIN_BANDS, band_columns, is_band_header
+from breedhouse.formats.cells import decimal_mark, joined, numbers, present
 from breedhouse.formats.headers import find_roles, header_key, keys_of
 from breedhouse.formats.plots import SUMMARY_ROW
 from breedhouse.formats.sheets import Sheet, read_sheets
@@ -20,12 +19,6 @@ from breedhouse.parallel import spans
 from breedhouse.spectra.grid import grid_name
 from breedhouse.trials.options import ColumnOptions
 
-MIN_BANDS = 8
-MAX_BANDS = 20_000
-LIMITS = (150, 70_000)
-"""A band's header lies between these, in either unit."""
-MAX_NM = 3300
-"""Instruments that report in nm stop here, and those that report in cm⁻¹ go on to 4,000 or beyond."""
 DESIGN = ("season", "trial", "location", "rep", "block", "plot", "clone")
 IDS = {
     "instrument": "instrument device_id device_name device instrumento equipamento",
@@ -33,9 +26,6 @@ IDS = {
 }
 """Per role, the usual headers, best first. The first that a row fills in counts."""
 _NO_TRAITS = keys_of(" ".join([*IDS.values(), "created_at time scan scan_id scan_number device_type"]))
-_UNITS = {"nm": "nm", "cm-1": "cm-1", "cm.1": "cm-1", "cm^-1": "cm-1", "1/cm": "cm-1"}
-_UNIT = "|".join(map(re.escape, _UNITS))
-_BAND = re.compile(rf"(?:x|wl?|wn|({_UNIT}))?[ _.]?([0-9][0-9., ]*?(?:e\+?[0-9]+)?)[ _.]*[(\[]?({_UNIT})?[)\].]?")
 
 
 @dataclass(frozen=True)
@@ -76,7 +66,7 @@ def read_spectra(
     """
     tables, doubts = [], []
     for whole in read_sheets(path):
-        sheet = whole.below_header(_is_header)
+        sheet = whole.below_header(is_band_header)
         if sheet is None:
             doubts.append(f"The sheet {whole.name!r} has no bands and was not read.")
         elif len((sheet := _without_totals(sheet, doubts)).cells):
@@ -92,29 +82,6 @@ def read_spectra(
     return SpectraFile(tables, sum(len(table.scans) for table in tables), doubts)
 
 
-def _band(header: str) -> tuple[float, str | None] | None:
-    """The number in a header such as `350`, `X350`, `1,000 nm` or `4000,5 cm⁻¹`, and its unit if it names one."""
-    found = _BAND.fullmatch(unicodedata.normalize("NFKC", header).replace("\u2212", "-").lower())
-    if not found:
-        return None
-    digits = found[2].replace(" ", "")
-    if re.fullmatch(r"[1-9][0-9]?(,[0-9]{3}(\.[0-9]+)?|\.[0-9]{3}(,[0-9]+)?)", digits):
-        digits = re.sub(r"[.,]", "", digits, count=1)  # No band is as low as 1.234, so this is a thousands separator.
-    try:
-        return float(digits.replace(",", ".")), _UNITS.get(found[1] or found[3])
-    except ValueError:
-        return None
-
-
-def _is_header(row: Sequence[str]) -> bool:
-    """Bands run one way, but for a few jumps where they were sorted as text. A row of detector counts does not."""
-    found = np.array([band[0] for band in map(_band, row) if band])
-    inside = found[(found >= LIMITS[0]) & (found <= LIMITS[1])]
-    if len(inside) < max(MIN_BANDS, len(found) / 2):
-        return False
-    return abs(np.sign(np.diff(inside)).sum()) >= min(0.7 * len(inside), len(inside) - 3)
-
-
 def _without_totals(sheet: Sheet, doubts: list[str]) -> Sheet:
     """A row of sums or means has the shape of a scan, so no later check would find it."""
     first = sheet.cells[0]
@@ -126,30 +93,6 @@ def _without_totals(sheet: Sheet, doubts: list[str]) -> Sheet:
     return replace(sheet, cells=sheet.cells[~is_total]) if is_total.any() else sheet
 
 
-def _grid(sheet: Sheet, unit: str) -> tuple[pd.Series, str]:
-    """The wavelength of each band's column, ascending, and the headers' unit."""
-    bands = {column: band for column, header in enumerate(sheet.header) if (band := _band(header))}
-    stated = pd.Series({column: band[0] for column, band in bands.items()})
-    odd = stated.index[~stated.between(*LIMITS)]
-    if odd_numbers := [column for column in odd if not sheet.header[column][0].isalpha()]:
-        remedy = "Head each band with its wavelength in nm or its wavenumber in cm-1, and other columns with a word"
-        raise InputError("this number cannot be a band", remedy, sheet.place(column=odd_numbers[0]))
-    stated = stated.drop(odd)
-    if len(stated) > MAX_BANDS:
-        raise InputError(f"it has more than {MAX_BANDS:,} bands", "Export it at a lower resolution", sheet.place())
-    if stated.duplicated().any():
-        raise InputError("two columns have this band", "Remove one", sheet.place(column=stated.duplicated().idxmax()))
-    for column in set(range(stated.index[0], stated.index[-1])) - set(stated.index):
-        if {column - 1, column + 1} <= set(stated.index) and (sheet.cells[column] != "").any():
-            remedy = "Correct the header, or move the column in front of the bands"
-            raise InputError("it stands among the bands, but is none", remedy, sheet.place(column=column))
-    named = {band[1] for band in bands.values() if band[1]}
-    if len(named) > 1:
-        raise InputError("some bands are in nm and some in cm-1", "Use one unit", sheet.place())
-    unit = named.pop() if named else unit if unit != "auto" else "nm" if stated.max() <= MAX_NM else "cm-1"
-    return (stated if unit == "nm" else 1e7 / stated).sort_values(), unit
-
-
 def _table(
     sheet: Sheet,
     season: str | None,
@@ -158,12 +101,9 @@ def _table(
     unit: str,
     doubts: list[str],
 ) -> ScanTable:
-    nm, unit = _grid(sheet, unit)
+    nm, unit = band_columns(sheet, unit)
     bands = set(nm.index)
-    for column, header in enumerate(sheet.header):
-        if not header and column > 0 and (filled := sheet.cells[column] != "").any():
-            remedy = "Give the column a header; if a comma split a cell, put the cell in quotes"
-            raise InputError(f"column {column + 1} has a value but no header", remedy, sheet.place(filled.idxmax()))
+    sheet.require_headers()
     words = ["" if column in bands else header for column, header in enumerate(sheet.header)]
     named, more_doubts = name_traits(list(filter(None, words)), traits)
     doubts += more_doubts
@@ -195,8 +135,7 @@ def _table(
 def _ids(sheet: Sheet, header: Sequence[str], roles: Mapping[str, Sequence[int]]) -> pd.DataFrame:
     ids = pd.DataFrame({role: pd.Series(index=sheet.cells.index, dtype="str") for role in (*IDS, *DESIGN)})
     for role in set(roles) & set(DESIGN):
-        first, *others = (sheet.cells[column] for column in roles[role])
-        ids[role] = present(first.str.cat(others, sep="-") if others else first)
+        ids[role] = joined(sheet.cells[column] for column in roles[role])
     keys = [header_key(cell) for cell in header]
     for role, usual in IDS.items():
         for key in map(header_key, usual.split()):

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +20,7 @@ from breedhouse.formats.plots import (
 )
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
 from breedhouse.formats.trait_headers import TraitHeader, name_traits
+from breedhouse.formats.trial_sheets import TrialFile, combine_sheets
 from breedhouse.trials.options import ColumnOptions
 
 MAX_TRAITS = 3000
@@ -29,29 +28,6 @@ _TIMESTAMP = r",\s*[0-9]{4}-[0-9]{2}-[0-9]{2}[ T_0-9:.+Z-]*"
 _DOWNLOADED = re.compile(r"Date of Download:?\s*([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[_ T]([0-9:]{5,8}))?", re.IGNORECASE)
 _EXTENSION = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xmb]?|ods))?(\.b?gz)?$", re.IGNORECASE)
 _FIELD_BOOK_NAME = re.compile(r"(^|/)[0-9]{4}(?:-[0-9]{2}){5}_(.+)_(?:table|database)$")
-
-
-@dataclass(frozen=True)
-class TrialFile:
-    rows: pd.DataFrame
-    """One per row of the file: its plot, or why it is none."""
-    values: pd.DataFrame
-    """One per filled cell of a trait. It refers to `rows` by sheet and line, so that wide sheets stay small."""
-    traits: pd.DataFrame
-    """Header, trait and ontology id."""
-    synonyms: pd.DataFrame
-    roles: dict[str, str]
-    """The header that was taken for each role."""
-    doubts: list[str]
-
-    @property
-    def rows_read(self) -> int:
-        return len(self.rows)
-
-    @property
-    def records(self) -> pd.DataFrame:
-        """Each value beside its plot."""
-        return self.rows.drop(columns="trait").merge(self.values.drop(columns="season"), on=["sheet", "line"])
 
 
 def read_trials(
@@ -86,76 +62,11 @@ def read_trials(
             if len(tables) == 1 or (sheet is tables[-1][1] and not parts):
                 raise
             doubts.append(f"The sheet {sheet.name!r} has no trait column and was not read.")
-    if len(parts) > 1:
-        parts, about_means = _without_means(parts)
-        parts, about_sites = _with_sheets_as_sites(parts)
-        doubts += about_means + about_sites
-    return TrialFile(
-        _stacked([part.rows for part in parts]),
-        _stacked([part.values for part in parts]),
-        _stacked([part.traits for part in parts]).drop_duplicates("header"),
-        _stacked([part.synonyms for part in parts]).drop_duplicates(),
-        {role: header for part in parts for role, header in part.roles.items()},
-        list(dict.fromkeys([*doubts, *(doubt for part in parts for doubt in part.doubts)])),
-    )
+    return combine_sheets(parts, doubts)
 
 
 class _NoTraitsError(InputError):
     pass
-
-
-def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-
-
-def _without_means(parts: Sequence[TrialFile]) -> tuple[list[TrialFile], list[str]]:
-    """Leaves out worksheets that have no plots or reps, and repeat the clones and a trait of one that has."""
-    is_placed = [bool(part.roles.keys() & {"rep", "block", "plot", "row", "col"}) for part in parts]
-    kept, doubts = [], []
-    for part, placed in zip(parts, is_placed, strict=True):
-        traits = set(part.traits["trait"])
-        sources = [p.rows for p in compress(parts, is_placed) if not placed and traits & set(p.traits["trait"])]
-        if sources:
-            own, plots = part.rows[part.rows["problem"].isna()], _stacked(sources)
-            key = ["name", *(role for role in ("season", "trial", "location") if role in part.roles)]
-            if len(own[key].merge(plots[key].drop_duplicates())) * 2 > len(own):
-                doubts.append(
-                    f"The sheet {own['sheet'].iloc[0]!r} looks like the means of another sheet's plots and was not "
-                    "read. If its rows are plots, give it a `plot` column."
-                )
-                continue
-        kept.append(part)
-    return kept, doubts
-
-
-def _with_sheets_as_sites(parts: Sequence[TrialFile]) -> tuple[list[TrialFile], list[str]]:
-    """Worksheets with other values for the same entries of a trial are sites: none is newer than another."""
-    trial, entry = ["season", "trial"], ["season", "trial", "location", "rep", "name"]
-    rows = _stacked([part.rows for part in parts])
-    rows = rows[rows["is_trial_named"] & rows["problem"].isna() & rows["name"].notna()]
-    rows = rows.assign(entry=rows.groupby(entry, dropna=False).ngroup())
-    if rows.drop_duplicates(["entry", "sheet"])["entry"].is_unique:
-        return list(parts), []
-    values = _stacked([part.values[["sheet", "line", "trait", "value"]].dropna() for part in parts])
-    values = rows[[*trial, "entry", "sheet", "line"]].merge(values).drop_duplicates(["entry", "trait", "sheet"])
-    first = values.groupby(["entry", "trait"])[["sheet", "value"]].transform("first")
-    values["shared"] = values["sheet"] != first["sheet"]
-    values["differs"] = ~np.isclose(values["value"], first["value"])
-    # A sheet that shares only its checks holds other entries of the same trial.
-    shares = values.groupby([*trial, "sheet", "trait"])[["shared", "differs"]].mean()
-    clashes = shares[(shares["shared"] > 0.5) & (shares["differs"] * 2 > shares["shared"])].reset_index()
-    split = pd.MultiIndex.from_frame(clashes[trial].drop_duplicates())
-
-    def located(rows: pd.DataFrame) -> pd.DataFrame:
-        site = (rows["location"] + " " + rows["sheet"]).fillna(rows["sheet"])
-        return rows.assign(location=rows["location"].mask(pd.MultiIndex.from_frame(rows[trial]).isin(split), site))
-
-    doubts = [
-        f"Several sheets have different values for the trial {name!r}, so each sheet's name is taken as a location. "
-        "If one sheet corrects another, remove the old one."
-        for _, name in split
-    ]
-    return [replace(part, rows=located(part.rows)) for part in parts], doubts
 
 
 def _is_header(row: Sequence[str], columns: ColumnOptions) -> bool:
@@ -176,7 +87,7 @@ def _read_sheet(
     roles = with_second_columns(sheet, find_roles(sheet.header, columns, ROLES), columns)
     is_long = "trait" in roles and "value" in roles
     roles = {role: found for role, found in roles.items() if is_long or role not in ("trait", "value")}
-    _check_headers(sheet)
+    sheet.require_headers()
     if is_long:
         labels = present(sheet.cells[roles["trait"][0]])
         traits, doubts = name_traits(labels.dropna().unique()[: MAX_TRAITS + 1], named, all_are_traits=True)
@@ -221,13 +132,6 @@ def _read_sheet(
         {role: " + ".join(sheet.header[column] for column in found) for role, found in roles.items()},
         doubts + about_plots,
     )
-
-
-def _check_headers(sheet: Sheet) -> None:
-    for column, header in enumerate(sheet.header):
-        if column > 0 and not header and (filled := sheet.cells[column] != "").any():
-            remedy = "Give the column a header; if a comma split a cell, put the cell in quotes"
-            raise InputError(f"column {column + 1} has a value but no header", remedy, sheet.place(filled.idxmax()))
 
 
 def _wide_traits(

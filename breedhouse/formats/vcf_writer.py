@@ -1,13 +1,11 @@
 """Writes genotypes as VCF."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
-from isal import igzip
 
+from breedhouse.formats.writing import opened, tabbed
 from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
 
 Depths = Callable[[slice], np.ndarray]
@@ -40,15 +38,6 @@ def write_vcf(path: Path, genotypes: Genotypes, *, dosages: bool = False, depths
             block = np.strings.add(block, _depth_cells(*depths(rows))) if depths else block
             lines = zip(fixed[rows], block, strict=True)
             out.write(b"".join(start + calls.tobytes().replace(b"\0", b"") + b"\n" for start, calls in lines))
-
-
-def opened(path: Path) -> IO[bytes]:
-    """For writing. A name that ends in `.gz` is compressed."""
-    return cast(IO[bytes], igzip.IGzipFile(path, "wb", mtime=0)) if path.suffix.lower() == ".gz" else path.open("wb")
-
-
-def tabbed(*cells: object) -> bytes:
-    return "\t".join(re.sub(r"[\t\r\n]", " ", str(cell)) for cell in cells).encode()
 
 
 def _depth_cells(ref: np.ndarray, alt: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One look for every plot."""
+"""One look for every figure."""
 
 import io
 import warnings

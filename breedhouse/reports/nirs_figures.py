@@ -1,4 +1,4 @@
-"""The plots of the page on NIRS models."""
+"""The figures of the page on NIRS models."""
 
 from collections.abc import Callable
 from typing import Any

@@ -82,3 +82,13 @@ class Page:
 
 def all_pages() -> list[Page]:
     return sorted(declared_in("breedhouse.reports.pages", Page), key=lambda page: page.position)
+
+
+def plain_counts(rows: pd.DataFrame) -> pd.DataFrame:
+    """With `clones` for `n_clones`, and so on: narrower headers for a `Listing`."""
+    return rows.rename(columns=lambda name: name.removeprefix("n_"))
+
+
+def pictured_traits(rows: pd.DataFrame, size: str = "n_observations", *, most: int = 12) -> pd.Index:
+    """The traits that get figures: those with the largest `size`, by name."""
+    return rows.groupby("trait")[size].max().nlargest(most).index.sort_values()

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.identity.names import name_key
+from breedhouse.trials.observations import ROW
 
 SAMPLE = ["institute", "season", "trial", "sample"]
 """What is scanned, scored and predicted. Mostly it is a plot."""
 DESIGN = ["season", "trial", "location", "rep", "block", "plot", "clone"]
-ROW = ["file", "sheet", "line"]
 NO_SEASON = "unknown"
 _TISSUE = re.compile(r"(_subplot_\d+)?_plant_\d+.*")
 

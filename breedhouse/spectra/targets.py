@@ -7,14 +7,16 @@ import pandas as pd
 
 from breedhouse.formats.text import slug
 from breedhouse.spectra.options import NirsOptions
+from breedhouse.spectra.placing import SAMPLE
 from breedhouse.trials.options import TraitOptions
 
 COOKING_TIME = "cooking_time"
 COOKED, UNCOOKED = "cooked", "uncooked"
 _NEVER = (UNCOOKED, "not_cooked", "nc", "nao_cozido", "nao_cozinhou")
 _ANSWERS = {"yes": 1, "true": 1, "sim": 1, COOKED: 1, "no": 0, "false": 0, "nao": 0} | dict.fromkeys(_NEVER, 0)
-SAMPLE = ["season", "trial", "sample"]
-COLUMNS = [*SAMPLE, "target", "value", "class"]
+IN_INSTITUTE = SAMPLE[1:]
+"""What names a sample among those of one institute."""
+COLUMNS = [*IN_INSTITUTE, "target", "value", "class"]
 
 
 def cooking_columns(options: NirsOptions) -> dict[str, int]:
@@ -66,7 +68,7 @@ def to_targets(references: pd.DataFrame, options: NirsOptions) -> tuple[pd.DataF
             parts.append(_commonest(own.assign(**{"class": spelt})).assign(target=trait))
         else:
             _doubt(doubts, own[own["value"].isna()], "are text among numbers")
-            means = own.dropna(subset="value").groupby(SAMPLE, as_index=False)["value"].mean()
+            means = own.dropna(subset="value").groupby(IN_INSTITUTE, as_index=False)["value"].mean()
             parts.append(means.assign(target=trait))
     return pd.concat([part.reindex(columns=COLUMNS) for part in parts], ignore_index=True), doubts
 
@@ -79,8 +81,8 @@ def class_order(classes: Sequence[str]) -> list[str]:
 
 
 def _commonest(own: pd.DataFrame) -> pd.DataFrame:
-    counts = own.groupby([*SAMPLE, "class"]).size().sort_values(ascending=False, kind="stable")
-    return counts.reset_index().drop_duplicates(SAMPLE)
+    counts = own.groupby([*IN_INSTITUTE, "class"]).size().sort_values(ascending=False, kind="stable")
+    return counts.reset_index().drop_duplicates(IN_INSTITUTE)
 
 
 def _cooking_bounds(references: pd.DataFrame, options: NirsOptions, doubts: list[tuple[str, str]]) -> pd.DataFrame:
@@ -90,18 +92,18 @@ def _cooking_bounds(references: pd.DataFrame, options: NirsOptions, doubts: list
     beyond = pd.to_numeric(timed["label"].str.extract(r"^> ?([0-9]+)(?: ?min)?$")[0])
     minutes = timed["value"].where(timed["value"] > 0).mask(words.isin(_NEVER) | beyond.notna(), np.inf)
     _doubt(doubts, timed[minutes.isna()], f"are neither minutes nor `{UNCOOKED}`")
-    times = timed[SAMPLE].assign(hard=beyond.fillna(minutes - 1e-6), soft=minutes).dropna()
-    from_times = times.groupby(SAMPLE).agg(lambda own: np.sort(own)[len(own) // 2])
+    times = timed[IN_INSTITUTE].assign(hard=beyond.fillna(minutes - 1e-6), soft=minutes).dropna()
+    from_times = times.groupby(IN_INSTITUTE).agg(lambda own: np.sort(own)[len(own) // 2])
 
     minute_of = cooking_columns(options)
     checks = references[references["trait"].isin(minute_of)]
     answers = checks["value"].fillna(words.map(_ANSWERS))
     _doubt(doubts, checks[~answers.isin([0, 1])], "are neither 0 nor 1")
     checks = checks.assign(minute=checks["trait"].map(minute_of), answer=answers)[answers.isin([0, 1])]
-    checks = checks.groupby([*SAMPLE, "minute"])["answer"].mean().reset_index("minute")
+    checks = checks.groupby([*IN_INSTITUTE, "minute"])["answer"].mean().reset_index("minute")
     is_soft = checks["answer"] > 0.5
     bounds = pd.DataFrame({"hard": checks["minute"].mask(is_soft, 0), "soft": checks["minute"].where(is_soft, np.inf)})
-    from_checks = bounds.groupby(SAMPLE).agg({"hard": "max", "soft": "min"})
+    from_checks = bounds.groupby(IN_INSTITUTE).agg({"hard": "max", "soft": "min"})
     is_wrong = from_checks["hard"] >= from_checks["soft"]
     if is_wrong.any():
         season, trial, sample = is_wrong.idxmax()

@@ -46,24 +46,24 @@ def to_observations(
     rows["clone"] = rows["name"].map(clones).astype("str")
     values = _linked(rows, values, renamed or {}, list(traits))
     rows = identify_plots(rows, values)
-    ledger = _Ledger(values)
+    sieve = _Sieve(values)
 
-    ledger.set_aside_each(rows["problem"].astype("category").array.take(ledger.values["at"].to_numpy()))
-    winner = superseded_by(rows, ledger.values)
+    sieve.set_aside_each(rows["problem"].astype("category").array.take(sieve.values["at"].to_numpy()))
+    winner = superseded_by(rows, sieve.values)
     replaced = pd.Categorical(rows["file"]).take(winner, allow_fill=True)
-    ledger.set_aside_each(replaced.rename_categories(lambda file: f"superseded by {file}"))
+    sieve.set_aside_each(replaced.rename_categories(lambda file: f"superseded by {file}"))
     for trait, options in traits.items():
-        _apply_labels(ledger, trait, options)
-        _apply_range(ledger, trait, options)
-    _average(ledger, rows["plot_id"].to_numpy())
+        _apply_labels(sieve, trait, options)
+        _apply_range(sieve, trait, options)
+    _average(sieve, rows["plot_id"].to_numpy())
     for trait in formula_order(traits):
-        _derive(ledger, rows, trait, str(traits[trait].formula))
-        _apply_range(ledger, trait, traits[trait], only_derived=True)
+        _derive(sieve, rows, trait, str(traits[trait].formula))
+        _apply_range(sieve, trait, traits[trait], only_derived=True)
 
     compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
-    kept = ledger.values.drop(columns=["at", "column_number"])
-    observations = pd.concat([compact[_OF_PLOT].take(ledger.values["at"]).reset_index(drop=True), kept], axis=1)
-    return Season(observations, _listed(compact, ledger), summarise_trials(observations[["trial", "trait", "value"]]))
+    kept = sieve.values.drop(columns=["at", "column_number"])
+    observations = pd.concat([compact[_OF_PLOT].take(sieve.values["at"]).reset_index(drop=True), kept], axis=1)
+    return Season(observations, _listed(compact, sieve), summarise_trials(observations[["trial", "trait", "value"]]))
 
 
 def formula_order(traits: Mapping[str, TraitOptions]) -> list[str]:
@@ -78,7 +78,7 @@ def formula_order(traits: Mapping[str, TraitOptions]) -> list[str]:
         ) from None
 
 
-class _Ledger:
+class _Sieve:
     """The values that still stand, and those that were set aside with their reasons."""
 
     def __init__(self, values: pd.DataFrame) -> None:
@@ -119,37 +119,35 @@ def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str]
     return pd.DataFrame(columns)
 
 
-def _apply_labels(ledger: _Ledger, trait: str, options: TraitOptions) -> None:
+def _apply_labels(sieve: _Sieve, trait: str, options: TraitOptions) -> None:
     def holding(label: str) -> np.ndarray:
-        spellings = [text for text in ledger.values["label"].cat.categories if text.casefold() == label.casefold()]
-        found = ledger.values["label"].isin(spellings).to_numpy()
+        spellings = [text for text in sieve.values["label"].cat.categories if text.casefold() == label.casefold()]
+        found = sieve.values["label"].isin(spellings).to_numpy()
         with suppress(ValueError):  # A number can be a code too, such as -9 for a dead plot.
-            found = found | (ledger.values["value"] == float(label)).to_numpy()
-        return found & ledger.of(trait)
+            found = found | (sieve.values["value"] == float(label)).to_numpy()
+        return found & sieve.of(trait)
 
     for label, meaning in options.labels.items():
         if meaning == "missing":
-            ledger.set_aside(holding(label), f"the settings call {label!r} missing")
+            sieve.set_aside(holding(label), f"the settings call {label!r} missing")
     # All are found before any is changed: one label's meaning may be another label.
     changes = [(holding(label), meaning) for label, meaning in options.labels.items() if meaning != "missing"]
     for found, meaning in changes:
-        ledger.values.loc[found, "value"] = meaning
+        sieve.values.loc[found, "value"] = meaning
 
 
-def _apply_range(ledger: _Ledger, trait: str, options: TraitOptions, *, only_derived: bool = False) -> None:
+def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_derived: bool = False) -> None:
     if options.range:
-        (low, high), value = options.range, ledger.values["value"].to_numpy()
+        (low, high), value = options.range, sieve.values["value"].to_numpy()
         found = (
-            ledger.of(trait)
-            & ((value < low) | (value > high))
-            & (ledger.values["is_derived"].to_numpy() == only_derived)
+            sieve.of(trait) & ((value < low) | (value > high)) & (sieve.values["is_derived"].to_numpy() == only_derived)
         )
-        ledger.set_aside(found, f"{OUTSIDE} {trait}, {low:g} to {high:g}")
+        sieve.set_aside(found, f"{OUTSIDE} {trait}, {low:g} to {high:g}")
 
 
-def _average(ledger: _Ledger, plot_id: np.ndarray) -> None:
+def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
     """One value per plot and trait: several columns, and repeated measures, are not replicates."""
-    values = ledger.values
+    values = sieve.values
     key = plot_id[values["at"]].astype(np.int64) * len(values["trait"].cat.categories) + values["trait"].cat.codes
     if not (is_repeat := key.duplicated(keep=False)).any():
         return
@@ -163,28 +161,28 @@ def _average(ledger: _Ledger, plot_id: np.ndarray) -> None:
     values.loc[leads, "value"] = first.loc[leads, "value"].mask(has_text[leads])
     values.loc[leads, "label"] = first.loc[leads, "label"]
     in_own_row = is_later & (repeats["at"] != first["at"])
-    ledger.aside.append(repeats[in_own_row].assign(reason=REPEATED))
-    ledger.values = values.drop(is_later.index[is_later]).reset_index(drop=True)
+    sieve.aside.append(repeats[in_own_row].assign(reason=REPEATED))
+    sieve.values = values.drop(is_later.index[is_later]).reset_index(drop=True)
 
 
-def _derive(ledger: _Ledger, rows: pd.DataFrame, trait: str, formula: str) -> None:
+def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> None:
     """Fills the plots that have all of a formula's inputs, and no value of their own."""
-    plot_id, values = rows["plot_id"].to_numpy(), ledger.values
-    held = {name: values[ledger.of(name)] for name in names_in(formula)}
+    plot_id, values = rows["plot_id"].to_numpy(), sieve.values
+    held = {name: values[sieve.of(name)] for name in names_in(formula)}
     held = {name: own.set_axis(plot_id[own["at"]]) for name, own in held.items()}
     sizes = [name for name in PLOT_SIZES if name in held and held[name].empty]
     source = next((own for name, own in held.items() if name not in sizes), None)
     if source is None:
         return
     inputs = {name: _plot_size(rows, name, source) if name in sizes else own["value"] for name, own in held.items()}
-    known = pd.DataFrame(inputs).dropna().drop(plot_id[values["at"][ledger.of(trait)]], errors="ignore")
+    known = pd.DataFrame(inputs).dropna().drop(plot_id[values["at"][sieve.of(trait)]], errors="ignore")
     result = evaluate(formula, known)
     derived = source.loc[known.index].assign(value=result, column_number=0, is_derived=True)
     derived["trait"] = pd.Categorical([trait] * len(derived), dtype=values["trait"].dtype)
     derived["label"] = pd.Categorical([None] * len(derived), dtype=values["label"].dtype)
     is_finite = np.isfinite(result)
-    ledger.aside.append(derived[~is_finite].assign(value=np.nan, reason=f"the formula of {trait} has no finite value"))
-    ledger.values = pd.concat([values, derived[is_finite]], ignore_index=True)
+    sieve.aside.append(derived[~is_finite].assign(value=np.nan, reason=f"the formula of {trait} has no finite value"))
+    sieve.values = pd.concat([values, derived[is_finite]], ignore_index=True)
 
 
 def _plot_size(rows: pd.DataFrame, size: str, source: pd.DataFrame) -> pd.Series:
@@ -194,11 +192,11 @@ def _plot_size(rows: pd.DataFrame, size: str, source: pd.DataFrame) -> pd.Series
     return own.fillna(known.groupby("plot_id")[size].last().astype(float))
 
 
-def _listed(rows: pd.DataFrame, ledger: _Ledger) -> pd.DataFrame:
+def _listed(rows: pd.DataFrame, sieve: _Sieve) -> pd.DataFrame:
     """What was set aside, with the rows that hold no value at all."""
-    aside = pd.concat([part.astype({"reason": "str"}) for part in ledger.aside], ignore_index=True)
+    aside = pd.concat([part.astype({"reason": "str"}) for part in sieve.aside], ignore_index=True)
     is_stored, is_listed = np.zeros((2, len(rows)), bool)
-    is_stored[ledger.values["at"]], is_listed[aside["at"]] = True, True
+    is_stored[sieve.values["at"]], is_listed[aside["at"]] = True, True
     bare = np.flatnonzero(~is_stored & ~is_listed)
     reason = rows["problem"].take(bare).astype("str").fillna("the row has no values").array
     aside = pd.concat([aside, pd.DataFrame({"at": bare, "column_number": 0, "reason": reason})], ignore_index=True)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from breedhouse.genotypes.matrix import genome_order
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
-from breedhouse.reports.pages.models import MAX_TRAITS
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
 
 INFLATED = 1.15
 STRONGEST = 20
@@ -29,7 +28,7 @@ def build(tables: Tables) -> Iterator[Block]:
         names = ", ".join(inflated["trait"] + " in " + inflated["training"])
         yield Text(f"The p-values are inflated for {names}: distrust peaks that only just pass.", caution=True)
     options, strongest = {}, []
-    pictured = scans.groupby("trait")["n_clones"].max().nlargest(MAX_TRAITS).index
+    pictured = pictured_traits(scans, "n_clones")
     for trait, own in scans.groupby("trait"):
         tests = tables.read("associations", trait=trait)
         strongest.append(tests.sort_values(["training", "p_value"]).groupby("training").head(STRONGEST))

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
+from breedhouse.prediction.model import MODEL
 from breedhouse.reports.html import MAX_ROWS
 from breedhouse.reports.page import Block, Listing, Page, Tables, Text
-
-MODEL = ["trait", "model", "training"]
 
 
 def build(tables: Tables) -> Iterator[Block]:

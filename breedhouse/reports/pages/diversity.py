@@ -8,10 +8,19 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.diversity.tree import Tree
-from breedhouse.reports import group_plots
-from breedhouse.reports import structure_plots as plots
+from breedhouse.reports import group_figures, structure_figures
 from breedhouse.reports.figures import picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.page import (
+    Block,
+    Choice,
+    Heading,
+    Listing,
+    Page,
+    Tables,
+    Text,
+    Tiles,
+    plain_counts,
+)
 
 TABLES = (
     *("clusters", "cluster_bic", "pca_scores", "pca_axes", "dapc_scores", "dapc_axes", "ancestry", "ancestry_fits"),
@@ -67,9 +76,9 @@ def _overview(panel: Panel) -> Iterator[Block]:
     bins, curves = (panel.read(table, grouped_by="panel") for table in ("ld_decay", "ld_decay_curves"))
 
     def draw(grid: Any) -> None:
-        group_plots.spectrum(grid[0, 0], panel.read("maf_spectrum", grouped_by="panel"))
+        group_figures.spectrum(grid[0, 0], panel.read("maf_spectrum", grouped_by="panel"))
         for axes, unit in zip(grid[0, 1:], curves["unit"], strict=True):
-            group_plots.decay_curves(axes, bins, curves, ["all"], unit)
+            group_figures.decay_curves(axes, bins, curves, ["all"], unit)
 
     caption = "Markers that were filtered for MAF, or found in few clones, lack the rare alleles of the neutral curve."
     caption += " Dots are mean r², and the line is Hill and Weir's curve." * (len(curves) > 0)
@@ -85,9 +94,9 @@ def _clusters(panel: Panel) -> Iterator[Block]:
 
     def draw(row: Any) -> None:
         for axes, (name, (scores, shares)) in zip(row, ordinations.items(), strict=False):
-            plots.ordination(axes, scores, shares, panel.labels, panel.numbers, name)
-        plots.choice_curve(row[-1], bic["k"], bic["bic"], bic["is_chosen"], "BIC by number of clusters")
-        plots.legend(row[0].figure, panel.numbers, "cluster")
+            structure_figures.ordination(axes, scores, shares, panel.labels, panel.numbers, name)
+        structure_figures.choice_curve(row[-1], bic["k"], bic["bic"], bic["is_chosen"], "BIC by number of clusters")
+        structure_figures.legend(row[0].figure, panel.numbers, "cluster")
 
     caption = "Clusters come from k-means on the principal components of the markers that remain after LD pruning."
     yield picture(draw, caption, size=(WIDE, 3.2), ncols=len(ordinations) + 1)
@@ -108,13 +117,17 @@ def _ancestry(panel: Panel) -> Iterator[Block]:
     ancestry = panel.read("ancestry")
     clones = ancestry["clone"].drop_duplicates()
     shown = clones[:: -(-len(clones) // MAX_BARS)]
-    draw_bars = partial(plots.ancestry_bars, ancestry=ancestry[ancestry["clone"].isin(shown)], chosen=chosen)
+    draw_bars = partial(
+        structure_figures.ancestry_bars, ancestry=ancestry[ancestry["clone"].isin(shown)], chosen=chosen
+    )
     caption = f"A column for each of {len(shown):,} clones. A component keeps its colour as K grows."
     yield picture(draw_bars, caption, size=(7.6, 4))
 
     def draw(column: Any) -> None:
-        plots.choice_curve(column[0], fits["k"], fits["cv_error"], fits["is_chosen"], "Cross-validation error")
-        plots.choice_curve(column[1], fits["k"], fits["delta_k"], fits["is_chosen"], "Evanno's ΔK")
+        structure_figures.choice_curve(
+            column[0], fits["k"], fits["cv_error"], fits["is_chosen"], "Cross-validation error"
+        )
+        structure_figures.choice_curve(column[1], fits["k"], fits["delta_k"], fits["is_chosen"], "Evanno's ΔK")
 
     yield picture(draw, f"K = {chosen} is chosen. ΔK finds the coarsest split.", size=(2.9, 4), nrows=2)
     if chosen == fits["k"].max():
@@ -131,13 +144,13 @@ def _relatives(panel: Panel) -> Iterator[Block]:
     yield Heading("Relationships")
     tree = Tree(nodes["parent"].fillna(-1).to_numpy(int), nodes["length"].to_numpy())
     labels = panel.labels.reindex(nodes["clone"].dropna())
-    draw = partial(plots.fan_tree, tree=tree, labels=labels, groups=panel.numbers)
+    draw = partial(structure_figures.fan_tree, tree=tree, labels=labels, groups=panel.numbers)
     yield picture(draw, "On 1 − IBS, coloured by cluster. `breedhouse newick` exports it.", size=(5.2, 4.6))
     if len(clones := panel.read("kinship_rows")["clone"]):
         kinship = panel.tables.matrix("kinship_rows", "kinship", panel=panel.name)
         clusters = labels.reindex(clones).fillna(0).to_numpy(int)
         order = np.lexsort((pd.Series(tree.leaf_ranges()[0][: len(labels)], labels.index)[clones], clusters))
-        draw = partial(plots.kinship_map, kinship=kinship[np.ix_(order, order)], labels=clusters[order])
+        draw = partial(structure_figures.kinship_map, kinship=kinship[np.ix_(order, order)], labels=clusters[order])
         yield picture(draw, "The genomic relationship G that the models use.", size=(5.2, 4.6))
 
 
@@ -146,9 +159,7 @@ def _groups(panel: Panel) -> Iterator[Block]:
     compared = groupings[groupings["fst"].notna()]
     if groupings["n_values"].max() > 1:
         yield Heading("Groups")
-        yield Listing(
-            "groupings", groupings.rename(columns=lambda name: name.removeprefix("n_")).drop(columns="values")
-        )
+        yield Listing("groupings", plain_counts(groupings).drop(columns="values"))
     # Institutes first, then the passport columns that label most clones, with a place kept for the clusters.
     last = compared["grouped_by"].map({"institute": -1, "cluster": 1}).fillna(0)
     ranked = compared.assign(last=last).sort_values(["last", "n_clones"], ascending=[True, False], kind="stable")
@@ -169,15 +180,15 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
     units, has_pca = sorted(curves["unit"].unique()), len(panel.clusters) > 0 and name != "cluster"
 
     def differences(row: Any) -> None:
-        group_plots.fst_matrix(row[0], pairs, groups)
-        group_plots.fst_network(row[1], pairs, sizes)
+        group_figures.fst_matrix(row[0], pairs, groups)
+        group_figures.fst_network(row[1], pairs, sizes)
 
     def patterns(grid: Any) -> None:
         if has_pca:
-            plots.ordination(grid[0, 0], *panel.pca, labels, groups, "PCA")
+            structure_figures.ordination(grid[0, 0], *panel.pca, labels, groups, "PCA")
         for axes, unit in zip(grid[0, ::-1], units[::-1], strict=False):
-            group_plots.decay_curves(axes, bins, curves, groups, unit)
-        plots.legend(grid[0, 0].figure, groups, name)
+            group_figures.decay_curves(axes, bins, curves, groups, unit)
+        structure_figures.legend(grid[0, 0].figure, groups, name)
 
     if len(pairs) > 1:
         caption = "The network joins each group to those from which it differs least; a thicker line is a lower F_ST."
@@ -186,7 +197,7 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
         caption = "Small groups have no decay curve. In the others, chance alone gives r² of 1 / clones."
         yield picture(patterns, caption if units else "", size=(WIDE, 3.2), ncols=n_plots, squeeze=False)
     shown = ["n_clones", "n_polymorphic", "call_rate", "maf", "pi", "het_observed", "inbreeding", "ts_tv"]
-    diversity = diversity[["group_name", *shown]].rename(columns=lambda column: column.removeprefix("n_"))
+    diversity = plain_counts(diversity[["group_name", *shown]])
     yield Listing("group_diversity", diversity, caption="Diversity within each group.")
     pairs = pairs.drop(columns=["grouped_by", "is_network_edge"]).sort_values("fst", ascending=False)
     yield Listing("fst", pairs, caption="Weir and Cockerham's F_ST, with its 95 % interval.")
@@ -201,9 +212,9 @@ def _map(panel: Panel) -> Iterator[Block]:
     yield Heading("Origins")
 
     def draw(axes: Any) -> None:
-        plots.origin_map(axes, origins.assign(group=origins["clone"].map(panel.labels)), panel.numbers)
+        structure_figures.origin_map(axes, origins.assign(group=origins["clone"].map(panel.labels)), panel.numbers)
         if panel.numbers:
-            plots.legend(axes.figure, panel.numbers, "cluster")
+            structure_figures.legend(axes.figure, panel.numbers, "cluster")
 
     counts = origins["placed_by"].value_counts()
     caption = (

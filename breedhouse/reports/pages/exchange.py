@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from breedhouse.prediction.model import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
-from breedhouse.reports.pages.models import MODEL
-from breedhouse.reports.pages.trust import MAX_PANELS, largest_traits
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
+from breedhouse.reports.pages.trust import MAX_PANELS
 
 MAX_PAIRS = 8
 
@@ -21,7 +21,7 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     if len(exchange := tables.read("exchange_list")):
         yield from _exchange(exchange, tables.read("cross_ability"))
-    options = {trait: blocks for trait in largest_traits(models) if (blocks := list(_pictures(tables, trait)))}
+    options = {trait: blocks for trait in pictured_traits(models) if (blocks := list(_pictures(tables, trait)))}
     if options:
         yield Heading("Model against model")
         yield Choice("trait", options)

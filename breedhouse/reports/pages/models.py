@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from breedhouse.prediction.model import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits, plain_counts
 
-MODEL = ["trait", "model", "training"]
 VARIANCES = {"genetic": colour(0), "environment": colour(1), "interaction": colour(2), "residual": GREY}
-MAX_TRAITS = 12
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -22,16 +21,15 @@ def build(tables: Tables) -> Iterator[Block]:
     shown = models[
         [*MODEL, "n_clones", "n_observations", "n_markers", "mean", "h2", "h2_phenotypic", "cv_residual", "converged"]
     ]
-    yield Listing("models", shown.rename(columns=lambda name: name.removeprefix("n_")))
+    yield Listing("models", plain_counts(shown))
     yield Text(
         "`gblup` has no clone × trial term. For a clone with many plots its reliability is therefore an upper bound.",
         caution=True,
     )
     yield Heading("Variances and breeding values")
     gebv = tables.read("gebv", *MODEL, "gebv", "reliability", "is_phenotyped", model=models["model"].min())
-    largest = models.groupby("trait")["n_observations"].max().nlargest(MAX_TRAITS).index.sort_values()
     options = {}
-    for trait in largest:
+    for trait in pictured_traits(models):
         own = models[models["trait"] == trait]
         options[trait] = [
             picture(

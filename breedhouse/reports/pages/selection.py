@@ -6,10 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.reports import since_release
 from breedhouse.reports.crossing_sheet import INDEX, crossing_sheets
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.page import (
+    Block,
+    Choice,
+    Heading,
+    Listing,
+    Page,
+    Tables,
+    Text,
+    Tiles,
+    pictured_traits,
+)
+from breedhouse.reports.pages import since_release
 
 MAX_CLONES = 2500
 MAX_TRAITS = 6
@@ -103,7 +113,7 @@ def _trend(tables: Tables, models: pd.DataFrame, terms: pd.DataFrame) -> Iterato
     if trend.empty:
         return
     yield Heading("Genetic trend")
-    traits, options = models.groupby("trait")["n_observations"].max().nlargest(MAX_TRAITS).index, {}
+    traits, options = pictured_traits(models, most=MAX_TRAITS), {}
     caption = f"Each cohort's mean GEBV under `{kind}`, ± 2 standard errors, and its number of clones."
     for trait, own in trend[trend["trait"].isin(traits)].groupby("trait"):
         rows = -(-own["institute"].nunique() // 2)

@@ -9,9 +9,9 @@ import pandas as pd
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.nirs_figures import wavelength_axis
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.spectra.placing import SAMPLE
 
-TRIAL = ["institute", "season", "trial"]
-SAMPLE = [*TRIAL, "sample"]
+TRIAL = SAMPLE[:-1]
 MAX_INSTRUMENTS, MAX_TRIALS, MAX_NAMED = 8, 40, 10
 
 

@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from breedhouse.field.stage_one import TRIAL
 from breedhouse.reports.field_map import LEGEND, field_map
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.page import (
+    Block,
+    Choice,
+    Heading,
+    Listing,
+    Page,
+    Tables,
+    Text,
+    Tiles,
+    plain_counts,
+)
 
-TRIAL = ["institute", "season", "trial", "location"]
 CHOOSE = ["institute", "trait"]
 MAX_MAPS = 300
 MAX_TRAITS = 8
@@ -35,18 +45,14 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     shown = ["design", "terms", "n_plots", "n_clones", "n_outliers", "mean", "h2", "cv_residual", "n_linking_clones"]
     newest = trials.sort_values([*CHOOSE, "season"], ascending=[True, True, False], kind="stable")
-    yield Listing("trials", _plain(newest[[*TRIAL, "trait", *shown]]), CHOOSE)
+    yield Listing("trials", plain_counts(newest[[*TRIAL, "trait", *shown]]), CHOOSE)
     if len(weak := newest.dropna(subset="message")):
-        yield Listing("weak_trials", _plain(weak[[*TRIAL[:3], "trait", "n_plots", "message"]]), CHOOSE)
+        yield Listing("weak_trials", plain_counts(weak[[*TRIAL[:3], "trait", "n_plots", "message"]]), CHOOSE)
     if len(apart := newest[newest["linked_group"] > 1]):
         yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
-        yield Listing("disconnected_trials", _plain(apart[[*TRIAL, "trait", "n_clones", "linked_group"]]))
+        yield Listing("disconnected_trials", plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]]))
     yield from _fields(tables, trials)
     yield from _interaction(tables, trials)
-
-
-def _plain(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.rename(columns=lambda name: name.removeprefix("n_"))
 
 
 def _fields(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
@@ -73,7 +79,7 @@ def _interaction(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
         return
     yield Heading("Clones across trials")
     caption = "`genetic_correlation` is between two trials: the lower it is, the more trials a clone needs."
-    yield Listing("gxe_variance", _plain(variances), caption=caption)
+    yield Listing("gxe_variance", plain_counts(variances), caption=caption)
     links, options = tables.read("trial_links"), {}
     for institute, trait in variances.nlargest(MAX_TRAITS, "n_trials").sort_index()[CHOOSE].to_numpy():
         own, linked, clones = (
@@ -85,7 +91,7 @@ def _interaction(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
     yield Choice("institute and trait", options)
     caption = "A `slope` above 1 gains more than others in a good field. An `instability` of 1 is ordinary."
     ordered = stability.sort_values([*CHOOSE, "n_trials"], ascending=[True, True, False], kind="stable")
-    yield Listing("stability", _plain(ordered), CHOOSE, caption)
+    yield Listing("stability", plain_counts(ordered), CHOOSE, caption)
 
 
 def _links_and_stability(

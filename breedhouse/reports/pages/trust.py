@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from breedhouse.prediction.model import MODEL
 from breedhouse.prediction.verdict import verdict
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
-from breedhouse.reports.pages.models import MAX_TRAITS, MODEL
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
 
 SCHEMES = {
     "kfold": "random folds",
@@ -37,7 +37,7 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     options = {
         trait: list(_pictures(tables, trait, summary[summary["trait"] == trait], _of(tested, trait, kinds[trait])))
-        for trait in largest_traits(models)
+        for trait in pictured_traits(models)
     }
     yield Choice("trait", options)
     if len(summary):
@@ -58,11 +58,6 @@ def build(tables: Tables) -> Iterator[Block]:
     if len(blocks := tables.read("ld_block_summary")):
         yield Heading("LD blocks")
         yield Listing("ld_block_summary", blocks)
-
-
-def largest_traits(models: pd.DataFrame) -> pd.Index:
-    """The traits that get pictures."""
-    return models.groupby("trait")["n_observations"].max().nlargest(MAX_TRAITS).index.sort_values()
 
 
 def _of(rows: pd.DataFrame, trait: str, kind: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Plots of a panel's clones: ordinations, ancestry, the tree, kinship and the map."""
+"""Figures of a panel's clones: ordinations, ancestry, the tree, kinship and the map."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache

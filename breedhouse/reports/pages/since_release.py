@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from breedhouse.prediction.model import MODEL
 from breedhouse.reports.page import Block, Heading, Listing, Tables, Text
 
-MODEL = ["trait", "model", "training"]
 MOVERS = 30
 TABLES = ("releases", "input_changes", "release_comparison", "release_accuracy", "gebv_changes", "index_changes")
 

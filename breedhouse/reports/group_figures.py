@@ -1,4 +1,4 @@
-"""Plots that compare groups: F_ST, the frequency spectrum and LD decay."""
+"""Figures that compare groups: F_ST, the frequency spectrum and LD decay."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 
 from breedhouse.diversity.decay import FIRST_BIN, hill_weir
 from breedhouse.reports.figures import GREY
-from breedhouse.reports.structure_plots import shade, short
+from breedhouse.reports.structure_figures import shade, short
 
 MAX_PRINTED = 8
 """With more groups, the matrix has no room for figures."""
