@@ -41,3 +41,9 @@ def _real_site(tmp_path_factory):
 def real_site(_real_site):
     """`real_site("gebv")` builds some tables of one shared copy of the real site. Do not change its files."""
     return lambda *tables: refreshed(_real_site, *tables)
+
+
+@pytest.fixture(params=[0, float("inf")], ids=["many_levels", "few_levels"])
+def either_route(request, monkeypatch):
+    """Runs a test with every mixed model solved by each of its two routes, whatever its size."""
+    monkeypatch.setattr("breedhouse.prediction.mixed.LEVELS_PER_CLONE", request.param)

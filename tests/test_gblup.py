@@ -78,6 +78,7 @@ def variances(result):
     return [result.model.summary[f"var_{name}"] for name in ("genetic", "environment", "residual")]
 
 
+@pytest.mark.usefixtures("either_route")
 @given(st.integers(0, 999), st.sampled_from([12, 60]), st.sampled_from([0, 1, 3]), st.sampled_from([0, 1]))
 def test_it_finds_the_twins_optimum_and_solution(seed, n_markers, sd_genetic, sd_environment):
     """With 12 markers the engine works in marker space, with 60 in clone space. Either variance may be 0."""
@@ -94,6 +95,7 @@ def test_it_finds_the_twins_optimum_and_solution(seed, n_markers, sd_genetic, sd
     assert np.allclose(twin.m @ result.effects["effect"], gebv, atol=1e-7)
 
 
+@pytest.mark.usefixtures("either_route")
 def test_likelihood_ratio_tests_halve_the_p_value():
     panel, plots = make(3)
     (result, _), twin = fit(panel, plots), Twin(panel, plots)
@@ -113,6 +115,7 @@ def strangers(n_markers, shared):
     return Genotypes("x" + other.clones, markers, calls), other.dosages()
 
 
+@pytest.mark.usefixtures("either_route")
 @pytest.mark.parametrize("n_markers", [12, 60])
 def test_a_marker_that_another_panel_lacks_counts_as_the_training_mean(n_markers):
     panel, plots = make(1, n_markers=n_markers)
@@ -140,6 +143,7 @@ def test_a_panel_with_too_few_markers_is_not_scored_and_the_reason_is_kept():
     assert "share 3 of the model's markers" in result.skipped[0]
 
 
+@pytest.mark.usefixtures("either_route")
 @given(st.integers(0, 999), st.sampled_from([1e-4, 1, 1e5]), st.sampled_from([0, 1e6]))
 def test_units_row_order_and_the_counted_allele_do_not_matter(seed, unit, shift):
     panel, plots = make(seed)
@@ -160,8 +164,9 @@ def test_a_single_environment_leaves_the_term_out():
     assert result.model.tests["term"].tolist() == ["genetic"]
 
 
-def test_copied_values_do_not_converge_and_are_not_ranked():
-    panel, plots = make(1, levels=1)
+@pytest.mark.parametrize("levels", [1, 4, 20])
+def test_copied_values_do_not_converge_and_are_not_ranked(levels):
+    panel, plots = make(1, levels=levels)
     plots["value"] = panel.dosages()[panel.index.get_indexer(plots["clone"]), :9].sum(1)
     result, _ = fit(panel, plots)
     assert not result.model.summary["converged"]

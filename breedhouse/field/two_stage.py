@@ -1,6 +1,6 @@
 """The `two_stage` model: weighted GBLUP on each trial's adjusted means (Smith et al. 2001)."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ from breedhouse.field.design import renumbered
 from breedhouse.field.mean_model import MeanModel, Relationship, from_factor, from_matrix, unrelated
 from breedhouse.field.options import TrialAnalysisOptions
 from breedhouse.field.stage_one import StageOne
+from breedhouse.field.variances import Point
 from breedhouse.prediction.kinship import Kinship, additive
 from breedhouse.prediction.model import Description, Fit, Recipe, likelihood_ratio_tests
 from breedhouse.prediction.posterior import Posterior
 from breedhouse.prediction.records import Records, Sums
-from breedhouse.prediction.reml import Estimate, in_marker_space
+from breedhouse.prediction.reml import Estimate
 
 MIN_COMPARISONS = 4
 
@@ -23,35 +24,37 @@ def two_stage_recipe(options: TrialAnalysisOptions | None = None) -> Recipe:
     return Recipe(additive, partial(fit_two_stage, options=options or TrialAnalysisOptions()))
 
 
-def fit_two_stage(kinship: Kinship, plots: pd.DataFrame, *, options: TrialAnalysisOptions) -> Fit:
+def fit_two_stage(
+    kinship: Kinship, plots: pd.DataFrame, *, options: TrialAnalysisOptions, held: Point | None = None
+) -> Fit:
     """Stage one is redone on exactly these plots, so a clone that validation holds out cannot leak through it."""
     stage = StageOne(plots, options)
     means = _usable_means(stage)
     y, known, position = (means[name].to_numpy() for name in ("mean", "variance", "clone_index"))
     trial = renumbered(means["number"].to_numpy())
-    model, related = MeanModel(y, known, renumbered(position), trial), _relationship(kinship, np.unique(position))
-    plain, _ = model.fit(unrelated())
-    best, converged = model.fit(related, start=np.maximum(plain.variances, plain.variances.sum() / 20))
+    model = MeanModel(y, known, renumbered(position), trial)
+    related = cache(lambda: _relationship(kinship, np.unique(position)))
+    plain = cache(lambda: model.fit(unrelated())[0].variances)
+    best, converged = (held, True) if held else model.fit(related(), start=np.maximum(plain(), plain().sum() / 20))
     genetic, interaction = map(float, best.variances)
-    sums = Sums(Records(y, position, trial, weights=1 / (interaction + known)))
-    posterior = Posterior(kinship, sums, Estimate(genetic, 0.0, 1.0, best.deviance, converged))
+    records = Records(y, position, trial, weights=1 / (interaction + known))
+    posterior = Posterior(kinship, Sums.of(records), Estimate(genetic, 0.0, 1.0, best.deviance, converged))
 
     def describe() -> Description:
-        additive_only, _ = model.fit(related, start=best.variances + interaction / 4, interaction=False)
+        additive_only, _ = model.fit(related(), start=best.variances + interaction / 4, interaction=False)
         without = {"genetic": model.deviance_without_clones(), "interaction": additive_only.deviance}
         residual, mean = float(np.mean(stage.var_error[means["number"]])), float(y.mean())
-        is_repeated = len(y) > len(sums.clones)
         summary = {
-            "n_clones": len(sums.clones),
+            "n_clones": len(records.clones),
             "n_observations": len(y),
             "n_markers": len(kinship.training.names),
-            "n_environments": sums.n_fixed,
+            "n_environments": len(records.means),
             "mean": mean,
             "var_genetic": genetic,
             "var_interaction": interaction,
             "var_residual": residual,
             "h2": genetic / (genetic + interaction + residual),
-            "h2_phenotypic": plain.variances[0] / (plain.variances.sum() + residual) if is_repeated else None,
+            "h2_phenotypic": plain()[0] / (plain().sum() + residual) if records.is_replicated else None,
             "cv_residual": 100 * np.sqrt(residual) / mean if mean > 0 else None,
             "log_likelihood": -best.deviance / 2,
             "converged": converged,
@@ -60,7 +63,7 @@ def fit_two_stage(kinship: Kinship, plots: pd.DataFrame, *, options: TrialAnalys
         intercepts = pd.Series(posterior.fixed_effects[trial]).groupby(institutes).mean()
         return Description(summary, likelihood_ratio_tests(best.deviance, without), intercepts)
 
-    return Fit(posterior, converged, describe)
+    return Fit(posterior, converged, describe, partial(fit_two_stage, options=options, held=best))
 
 
 def _usable_means(stage: StageOne) -> pd.DataFrame:
@@ -74,6 +77,6 @@ def _usable_means(stage: StageOne) -> pd.DataFrame:
 
 
 def _relationship(kinship: Kinship, clones: np.ndarray) -> Relationship:
-    if in_marker_space(kinship):
+    if kinship.has_fewer_predictors:
         return from_factor(kinship.training.centred(clones=clones) / np.sqrt(kinship.training.scale))
     return from_matrix(kinship.block(clones, clones))

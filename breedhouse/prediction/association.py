@@ -5,7 +5,7 @@ not explain of a clone counts as new evidence with every plot, and a miscall bet
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -15,9 +15,10 @@ from scipy.special import chdtrc, chdtri
 
 from breedhouse.prediction.gblup import plot_records
 from breedhouse.prediction.kinship import Kinship
+from breedhouse.prediction.mixed import MixedModel, mixed_model
 from breedhouse.prediction.posterior import Posterior
-from breedhouse.prediction.records import Sums
-from breedhouse.prediction.reml import Estimate, estimate, genomic, unrelated
+from breedhouse.prediction.records import Records
+from breedhouse.prediction.reml import Estimate
 
 SMALLEST_P = 1e-300
 
@@ -38,17 +39,19 @@ def association_scan(
     plots = plots[plots["clone_index"] >= 0]
     if not (plots.groupby("institute")["value"].nunique() > 1).any():
         return "Every plot of an institute has the same value."
-    sums, best, clone_ratio = _fit(kinship, Sums(plot_records(plots, environment)[0]))
+    records, _ = plot_records(plots, environment)
+    model = mixed_model(records, kinship)
+    best, clone_ratio = _fit(model, records)
     if not best.converged:
         return "REML found no maximum, so no marker is tested."
-    effect, error = Posterior(kinship, sums, best).marker_tests(kinship)
+    effect, error = Posterior(kinship, model.with_clone_term(clone_ratio).sums_at(best), best).marker_tests(kinship)
     markers = pd.DataFrame({"effect": effect, "standard_error": error}).dropna()
     if markers.empty:
         return "No marker varies among the clones that have values."
     chi_square = (markers["effect"] / markers["standard_error"]).to_numpy() ** 2
     p, threshold = np.maximum(chdtrc(1, chi_square), SMALLEST_P), alpha / len(markers)
     summary = {
-        "n_clones": len(sums.clones),
+        "n_clones": len(records.clones),
         "n_markers": len(markers),
         "var_genetic": best.genetic_ratio * best.var_residual,
         "var_clone": clone_ratio * best.var_residual,
@@ -61,7 +64,7 @@ def association_scan(
     return Scan(markers.assign(p_value=p, q_value=false_discovery_control(p), is_significant=p < threshold), summary)
 
 
-def _fit(kinship: Kinship, sums: Sums) -> tuple[Sums, Estimate, float]:
+def _fit(model: MixedModel, records: Records) -> tuple[Estimate, float]:
     """REML, with the clones' own variance sought between none and all of the variance between clones.
 
     Each value costs a decomposition, and the tests barely feel it, so it is found to a twentieth of that range.
@@ -69,13 +72,11 @@ def _fit(kinship: Kinship, sums: Sums) -> tuple[Sums, Estimate, float]:
 
     @cache
     def at(ratio: float) -> Estimate:
-        own, offset = sums.with_clone_term(ratio)
-        best = estimate(genomic(kinship, own), own)
-        return replace(best, deviance=best.deviance + offset)
+        return model.with_clone_term(ratio).estimate()
 
     ratio = 0.0
-    if sums.n > len(sums.clones) and (most := estimate(unrelated(sums), sums).genetic_ratio):
+    if records.is_replicated and (most := mixed_model(records, None).estimate().genetic_ratio):
         with np.errstate(invalid="ignore"):
             found = minimize_scalar(lambda r: at(r).deviance, bounds=(0, most), options={"xatol": most / 20})
         ratio = min(0.0, float(found.x), key=lambda r: at(r).deviance)
-    return sums.with_clone_term(ratio)[0], at(ratio), ratio
+    return at(ratio), ratio

@@ -8,10 +8,11 @@ import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.prediction.kinship import Kinship, additive
+from breedhouse.prediction.mixed import mixed_model
 from breedhouse.prediction.model import Description, Fit, Recipe, likelihood_ratio_tests
 from breedhouse.prediction.posterior import Posterior
-from breedhouse.prediction.records import Records, Sums
-from breedhouse.prediction.reml import estimate, genomic, unrelated
+from breedhouse.prediction.records import Records
+from breedhouse.prediction.reml import Estimate
 
 
 def gblup_recipe(environment: Sequence[str] = ("trial", "rep")) -> Recipe:
@@ -30,34 +31,35 @@ def plot_records(plots: pd.DataFrame, environment: Sequence[str]) -> tuple[Recor
     return Records(y, clones, fixed, levels if has_term else None), institutes
 
 
-def fit_plots(kinship: Kinship, plots: pd.DataFrame, *, environment: Sequence[str]) -> Fit:
+def fit_plots(
+    kinship: Kinship, plots: pd.DataFrame, *, environment: Sequence[str], held: Estimate | None = None
+) -> Fit:
     plots = plots[plots["clone_index"] >= 0]
     if not (plots.groupby("institute")["value"].nunique() > 1).any():
         raise NotEnoughDataError("Every plot of an institute has the same value.")
     records, institutes = plot_records(plots, environment)
-    sums = Sums(records)
-    absorb = genomic(kinship, sums)
-    best = estimate(absorb, sums)
+    model = mixed_model(records, kinship)
+    best = held or model.estimate()
     if not np.isfinite(best.deviance):
         raise NotEnoughDataError("The values leave no variation to estimate variances from.")
-    posterior = Posterior(kinship, sums, best)
+    posterior = Posterior(kinship, model.sums_at(best), best)
 
     def describe() -> Description:
-        without = {"genetic": estimate(absorb, sums, genetic=False).deviance}
-        if sums.n_levels:
-            without["environment"] = estimate(absorb, sums, environment=False).deviance
+        without = {"genetic": model.estimate(genetic=False).deviance}
+        if records.n_levels:
+            without["environment"] = model.estimate(environment=False).deviance
         mean = float(records.y.mean())
         summary = {
-            "n_clones": len(sums.clones),
-            "n_observations": sums.n,
+            "n_clones": len(records.clones),
+            "n_observations": len(records.y),
             "n_markers": len(kinship.training.names),
-            "n_environments": sums.n_levels,
+            "n_environments": records.n_levels,
             "mean": mean,
             "var_genetic": posterior.var_genetic,
-            "var_environment": best.environment_ratio * best.var_residual if sums.n_levels else None,
+            "var_environment": best.environment_ratio * best.var_residual if records.n_levels else None,
             "var_residual": best.var_residual,
             "h2": best.h2,
-            "h2_phenotypic": estimate(unrelated(sums), sums).h2 if sums.n > len(sums.clones) else None,
+            "h2_phenotypic": mixed_model(records, None).estimate().h2 if records.is_replicated else None,
             "cv_residual": 100 * np.sqrt(best.var_residual) / mean if mean > 0 else None,
             "log_likelihood": -best.deviance / 2,
             "converged": best.converged,
@@ -65,4 +67,4 @@ def fit_plots(kinship: Kinship, plots: pd.DataFrame, *, environment: Sequence[st
         intercepts = pd.Series(posterior.fixed_effects, institutes)
         return Description(summary, likelihood_ratio_tests(best.deviance, without), intercepts)
 
-    return Fit(posterior, best.converged, describe)
+    return Fit(posterior, best.converged, describe, partial(fit_plots, environment=environment, held=best))

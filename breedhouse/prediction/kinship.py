@@ -69,6 +69,11 @@ class Kinship:
     def n_candidates(self) -> int:
         return self.candidates.calls.shape[1]
 
+    @property
+    def has_fewer_predictors(self) -> bool:
+        """Than trained clones, so that equations are smaller in terms of the predictors."""
+        return len(self.trained) > len(self.training.names)
+
     def block(self, candidates: np.ndarray | slice, clones: np.ndarray) -> np.ndarray:
         """A copy of G[candidates, clones], for some of the trained clones."""
         return self._cross[candidates].take(np.searchsorted(self.trained, clones), axis=1)

@@ -38,6 +38,12 @@ class Fit:
     converged: bool
     describe: Callable[[], Description]
     """Fits the reduced models too, which a validation fold can do without."""
+    at_same_variances: "Fitter"
+    """Fits other plots without estimating the variances again."""
+
+
+Fitter = Callable[[Kinship, pd.DataFrame], Fit]
+"""From one trait's observations, with each clone's position in the panel (−1 if none) as `clone_index`."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,7 @@ class Recipe:
 
     code: Callable[[Genotypes], Predictors]
     """From imputed common markers, perhaps only some of them, to the model's predictors."""
-    fit: Callable[[Kinship, pd.DataFrame], Fit]
-    """From one trait's observations, with each clone's position in the panel (−1 if none) as `clone_index`."""
+    fit: Fitter
 
 
 def likelihood_ratio_tests(deviance: float, without: Mapping[str, float]) -> pd.DataFrame:

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.prediction.gblup import plot_records
-from breedhouse.prediction.records import Sums
-from breedhouse.prediction.reml import estimate, nuisance_effects, unrelated
+from breedhouse.prediction.mixed import mixed_model
 
 
 def clone_means(plots: pd.DataFrame, environment: Sequence[str]) -> pd.DataFrame:
@@ -22,8 +21,7 @@ def clone_means(plots: pd.DataFrame, environment: Sequence[str]) -> pd.DataFrame
 def plot_heritability(plots: pd.DataFrame, environment: Sequence[str]) -> float:
     """`h2_phenotypic`: the clones' share of the variance between plots, with I in place of G."""
     records, _ = plot_records(plots.assign(clone_index=plots["clone"].factorize()[0]), environment)
-    sums = Sums(records)
-    return estimate(unrelated(sums), sums).h2 if sums.n > len(sums.clones) else np.nan
+    return mixed_model(records, None).estimate().h2 if records.is_replicated else np.nan
 
 
 def _of_institute(plots: pd.DataFrame, environment: Sequence[str]) -> pd.DataFrame:
@@ -34,11 +32,9 @@ def _of_institute(plots: pd.DataFrame, environment: Sequence[str]) -> pd.DataFra
         {"institute": plots["institute"].iloc[0], "clone": names, "h2_mean": np.nan, "h2_plot": np.nan}
     )
     if np.ptp(records.y):
-        sums = Sums(records)
-        absorb = unrelated(sums)
-        best = estimate(absorb, sums, genetic=sums.n > len(names) > 1)
-        effects, *_ = nuisance_effects(absorb(best.genetic_ratio)[1], sums, best.environment_ratio)
-        intercept = effects[-1] + sums.means[0]
+        model = mixed_model(records, None)
+        best = model.estimate(genetic=records.is_replicated and len(names) > 1)
+        effects, [intercept] = model.nuisance(best)
         adjusted = records.y - intercept - (0 if records.environment is None else effects[records.environment])
         if best.genetic_ratio:
             means = means.assign(h2_mean=best.genetic_ratio / (best.genetic_ratio + 1 / n_plots), h2_plot=best.h2)

@@ -1,11 +1,12 @@
 """Records, and the sums that a mixed model needs of them."""
 
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
+
+from breedhouse.prediction.tridiagonal import gram
 
 
 @dataclass(frozen=True)
@@ -20,36 +21,79 @@ class Records:
     weights: np.ndarray | None = None
     """Var(e) is σ²e / weight."""
 
+    @cached_property
+    def clones(self) -> np.ndarray:
+        """Each position once, in order."""
+        return np.flatnonzero(np.bincount(self.clone))
 
+    @property
+    def n_levels(self) -> int:
+        return 0 if self.environment is None else int(self.environment.max()) + 1
+
+    @property
+    def is_replicated(self) -> bool:
+        return len(self.y) > len(self.clones)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """Per fixed level. Taking them out changes no estimate, and keeps a large mean from costing precision."""
+        weighted = self.y if self.weights is None else self.weights * self.y
+        return np.bincount(self.fixed, weighted) / np.bincount(self.fixed, self.weights)
+
+    def clone_columns(self) -> sparse.csr_array:
+        """Z."""
+        return indicators(np.searchsorted(self.clones, self.clone))
+
+    def fixed_columns(self) -> sparse.csr_array:
+        """[X y], with y less its `means`."""
+        centred = sparse.csr_array((self.y - self.means[self.fixed])[:, None])
+        return sparse.hstack([indicators(self.fixed), centred], format="csr")
+
+
+@dataclass(frozen=True)
 class Sums:
-    """The records collapsed to clones. With C = [W X y] and N the clones' weights, `by_clone` is N^-½ Z′C."""
+    """Records collapsed to a row per clone: `by_clone` = `root`·g + noise, for each column of C = [W X y].
 
-    def __init__(self, records: Records) -> None:
-        self.n = len(records.y)
-        weights = np.ones(self.n) if records.weights is None else records.weights
-        self.clones, clone = np.unique(records.clone, return_inverse=True)
-        self.root = np.sqrt(np.bincount(clone, weights))
-        self.n_fixed = int(records.fixed.max()) + 1
-        self.n_levels = 0 if records.environment is None else int(records.environment.max()) + 1
-        # Taking out the fixed means changes no estimate, and keeps a large mean from costing precision.
-        self.means = np.bincount(records.fixed, weights * records.y) / np.bincount(records.fixed, weights)
-        factors = [] if records.environment is None else [_indicators(records.environment)]
-        residual = sparse.csr_array((records.y - self.means[records.fixed])[:, None])
-        design = sparse.hstack([*factors, _indicators(records.fixed), residual], format="csr")
-        weighted = sparse.diags_array(weights) @ design
-        self.total = (design.T @ weighted).toarray()
-        self.by_clone = (_indicators(clone).T @ weighted).toarray() / self.root[:, None]
+    With N the clones' weights, `root` is N^½ and `by_clone` is N^-½ Z′C.
+    """
+
+    records: Records
+    root: np.ndarray
+    by_clone: np.ndarray
+    within: np.ndarray
+    """The part of C′C that the clones' rows do not hold."""
+    noise: np.ndarray | None = None
+    """The covariance of the noise over σ²e, in its lower triangle. None for I."""
+
+    @classmethod
+    def of(cls, records: Records) -> "Sums":
+        weights = np.ones(len(records.y)) if records.weights is None else records.weights
+        levels = [] if records.environment is None else [indicators(records.environment)]
+        design = sparse.hstack([*levels, records.fixed_columns()], format="csr")
+        weighted, z = sparse.diags_array(weights) @ design, records.clone_columns()
+        root = np.sqrt(weights @ z)
+        by_clone = (z.T @ weighted).toarray(order="C") / root[:, None]
+        return cls(records, root, by_clone, (design.T @ weighted).toarray() - gram(by_clone))
+
+    @property
+    def n_levels(self) -> int:
+        """The columns of W in C."""
+        return len(self.within) - len(self.records.means) - 1
+
+    @cached_property
+    def total(self) -> np.ndarray:
+        """C′C."""
+        return self.within + gram(self.by_clone)
 
     def with_clone_term(self, ratio: float) -> tuple["Sums", float]:
-        """The sums once an independent effect per clone, of variance `ratio`·σ²e, has joined the residual.
+        """The sums once an independent effect per clone, of variance `ratio`·σ²e, has joined the noise.
 
         The second value is to be added to any deviance that is computed from them.
         """
-        kept, other = 1 / (1 + ratio * self.root**2), copy(self)
-        other.root, other.by_clone = self.root * np.sqrt(kept), self.by_clone * np.sqrt(kept)[:, None]
-        other.total = self.total - blas.dgemm(1.0, self.by_clone * (1 - kept)[:, None], self.by_clone, trans_a=True)
-        return other, float(-np.log(kept).sum())
+        kept = 1 / np.sqrt(1 + ratio * self.root**2)
+        scaled = replace(self, root=self.root * kept, by_clone=self.by_clone * kept[:, None])
+        return scaled, float(-2 * np.log(kept).sum())
 
 
-def _indicators(levels: np.ndarray) -> sparse.csr_array:
+def indicators(levels: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(levels)), levels, np.arange(len(levels) + 1)))

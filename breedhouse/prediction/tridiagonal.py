@@ -18,12 +18,10 @@ class Pencil:
     """A, in the basis in which K is tridiagonal."""
 
     def at(self, ratio: float) -> tuple[float, np.ndarray]:
-        from breedhouse.prediction.tridiagonal_kernel import mirror, whiten  # Late: it loads the compiler.
+        from breedhouse.prediction.tridiagonal_kernel import whiten  # Late: it loads the compiler.
 
         log_det, whitened = whiten(self.diagonal, self.beside, self.rotated, float(ratio))
-        product = blas.dsyrk(1.0, whitened.T, lower=1)
-        mirror(product)
-        return log_det, product
+        return log_det, gram(whitened)
 
 
 class Reduction:
@@ -43,3 +41,12 @@ class Reduction:
             work = 64 * a.shape[1] + 8192
             rotated[1:] = lapack.dormqr("L", "T", self._reflectors, self._tau, rotated[1:], work)[0]
         return Pencil(self._d, self._e, np.ascontiguousarray(rotated))
+
+
+def gram(a: np.ndarray) -> np.ndarray:
+    """A′A, without a copy of A in either order."""
+    from breedhouse.prediction.tridiagonal_kernel import mirror
+
+    product = blas.dsyrk(1.0, a, trans=1, lower=1) if a.flags.f_contiguous else blas.dsyrk(1.0, a.T, lower=1)
+    mirror(product)
+    return product

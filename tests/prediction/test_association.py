@@ -13,6 +13,7 @@ def scanned(panel, plots):
     return association_scan(Kinship(additive(panel), plots["clone_index"].to_numpy()), plots)
 
 
+@pytest.mark.usefixtures("either_route")
 @pytest.mark.parametrize(("n_markers", "sd_genetic"), [(300, 1), (40, 1), (300, 0), (40, 0)])
 def test_each_test_is_generalised_least_squares(n_markers, sd_genetic):
     panel = panel_of(4, n_markers=n_markers)

@@ -12,10 +12,10 @@ from breedhouse.prediction.blocks import ld_blocks
 from breedhouse.prediction.folds import genotypes_of
 from breedhouse.prediction.gblup import gblup_recipe, plot_records
 from breedhouse.prediction.haplotype import haplotype_recipe
+from breedhouse.prediction.mixed import mixed_model
 from breedhouse.prediction.options import ModelOptions, Scheme
 from breedhouse.prediction.phenotypes import clone_means
-from breedhouse.prediction.records import Sums
-from breedhouse.prediction.reml import _at_genetic, _by_newton, estimate, genomic, minimise_ratio, unrelated
+from breedhouse.prediction.reml import best_along
 from breedhouse.prediction.scoring import Scorer
 from breedhouse.prediction.traits import TrainingSet
 from breedhouse.prediction.validation import cross_validate, summarise
@@ -125,10 +125,10 @@ def test_one_season_cannot_be_tested_forward():
         splitter(PLOTS[PLOTS["season"] == "2020"]).folds("forward")
 
 
+@pytest.mark.usefixtures("either_route")
 def test_phenotypes_match_the_dense_equations():
     plots = PLOTS[PLOTS["institute"] == "a"]
-    sums = Sums(plot_records(plots, ENVIRONMENT)[0])
-    best, y = estimate(unrelated(sums), sums), plots["value"].to_numpy()
+    best, y = mixed_model(plot_records(plots, ENVIRONMENT)[0], None).estimate(), plots["value"].to_numpy()
     z, w = indicators(plots["clone"]), indicators(plots["trial"] + plots["rep"])
     inverse = np.linalg.inv(np.eye(len(y)) + best.genetic_ratio * z @ z.T + best.environment_ratio * w @ w.T)
     centred = y - inverse.sum(axis=0) @ y / inverse.sum()
@@ -162,10 +162,8 @@ def test_the_measures_follow_their_definitions():
 @given(st.integers(0, 1000), st.sampled_from([0.3, 1, 4]))
 def test_newton_and_the_nested_search_agree(seed, sd_genetic):
     data = TrainingSet(gblup_recipe(), PANEL, {"y": trials(PANEL, seed, sd_genetic=sd_genetic)[0]})
-    sums = Sums(plot_records(data.plots["y"], ENVIRONMENT)[0])
-    absorb = genomic(data.kinship, sums)
-    ratio, _ = minimise_ratio(lambda value: _at_genetic(absorb, sums, value, environment=True).deviance)
-    nested, found = _at_genetic(absorb, sums, ratio, environment=True), _by_newton(absorb, sums)
+    model = mixed_model(plot_records(data.plots["y"], ENVIRONMENT)[0], data.kinship)
+    nested, found = best_along(lambda ratio: model._at_genetic(ratio, environment=True)), model._by_newton()
     assert found or sd_genetic < 1
     assert (found or nested).deviance == pytest.approx(nested.deviance, abs=1e-7)
     assert (found or nested).genetic_ratio == pytest.approx(nested.genetic_ratio, rel=1e-4)
