@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from breedhouse.discovery import declared_in
+from breedhouse.field.design import FACTORS
+from breedhouse.field.stage_one import TRIAL
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.prediction.model import Recipe
 from breedhouse.prediction.options import ModelOptions
@@ -15,6 +17,8 @@ from resources.site import JOINT
 from resources.work import Work
 from warehouse.declare import Table
 from warehouse.tables.trials import OBSERVATIONS
+
+PLOT_COLUMNS = (*TRIAL, *FACTORS, "trait", "value", "label", "file", "line")
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def unused_by_kinds(settings: Settings) -> set[Table]:
 
 def training_plots(work: Work) -> pd.DataFrame:
     """The observations of the training set `work.key`, on genotyped clones or not."""
-    return work.read(OBSERVATIONS) if work.key == JOINT else work.read(OBSERVATIONS, institute=work.key)
+    return work.read(OBSERVATIONS, *PLOT_COLUMNS, **({} if work.key == JOINT else {"institute": work.key}))
 
 
 def usable_traits(work: Work, panel: Genotypes) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:

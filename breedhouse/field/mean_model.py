@@ -7,14 +7,20 @@ A Newton search needs only a few factorisations.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy import sparse
+from scipy.linalg import blas, cho_factor, lapack
 
 from breedhouse.field.design import tally
 from breedhouse.field.variances import Point, maximise
 
-Product = Callable[[np.ndarray], np.ndarray]
+Matrix = Any
+"""Dense or sparse."""
+Product = Callable[[Matrix], Matrix]
+MAX_DENSE_CELLS = 1 << 20
+"""A larger table of unrelated clones by trials is sparse: most of a programme's clones grew in few of its trials."""
 FLOOR = 1e-8
 """As a share of the means' typical variance. A genetic variance that ends here is 0."""
 
@@ -35,14 +41,15 @@ class Relationship:
     """Multiplies by G."""
     absorb: Callable[[float, np.ndarray], Absorbed]
     """From σ²g and N."""
+    is_diagonal: bool = False
 
 
 def unrelated() -> Relationship:
     def absorb(variance: float, weights: np.ndarray) -> Absorbed:
         k = variance / (1 + variance * weights)
-        return Absorbed(float(np.log1p(variance * weights).sum()), k, lambda a: k[:, None] * a)
+        return Absorbed(float(np.log1p(variance * weights).sum()), k, partial(_scaled, k))
 
-    return Relationship(lambda a: a, absorb)
+    return Relationship(lambda a: a, absorb, is_diagonal=True)
 
 
 def from_matrix(g: np.ndarray) -> Relationship:
@@ -119,29 +126,31 @@ class MeanModel:
         return fit, converged
 
     def deviance_without_clones(self) -> float:
-        return self.fit(Relationship(np.zeros_like, lambda _, weights: unrelated().absorb(0, weights)))[0].deviance
+        nothing = Relationship(lambda a: 0 * a, lambda _, weights: unrelated().absorb(0, weights), is_diagonal=True)
+        return self.fit(nothing)[0].deviance
 
     def at(self, related: Relationship, variances: np.ndarray) -> MeanFit:
         genetic, clone, trial = variances[0], self._clone, self._trial
         w = 1 / (variances[1] + self._known)
         totals, squared = np.bincount(clone, w), np.bincount(clone, w * w)
         k = related.absorb(genetic, totals)
-        table, table_squared = (tally(clone, trial, (len(totals), len(self._centres)), cells) for cells in (w, w * w))
+        table, table_squared = (self._table(cells, related) for cells in (w, w * w))
         taken = k.times(table)  # V⁻¹X = W(X − Z·taken).
         root = cho_factor(np.diag(table.sum(axis=0)) - _inner(table, taken), lower=True)
-        covariance = cho_solve(root, np.eye(len(self._centres)))
+        covariance = lapack.dpotri(root[0], lower=1)[0]
+        covariance = np.tril(covariance) + np.tril(covariance, -1).T
 
         def project(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             """P·vector, and the trial and clone effects that the vector has."""
             sums = np.bincount(clone, w * vector)
-            of_trial = covariance @ (np.bincount(trial, w * vector) - np.einsum("ij,i->j", taken, sums))
-            of_clone = k.times(sums[:, None])[:, 0] - np.einsum("ij,j->i", taken, of_trial)
+            of_trial = _applied(covariance, np.bincount(trial, w * vector) - _applied(taken.T, sums))
+            of_clone = k.times(sums[:, None])[:, 0] - _applied(taken, of_trial)
             return w * (vector - of_trial[trial] - of_clone[clone]), of_trial, of_clone
 
         py, trial_effects, clone_effects = project(self._y)
-        by_clone = table - totals[:, None] * taken
+        by_clone = table - _scaled(totals, taken)
         mixed = _inner(table_squared, taken)
-        by_record = np.diag(table_squared.sum(axis=0)) - mixed - mixed.T + _inner(taken, squared[:, None] * taken)
+        by_record = np.diag(table_squared.sum(axis=0)) - mixed - mixed.T + _inner(taken, _scaled(squared, taken))
         traces = np.array(
             [
                 totals @ k.diagonal / genetic - np.sum(covariance * _inner(by_clone, related.times(by_clone))),
@@ -155,6 +164,22 @@ class MeanModel:
         squares = np.einsum("ik,k->i", working, py)
         return MeanFit(variances, deviance, traces, squares, information, trial_effects + self._centres, clone_effects)
 
+    def _table(self, cells: np.ndarray, related: Relationship) -> Matrix:
+        """Clones × trials."""
+        shape = int(self._clone.max()) + 1, len(self._centres)
+        if related.is_diagonal and shape[0] * shape[1] > MAX_DENSE_CELLS:
+            return sparse.csr_array((cells, (self._clone, self._trial)), shape)
+        return tally(self._clone, self._trial, shape, cells)
 
-def _inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return blas.dgemm(1.0, a, b, trans_a=True)
+
+def _inner(a: Matrix, b: Matrix) -> np.ndarray:
+    return (a.T @ b).toarray() if sparse.issparse(a) else blas.dgemm(1.0, a, b, trans_a=True)
+
+
+def _scaled(by_row: np.ndarray, a: Matrix) -> Matrix:
+    return sparse.diags_array(by_row) @ a if sparse.issparse(a) else by_row[:, None] * a
+
+
+def _applied(a: Matrix, vector: np.ndarray) -> np.ndarray:
+    """Not through NumPy's BLAS, whose threads would compete with SciPy's."""
+    return a @ vector if sparse.issparse(a) else np.einsum("ij,j->i", a, vector)

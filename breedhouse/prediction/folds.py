@@ -15,6 +15,8 @@ from breedhouse.prediction.phenotypes import clone_means
 
 PER_FOLD = 3
 """A correlation needs three points."""
+MAX_REFIT_CLONES, MAX_REFIT_PLOTS = 2500, 100_000
+"""Beyond these a fold hardly moves the variances, and estimating them is most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Fold:
     """A flag per plot."""
     tested: pd.DataFrame
     """Rows of `clone_means`, with `genotype`."""
+    refits_variances: bool = True
 
 
 def genotypes_of(clones: pd.Series, pairs: pd.DataFrame) -> pd.Series:
@@ -81,8 +84,15 @@ class Splitter:
         return clone_means(plots, self._environment).merge(plots[["clone", "genotype"]].drop_duplicates())
 
     def _leave_out(self, scheme: Scheme, labels: pd.Series) -> Iterator[Fold]:
+        refits = scheme == "leave_institute_out" or self._refits_variances()
         for name, tested in self._means.groupby(labels):
-            yield Fold(scheme, str(name), ~self._plots["genotype"].isin(tested["genotype"]).to_numpy(), tested)
+            train = ~self._plots["genotype"].isin(tested["genotype"]).to_numpy()
+            yield Fold(scheme, str(name), train, tested, refits)
+
+    def _refits_variances(self) -> bool:
+        if self._options.refit_variances is not None:
+            return self._options.refit_variances
+        return bool(self._means["clone"].nunique() <= MAX_REFIT_CLONES and self._typed.sum() <= MAX_REFIT_PLOTS)
 
     def _deal(self) -> pd.Series:
         """Each institute deals its own clones, so a clone is in the same fold in `joint` as at home."""

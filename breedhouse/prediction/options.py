@@ -69,6 +69,9 @@ class ValidationOptions(Options):
     """Another seed deals the clones into other folds."""
     keep_duplicates_together: bool = True
     """False lets a clone be predicted from its likely duplicates, which flatters the model."""
+    refit_variances: bool | None = Field(default=None, examples=[True])
+    """Whether each fold of `kfold` and `leave_cluster_out` estimates the variances again, or takes those of the whole
+    fit. Without this it does, for a trait with up to 2,500 genotyped clones and 100,000 plots of them."""
     min_test_clones: int = Field(default=10, ge=4)
     """An institute, cluster or season is tested only if it has this many distinct genotypes with values."""
 

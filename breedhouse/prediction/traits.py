@@ -9,7 +9,10 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.prediction.kinship import Kinship
-from breedhouse.prediction.model import Fit, Recipe
+from breedhouse.prediction.model import Fit, Fitter, Recipe
+
+_FOR_MESSAGES = ["trait", "label", "file", "line"]
+"""Columns that no fit needs, and that every fold would copy."""
 
 
 def trait_plots(
@@ -39,7 +42,9 @@ def trait_plots(
         elif pooled and typed["institute"].nunique() == 1:
             unusable[trait] = f"Only {typed['institute'].iloc[0]} has values on genotyped clones."
         else:
-            usable[trait] = plots[plots["value"].notna()].reset_index(drop=True)
+            usable[trait] = (
+                plots[plots["value"].notna()].drop(columns=_FOR_MESSAGES, errors="ignore").reset_index(drop=True)
+            )
     return usable, unusable
 
 
@@ -53,9 +58,9 @@ class TrainingSet:
         self._recipe, self.clones, self.kinship = recipe, panel.index[grown], Kinship(coded, np.arange(len(grown)))
         self.plots = {t: rows.assign(clone_index=self.clones.get_indexer(rows["clone"])) for t, rows in plots.items()}
 
-    def fit(self, plots: pd.DataFrame) -> Fit:
-        """Fit some of `self.plots`. Raises `NotEnoughDataError` unless the fit converges."""
-        if not (fit := self._recipe.fit(self.kinship, plots)).converged:
+    def fit(self, plots: pd.DataFrame, fitter: Fitter | None = None) -> Fit:
+        """Fit some of `self.plots`, by default as the recipe does. Raises `NotEnoughDataError` unless it converges."""
+        if not (fit := (fitter or self._recipe.fit)(self.kinship, plots)).converged:
             raise NotEnoughDataError("REML found no maximum.")
         return fit
 

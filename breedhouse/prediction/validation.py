@@ -1,6 +1,7 @@
-"""Cross-validation of any kind of model. A fold is a whole new fit, variances included, without the tested plots."""
+"""Cross-validation of any kind of model. A fold is a new fit without the tested plots."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,18 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import Mapper
 from breedhouse.prediction.ability import ability, correlation, over_folds
 from breedhouse.prediction.folds import Fold
+from breedhouse.prediction.model import Fitter
 from breedhouse.prediction.traits import TrainingSet
 
 SCHEME = ["trait", "scheme"]
+
+
+@dataclass(frozen=True)
+class _Task:
+    trait: str
+    folds: list[Fold]
+    """They train on the same plots, as `forward` and `forward_new` do, so one fit serves them."""
+    fitter: Fitter | None
 
 
 def cross_validate(
@@ -21,28 +31,47 @@ def cross_validate(
     mapper: Mapper = map,
 ) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     """Each fold's tested clones with their GEBVs, and (trait, reason) for each fold that could not be fitted."""
+    holding = [trait for trait, own in folds.items() if not all(fold.refits_variances for fold in own)]
+    fitters = dict(zip(holding, mapper(partial(_at_whole_variances, data), holding), strict=True)) if holding else {}
     # Fold by fold, so that traits with the same plots share a decomposition.
-    tasks = sorted(((trait, fold) for trait in folds for fold in folds[trait]), key=lambda t: (t[1].scheme, t[1].name))
+    pairs = sorted(((trait, fold) for trait in folds for fold in folds[trait]), key=lambda t: (t[1].scheme, t[1].name))
+    tasks: dict[tuple[str, int], _Task] = {}
+    for trait, fold in pairs:
+        task = _Task(trait, [], None if fold.refits_variances else fitters[trait])
+        tasks.setdefault((trait, id(fold.train)), task).folds.append(fold)
     predicted, failures = [], []
-    for (trait, fold), result in zip(tasks, mapper(partial(_predict, data), tasks), strict=True):
+    for task, result in zip(tasks.values(), mapper(partial(_predict, data), tasks.values()), strict=True):
         if isinstance(result, str):
-            failures.append((trait, f"Fold {fold.name} of {fold.scheme} is left out. {result}"))
+            failures += [(task.trait, f"Fold {f.name} of {f.scheme} is left out. {result}") for f in task.folds]
         else:
-            predicted.append(result.assign(trait=trait, scheme=fold.scheme, fold=fold.name))
+            predicted += result
     return pd.concat(predicted, ignore_index=True) if predicted else pd.DataFrame(), failures
 
 
-def _predict(data: TrainingSet, task: tuple[str, Fold]) -> pd.DataFrame | str:
-    trait, fold = task
-    training = data.plots[trait][fold.train]
+def _at_whole_variances(data: TrainingSet, trait: str) -> Fitter | None:
+    """None if the whole fit fails: each fold then tries for itself."""
     try:
-        fit = data.fit(training)
+        return data.fit(data.plots[trait]).at_same_variances
+    except NotEnoughDataError:
+        return None
+
+
+def _predict(data: TrainingSet, task: _Task) -> list[pd.DataFrame] | str:
+    training = data.plots[task.trait][task.folds[0].train]
+    try:
+        fit = data.fit(training, task.fitter)
     except NotEnoughDataError as reason:
         return str(reason)
     gebv, typed = fit.posterior.gebv(data.kinship), training[training["clone_index"] >= 0]
     levels = (typed["value"] - gebv[typed["clone_index"]]).groupby(typed["institute"]).mean()
-    own = gebv[data.clones.get_indexer(fold.tested["clone"])]
-    return fold.tested.assign(gebv=own, predicted=own + fold.tested["institute"].map(levels).fillna(levels.mean()))
+
+    def scored(fold: Fold) -> pd.DataFrame:
+        own = gebv[data.clones.get_indexer(fold.tested["clone"])]
+        predicted = own + fold.tested["institute"].map(levels).fillna(levels.mean())
+        about = {"trait": task.trait, "scheme": fold.scheme, "fold": fold.name}
+        return fold.tested.assign(gebv=own, predicted=predicted, refits_variances=task.fitter is None, **about)
+
+    return [scored(fold) for fold in task.folds]
 
 
 def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[pd.DataFrame, ...]:
@@ -56,7 +85,8 @@ def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[
         ]
         pooled = pd.Series([fold["predictive_ability_pooled"] for fold in own]).mean()
         folds += own
-        schemes.append(key | _published(over_folds(own), h2_plot[trait]) | {"predictive_ability_pooled": pooled})
+        whole = {"predictive_ability_pooled": pooled, "refits_variances": bool(rows["refits_variances"].all())}
+        schemes.append(key | _published(over_folds(own), h2_plot[trait]) | whole)
         for institute, theirs in rows.groupby("institute"):
             summary = over_folds([ability(tested) for _, tested in theirs.groupby("fold")])
             institutes.append(key | {"institute": institute} | _published(summary, theirs["h2_plot"].iloc[0]))

@@ -8,6 +8,7 @@ import pandas as pd
 from breedhouse.formats.text import slug
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import SAMPLE
+from breedhouse.trials.labels import give_numbers, labelled, missing_labels
 from breedhouse.trials.options import TraitOptions
 
 COOKING_TIME = "cooking_time"
@@ -35,13 +36,9 @@ def checked_values(
     """Apply each trait's `labels` and `range` to the values in files of scans, as they are applied to trial sheets."""
     values, doubts = values.copy(), []
     for trait, options in traits.items():
-        for label, meaning in options.labels.items():
-            is_code = values["value"] == pd.to_numeric(label, errors="coerce")
-            labelled = (values["trait"] == trait) & (is_code | (values["label"].str.casefold() == label.casefold()))
-            if meaning == "missing":
-                values = values[~labelled]
-            else:
-                values.loc[labelled, "value"] = meaning
+        for label in missing_labels(options.labels):
+            values = values[~labelled(values, trait, label)]
+        give_numbers(values, trait, options.labels)
         low, high = options.range or (-np.inf, np.inf)
         outside = values[(values["trait"] == trait) & ((values["value"] < low) | (values["value"] > high))]
         if len(outside):

@@ -4,7 +4,6 @@ Text is held as categories throughout: a season of a large programme has million
 """
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -14,6 +13,7 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError
 from breedhouse.trials.copies import identify_plots, superseded_by
 from breedhouse.trials.formula import evaluate, names_in
+from breedhouse.trials.labels import give_numbers, labelled, missing_labels
 from breedhouse.trials.options import TraitOptions
 from breedhouse.trials.traits import summarise_trials
 
@@ -120,20 +120,9 @@ def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str]
 
 
 def _apply_labels(sieve: _Sieve, trait: str, options: TraitOptions) -> None:
-    def holding(label: str) -> np.ndarray:
-        spellings = [text for text in sieve.values["label"].cat.categories if text.casefold() == label.casefold()]
-        found = sieve.values["label"].isin(spellings).to_numpy()
-        with suppress(ValueError):  # A number can be a code too, such as -9 for a dead plot.
-            found = found | (sieve.values["value"] == float(label)).to_numpy()
-        return found & sieve.of(trait)
-
-    for label, meaning in options.labels.items():
-        if meaning == "missing":
-            sieve.set_aside(holding(label), f"the settings call {label!r} missing")
-    # All are found before any is changed: one label's meaning may be another label.
-    changes = [(holding(label), meaning) for label, meaning in options.labels.items() if meaning != "missing"]
-    for found, meaning in changes:
-        sieve.values.loc[found, "value"] = meaning
+    for label in missing_labels(options.labels):
+        sieve.set_aside(labelled(sieve.values, trait, label), f"the settings call {label!r} missing")
+    give_numbers(sieve.values, trait, options.labels)
 
 
 def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_derived: bool = False) -> None:

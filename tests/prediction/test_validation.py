@@ -20,7 +20,7 @@ from breedhouse.prediction.scoring import Scorer
 from breedhouse.prediction.traits import TrainingSet
 from breedhouse.prediction.validation import cross_validate, summarise
 from breedhouse.prediction.verdict import verdict
-from tests.prediction.data import ENVIRONMENT, indicators, pairs, panel_of, splitter, trials
+from tests.prediction.data import ENVIRONMENT, centred, indicators, pairs, panel_of, splitter, trials
 
 PANEL = panel_of(1)
 PLOTS, _ = trials(PANEL, 1)
@@ -51,6 +51,31 @@ def test_a_fold_is_the_full_model_on_the_other_plots(kind):
     scores = Scorer(RECIPES[kind], PANEL, {}, {"y": PLOTS[fold.train]}, ModelOptions()).fit_and_score("y").scores
     both = predictions(PLOTS, [fold], kind).merge(scores, on="clone")
     assert both["gebv_x"].to_numpy() == pytest.approx(both["gebv_y"], abs=1e-5)
+
+
+@pytest.mark.usefixtures("either_route")
+def test_a_fold_can_take_the_variances_of_the_whole_fit():
+    fold = splitter(PLOTS, refit_variances=False).folds("kfold")[3]
+    whole = Scorer(gblup_recipe(), PANEL, {}, {"y": PLOTS}, ModelOptions()).fit_and_score("y").model.summary
+    plots, m = PLOTS[fold.train], centred(PANEL)
+    zm, w, x = m[plots["clone_index"]], indicators(plots["trial"] + plots["rep"]), indicators(plots["institute"])
+    v = whole["var_genetic"] * zm @ zm.T + whole["var_environment"] * w @ w.T + whole["var_residual"] * np.eye(len(w))
+    inverse, y = np.linalg.inv(v), plots["value"].to_numpy()
+    left = y - x @ np.linalg.solve(x.T @ inverse @ x, x.T @ inverse @ y)
+    found = predictions(PLOTS, [fold])
+    expected = whole["var_genetic"] * m[PANEL.index.get_indexer(found["clone"])] @ zm.T @ inverse @ left
+    assert found["gebv"].to_numpy() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("limit", ["MAX_REFIT_CLONES", "MAX_REFIT_PLOTS"])
+@pytest.mark.parametrize(("setting", "held"), [(None, {"kfold", "leave_cluster_out"}), (True, set())])
+def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatch, limit, setting, held):
+    monkeypatch.setattr(f"breedhouse.prediction.folds.{limit}", 100)
+    split = splitter(PLOTS, refit_variances=setting, folds=3)
+    folds = [fold for scheme in get_args(Scheme) for fold in split.folds(scheme)]
+    summary = summarise(predictions(PLOTS, folds), {"y": 0.5})[1]
+    assert len(summary) == 5
+    assert set(summary["scheme"][~summary["refits_variances"]]) == held
 
 
 def test_a_gap_between_countries_is_no_predictive_ability():

@@ -177,7 +177,25 @@ def test_links_count_and_correlate_the_shared_clones():
     assert connectivity(means).to_numpy().tolist() == [[12, 1], [12, 1], [0, 2]]
 
 
-def test_stability_finds_the_interaction_the_responsive_clone_and_the_erratic_one():
+@pytest.mark.parametrize("at_once", [1, 3, 256])
+def test_links_are_those_of_a_wide_table(monkeypatch, at_once):
+    monkeypatch.setattr("breedhouse.field.links.TRIALS_AT_ONCE", at_once)
+    rng = np.random.default_rng(0)
+    wide = (
+        pd.DataFrame(rng.normal(size=(30, 8)))
+        .mask(rng.random((30, 8)) < 0.6)
+        .rename_axis(index="clone", columns="number")
+    )
+    links = trial_links(wide.stack().dropna().reset_index(name="mean"))
+    at, shared = (links["number"], links["other"]), wide.notna().T.astype(int) @ wide.notna()
+    assert len(links) == np.count_nonzero(shared) - 8
+    np.testing.assert_array_equal(links["n_shared"], shared.to_numpy()[at])
+    np.testing.assert_allclose(links["correlation"], wide.corr(min_periods=5).to_numpy()[at])
+
+
+@pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse", "dense"])
+def test_stability_finds_the_interaction_the_responsive_clone_and_the_erratic_one(monkeypatch, dense_cells):
+    monkeypatch.setattr("breedhouse.field.mean_model.MAX_DENSE_CELLS", dense_cells)
     rng, clone, trial = np.random.default_rng(0), np.repeat(np.arange(100), 20), np.tile(np.arange(20), 100)
     level = rng.normal(0, 8, 20)[trial] * np.where(clone == 0, 1.5, 1)
     noise = rng.normal(0, np.sqrt(2 + 1), 2000) * np.where(clone == 1, 4, 1)

@@ -19,7 +19,9 @@ def fitted(panel, plots):
 
 
 @pytest.mark.parametrize("n_markers", [300, 20], ids=["clone space", "marker space"])
-def test_the_second_stage_matches_a_dense_solve(n_markers):
+@pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse", "dense"])
+def test_the_second_stage_matches_a_dense_solve(monkeypatch, n_markers, dense_cells):
+    monkeypatch.setattr("breedhouse.field.mean_model.MAX_DENSE_CELLS", dense_cells)
     panel, plots, _ = unequal_trials(seed=1, n_clones=60, n_markers=n_markers, n_trials=5)
     fit, kinship = fitted(panel, plots)
     described = fit.describe()
@@ -67,6 +69,17 @@ def test_held_out_plots_leave_no_trace_and_ungenotyped_ones_count():
     gebv(plots.assign(value=plots["value"] + 100 * held))
     np.testing.assert_array_equal(gebv(plots[~held]), first)
     assert np.abs(gebv(plots[~held & (plots["clone_index"] >= 0)]) - first).max() > 1e-3
+
+
+def test_other_plots_can_be_fitted_at_the_same_variances():
+    panel, plots, _ = unequal_trials(seed=2, n_clones=80, n_markers=200, n_trials=4)
+    fit, kinship = fitted(panel, plots)
+    np.testing.assert_allclose(
+        fit.at_same_variances(kinship, plots).posterior.score(kinship), fit.posterior.score(kinship)
+    )
+    fewer = fit.at_same_variances(kinship, plots[plots["clone_index"] > 15]).posterior
+    assert fewer.var_genetic == fit.posterior.var_genetic
+    assert (fewer.score(kinship)[1] > fit.posterior.score(kinship)[1])[fit.posterior.clones[:5]].all()
 
 
 @pytest.mark.parametrize("factor", [1e-9, 1e6])

@@ -10,7 +10,8 @@ from breedhouse.spectra.grid import resample
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import DESIGN, ROW, Field, place_scans, reference_values
 from breedhouse.spectra.screen import outlying_scans, scan_faults
-from breedhouse.spectra.targets import class_order, to_targets
+from breedhouse.spectra.targets import checked_values, class_order, to_targets
+from breedhouse.trials.options import TraitOptions
 from tests.sites import shared, write
 from tests.spectra.labs import NM, as_csv, lab
 
@@ -234,3 +235,9 @@ def test_settings_make_other_traits_targets():
     found, [(trait, doubt)] = targets_of(*cells, targets=["dm", "colour", "taste"], categorical=["colour"])
     assert found == {"dm": 32, "colour": "2", "taste": "Sweet"} and trait == "dm" and "'lost'" in doubt
     assert class_order(["uncooked", "by 15 min", "by 5 min"]) == ["by 5 min", "by 15 min", "uncooked"]
+
+
+def test_labels_that_reverse_a_scale_are_each_applied_once():
+    values = pd.DataFrame({"trait": "texture", "value": [1.0, 2, 3, -9], "label": pd.Series(dtype="str")}, range(4))
+    reversed_scale = TraitOptions(labels={"1": 3, "3": 1, "-9": "missing"})
+    assert checked_values(values, {"texture": reversed_scale})[0]["value"].tolist() == [3, 2, 1]

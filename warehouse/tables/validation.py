@@ -1,6 +1,6 @@
 """How far the models can be trusted: cross-validation, comparisons, and the exchange list that rests on them."""
 
-from warehouse.declare import Table, integer, real, text
+from warehouse.declare import Table, flag, integer, real, text
 from warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
 from warehouse.tables.prediction import MODEL_KEY
 
@@ -47,7 +47,10 @@ CV_SUMMARY = Table(
     "cv_summary",
     "One model under one scheme of cross-validation: the means over its folds.",
     key=(*MODEL_KEY, "scheme"),
-    columns=(TRAIT, MODEL, TRAINING, SCHEME, *OVER_FOLDS, POOLED),
+    columns=(
+        *(TRAIT, MODEL, TRAINING, SCHEME, *OVER_FOLDS, POOLED),
+        flag("refits_variances", "False if the folds took the variances of the whole fit, as large sets do."),
+    ),
 )
 
 CV_INSTITUTES = Table(

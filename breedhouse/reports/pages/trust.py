@@ -11,6 +11,7 @@ from breedhouse.prediction.model import MODEL
 from breedhouse.prediction.verdict import verdict
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
+from breedhouse.wording import first_few
 
 SCHEMES = {
     "kfold": "random folds",
@@ -46,6 +47,12 @@ def build(tables: Tables) -> Iterator[Block]:
         rows = summary[["scheme", *MODEL, *shown, "accuracy", "bias"]].sort_values("scheme", key=_place, kind="stable")
         names = {name: name.replace("predictive_ability", "r").removeprefix("n_") for name in shown}
         yield Listing("cv_summary", rows.rename(columns=names), choose=["scheme"])
+        if len(held := summary[~summary["refits_variances"]]):
+            large = first_few(sorted(set(held["trait"] + " in " + held["training"])))
+            yield Text(
+                f"For {large}, random folds and clusters take the variances of the whole fit. "
+                "`refit_variances = true` under `[validation]` estimates them in every fold."
+            )
     if len(pooling := _own_and_joint(kfold)):
         yield Heading("Own data against joint data")
         yield Listing("own_against_joint", pooling, caption="r on the same clones, phenotypes and random folds.")
