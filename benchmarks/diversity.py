@@ -30,12 +30,12 @@ from breedhouse.simulate.admixed import simulate_admixed
 from orchestration.demo.site import landing
 from warehouse.published import open_published
 
-Row = tuple[str, str, str, bool | None]
 OURS = """
 import sys, numpy as np
 from bed_reader import open_bed
 from breedhouse.diversity.admixture import fit_admixture
 from breedhouse.genotypes.matrix import Genotypes
+from benchmarks.harness import Row
 fit = fit_admixture(Genotypes.from_dosages(open_bed(sys.argv[1] + ".bed").read()), int(sys.argv[2]))
 np.savetxt(sys.argv[1] + ".ours.Q", fit.proportions)
 np.savetxt(sys.argv[1] + ".ours.P", fit.frequencies)

@@ -9,6 +9,8 @@ from benchmarks.harness import BREEDHOUSE, Cost, best_of, measure, show, torres_
 from breedhouse.simulate.programme import Programme, simulate_programme
 from orchestration.demo.site import write_programme
 
+GBLUP_ONLY = '[model]\nkinds = ["gblup"]\n'
+
 
 def floor(programme: Programme) -> float:
     """MM′ and eigh for each institute and for both."""
@@ -19,7 +21,7 @@ def floor(programme: Programme) -> float:
 
 def to_gebv(programme: Programme, folder: Path) -> Cost:
     write_programme(folder, programme)
-    (folder / "breedhouse.toml").write_text('[model]\nkinds = ["gblup"]\n')
+    (folder / "breedhouse.toml").write_text(GBLUP_ONLY)
     return measure([*BREEDHOUSE, "refresh", "--site", folder, "--select", "gebv"])
 
 

@@ -13,6 +13,8 @@ from breedhouse.parallel import cores
 from breedhouse.simulate.programme import Programme, simulate_programme
 from orchestration.console import print_table
 
+Row = tuple[str, str, str, bool | None]
+"""The work, what was measured, the goal, and whether it is met."""
 BREEDHOUSE = [sys.executable, "-m", "orchestration.cli"]
 
 
@@ -33,12 +35,12 @@ def best_of(repeats: int, function: Callable[[], object]) -> float:
     return min(times)
 
 
-def measure(command: Sequence[str | Path]) -> Cost:
-    """Wall time and peak resident memory of a command, which must succeed."""
+def measure(command: Sequence[str | Path], *, aloud: bool = False) -> Cost:
+    """Wall time and peak resident memory of a command, which must succeed. `aloud` shows its output as it comes."""
     # A child's peak includes its parent's size at the fork, so a small process starts the command and reports on it.
     starter = (
         "import resource, subprocess, sys, time; started = time.perf_counter(); "
-        "subprocess.run(sys.argv[1:], check=True); "
+        f"subprocess.run(sys.argv[1:], check=True, stdout={'sys.stderr' if aloud else None}); "
         "print('\\n', time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     done = subprocess.run([sys.executable, "-c", starter, *command], stdout=subprocess.PIPE, text=True, check=True)
@@ -65,8 +67,8 @@ def torres_sized(
     )
 
 
-def show(rows: Sequence[tuple[str, str, str, bool | None]]) -> None:
-    """Print (work, measured, goal, whether the goal is met) with the machine that it ran on."""
+def show(rows: Sequence[Row]) -> None:
+    """Print the rows, with the machine that they were measured on."""
     print(f"{platform.machine()}, {cores()} cores, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}")
     verdicts = {True: "met", False: "MISSED", None: ""}
     print_table(["work", "measured", "goal", ""], [(*row[:3], verdicts[row[3]]) for row in rows])

@@ -16,7 +16,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.harness import BREEDHOUSE, best_of, measure, show
+from benchmarks.harness import BREEDHOUSE, Row, best_of, measure, show
 from breedhouse.simulate.spectra import cooking_times, simulate_hardness, simulate_roots, simulate_scans
 from breedhouse.spectra.heritability import band_heritability
 from breedhouse.spectra.options import NirsOptions
@@ -28,7 +28,6 @@ from orchestration.demo.site import landing
 
 NM = np.arange(350.0, 2501)
 N_PLOTS, N_CLONES, N_TRIALS, SCANS_PER_PLOT = 1750, 888, 17, 4
-Row = tuple[str, str, str, bool | None]
 
 
 def simulated_plots() -> tuple[pd.DataFrame, np.ndarray]:

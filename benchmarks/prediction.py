@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import best_of, show, torres_sized
+from benchmarks.harness import Row, best_of, show, torres_sized
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.prediction.blocks import block_bounds, ld_blocks
 from breedhouse.prediction.folds import Splitter
@@ -29,7 +29,6 @@ from breedhouse.prediction.validation import cross_validate, summarise
 from breedhouse.simulate.programme import TRAITS
 from tests.prediction.plink import as_set, read_blocks, run_blocks, write_bed
 
-Row = tuple[str, str, str, bool | None]
 R_PEERS = {
     "gaston": "b <- gaston::read.bed.matrix(prefix, verbose = FALSE); gaston::standardize(b) <- 'p'; "
     "fit <- function() gaston::lmm.diago(y, eigenK = eigen(gaston::GRM(b), TRUE), verbose = FALSE)",

@@ -1,29 +1,46 @@
-"""Files to `gebv` at ten times the size of Torres. Run: python -m benchmarks.scale [--largest]"""
+"""Files to `gebv` at ten times the size of Torres, then a new season and new seedlings.
 
-import sys
+python -m benchmarks.scale
+"""
+
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.files_to_gebv import to_gebv, warm_up
-from benchmarks.harness import show, torres_sized
+from benchmarks.harness import BREEDHOUSE, Row, measure, show, torres_sized
+from breedhouse.formats.vcf_writer import write_vcf
+from orchestration.demo.site import landing
+
+N_SEEDLINGS = 1000
 
 
 def main() -> None:
+    programme = torres_sized(n_clones=18200, n_phenotyped=4000)
     with tempfile.TemporaryDirectory() as scratch:
         warm_up(Path(scratch, "warm"))
-        if "--largest" in sys.argv:
-            cost = to_gebv(torres_sized(n_clones=23000, n_phenotyped=4000, n_markers=61000), Path(scratch, "largest"))
-            rows = [("23,000 × 61,000", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB", "≤ 12 GiB", cost.gib <= 12)]
-        else:
-            base = to_gebv(torres_sized(), Path(scratch, "torres"))
-            cost = to_gebv(torres_sized(n_clones=18200, n_phenotyped=4000), Path(scratch, "tenfold"))
-            ratio = cost.seconds / base.seconds
-            rows = [
-                ("1,820 × 14,900", f"{base.seconds:.0f} s", "", None),
-                ("18,200 × 14,900", f"{cost.seconds:.0f} s = {ratio:.1f} ×", "≤ 12 ×", ratio <= 12),
-                ("its peak memory", f"{cost.gib:.1f} GiB", "≤ 4 GiB", cost.gib <= 4),
-            ]
-    print(cost.output)
+        base, cost = to_gebv(torres_sized(), Path(scratch, "torres")), to_gebv(programme, site := Path(scratch, "site"))
+        print(cost.output)
+        ratio = cost.seconds / base.seconds
+        rows: list[Row] = [
+            ("1,820 × 14,900", f"{base.seconds:.0f} s", "", None),
+            ("18,200 × 14,900", f"{cost.seconds:.0f} s = {ratio:.1f} ×", "≤ 12 ×", ratio <= 12),
+            ("its peak memory", f"{cost.gib:.1f} GiB", "≤ 4 GiB", cost.gib <= 4),
+        ]
+
+        def refresh(work: str) -> None:
+            update = measure([*BREEDHOUSE, "refresh", "--site", site, "--select", "gebv"], aloud=True)
+            rows.append((work, f"{update.seconds:.0f} s, {update.gib:.1f} GiB", "", None))
+
+        season = programme.plots.query("institute == 'coast' and season == '2021'")
+        sheet = landing(site, "coast", "trials", "2022", "plots.csv")
+        season.drop(columns=["institute", "season"]).to_csv(sheet, index=False)
+        refresh("one institute's new season")
+        batch = programme.genotypes["coast"].take(clones=-1 - np.arange(N_SEEDLINGS))
+        write_vcf(landing(site, "coast", "genotypes", "new.vcf.gz"), replace(batch, clones="NEW-" + batch.clones))
+        refresh(f"its {N_SEEDLINGS:,} new seedlings")
     show(rows)
 
 

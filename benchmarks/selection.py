@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import best_of, show
+from benchmarks.harness import Row, best_of, show
 from breedhouse.field.stage_one import analyse_trials
 from breedhouse.field.trial import forget_fits
 from breedhouse.selection.mating import plan_matings
@@ -19,7 +19,6 @@ from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.selection import compare_models, recurrent_selection
 from tests.sites import SHARED
 
-Row = tuple[str, str, str, bool | None]
 SEEDS = 30
 PROGRAMMES = 16
 SHARES = (1, 0.75, 0.5)

@@ -24,12 +24,21 @@ def two_stage_recipe(options: TrialAnalysisOptions | None = None) -> Recipe:
     return Recipe(additive, partial(fit_two_stage, options=options or TrialAnalysisOptions()))
 
 
-def fit_two_stage(
-    kinship: Kinship, plots: pd.DataFrame, *, options: TrialAnalysisOptions, held: Point | None = None
-) -> Fit:
+def fit_two_stage(kinship: Kinship, plots: pd.DataFrame, *, options: TrialAnalysisOptions) -> Fit:
     """Stage one is redone on exactly these plots, so a clone that validation holds out cannot leak through it."""
     stage = StageOne(plots, options)
-    means = _usable_means(stage)
+    means = stage.means("clone_index")
+    institutes = stage.trials["institute"].array.take(means["number"])
+    return _fit_means(kinship, means.assign(institute=institutes, var_error=stage.var_error[means["number"]]))
+
+
+def _fit_fewer(means: pd.DataFrame, held: Point, kinship: Kinship, plots: pd.DataFrame) -> Fit:
+    """Stage one is not redone. It takes clones as fixed, so the merit of one that is left out is in no other's mean."""
+    return _fit_means(kinship, means[means["clone_index"].isin(plots["clone_index"])], held)
+
+
+def _fit_means(kinship: Kinship, means: pd.DataFrame, held: Point | None = None) -> Fit:
+    means = _usable(means)
     y, known, position = (means[name].to_numpy() for name in ("mean", "variance", "clone_index"))
     trial = renumbered(means["number"].to_numpy())
     model = MeanModel(y, known, renumbered(position), trial)
@@ -43,7 +52,7 @@ def fit_two_stage(
     def describe() -> Description:
         additive_only, _ = model.fit(related(), start=best.variances + interaction / 4, interaction=False)
         without = {"genetic": model.deviance_without_clones(), "interaction": additive_only.deviance}
-        residual, mean = float(np.mean(stage.var_error[means["number"]])), float(y.mean())
+        residual, mean = float(means["var_error"].mean()), float(y.mean())
         summary = {
             "n_clones": len(records.clones),
             "n_observations": len(y),
@@ -59,15 +68,13 @@ def fit_two_stage(
             "log_likelihood": -best.deviance / 2,
             "converged": converged,
         }
-        institutes = stage.trials["institute"].to_numpy()[means["number"]]
-        intercepts = pd.Series(posterior.fixed_effects[trial]).groupby(institutes).mean()
+        intercepts = pd.Series(posterior.fixed_effects[trial]).groupby(means["institute"].to_numpy()).mean()
         return Description(summary, likelihood_ratio_tests(best.deviance, without), intercepts)
 
-    return Fit(posterior, converged, describe, partial(fit_two_stage, options=options, held=best))
+    return Fit(posterior, converged, describe, partial(_fit_fewer, means, best))
 
 
-def _usable_means(stage: StageOne) -> pd.DataFrame:
-    means = stage.means("clone_index")
+def _usable(means: pd.DataFrame) -> pd.DataFrame:
     if not (is_weighted := means["variance"].notna()).any():
         raise NotEnoughDataError("No trial has replicated clones, so there is no error variance to weight by.")
     means = means[is_weighted & (means["clone_index"] >= 0)]

@@ -38,8 +38,8 @@ class Fit:
     converged: bool
     describe: Callable[[], Description]
     """Fits the reduced models too, which a validation fold can do without."""
-    at_same_variances: "Fitter"
-    """Fits other plots without estimating the variances again."""
+    on_fewer_clones: "Fitter"
+    """Fits the plots of only some of these clones, without estimating the variances again."""
 
 
 Fitter = Callable[[Kinship, pd.DataFrame], Fit]

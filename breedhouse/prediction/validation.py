@@ -51,7 +51,7 @@ def cross_validate(
 def _at_whole_variances(data: TrainingSet, trait: str) -> Fitter | None:
     """None if the whole fit fails: each fold then tries for itself."""
     try:
-        return data.fit(data.plots[trait]).at_same_variances
+        return data.fit(data.plots[trait]).on_fewer_clones
     except NotEnoughDataError:
         return None
 

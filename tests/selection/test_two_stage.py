@@ -71,14 +71,16 @@ def test_held_out_plots_leave_no_trace_and_ungenotyped_ones_count():
     assert np.abs(gebv(plots[~held & (plots["clone_index"] >= 0)]) - first).max() > 1e-3
 
 
-def test_other_plots_can_be_fitted_at_the_same_variances():
+def test_fewer_clones_can_be_fitted_at_the_same_variances():
     panel, plots, _ = unequal_trials(seed=2, n_clones=80, n_markers=200, n_trials=4)
     fit, kinship = fitted(panel, plots)
     np.testing.assert_allclose(
-        fit.at_same_variances(kinship, plots).posterior.score(kinship), fit.posterior.score(kinship)
+        fit.on_fewer_clones(kinship, plots).posterior.score(kinship), fit.posterior.score(kinship)
     )
-    fewer = fit.at_same_variances(kinship, plots[plots["clone_index"] > 15]).posterior
+    fewer = fit.on_fewer_clones(kinship, plots[plots["clone_index"] > 15]).posterior
     assert fewer.var_genetic == fit.posterior.var_genetic
+    anew = RECIPE.fit(kinship, plots[plots["clone_index"] > 15]).posterior
+    assert np.corrcoef(fewer.gebv(kinship), anew.gebv(kinship))[0, 1] > 0.99
     assert (fewer.score(kinship)[1] > fit.posterior.score(kinship)[1])[fit.posterior.clones[:5]].all()
 
 
