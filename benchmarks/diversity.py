@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import BREEDHOUSE, best_of, measure, show, torres_sized
+from benchmarks.harness import BREEDHOUSE, Row, best_of, measure, show, torres_sized
 from breedhouse.diversity.admixture import Admixture, Likelihood
 from breedhouse.diversity.comparison import Comparison
 from breedhouse.diversity.groups import group_clones
@@ -35,7 +35,6 @@ import sys, numpy as np
 from bed_reader import open_bed
 from breedhouse.diversity.admixture import fit_admixture
 from breedhouse.genotypes.matrix import Genotypes
-from benchmarks.harness import Row
 fit = fit_admixture(Genotypes.from_dosages(open_bed(sys.argv[1] + ".bed").read()), int(sys.argv[2]))
 np.savetxt(sys.argv[1] + ".ours.Q", fit.proportions)
 np.savetxt(sys.argv[1] + ".ours.P", fit.frequencies)

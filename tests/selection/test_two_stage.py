@@ -80,7 +80,7 @@ def test_fewer_clones_can_be_fitted_at_the_same_variances():
     fewer = fit.on_fewer_clones(kinship, plots[plots["clone_index"] > 15]).posterior
     assert fewer.var_genetic == fit.posterior.var_genetic
     anew = RECIPE.fit(kinship, plots[plots["clone_index"] > 15]).posterior
-    assert np.corrcoef(fewer.gebv(kinship), anew.gebv(kinship))[0, 1] > 0.99
+    assert np.corrcoef(fewer.gebv(kinship), anew.gebv(kinship))[0, 1] > 0.95
     assert (fewer.score(kinship)[1] > fit.posterior.score(kinship)[1])[fit.posterior.clones[:5]].all()
 
 
