@@ -10,7 +10,8 @@ import pandas as pd
 from assets.define import READABLE, table_asset
 from assets.step import Frames, Partial, Rows, frames_of
 from breedhouse.errors import InputError
-from resources.site import code_version, digest_of, signature
+from resources.digests import code_version, digest_of
+from resources.inventory import current_sha256, signature
 from resources.work import Work
 from warehouse.declare import Table
 from warehouse.tables.landing import LANDED_FILES
@@ -106,7 +107,7 @@ def _read_whole(
 ) -> tuple[Reading | Ignored | InputError, bool]:
     """The outcome, and whether it is that of the content which `landed_files` lists."""
     before = signature(landed.path)
-    is_as_listed = work.site.sha256(landed.file) == sha256
+    is_as_listed = current_sha256(work.site, landed.file) == sha256
     outcome: Reading | Ignored | InputError
     try:
         outcome = reader(landed)

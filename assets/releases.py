@@ -17,8 +17,8 @@ from breedhouse.prediction.model import MODEL
 from breedhouse.selection.history import compare_gebv, forward_accuracy
 from breedhouse.selection.inputs import changed_inputs, input_table
 from breedhouse.selection.options import SelectionOptions
+from resources.digests import code_version
 from resources.settings import sections
-from resources.site import code_version
 from resources.work import Work
 from warehouse.declare import Table
 from warehouse.tables import releases as tables

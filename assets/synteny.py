@@ -15,7 +15,7 @@ from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.gbs.options import SyntenyOptions
 from breedhouse.gbs.synteny import find_blocks, rank_hits, without_padding
 from resources.blast import INSTALL_HINT, PROGRAMS, blast_genome
-from resources.site import digest_of
+from resources.digests import digest_of
 from resources.work import Work
 from warehouse.tables import synteny as t
 from warehouse.tables.landing import LANDED_FILES

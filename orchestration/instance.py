@@ -11,7 +11,8 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from breedhouse.errors import BreedhouseError
-from resources.site import Site, write_atomically
+from resources.site import Site
+from resources.small_files import write_atomically
 
 STEP_RUN_TAG = "breedhouse/refresh"
 """On the runs that a refresh executes in its own process."""

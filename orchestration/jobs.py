@@ -5,6 +5,7 @@ import os
 import dagster as dg
 
 from orchestration.refresh import refresh
+from resources.inventory import appearance
 from resources.ledger import label
 from resources.site import Site
 
@@ -17,13 +18,13 @@ def served_site() -> Site:
 def refresh_site(context: dg.OpExecutionContext) -> None:
     """Launches a run for each stale partition, in order, and publishes the warehouse."""
     site = served_site()
-    seen = site.appearance()
+    seen = appearance(site)
     stamp = refresh(
         site,
         context.instance,
         progress=lambda entry: context.log.info(f"{label(entry.step, entry.part)}: {entry.message or 'done'}"),
         # The sensor follows its own refresh with another. A season's must be whole before it is released.
-        give_way=lambda: "dagster/sensor_name" in context.run.tags and site.appearance() != seen,
+        give_way=lambda: "dagster/sensor_name" in context.run.tags and appearance(site) != seen,
     )
     for message in stamp.refused:
         context.log.warning(message)

@@ -9,8 +9,9 @@ from assets.releases import all_settings, input_files
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.release import Manifest, check_name, free_name, parquet_bytes, write_release
 from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
+from resources.digests import code_version
 from resources.session import Session, open_session, site_lock
-from resources.site import Site, code_version
+from resources.site import Site
 from resources.stamp import fingerprint, site_fingerprint
 from resources.work import Work
 from warehouse.declare import all_tables

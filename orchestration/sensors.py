@@ -8,6 +8,7 @@ import dagster as dg
 
 from breedhouse.errors import BreedhouseError
 from orchestration.jobs import refresh_job, served_site
+from resources.inventory import appearance
 from resources.options import SensorOptions
 from resources.session import is_busy
 from resources.settings import load_settings
@@ -26,7 +27,7 @@ def landing_sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
     except BreedhouseError as error:
         return dg.SkipReason(str(error))
     # Sizes and times are compared between ticks, never with the clock: a file server's own may be wrong.
-    seen = site.appearance()
+    seen = appearance(site)
     cursor = json.loads(context.cursor or "{}")
     if cursor.get("seen") != seen:
         cursor |= {"seen": seen, "since": time.time(), "attempts": 0}

@@ -13,9 +13,11 @@ from typing import Any
 
 import pandas as pd
 
+from resources.digests import code_version, digest_of
+from resources.inventory import scan
 from resources.programs import find_program
 from resources.settings import Settings
-from resources.site import Site, code_version, digest_of
+from resources.site import Site
 from warehouse.database import Database
 from warehouse.declare import all_tables, relation, tables_behind
 from warehouse.tables.bookkeeping import BOOKKEEPING, NOTES, STEPS, TABLE_STATUS
@@ -76,7 +78,7 @@ class Ledger:
             case ["settings", section, name, fields]:
                 return digest_of(self._settings.plain(section, name, fields))
             case ["files"]:
-                return digest_of(self._site.scan())
+                return digest_of(scan(self._site))
             case ["program", name]:
                 return str(find_program(name))
         return code_version()

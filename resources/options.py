@@ -55,3 +55,12 @@ class ComputeOptions(Options):
 
     scheduler: str | None = Field(default=None, examples=["tcp://127.0.0.1:8786"])
     """The address of a `dask scheduler`. Without one, everything runs on this machine."""
+
+
+class ReportOptions(Options):
+    """The report."""
+
+    section: ClassVar[str] = "report"
+
+    notice: str = Field(default="", examples=["For the breeding team only."])
+    """A line at the top of every page."""

@@ -10,9 +10,10 @@ from filelock import FileLock, Timeout
 from breedhouse.reports.html import whole_report
 from resources.compute import Compute
 from resources.ledger import Ledger
-from resources.options import ComputeOptions
+from resources.options import ComputeOptions, ReportOptions
 from resources.settings import Settings, load_settings
-from resources.site import Site, write_atomically
+from resources.site import Site
+from resources.small_files import write_atomically
 from resources.stamp import clear_stamp
 from warehouse.database import Database
 from warehouse.snapshots import publish
@@ -36,7 +37,9 @@ class Session:
             publish(path, self.site.private / "snapshots", self.site.warehouse)
         pages = self.database.query("SELECT page, title, html FROM report_pages ORDER BY position")
         behind = self.database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
-        write_atomically(self.site.report, whole_report(self.site.root.name, pages, [name for (name,) in behind]))
+        notice = self.settings.options(ReportOptions).notice
+        report = whole_report(self.site.root.name, pages, [name for (name,) in behind], notice)
+        write_atomically(self.site.report, report)
 
 
 @contextmanager

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
+from resources.digests import code_version, digest_of
+from resources.inventory import scan
 from resources.programs import find_program
 from resources.settings import Settings
-from resources.site import Site, code_version, digest_of, read_json, write_atomically
+from resources.site import Site
+from resources.small_files import read_json, write_atomically
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ def fingerprint(files: Iterable[tuple[str, str | None]], settings: Settings) -> 
 
 
 def site_fingerprint(site: Site, settings: Settings) -> str:
-    return fingerprint(((row["file"], row["sha256"]) for row in site.scan()), settings)
+    return fingerprint(((row["file"], row["sha256"]) for row in scan(site)), settings)
 
 
 def current_stamp(site: Site, settings: Settings) -> Stamp | None:

@@ -10,11 +10,12 @@ import pandas as pd
 
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
 from breedhouse.parallel import Mapper
+from resources.digests import digest_of
+from resources.inventory import scan
 from resources.ledger import Entry, Input, Part, label
 from resources.programs import find_program
 from resources.session import Session
 from resources.settings import OptionsT
-from resources.site import digest_of
 from warehouse.declare import Table, View, tables_behind
 
 
@@ -80,7 +81,7 @@ class Work:
 
     def scan(self) -> list[dict[str, Any]]:
         """The files that are in the site now."""
-        files = self.site.scan()
+        files = scan(self.site)
         self._inputs["files"] = (["files"], digest_of(files))
         return files
 

@@ -1,5 +1,7 @@
+import os
 import socket
 import time
+from contextlib import contextmanager
 
 
 def free_port():
@@ -13,3 +15,28 @@ def wait_for(condition, seconds=400):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.5)
+
+
+WATCHER = """
+import os, sys
+
+def watch(event, arguments):
+    address = arguments[1] if event in ("socket.connect", "socket.sendto") else arguments
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost", None):
+            with open(os.environ["OUTSIDE_LOG"], "a") as log:
+                print(event, address, file=log)
+            raise OSError("no network in this test")
+
+sys.addaudithook(watch)
+open(os.environ["OUTSIDE_LOG"], "a").close()
+"""
+
+
+@contextmanager
+def without_network(folder):
+    """An environment in which no Python process gets beyond this machine. None may have tried by the end."""
+    (folder / "sitecustomize.py").write_text(WATCHER)
+    log, path = folder / "outside.log", os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    yield os.environ | {"PYTHONPATH": path, "OUTSIDE_LOG": str(log)}
+    assert log.read_text() == ""

@@ -10,6 +10,7 @@ import pytest
 from breedhouse.errors import BreedhouseError
 from resources.compute import Compute
 from resources.options import ComputeOptions
+from tests.manual import commands_of
 from tests.processes import free_port, wait_for
 from tests.sites import ROOT, assert_same_tables, refreshed, simulated_site
 
@@ -20,13 +21,16 @@ SETTINGS = '[model]\nkinds = ["gblup"]\n'
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address and the worker processes."""
-    port = free_port()
+    """The scheduler's address and the worker processes, started as the manual says."""
+    port = str(free_port())
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", address, "--no-nanny", "--nthreads", "1", "--local-directory", tmp_path, *local]
-    commands = [["scheduler", "--port", str(port), *local], worker, worker]
-    processes = [subprocess.Popen([*dask, *command], cwd=ROOT, stderr=subprocess.DEVNULL) for command in commands]
+    scheduler, worker = ([word.replace("8786", port) for word in command] for command in commands_of("dask"))
+    worker += ["--no-nanny", "--local-directory", tmp_path, "--host", "127.0.0.1"]
+    quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    processes = [
+        subprocess.Popen([*dask, *command, *quiet], cwd=ROOT, stderr=subprocess.DEVNULL)
+        for command in (scheduler, worker, worker)
+    ]
     try:
         with distributed.Client(address, timeout=90) as client:
             client.wait_for_workers(2, timeout=90)

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from resources.site import Site
-from tests.sites import ROOT, assert_same_tables, command_line, query, refreshed, simulated_site, write
+from tests.sites import ROOT, assert_same_tables, command_line, program, query, refreshed, simulated_site, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
 SUMMARY = "select (select count(*) from observations), (select sum(n_observations) from models), count(*) from gebv"
@@ -42,8 +42,8 @@ def changed(before, tmp_path):
     return site
 
 
-def start(site, *prefix):
-    command = [*prefix, *command_line("refresh", "--site", site.root, "--select", "gebv")]
+def start(site):
+    command = command_line("refresh", "--site", site.root, "--select", "gebv")
     return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -82,16 +82,33 @@ def test_two_refreshes_at_once_do_the_work_once(changed, after):
     assert_same_tables(changed, after)
 
 
-@pytest.mark.parametrize("kib", [8, 900])
-def test_a_full_disk_gives_a_message_and_loses_nothing(changed, before, after, kib):
-    """A limit on file size fails writes as a full disk does, and needs no privilege."""
-    with start(changed, "bash", "-c", f'ulimit -f {kib}; exec "$@"', "bash") as process:
-        output = process.communicate()[0]
-    assert process.returncode == 1
-    assert re.search("^Error: .*disk", output, re.MULTILINE)
-    assert "Traceback" not in output
-    assert summary(changed) == summary(before)
-    with start(changed) as process:
-        process.communicate()
-    assert process.returncode == 0
-    assert_same_tables(changed, after)
+ON_A_SMALL_DISK = """
+site=$1 disk=$2 out=$3 rooms=$4; shift 4
+mount -t tmpfs -o size=400m none "$disk" && cp -a "$site" "$disk/site" || exit 1
+for room in $rooms all; do
+  [ $room = all ] || { cat /dev/zero > "$disk/ballast"; truncate -s -${room}K "$disk/ballast"; }
+  "$@" refresh --site "$disk/site" --select gebv > "$out/$room.log" 2>&1
+  echo "exit $?" >> "$out/$room.log"
+  cp -a "$disk/site" "$out/$room"
+  rm -f "$disk/ballast"
+done
+"""
+
+
+def test_a_full_disk_gives_a_message_and_loses_nothing(changed, before, after, tmp_path):
+    """With no room at all, with room to start, and with room for the steps but not for their snapshot."""
+    (disk := tmp_path / "disk").mkdir()
+    own_mounts = [program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*own_mounts, "mount", "-t", "tmpfs", "none", disk], check=False).returncode:
+        pytest.skip("this system lets no user mount a file system of their own")
+    rooms = ["0", "2500", str(changed.warehouse.stat().st_size >> 10)]
+    script = ["sh", "-c", ON_A_SMALL_DISK, "sh", changed.root, disk, tmp_path, " ".join(rooms), *command_line()]
+    subprocess.run([*own_mounts, *script], cwd=ROOT, check=True)
+    for room in rooms:
+        output = (tmp_path / f"{room}.log").read_text()
+        assert re.search("^Error: .*disk.*\nexit 1$", output, re.MULTILINE | re.DOTALL), output
+        assert "Traceback" not in output
+        assert summary(Site.at(tmp_path / room)) == summary(before)
+    assert "fit_models [joint]" in output
+    assert (tmp_path / "all.log").read_text().endswith("exit 0\n")
+    assert_same_tables(Site.at(tmp_path / "all"), after)

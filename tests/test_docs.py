@@ -1,5 +1,6 @@
 """Every query, setting, command and line of Python in the manual is run on the demo."""
 
+import importlib
 import os
 import re
 import shlex
@@ -9,32 +10,41 @@ import sys
 
 import pytest
 
+from orchestration.cli import main
 from orchestration.manual import PAGES
 from resources.settings import load_settings
 from resources.site import Site
-from tests.sites import ROOT, cli, command_line, query, value, write
+from tests.manual import DOCS, blocks, commands_of
+from tests.processes import without_network
+from tests.sites import ROOT, cli, command_line, program, query, value, write
 from warehouse.declare import all_tables, all_views
 
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUN_ELSEWHERE = ("make", "dask", "dagster")
+"""`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""
 
 
-def blocks(language):
-    found = [
-        (page.name, block)
-        for page in DOCS
-        for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
-    ]
-    return [pytest.param(block, id=f"{name}-{number}") for number, (name, block) in enumerate(found)]
+def each(language):
+    return [pytest.param(block, id=f"{name}-{number}") for number, (name, block) in enumerate(blocks(language))]
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("manual") / "demo"
-    made = cli("demo", folder)
+    folder = tmp_path_factory.mktemp("manual")
+    assert commands_of("make") == [["demo"], ["test"]]
+    make = [program("make"), "-f", ROOT / "Makefile", "--assume-old=.venv/installed", f"BIN={shim(folder)}", "demo"]
+    with without_network(folder) as environment:
+        made = run(make, folder, environment)
     assert made.returncode == 0, made.stdout + made.stderr
     assert "simulated" in made.stdout
     assert "SIM-" in made.stdout
-    return Site.at(folder)
+    return Site.at(folder / "demo")
+
+
+def shim(folder):
+    """A folder with the `breedhouse` under test. `up` would not end, so its arguments are only parsed."""
+    script = f'#!/bin/sh\n[ "$1" = up ] && set -- "$@" --help\nexec {shlex.join(command_line())} "$@"\n'
+    write(folder, "bin/breedhouse", script).chmod(0o755)
+    return folder / "bin"
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -48,7 +58,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("block", blocks("toml"))
+@pytest.mark.parametrize("block", each("toml"))
 def test_settings(tmp_path, block):
     assert load_settings(write(tmp_path, "breedhouse.toml", block)).all_plain()
 
@@ -60,6 +70,7 @@ def test_the_demo_recovers_its_known_truth_and_fills_every_subject(demo):
         assert rows["gebv"].corr(rows["clone"].map(truth).astype(float)) > 0.5
     for table in ("cv_summary", "ld_blocks", "fst", "ancestry", "nirs_metrics", "pedigree_checks", "crosses"):
         assert value(demo, f"select count(*) from {table}"), table
+    assert "all of this data is simulated" in demo.report.read_text(encoding="utf-8")
     assert "Nothing is new" in cli("refresh", "--site", demo.root).stdout
 
 
@@ -77,31 +88,49 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
     assert list(map(int, done.stdout.split())) == counts.tolist()
 
 
-@pytest.mark.parametrize("block", blocks("sql"))
+@pytest.mark.parametrize("block", each("sql"))
 def test_queries(demo, block):
     assert len(query(demo, block).columns)
 
 
-@pytest.mark.parametrize("block", blocks("python"))
+@pytest.mark.parametrize("block", each("python"))
 def test_python(demo, block):
     done = run([sys.executable, "-c", block], demo.root)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("block", blocks("sh"))
+@pytest.mark.parametrize("block", each("sh"))
 def test_commands(demo, tmp_path, block):
-    """Run in a copy of the demo that also holds one as `demo/`. `up` and the millet example have tests of their own."""
+    if block.startswith(RUN_ELSEWHERE):
+        assert all(line.startswith(RUN_ELSEWHERE) for line in block.splitlines())
+        return
     folder = shutil.copytree(demo.root, tmp_path / "site", symlinks=True)
-    shutil.copytree(demo.root, folder / "demo", symlinks=True)
-    for line in block.replace("\\\n", " ").splitlines():
-        program, *arguments = shlex.split(line, comments=True) or [""]
-        if program == "cd":
-            folder = folder / arguments[0]
-        elif program == "breedhouse":
-            only_parsed = arguments[0] == "up" or "millet" in " ".join(arguments)
-            done = run(command_line(*arguments, *["--help"] * only_parsed), folder)
-            assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+    with without_network(tmp_path) as environment:
+        environment["PATH"] = f"{shim(tmp_path)}{os.pathsep}{environment['PATH']}"
+        done = run(["sh", "-e", "-c", block], folder, environment)
+    assert done.returncode == 0, done.stdout + done.stderr
+    if (restored := tmp_path / "restored").exists():
+        files = "select path, sha256, status from files order by path"
+        assert query(Site.at(restored), files).equals(query(demo, files))
 
 
-def run(command, folder):
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+def test_no_command_hides_in_a_block_that_is_not_run():
+    assert not [block for _, block in blocks("text") if re.search(r"(?m)^(breedhouse|make|dask|dagster) ", block)]
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_commands_in_the_text_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for name, rest in re.findall(r"(?:`|ExecStart=\S*)breedhouse (\w+)([^`\n]*)", text):
+        options = {spelling for parameter in main.commands[name].params for spelling in parameter.opts}
+        assert set(re.findall(r"--[\w-]+", rest)) <= options
+    for target in re.findall(r"`make (\w+)", text):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    for module in re.findall(r"`python -m ([\w.]+)[ `]", text):
+        assert importlib.import_module(module).main
+    for path in re.findall(r"`(?:pytest )?(tests/[\w/.]+)`", text):
+        assert (ROOT / path).exists()
+
+
+def run(command, folder, environment=None):
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)

@@ -49,6 +49,23 @@ def test_only_what_a_change_affects_runs_again(site):
     assert {line.split()[0] for line in run_steps(site, "gebv")} == {"fit_models"}
 
 
+def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel_alone(site, programme):
+    tables = ("gebv", "trial_analysis", "duplicates")
+    run_steps(site, *tables)
+    known = programme.genotypes["coast"].take(clones=np.arange(50, 60))
+    write_vcf(landing(site.root, "coast", "genotypes", "new.vcf"), replace(known, clones="NEW-" + known.clones))
+    ran = run_steps(site, *tables)
+    assert not of_step(ran, "read_trial_files", "check_plots", "analyse_field_trials")
+    assert [line for line in ran if "highland" in line] == ["fit_models highland"]  # It scores them too.
+    twins = """
+        select count(*), corr(new.gebv, old.gebv) from gebv new join gebv old using (trait, model, training)
+        where new.clone = 'NEW-' || old.clone
+    """
+    count, agreement = query(site, twins).iloc[0]
+    assert count == 10 * value(site, "select count(*) from models")
+    assert agreement > 0.99
+
+
 def _edits(programme):
     """Changes to a site, by name. Each leaves only good files."""
     coast, plots = programme.genotypes["coast"], programme.plots.drop(columns="institute")

@@ -1,14 +1,18 @@
 """`breedhouse up` with real processes and a real browser."""
 
+import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
+import httpx
 import psutil
 import pytest
 
 from tests.browser import browser_page
-from tests.processes import free_port, wait_for
+from tests.manual import commands_of
+from tests.processes import free_port, wait_for, without_network
 from tests.sites import ROOT, cli, command_line, program, query, value, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
@@ -18,12 +22,37 @@ def runs(site):
     return set(query(site, "select step, part, run from steps where part not like '%*%'").itertuples(index=False))
 
 
-def test_the_daemon_and_the_ui(site):
+@pytest.fixture
+def environment(tmp_path):
+    with without_network(tmp_path) as watched:
+        yield watched
+
+
+def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, environment):
+    [arguments], port = commands_of("dagster"), free_port()
+    write(tmp_path, "home/dagster.yaml", "telemetry:\n  enabled: false\n")
+    environment |= {"BREEDHOUSE_SITE": str(site.root), "DAGSTER_HOME": str(tmp_path / "home")}
+    command = [sys.executable, "-m", "dagster", *arguments, "--port", str(port)]
+    server = subprocess.Popen(command, cwd=ROOT, env=environment, start_new_session=True)
+
+    def assets():
+        with suppress(httpx.TransportError):
+            asked = {"query": "{ assetNodes { assetKey { path } } }"}
+            return httpx.post(f"http://127.0.0.1:{port}/graphql", json=asked, trust_env=False).text
+
+    try:
+        wait_for(lambda: '"gebv"' in (assets() or ""), 120)
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_the_daemon_and_the_ui(site, environment):
     program("chromium")
     port = free_port()
     ignoring_interrupts = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # As a shell starts a background job.
     server = subprocess.Popen(
-        [*ignoring_interrupts, *command_line("up", "--site", site.root, "--port", port)], cwd=ROOT
+        [*ignoring_interrupts, *command_line("up", "--site", site.root, "--port", port)], cwd=ROOT, env=environment
     )
     try:
         wait_for(site.warehouse.exists)

@@ -20,9 +20,12 @@ def page_html(blocks: Sequence[Block]) -> str:
     return _templates().get_template("page.html").render(blocks=blocks, max_rows=MAX_ROWS).strip()
 
 
-def whole_report(site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str]) -> str:
+def whole_report(
+    site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str], notice: str = ""
+) -> str:
     """`pages` holds each one's name, title and HTML."""
-    return _templates().get_template("report.html").render(site=site, pages=pages, stale_tables=stale_tables)
+    template = _templates().get_template("report.html")
+    return template.render(site=site, pages=pages, stale_tables=stale_tables, notice=notice)
 
 
 @cache

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from orchestration.console import printable, site_option
-from resources.site import Site
+from resources.site import INPUT_FOLDERS, Site
 
 ENDINGS = {"vcf": "vcf", "hmp": "hapmap", "hmp.txt": "hapmap", "fasta": "fasta", "fa": "fasta"}
 
@@ -30,7 +30,7 @@ def export(file: Path, panel: str | None, site: Site) -> None:
         raise click.UsageError(f"The name {file.name!r} gives no format. End it with .vcf, .hmp.txt or .fasta.")
     if not file.parent.is_dir():
         raise click.UsageError(f"There is no folder {file.parent}. Make it first.")
-    for folder in ("landing", "reference", "releases"):
+    for folder in INPUT_FOLDERS:
         if file.parent.resolve().is_relative_to((site.root / folder).resolve()):
             raise click.UsageError(f"The next refresh would read a file in {folder}/ back in. Write it elsewhere.")
     with open_published(site.warehouse) as warehouse, tempfile.TemporaryDirectory(dir=file.parent) as staging:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import click
 
 from orchestration.console import print_table, printable, site_option
+from resources.inventory import scan
 from resources.site import Site
 
 SHOWN = 40
@@ -20,7 +21,7 @@ def status(site: Site) -> None:
     from warehouse.published import open_published
 
     settings = load_settings(site.settings_file)
-    now = {row["file"]: row["sha256"] for row in site.scan()}
+    now = {row["file"]: row["sha256"] for row in scan(site)}
     if not site.warehouse.exists():
         click.echo(f"Nothing is loaded yet; {len(now)} files wait. Run `breedhouse refresh`.")
         return

@@ -10,7 +10,7 @@ from isal import igzip
 from breedhouse.formats.fasta import fasta_text
 from breedhouse.simulate.reads import Collection, simulate_barcodes, simulate_collection, simulate_reads
 from breedhouse.simulate.relatives import Segment, simulate_relative
-from orchestration.demo.site import landing
+from orchestration.demo.site import NOTICE, landing
 
 MARK = "# The millet-like breedhouse demo. All of its data is simulated.\n"
 INSTITUTE, FLOWCELL = "genebank", "SIMFC01"
@@ -55,7 +55,7 @@ def write_millet(folder: Path) -> None:
     for (name, chromosomes), divergence in zip(RELATIVES.items(), (0.04, 0.1), strict=True):
         genome = simulate_relative(tags, chromosomes, divergence=divergence, lost=3 * divergence)
         (folder / "reference" / f"{name}.fasta").write_bytes(fasta_text(genome.items()))
-    (folder / "breedhouse.toml").write_text(MARK + SETTINGS, encoding="utf-8")
+    (folder / "breedhouse.toml").write_text(MARK + SETTINGS + NOTICE, encoding="utf-8")
 
 
 def lay_plate(

@@ -13,6 +13,10 @@ from resources.site import Site
 from warehouse.published import Published
 
 MARK = "# A breedhouse demo. All of its data is simulated.\n"
+NOTICE = """
+[report]
+notice = "A demo: all of this data is simulated."
+"""
 TRAITS = """
 [traits.hcn]
 direction = "lower"
@@ -49,7 +53,7 @@ def write_demo(folder: Path) -> None:
     write_programme(folder, programme)
     programme.truth.to_csv(folder / TRUTH)
     settings = [part.write(folder, programme) for part in declared_in("orchestration.demo", DemoPart)]
-    (folder / "breedhouse.toml").write_text("".join([MARK, TRAITS, *settings]), encoding="utf-8")
+    (folder / "breedhouse.toml").write_text("".join([MARK, NOTICE, TRAITS, *settings]), encoding="utf-8")
 
 
 def accuracies(site: Site, warehouse: Published) -> list[tuple[str, str, str]]:
