@@ -62,5 +62,5 @@ class ReportOptions(Options):
 
     section: ClassVar[str] = "report"
 
-    notice: str = Field(default="", examples=["For the breeding team only."])
+    notice: str | None = Field(default=None, examples=["For the breeding team only."])
     """A line at the top of every page."""

@@ -1,5 +1,6 @@
 """The public library gives what the warehouse does."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -39,3 +40,8 @@ def test_mistakes_are_named(programme, tmp_path):
         api.gblup(api.prepare(genotypes), programme.plots.query("institute == 'highland'"), "hcn")
     with pytest.raises(api.BreedhouseError, match=r"odd\.vcf"):
         api.load_genotypes(write(tmp_path, "odd.vcf", "##fileformat=VCFv4.2\nhello\n"))
+
+
+def test_markers_may_be_given_by_name():
+    genotypes = api.Genotypes.from_dosages(np.eye(2), ["a", "b"], ["snp1", "snp2"])
+    assert genotypes.markers["marker"].tolist() == ["snp1", "snp2"]

@@ -18,7 +18,6 @@ from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra import read_spectra
 from breedhouse.formats.trials import read_trials
-from breedhouse.gbs.count import survey_reads
 from breedhouse.trials.observations import to_observations
 from breedhouse.trials.options import ColumnOptions, TraitOptions
 from breedhouse.wording import counted
@@ -200,6 +199,8 @@ def _spectra(path: Path, context: Context) -> Description:
 
 def _reads(path: Path, context: Context) -> Description:
     if is_fastq(path):
+        from breedhouse.gbs.count import survey_reads  # Late: it loads the compiler.
+
         return Description("reads", "FASTQ", {"reads": f"{survey_reads(read_fastq(path)):,}"})
     key, doubts = read_barcode_key(path)
     return Description("reads", "a barcode key", {"barcodes": counted(key["barcode"])}, doubts)

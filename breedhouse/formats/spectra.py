@@ -17,9 +17,9 @@ from breedhouse.formats.sheets import Sheet, read_sheets
 from breedhouse.formats.trait_headers import name_traits
 from breedhouse.parallel import spans
 from breedhouse.spectra.grid import grid_name
+from breedhouse.spectra.placing import DESIGN
 from breedhouse.trials.options import ColumnOptions
 
-DESIGN = ("season", "trial", "location", "rep", "block", "plot", "clone")
 IDS = {
     "instrument": "instrument device_id device_name device instrumento equipamento",
     "sample": "sample_name sample_id sample sample_number observation_unit_name unique_id amostra muestra id",

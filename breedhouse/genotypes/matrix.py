@@ -1,6 +1,7 @@
 """The genotype matrix: a byte per call, a row per marker."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -30,14 +31,15 @@ class Genotypes:
 
     @classmethod
     def from_dosages(
-        cls, dosages: np.ndarray, clones: object = None, markers: pd.DataFrame | None = None
+        cls, dosages: np.ndarray, clones: object = None, markers: pd.DataFrame | Sequence[str] | None = None
     ) -> "Genotypes":
-        """From a clones × markers array of dosages between 0 and 2, with NaN for gaps."""
+        """From a clones × markers array of dosages between 0 and 2, with NaN for gaps. `markers` may be just names."""
         if np.any((dosages < 0) | (dosages > 2)):
             raise ValueError("dosages must lie between 0 and 2")
         calls = np.ascontiguousarray(np.nan_to_num(np.rint(dosages.T * 100.0), nan=MISSING), np.uint8)
         names = [f"c{i}" for i in range(len(dosages))] if clones is None else clones
-        described = pd.DataFrame({"marker": [f"m{i}" for i in range(len(calls))]}) if markers is None else markers
+        markers = [f"m{i}" for i in range(len(calls))] if markers is None else markers
+        described = markers if isinstance(markers, pd.DataFrame) else pd.DataFrame({"marker": list(markers)})
         described = described.reindex(columns=list(dict.fromkeys([*MARKER_COLUMNS, *described.columns])))
         return cls(np.array(names, object), described.astype(MARKER_TYPES).reset_index(drop=True), calls)
 

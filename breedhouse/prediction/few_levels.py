@@ -69,10 +69,12 @@ class FewLevels:
         levels, (log_det, c) = self.sums.n_levels, self._absorb(ratio)
         pencil = Reduction(c[:levels, :levels].copy()).pencil(c[:levels, levels:]) if environment else None
 
-        def at(share: float) -> Estimate:
-            more, explained = pencil.at(share) if pencil else (0.0, np.zeros(1))
-            deviance, variance = profiled(log_det + more, c[levels:, levels:] - share * explained, self.sums.records)
-            return Estimate(ratio, share, variance, deviance, bool(np.isfinite(deviance)))
+        def at(of_levels: float) -> Estimate:
+            more, explained = pencil.at(of_levels) if pencil else (0.0, np.zeros(1))
+            deviance, variance = profiled(
+                log_det + more, c[levels:, levels:] - of_levels * explained, self.sums.records
+            )
+            return Estimate(ratio, of_levels, variance, deviance, bool(np.isfinite(deviance)))
 
         return best_along(at) if pencil else at(0.0)
 
@@ -80,16 +82,16 @@ class FewLevels:
         absorb, levels = lru_cache(3)(self._absorb), np.arange(self.sums.n_levels)
 
         def at(point: np.ndarray) -> Estimate:
-            genetic, share = np.exp(point).tolist()
+            genetic, of_levels = np.exp(point).tolist()
             log_det, c = absorb(genetic)
             equations = np.array(c, order="F")
-            equations[levels, levels] += 1 / share
+            equations[levels, levels] += 1 / of_levels
             deviance, variance = profiled(log_det + len(levels) * point[1], equations, self.sums.records)
-            return Estimate(genetic, share, variance, deviance, True)
+            return Estimate(genetic, of_levels, variance, deviance, True)
 
-        if not (share := self._at_genetic(1.0, environment=True).environment_ratio):
+        if not (of_levels := self._at_genetic(1.0, environment=True).environment_ratio):
             return None
-        starts = [np.array([genetic, np.log(share)]) for genetic in GRID[:0:-1]]
+        starts = [np.array([genetic, np.log(of_levels)]) for genetic in GRID[:0:-1]]
         deviances = [at(start).deviance for start in starts]
         return newton(at, starts[np.argmin(deviances)], min(deviances))
 

@@ -21,7 +21,7 @@ def page_html(blocks: Sequence[Block]) -> str:
 
 
 def whole_report(
-    site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str], notice: str = ""
+    site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str], notice: str | None = None
 ) -> str:
     """`pages` holds each one's name, title and HTML."""
     template = _templates().get_template("report.html")

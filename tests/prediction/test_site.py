@@ -90,6 +90,18 @@ def test_the_pages_are_drawn(whole):
     assert [drawn[name].count("<img") for name in ("trust", "exchange", "associations")] == [3, 2, 1]
 
 
+def test_the_trust_page_is_drawn_from_rows_that_do_not_say_whether_variances_were_refitted(whole, monkeypatch):
+    read = Published.read
+
+    def older(self, table, *columns, **where):
+        rows = read(self, table, *columns, **where)
+        return rows.assign(refits_variances=[None, False] + [None] * (len(rows) - 2)) if table == "cv_summary" else rows
+
+    assert "variances of the whole fit" not in page_html(list(trust.build(Published(whole))))
+    monkeypatch.setattr(Published, "read", older)
+    assert "variances of the whole fit" in page_html(list(trust.build(Published(whole))))
+
+
 def test_without_positions_only_blocks_and_haplotypes_are_missing(tmp_path, programme):
     unplaced = with_genotypes(
         programme,
