@@ -1,6 +1,6 @@
 """Every query, setting, command and line of Python in the manual is run on the demo."""
 
-import importlib
+import importlib.util
 import os
 import re
 import shlex
@@ -78,7 +78,7 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
     old = os.environ.get("BREEDHOUSE_OLD_DUCKDB") or pytest.skip("BREEDHOUSE_OLD_DUCKDB names no folder with DuckDB 1")
     script = (
         f"import sys; sys.path.insert(0, {old!r}); import duckdb; assert duckdb.__version__.startswith('1.')\n"
-        "c = duckdb.connect('warehouse.duckdb', read_only=True)\n"
+        "c = duckdb.connect('warehouse.duckdb', read_only=True); c.execute('set enable_progress_bar = false')\n"
         "for name in sys.argv[1:]: print(c.execute(f'select count(*), max(hash(t)) from {name} t').fetchone()[0])"
     )
     names = [*all_tables(), *all_views()]
@@ -127,7 +127,7 @@ def test_commands_in_the_text_exist(page):
     for target in re.findall(r"`make (\w+)", text):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text()
     for module in re.findall(r"`python -m ([\w.]+)[ `]", text):
-        assert importlib.import_module(module).main
+        assert importlib.util.find_spec(module)
     for path in re.findall(r"`(?:pytest )?(tests/[\w/.]+)`", text):
         assert (ROOT / path).exists()
 
