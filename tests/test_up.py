@@ -1,6 +1,7 @@
 """`breedhouse up` with real processes and a real browser."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pytest
 from tests.browser import browser_page
 from tests.manual import commands_of
 from tests.processes import free_port, wait_for, without_network
-from tests.sites import ROOT, cli, command_line, program, query, value, write
+from tests.sites import ROOT, cli, command_line, query, value, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
 
@@ -47,8 +48,8 @@ def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, envi
         server.wait()
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_the_daemon_and_the_ui(site, environment):
-    program("chromium")
     port = free_port()
     ignoring_interrupts = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # As a shell starts a background job.
     server = subprocess.Popen(

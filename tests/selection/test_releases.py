@@ -25,6 +25,7 @@ from orchestration import schedules
 from orchestration.demo.site import TRAITS
 from orchestration.refresh import refresh
 from orchestration.release import FROZEN, release
+from resources.inventory import scan
 from resources.site import Site
 from tests.selection.pages import page_text
 from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, query, run_steps, simulated_site, value, write
@@ -161,7 +162,7 @@ for moment in itertools.count():
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT, check=True)
     outcomes = []
     for folder in tmp_path.iterdir():
-        outcomes.append(bool(Site(folder).scan()))
+        outcomes.append(bool(scan(Site(folder))))
         if not outcomes[-1]:
             write_release(folder / "releases", MANIFEST, [("x", b"1"), ("y", b"2")])
         assert sorted(map(str, contents(folder / "releases"))) == ["a/release.json", "a/x", "a/y"]
