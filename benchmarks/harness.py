@@ -50,15 +50,13 @@ def measure(command: Sequence[str | Path], *, aloud: bool = False) -> Cost:
     return Cost(float(seconds), int(peak) / (1 << (30 if sys.platform == "darwin" else 20)), output)
 
 
-def torres_sized(
-    *, n_clones: int = 1820, n_phenotyped: int = 1820, n_markers: int = 14900, missing: float = 0.03
-) -> Programme:
+def torres_sized(*, n_clones: int = 1820, n_phenotyped: int = 1820, missing: float = 0.03) -> Programme:
     """Two institutes and three traits; by default about 13,500 plots, as in Torres et al. 2021."""
     return simulate_programme(
         seed=7,
         n_clones=n_clones // 2,
         n_phenotyped=n_phenotyped // 2,
-        n_markers=n_markers,
+        n_markers=14900,
         n_chromosomes=18,
         seasons=("2018", "2019", "2020", "2021"),
         n_locations=1,

@@ -10,17 +10,7 @@ import pandas as pd
 from breedhouse.diversity.tree import Tree
 from breedhouse.reports import group_figures, structure_figures
 from breedhouse.reports.figures import picture
-from breedhouse.reports.page import (
-    Block,
-    Choice,
-    Heading,
-    Listing,
-    Page,
-    Tables,
-    Text,
-    Tiles,
-    plain_counts,
-)
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
 
 TABLES = (
     *("clusters", "cluster_bic", "pca_scores", "pca_axes", "dapc_scores", "dapc_axes", "ancestry", "ancestry_fits"),

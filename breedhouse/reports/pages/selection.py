@@ -8,17 +8,7 @@ import pandas as pd
 
 from breedhouse.reports.crossing_sheet import INDEX, crossing_sheets
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import (
-    Block,
-    Choice,
-    Heading,
-    Listing,
-    Page,
-    Tables,
-    Text,
-    Tiles,
-    pictured_traits,
-)
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, pictured_traits
 from breedhouse.reports.pages import since_release
 
 MAX_CLONES = 2500

@@ -10,17 +10,7 @@ import pandas as pd
 from breedhouse.field.stage_one import TRIAL
 from breedhouse.reports.field_map import LEGEND, field_map
 from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import (
-    Block,
-    Choice,
-    Heading,
-    Listing,
-    Page,
-    Tables,
-    Text,
-    Tiles,
-    plain_counts,
-)
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
 
 CHOOSE = ["institute", "trait"]
 MAX_MAPS = 300
