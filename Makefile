@@ -16,7 +16,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -m orchestration.manual docs
+	$(BIN)/python -m breedhouse_orchestration.manual docs
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -1,5 +1,5 @@
 # For `dagster dev -w workspace.yaml`. The site is the folder that BREEDHOUSE_SITE names.
 load_from:
   - python_module:
-      module_name: orchestration.definitions
+      module_name: breedhouse_orchestration.definitions
       location_name: breedhouse

@@ -27,8 +27,8 @@ from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import Genotypes, flip, hard_calls
 from breedhouse.parallel import cores
 from breedhouse.simulate.admixed import simulate_admixed
-from orchestration.demo.site import landing
-from warehouse.published import open_published
+from breedhouse_orchestration.demo.site import landing
+from breedhouse_warehouse.published import open_published
 
 OURS = """
 import sys, numpy as np

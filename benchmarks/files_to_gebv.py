@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import BREEDHOUSE, Cost, best_of, measure, show, torres_sized
 from breedhouse.simulate.programme import Programme, simulate_programme
-from orchestration.demo.site import write_programme
+from breedhouse_orchestration.demo.site import write_programme
 
 GBLUP_ONLY = '[model]\nkinds = ["gblup"]\n'
 

@@ -25,7 +25,7 @@ SMALL_MIB = 64
 
 def make_site(folder: Path, millions: float) -> None:
     from breedhouse.simulate.reads import simulate_barcodes, simulate_collection, simulate_reads
-    from orchestration.demo.millet import lay_plate, write_key, write_lane
+    from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lane
 
     rng = np.random.default_rng(0)
     collection = simulate_collection(n_each=128, n_snps=50_000, n_fixed=45_000, n_paralogues=1000)
@@ -39,7 +39,7 @@ def count(folder: Path, memory_mib: int) -> None:
     from breedhouse.formats.fastq import read_fastq
     from breedhouse.gbs.count import count_tags
     from breedhouse.gbs.options import GbsOptions
-    from warehouse.spill import DuckSpill
+    from breedhouse_warehouse.spill import DuckSpill
 
     [lane], [key] = folder.rglob("*.gz"), folder.rglob("key.txt")
     barcodes = list(pd.read_csv(key, sep="\t")["Barcode"])
@@ -52,8 +52,8 @@ def count(folder: Path, memory_mib: int) -> None:
 
 def refresh(folder: Path) -> None:
     """The steps from the landed file to stored SNPs, on a warehouse of their own."""
-    from orchestration.refresh import refresh as run
-    from resources.site import Site
+    from breedhouse_orchestration.refresh import refresh as run
+    from breedhouse_resources.site import Site
 
     with tempfile.TemporaryDirectory(dir=folder) as site:
         Path(site, "landing").symlink_to(folder.resolve() / "landing")

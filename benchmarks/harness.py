@@ -11,11 +11,11 @@ from pathlib import Path
 
 from breedhouse.parallel import cores
 from breedhouse.simulate.programme import Programme, simulate_programme
-from orchestration.console import print_table
+from breedhouse_orchestration.console import print_table
 
 Row = tuple[str, str, str, bool | None]
 """The work, what was measured, the goal, and whether it is met."""
-BREEDHOUSE = [sys.executable, "-m", "orchestration.cli"]
+BREEDHOUSE = [sys.executable, "-m", "breedhouse_orchestration.cli"]
 
 
 @dataclass(frozen=True)

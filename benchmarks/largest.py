@@ -11,11 +11,11 @@ from pathlib import Path
 from benchmarks.files_to_gebv import GBLUP_ONLY
 from benchmarks.harness import BREEDHOUSE, Row, measure, show
 from breedhouse.simulate.programme import simulate_programme
-from orchestration.demo.germplasm import GERMPLASM
-from orchestration.demo.selection import SELECTION
-from orchestration.demo.site import TRAITS, TRUTH, accuracies, write_programme
-from resources.site import Site
-from warehouse.published import open_published
+from breedhouse_orchestration.demo.germplasm import GERMPLASM
+from breedhouse_orchestration.demo.selection import SELECTION
+from breedhouse_orchestration.demo.site import TRAITS, TRUTH, accuracies, write_programme
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.published import open_published
 
 
 def write_site(folder: Path) -> str:

@@ -24,7 +24,7 @@ from breedhouse.spectra.pretreat import Pretreatment
 from breedhouse.spectra.search import RESPONSES, Outcome, tune, tunings
 from breedhouse.spectra.splits import Splitter
 from breedhouse.spectra.validation import grouped
-from orchestration.demo.site import landing
+from breedhouse_orchestration.demo.site import landing
 
 NM = np.arange(350.0, 2501)
 N_PLOTS, N_CLONES, N_TRIALS, SCANS_PER_PLOT = 1750, 888, 17, 4

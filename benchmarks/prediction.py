@@ -19,14 +19,15 @@ import pandas as pd
 
 from benchmarks.harness import Row, best_of, show, torres_sized
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.prediction.blocks import block_bounds, ld_blocks
-from breedhouse.prediction.folds import Splitter
-from breedhouse.prediction.gblup import gblup_recipe
-from breedhouse.prediction.options import ModelOptions, ValidationOptions
+from breedhouse.linkage.blocks import block_bounds, ld_blocks
+from breedhouse.models.gblup import PREDICTOR as GBLUP
+from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.scoring import Scorer
-from breedhouse.prediction.traits import TrainingSet, trait_plots
-from breedhouse.prediction.validation import cross_validate, summarise
+from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.simulate.programme import TRAITS
+from breedhouse.validation.cross_validation import cross_validate, summarise
+from breedhouse.validation.folds import Splitter
+from breedhouse.validation.options import ValidationOptions
 from tests.prediction.plink import as_set, read_blocks, run_blocks, write_bed
 
 R_PEERS = {
@@ -49,15 +50,25 @@ def joint_data() -> tuple[Genotypes, dict[str, pd.DataFrame]]:
 
 def score(panel: Genotypes, plots: dict[str, pd.DataFrame]) -> None:
     """All that a refresh computes for `gebv`: likelihood-ratio tests and marker effects too."""
-    scorer = Scorer(gblup_recipe(), panel, {}, plots, ModelOptions())
+    training = TrainingSet(panel, plots)
+    scorer = Scorer(GBLUP, training, {}, ModelOptions())
     for trait in plots:
-        scorer.fit_and_score(trait)
+        fitted = GBLUP.fit(training, trait)
+        fitted.describe()
+        scorer.scores_of(fitted, trait)
+
+
+def score_apart(panel: Genotypes, plots: pd.DataFrame) -> None:
+    """As the two assets do, each of which forms G and solves the model."""
+    variances = GBLUP.fit(TrainingSet(panel, {"y": plots}), "y").describe().variances
+    scorer = Scorer(GBLUP, TrainingSet(panel, {"y": plots}), {}, ModelOptions())
+    scorer.scores_at("y", {"y": variances.set_index("term")["variance"].to_dict()})
 
 
 def validate(panel: Genotypes, plots: pd.DataFrame) -> None:
     no_pairs = pd.DataFrame(columns=["panel", "clone_a", "clone_b"], dtype="str")
     folds = Splitter(plots, no_pairs, pd.Series(), ("trial", "rep"), ValidationOptions()).folds("kfold")
-    summarise(cross_validate(TrainingSet(gblup_recipe(), panel, {"y": plots}), {"y": folds})[0], {"y": 0.5})
+    summarise(cross_validate(GBLUP, TrainingSet(panel, {"y": plots}), {"y": folds})[0], {"y": 0.5})
 
 
 def in_small_trials(plots: pd.DataFrame, levels: int) -> pd.DataFrame:
@@ -80,6 +91,8 @@ def fits(panel: Genotypes, plots: dict[str, pd.DataFrame]) -> Iterator[Row]:
         "≤ 1.5 ×",
         one <= 1.5 * floor,
     )
+    apart = best_of(3, lambda: score_apart(panel, trait))
+    yield "fitted and scored apart", f"{apart:.2f} s = {apart / floor:.2f} × floor", "", None
     small = in_small_trials(trait, 300)
     many, levels = best_of(3, lambda: score(panel, {"y": small})), small.groupby(["trial", "rep"]).ngroups
     yield (

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.files_to_gebv import to_gebv, warm_up
 from benchmarks.harness import BREEDHOUSE, Row, measure, show, torres_sized
 from breedhouse.formats.vcf_writer import write_vcf
-from orchestration.demo.site import landing
+from breedhouse_orchestration.demo.site import landing
 
 N_SEEDLINGS = 1000
 

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, best_of, show
-from breedhouse.field.stage_one import analyse_trials
-from breedhouse.field.trial import forget_fits
 from breedhouse.selection.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
 from breedhouse.selection.relationship import relationship_among
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.selection import compare_models, recurrent_selection
+from breedhouse.trials.analysis.stage_one import analyse_trials
+from breedhouse.trials.analysis.trial import forget_fits
 from tests.sites import SHARED
 
 SEEDS = 30

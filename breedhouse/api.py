@@ -22,11 +22,12 @@ from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.identity.names import name_key
-from breedhouse.prediction import blocks
-from breedhouse.prediction.gblup import gblup_recipe
+from breedhouse.linkage import blocks
+from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.prediction.options import ModelOptions
+from breedhouse.prediction.protocol import doubt_about
 from breedhouse.prediction.scoring import Scorer, ranked
-from breedhouse.prediction.traits import trait_plots
+from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.trials.options import TraitOptions
 
 __all__ = [
@@ -98,17 +99,16 @@ def gblup(
     usable, unusable = trait_plots(rows, genotypes, options.min_clones)
     if not usable:
         raise NotEnoughDataError(unusable.get(trait, f"No plot has a value of {trait}."))
-    result = Scorer(gblup_recipe(environment), genotypes, {}, usable, options).fit_and_score(trait)
-    if result.model is None:
-        raise NotEnoughDataError(result.skipped[0])
-    if result.model.doubt:
-        warnings.warn(result.model.doubt, stacklevel=2)
+    training = TrainingSet(genotypes, usable, environment)
+    fitted = GBLUP.fit(training, trait)
+    model = fitted.describe()
+    if doubt := doubt_about(model.summary):
+        warnings.warn(doubt, stacklevel=2)
+    scores, _ = Scorer(GBLUP, training, {}, options).scores_of(fitted, trait)
     homes = rows[["clone", "institute"]].value_counts().reset_index().drop_duplicates("clone").set_index("clone")
-    gebv = ranked(result.scores, result.model, homes["institute"], TraitOptions(direction=direction))
+    gebv = ranked(scores, model.summary, model.intercepts, homes["institute"], TraitOptions(direction=direction))
     gebv = gebv.reindex(columns=["clone", "gebv", "predicted", "pev", "reliability", "rank", "is_phenotyped"])
-    return Gblup(
-        result.model.summary, gebv.astype({"rank": "Int64"}).sort_values("rank", ignore_index=True), result.effects
-    )
+    return Gblup(model.summary, gebv.astype({"rank": "Int64"}).sort_values("rank", ignore_index=True), model.effects)
 
 
 def ld_blocks(genotypes: Genotypes) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Finds what the modules of a package declare, so that a new subject needs no entry in a central list."""
 
 import importlib
+import importlib.util
 import pkgutil
 from types import ModuleType
 from typing import TypeVar
@@ -8,10 +9,15 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def module_names(package: str) -> list[str]:
+    """Of the modules that lie directly in a package, in order. Neither they nor the package are imported."""
+    spec = importlib.util.find_spec(package)
+    assert spec is not None and spec.submodule_search_locations is not None
+    return sorted(found.name for found in pkgutil.iter_modules(spec.submodule_search_locations))
+
+
 def modules_of(package: str) -> list[ModuleType]:
-    """Import the modules that lie directly in a package, in the order of their names."""
-    names = sorted(found.name for found in pkgutil.iter_modules(importlib.import_module(package).__path__))
-    return [importlib.import_module(f"{package}.{name}") for name in names]
+    return [importlib.import_module(f"{package}.{name}") for name in module_names(package)]
 
 
 def declared_in(package: str, kind: type[T]) -> list[T]:

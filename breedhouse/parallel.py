@@ -1,15 +1,34 @@
 """How library functions spread work: over a caller's `Mapper`, or over this machine's threads."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache, partial
 from typing import Any, TypeVar
+
+from breedhouse.errors import NotEnoughDataError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like the built-in `map`, results in order. It may run on other machines: the function must have no side effects."""
+
+
+def attempts(
+    mapper: Mapper, function: Callable[[T], R], items: Iterable[T]
+) -> Iterator[tuple[T, R | NotEnoughDataError]]:
+    """Each item with its result, or with the reason why the data cannot give one. That stops none of the others."""
+    listed = list(items)
+    return zip(listed, mapper(partial(_attempt, function), listed), strict=True)
+
+
+def _attempt(function: Callable[[T], R], item: T) -> R | NotEnoughDataError:
+    try:
+        return function(item)
+    except NotEnoughDataError as reason:
+        return NotEnoughDataError(str(reason))  # Without the traceback, which would keep its matrices alive.
 
 
 def cores() -> int:
@@ -21,6 +40,19 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a function that releases the GIL over all cores."""
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, items))
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For many small matrices, where to wake a second thread costs more than it saves."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  # Its BLAS must be loaded to be found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def spans(length: int, size: int) -> list[slice]:

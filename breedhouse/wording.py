@@ -1,6 +1,14 @@
-"""Lists of names in messages."""
+"""Names in a plain form, and lists of them in messages."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
+
+
+def slug(header: str) -> str:
+    """A header in lower case, without accents, and with underscores between its words."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", header) if not unicodedata.combining(c))
+    return re.sub(r"[\W_]+", "_", plain.casefold()).strip("_")
 
 
 def first_few(names: Iterable[object], shown: int = 5) -> str:

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
 from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site
 
@@ -43,7 +44,11 @@ def real_site(_real_site):
     return lambda *tables: refreshed(_real_site, *tables)
 
 
-@pytest.fixture(params=[0, float("inf")], ids=["many_levels", "few_levels"])
-def either_route(request, monkeypatch):
-    """Runs a test with every mixed model solved by each of its two routes, whatever its size."""
-    monkeypatch.setattr("breedhouse.prediction.mixed.LEVELS_PER_CLONE", request.param)
+@pytest.fixture(params=["absorbed environment", "absorbed genetic", "spectral"])
+def each_solver(request, monkeypatch):
+    """Runs a test with each solver that suits a genomic model, whatever its size."""
+
+    def preferred(model, n_steps):
+        return [offer for offer in offers(model, n_steps) if offer.name == request.param] or offers(model, n_steps)
+
+    monkeypatch.setattr("breedhouse.mixed.solvers.offers", preferred)

@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from orchestration.demo.site import TRAITS, write_programme
-from orchestration.refresh import refresh
-from resources.site import Site
-from warehouse.connect import identifier
-from warehouse.declare import all_tables
-from warehouse.published import open_published
+from breedhouse_orchestration.demo.site import TRAITS, write_programme
+from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.connect import identifier
+from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.published import open_published
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("BREEDHOUSE_SHARED", ROOT.parent / "shared")) / "data"
@@ -82,7 +82,10 @@ def value(site, sql, *values):
 def command_line(*arguments):
     """CI names the command of a clean install from the wheel, so that it is the package that is tested."""
     installed = os.environ.get("BREEDHOUSE_COMMAND")
-    return [*([installed] if installed else [sys.executable, "-m", "orchestration.cli"]), *map(str, arguments)]
+    return [
+        *([installed] if installed else [sys.executable, "-m", "breedhouse_orchestration.cli"]),
+        *map(str, arguments),
+    ]
 
 
 def cli(*arguments):

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from breedhouse.errors import BreedhouseError
-from resources.compute import Compute
-from resources.options import ComputeOptions
+from breedhouse_resources.compute import Compute
+from breedhouse_resources.options import ComputeOptions
 from tests.manual import commands_of
 from tests.processes import free_port, wait_for
 from tests.sites import ROOT, assert_same_tables, refreshed, simulated_site
@@ -77,6 +77,6 @@ def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster)
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_failure(monkeypatch):
-    monkeypatch.setattr("resources.compute.WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("breedhouse_resources.compute.WAIT_SECONDS", 0.5)
     with pytest.raises(BreedhouseError, match=r"No Dask scheduler.*remove `compute.scheduler`"):
         Compute(ComputeOptions(scheduler=f"tcp://127.0.0.1:{free_port()}")).map(abs, [1])

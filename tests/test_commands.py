@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from orchestration.cli import main
+from breedhouse_orchestration.cli import main
 from tests.sites import ROOT, refreshed, write
 
 
@@ -61,6 +61,15 @@ def test_sql_changes_nothing(site, tmp_path):
 @pytest.mark.parametrize("arguments", [["sql", "select now(), 1"], ["status"]])
 def test_light_commands_import_neither_dagster_nor_pandas(site, arguments):
     refreshed(site, "landed_files")
-    command = [sys.executable, "-X", "importtime", "-m", "orchestration.cli", *arguments, "--site", site.root]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "breedhouse_orchestration.cli",
+        *arguments,
+        "--site",
+        site.root,
+    ]
     imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
     assert not {"dagster", "pandas"} & {line.split("|")[-1].strip() for line in imports.splitlines()}

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from resources.site import Site
+from breedhouse_resources.site import Site
 from tests.sites import ROOT, assert_same_tables, command_line, program, query, refreshed, simulated_site, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
@@ -63,7 +63,9 @@ def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_
     assert_same_tables(changed, after)
 
 
-@pytest.mark.parametrize("moment", ["shutil.copyfile", "pathlib.Path.symlink_to", "warehouse.snapshots._swap"])
+@pytest.mark.parametrize(
+    "moment", ["shutil.copyfile", "pathlib.Path.symlink_to", "breedhouse_warehouse.snapshots._swap"]
+)
 def test_dying_while_publishing_leaves_the_old_snapshot(changed, before, after, moment):
     script = (
         "import os, sys; from unittest.mock import patch; from tests.sites import Site, run_steps\n"

@@ -5,19 +5,19 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
-from assets.define import STEPS
-from assets.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
-from orchestration.definitions import defs
-from orchestration.instance import STEP_RUN_TAG, site_instance, tidy_runs
-from orchestration.schedules import seasonal_schedule
-from orchestration.sensors import landing_sensor
-from resources.options import ScheduleOptions
-from resources.session import site_lock
-from resources.settings import load_settings
-from resources.stamp import Stamp, current_stamp, site_fingerprint, write_stamp
+from breedhouse_assets.framework.define import STEPS
+from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
+from breedhouse_orchestration.definitions import defs
+from breedhouse_orchestration.instance import STEP_RUN_TAG, site_instance, tidy_runs
+from breedhouse_orchestration.schedules import seasonal_schedule
+from breedhouse_orchestration.sensors import landing_sensor
+from breedhouse_resources.engine.session import site_lock
+from breedhouse_resources.engine.stamp import Stamp, current_stamp, site_fingerprint, write_stamp
+from breedhouse_resources.options import ScheduleOptions
+from breedhouse_resources.settings import load_settings
+from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING
 from tests.sites import refreshed, value, write
-from warehouse.declare import all_tables
-from warehouse.tables.bookkeeping import BOOKKEEPING
 
 
 def test_every_table_is_one_documented_asset():
@@ -59,7 +59,7 @@ def tick(site, monkeypatch):
     """Lets some seconds pass, and says whether the sensor then asks for a refresh."""
     monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
     clock = [0.0]
-    monkeypatch.setattr("orchestration.sensors.time", type("Clock", (), {"time": lambda: clock[0]}))
+    monkeypatch.setattr("breedhouse_orchestration.sensors.time", type("Clock", (), {"time": lambda: clock[0]}))
     with dg.DagsterInstance.ephemeral() as instance, dg.build_sensor_context(instance=instance) as context:
 
         def tick(seconds):
@@ -109,7 +109,7 @@ def test_interrupted_runs_are_closed_and_old_ones_pruned(site, monkeypatch):
             instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags=tags))
         tidy_runs(instance)
         assert [run.status.name for run in instance.get_runs(ascending=True)] == ["STARTED", "STARTED", "FAILURE"]
-        monkeypatch.setattr("orchestration.instance.KEPT_RUNS", 1)
-        monkeypatch.setattr("orchestration.instance.KEPT_DAYS", -1)
+        monkeypatch.setattr("breedhouse_orchestration.instance.KEPT_RUNS", 1)
+        monkeypatch.setattr("breedhouse_orchestration.instance.KEPT_DAYS", -1)
         tidy_runs(instance)
         assert [run.status.name for run in instance.get_runs()] == ["FAILURE"]

@@ -10,14 +10,14 @@ import sys
 
 import pytest
 
-from orchestration.cli import main
-from orchestration.manual import PAGES
-from resources.settings import load_settings
-from resources.site import Site
+from breedhouse_orchestration.cli import main
+from breedhouse_orchestration.manual import PAGES
+from breedhouse_resources.settings import load_settings
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.declare import all_tables, all_views
 from tests.manual import DOCS, blocks, commands_of
 from tests.processes import without_network
 from tests.sites import ROOT, cli, command_line, program, query, value, write
-from warehouse.declare import all_tables, all_views
 
 RUN_ELSEWHERE = ("make", "dask", "dagster")
 """`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""

@@ -1,6 +1,7 @@
 """The GBLUP engine against a naive twin that forms the full covariance of the plots."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 from breedhouse.genotypes.matrix import Genotypes, flip
-from breedhouse.prediction.gblup import gblup_recipe
+from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.scoring import Scorer, ranked
-from breedhouse.prediction.traits import trait_plots
+from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.trials.options import TraitOptions
 
 
@@ -40,10 +41,12 @@ def make(seed, n_clones=30, n_markers=60, sd_genetic=1.0, sd_environment=1.0, le
 
 
 def fit(panel, plots, others=None, **options):
-    usable, _ = trait_plots(plots, panel, 5)
-    scorer = Scorer(gblup_recipe(), panel, others or {}, usable, ModelOptions(min_shared_markers=5, **options))
-    result = scorer.fit_and_score("t")
-    return result, result.scores.set_index("clone")
+    """As the two assets do it: a fit, and then scores at its variances."""
+    training = TrainingSet(panel, trait_plots(plots, panel, 5)[0])
+    model = GBLUP.fit(training, "t").describe()
+    scorer = Scorer(GBLUP, training, others or {}, ModelOptions(min_shared_markers=5, **options))
+    scores, skipped = scorer.scores_at("t", {"t": model.variances.set_index("term")["variance"].to_dict()})
+    return SimpleNamespace(model=model, scores=scores, skipped=skipped), scores.set_index("clone")
 
 
 class Twin:
@@ -78,7 +81,7 @@ def variances(result):
     return [result.model.summary[f"var_{name}"] for name in ("genetic", "environment", "residual")]
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 @given(st.integers(0, 999), st.sampled_from([12, 60]), st.sampled_from([0, 1, 3]), st.sampled_from([0, 1]))
 def test_it_finds_the_twins_optimum_and_solution(seed, n_markers, sd_genetic, sd_environment):
     """With 12 markers the engine works in marker space, with 60 in clone space. Either variance may be 0."""
@@ -92,10 +95,10 @@ def test_it_finds_the_twins_optimum_and_solution(seed, n_markers, sd_genetic, sd
     assert np.allclose(scores.loc[panel.clones, "gebv"], gebv, atol=1e-7)
     assert np.allclose(scores.loc[panel.clones, "pev"], pev, atol=1e-7)
     assert np.allclose(result.model.intercepts, intercepts)
-    assert np.allclose(twin.m @ result.effects["effect"], gebv, atol=1e-7)
+    assert np.allclose(twin.m @ result.model.effects["effect"], gebv, atol=1e-7)
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 def test_likelihood_ratio_tests_halve_the_p_value():
     panel, plots = make(3)
     (result, _), twin = fit(panel, plots), Twin(panel, plots)
@@ -115,7 +118,7 @@ def strangers(n_markers, shared):
     return Genotypes("x" + other.clones, markers, calls), other.dosages()
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 @pytest.mark.parametrize("n_markers", [12, 60])
 def test_a_marker_that_another_panel_lacks_counts_as_the_training_mean(n_markers):
     panel, plots = make(1, n_markers=n_markers)
@@ -143,7 +146,7 @@ def test_a_panel_with_too_few_markers_is_not_scored_and_the_reason_is_kept():
     assert "share 3 of the model's markers" in result.skipped[0]
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 @given(st.integers(0, 999), st.sampled_from([1e-4, 1, 1e5]), st.sampled_from([0, 1e6]))
 def test_units_row_order_and_the_counted_allele_do_not_matter(seed, unit, shift):
     panel, plots = make(seed)
@@ -170,15 +173,17 @@ def test_copied_values_do_not_converge_and_are_not_ranked(levels):
     plots["value"] = panel.dosages()[panel.index.get_indexer(plots["clone"]), :9].sum(1)
     result, _ = fit(panel, plots)
     assert not result.model.summary["converged"]
-    assert "rank" not in ranked(result.scores, result.model, pd.Series("a", panel.clones), TraitOptions())
+    assert "rank" not in ranked(
+        result.scores, result.model.summary, result.model.intercepts, pd.Series("a", panel.clones), TraitOptions()
+    )
 
 
 def test_rank_goes_by_gebv_and_class_by_predicted():
     result, _ = fit(*make(1))
-    model = replace(result.model, intercepts=pd.Series({"a": 4.0, "b": 6.0}))
+    intercepts = pd.Series({"a": 4.0, "b": 6.0})
     scores = pd.DataFrame({"clone": list("pqrst"), "gebv": [0.0, -1.0, 0.5, -0.5, 7.0]})
     trait = TraitOptions(direction="lower", classes={"bitter": 9, "sweet": 4, "intermediate": 5})
-    rows = ranked(scores, model, pd.Series(list("abacb"), list("pqrst")), trait)
+    rows = ranked(scores, result.model.summary, intercepts, pd.Series(list("abacb"), list("pqrst")), trait)
     assert rows["predicted"].tolist() == [4, 5, 4.5, 4.5, 13]
     assert rows["rank"].tolist() == [3, 1, 4, 2, 5]
     assert rows["class"].tolist() == ["sweet", "intermediate", "intermediate", "intermediate", "bitter"]

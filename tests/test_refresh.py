@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assets.define import STEPS
 from breedhouse.formats.vcf_writer import write_vcf
-from orchestration.demo.site import TRAITS, landing
-from orchestration.refresh import refresh
-from resources.settings import load_settings
-from resources.site import Site
-from resources.stamp import current_stamp
+from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.demo.site import TRAITS, landing
+from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.engine.stamp import current_stamp
+from breedhouse_resources.settings import load_settings
+from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, assert_same_tables, query, refreshed, run_steps, simulated_site, value, write
 
 PLOTS = "landing/coast/trials/2021/plots.csv"
@@ -203,9 +203,9 @@ def test_gebv_is_published_first_with_the_rest_marked_stale(site):
 
 
 def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
-    import assets.trials
+    import breedhouse_assets.trials
 
-    read = assets.trials.read_trials
+    read = breedhouse_assets.trials.read_trials
 
     def read_and_append(path, **options):
         result = read(path, **options)
@@ -215,7 +215,7 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(assets.trials, "read_trials", read_and_append)
+        patch.setattr(breedhouse_assets.trials, "read_trials", read_and_append)
         run_steps(site, "observations")
     assert "changed while it was being read" in value(site, "select message from files where path = ?", PLOTS)
     assert value(site, "select state from table_status where table_name = 'observations'") == "stale"
@@ -224,7 +224,7 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
 
 def test_a_refresh_that_gives_way_has_published_gebv_and_leaves_no_stamp(site):
     ran = []
-    refresh(site, None, progress=ran.append, give_way=lambda: True)
+    refresh(site, None, progress=ran.append, should_stop=lambda: True)
     assert ran[-1].step == "fit_models"
     states = query(site, "from table_status").set_index("table_name")["state"]
     assert states[["gebv", "fst"]].tolist() == ["fresh", "stale"]

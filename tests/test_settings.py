@@ -4,8 +4,8 @@ import pytest
 
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.trials.options import TraitOptions
-from orchestration.manual import settings_template
-from resources.settings import SettingsError, load_settings
+from breedhouse_orchestration.manual import settings_template
+from breedhouse_resources.settings import SettingsError, load_settings
 from tests.sites import write
 
 

@@ -12,12 +12,12 @@ import pytest
 
 from breedhouse.discovery import declared_in
 from breedhouse.errors import BreedhouseError
+from breedhouse_warehouse import schema
+from breedhouse_warehouse.database import Database
+from breedhouse_warehouse.declare import Table, View, all_tables, all_views, relation
+from breedhouse_warehouse.tables.genotypes import OBSERVED_CALLS, QC_STEPS
+from breedhouse_warehouse.validate import SchemaError, matrix_column
 from tests.sites import query, refreshed, run_steps, value, write
-from warehouse import schema
-from warehouse.database import Database
-from warehouse.declare import Table, View, all_tables, all_views, relation
-from warehouse.tables.genotypes import OBSERVED_CALLS, QC_STEPS
-from warehouse.validate import SchemaError, matrix_column
 
 CONTRACT = {
     "files": "path institute kind sha256 status message",
@@ -58,7 +58,13 @@ def test_the_sql_contract_holds():
 
 
 def test_no_two_declarations_share_a_name():
-    names = [found.name for found in (*declared_in("warehouse.tables", Table), *declared_in("warehouse.views", View))]
+    names = [
+        found.name
+        for found in (
+            *declared_in("breedhouse_warehouse.tables", Table),
+            *declared_in("breedhouse_warehouse.views", View),
+        )
+    ]
     assert len(set(names)) == len(names)
 
 

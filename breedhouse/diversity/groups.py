@@ -9,7 +9,7 @@ import pandas as pd
 
 from breedhouse.diversity.options import GroupOptions
 from breedhouse.diversity.origins import LATITUDE, LONGITUDE
-from breedhouse.formats.text import slug
+from breedhouse.wording import slug
 
 WHOLE_PANEL = ("panel", "all")
 """The `grouped_by` and the group under which the whole panel is listed."""

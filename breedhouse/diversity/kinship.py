@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.kinship import Kinship, additive
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.prediction.kinship import Kinship, additive
 
 
 def kinship_matrix(imputed: Genotypes, sample: np.ndarray, *, min_markers: int) -> np.ndarray:
@@ -15,5 +15,4 @@ def kinship_matrix(imputed: Genotypes, sample: np.ndarray, *, min_markers: int) 
         raise NotEnoughDataError(
             f"{imputed.n_markers} common markers passed quality control and were imputed; this needs {min_markers}."
         )
-    predictors, everyone = replace(additive(imputed), calls=imputed.take(clones=sample).calls), np.arange(len(sample))
-    return Kinship(predictors, everyone).block(everyone, everyone)
+    return Kinship(replace(additive(imputed), calls=imputed.take(clones=sample).calls)).matrix

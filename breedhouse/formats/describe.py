@@ -18,7 +18,7 @@ from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra import read_spectra
 from breedhouse.formats.trials import read_trials
-from breedhouse.trials.observations import to_observations
+from breedhouse.trials.cleaning.observations import to_observations
 from breedhouse.trials.options import ColumnOptions, TraitOptions
 from breedhouse.wording import counted
 

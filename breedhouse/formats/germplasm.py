@@ -9,9 +9,9 @@ from breedhouse.errors import InputError
 from breedhouse.formats.cells import joined, present
 from breedhouse.formats.headers import USUAL, find_roles
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
-from breedhouse.formats.text import slug
 from breedhouse.identity.germplasm import ALIAS, PARENTS
 from breedhouse.trials.options import ColumnOptions
+from breedhouse.wording import slug
 
 _ROLES = {
     "alias_of": "",

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
-from breedhouse.formats.text import slug
 from breedhouse.trials.options import ColumnOptions
+from breedhouse.wording import slug
 
 USUAL = {
     "clone": "clone germplasm_name accession_name accession genotype clone_name genotype_name germplasm acesso "

@@ -1,7 +1,5 @@
 """Bytes to text, and text that stays text."""
 
-import re
-import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -27,12 +25,6 @@ def wide_encoding(data: bytes) -> str | None:
     wide = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
     best = from_bytes(data[:4096], cp_isolation=wide, threshold=0.5).best()
     return best.encoding if best else None
-
-
-def slug(header: str) -> str:
-    """A header in lower case, without accents, and with underscores between its words."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", header) if not unicodedata.combining(c))
-    return re.sub(r"[\W_]+", "_", plain.casefold()).strip("_")
 
 
 def inert(value: Any) -> Any:

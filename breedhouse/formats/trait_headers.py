@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breedhouse.formats.headers import header_key, is_usual, keys_of
-from breedhouse.formats.text import slug
+from breedhouse.wording import slug
 
 _ID = re.compile(r"(?:^|[|. \t_])(CO_[0-9]{3}|[A-Z]{2,12})[:._]([0-9]{7})(?![0-9])")
 _DESCRIPTIVE = keys_of(

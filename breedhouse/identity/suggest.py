@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 import pandas as pd
 
-from breedhouse.formats.text import slug
+from breedhouse.wording import slug
 
 _LABORATORY = re.compile(r"^.*\.\.\.(?=.)|:.*$|\.[0-9]{6,}$|_[A-H][0-9]{2,6}$|^X(?=[0-9])")
 """A plate and well in front, a library's number behind, or the X that R puts before a digit."""

@@ -1,1 +1,1 @@
-"""Genomic prediction."""
+"""What all predictors share: their protocol, their training sets, and scoring. The predictors are in `models`."""

@@ -1,99 +1,106 @@
-"""Records, and the sums that a mixed model needs of them."""
+"""What a genomic model is fitted to: plot values, or each trial's adjusted means."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from breedhouse.prediction.tridiagonal import gram
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.mixed import Fit, Model, Residual, Term, reml
+from breedhouse.mixed.model import renumbered
+from breedhouse.prediction.training import TrainingSet
+from breedhouse.trials.analysis.stage_one import StageOne
+
+MIN_COMPARISONS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Records:
-    """y = Xb + Zg + Wu + e, with each design matrix given as a level per record, numbered from 0 without gaps."""
+    """All of a mixed model but its genetic terms. Each array has a value per record."""
 
     y: np.ndarray
     clone: np.ndarray
-    """Positions in the panel; these may have gaps."""
+    institute: pd.Categorical
     fixed: np.ndarray
-    environment: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    """Var(e) is σ²e / weight."""
+    environments: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The levels of each random term that is not genetic."""
+    known: np.ndarray | None = None
+    """For means, their error variances. What is left to estimate of their residual is the clone × trial interaction."""
+    plot_error: np.ndarray | None = None
+    """For means, the error variance of a plot in their trial."""
+
+    def model(self, genetic: Sequence[Term]) -> Model:
+        terms = [*genetic, *(Term(name, levels) for name, levels in self.environments.items())]
+        residual = Residual("residual" if self.known is None else "interaction")
+        return Model(self.y, renumbered(self.fixed), terms, self.known, residual=residual)
 
     @cached_property
-    def clones(self) -> np.ndarray:
-        """Each position once, in order."""
-        return np.flatnonzero(np.bincount(self.clone))
+    def unrelated_fit(self) -> Fit:
+        """With I in place of G. Without replication its term `genetic` is left out."""
+        return reml(self.model([Term("genetic", self.clone)]))
 
-    @property
-    def n_levels(self) -> int:
-        return 0 if self.environment is None else int(self.environment.max()) + 1
+    def all_variances(self, estimated: Mapping[str, float]) -> dict[str, float]:
+        """With the plots' residual, which for means was estimated in stage one."""
+        return dict(estimated) if self.plot_error is None else {**estimated, "residual": float(self.plot_error.mean())}
 
-    @property
-    def is_replicated(self) -> bool:
-        return len(self.y) > len(self.clones)
+    def heritability(self, estimated: Mapping[str, float], term: str = "genetic") -> float | None:
+        """A term's share of the variance between plots."""
+        return estimated[term] / sum(self.all_variances(estimated).values()) if term in estimated else None
 
-    @cached_property
-    def means(self) -> np.ndarray:
-        """Per fixed level. Taking them out changes no estimate, and keeps a large mean from costing precision."""
-        weighted = self.y if self.weights is None else self.weights * self.y
-        return np.bincount(self.fixed, weighted) / np.bincount(self.fixed, self.weights)
+    def of_clones(self, clones: np.ndarray) -> "Records":
+        kept = np.isin(self.clone, clones)
+        if not kept.any():
+            raise NotEnoughDataError("No record is left.")
+        return Records(
+            self.y[kept],
+            self.clone[kept],
+            self.institute[kept],
+            self.fixed[kept],
+            {name: levels[kept] for name, levels in self.environments.items()},
+            None if self.known is None else self.known[kept],
+            None if self.plot_error is None else self.plot_error[kept],
+        )
 
-    def clone_columns(self) -> sparse.csr_array:
-        """Z."""
-        return indicators(np.searchsorted(self.clones, self.clone))
 
-    def fixed_columns(self) -> sparse.csr_array:
-        """[X y], with y less its `means`."""
-        centred = sparse.csr_array((self.y - self.means[self.fixed])[:, None])
-        return sparse.hstack([indicators(self.fixed), centred], format="csr")
+def plot_values(training: TrainingSet, plots: pd.DataFrame) -> Records:
+    """The plots of genotyped clones, with an intercept per institute and a random environment."""
+    plots = plots[plots["clone_index"] >= 0]
+    if not (plots.groupby("institute")["value"].nunique() > 1).any():
+        raise NotEnoughDataError("Every plot of an institute has the same value.")
+    return records_of_plots(plots, plots["clone_index"].to_numpy(), training.environment)
 
 
-@dataclass(frozen=True)
-class Sums:
-    """Records collapsed to a row per clone: `by_clone` = `root`·g + noise, for each column of C = [W X y].
+def records_of_plots(plots: pd.DataFrame, clone: np.ndarray, environment: Sequence[str]) -> Records:
+    institute = pd.Categorical(plots["institute"])
+    environments = {}
+    if environment:
+        parts = ["institute", "season", *environment]
+        if "trial" in environment and "location" in plots:
+            parts.append("location")  # One trial name at two locations is two fields, as it is in the trial analysis.
+        environments["environment"] = plots.groupby(list(dict.fromkeys(parts)), dropna=False).ngroup().to_numpy()
+    return Records(plots["value"].to_numpy(float), clone, institute, institute.codes.astype(int), environments)
 
-    With N the clones' weights, `root` is N^½ and `by_clone` is N^-½ Z′C.
+
+def adjusted_means(training: TrainingSet, plots: pd.DataFrame) -> Records:
+    """The genotyped clones' means in each trial, with the trial fixed.
+
+    Stage one is done on exactly these plots, so a clone that validation holds out cannot leak through it.
     """
-
-    records: Records
-    root: np.ndarray
-    by_clone: np.ndarray
-    within: np.ndarray
-    """The part of C′C that the clones' rows do not hold."""
-    noise: np.ndarray | None = None
-    """The covariance of the noise over σ²e, in its lower triangle. None for I."""
-
-    @classmethod
-    def of(cls, records: Records) -> "Sums":
-        weights = np.ones(len(records.y)) if records.weights is None else records.weights
-        levels = [] if records.environment is None else [indicators(records.environment)]
-        design = sparse.hstack([*levels, records.fixed_columns()], format="csr")
-        weighted, z = sparse.diags_array(weights) @ design, records.clone_columns()
-        root = np.sqrt(weights @ z)
-        by_clone = (z.T @ weighted).toarray(order="C") / root[:, None]
-        return cls(records, root, by_clone, (design.T @ weighted).toarray() - gram(by_clone))
-
-    @property
-    def n_levels(self) -> int:
-        """The columns of W in C."""
-        return len(self.within) - len(self.records.means) - 1
-
-    @cached_property
-    def total(self) -> np.ndarray:
-        """C′C."""
-        return self.within + gram(self.by_clone)
-
-    def with_clone_term(self, ratio: float) -> tuple["Sums", float]:
-        """The sums once an independent effect per clone, of variance `ratio`·σ²e, has joined the noise.
-
-        The second value is to be added to any deviance that is computed from them.
-        """
-        kept = 1 / np.sqrt(1 + ratio * self.root**2)
-        scaled = replace(self, root=self.root * kept, by_clone=self.by_clone * kept[:, None])
-        return scaled, float(-2 * np.log(kept).sum())
-
-
-def indicators(levels: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(levels)), levels, np.arange(len(levels) + 1)))
+    stage = StageOne(plots, training.stage_one)
+    means = stage.means("clone_index").dropna(subset="variance")
+    if means.empty:
+        raise NotEnoughDataError("No trial has replicated clones, so there is no error variance to weight by.")
+    means = means[means["clone_index"] >= 0]
+    if len(means) - means["number"].nunique() < MIN_COMPARISONS:
+        raise NotEnoughDataError("Too few genotyped clones share a trial to be compared within it.")
+    trial = means["number"].to_numpy()
+    return Records(
+        means["mean"].to_numpy(),
+        means["clone_index"].to_numpy(),
+        pd.Categorical(stage.trials["institute"])[trial],
+        trial,
+        known=means["variance"].to_numpy(),
+        plot_error=stage.var_error[trial],
+    )

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.field.stage_one import TRIAL
-from breedhouse.prediction.ability import correlation
-from breedhouse.prediction.model import MODEL
+from breedhouse.prediction.protocol import MODEL
+from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.validation.ability import correlation
 
 TOP = 20
 MIN_CLONES = 10

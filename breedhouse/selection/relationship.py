@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from breedhouse.genotypes.kinship import additive
 from breedhouse.genotypes.match import match_markers
 from breedhouse.genotypes.matrix import MIN_COMPARED, Genotypes
 from breedhouse.parallel import spans
-from breedhouse.prediction.kinship import additive
 
 MARKER_BLOCK = 2048
 

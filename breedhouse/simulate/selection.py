@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.field.two_stage import two_stage_recipe
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.prediction.gblup import gblup_recipe
-from breedhouse.prediction.kinship import Kinship
+from breedhouse.models import predictor
+from breedhouse.prediction.training import TrainingSet
 from breedhouse.selection.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
 from breedhouse.simulate.population import cross, recombination_rates, simulate_founders, simulate_genome
@@ -49,17 +48,15 @@ def unequal_trials(
 def compare_models(seed: int, **sizes: int) -> pd.DataFrame:
     """On `unequal_trials`: each model's accuracy, stated reliability and squared error over its stated PEV."""
     panel, plots, truth = unequal_trials(seed=seed, **sizes)
-    rows, trained = [], plots.loc[plots["clone_index"] >= 0, "clone_index"].to_numpy()
-    for name, recipe in {"gblup": gblup_recipe(), "two_stage": two_stage_recipe()}.items():
-        kinship = Kinship(recipe.code(panel), trained)
-        posterior = recipe.fit(kinship, plots).posterior
-        gebv, pev = posterior.score(kinship)
-        for has_plots in (True, False):
-            own = np.isin(np.arange(panel.n_clones), trained) == has_plots
+    training, rows = TrainingSet(panel, {"y": plots}), []
+    for name in ("gblup", "two_stage"):
+        fitted = predictor(name).fit(training, "y")
+        for has_plots, candidates in {True: training.grown, False: training.untested}.items():
+            scores, true = fitted.score(candidates), truth[candidates.columns]
             row = {
-                "accuracy": np.corrcoef(gebv[own], truth[own])[0, 1],
-                "reliability": np.mean(1 - pev[own] / (posterior.var_genetic * kinship.diagonal[own])),
-                "error_over_pev": np.mean((gebv - truth)[own] ** 2) / pev[own].mean(),
+                "accuracy": np.corrcoef(scores["gebv"], true)[0, 1],
+                "reliability": scores["reliability"].mean(),
+                "error_over_pev": np.mean((scores["gebv"] - true) ** 2) / scores["pev"].mean(),
             }
             rows.append({"model": name, "has_plots": has_plots} | row)
     return pd.DataFrame(rows)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.identity.names import name_key
-from breedhouse.trials.observations import ROW
+from breedhouse.trials.cleaning.observations import ROW
 
 SAMPLE = ["institute", "season", "trial", "sample"]
 """What is scanned, scored and predicted. Mostly it is a plot."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from breedhouse.formats.text import slug
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import SAMPLE
-from breedhouse.trials.labels import give_numbers, labelled, missing_labels
+from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
 from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import slug
 
 COOKING_TIME = "cooking_time"
 COOKED, UNCOOKED = "cooked", "uncooked"

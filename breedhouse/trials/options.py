@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field, field_validator
 
 from breedhouse.options import Names, Options
-from breedhouse.trials.formula import names_in
+from breedhouse.trials.cleaning.formula import names_in
 
 
 class TrialOptions(Options):

@@ -8,7 +8,7 @@ from breedhouse.diversity.comparison import Comparison
 from breedhouse.diversity.groups import group_clones
 from breedhouse.diversity.options import DiversityOptions, GroupOptions
 from breedhouse.genotypes.matrix import Genotypes
-from resources.site import Site
+from breedhouse_resources.site import Site
 from tests.sites import query, refreshed, shared, value, write
 
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from assets.define import STEPS
 from breedhouse.formats.hapmap_writer import write_hapmap
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.simulate.admixed import simulate_admixed
-from orchestration.cli import main
-from orchestration.demo.site import landing
-from resources.session import open_session
-from resources.site import Site
+from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.cli import main
+from breedhouse_orchestration.demo.site import landing
+from breedhouse_resources.engine.session import open_session
+from breedhouse_resources.site import Site
 from tests.sites import query, refreshed, run_steps, simulated_site, value, write
 
 TABLES = ("fst", "ancestry", "trees", "duplicates", "tocher_groups")

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from breedhouse.formats.genotypes import read_genotypes
 from breedhouse.genotypes.match import match_markers
-from orchestration.commands.check import check
-from resources.settings import load_settings
-from resources.site import Site
+from breedhouse_orchestration.commands.check import check
+from breedhouse_resources.settings import load_settings
+from breedhouse_resources.site import Site
 from tests.formats import writers
 from tests.sites import ROOT, query, refreshed, run_steps, shared, value, write
 

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from breedhouse.errors import BreedhouseError, InputError
 from breedhouse.formats.trials import read_trials
-from breedhouse.trials.formula import evaluate
-from breedhouse.trials.observations import to_observations
+from breedhouse.trials.cleaning.formula import evaluate
+from breedhouse.trials.cleaning.observations import to_observations
+from breedhouse.trials.cleaning.traits import common_names, odd_units
 from breedhouse.trials.options import ColumnOptions, TraitOptions
-from breedhouse.trials.traits import common_names, odd_units
 from tests.formats.writers import workbook
 from tests.sites import write
 

@@ -14,9 +14,9 @@ from breedhouse.gbs.enzymes import digest_by
 from breedhouse.gbs.options import GbsOptions
 from breedhouse.gbs.tags import pack, unpack
 from breedhouse.simulate.reads import random_bases
+from breedhouse_warehouse.spill import DuckSpill
 from tests.gbs.twins import APEKI, PSTI_MSPI, as_counter, fastq, naive_counts, pieces
 from tests.sites import shared, write
-from warehouse.spill import DuckSpill
 
 TAG = "TGCAG" + "ACTTAGTCAT" * 5 + "GATTACAGA"
 READ = "AACT" + TAG + "TTTTTTTTTT"

@@ -15,9 +15,9 @@ from breedhouse.formats.genotypes import read_genotypes
 from breedhouse.gbs import count
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.simulate.reads import simulate_barcodes, simulate_collection, simulate_reads
-from orchestration.cli import main
-from orchestration.demo.millet import lay_plate, write_key, write_lane, write_mapped_tags
-from resources.site import Site
+from breedhouse_orchestration.cli import main
+from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lane, write_mapped_tags
+from breedhouse_resources.site import Site
 from tests.gbs.twins import drawn
 from tests.sites import program, query, refreshed, shared, value, write
 
@@ -158,7 +158,7 @@ def test_a_new_lane_rereads_nothing_renames_nothing_and_equals_a_rebuild(small, 
 
     fresh = tmp_path_factory.mktemp("fresh")
     shutil.copytree(small.site.root / "landing", fresh / "landing")
-    monkeypatch.setattr("assets.gbs.READS_PER_PIECE", 2000)
+    monkeypatch.setattr("breedhouse_assets.gbs.READS_PER_PIECE", 2000)
     assert after.equals(query(refreshed(Site.at(fresh), "gbs_markers"), "FROM gbs_calls ORDER BY ALL"))
 
 

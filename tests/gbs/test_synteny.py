@@ -12,7 +12,7 @@ from breedhouse.formats.streams import chunks
 from breedhouse.gbs.synteny import find_blocks, rank_hits
 from breedhouse.simulate.reads import random_bases
 from breedhouse.simulate.relatives import simulate_relative
-from resources.site import Site
+from breedhouse_resources.site import Site
 from tests.gbs.twins import drawn
 from tests.sites import program, query, refreshed, value, write
 

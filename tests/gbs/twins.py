@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from assets.reports import PAGES, Tables
 from breedhouse.gbs.tags import unpack
 from breedhouse.reports.html import page_html
-from resources.session import open_session
-from resources.work import Work
-from warehouse.declare import relation, tables_behind
+from breedhouse_assets.reports import PAGES, Tables
+from breedhouse_resources.engine.session import open_session
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import relation, tables_behind
 
 PSTI_MSPI = (["TGCAG"], ["CTGCA(?=G|AGATCG)", "CCG(?=G|AGATCG)"])
 APEKI = (["CAGC", "CTGC"], ["GC[AT]G(?=C|AGATCG)"])
@@ -55,4 +55,6 @@ def drawn(site, name):
     page = PAGES[name]
     may_read = [table for source in page.tables for table in tables_behind(relation(source))]
     with open_session(site) as session:
-        return page_html(list(page.build(Tables(Work(session, "test", {}, may_read=may_read, careful=False)))))
+        return page_html(
+            list(page.build(Tables(Work(session, "test", {}, may_read=may_read, waits_for_failures=False))))
+        )

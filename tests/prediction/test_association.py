@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from breedhouse.prediction.association import association_scan
-from breedhouse.prediction.kinship import Kinship, additive
+from breedhouse.association.scan import association_scan
+from breedhouse.prediction.training import TrainingSet
 from tests.prediction.data import centred, indicators, panel_of, trials
 
 
 def scanned(panel, plots):
-    return association_scan(Kinship(additive(panel), plots["clone_index"].to_numpy()), plots)
+    return association_scan(TrainingSet(panel, {"y": plots}), "y")
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 @pytest.mark.parametrize(("n_markers", "sd_genetic"), [(300, 1), (40, 1), (300, 0), (40, 0)])
 def test_each_test_is_generalised_least_squares(n_markers, sd_genetic):
     panel = panel_of(4, n_markers=n_markers)

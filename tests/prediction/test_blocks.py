@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import MISSING, Genotypes, flip
-from breedhouse.prediction.blocks import block_bounds, ld_blocks
-from breedhouse.prediction.blocks_kernel import d_prime_bounds
-from breedhouse.prediction.haplotype import haplotypes
-from breedhouse.prediction.options import BlockOptions
+from breedhouse.linkage.blocks import block_bounds, ld_blocks
+from breedhouse.linkage.blocks_kernel import d_prime_bounds
+from breedhouse.linkage.haplotypes import haplotypes
+from breedhouse.linkage.options import BlockOptions
 from breedhouse.simulate.programme import simulate_programme
 from tests.prediction.data import panel_of
 from tests.prediction.plink import as_set, read_blocks, run_blocks, write_bed

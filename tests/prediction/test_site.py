@@ -7,9 +7,9 @@ import pytest
 
 from breedhouse.reports.html import page_html
 from breedhouse.reports.pages import associations, exchange, trust
-from orchestration.demo.site import TRAITS
+from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_warehouse.declare import relation
 from tests.sites import GBLUP_ONLY, query, refreshed, run_steps, simulated_site, value
-from warehouse.declare import relation
 
 TABLES = ("cv_summary", "associations", "exchange_list", "model_comparisons")
 

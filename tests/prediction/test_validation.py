@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -7,33 +8,45 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.prediction.ability import ability, over_folds
-from breedhouse.prediction.blocks import ld_blocks
-from breedhouse.prediction.folds import genotypes_of
-from breedhouse.prediction.gblup import gblup_recipe, plot_records
-from breedhouse.prediction.haplotype import haplotype_recipe
-from breedhouse.prediction.mixed import mixed_model
-from breedhouse.prediction.options import ModelOptions, Scheme
-from breedhouse.prediction.phenotypes import clone_means
-from breedhouse.prediction.reml import best_along
+from breedhouse.linkage.blocks import ld_blocks
+from breedhouse.mixed import Model, Term, reml
+from breedhouse.mixed.solvers.dense import DenseSolver
+from breedhouse.models import predictor
+from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.scoring import Scorer
-from breedhouse.prediction.traits import TrainingSet
-from breedhouse.prediction.validation import cross_validate, summarise
-from breedhouse.prediction.verdict import verdict
+from breedhouse.prediction.training import TrainingSet
+from breedhouse.validation.ability import ability, over_folds
+from breedhouse.validation.cross_validation import cross_validate, summarise
+from breedhouse.validation.folds import genotypes_of
+from breedhouse.validation.options import Scheme
+from breedhouse.validation.phenotypes import clone_means
+from breedhouse.validation.verdict import verdict
 from tests.prediction.data import ENVIRONMENT, centred, indicators, pairs, panel_of, splitter, trials
 
 PANEL = panel_of(1)
 PLOTS, _ = trials(PANEL, 1)
-RECIPES = {"gblup": gblup_recipe(), "haplotype": haplotype_recipe(ld_blocks(PANEL))}
+KINDS = ("gblup", "haplotype")
+BLOCKS = ld_blocks(PANEL)
+
+
+def training_set(plots, panel=PANEL):
+    return TrainingSet(panel, {"y": plots}, ld_blocks=BLOCKS)
+
+
+def scores_of(plots, kind="gblup"):
+    return Scorer(predictor(kind), training_set(plots), {}, ModelOptions()).scores_at("y", {})[0]
 
 
 def predictions(plots, folds, kind="gblup", panel=PANEL):
-    predicted, failures = cross_validate(TrainingSet(RECIPES[kind], panel, {"y": plots}), {"y": folds})
+    training, held = training_set(plots, panel), None
+    if not all(fold.refits_variances for fold in folds):
+        held = {"y": predictor(kind).fit(training, "y").mixed.variances}
+    predicted, failures = cross_validate(predictor(kind), training, {"y": folds}, held)
     assert not failures
     return predicted
 
 
-@pytest.mark.parametrize("kind", RECIPES)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("scheme", get_args(Scheme))
 def test_held_out_plots_do_not_reach_their_predictions(scheme, kind):
     fold = splitter(PLOTS).folds(scheme)[0]
@@ -45,18 +58,18 @@ def test_held_out_plots_do_not_reach_their_predictions(scheme, kind):
     assert not np.allclose(before["phenotype"], after["phenotype"])
 
 
-@pytest.mark.parametrize("kind", RECIPES)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_fold_is_the_full_model_on_the_other_plots(kind):
     fold = splitter(PLOTS).folds("kfold")[3]
-    scores = Scorer(RECIPES[kind], PANEL, {}, {"y": PLOTS[fold.train]}, ModelOptions()).fit_and_score("y").scores
+    scores = scores_of(PLOTS[fold.train], kind)
     both = predictions(PLOTS, [fold], kind).merge(scores, on="clone")
     assert both["gebv_x"].to_numpy() == pytest.approx(both["gebv_y"], abs=1e-5)
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 def test_a_fold_can_take_the_variances_of_the_whole_fit():
     fold = splitter(PLOTS, refit_variances=False).folds("kfold")[3]
-    whole = Scorer(gblup_recipe(), PANEL, {}, {"y": PLOTS}, ModelOptions()).fit_and_score("y").model.summary
+    whole = predictor("gblup").fit(training_set(PLOTS), "y").describe().summary
     plots, m = PLOTS[fold.train], centred(PANEL)
     zm, w, x = m[plots["clone_index"]], indicators(plots["trial"] + plots["rep"]), indicators(plots["institute"])
     v = whole["var_genetic"] * zm @ zm.T + whole["var_environment"] * w @ w.T + whole["var_residual"] * np.eye(len(w))
@@ -70,7 +83,7 @@ def test_a_fold_can_take_the_variances_of_the_whole_fit():
 @pytest.mark.parametrize("limit", ["MAX_REFIT_CLONES", "MAX_REFIT_PLOTS"])
 @pytest.mark.parametrize(("setting", "held"), [(None, {"kfold", "leave_cluster_out"}), (True, set())])
 def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatch, limit, setting, held):
-    monkeypatch.setattr(f"breedhouse.prediction.folds.{limit}", 100)
+    monkeypatch.setattr(f"breedhouse.validation.folds.{limit}", 100)
     split = splitter(PLOTS, refit_variances=setting, folds=3)
     folds = [fold for scheme in get_args(Scheme) for fold in split.folds(scheme)]
     summary = summarise(predictions(PLOTS, folds), {"y": 0.5})[1]
@@ -93,7 +106,7 @@ def test_reliabilities_are_calibrated_on_simulated_truth():
     rows = []
     for seed in range(60):
         plots, truth = trials(PANEL, seed, share=0.4)
-        scores = Scorer(gblup_recipe(), PANEL, {}, {"y": plots}, ModelOptions()).fit_and_score("y").scores
+        scores = scores_of(plots).set_index("clone").loc[PANEL.clones]
         rows.append(scores.assign(truth=truth, error=(truth - scores["gebv"]) ** 2))
     for _, own in pd.concat(rows).groupby("is_phenotyped"):
         assert own["error"].mean() / own["pev"].mean() == pytest.approx(1, abs=0.1)
@@ -150,17 +163,19 @@ def test_one_season_cannot_be_tested_forward():
         splitter(PLOTS[PLOTS["season"] == "2020"]).folds("forward")
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("each_solver")
 def test_phenotypes_match_the_dense_equations():
     plots = PLOTS[PLOTS["institute"] == "a"]
-    best, y = mixed_model(plot_records(plots, ENVIRONMENT)[0], None).estimate(), plots["value"].to_numpy()
-    z, w = indicators(plots["clone"]), indicators(plots["trial"] + plots["rep"])
-    inverse = np.linalg.inv(np.eye(len(y)) + best.genetic_ratio * z @ z.T + best.environment_ratio * w @ w.T)
+    y, z, w = plots["value"].to_numpy(), indicators(plots["clone"]), indicators(plots["trial"] + plots["rep"])
+    terms = [Term("clone", z.argmax(axis=1)), Term("environment", w.argmax(axis=1))]
+    *ratios, residual = reml(Model(y, terms=terms), solver=DenseSolver).variances.values()
+    genetic_ratio, environment_ratio = np.array(ratios) / residual
+    inverse = np.linalg.inv(np.eye(len(y)) + genetic_ratio * z @ z.T + environment_ratio * w @ w.T)
     centred = y - inverse.sum(axis=0) @ y / inverse.sum()
-    adjusted = centred - best.environment_ratio * w @ w.T @ inverse @ centred
+    adjusted = centred - environment_ratio * w @ w.T @ inverse @ centred
     means = clone_means(plots, ENVIRONMENT)
     assert means["phenotype"].to_numpy() == pytest.approx(adjusted @ z / z.sum(axis=0))
-    assert means["h2_mean"].to_numpy() == pytest.approx(best.genetic_ratio / (best.genetic_ratio + 1 / z.sum(axis=0)))
+    assert means["h2_mean"].to_numpy() == pytest.approx(genetic_ratio / (genetic_ratio + 1 / z.sum(axis=0)))
 
 
 @pytest.mark.parametrize("rows", [slice(1), slice(2), slice(30)])
@@ -185,13 +200,21 @@ def test_the_measures_follow_their_definitions():
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.3, 1, 4]))
-def test_newton_and_the_nested_search_agree(seed, sd_genetic):
-    data = TrainingSet(gblup_recipe(), PANEL, {"y": trials(PANEL, seed, sd_genetic=sd_genetic)[0]})
-    model = mixed_model(plot_records(data.plots["y"], ENVIRONMENT)[0], data.kinship)
-    nested, found = best_along(lambda ratio: model._at_genetic(ratio, environment=True)), model._by_newton()
-    assert found or sd_genetic < 1
-    assert (found or nested).deviance == pytest.approx(nested.deviance, abs=1e-7)
-    assert (found or nested).genetic_ratio == pytest.approx(nested.genetic_ratio, rel=1e-4)
+def test_the_spectral_search_ends_where_the_dense_one_does(seed, sd_genetic):
+    found = predictor("gblup").fit(training_set(trials(PANEL, seed, sd_genetic=sd_genetic)[0]), "y").mixed
+    expected = reml(found.model, solver=DenseSolver)
+    assert found.converged
+    assert found.deviance == pytest.approx(expected.deviance, abs=1e-7)
+    assert found.variances == pytest.approx(expected.variances, rel=1e-4, abs=1e-4)
+
+
+def test_a_fold_that_cannot_be_fitted_is_left_out_alone():
+    folds = splitter(PLOTS).folds("kfold")[:3]
+    folds[1] = replace(folds[1], train=(PLOTS["clone"] == PLOTS["clone"][0]).to_numpy())
+    for kind in (*KINDS, "two_stage"):
+        predicted, [(_, reason)] = cross_validate(predictor(kind), training_set(PLOTS), {"y": folds})
+        assert reason.startswith("Fold 2 of kfold is left out.")
+        assert set(predicted["fold"]) == {"1", "3"}
 
 
 def test_the_verdict_says_what_was_measured():

@@ -1,7 +1,7 @@
 """Drawing one page of the report without building the tables of all the others."""
 
-from assets.define import STEPS
-from resources.session import open_session
+from breedhouse_assets.framework.define import STEPS
+from breedhouse_resources.engine.session import open_session
 
 
 def page_text(site, name):

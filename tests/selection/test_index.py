@@ -7,8 +7,8 @@ from scipy.stats import linregress
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.selection.index import SelectionError, growing_clones, index_terms, selection_index
 from breedhouse.selection.options import IndexOptions
-from orchestration.demo.site import TRAITS
-from resources.site import Site
+from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_resources.site import Site
 from tests.selection.pages import page_text
 from tests.sites import query, refreshed, run_steps, simulated_site, value, write
 

@@ -21,12 +21,12 @@ from breedhouse.formats.release import (
 )
 from breedhouse.reports.crossing_sheet import crossing_workbook
 from breedhouse.simulate.programme import simulate_programme
-from orchestration import schedules
-from orchestration.demo.site import TRAITS
-from orchestration.refresh import refresh
-from orchestration.release import FROZEN, release
-from resources.inventory import scan
-from resources.site import Site
+from breedhouse_orchestration import schedules
+from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_orchestration.refresh import refresh
+from breedhouse_orchestration.release import FROZEN, release
+from breedhouse_resources.inventory import scan
+from breedhouse_resources.site import Site
 from tests.selection.pages import page_text
 from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, query, run_steps, simulated_site, value, write
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from breedhouse.field.links import connectivity, trial_links
-from breedhouse.field.options import TrialAnalysisOptions
-from breedhouse.field.stability import interaction_and_stability
-from breedhouse.field.stage_one import analyse_trials
 from breedhouse.reports.field_map import field_map
+from breedhouse.trials.analysis.links import connectivity, trial_links
+from breedhouse.trials.analysis.options import TrialAnalysisOptions
+from breedhouse.trials.analysis.stability import interaction_and_stability
+from breedhouse.trials.analysis.stage_one import analyse_trials
 from tests.sites import program, shared
 
 KEEP_ALL = TrialAnalysisOptions(outlier_limit=1000)
@@ -179,7 +179,7 @@ def test_links_count_and_correlate_the_shared_clones():
 
 @pytest.mark.parametrize("at_once", [1, 3, 256])
 def test_links_are_those_of_a_wide_table(monkeypatch, at_once):
-    monkeypatch.setattr("breedhouse.field.links.TRIALS_AT_ONCE", at_once)
+    monkeypatch.setattr("breedhouse.trials.analysis.links.TRIALS_AT_ONCE", at_once)
     rng = np.random.default_rng(0)
     wide = (
         pd.DataFrame(rng.normal(size=(30, 8)))
@@ -195,7 +195,8 @@ def test_links_are_those_of_a_wide_table(monkeypatch, at_once):
 
 @pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse", "dense"])
 def test_stability_finds_the_interaction_the_responsive_clone_and_the_erratic_one(monkeypatch, dense_cells):
-    monkeypatch.setattr("breedhouse.field.mean_model.MAX_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr("breedhouse.mixed.solvers.absorbed.MAX_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr("breedhouse.mixed.solvers.absorbed.MAX_FILLED", 1)
     rng, clone, trial = np.random.default_rng(0), np.repeat(np.arange(100), 20), np.tile(np.arange(20), 100)
     level = rng.normal(0, 8, 20)[trial] * np.where(clone == 0, 1.5, 1)
     noise = rng.normal(0, np.sqrt(2 + 1), 2000) * np.where(clone == 1, 4, 1)

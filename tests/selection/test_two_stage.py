@@ -4,26 +4,31 @@ import pytest
 from scipy.optimize import minimize
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.field.stage_one import analyse_trials
-from breedhouse.field.two_stage import two_stage_recipe
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.prediction.kinship import Kinship
+from breedhouse.models.two_stage import PREDICTOR as TWO_STAGE
+from breedhouse.prediction.protocol import doubt_about
+from breedhouse.prediction.training import TrainingSet
 from breedhouse.simulate.selection import compare_models, unequal_trials
-
-RECIPE = two_stage_recipe()
+from breedhouse.trials.analysis.stage_one import analyse_trials
 
 
 def fitted(panel, plots):
-    kinship = Kinship(RECIPE.code(panel), plots.loc[plots["clone_index"] >= 0, "clone_index"].to_numpy())
-    return RECIPE.fit(kinship, plots), kinship
+    return TWO_STAGE.fit(TrainingSet(panel, {"y": plots}), "y")
+
+
+def scores(fit):
+    """Of every clone, in the panel's order."""
+    own = [one for one in (fit.training.grown, fit.training.untested) if len(one.clones)]
+    return pd.concat(fit.score(one).set_axis(one.columns) for one in own).sort_index()
 
 
 @pytest.mark.parametrize("n_markers", [300, 20], ids=["clone space", "marker space"])
 @pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse", "dense"])
 def test_the_second_stage_matches_a_dense_solve(monkeypatch, n_markers, dense_cells):
-    monkeypatch.setattr("breedhouse.field.mean_model.MAX_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr("breedhouse.mixed.solvers.absorbed.MAX_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr("breedhouse.mixed.solvers.absorbed.MAX_FILLED", 1)
     panel, plots, _ = unequal_trials(seed=1, n_clones=60, n_markers=n_markers, n_trials=5)
-    fit, kinship = fitted(panel, plots)
+    fit = fitted(panel, plots)
     described = fit.describe()
 
     means = analyse_trials(plots).means.assign(at=lambda rows: panel.index.get_indexer(rows["clone"])).query("at >= 0")
@@ -45,14 +50,14 @@ def test_the_second_stage_matches_a_dense_solve(monkeypatch, n_markers, dense_ce
     np.testing.assert_allclose(
         described.tests["lrt"], [best([0, 1]).fun - full.fun, best([1, 0]).fun - full.fun], atol=1e-3
     )
-    (gebv, pev), genetic, projection = fit.posterior.score(kinship), variances[0], solved(*variances)[1]
+    (gebv, pev), genetic, projection = scores(fit)[["gebv", "pev"]].to_numpy().T, variances[0], solved(*variances)[1]
     np.testing.assert_allclose(gebv, genetic * links @ projection @ y, atol=1e-8)
     np.testing.assert_allclose(pev, np.diag(genetic * g - genetic**2 * links @ projection @ links.T), atol=1e-8)
 
 
 def test_it_beats_gblup_on_unequal_trials_and_its_errors_are_as_large_as_it_says():
-    scores = pd.concat(compare_models(seed, n_clones=200, n_markers=400) for seed in range(6))
-    tested = scores[scores["has_plots"]].groupby("model").mean()
+    compared = pd.concat(compare_models(seed, n_clones=200, n_markers=400) for seed in range(6))
+    tested = compared[compared["has_plots"]].groupby("model").mean()
     assert tested.loc["two_stage", "accuracy"] > tested.loc["gblup", "accuracy"]
     assert 0.85 < tested.loc["two_stage", "error_over_pev"] < 1.15 < tested.loc["gblup", "error_over_pev"]
 
@@ -62,8 +67,8 @@ def test_held_out_plots_leave_no_trace_and_ungenotyped_ones_count():
     held = plots["clone_index"].between(5, 15)
 
     def gebv(rows):
-        fit, kinship = fitted(panel, rows)
-        return fit.posterior.gebv(kinship)
+        fit = fitted(panel, rows)
+        return scores(fit)["gebv"]
 
     first = gebv(plots[~held])
     gebv(plots.assign(value=plots["value"] + 100 * held))
@@ -73,24 +78,23 @@ def test_held_out_plots_leave_no_trace_and_ungenotyped_ones_count():
 
 def test_fewer_clones_can_be_fitted_at_the_same_variances():
     panel, plots, _ = unequal_trials(seed=2, n_clones=80, n_markers=200, n_trials=4)
-    fit, kinship = fitted(panel, plots)
-    np.testing.assert_allclose(
-        fit.on_fewer_clones(kinship, plots).posterior.score(kinship), fit.posterior.score(kinship)
-    )
-    fewer = fit.on_fewer_clones(kinship, plots[plots["clone_index"] > 15]).posterior
-    assert fewer.var_genetic == fit.posterior.var_genetic
-    anew = RECIPE.fit(kinship, plots[plots["clone_index"] > 15]).posterior
-    assert np.corrcoef(fewer.gebv(kinship), anew.gebv(kinship))[0, 1] > 0.95
-    assert (fewer.score(kinship)[1] > fit.posterior.score(kinship)[1])[fit.posterior.clones[:5]].all()
+    fit = fitted(panel, plots)
+    training, kept = fit.training, (plots["clone_index"] > 15).to_numpy()
+    same = TWO_STAGE.fit(training, "y", np.ones(len(plots), bool), fit.mixed.variances)
+    pd.testing.assert_frame_equal(scores(same), scores(fit))
+    fewer, anew = TWO_STAGE.fit(training, "y", kept, fit.mixed.variances), TWO_STAGE.fit(training, "y", kept)
+    assert fewer.mixed.variances == fit.mixed.variances != anew.mixed.variances
+    assert scores(fewer)["gebv"].corr(scores(anew)["gebv"]) > 0.95
+    assert (scores(fewer)["pev"] > scores(fit)["pev"])[training.grown.columns[:5]].all()
 
 
 @pytest.mark.parametrize("factor", [1e-9, 1e6])
 def test_one_trial_in_a_wrong_unit_does_not_break_the_fit(factor):
     panel, plots, truth = unequal_trials(seed=1, n_clones=60, n_markers=200, n_trials=5)
     plots.loc[plots["trial"] == "t1", "value"] *= factor
-    fit, kinship = fitted(panel, plots)
-    assert fit.describe().doubt is None
-    assert np.corrcoef(fit.posterior.gebv(kinship), truth)[0, 1] > 0.3
+    fit = fitted(panel, plots)
+    assert doubt_about(fit.describe().summary) is None
+    assert np.corrcoef(scores(fit)["gebv"], truth)[0, 1] > 0.3
 
 
 def test_without_replication_it_is_skipped_with_the_reason():
@@ -104,6 +108,6 @@ def test_clones_that_do_not_differ_give_variances_of_zero():
     panel = Genotypes.from_dosages(rng.integers(3, size=(40, 200)).astype(float))
     noise = rng.normal(size=40)
     plots = pd.DataFrame({"clone_index": np.tile(np.arange(40), 2), "value": np.append(noise, -0.9 * noise)})
-    described = fitted(panel, plots.assign(clone=panel.clones[plots["clone_index"]]))[0].describe()
+    described = fitted(panel, plots.assign(clone=panel.clones[plots["clone_index"]])).describe()
     assert (described.summary["var_genetic"], described.summary["var_interaction"]) == (0, 0)
-    assert "variance is estimated at 0" in described.doubt
+    assert "variance is estimated at 0" in doubt_about(described.summary)

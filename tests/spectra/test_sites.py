@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from assets.reports import PAGES, Tables
 from breedhouse.reports.html import page_html
-from resources.session import open_session
-from resources.site import Site
-from resources.work import Work
+from breedhouse_assets.reports import PAGES, Tables
+from breedhouse_resources.engine.session import open_session
+from breedhouse_resources.engine.work import Work
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.declare import all_tables
 from tests.sites import query, refreshed, run_steps, shared, value, write
 from tests.spectra.labs import NM, QUICK, as_csv, lab
-from warehouse.declare import all_tables
 
 TABLES = ("nirs_predictions", "nirs_instruments", "spectral_pca")
 SCANS = "landing/lab/spectra/2021/"
@@ -30,7 +30,7 @@ def lab_site(folder, settings=QUICK + 'targets = ["dry_matter"]\n'):
 
 def page(site, name):
     with open_session(site) as session:
-        work = Work(session, "test", {}, may_read=list(all_tables().values()), careful=False)
+        work = Work(session, "test", {}, may_read=list(all_tables().values()), waits_for_failures=False)
         return page_html(list(PAGES[name].build(Tables(work))))
 
 

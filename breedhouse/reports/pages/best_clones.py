@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from breedhouse.prediction.model import MODEL
+from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.html import MAX_ROWS
 from breedhouse.reports.page import Block, Listing, Page, Tables, Text
 

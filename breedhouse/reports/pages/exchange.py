@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.prediction.model import MODEL
+from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
 from breedhouse.reports.pages.trust import MAX_PANELS

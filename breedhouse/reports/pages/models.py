@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.prediction.model import MODEL
+from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits, plain_counts
 
-VARIANCES = {"genetic": colour(0), "environment": colour(1), "interaction": colour(2), "residual": GREY}
+COLOURS = {"genetic": colour(0), "environment": colour(1), "interaction": colour(2), "residual": GREY}
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -28,12 +28,15 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     yield Heading("Variances and breeding values")
     gebv = tables.read("gebv", *MODEL, "gebv", "reliability", "is_phenotyped", model=models["model"].min())
+    components = tables.read("variance_components")
     options = {}
     for trait in pictured_traits(models):
         own = models[models["trait"] == trait]
         options[trait] = [
             picture(
-                partial(_variances, models=own), "Where the variation comes from.", size=(10.8, 1 + 0.3 * len(own))
+                partial(_variances, components=components[components["trait"] == trait]),
+                "Where the variation comes from.",
+                size=(10.8, 1 + 0.3 * len(own)),
             ),
             picture(
                 partial(_reliabilities, gebv=gebv[gebv["trait"] == trait]),
@@ -45,19 +48,27 @@ def build(tables: Tables) -> Iterator[Block]:
             ),
         ]
     yield Choice("trait", options)
+    yield Listing(
+        "variance_components",
+        components,
+        caption="A variance that is under twice its standard error (`se`) is not well established.",
+    )
     yield Heading("Likelihood-ratio tests")
     yield Listing("model_tests", tables.read("model_tests", *MODEL, "term", "lrt", "p_value"))
 
 
-def _variances(axes: Any, models: pd.DataFrame) -> None:
-    parts = models[[f"var_{name}" for name in VARIANCES]].fillna(0)
-    shares = parts.div(parts.sum(axis=1), axis=0)
+def _variances(axes: Any, components: pd.DataFrame) -> None:
+    named = components.assign(name=components["model"] + ", " + components["training"])
+    parts = named.pivot(index="name", columns="term", values="variance").fillna(0)
+    own_terms = [term for term in parts if term not in COLOURS]
+    colours = {term: colour(3 + number) for number, term in enumerate(own_terms)} | COLOURS
+    shares = parts.reindex(columns=list(colours), fill_value=0).div(parts.sum(axis=1), axis=0)
     lefts = shares.cumsum(axis=1) - shares
-    for (name, shade), column in zip(VARIANCES.items(), shares, strict=True):
-        if shares[column].any():
-            labels = models["model"] + ", " + models["training"]
-            bars = axes.barh(labels, shares[column], left=lefts[column], color=shade, label=name)
-            axes.bar_label(bars, [f"{s:.0%}" * (s > 0.04) for s in shares[column]], label_type="center", color="white")
+    for term, shade in colours.items():
+        if shares[term].any():
+            bars = axes.barh(shares.index, shares[term], left=lefts[term], color=shade, label=term)
+            labels = [f"{share:.0%}" if share > 0.04 else "" for share in shares[term]]
+            axes.bar_label(bars, labels, label_type="center", color="white")
     axes.set(xlim=(0, 1), xticks=[])
     axes.invert_yaxis()
     axes.spines["bottom"].set_visible(False)
@@ -74,4 +85,4 @@ def _reliabilities(grid: Any, gebv: pd.DataFrame) -> None:
     grid[0, 0].figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2, markerscale=2)
 
 
-PAGE = Page("models", "Models", 20, ("models", "model_tests", "gebv"), build)
+PAGE = Page("models", "Models", 20, ("models", "variance_components", "model_tests", "gebv"), build)

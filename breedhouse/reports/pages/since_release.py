@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from breedhouse.prediction.model import MODEL
+from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.page import Block, Heading, Listing, Tables, Text
 
 MOVERS = 30

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from breedhouse.field.stage_one import TRIAL
 from breedhouse.reports.field_map import LEGEND, field_map
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
+from breedhouse.trials.analysis.stage_one import TRIAL
 
 CHOOSE = ["institute", "trait"]
 MAX_MAPS = 300

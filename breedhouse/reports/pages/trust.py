@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from breedhouse.prediction.model import MODEL
-from breedhouse.prediction.verdict import verdict
+from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
+from breedhouse.validation.verdict import verdict
 from breedhouse.wording import first_few
 
 SCHEMES = {

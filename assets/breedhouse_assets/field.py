@@ -1,0 +1,67 @@
+"""The analysis of each trial, and of how trials and clones interact."""
+
+from collections import defaultdict
+from functools import partial
+
+import pandas as pd
+
+from breedhouse.trials.analysis.links import connectivity, trial_links
+from breedhouse.trials.analysis.options import TrialAnalysisOptions
+from breedhouse.trials.analysis.stability import interaction_and_stability
+from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
+from breedhouse.wording import counted
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.partitions import per_institute
+from breedhouse_assets.framework.step import Rows
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.field import (
+    GXE_VARIANCE,
+    STABILITY,
+    TRIAL_ANALYSIS,
+    TRIAL_LINKS,
+    TRIAL_MEANS,
+    TRIAL_PLOTS,
+)
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
+
+
+@table_asset(
+    *(TRIAL_ANALYSIS, TRIAL_MEANS, TRIAL_PLOTS, TRIAL_LINKS, GXE_VARIANCE, STABILITY),
+    reads=[OBSERVATIONS],
+    per=per_institute("trials"),
+    checks={
+        "trials_are_replicated": "Every trial has enough repeated clones for an error variance of its own.",
+        "trials_are_connected": "Shared clones connect all of an institute's trials.",
+    },
+)
+def analyse_field_trials(work: Work) -> Rows:
+    """Fits each trait in each trial on its own, then compares the trials through the clones that they share."""
+    options = work.options(TrialAnalysisOptions)
+    traits = dict(iter(work.read(OBSERVATIONS, **work.part).dropna(subset="value").groupby("trait")))
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    for trait, found in zip(traits, work.map(partial(analyse_trials, options=options), traits.values()), strict=True):
+        trials, names = found.trials.join(connectivity(found.means)), found.trials[TRIAL[1:]]
+        links = trial_links(found.means).join(names, on="number").join(names.add_prefix("other_"), on="other")
+        tables = {TRIAL_ANALYSIS: trials, TRIAL_MEANS: found.means, TRIAL_PLOTS: found.plots, TRIAL_LINKS: links}
+        with work.skipping(f"{trait} (stability)"):
+            variances, clones = interaction_and_stability(found.means, min_trials=options.min_trials_for_stability)
+            tables |= {GXE_VARIANCE: pd.DataFrame([variances]), STABILITY: clones}
+        for table, frame in tables.items():
+            rows[table].append(frame.filter([column.name for column in table.columns]).assign(trait=trait))
+        _warn(work, trait, trials)
+    return rows
+
+
+def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:
+    if len(weak := trials[trials["message"].notna()]):
+        advice = "Repeat some check clones in every block. `trial_analysis.message` says how each was used."
+        work.warn("trials_are_replicated", trait, f"Unreplicated or without variation: {_named(weak)}. {advice}")
+    if len(apart := trials[trials["linked_group"] > 1]):
+        advice = "Only markers compare their clones with the others'. Grow the same checks in every trial."
+        work.warn("trials_are_connected", trait, f"No clone links these to the other trials: {_named(apart)}. {advice}")
+
+
+def _named(trials: pd.DataFrame) -> str:
+    """The latest first."""
+    return counted((trials["trial"] + " of " + trials["season"])[::-1], 3)

@@ -1,0 +1,1 @@
+"""What defines an asset and runs it. Nothing here knows a subject."""

@@ -1,0 +1,82 @@
+"""What Dagster is told of a stored table: its key, its rows, its version, and what it was made from."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from breedhouse_assets.framework.step import Step
+from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.ledger import Part
+from breedhouse_resources.engine.session import Session
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING
+
+PREVIEW_ROWS = 5
+NO_DATA = "empty"
+"""The data version of a partition for which nothing has landed."""
+DATA_VERSION = "dagster/data_version"
+
+
+def asset_key(step: Step, table: Table) -> dg.AssetKey:
+    """The table's name. Where steps share a table, as the report's pages do, each has a key below it."""
+    is_shared = step.per.definition is None and step.per.columns
+    return dg.AssetKey([table.name, step.name] if is_shared else table.name)
+
+
+def upstream_keys(step: Step) -> list[dg.AssetKey]:
+    return [dg.AssetKey(table.name) for table in step.upstream if table not in (*step.writes, *BOOKKEEPING)]
+
+
+def data_version(session: Session, step: Step, table: Table, part: Part) -> str:
+    """The ledger's digest of the rows, so that the same rows have the same version."""
+    entry = session.ledger.entry(step.name, part)
+    return entry.outputs[table.name] if entry else NO_DATA
+
+
+def metadata(session: Session, table: Table, part: Part) -> dict[str, Any]:
+    counts = {"dagster/row_count": session.database.count(table, {})}
+    if part:
+        counts["dagster/partition_row_count"] = session.database.count(table, part)
+    names = [column.name for column in table.columns if not column.is_array]
+    return counts | {"preview": markdown(names, session.database.head(table, part, PREVIEW_ROWS), width=60)}
+
+
+def provenance(instance: dg.DagsterInstance, step: Step) -> dict[str, str]:
+    """The tags by which Dagster knows which code and inputs a table reflects. A run sets its outputs' own."""
+    tags = {"dagster/code_version": code_version(*step.modules)}
+    keys = upstream_keys(step)
+    records = {r.asset_entry.asset_key: r.asset_entry for r in (instance.get_asset_records(keys) if keys else [])}
+    for key in keys:
+        latest = records[key].last_materialization_record if key in records else None
+        event = latest.asset_materialization if latest else None
+        version = (event.tags or {}).get(DATA_VERSION) if event else None
+        tags[f"dagster/input_data_version/{key.to_user_string()}"] = version or "INITIAL"
+        tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = str(latest.storage_id) if latest else "NULL"
+    return tags
+
+
+def materialization(
+    session: Session, step: Step, table: Table, part: Part, tags: Mapping[str, str], description: str | None = None
+) -> dg.AssetMaterialization:
+    """For a table that is no output of a run."""
+    version = {DATA_VERSION: data_version(session, step, table, part), f"{DATA_VERSION}_is_user_provided": "true"}
+    return dg.AssetMaterialization(
+        asset_key(step, table),
+        description=description,
+        metadata=metadata(session, table, part),
+        partition=step.per.dagster_key(part),
+        tags={**tags, **version},
+    )
+
+
+def markdown(names: Sequence[str], rows: Sequence[Sequence[Any]], width: int = 1000) -> dg.MetadataValue:
+    def cell(value: Any) -> str:
+        if value is None:
+            return ""
+        shown = f"{value:.5g}" if isinstance(value, float) else str(value)[:width]
+        return re.sub(r"[^\w ]|_", lambda found: f"&#{ord(found[0])};", " ".join(shown.split()))
+
+    lines = [names, ["---"] * len(names), *([cell(value) for value in row] for row in rows)]
+    return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))

@@ -1,0 +1,118 @@
+"""Runs one asset's function on one partition, and stores all of its tables in one transaction."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import pandas as pd
+
+from breedhouse.errors import BreedhouseError
+from breedhouse_assets.framework.partitions import Partitions
+from breedhouse_resources.engine.ledger import KEYS, Entry, Part
+from breedhouse_resources.engine.session import Session
+from breedhouse_resources.engine.work import HeldUpError, Work
+from breedhouse_resources.settings import Settings
+from breedhouse_warehouse.declare import Table
+
+Frames: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
+"""A list is checked as one. Any other iterable is consumed a frame at a time while it is stored, to bound memory."""
+
+
+def frames_of(given: Frames) -> Iterable[pd.DataFrame]:
+    return [given] if isinstance(given, pd.DataFrame) else given
+
+
+@dataclass(frozen=True)
+class Partial:
+    """New rows for some files, while the stored rows of the files in `kept` stay."""
+
+    rows: Frames
+    kept: Sequence[str]
+
+
+Rows = Mapping[Table, Frames | Partial]
+"""What an asset returns. A table that it leaves out becomes empty for that partition."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    function: Callable[[Work], Rows]
+    writes: tuple[Table, ...]
+    reads: tuple[Table, ...]
+    per: Partitions
+    checks: Mapping[str, str]
+    unused: Callable[[Settings], Collection[Table]]
+    waits_for_failures: bool
+    modules: tuple[str, ...]
+    """Its code is these and all that they import."""
+
+    @property
+    def upstream(self) -> tuple[Table, ...]:
+        return tuple(dict.fromkeys((*self.per.reads, *self.reads)))
+
+    def parts(self, session: Session) -> tuple[list[Part], Entry]:
+        """The partitions that have data, and the ledger entry that records where that list came from."""
+        work = Work(session, self.name, KEYS, may_read=self.per.reads, waits_for_failures=False, modules=self.modules)
+        parts = self.per.parts(work)
+        return parts, self._entry(work)
+
+    def run(self, session: Session, part: Part) -> Entry:
+        """Compute and store. On an error the old rows stay, and the ledger says why."""
+        work = Work(
+            session,
+            self.name,
+            part,
+            may_read=(*self.upstream, *self.writes),
+            waits_for_failures=self.waits_for_failures,
+            modules=self.modules,
+        )
+        started = time.perf_counter()
+        try:
+            rows: Rows = {}
+            with work.skipping(" ".join(part.values()) or self.name):
+                rows = self.function(work)
+            with session.database.transaction():
+                self._store(session, part, rows, work)
+                outputs = {table.name: _digest(session, table, part) for table in self.writes}
+                entry = replace(self._entry(work), seconds=time.perf_counter() - started, outputs=outputs)
+                session.ledger.record(entry, work.notes)
+        except Exception as error:
+            message = str(error) if isinstance(error, BreedhouseError) else f"{type(error).__name__}: {error}"
+            entry = self._entry(work, state="stale" if isinstance(error, HeldUpError) else "failed", message=message)
+            with session.database.transaction():
+                session.ledger.record(entry)
+            if entry.state == "failed":
+                raise
+        return entry
+
+    def drop(self, session: Session, part: Part) -> None:
+        """Remove a partition whose data has gone."""
+        with session.database.transaction():
+            for table in self.writes:
+                session.database.delete(table, part)
+            session.ledger.forget(self.name, part, [table.name for table in self.writes])
+
+    def _entry(self, work: Work, *, state: str = "fresh", message: str | None = None) -> Entry:
+        return Entry(self.name, work.part, [table.name for table in self.writes], work.inputs, state, message)
+
+    def _store(self, session: Session, part: Part, rows: Rows, work: Work) -> None:
+        stray = {table.name for table in rows if table not in self.writes}
+        stray |= {note["check_name"] for note in work.notes if "check_name" in note} - set(self.checks)
+        if stray:
+            raise LookupError(f"{self.name} does not declare {sorted(stray)}")
+        for table in self.writes:
+            given = rows.get(table, [])
+            kept, given = (given.kept, given.rows) if isinstance(given, Partial) else ((), given)
+            frames = frames_of(given)
+            if isinstance(frames, list) and not any(column.is_array for column in table.columns):
+                filled = [frame for frame in frames if len(frame)]
+                frames = [pd.concat(filled, ignore_index=True)] if len(filled) > 1 else filled
+            session.database.delete(table, part, except_files=kept)
+            for frame in frames:
+                session.database.insert(table, frame.assign(**part))
+
+
+def _digest(session: Session, table: Table, part: Part) -> str:
+    return session.database.digest(table, [column.name for column in table.columns], part, distinct=False)

@@ -1,0 +1,113 @@
+"""Reads the releases back, and compares today's results with them."""
+
+from collections import defaultdict
+from datetime import UTC
+from importlib import metadata
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from breedhouse.errors import InputError
+from breedhouse.formats.release import MANIFEST, RESTORE, read_manifest, read_table
+from breedhouse.prediction.protocol import MODEL
+from breedhouse.selection.history import compare_gebv, forward_accuracy
+from breedhouse.selection.inputs import changed_inputs, input_table
+from breedhouse.selection.options import SelectionOptions
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.step import Rows
+from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
+from breedhouse_resources.engine.work import Work
+from breedhouse_resources.settings import sections
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables import releases as tables
+from breedhouse_warehouse.tables.field import TRIAL_MEANS
+from breedhouse_warehouse.tables.landing import LANDED_FILES
+from breedhouse_warehouse.tables.prediction import GEBV
+from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS
+
+AGREE = "gebv_agree_with_last_release"
+FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *tables.HISTORIES.values())
+
+
+@table_asset(tables.RELEASE_FILES, *FROZEN, reads=[LANDED_FILES], checks=FILE_CHECKS)
+def read_releases(work: Work) -> Rows:
+    """Reads each release through its manifest, so that history outlives the warehouse. A changed release is refused."""
+    hashes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
+    for file, sha256 in work.read(LANDED_FILES, "file", "sha256", kind="releases").to_numpy():
+        hashes[PurePosixPath(file).parent][PurePosixPath(file).name] = sha256
+
+    def beside(landed: Landed) -> dict[str, str]:
+        return hashes[PurePosixPath(landed.file).parent]
+
+    def read(landed: Landed) -> Reading | Ignored:
+        if landed.path.name == f"{GEBV.name}.parquet" and MANIFEST not in beside(landed):
+            raise InputError(f"its {MANIFEST} is missing", RESTORE)
+        is_manifest = landed.path.name == MANIFEST and landed.folder
+        return _read_release(landed) if is_manifest else Ignored(f"A release is read through its {MANIFEST}.")
+
+    return read_landed(work, "releases", tables.RELEASE_FILES, FROZEN, read, depends_on=beside)
+
+
+@table_asset(
+    *(tables.RELEASE_COMPARISON, tables.RELEASE_ACCURACY, tables.INPUT_CHANGES),
+    reads=[GEBV, TRIAL_MEANS, LANDED_FILES, LATER_TRIALS, *FROZEN],
+    checks={AGREE: "Every model's GEBVs correlate well with the last release's."},
+)
+def compare_with_releases(work: Work) -> Rows:
+    """Says how far the GEBVs have moved from each release's, and how well each predicted the trials that came later."""
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    for last in work.read(LAST_RELEASE)["release"]:
+        now, means = work.read(GEBV, *MODEL, "clone", "gebv", "rank"), work.read(TRIAL_MEANS)
+        for release in work.read(tables.RELEASES, "release")["release"]:
+            then = work.read(tables.GEBV_HISTORY, *now.columns, "is_phenotyped", release=release)
+            later = means.merge(work.read(LATER_TRIALS, release=release))
+            rows[tables.RELEASE_ACCURACY].append(forward_accuracy(then, later).assign(release=release))
+            rows[tables.RELEASE_COMPARISON].append(comparison := compare_gebv(now, then).assign(release=release))
+            if release == last:
+                _warn_of_large_moves(work, comparison)
+        version = metadata.version("breedhouse")
+        inputs = input_table(input_files(work), all_settings(work), version, work.whole_code_version())
+        released = work.read(tables.RELEASE_INPUTS, *inputs.columns, release=last)
+        rows[tables.INPUT_CHANGES].append(changed_inputs(inputs, released).assign(release=last))
+    return rows
+
+
+def input_files(work: Work) -> dict[str, str | None]:
+    """The hash of every file that a reader is given."""
+    files = work.read(LANDED_FILES, "file", "sha256", "kind", ignored=None).query("kind != 'releases'")
+    return {file: digest if pd.notna(digest) else None for file, digest, _ in files.to_numpy()}
+
+
+def all_settings(work: Work) -> dict[str, Any]:
+    """Every setting, defaults included."""
+    return {
+        section: {name: own.model_dump(mode="json") for name, own in work.named_options(kind).items()}
+        if kind.example_name
+        else work.options(kind).model_dump(mode="json")
+        for section, kind in sections().items()
+    }
+
+
+def _read_release(landed: Landed) -> Reading:
+    manifest = read_manifest(landed.path)
+    created = manifest.created_at.astimezone(UTC).isoformat(timespec="microseconds")
+    rows = {
+        tables.RELEASES: pd.DataFrame([{"created_at": created, "version": manifest.version}]),
+        tables.RELEASE_INPUTS: input_table(manifest.inputs, manifest.settings, manifest.version, manifest.code),
+    }
+    for source, history in tables.HISTORIES.items():
+        frozen = read_table(landed.path.parent, manifest, source.name)
+        frozen = frozen[frozen["is_planned"]] if "is_planned" in frozen else frozen
+        rows[history] = frozen.filter([column.name for column in history.columns])
+    name = str(PurePosixPath(landed.file).parent.relative_to("releases"))
+    return Reading({table: frame.assign(release=name) for table, frame in rows.items()}, len(rows[tables.GEBV_HISTORY]))
+
+
+def _warn_of_large_moves(work: Work, comparison: pd.DataFrame) -> None:
+    least = work.options(SelectionOptions, "min_release_correlation").min_release_correlation
+    for row in comparison.itertuples():
+        if row.correlation < least:
+            advice = "Look in `input_changes` for a file with wrong units, names or columns before you select on them."
+            moved = f"Its GEBVs correlate at only {row.correlation:.2f} with those of release {row.release}."
+            work.warn(AGREE, f"{row.trait} ({row.model}, {row.training})", f"{moved} {advice}")

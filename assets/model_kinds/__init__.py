@@ -1,1 +1,0 @@
-"""A module per kind of model, each with a `Kind`."""

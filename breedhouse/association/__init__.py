@@ -1,0 +1,1 @@
+"""Where in the genome the large effects on a trait lie."""

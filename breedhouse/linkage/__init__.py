@@ -1,0 +1,1 @@
+"""Blocks of markers in strong linkage disequilibrium."""

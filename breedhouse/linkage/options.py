@@ -1,0 +1,32 @@
+"""Settings for LD blocks."""
+
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from breedhouse.options import Options, Share
+
+
+class BlockOptions(Options):
+    """LD blocks, by the confidence bounds of D′ between pairs of markers. The bounds count in hundredths."""
+
+    section: ClassVar[str] = "ld_blocks"
+
+    strong_low: Share = 0.8
+    """A pair is in strong LD if its lower bound is above this, and its upper bound reaches `strong_high`."""
+    strong_high: Share = 0.98
+    """The upper bound that a pair in strong LD reaches."""
+    recombination_high: Share = 0.9
+    """A pair whose upper bound is below this shows recombination."""
+    strong_share: Share = 0.95
+    """Of a block's pairs that are strong or show recombination, more than this share are strong."""
+    max_kb: float = Field(default=200, gt=0, le=1e6)
+    """The greatest length of a block, in kilobases."""
+    min_maf: float = Field(default=0.05, ge=0, le=0.5)
+    """Markers with a lower minor allele frequency, once dosages are rounded, are passed over."""
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if self.recombination_high > self.strong_high:
+            raise ValueError("recombination_high may not be above strong_high")
+        return self

@@ -1,0 +1,105 @@
+"""Products of dense or sparse matrices.
+
+Large dense ones go through SciPy's BLAS, as the factorisations do: NumPy's has threads of its own, which would compete.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, lapack
+
+Matrix = Any
+"""A NumPy array or a SciPy sparse array."""
+SMALL = 4096
+"""NumPy multiplies matrices of up to this many cells on one thread, and with less overhead."""
+
+
+def product(a: Matrix, b: Matrix) -> Matrix:
+    """AB, without a copy of either. B may be a vector."""
+    if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
+        return a @ b
+    if max(a.size, b.size) <= SMALL or not (a.size and b.size):
+        return a @ b
+    left, turn_left = _in_fortran_order(a)
+    if b.ndim == 1:
+        return blas.dgemv(1.0, left, b, trans=turn_left)
+    right, turn_right = _in_fortran_order(b)
+    return blas.dgemm(1.0, left, right, trans_a=turn_left, trans_b=turn_right)
+
+
+def cross(a: Matrix, b: Matrix) -> np.ndarray:
+    """A′B, dense."""
+    return dense(product(a.T, b))
+
+
+def gram(a: np.ndarray) -> np.ndarray:
+    """A′A, at half the cost of `cross`."""
+    if a.size <= SMALL:
+        return a.T @ a
+    matrix, is_turned = _in_fortran_order(a)
+    return mirrored(blas.dsyrk(1.0, matrix, trans=not is_turned, lower=1))
+
+
+def dense(a: Matrix) -> np.ndarray:
+    return a if isinstance(a, np.ndarray) else a.toarray()
+
+
+def scaled_rows(scale: np.ndarray, a: Matrix) -> Matrix:
+    """diag(scale)·A. A may be a vector."""
+    if isinstance(a, np.ndarray):
+        return (a.T * scale).T
+    rows = a.tocsr()
+    return sparse.csr_array((rows.data * np.repeat(scale, np.diff(rows.indptr)), rows.indices, rows.indptr), rows.shape)
+
+
+def column_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The diagonal of A′B."""
+    return np.einsum("ij,ij->j", a, b)
+
+
+def trace_of_product(a: np.ndarray, b: np.ndarray) -> float:
+    """tr(A′B)."""
+    return float(np.einsum("ij,ij->", a, b))
+
+
+def indicators(levels: np.ndarray, n_levels: int) -> sparse.csr_array:
+    """A row per record, with a 1 in the column of its level."""
+    return sparse.csr_array((np.ones(len(levels)), levels, np.arange(len(levels) + 1)), (len(levels), n_levels))
+
+
+def mirrored(lower: np.ndarray) -> np.ndarray:
+    """The symmetric matrix that has this lower triangle, in place."""
+    from breedhouse.mixed.linalg_kernel import mirror  # Late: it loads the compiler.
+
+    mirror(lower)
+    return lower
+
+
+class Cholesky:
+    """A = LL′ for a symmetric A, which is overwritten. Raises `LinAlgError` unless A is positive definite."""
+
+    def __init__(self, symmetric: np.ndarray) -> None:
+        self.root, failed = lapack.dpotrf(_in_fortran_order(symmetric)[0], lower=1, clean=0, overwrite_a=1)
+        if failed:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        self.log_det = 2 * float(np.log(self.root.diagonal()).sum())
+
+    def whiten(self, sides: np.ndarray) -> np.ndarray:
+        """L⁻¹·sides."""
+        return blas.dtrsm(1.0, self.root, sides, lower=1) if sides.size else sides
+
+    def solve(self, sides: np.ndarray) -> np.ndarray:
+        """A⁻¹·sides."""
+        return lapack.dpotrs(self.root, sides, lower=1)[0] if sides.size else sides
+
+    def inverse(self) -> np.ndarray:
+        if self.root.size <= SMALL:  # LAPACK's own routine wakes every thread, whatever the size.
+            half = self.whiten(np.eye(len(self.root)))
+            return half.T @ half
+        return mirrored(lapack.dpotri(self.root, lower=1)[0])
+
+
+def _in_fortran_order(a: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The matrix or its transpose, and whether it is the transpose."""
+    return (a, False) if a.flags.f_contiguous else (a.T, True)

@@ -1,0 +1,70 @@
+"""Average-information REML with bounds (Gilmour, Thompson and Cullis 1995, Biometrics 51:1440).
+
+The deviance is −2 × the restricted log-likelihood:
+
+    (n − p)·log 2π + log|V| + log|X′V⁻¹X| + y′Py
+
+Its slope by a parameter is tr(P·∂V) − y′P·∂V·Py. For its curvature the method takes y′P·∂V·P·∂V·Py, the average of
+the observed and the expected information, which needs no further trace. Each step is Newton's, held within the bounds
+and halved until the deviance falls.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+MAX_EVALUATIONS = 300
+TOLERANCE = 1e-8
+"""The search ends when a step promises to lower the deviance by less than this."""
+CONVERGED_WITHIN = 1e-3
+"""A search that can go no further has converged if no more than this is promised: the rest is rounding error."""
+
+
+class Likelihood(NamedTuple):
+    """At one point, or with a leading axis for several. Where V is not positive definite the deviance is infinite."""
+
+    deviance: np.ndarray
+    traces: np.ndarray
+    """tr(P·∂V), per parameter."""
+    squares: np.ndarray
+    """y′P·∂V·Py, per parameter."""
+    information: np.ndarray
+    """y′P·∂V·P·∂V·Py, per pair of parameters."""
+
+
+class Optimum(NamedTuple):
+    parameters: np.ndarray
+    likelihood: Likelihood
+    converged: np.ndarray
+
+
+Evaluate = Callable[[np.ndarray, np.ndarray], Likelihood]
+"""From a row of parameters for each of some problems, and the numbers of those problems."""
+
+
+def maximise(evaluate: Evaluate, start: np.ndarray, floor: np.ndarray, *, all_variances: bool = True) -> Optimum:
+    """The points of least deviance at or above `floor`. Each row of `start` is a problem of its own."""
+    from breedhouse.mixed.optimiser_kernel import bounded_steps  # Late: it loads the compiler.
+
+    parameters = np.maximum(start, floor)
+    best = evaluate(parameters, np.arange(len(start)))
+    steps, promise = bounded_steps(*best[1:], parameters - floor, all_variances)
+    length = np.ones(len(start))
+    for _ in range(MAX_EVALUATIONS):
+        active = np.flatnonzero((length * promise > TOLERANCE) & (length > 1e-6))
+        if not len(active):
+            break
+        here, bound = parameters[active], floor[active]
+        # A variance with a positive floor nears it gradually: the likelihood is steep and ill-conditioned there.
+        lowest = np.where(bound > 0, np.maximum(bound, here / 20), bound)
+        proposed = np.maximum(here + length[active, None] * steps[active], lowest)
+        found = evaluate(proposed, active)
+        is_better = found.deviance < best.deviance[active]
+        length[active] = np.where(is_better, 1, length[active] / 2)
+        moved = active[is_better]
+        parameters[moved] = proposed[is_better]
+        for old, new in zip(best, found, strict=True):
+            old[moved] = new[is_better]
+        steps, promise = bounded_steps(*best[1:], parameters - floor, all_variances)
+    return Optimum(parameters, best, (promise < CONVERGED_WITHIN) & np.isfinite(best.deviance))

@@ -1,0 +1,157 @@
+"""Absorbs one factor, with all the terms that it has, and solves dense equations for the rest.
+
+Let Z be that factor's design, W = Var(e)⁻¹, N = Z′WZ, and Vm the covariance of its levels' weighted means. Then
+H = Var(e) + Z·Var(u)·Z′ has (Searle, Casella and McCulloch 1992, appendix M.4)
+
+    H⁻¹ = W − WZ·(N⁻¹ − N⁻¹Vm⁻¹N⁻¹)·Z′W,    log|H| = log|Var(e)| + log|N| + log|Vm|
+
+so the cost depends on the numbers of levels and hardly on the records. With clones as the factor this is clone space.
+A programme of thousands of trials has more replicates than clones, and those are absorbed instead.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from breedhouse.mixed.linalg import column_products, cross, dense, gram, product, scaled_rows, trace_of_product
+from breedhouse.mixed.model import Model, Term
+from breedhouse.mixed.solvers.base import Offer, Solution, Solver
+from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
+from breedhouse.mixed.solvers.means import form_of_means
+from breedhouse.mixed.solvers.table import Table
+
+MAX_DENSE_CELLS = 1 << 15
+"""A larger table of levels by other effects stays sparse, if few of its cells are filled: a clone is in few blocks."""
+MAX_FILLED = 0.1
+
+
+def offers(model: Model, n_steps: int) -> Iterator[Offer]:
+    if not model.has_independent_errors:
+        return
+    for terms in [*_by_factor(model.terms), []]:
+        rest = [term for term in model.terms if term not in terms]
+        if all(map(can_be_an_equation, rest)):
+            size = (terms[0] if terms else model.fixed_term).size
+            n_columns = (model.n_fixed if terms else len(model.covariates)) + sum(term.size for term in rest)
+            of_equations = n_columns**3 * (1 if all(term.is_independent for term in rest) else 7)
+            form = form_of_means(terms)
+            of_table = 0 if form.keeps_sparse else 4 * size * n_columns**2
+            cost = form.cost(terms, size, n_columns) + of_table + of_equations
+            name = f"absorbed {terms[0].name if terms else 'fixed'}"
+            yield Offer(name, n_steps * cost, partial(AbsorbedSolver, model, terms))
+
+
+def _by_factor(terms: Sequence[Term]) -> list[list[Term]]:
+    """The terms that group the records in the same way."""
+    groups: list[list[Term]] = []
+    for term in terms:
+        if term.effect_of is None:
+            continue
+        for group in groups:
+            if group[0].size == term.size and (group[0].effect_of == term.effect_of).all():
+                group.append(term)
+                break
+        else:
+            groups.append([term])
+    return groups
+
+
+class AbsorbedSolver(Solver):
+    """Absorbs these `terms`, or the fixed factor if there are none."""
+
+    def __init__(self, model: Model, terms: Sequence[Term]) -> None:
+        super().__init__(model)
+        self.terms = terms
+        self.factor = terms[0] if terms else model.fixed_term
+        self.form = form_of_means(terms)
+        self.columns = Columns(model, [term for term in model.terms if term not in terms], with_fixed=bool(terms))
+
+    def solve(self, values: np.ndarray) -> Solution:
+        return _AbsorbedSolution(self, values)
+
+    def table(self, weights: np.ndarray) -> Table:
+        return self.unweighted_table.scaled(weights[0]) if self.model.has_equal_errors else self._table(weights)
+
+    @cached_property
+    def unweighted_table(self) -> Table:
+        return self._table(np.ones(len(self.model.y)))
+
+    def sums_with_y(self) -> tuple[np.ndarray, np.ndarray]:
+        """With C = [U y]: Z′C, dense, and C′C."""
+        y, table = self.model.centred, self.unweighted_table
+        with_y = product(self.columns.transposed, y)
+        whole = np.vstack([np.column_stack([table.total, with_y]), np.append(with_y, np.einsum("i,i->", y, y))])
+        return np.column_stack([dense(table.matrix), self.factor.sums(y)]), whole
+
+    def _table(self, weights: np.ndarray) -> Table:
+        weighted = scaled_rows(weights, self.columns.design)
+        matrix = self.factor.sums(weighted)
+        n_cells = self.factor.size * self.columns.size  # A sparse matrix's own size is that of its filled cells.
+        if not self.form.keeps_sparse or n_cells <= MAX_DENSE_CELLS or matrix.size > MAX_FILLED * n_cells:
+            matrix = dense(matrix)
+        return Table(self.factor.sums(weights), cross(self.columns.design, weighted), matrix)
+
+
+class _AbsorbedSolution(Solution):
+    def __init__(self, solver: AbsorbedSolver, values: np.ndarray) -> None:
+        super().__init__(solver.model, values)
+        # Not the solver itself, which keeps its last solution: large matrices must not wait for the cycle collector.
+        self._terms, self._factor, self._columns = solver.terms, solver.factor, solver.columns
+        self._weights = 1 / self.model.error_variances(values)
+        self._table = solver.table(self._weights)
+        self._means = solver.form({term: values[self.model.places[term]] for term in solver.terms}, self._table)
+        self._s = self._table.total - self._means.explained()
+        self._equations = Equations(self._columns, values, self._s)
+        self._precisions: dict[Term, np.ndarray] = {}
+        of_weights = np.log(self._table.weights).sum() - np.log(self._weights).sum()
+        self.log_det = float(of_weights + self._means.log_det + self._equations.log_det)
+
+    def project(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weighted = self._weights[:, None] * vectors
+        sums = self._factor.sums(weighted)
+        sides = product(self._columns.transposed, weighted) - cross(self._table.matrix, self._means.effects(sums))
+        effects = self._equations.solve(sides)
+        of_levels = self._means.effects(sums - product(self._table.matrix, effects))
+        left = vectors - product(self._columns.design, effects) - self._factor.spread(of_levels)
+        fixed = effects[: self._columns.n_fixed]
+        return self._weights[:, None] * left, fixed if self._terms else np.vstack([of_levels, fixed])
+
+    def term_traces(self) -> dict[Term, np.ndarray]:
+        traces = self._equations.traces()
+        if self._terms:
+            traces |= self._means.traces(self._equations.covariance)
+        residual = self.model.residual_term
+        if residual and not self.model.has_equal_errors:
+            traces[residual] = np.array([self._error_trace(residual.strata == s) for s in range(residual.n_strata)])
+        return traces
+
+    def precision_times(self, term: Term, columns: np.ndarray) -> np.ndarray:
+        if term not in self._terms:
+            return product(self._precision(term), columns)
+        lost = product(self._means.solved, self._equations.solve(cross(self._means.solved, columns)))
+        return self._means.solve(columns) - lost
+
+    def quadratic_forms(self, term: Term, columns: np.ndarray) -> np.ndarray:
+        if term not in self._terms:
+            return super().quadratic_forms(term, columns)
+        lost = self._equations.whiten(cross(self._means.solved, columns))
+        return self._means.quadratic_forms(columns) - column_products(lost, lost)
+
+    def _precision(self, term: Term) -> np.ndarray:
+        """Z′PZ of a term that is not absorbed."""
+        if term not in self._precisions:
+            at = self._columns.places[term]
+            self._precisions[term] = self._s[at, at] - gram(self._equations.whiten(self._s[:, at]))
+        return self._precisions[term]
+
+    def _error_trace(self, chosen: np.ndarray) -> float:
+        """The sum of Pii = wi − wi²·(the error variance of record i's fitted value) over some records."""
+        squared = chosen * self._weights**2
+        weighted = scaled_rows(squared, self._columns.design)
+        counts, table = self._factor.sums(squared), self._factor.sums(weighted)
+        of_levels = (1 - self._means.inverse_diagonal / self._table.weights) / self._table.weights
+        of_others = cross(self._columns.design, weighted) - 2 * cross(table, self._means.taken)
+        of_others += cross(self._means.taken, scaled_rows(counts, self._means.taken))
+        explained = np.sum(counts * of_levels) + trace_of_product(self._equations.covariance, of_others)
+        return float(self._weights[chosen].sum() - explained)

@@ -1,0 +1,114 @@
+"""What every solver gives."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from breedhouse.mixed.linalg import column_products, cross
+from breedhouse.mixed.model import Model, Term
+from breedhouse.mixed.optimiser import Likelihood
+
+SINGULAR = "The equations are singular: the values are copies of each other, or differ by many orders of magnitude."
+
+
+class Solution:
+    """A model solved at one set of values. A subclass sets `log_det` and fills in the first three members."""
+
+    log_det: float
+    """log|V| + log|X′V⁻¹X|."""
+
+    def __init__(self, model: Model, values: np.ndarray) -> None:
+        self.model = model
+        self.values = values
+
+    def project(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """P·vectors, and the fixed effects that each column has."""
+        raise NotImplementedError
+
+    def term_traces(self) -> dict[Term, np.ndarray]:
+        """tr(P·∂V) for the entries of each component. With equal errors the residual's may be left out."""
+        raise NotImplementedError
+
+    def precision_times(self, term: Term, columns: np.ndarray) -> np.ndarray:
+        """Z′PZ·columns."""
+        return term.z.T @ self.project(term.z @ columns)[0]
+
+    def quadratic_forms(self, term: Term, columns: np.ndarray) -> np.ndarray:
+        """The diagonal of columns′·Z′PZ·columns."""
+        return column_products(columns, self.precision_times(term, columns))
+
+    def error_variances(self, term: Term) -> np.ndarray | None:
+        """The PEV of each level of a term, where the solver has it at hand."""
+        return None
+
+    @cached_property
+    def _projected(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.project(self.model.centred[:, None])
+
+    @property
+    def py(self) -> np.ndarray:
+        return self._projected[0][:, 0]
+
+    @property
+    def fixed_effects(self) -> np.ndarray:
+        """Of the centred records."""
+        return self._projected[1][:, 0]
+
+    @property
+    def deviance(self) -> float:
+        return deviance(self.model, self.log_det, float(np.einsum("i,i->", self.model.centred, self.py)))
+
+    @cached_property
+    def traces(self) -> np.ndarray:
+        return all_traces(self.model, self.values, self.term_traces())
+
+    @property
+    def likelihood(self) -> Likelihood:
+        working = [vector for term in self.model.components for vector in term.derivatives_times(self.py)]
+        variates = np.array(working).reshape(-1, len(self.py)).T
+        information = cross(variates, self.project(variates)[0])
+        return Likelihood(np.array(self.deviance), self.traces, cross(variates, self.py), information)
+
+
+class Solver:
+    """Holds what does not depend on the variances. Raises `LinAlgError` at values that make V singular."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._last: Solution | None = None
+
+    def solve(self, values: np.ndarray) -> Solution:
+        raise NotImplementedError
+
+    def solution(self, values: np.ndarray) -> Solution:
+        """The optimiser's last point is as a rule its best, and is not solved again."""
+        if self._last is None or (self._last.values != values).any():
+            self._last = None  # Freed before the next is made.
+            self._last = self.solve(values)
+        return self._last
+
+    def likelihood(self, values: np.ndarray) -> Likelihood:
+        return self.solution(values).likelihood
+
+
+class Offer(NamedTuple):
+    name: str
+    cost: float
+    """Roughly, in floating-point operations."""
+    build: Callable[[], Solver]
+
+
+def deviance(model: Model, log_det: float, ypy: float) -> float:
+    return float((len(model.y) - model.n_fixed) * np.log(2 * np.pi) + log_det + ypy)
+
+
+def all_traces(model: Model, values: np.ndarray, by_term: dict[Term, np.ndarray]) -> np.ndarray:
+    """As one vector. A residual's that is not given follows from tr(PV) = n − p."""
+    traces = np.zeros(len(values))
+    for term, own in by_term.items():
+        traces[model.places[term]] = own
+    if model.residual_term and model.residual_term not in by_term:
+        traces[-1] = (len(model.y) - model.n_fixed - values @ traces) / values[-1]
+    return traces

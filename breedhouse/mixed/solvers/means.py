@@ -1,0 +1,209 @@
+"""The covariance of the means of an absorbed factor's levels: Vm = Σ Var(u) + N⁻¹, with N the levels' weights.
+
+Each form of it has a class: the factor is fixed, its terms are independent, they have kernels of low rank (marker
+space), or they have any kernels and strata (clone space).
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from breedhouse.mixed.linalg import (
+    Cholesky,
+    Matrix,
+    column_products,
+    cross,
+    gram,
+    product,
+    scaled_rows,
+    trace_of_product,
+)
+from breedhouse.mixed.model import Term
+from breedhouse.mixed.solvers.table import Table
+
+Values = Mapping[Term, np.ndarray]
+
+
+class Means:
+    """A subclass sets `log_det` and fills in what is missing here. U is the design of the other effects."""
+
+    keeps_sparse = False
+    log_det: float
+
+    def __init__(self, values: Values, table: Table) -> None:
+        self._terms = list(values)
+        self._table = table
+
+    @staticmethod
+    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        raise NotImplementedError
+
+    @property
+    def inverse_diagonal(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def solve(self, sides: Matrix) -> Matrix:
+        """Vm⁻¹·sides."""
+        raise NotImplementedError
+
+    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
+        """Of each term, given that Z′PZ = Vm⁻¹ − `solved`·covariance·`solved`′."""
+        raise NotImplementedError
+
+    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
+        return column_products(columns, self.solve(columns))
+
+    def effects(self, sums: np.ndarray) -> np.ndarray:
+        """The levels' effects in a model that has no others, from Z′W·records."""
+        weights = self._table.weights[:, None]
+        return (sums - self.solve(sums / weights)) / weights
+
+    @cached_property
+    def solved(self) -> Matrix:
+        """Z′H⁻¹U."""
+        return self.solve(scaled_rows(1 / self._table.weights, self._table.matrix))
+
+    @cached_property
+    def taken(self) -> Matrix:
+        """The `effects` of U's columns: H⁻¹U = W·(U − Z·taken)."""
+        return scaled_rows(1 / self._table.weights, self._table.matrix - self.solved)
+
+    def explained(self) -> np.ndarray:
+        """U′WU − U′H⁻¹U."""
+        return cross(self._table.matrix, self.taken)
+
+    def _independent_traces(self, term: Term, covariance: np.ndarray) -> np.ndarray:
+        lost = column_products(self.solved.T, product(covariance, self.solved.T))
+        return np.bincount(term.strata, self.inverse_diagonal - lost, term.n_strata)
+
+
+class IndependentMeans(Means):
+    """Vm is diagonal. Without any terms the factor is fixed, which is the limit Vm⁻¹ = 0."""
+
+    keeps_sparse = True
+
+    def __init__(self, values: Values, table: Table) -> None:
+        super().__init__(values, table)
+        variances = _independent_variances(values, table.weights)
+        self.log_det = float(np.log(variances).sum()) if values else 0.0
+        self._inverse = 1 / variances if values else np.zeros(len(variances))
+
+    @staticmethod
+    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        return 0
+
+    @property
+    def inverse_diagonal(self) -> np.ndarray:
+        return self._inverse
+
+    def solve(self, sides: Matrix) -> Matrix:
+        return scaled_rows(self._inverse, sides)
+
+    def explained(self) -> np.ndarray:
+        return self._table.gram((1 - self._inverse / self._table.weights) / self._table.weights)
+
+    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
+        squared = (self._inverse / self._table.weights) ** 2
+
+        def trace(chosen: np.ndarray) -> float:
+            return self._inverse[chosen].sum() - trace_of_product(covariance, self._table.gram(squared * chosen))
+
+        return {term: np.array([trace(term.strata == s) for s in range(term.n_strata)]) for term in self._terms}
+
+
+class LowRankMeans(Means):
+    """Vm = D + Φ′Φ with D diagonal, inverted by Woodbury's identity: D⁻¹ − D⁻¹Φ′(I + ΦD⁻¹Φ′)⁻¹ΦD⁻¹."""
+
+    def __init__(self, values: Values, table: Table) -> None:
+        super().__init__(values, table)
+        diagonal = _independent_variances({term: v for term, v in values.items() if term.is_independent}, table.weights)
+        self._plain = 1 / diagonal
+        factors = [np.sqrt(value[0]) * term.factor for term, value in values.items() if term.has_low_rank]
+        scaled = np.vstack(factors) * np.sqrt(self._plain)
+        core = Cholesky(gram(scaled.T) + np.eye(len(scaled)))
+        self.log_det = core.log_det + float(np.log(diagonal).sum())
+        self._half = core.whiten(scaled) * np.sqrt(self._plain)
+
+    @property
+    def inverse_diagonal(self) -> np.ndarray:
+        return self._plain - column_products(self._half, self._half)
+
+    @staticmethod
+    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        rank = sum(term.kernel.rank or 0 for term in terms if term.kernel)
+        return size * rank * (4 * rank + 6 * n_columns)
+
+    def solve(self, sides: np.ndarray) -> np.ndarray:
+        return scaled_rows(self._plain, sides) - cross(self._half, product(self._half, sides))
+
+    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
+        taken = product(self._half, columns)
+        return column_products(columns, scaled_rows(self._plain, columns)) - column_products(taken, taken)
+
+    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
+        traces = {}
+        for term in self._terms:
+            if term.is_independent:
+                traces[term] = self._independent_traces(term, covariance)
+            else:
+                taken = product(self._half, term.factor.T)
+                whole = np.sum(column_products(term.factor, term.factor) * self._plain) - trace_of_product(taken, taken)
+                traces[term] = np.array([whole - trace_of_product(covariance, gram(product(term.factor, self.solved)))])
+        return traces
+
+
+class DenseMeans(Means):
+    """Vm is formed and factored."""
+
+    def __init__(self, values: Values, table: Table) -> None:
+        super().__init__(values, table)
+        first, *others = (term for term in values if not term.is_independent)
+        matrix = first.variance_of_effects(values[first])
+        for term in others:
+            matrix += term.variance_of_effects(values[term])
+        independent = {term: value for term, value in values.items() if term.is_independent}
+        matrix.flat[:: len(matrix) + 1] += _independent_variances(independent, table.weights)
+        self._factor = Cholesky(matrix)
+        self.log_det = self._factor.log_det
+
+    @staticmethod
+    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        return size**2 * (size + 4 * n_columns)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return self._factor.inverse().T
+
+    @property
+    def inverse_diagonal(self) -> np.ndarray:
+        return self._inverse.diagonal()
+
+    def solve(self, sides: np.ndarray) -> np.ndarray:
+        return self._factor.solve(sides)
+
+    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
+        whitened = self._factor.whiten(columns)
+        return column_products(whitened, whitened)
+
+    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
+        precision = product(product(self.solved, covariance), self.solved.T).T
+        np.subtract(self._inverse, precision, out=precision)
+        return {
+            term: np.bincount(term.strata, precision.diagonal(), term.n_strata)
+            if term.is_independent
+            else term.traces(precision)
+            for term in self._terms
+        }
+
+
+def form_of_means(terms: Sequence[Term]) -> type[Means]:
+    related = [term for term in terms if not term.is_independent]
+    if not related:
+        return IndependentMeans
+    rank = sum(term.kernel.rank or 0 for term in related if term.kernel)
+    return LowRankMeans if all(term.has_low_rank for term in related) and rank < terms[0].size else DenseMeans
+
+
+def _independent_variances(values: Values, weights: np.ndarray) -> np.ndarray:
+    return sum((value[term.strata] for term, value in values.items()), 1 / weights)

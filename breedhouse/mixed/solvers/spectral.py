@@ -1,0 +1,132 @@
+"""One kernel and equal errors: one reduction of the kernel serves every step (Kang et al. 2008, Genetics 178:1709).
+
+With N the records per level, N^½·K·N^½ = QTQ′. Rotated by Q′N^-½Z′, the records become a row per level, with the
+covariance H = σ²e·I + σ²g·T; what is left of them varies within levels only, with the covariance σ²e·I. A tridiagonal T
+serves as well as eigenvalues do, at less than half the cost. Each step is then linear in the number of levels.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.linalg import eigh, lapack
+
+from breedhouse.mixed.kernels import Kernel
+from breedhouse.mixed.linalg import cross, gram, product, trace_of_product
+from breedhouse.mixed.model import Model, Term
+from breedhouse.mixed.optimiser import Likelihood
+from breedhouse.mixed.solvers.absorbed import AbsorbedSolver
+from breedhouse.mixed.solvers.base import Offer, all_traces, deviance
+from breedhouse.mixed.solvers.equations import Equations
+
+
+def offers(model: Model, n_steps: int) -> Iterator[Offer]:
+    related = [term for term in model.terms if not term.is_independent]
+    if n_steps == 1 or not model.has_equal_errors or len(related) != 1:
+        return
+    [term] = related
+    if term.kernel is None or term.n_strata > 1 or term.effect_of is None:
+        return
+    size = min(term.size, term.kernel.rank or term.size)
+    n_columns = model.n_fixed + sum(other.size for other in model.terms if other is not term)
+    cost = 2 * term.size * size * (size + n_columns) + n_steps * n_columns**2 * (3 * size + n_columns)
+    yield Offer("spectral", cost, lambda: SpectralSolver(model, term))
+
+
+class _Tridiagonal:
+    """Householder's reduction of N^½·K·N^½."""
+
+    def __init__(self, term: Term, root: np.ndarray) -> None:
+        matrix = term.relationship * root
+        matrix *= root[:, None]
+        self.diagonal, self.beside = matrix[0].copy(), np.empty(0)
+        if len(root) > 1:
+            reduced = lapack.dsytrd(matrix.T, lower=1, lwork=64 * len(root), overwrite_a=1)
+            packed, self.diagonal, self.beside, self._scales, _ = reduced
+            self._reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def rotate(self, rows: np.ndarray) -> np.ndarray:
+        rotated = np.array(rows, order="F")
+        if len(rows) > 1:
+            work = 64 * rows.shape[1] + 8192
+            rotated[1:] = lapack.dormqr("L", "T", self._reflectors, self._scales, rotated[1:], work)[0]
+        return np.ascontiguousarray(rotated)
+
+
+class _Eigen:
+    """For K = Φ′Φ of low rank: the eigenvalues of ΦNΦ′ are those of N^½·K·N^½ that are not 0."""
+
+    def __init__(self, term: Term, root: np.ndarray) -> None:
+        self._weighted = term.factor * root
+        sizes, axes = eigh(gram(self._weighted.T), overwrite_a=True, check_finite=False, driver="evd")
+        kept = sizes > 1e-11 * sizes[-1]
+        self.diagonal = sizes[kept]
+        self.beside = np.zeros(len(self.diagonal) - 1)
+        self._axes = axes[:, kept] / np.sqrt(self.diagonal)
+
+    def rotate(self, rows: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(cross(self._axes, product(self._weighted, rows)))
+
+
+_LAST_REDUCTION: WeakKeyDictionary[Kernel, tuple[bytes, _Tridiagonal | _Eigen]] = WeakKeyDictionary()
+"""Kept for the next trait or reduced model, whose records are often the same."""
+
+
+def _reduction(term: Term, root: np.ndarray) -> _Tridiagonal | _Eigen:
+    assert term.kernel is not None
+    records = term.levels.tobytes() + root.tobytes()
+    last = _LAST_REDUCTION.get(term.kernel)
+    if last is None or last[0] != records:
+        last = records, (_Eigen if term.has_low_rank else _Tridiagonal)(term, root)
+        _LAST_REDUCTION[term.kernel] = last
+    return last[1]
+
+
+class SpectralSolver(AbsorbedSolver):
+    """Only the search is spectral. The effects at its end take one factorisation in clone space."""
+
+    def __init__(self, model: Model, term: Term) -> None:
+        super().__init__(model, [term])
+
+    @cached_property
+    def _rotated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """T's two diagonals, the rotated rows of [U y], and the cross-products of what is left within levels."""
+        sums, whole = self.sums_with_y()
+        root = np.sqrt(self.unweighted_table.weights)
+        reduction = _reduction(self.factor, root)
+        rows = reduction.rotate(sums / root[:, None])
+        return reduction.diagonal, reduction.beside, rows, whole - gram(rows)
+
+    def likelihood(self, values: np.ndarray) -> Likelihood:
+        from breedhouse.mixed.solvers import spectral_kernel as tridiagonal  # Late: it loads the compiler.
+
+        model, columns = self.model, self.columns
+        diagonal, beside, rows, within = self._rotated
+        genetic, residual = values[model.places[self.factor]][0], values[-1]
+        pivots, multipliers, plain_trace = tridiagonal.factor(diagonal, beside, genetic, residual)
+        if not (pivots > 0).all():
+            raise np.linalg.LinAlgError("Rounding has made the kernel indefinite.")
+        solved = tridiagonal.solve(pivots, multipliers, rows)
+        s = within / residual + cross(rows, solved)
+        equations = Equations(columns, values, s[:-1, :-1])
+        left = np.append(-equations.solve(s[:-1, -1:]), 1)
+        py, sums = product(solved, left), product(s, left)
+        log_det = np.log(pivots).sum() + (len(model.y) - len(pivots)) * np.log(residual) + equations.log_det
+
+        traces = equations.traces()
+        related = cross(solved, tridiagonal.times(diagonal, beside, solved))
+        traces[self.factor] = np.array([plain_trace - trace_of_product(equations.covariance, related[:-1, :-1])])
+
+        # Each variate ∂V·Py has rotated rows, and within levels is a combination of the columns of [U y].
+        combinations = columns.by_entry(sums, len(values))
+        variates = np.ascontiguousarray(product(rows, combinations))
+        variates[:, model.places[self.factor]] = tridiagonal.times(diagonal, beside, py[:, None])
+        variates[:, -1] = py
+        combinations[:, -1] = left / residual
+        of_within = product(within, combinations) / residual
+        sides = cross(solved, variates) + of_within
+        information = cross(variates, tridiagonal.solve(pivots, multipliers, variates)) + combinations.T @ of_within
+        information -= gram(equations.whiten(sides[:-1]))
+        found = deviance(model, log_det, sums[-1])
+        return Likelihood(np.array(found), all_traces(model, values, traces), left @ sides, information)

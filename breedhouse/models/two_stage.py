@@ -1,0 +1,10 @@
+"""Weighted GBLUP on each trial's adjusted means (Smith, Cullis and Gilmour 2001).
+
+mean = trial + g + clone × trial + e,    g ~ N(0, G·σ²g),    Var(e) known from stage one
+"""
+
+from breedhouse.genotypes.kinship import additive
+from breedhouse.prediction.genomic import GenomicModel
+from breedhouse.prediction.records import adjusted_means
+
+PREDICTOR = GenomicModel(adjusted_means, {"genetic": additive})

@@ -1,0 +1,185 @@
+"""Predictors that are a mixed model: some records, and genetic terms whose kernels are coded from the markers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.kinship import Covariates, CrossKinship, Kinship
+from breedhouse.mixed import Fit, Term, reml, solve
+from breedhouse.prediction.protocol import Description, Variances
+from breedhouse.prediction.records import Records
+from breedhouse.prediction.training import Candidates, TrainingSet
+
+Coding = Callable[..., Covariates]
+"""From a panel, and its LD blocks for a model that uses them."""
+
+
+@dataclass(frozen=True)
+class GenomicModel:
+    """A `Predictor`."""
+
+    records: Callable[[TrainingSet, pd.DataFrame], Records]
+    terms: Mapping[str, Coding | None]
+    """The first is the breeding value. A term without a coding is an independent effect per clone."""
+    uses_ld_blocks: bool = False
+
+    def fit(
+        self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
+    ) -> "GenomicFit":
+        records = self._records(training, trait, plots, is_held=variances is not None)
+        level = np.searchsorted(training.grown.columns, records.clone)
+        model = records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
+        fit = reml(model, start=self._start(records)) if variances is None else solve(model, variances)
+        if self.main_term in fit.left_out:
+            raise NotEnoughDataError(
+                f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
+                "Check whether the clones with values are all duplicates of each other."
+            )
+        return GenomicFit(self, training, records, fit)
+
+    def coverage(self, training: TrainingSet, candidates: Candidates) -> float:
+        kinship = self.kinship_of(training, candidates)
+        return kinship.n_covariates / kinship.rank
+
+    @property
+    def main_term(self) -> str:
+        return next(iter(self.terms))
+
+    def kinship(self, training: TrainingSet, term: str) -> Kinship | None:
+        """A term's kernel among the grown clones. It is coded on the whole panel, so one serves every trait."""
+        if (coding := self.terms[term]) is None:
+            return None
+        sources = (training.panel, training.ld_blocks) if self.uses_ld_blocks else (training.panel,)
+        return training.shared(coding, lambda: Kinship(coding(*sources).of_clones(training.grown.columns)))
+
+    def kinship_of(self, training: TrainingSet, candidates: Candidates) -> Kinship:
+        """The breeding value's kernel between some candidates and the grown clones."""
+        own = self.kinship(training, self.main_term)
+        assert own is not None
+        if candidates is training.grown:
+            return own
+
+        def relate() -> Kinship:
+            rows, calls = own.covariates.recode(candidates.markers, candidates.calls)
+            return CrossKinship(own.covariates, rows, calls, candidates.columns)
+
+        return training.shared((own, candidates), relate)
+
+    def _records(self, training: TrainingSet, trait: str, plots: np.ndarray | None, *, is_held: bool) -> Records:
+        every = training.plots[trait]
+        if plots is None:
+            return self.records(training, every)
+        if not is_held:
+            return self.records(training, every[plots])
+        # Stage one is not redone. It takes clones as fixed, so the merit of one that is left out is in no other's mean.
+        whole = training.shared((self.records, trait), lambda: self.records(training, every))
+        return whole.of_clones(every["clone_index"].to_numpy()[plots])
+
+    def _start(self, records: Records) -> Variances:
+        """The variances with unrelated clones, which are quickly found. The genetic terms share the clones'."""
+        plain = records.unrelated_fit.variances
+        if "genetic" not in plain:
+            return {}
+        start = {name: max(variance, sum(plain.values()) / 100) for name, variance in plain.items()}
+        return start | dict.fromkeys(self.terms, start["genetic"] / len(self.terms))
+
+
+@dataclass(frozen=True)
+class GenomicFit:
+    """A `Fitted`."""
+
+    predictor: GenomicModel
+    training: TrainingSet
+    records: Records
+    mixed: Fit
+
+    @property
+    def converged(self) -> bool:
+        return self.mixed.converged
+
+    @property
+    def kinship(self) -> Kinship:
+        return self.predictor.kinship_of(self.training, self.training.grown)
+
+    @property
+    def trained(self) -> np.ndarray:
+        """The clones with records, as positions among the grown ones."""
+        return self.mixed.model.terms[0].levels
+
+    def predict(self, candidates: Candidates) -> np.ndarray:
+        return self.mixed.blup(self.predictor.main_term, self.predictor.kinship_of(self.training, candidates))
+
+    def score(self, candidates: Candidates) -> pd.DataFrame:
+        """reliability = 1 − PEV / (σ²g·Gii)."""
+        kinship = self.predictor.kinship_of(self.training, candidates)
+        pev = self.mixed.pev(self.predictor.main_term, kinship)
+        prior = self.mixed.variances[self.predictor.main_term] * kinship.diagonal
+        scores = {
+            "gebv": self.predict(candidates),
+            "pev": pev,
+            "reliability": 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0),
+            "n_markers": kinship.n_covariates,
+            "is_phenotyped": np.isin(candidates.clones, self.training.grown.clones[self.trained]),
+        }
+        return pd.DataFrame(scores)
+
+    def describe(self) -> Description:
+        fit, records = self.mixed, self.records
+        variances = records.all_variances(fit.variances)
+        errors = [fit.standard_errors[term].item() if term in fit.variances else None for term in variances]
+        of_records = fit.model.fixed_term.spread(fit.fixed_effects)
+        return Description(
+            summary=self._summary(variances),
+            intercepts=pd.Series(of_records).groupby(records.institute).mean().rename(str),
+            variances=pd.DataFrame({"term": list(variances), "variance": list(variances.values()), "se": errors}),
+            tests=self._likelihood_ratio_tests(),
+            effects=self._effects(),
+            left_out=fit.left_out,
+        )
+
+    def _summary(self, variances: Variances) -> dict[str, float | None]:
+        fit, records, main_term = self.mixed, self.records, self.predictor.main_term
+        if records.known is None:
+            n_environments = sum(term.size for term in fit.model.terms if term.name in records.environments)
+            of_environments = {"var_environment": variances.get("environment")}
+        else:
+            n_environments = fit.model.fixed_term.size
+            of_environments = {"var_interaction": variances.get("interaction")}
+        mean = float(records.y.mean())
+        return {
+            "n_clones": len(self.trained),
+            "n_observations": len(records.y),
+            "n_markers": self.kinship.n_covariates,
+            "n_environments": n_environments,
+            "mean": mean,
+            "var_genetic": variances[main_term],
+            **of_environments,
+            "var_residual": variances["residual"],
+            "h2": records.heritability(fit.variances, main_term),
+            "h2_phenotypic": records.heritability(records.unrelated_fit.variances),
+            "cv_residual": 100 * np.sqrt(variances["residual"]) / mean if mean > 0 else None,
+            "log_likelihood": -fit.deviance / 2,
+            "converged": fit.converged,
+        }
+
+    def _likelihood_ratio_tests(self) -> pd.DataFrame:
+        """Each term against the model without it. The null is on a boundary, so p is halved (Self and Liang 1987)."""
+        fit, rows = self.mixed, []
+        for term, variance in fit.variances.items():
+            if term != "residual":
+                start = {name: other + variance / len(fit.variances) for name, other in fit.variances.items()}
+                loss = reml(fit.model.without(term), start=start).deviance - fit.deviance if variance else 0.0
+                rows.append({"term": term, "lrt": max(loss, 0.0)})
+        tests = pd.DataFrame(rows)
+        p = chdtrc(1, tests["lrt"].to_numpy())
+        return tests.assign(p_value=p / 2, p_value_published=p)
+
+    def _effects(self) -> pd.DataFrame:
+        """m = σ²g·M′Z′Py / Σ2pq, so that M·m is the GEBV."""
+        term, covariates = self.predictor.main_term, self.kinship.covariates
+        effects = self.kinship.covariate_effects(self.trained, self.mixed.variances[term] * self.mixed.weights(term))
+        return pd.DataFrame({"marker": covariates.names, "effect": effects, "mean_dosage": covariates.centre})

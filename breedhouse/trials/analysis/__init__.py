@@ -1,0 +1,1 @@
+"""The analysis of each trial, and of how trials and clones interact."""

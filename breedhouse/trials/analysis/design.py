@@ -1,0 +1,65 @@
+"""Tells a trial's design, and the terms that it can support, from its plots."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from breedhouse.mixed.model import renumbered
+
+FACTORS = ("clone", "rep", "block", "row", "col")
+TERMS = FACTORS[1:]
+MAX_LEVELS = 1000
+"""A term with more levels than this is not fitted."""
+COMPLETE = 0.8
+"""Complete blocks may have lost some plots, but hold at least this share of the clones."""
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    terms: dict[str, np.ndarray]
+    """Each fitted term's level per plot, from 0 without gaps."""
+
+
+def detect_design(codes: np.ndarray, *, min_residual_df: int) -> Design:
+    """`codes` has a row for each of `FACTORS` and a column per plot, with −1 where the sheet is blank."""
+    clone, rep = renumbered(codes[0]), renumbered(codes[1])
+    plots_of_clone = np.bincount(clone)
+    freedom = len(clone) - len(plots_of_clone)
+    if freedom < min_residual_df:
+        return Design("unreplicated", {})
+    block = _crossed(rep, codes[2])
+    offered = {"rep": rep, "block": block}
+    if codes[3:].min() >= 0 and _count(_crossed(codes[3], codes[4])) == len(clone):
+        lines = {"row": renumbered(codes[3]), "col": renumbered(codes[4])}
+        offered |= sorted(lines.items(), key=lambda item: _count(item[1]))
+    terms: dict[str, np.ndarray] = {}
+    for name, levels in offered.items():
+        cost = _count(levels) - (_count(rep) if name == "block" and "rep" in terms else 1)
+        is_affordable = cost > 0 and freedom - cost >= min_residual_df and _count(levels) <= MAX_LEVELS
+        # Unless some clone lies in two of its levels, a term cannot be told from the clones.
+        is_linked = is_affordable and _count(_crossed(clone, levels)) > len(plots_of_clone)
+        if is_linked and not any(_is_same(levels, other) for other in terms.values()):
+            terms[name], freedom = levels, freedom - cost
+    return Design(_name(clone, block, plots_of_clone), {name: terms[name] for name in TERMS if name in terms})
+
+
+def _name(clone: np.ndarray, block: np.ndarray, plots_of_clone: np.ndarray) -> str:
+    if np.mean(plots_of_clone == 1) > 0.5:
+        return "augmented"
+    if _count(block) == 1:
+        return "no blocks"
+    filled = _count(_crossed(clone, block)) / (len(plots_of_clone) * _count(block))
+    return "complete blocks" if filled >= COMPLETE else "incomplete blocks"
+
+
+def _count(levels: np.ndarray) -> int:
+    return int(levels.max()) + 1
+
+
+def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return renumbered(first.astype(np.int64) * (int(second.max()) + 2) + second + 1)
+
+
+def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
+    return _count(first) == _count(second) == _count(_crossed(first, second))

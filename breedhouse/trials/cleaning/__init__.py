@@ -1,0 +1,1 @@
+"""From the rows of trial sheets to checked observations."""

@@ -1,0 +1,80 @@
+"""`breedhouse demo`"""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from breedhouse_orchestration.commands.refresh import refresh_aloud
+from breedhouse_orchestration.console import print_table
+from breedhouse_resources.site import Site
+
+BEST = (
+    "select clone, institute, predicted, reliability, class from gebv "
+    "where trait = 'hcn' and model = 'gblup' and training = 'joint' order by rank limit 10"
+)
+FST = "select group_a, group_b, fst from fst where grouped_by = 'country' order by fst desc"
+LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes order by lane"
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path, file_okay=False))
+@click.option("--site", metavar="DIR", type=click.Path(path_type=Path, file_okay=False), help="The same as DIR.")
+@click.option(
+    "--example",
+    type=click.Choice(["cassava", "millet"]),
+    default="cassava",
+    show_default=True,
+    help="Trials and genotypes of two institutes, or the raw GBS reads of a crop without a reference genome.",
+)
+def demo(folder: Path | None, site: Path | None, example: str) -> None:
+    """Make a simulated site in DIR (default: ./demo, or ./demo-millet), refresh it and show what came out."""
+    from breedhouse_orchestration.demo import millet
+    from breedhouse_orchestration.demo.site import MARK, write_demo
+
+    is_millet = example == "millet"
+    folder = folder or site or Path("demo-millet" if is_millet else "demo")
+    settings = folder / "breedhouse.toml"
+    if not (settings.is_file() and settings.read_bytes().startswith((millet.MARK if is_millet else MARK).encode())):
+        if folder.exists() and any(folder.iterdir()):
+            raise click.UsageError(f"{folder} is not empty and is not the {example} demo. Name a new folder.")
+        what = "two lanes of GBS reads" if is_millet else "two institutes"
+        click.echo(f"Simulating {what} in {folder}. None of this data is real.")
+        (millet.write_millet if is_millet else write_demo)(folder)
+    made = Site.at(folder)
+    if not refresh_aloud(made):
+        raise SystemExit(1)
+    at = f"--site {shlex.quote(str(folder))}"
+    suggested = [*(_show_millet if is_millet else _show_cassava)(made, at), f"status {at}", f"up {at}"]
+    click.echo(f"\nTry next:\n  open {made.report} in a browser")
+    click.echo("\n".join(f"  breedhouse {command}" for command in suggested))
+
+
+def _show_cassava(site: Site, at: str) -> list[str]:
+    """Print the main results, and return commands to try."""
+    from breedhouse_orchestration.demo.site import accuracies
+    from breedhouse_warehouse.published import open_published
+
+    with open_published(site.warehouse) as warehouse:
+        click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
+        print_table(*warehouse.query(BEST))
+        click.echo("\nHow well the joint GEBVs match the simulation's true values:\n")
+        print_table(["trait", "with plots", "seedlings without"], accuracies(site, warehouse))
+    return [f'sql {at} "select trait, model, training, h2 from models"']
+
+
+def _show_millet(site: Site, at: str) -> list[str]:
+    from breedhouse_warehouse.published import open_published
+
+    with open_published(site.warehouse) as warehouse:
+        click.echo("\nThe simulated lanes:\n")
+        print_table(*warehouse.query(LANES))
+        [(n_snps,)] = warehouse.query("select count(*) from gbs_markers")[1]
+        click.echo(f"\nHow far the countries differ at the {n_snps:,} SNPs that were found without a reference:\n")
+        print_table(*warehouse.query(FST))
+        for note in warehouse.records("select message from notes where step = 'find_synteny' and level = 'skipped'"):
+            click.echo(f"\n{note['message']}")
+    return [
+        f'sql {at} "select genome, linkage_group, chrom, orientation, n_tags from synteny_blocks"',
+        f"export {at} millet.vcf.gz",
+    ]

@@ -1,0 +1,54 @@
+"""`breedhouse refresh`"""
+
+import time
+from collections.abc import Sequence
+
+import click
+
+from breedhouse_orchestration.console import printable, site_option
+from breedhouse_resources.site import Site
+
+
+@click.command()
+@click.option("--select", metavar="TABLE", multiple=True, help="Only this table and what it needs. May be repeated.")
+@site_option
+def refresh(select: Sequence[str], site: Site) -> None:
+    """Bring the warehouse up to date.
+
+    Exits with 1 if a file was refused or a step failed; all the rest is still done and published.
+    """
+    if not refresh_aloud(site, select):
+        raise SystemExit(1)
+
+
+def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
+    """Refresh with progress on the terminal. True if nothing was refused and nothing failed."""
+    from breedhouse_resources.engine.stamp import current_stamp
+    from breedhouse_resources.settings import load_settings
+
+    stamp = current_stamp(site, load_settings(site.settings_file))
+    if stamp and not stamp.failed and not select:
+        click.echo("Nothing is new: the warehouse is up to date.")
+    else:
+        from breedhouse_orchestration.instance import site_instance
+        from breedhouse_orchestration.refresh import refresh as run
+        from breedhouse_resources.engine.ledger import Entry, label
+        from breedhouse_resources.engine.session import site_lock
+
+        def show(entry: Entry) -> None:
+            outcome = {"fresh": f"{entry.seconds:.1f} s", "stale": "held up", "failed": "FAILED"}[entry.state]
+            click.echo(f"  {printable(label(entry.step, entry.part)):<48}{outcome:>9}")
+
+        started = time.perf_counter()
+        with (
+            site_lock(site, lambda: click.echo("Waiting for another refresh to end.")),
+            site_instance(site) as instance,
+        ):
+            stamp = run(site, instance, select=select, progress=show)
+        click.echo(f"Published {site.warehouse} and {site.report} in {time.perf_counter() - started:.0f} s.")
+    if stamp.n_warnings:
+        click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status` lists them.", fg="yellow")
+    for word, messages in (("Refused", stamp.refused), ("Failed", stamp.failed)):
+        for message in messages:
+            click.secho(f"{word}: {printable(message)}", fg="red", err=True)
+    return not (stamp.refused or stamp.failed)

@@ -1,0 +1,31 @@
+"""`breedhouse release`"""
+
+import click
+
+from breedhouse_orchestration.commands.refresh import refresh_aloud
+from breedhouse_orchestration.console import printable, site_option
+from breedhouse_resources.site import Site
+
+
+@click.command()
+@click.argument("name", required=False)
+@site_option
+def release(name: str | None, site: Site) -> None:
+    """Refresh, then freeze the results as releases/NAME (default: today's date).
+
+    A release never changes, and its name cannot be used again.
+    """
+    from breedhouse.formats.release import MANIFEST, read_manifest
+    from breedhouse_orchestration.release import WORKBOOK
+    from breedhouse_orchestration.release import release as freeze
+
+    folder = freeze(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
+    click.echo(f"Released {folder}.")
+    if (folder / WORKBOOK).exists():
+        click.echo(f"The crossing sheet is {folder / WORKBOOK}.")
+    else:
+        click.echo("It has no crossing sheet, since no index has a mating plan. The report's Selection page says why.")
+    for path in read_manifest(folder / MANIFEST).refused:
+        click.secho(
+            f"It was made without the present content of {printable(path)}, which is refused.", fg="red", err=True
+        )

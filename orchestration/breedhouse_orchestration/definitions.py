@@ -1,0 +1,29 @@
+"""What the Dagster UI and daemon load. The site is the folder that BREEDHOUSE_SITE names."""
+
+import dagster as dg
+
+from breedhouse.errors import BreedhouseError
+from breedhouse_orchestration.jobs import refresh_job
+from breedhouse_orchestration.plan import all_assets
+from breedhouse_orchestration.schedules import seasonal_schedule
+from breedhouse_orchestration.sensors import landing_sensor
+from breedhouse_resources.options import ScheduleOptions
+from breedhouse_resources.settings import load_settings
+from breedhouse_resources.warehouse import Warehouse, served_site
+
+
+def _schedule_options() -> ScheduleOptions:
+    try:
+        return load_settings(served_site().settings_file).options(ScheduleOptions)
+    except BreedhouseError:  # The UI must still load: the sensor shows the message there.
+        return ScheduleOptions()
+
+
+defs = dg.Definitions(
+    assets=list(all_assets().values()),
+    jobs=[refresh_job],
+    sensors=[landing_sensor],
+    schedules=[seasonal_schedule(_schedule_options())],
+    resources={"warehouse": Warehouse()},
+    executor=dg.in_process_executor,
+)

@@ -1,0 +1,65 @@
+"""Writes a simulated programme as a site."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from breedhouse.discovery import declared_in
+from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.simulate.programme import Programme, simulate_programme
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.published import Published
+
+MARK = "# A breedhouse demo. All of its data is simulated.\n"
+NOTICE = """
+[report]
+notice = "A demo: all of this data is simulated."
+"""
+TRAITS = """
+[traits.hcn]
+direction = "lower"
+range = [1, 9]
+classes = { sweet = 4, intermediate = 5, bitter = 9 }
+"""
+TRUTH = "simulated_truth.csv"
+
+
+@dataclass(frozen=True)
+class DemoPart:
+    write: Callable[[Path, Programme], str]
+    """Writes files into the site's folder and returns the settings that go with them."""
+
+
+def write_programme(folder: Path, programme: Programme) -> None:
+    """Land a programme's genotypes and plots."""
+    for institute, genotypes in programme.genotypes.items():
+        write_vcf(landing(folder, institute, "genotypes", "gbs.vcf.gz"), genotypes)
+    for (institute, season), plots in programme.plots.groupby(["institute", "season"]):
+        sheet = plots.drop(columns=["institute", "season"])
+        sheet.to_csv(landing(folder, institute, "trials", season, "plots.csv"), index=False)
+
+
+def landing(folder: Path, *parts: str) -> Path:
+    """A path under `landing/`, with its folders made."""
+    path = folder.joinpath("landing", *parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_demo(folder: Path) -> None:
+    programme = simulate_programme(seed=2021)
+    write_programme(folder, programme)
+    programme.truth.to_csv(folder / TRUTH)
+    settings = [part.write(folder, programme) for part in declared_in("breedhouse_orchestration.demo", DemoPart)]
+    (folder / "breedhouse.toml").write_text("".join([MARK, NOTICE, TRAITS, *settings]), encoding="utf-8")
+
+
+def accuracies(site: Site, warehouse: Published) -> list[tuple[str, str, str]]:
+    """Per trait, the correlation with the truth among clones with plots and among those without."""
+    truth = pd.read_csv(site.root / TRUTH).melt("clone", var_name="trait", value_name="truth")
+    query = "SELECT trait, clone, gebv, is_phenotyped FROM gebv WHERE model = 'gblup' AND training = 'joint'"
+    both = pd.DataFrame(warehouse.records(query)).merge(truth)
+    r = both.groupby(["trait", "is_phenotyped"]).apply(lambda rows: rows["gebv"].corr(rows["truth"]))
+    return [(trait, f"r = {r[trait, True]:.2f}", f"r = {r[trait, False]:.2f}") for trait in both["trait"].unique()]

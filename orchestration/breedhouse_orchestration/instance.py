@@ -1,0 +1,79 @@
+"""Dagster's home inside a site."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import dagster as dg
+from sqlalchemy.exc import DBAPIError
+
+from breedhouse.errors import BreedhouseError
+from breedhouse_resources.site import Site
+from breedhouse_resources.small_files import write_atomically
+
+STEP_RUN_TAG = "breedhouse/refresh"
+"""On the runs that a refresh executes in its own process."""
+KEPT_RUNS = 2000
+KEPT_DAYS = 7
+
+
+def _open(home: Path) -> dg.DagsterInstance:
+    config = {
+        "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
+        # One file for all runs: by default Dagster makes a database for each, which costs more than most steps do.
+        "event_log_storage": {
+            "module": "dagster._core.storage.event_log",
+            "class": "ConsolidatedSqliteEventLogStorage",
+            "config": {"base_dir": str(home / "history")},
+        },
+        # Everything that a run logs is in the event log; capturing its output too would start two processes a run.
+        "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+        # Writers queue on the site's lock. A limit on all runs would let one that was killed block the queue for ever.
+        "run_coordinator": {
+            "module": "dagster.core.run_coordinator",
+            "class": "QueuedRunCoordinator",
+            "config": {
+                "max_concurrent_runs": -1,
+                "dequeue_interval_seconds": 1,
+                "tag_concurrency_limits": [
+                    {"key": "dagster/backfill", "limit": 1, "value": {"applyLimitPerUniqueValue": True}}
+                ],
+            },
+        },
+        "retention": {"sensor": {"purge_after_days": 2}},
+    }
+    write_atomically(home / "dagster.yaml", json.dumps(config, indent=2))  # JSON is YAML.
+    return dg.DagsterInstance.from_config(str(home))
+
+
+@contextmanager
+def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
+    """The caller holds the site's lock if the home may not exist yet."""
+    home, staged = site.private / "dagster", site.private / "dagster.new"
+    try:
+        if not home.exists():  # Made aside, since Dagster would trust the half-made databases of a killed process.
+            shutil.rmtree(staged, ignore_errors=True)
+            _open(staged).dispose()
+            staged.rename(home)
+        with _open(home) as instance:
+            yield instance
+    except DBAPIError as error:
+        raise BreedhouseError(
+            f"{home}: Dagster cannot write its history ({error.orig}). The published warehouse is unharmed. Free some "
+            "disk space if it is full, or delete this folder if it is damaged; then refresh again."
+        ) from error
+
+
+def tidy_runs(instance: dg.DagsterInstance) -> None:
+    """Close the runs of a refresh that was killed, and prune old ones. The caller holds the site's lock."""
+    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={STEP_RUN_TAG: "true"})):
+        instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
+    if (surplus := instance.get_runs_count() - KEPT_RUNS) > 0:
+        old = dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days=KEPT_DAYS))
+        for record in instance.get_run_records(old, limit=min(surplus, 200), ascending=True):
+            instance.delete_run(record.dagster_run.run_id)

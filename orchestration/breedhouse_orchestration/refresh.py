@@ -1,0 +1,165 @@
+"""The one refresh, shared by the command, the sensor and the schedule.
+
+It walks the graph a generation at a time and asks the ledger what is stale just before it would run. So a step whose
+inputs came out the same is not run, and partitions that an earlier step discovers are built in the same refresh.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import dagster as dg
+
+from breedhouse_assets.framework.define import READABLE
+from breedhouse_assets.framework.step import Step
+from breedhouse_orchestration.instance import tidy_runs
+from breedhouse_orchestration.plan import all_assets, generations, selected_tables
+from breedhouse_orchestration.runs import DagsterRuns
+from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
+from breedhouse_resources.engine.session import Session, open_session
+from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
+from breedhouse_resources.publishing import publish
+from breedhouse_resources.site import JOINT, Site
+from breedhouse_warehouse.database import StorageError
+from breedhouse_warehouse.tables.prediction import GEBV
+
+Progress = Callable[[Entry], None]
+
+
+def refresh(
+    site: Site,
+    instance: dg.DagsterInstance | None,
+    *,
+    select: Sequence[str] = (),
+    asked_by: dg.DagsterRun | None = None,
+    progress: Progress = lambda entry: None,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Stamp:
+    """Bring the warehouse up to date and publish it. Without an instance, the steps run outside Dagster runs.
+
+    Once `gebv` is published, `should_stop` may end the refresh early, so that new files need not wait for the rest.
+    """
+    tables = selected_tables(select)
+    with open_session(site) as session:
+        if instance:
+            tidy_runs(instance)
+        runner = _Runner(session, DagsterRuns(instance, session, asked_by) if instance else None, progress)
+        runner.forget_unknown_steps()
+        everything = generations(tables, session.settings)
+        if any(GEBV in step.writes for steps in everything for step in steps) and not select:
+            runner.bring_up_to_date(generations([GEBV], session.settings))
+            if any(GEBV.name in entry.writes for entry in runner.ran):
+                runner.list_remaining(everything)
+                publish(session)
+        is_whole = runner.bring_up_to_date(everything, should_stop)
+        if not is_whole:
+            runner.list_remaining(everything)
+        runner.update_dagster(everything)
+        publish(session)
+        stamp = _stamp(session)
+        if is_whole and not select and runner.is_settled():
+            write_stamp(site, stamp)
+        return stamp
+
+
+class _Runner:
+    def __init__(self, session: Session, dagster: DagsterRuns | None, progress: Progress) -> None:
+        self.session = session
+        self.ledger = session.ledger
+        self.dagster = dagster
+        self.progress = progress
+        self.ran: list[Entry] = []
+        self._done: set[str] = set()
+
+    def bring_up_to_date(
+        self, groups: Sequence[Sequence[Step]], should_stop: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """False if it gave way before the end."""
+        for steps in groups:
+            # Steps that share a partition share a run. `joint` sorts last, since it reads the institutes' partitions.
+            runs: dict[tuple[bool, int, str], list[tuple[Step, Part]]] = defaultdict(list)
+            for step in steps:
+                if step.name in self._done:
+                    continue
+                for part in self._parts(step):
+                    key = step.per.dagster_key(part) or ""
+                    runs[key == JOINT, id(step.per.definition), key].append((step, part))
+            for _, members in sorted(runs.items(), key=lambda item: item[0][0]):
+                if stale := [(step, part) for step, part in members if not self.ledger.is_fresh(step.name, part)]:
+                    if should_stop():
+                        return False
+                    self._run(stale)
+            self._done |= {step.name for step in steps}
+            if self.dagster:
+                self.dagster.confirm(steps)
+        return True
+
+    def list_remaining(self, groups: Sequence[Sequence[Step]]) -> None:
+        """Nothing that is still to come may pass for fresh in the early snapshot."""
+        for step in (step for steps in groups for step in steps if step.name not in self._done):
+            parts, _ = step.parts(self.session)
+            if any(self.ledger.entry(step.name, part) is None for part in parts):
+                self._record_keys(Entry(step.name, KEYS, [table.name for table in step.writes], [(["code"], "")]))
+
+    def forget_unknown_steps(self) -> None:
+        """An upgrade may have renamed a step."""
+        with self.session.database.transaction():
+            for entry in self.ledger.entries():
+                if entry.step not in all_assets():
+                    self.ledger.forget(entry.step, entry.part, ())
+
+    def update_dagster(self, groups: Sequence[Sequence[Step]]) -> None:
+        """A later step may have found a partition that is empty for an earlier one."""
+        if self.dagster:
+            self.dagster.drop_unused_partitions()
+            self.dagster.confirm(step for steps in groups for step in steps if step.name in self._done)
+
+    def is_settled(self) -> bool:
+        """False if a file changed under the refresh, so that another must follow."""
+        return all(self.ledger.is_fresh(e.step, e.part) for e in self.ledger.entries() if e.state == "fresh")
+
+    def _parts(self, step: Step) -> list[Part]:
+        parts, listing = step.parts(self.session)
+        for entry in self.ledger.entries(step.name):
+            if entry.part != KEYS and entry.part not in parts:
+                step.drop(self.session, entry.part)
+        if not self.ledger.is_fresh(step.name, KEYS):
+            self._record_keys(listing)
+        if self.dagster:
+            self.dagster.add_partitions(step, parts)
+        return parts
+
+    def _record_keys(self, entry: Entry) -> None:
+        with self.session.database.transaction():
+            self.ledger.record(entry)
+
+    def _run(self, members: Sequence[tuple[Step, Part]]) -> None:
+        before = [self.ledger.entry(step.name, part) for step, part in members]
+        error = self.dagster.run(members) if self.dagster else self._run_plainly(members)
+        for (step, part), old in zip(members, before, strict=True):
+            entry = self.ledger.entry(step.name, part)
+            if entry is None or entry is old:
+                raise StorageError(
+                    f"{label(step.name, part)} could not be recorded. {error or 'It was interrupted.'} The published "
+                    "warehouse is unharmed, and the next refresh carries on from here."
+                )
+            self.ran.append(entry)
+            self.progress(entry)
+
+    def _run_plainly(self, members: Sequence[tuple[Step, Part]]) -> str | None:
+        """Returns the last error. The ledger has each, unless it was the ledger that could not be written."""
+        last = None
+        for step, part in members:
+            try:
+                step.run(self.session, part)
+            except Exception as error:
+                last = str(error)
+        return last
+
+
+def _stamp(session: Session) -> Stamp:
+    refused = session.database.query("SELECT message FROM files WHERE status = 'refused' ORDER BY path")
+    failed = [f"{label(e.step, e.part)}: {e.message}" for e in session.ledger.entries() if e.state == "failed"]
+    listed = session.database.query("SELECT file, sha256 FROM landed_files")
+    [(n_warnings,)] = session.database.query("SELECT count(*) FROM notes WHERE check_name != ?", [READABLE])
+    programs = {i[1]: seen for entry in session.ledger.entries() for i, seen in entry.inputs if i[0] == "program"}
+    return Stamp(fingerprint(listed, session.settings), [text for (text,) in refused], failed, n_warnings, programs)

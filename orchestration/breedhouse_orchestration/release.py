@@ -1,0 +1,76 @@
+"""Freezes the published results, for the command and the seasonal schedule."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from breedhouse.errors import BreedhouseError
+from breedhouse.formats.release import Manifest, check_name, free_name, parquet_bytes, write_release
+from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
+from breedhouse_assets.releases import all_settings, input_files
+from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.session import Session, open_session, site_lock
+from breedhouse_resources.engine.stamp import fingerprint, site_fingerprint
+from breedhouse_resources.engine.work import Work
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.tables.prediction import GEBV
+from breedhouse_warehouse.validate import validated
+from breedhouse_warehouse.views.selection import CROSSING_SHEET, INDEX_GEBV
+
+FROZEN = (
+    *("gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
+    *("selection_index", "index_terms", "crosses", "mating_plans"),
+)
+WORKBOOK = "crossing_sheet.xlsx"
+
+
+def release(
+    site: Site, name: str | None, refresh: Callable[[], object], on_wait: Callable[[], None] = lambda: None
+) -> Path:
+    """Refresh, freeze, and refresh again so that the warehouse knows the release. The default name is the date."""
+    releases = site.root / "releases"
+    with site_lock(site, on_wait):
+        name = free_name(releases, datetime.now(UTC).date().isoformat()) if name is None else name
+        check_name(releases, name)
+        refresh()
+        with open_session(site) as session:
+            _require_results(session)
+            work = Work(session, "release", {}, may_read=all_tables().values(), waits_for_failures=False)
+            manifest = Manifest(
+                name=name,
+                created_at=datetime.now(UTC),
+                version=metadata.version("breedhouse"),
+                code=code_version(),
+                inputs=input_files(work),
+                refused=[path for (path,) in session.database.query("SELECT path FROM files WHERE status = 'refused'")],
+                settings=all_settings(work),
+            )
+            folder = write_release(releases, manifest, _contents(work, name))
+        refresh()
+    return folder
+
+
+def _require_results(session: Session) -> None:
+    """The manifest must name the very inputs that the results came from."""
+    database, nothing = session.database, "Nothing was released"
+    listed = database.query("SELECT file, sha256 FROM landed_files")
+    if fingerprint(listed, session.settings) != site_fingerprint(session.site, session.settings):
+        raise BreedhouseError(f"{nothing}: files changed during the refresh. Let the copy finish, then try again.")
+    session.ledger.write_status()
+    for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):
+        if table in FROZEN:
+            raise BreedhouseError(f"{nothing}: `{table}` is not up to date. {message} See `breedhouse status`.")
+    if not database.count(GEBV, {}):
+        raise BreedhouseError(f"{nothing}: there are no breeding values yet. `breedhouse status` says why.")
+
+
+def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
+    for table in (table for table in all_tables().values() if table.name in FROZEN):
+        yield f"{table.name}.parquet", parquet_bytes(validated(table, work.read(table)))
+    if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(INDEX_GEBV)):
+        yield WORKBOOK, crossing_workbook(sheets, name)
+    for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():
+        if path.is_file():
+            yield copy, path.read_bytes()

@@ -1,0 +1,1 @@
+"""What decides whether a step must run, and records what it read."""

@@ -1,0 +1,155 @@
+"""What each step read when it last ran, and from that, what is out of date.
+
+Inputs are recorded as they are read, so a step cannot forget to name one. It is fresh while the same rows and settings
+would come back. A step that runs again and writes the same rows therefore wakes nothing downstream.
+"""
+
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.digests import digest_of
+from breedhouse_resources.inventory import scan
+from breedhouse_resources.programs import find_program
+from breedhouse_resources.settings import Settings
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.database import Database
+from breedhouse_warehouse.declare import all_tables, relation, tables_behind
+from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING, NOTES, STEPS, TABLE_STATUS
+
+Part = Mapping[str, str]
+"""A partition: column to value."""
+Input = list[Any]
+"""One of the forms that `Ledger.digest` matches."""
+
+KEYS: Part = {"*": "*"}
+"""The entry that stands for a step's list of partitions, so that one still to be built shows as stale."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    step: str
+    part: Part
+    writes: Sequence[str]
+    inputs: Sequence[tuple[Input, str]] = ()
+    state: str = "fresh"
+    message: str | None = None
+    seconds: float = 0.0
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    """By table, a digest of the rows that were stored."""
+
+
+def part_text(part: Part) -> str:
+    return json.dumps(dict(part), ensure_ascii=False)
+
+
+def label(step: str, part: Part) -> str:
+    return f"{step} [{' '.join(part.values())}]" if part and part != KEYS else step
+
+
+class Ledger:
+    def __init__(self, site: Site, database: Database, settings: Settings) -> None:
+        self._site, self._database, self._settings = site, database, settings
+        self._digests: dict[str, dict[str, str]] = {}
+        self._entries: dict[tuple[str, str], Entry] = {}
+        for step, part, writes, inputs, state, message, seconds, run, outputs in database.query(
+            "SELECT step, part, writes, inputs, state, message, seconds, run, coalesce(outputs, '{}') FROM steps"
+        ):
+            self._entries[step, part] = Entry(
+                step,
+                json.loads(part),
+                json.loads(writes),
+                json.loads(inputs),
+                state,
+                message,
+                seconds,
+                run,
+                json.loads(outputs),
+            )
+
+    def entries(self, step: str | None = None) -> list[Entry]:
+        return [entry for entry in self._entries.values() if step in (None, entry.step)]
+
+    def entry(self, step: str, part: Part) -> Entry | None:
+        return self._entries.get((step, part_text(part)))
+
+    def digest(self, source: Input) -> str:
+        """The present digest of an input."""
+        match source:
+            case ["rows", name, columns, where, distinct]:
+                known, key = self._digests.setdefault(name, {}), json.dumps(source)
+                if key not in known:
+                    known[key] = self._database.digest(relation(name), columns, where, distinct=distinct)
+                return known[key]
+            case ["settings", section, name, fields]:
+                return digest_of(self._settings.plain(section, name, fields))
+            case ["files"]:
+                return digest_of(scan(self._site))
+            case ["program", name]:
+                return str(find_program(name))
+        return code_version(*source[1:])
+
+    def is_fresh(self, step: str, part: Part) -> bool:
+        entry = self.entry(step, part)
+        # The code comes first among the inputs, so tables and sections that an upgrade removed are never looked up.
+        return bool(entry and entry.state == "fresh" and all(self.digest(i) == seen for i, seen in entry.inputs))
+
+    def holding_up(self, sources: Iterable[Input], among: Iterable[Entry] | None = None) -> Entry | None:
+        """A step that failed, or is itself held up, and that writes rows among these inputs."""
+        broken = [e for e in self._entries.values() if e.state != "fresh"] if among is None else list(among)
+        for source in sources if broken else ():
+            if source[0] == "rows":
+                names, where = {table.name for table in tables_behind(relation(source[1]))}, source[3]
+                for entry in broken:
+                    if names & set(entry.writes) and all(_admits(where.get(c, v), v) for c, v in entry.part.items()):
+                        return entry
+        return None
+
+    def record(self, entry: Entry, notes: Sequence[Mapping[str, Any]] = ()) -> None:
+        """Store a run's entry and notes. The caller holds the transaction that stores its rows."""
+        self.forget(entry.step, entry.part, entry.writes)
+        key = {"step": entry.step, "part": part_text(entry.part)}
+        row = vars(entry) | key | {name: json.dumps(getattr(entry, name)) for name in ("writes", "inputs", "outputs")}
+        finished = datetime.now(UTC).isoformat(" ", "seconds")
+        self._database.insert(STEPS, pd.DataFrame([row | {"finished_at": finished}]))
+        self._database.insert(NOTES, pd.DataFrame([{**key, "number": i, **note} for i, note in enumerate(notes)]))
+        self._entries[entry.step, key["part"]] = entry
+
+    def forget(self, step: str, part: Part, changed: Iterable[str]) -> None:
+        key = {"step": step, "part": part_text(part)}
+        self._database.delete(STEPS, key)
+        self._database.delete(NOTES, key)
+        self._entries.pop((step, key["part"]), None)
+        self._changed({*changed, NOTES.name, STEPS.name})
+
+    def write_status(self) -> None:
+        """Fill `table_status`: a table is stale if its step is, or anything upstream of it."""
+        behind = [e for e in self._entries.values() if not self.is_fresh(e.step, e.part)]
+        ahead, newly = [e for e in self._entries.values() if e not in behind], behind
+        while newly := [e for e in ahead if self.holding_up((source for source, _ in e.inputs), newly)]:
+            behind, ahead = behind + newly, [e for e in ahead if e not in newly]
+        status = {name: ("stale", "Not built yet.") for name, table in all_tables().items() if table not in BOOKKEEPING}
+        status |= {name: ("fresh", "") for entry in ahead for name in entry.writes}
+        for entry in sorted(behind, key=lambda e: e.state == "failed"):
+            why = f"{label(entry.step, entry.part)}: {entry.message}" if entry.message else "Its inputs have changed."
+            status |= dict.fromkeys(entry.writes, ("failed" if entry.state == "failed" else "stale", why))
+        rows = [{"table_name": name, "state": state, "message": why or None} for name, (state, why) in status.items()]
+        self._database.delete(TABLE_STATUS, {})
+        self._database.insert(TABLE_STATUS, pd.DataFrame(rows))
+        self._changed({TABLE_STATUS.name})
+
+    def _changed(self, tables: set[str]) -> None:
+        for name in list(self._digests):
+            if any(table.name in tables for table in tables_behind(relation(name))):
+                del self._digests[name]
+
+
+def _admits(wanted: Any, value: str) -> bool:
+    return value in wanted if isinstance(wanted, list) else wanted == value

@@ -1,0 +1,70 @@
+"""One writer's hold on a site: the lock, the working database and the ledger."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from breedhouse_resources.compute import Compute
+from breedhouse_resources.engine.ledger import Ledger
+from breedhouse_resources.engine.stamp import clear_stamp
+from breedhouse_resources.options import ComputeOptions
+from breedhouse_resources.settings import Settings, load_settings
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.database import Database
+
+
+@dataclass
+class Session:
+    site: Site
+    settings: Settings
+    database: Database
+    ledger: Ledger
+    compute: Compute
+    rereads_files: bool
+    """True in a run launched from the UI, which reads files again even if they have not changed."""
+
+
+OPEN_SESSION: ContextVar[Session | None] = ContextVar("session", default=None)
+"""The session of the refresh that is under way, which its Dagster runs share."""
+
+
+@contextmanager
+def site_lock(site: Site, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """The one lock of a site. A thread may take it again; the system frees it when a process dies."""
+    site.private.mkdir(exist_ok=True)
+    lock = FileLock(site.private / "lock", is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        lock.acquire(poll_interval=0.2)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_busy(site: Site) -> bool:
+    site.private.mkdir(exist_ok=True)
+    try:
+        with FileLock(site.private / "lock", blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def open_session(site: Site, *, rereads_files: bool = False) -> Iterator[Session]:
+    with site_lock(site), ExitStack() as stack:
+        settings = load_settings(site.settings_file)
+        database = stack.enter_context(closing(Database(site.private / "working.duckdb")))
+        compute = stack.enter_context(closing(Compute(settings.options(ComputeOptions))))
+        clear_stamp(site)
+        shutil.rmtree(site.scratch(), ignore_errors=True)
+        session = Session(site, settings, database, Ledger(site, database, settings), compute, rereads_files)
+        stack.callback(OPEN_SESSION.reset, OPEN_SESSION.set(session))
+        yield session

@@ -1,0 +1,50 @@
+"""The stamp that a whole refresh leaves, so that "nothing is new" is known without opening Dagster or the warehouse."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.digests import digest_of
+from breedhouse_resources.inventory import scan
+from breedhouse_resources.programs import find_program
+from breedhouse_resources.settings import Settings
+from breedhouse_resources.site import Site
+from breedhouse_resources.small_files import read_json, write_atomically
+
+
+@dataclass(frozen=True)
+class Stamp:
+    fingerprint: str = ""
+    refused: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    n_warnings: int = 0
+    programs: dict[str, str] = field(default_factory=dict)
+    """Where each outside program that a step looked for was found."""
+
+
+def fingerprint(files: Iterable[tuple[str, str | None]], settings: Settings) -> str:
+    """A digest of everything that the warehouse is made from."""
+    return digest_of([code_version(), settings.all_plain(), sorted(files)])
+
+
+def site_fingerprint(site: Site, settings: Settings) -> str:
+    return fingerprint(((row["file"], row["sha256"]) for row in scan(site)), settings)
+
+
+def current_stamp(site: Site, settings: Settings) -> Stamp | None:
+    """The last refresh's stamp, if nothing has changed since and its outputs are in place."""
+    stored = read_json(site.private / "stamp.json")
+    if stored.get("fingerprint") != site_fingerprint(site, settings):
+        return None
+    stamp = Stamp(**stored)
+    same_programs = all(str(find_program(name)) == path for name, path in stamp.programs.items())
+    return stamp if same_programs and site.warehouse.exists() and site.report.exists() else None
+
+
+def write_stamp(site: Site, stamp: Stamp) -> None:
+    write_atomically(site.private / "stamp.json", json.dumps(asdict(stamp)))
+
+
+def clear_stamp(site: Site) -> None:
+    (site.private / "stamp.json").unlink(missing_ok=True)

@@ -1,0 +1,106 @@
+"""The input files that a site holds now, with their hashes and their kinds."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from breedhouse_resources.engine.digests import digest_of
+from breedhouse_resources.site import INPUT_FOLDERS, JOINT, KINDS, Site
+from breedhouse_resources.small_files import read_json, write_atomically
+
+_UNSEEN_STARTS = (".", "~$")
+_UNSEEN_ENDS = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
+_UNSEEN_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
+
+
+def _signatures(site: Site) -> dict[str, list[int]]:
+    """Each input file's size and times. Hidden files, Office's lock files and unfinished downloads are unseen."""
+    found = {}
+    for top in INPUT_FOLDERS:
+        for path in _walk(site.root / top, ()):
+            found[path.relative_to(site.root).as_posix()] = signature(path)
+    return dict(sorted(found.items()))
+
+
+def appearance(site: Site) -> str:
+    """Changes whenever a file or the settings are touched. It reads no content."""
+    return digest_of([_signatures(site), signature(site.settings_file)])
+
+
+def current_sha256(site: Site, name: str) -> str | None:
+    """The hash of one file as it is now."""
+    before, digest = read_json(site.private / "hashes.json").get(name, (None, None))
+    return digest if before == signature(site.root / name) else _sha256(site.root / name)
+
+
+def scan(site: Site) -> list[dict[str, Any]]:
+    """The rows of `landed_files`. Only files whose signature changed are hashed again."""
+    remembered = read_json(site.private / "hashes.json")
+    rows, remember = [], {}
+    for name, now in _signatures(site).items():
+        before, digest = remembered.get(name, (None, None))
+        digest = digest if before == now else _sha256(site.root / name)
+        if digest and time.time_ns() - now[2] > 2e9:  # A younger file could change again within its timestamp.
+            remember[name] = [now, digest]
+        printable = os.fsencode(name).decode(errors="replace")
+        rows.append({"file": printable, "sha256": digest, "bytes": now[0], **_classify(printable)})
+    if remember != remembered:
+        with suppress(OSError):  # Someone who may only read the site can still ask for its status.
+            write_atomically(site.private / "hashes.json", json.dumps(remember))
+    return rows
+
+
+def signature(path: Path) -> list[int]:
+    """Size, modification time and change time; zeros for a file that has gone or a broken link."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return [0, 0, 0]
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if not folder.is_dir() or folder.resolve() in above:
+        return
+    for path in folder.iterdir():
+        name = path.name.lower()
+        if name.startswith(_UNSEEN_STARTS) or name.endswith(_UNSEEN_ENDS) or name in _UNSEEN_NAMES:
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, folder.resolve()))
+        elif path.is_file() or not path.exists():
+            yield path
+
+
+def _sha256(path: Path) -> str | None:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _classify(name: str) -> dict[str, str | None]:
+    top, *folders, _ = name.split("/")
+    institute = kind = ignored = None
+    if top != "landing":
+        kind = top
+    elif len(folders) < 2 or folders[1].lower() not in KINDS:
+        ignored = f"It lies in none of the folders that are read. Move it to landing/<institute>/<{'|'.join(KINDS)}>/."
+    elif folders[0].lower() == JOINT:
+        ignored = f"`{JOINT}` names the pooled data of all institutes. Give the folder another name."
+    else:
+        institute, kind, folders = folders[0], folders[1].lower(), folders[2:]
+    if kind and name.lower().endswith((".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", "/readme.txt")):
+        ignored = "It is a document or a picture, not data."
+    return {
+        "institute": institute,
+        "kind": kind,
+        "folder": folders[0] if kind and folders else None,
+        "ignored": ignored,
+    }

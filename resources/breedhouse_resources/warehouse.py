@@ -1,0 +1,40 @@
+"""The warehouse as a Dagster resource."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import dagster as dg
+from pydantic import Field, PrivateAttr
+
+from breedhouse_resources.engine.session import OPEN_SESSION, Session, open_session
+from breedhouse_resources.publishing import publish
+from breedhouse_resources.site import Site
+
+
+def served_site() -> Site:
+    return Site.at(os.environ.get("BREEDHOUSE_SITE", "."))
+
+
+class Warehouse(dg.ConfigurableResource):
+    """A site's working database, under its lock. A run that is launched from the UI publishes it when it ends."""
+
+    site: str | None = Field(default=None, description="The site's folder. By default, BREEDHOUSE_SITE names it.")
+    _session: Session = PrivateAttr()
+
+    @property
+    def session(self) -> Session:
+        return self._session
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        if of_refresh := OPEN_SESSION.get():
+            self._session = of_refresh
+            yield self
+            return
+        with open_session(Site.at(self.site) if self.site else served_site(), rereads_files=True) as self._session:
+            try:
+                yield self
+            finally:
+                publish(self._session)

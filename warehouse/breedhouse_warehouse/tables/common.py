@@ -1,0 +1,35 @@
+"""Columns that many tables share, and the shape of a reader's account of its files."""
+
+from breedhouse.discovery import module_names
+from breedhouse_warehouse.declare import Table, integer, text
+
+INSTITUTE = text("institute", "The institute: its folder under `landing/`.")
+SEASON = text("season", "The season's label, such as `2019`, `2019/2020` or `2019A`.")
+PANEL = text("panel", "An institute's genotyped clones, or `joint`.")
+TRAINING = text("training", "The training set: an institute, or `joint`.")
+MODEL = text("model", "The kind of model.", values=tuple(module_names("breedhouse.models")))
+TRAIT = text("trait", "The trait.")
+CLONE = text("clone", "The clone, under its one name across all files.")
+MARKER = text("marker", "The marker's name.")
+FILE = text("file", "The landed file, as a path from the site.")
+CHROM = text("chrom", "The chromosome, with `chr` and leading zeros removed; NULL if unknown.", nullable=True)
+POS = integer("pos", "The position in base pairs; NULL if unknown.", nullable=True)
+REF = text("ref", "The allele that is not counted; NULL if the file names none.", nullable=True)
+ALT = text("alt", "The allele that a dosage counts; NULL if the file names none.", nullable=True)
+
+
+def file_table(name: str, what: str) -> Table:
+    """How the files of one kind fared. The view `files` joins every table of this shape."""
+    return Table(
+        name,
+        f"One {what}, and how reading it went.",
+        key=("file",),
+        columns=(
+            text("institute", "The institute; NULL for files outside `landing/`.", nullable=True),
+            FILE,
+            text("status", "What became of the file.", values=("loaded", "refused", "ignored")),
+            text("message", "Place, cause and remedy if it was refused; else any doubts.", nullable=True),
+            integer("rows_read", "Data rows in the version whose rows are stored.", nullable=True),
+            text("read_digest", "Digest of the content, settings and code with which it was last read."),
+        ),
+    )

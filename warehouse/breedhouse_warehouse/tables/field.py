@@ -1,0 +1,119 @@
+"""The analysis of field trials."""
+
+from breedhouse.trials.analysis.options import DESIGNS
+from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, SEASON, TRAIT
+from breedhouse_warehouse.tables.trials import SOURCE
+
+TRIAL_COLUMNS = (
+    INSTITUTE,
+    SEASON,
+    text("trial", "The trial."),
+    text("location", "Where it grew; empty if unknown. One name at two locations is two trials."),
+    TRAIT,
+)
+TRIAL_KEY = tuple(column.name for column in TRIAL_COLUMNS)
+VALUES_DIGEST = text("values_digest", "A digest of the trial's values, by which a release knows it under any name.")
+
+TRIAL_ANALYSIS = Table(
+    "trial_analysis",
+    "One trait in one trial, analysed on its own without its outliers.",
+    key=TRIAL_KEY,
+    columns=(
+        *TRIAL_COLUMNS,
+        text("design", "The design, as the plots show it.", values=DESIGNS),
+        text("terms", "The random design terms that were fitted, of `rep + block + row + col`."),
+        integer("n_plots", "Plots with a value, outliers included."),
+        integer("n_clones", "Clones with an adjusted mean."),
+        integer("n_outliers", "Plots that were left out; `trial_outliers` lists them."),
+        real("mean", "The mean of the kept plots."),
+        real("var_clone", "Variance between clones, taken as random and unrelated.", nullable=True),
+        real("var_rep", "Variance between replicates in that fit; NULL if not fitted.", nullable=True),
+        real("var_block", "Variance between blocks within replicates; NULL if not fitted.", nullable=True),
+        real("var_row", "Variance between rows; NULL if not fitted.", nullable=True),
+        real("var_col", "Variance between columns; NULL if not fitted.", nullable=True),
+        real("var_residual", "Residual variance in that fit.", nullable=True),
+        real("h2", "Broad-sense heritability of a clone's mean in this trial (Cullis).", nullable=True),
+        real("h2_plot", "`var_clone` / (`var_clone` + `var_residual`).", nullable=True),
+        real("cv_residual", "100 × residual SD / mean.", nullable=True),
+        real("var_error", "The residual variance behind the weights: with clones fixed, or pooled.", nullable=True),
+        integer("n_linking_clones", "Its clones that have this trait in another trial of the institute."),
+        integer("linked_group", "Trials that shared clones connect have one number; 1 is the largest group."),
+        text("message", "Why it has no variances of its own, and what was done instead.", nullable=True),
+        VALUES_DIGEST,
+    ),
+)
+
+TRIAL_MEANS = Table(
+    "trial_means",
+    "One clone's mean in one trial, adjusted for the field.",
+    key=(*TRIAL_KEY, "clone"),
+    columns=(
+        *TRIAL_COLUMNS,
+        CLONE,
+        integer("n_plots", "Its plots, without outliers."),
+        real("mean", "The estimate with clones fixed, in the trait's unit."),
+        real("variance", "1 / `weight`.", nullable=True),
+        real("weight", "Its diagonal element of the means' inverse covariance; NULL if unknown.", nullable=True),
+    ),
+)
+
+TRIAL_PLOTS = Table(
+    "trial_plots",
+    "One numeric observation, as its trial's analysis sees it.",
+    key=("file", "sheet", "line", "trait"),
+    columns=(
+        INSTITUTE,
+        *SOURCE,
+        TRAIT,
+        real("field_effect", "The sum of its replicate, block, row and column effects.", nullable=True),
+        real("scaled_residual", "Its residual, in residual SDs, before outliers are left out.", nullable=True),
+        flag("is_outlier", "True if it is left out of the trial's analysis and of `two_stage`. `gblup` keeps it."),
+    ),
+)
+
+TRIAL_LINKS = Table(
+    "trial_links",
+    "One trial and another of its institute that shares clones with it; at most 100 others per trial.",
+    key=(*TRIAL_KEY, "other_season", "other_trial", "other_location"),
+    columns=(
+        *TRIAL_COLUMNS,
+        text("other_season", "The other trial's season."),
+        text("other_trial", "The other trial."),
+        text("other_location", "The other trial's location."),
+        integer("n_shared", "Clones with this trait in both."),
+        real("correlation", "Of their adjusted means; NULL with fewer than 5.", nullable=True),
+    ),
+)
+
+GXE_VARIANCE = Table(
+    "gxe_variance",
+    "One trait's clone × trial variance over an institute's trials, from all clones, genotyped or not.",
+    key=("institute", "trait"),
+    columns=(
+        INSTITUTE,
+        TRAIT,
+        integer("n_trials", "Trials with weighted means."),
+        integer("n_clones", "Clones in them."),
+        real("var_clone", "Variance between clones, taken as unrelated."),
+        real("var_interaction", "Clone × trial variance."),
+        real("var_error", "The mean error variance of an adjusted mean."),
+        real("genetic_correlation", "Between two trials: `var_clone` over it plus `var_interaction`.", nullable=True),
+    ),
+)
+
+STABILITY = Table(
+    "stability",
+    "How steadily one clone performs over an institute's trials.",
+    key=("institute", "trait", "clone"),
+    columns=(
+        INSTITUTE,
+        TRAIT,
+        CLONE,
+        integer("n_trials", "Its trials."),
+        real("effect", "Its difference from the average clone, from its plots alone and shrunk (BLUP)."),
+        real("slope", "Its response to the trial's level: above 1, it gains more in good fields.", nullable=True),
+        real("slope_se", "The slope's standard error.", nullable=True),
+        real("instability", "Its squared clone × trial deviations over those expected: 1 is usual, less is steadier."),
+    ),
+)

@@ -1,0 +1,24 @@
+"""Genetic maps."""
+
+from breedhouse_warehouse.declare import Table, real, text
+from breedhouse_warehouse.tables.common import MARKER, file_table
+
+
+def map_table(name: str, row: str) -> Table:
+    """Markers' places on genetic maps. LD decay reads every table of this shape."""
+    return Table(
+        name,
+        row,
+        key=("institute", "file", "marker"),
+        columns=(
+            text("institute", "The institute whose marker this is; NULL if it holds for all.", nullable=True),
+            text("file", "The file under `reference/` that gives the place. Each file is one map."),
+            MARKER,
+            text("linkage_group", "The linkage group."),
+            real("cm", "The position in centimorgans."),
+        ),
+    )
+
+
+MAP_FILES = file_table("map_files", "file under `reference/`, offered as a genetic map")
+GENETIC_MAP = map_table("genetic_map", "One marker of one genetic map under `reference/`.")

@@ -1,0 +1,99 @@
+"""Frozen results, read back from `releases/`, and how today's differ from them."""
+
+from dataclasses import replace
+
+from breedhouse_warehouse.declare import Column, Table, integer, real, text
+from breedhouse_warehouse.tables.common import INSTITUTE, MODEL, TRAINING, TRAIT, file_table
+from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_COLUMNS, TRIAL_KEY, VALUES_DIGEST
+from breedhouse_warehouse.tables.prediction import GEBV, MODEL_KEY
+from breedhouse_warehouse.tables.selection import CROSSES, SELECTION_INDEX
+
+RELEASE = text("release", "The release: its folder under `releases/`.")
+MANIFEST = text("file", "The release's `release.json`, as a path from the site.")
+INPUT = (
+    text("kind", "What sort of input it is.", values=("file", "setting", "version")),
+    text("name", "The file's path, the setting as `section.key`, or `breedhouse`."),
+)
+
+
+def _history(name: str, row: str, key: tuple[str, ...], columns: tuple[Column, ...]) -> Table:
+    """An old release may lack a column that was added later, or hold a value that was dropped."""
+    lenient = (replace(column, nullable=column.name not in key, values=()) for column in columns)
+    return Table(name, row, ("release", *key), (RELEASE, *lenient, MANIFEST))
+
+
+RELEASE_FILES = file_table("release_files", "file under `releases/`")
+
+RELEASES = Table(
+    "releases",
+    "One release.",
+    key=("release",),
+    columns=(
+        RELEASE,
+        text("created_at", "When it was made, in UTC, as ISO 8601."),
+        text("version", "The version of breedhouse that made it."),
+        MANIFEST,
+    ),
+)
+
+RELEASE_INPUTS = Table(
+    "release_inputs",
+    "One thing that a release was made from.",
+    key=("release", "kind", "name"),
+    columns=(RELEASE, *INPUT, text("value", "The file's SHA-256, the setting's value, or the version."), MANIFEST),
+)
+
+GEBV_HISTORY = _history("gebv_history", "One row of `gebv`, as a release froze it.", GEBV.key, GEBV.columns)
+INDEX_HISTORY = _history(
+    "index_history",
+    "One row of `selection_index`, as a release froze it.",
+    SELECTION_INDEX.key,
+    SELECTION_INDEX.columns,
+)
+CROSS_HISTORY = _history("cross_history", "One cross that a release planned.", CROSSES.key, CROSSES.columns[:6])
+TRIAL_HISTORY = _history(
+    "trial_history", "One trait in one trial that a release knew of.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
+)
+HISTORIES = {GEBV: GEBV_HISTORY, SELECTION_INDEX: INDEX_HISTORY, CROSSES: CROSS_HISTORY, TRIAL_ANALYSIS: TRIAL_HISTORY}
+"""Each table that is read back from a release, and where it goes."""
+
+RELEASE_COMPARISON = Table(
+    "release_comparison",
+    "One model's GEBVs today against one release's.",
+    key=("release", *MODEL_KEY),
+    columns=(
+        *(RELEASE, TRAIT, MODEL, TRAINING),
+        integer("n_clones", "Clones in both."),
+        integer("n_new_clones", "Clones that the release did not score."),
+        real("correlation", "Pearson's, over the clones in both.", nullable=True),
+        real("mean_change", "Their mean absolute change, in the trait's unit."),
+        integer("top_20_kept", "Clones that are among the best 20 in both."),
+    ),
+)
+
+RELEASE_ACCURACY = Table(
+    "release_accuracy",
+    "How well one model of one release predicted an institute's trials that landed after it.",
+    key=("release", *MODEL_KEY, "institute", "clones"),
+    columns=(
+        *(RELEASE, TRAIT, MODEL, TRAINING, INSTITUTE),
+        text("clones", "`untested`: only those without plots in that model.", values=("all", "untested")),
+        integer("n_trials", "The later trials."),
+        integer("n_clones", "The clones that were compared; at least 10."),
+        real("predictive_ability", "The correlation of released GEBVs with later adjusted means, within trials."),
+        real("slope", "Of those means on the GEBVs: 1 if differences came out as large as predicted."),
+    ),
+)
+
+INPUT_CHANGES = Table(
+    "input_changes",
+    "One input that differs between today and the last release.",
+    key=("kind", "name"),
+    columns=(
+        RELEASE,
+        *INPUT,
+        text("change", "What happened to it.", values=("added", "changed", "removed")),
+        text("released", "Its SHA-256 or value in the release.", nullable=True),
+        text("current", "Its SHA-256 or value today.", nullable=True),
+    ),
+)

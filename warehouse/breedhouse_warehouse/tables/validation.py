@@ -1,0 +1,140 @@
+"""How far the models can be trusted: cross-validation, comparisons, and the exchange list that rests on them."""
+
+from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
+from breedhouse_warehouse.tables.prediction import MODEL_KEY
+
+SCHEME = text(
+    "scheme",
+    "What is held out: random folds of clones; an institute; a cluster; each institute's latest season (`forward`), "
+    "or that season with only its new clones tested (`forward_new`).",
+    values=("kfold", "leave_institute_out", "leave_cluster_out", "forward", "forward_new"),
+)
+FOLD = text("fold", "The fold's number, or the institute or cluster that is held out, or `latest`.")
+TESTED_AT = text("institute", "The institute whose plots the predictions are tested on.")
+COUNTS = (
+    integer("n_clones", "The clones that were tested."),
+    integer("n_distinct", "The same, with likely duplicates counted once."),
+)
+ABILITY = real(
+    "predictive_ability", "The correlation of GEBV and phenotype within institute; 0 for equal GEBVs.", nullable=True
+)
+POOLED = real(
+    "predictive_ability_pooled",
+    "The same across institutes, with their intercepts left in. It rewards knowing the country.",
+    nullable=True,
+)
+ACCURACY = real("accuracy", "Predictive ability over the root of the heritability of a clone's mean.", nullable=True)
+BIAS = real("bias", "1 − the slope of phenotype on GEBV. Above 0, the GEBVs overstate differences.", nullable=True)
+INTERVAL = (
+    real("ci_low", "The lower end of the ability's 95 % interval. At 0 or less: no better than chance.", nullable=True),
+    real("ci_high", "The upper end of that interval.", nullable=True),
+)
+OVER_FOLDS = (
+    integer("n_folds", "The folds that have a predictive ability."),
+    *COUNTS,
+    ABILITY,
+    real("predictive_ability_sd", "Its SD over folds.", nullable=True),
+    *INTERVAL,
+    ACCURACY,
+    real("accuracy_sd", "Its SD over folds.", nullable=True),
+    real("accuracy_published", "Predictive ability over the root of one plot's heritability.", nullable=True),
+    BIAS,
+    real("bias_sd", "Its SD over folds.", nullable=True),
+)
+
+CV_SUMMARY = Table(
+    "cv_summary",
+    "One model under one scheme of cross-validation: the means over its folds.",
+    key=(*MODEL_KEY, "scheme"),
+    columns=(
+        *(TRAIT, MODEL, TRAINING, SCHEME, *OVER_FOLDS, POOLED),
+        flag("refits_variances", "False if the folds took the variances of the whole fit, as large sets do."),
+    ),
+)
+
+CV_INSTITUTES = Table(
+    "cv_institutes",
+    "One row of `cv_summary` on one institute's clones alone, whose phenotypes are the same in every training set.",
+    key=(*MODEL_KEY, "scheme", "institute"),
+    columns=(TRAIT, MODEL, TRAINING, SCHEME, TESTED_AT, *OVER_FOLDS),
+)
+
+CV_FOLDS = Table(
+    "cv_folds",
+    "One fold of cross-validation. Every kind of model has the same folds.",
+    key=(*MODEL_KEY, "scheme", "fold"),
+    columns=(TRAIT, MODEL, TRAINING, SCHEME, FOLD, *COUNTS, ABILITY, POOLED, ACCURACY, BIAS),
+)
+
+CV_PREDICTIONS = Table(
+    "cv_predictions",
+    "One clone's prediction in the fold that tests it.",
+    key=(*MODEL_KEY, "scheme", "institute", "clone"),
+    columns=(
+        *(TRAIT, MODEL, TRAINING, SCHEME, FOLD, TESTED_AT, CLONE),
+        real("gebv", "Its breeding value from a fit without the tested plots."),
+        real("phenotype", "The mean of the tested plots, less the intercept and the environment effects."),
+    ),
+)
+
+PAIR_KEY = ("trait", "model_a", "training_a", "model_b", "training_b")
+PAIR = (
+    TRAIT,
+    text("model_a", "The first kind of model. Each pair is listed once, in alphabetical order."),
+    text("training_a", "Its training set."),
+    text("model_b", "The second kind of model."),
+    text("training_b", "Its training set."),
+)
+
+MODEL_COMPARISONS = Table(
+    "model_comparisons",
+    "How far two models of one trait agree on the clones that both rank.",
+    key=(*PAIR_KEY, "institute"),
+    columns=(
+        *PAIR,
+        text("institute", "Whose clones are compared; `joint` for all of them."),
+        integer("n_clones", "The clones that both models rank."),
+        real("pearson", "Pearson's correlation of the GEBVs.", nullable=True),
+        real("kendall", "Kendall's τ-b of the GEBVs.", nullable=True),
+        integer("n_top", "How many of each model's best are compared."),
+        integer("top_overlap", "The clones that are among the best of both."),
+        real("top_overlap_by_chance", "The overlap to expect of two random orders."),
+    ),
+)
+
+EFFECT_COMPARISONS = Table(
+    "effect_comparisons",
+    "How far two models of one trait agree on their markers' effects.",
+    key=PAIR_KEY,
+    columns=(
+        *PAIR,
+        integer("n_markers", "The markers in both; between training sets, those of the joint panel."),
+        real("pearson", "The correlation of the effects, for the same allele.", nullable=True),
+    ),
+)
+
+CROSS_ABILITY = Table(
+    "cross_ability",
+    "One institute's model against another institute's trials, on genotypes that the model was not trained on.",
+    key=(*MODEL_KEY, "institute"),
+    columns=(TRAIT, MODEL, TRAINING, TESTED_AT, *COUNTS, ABILITY, *INTERVAL, ACCURACY, BIAS),
+)
+
+EXCHANGE_LIST = Table(
+    "exchange_list",
+    "One clone that an institute might ask another for. It has neither that clone nor a likely duplicate.",
+    key=(*MODEL_KEY, "institute", "rank"),
+    columns=(
+        TRAIT,
+        MODEL,
+        text("training", "The institute that would ask, and whose model ranks the clones."),
+        text("institute", "The institute that has the clone."),
+        integer("rank", "Its place on this list, from 1."),
+        CLONE,
+        real("gebv", "Its breeding value under the asking institute's model."),
+        real("reliability", "The reliability of that value, if the model holds in both institutes."),
+        real("cross_ability", "The measured predictive ability, from the table `cross_ability`.", nullable=True),
+        text("warning", "Why this order is not to be trusted; NULL if it beats chance.", nullable=True),
+    ),
+)

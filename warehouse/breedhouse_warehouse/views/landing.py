@@ -1,0 +1,53 @@
+"""What became of each file and each row."""
+
+from breedhouse_warehouse.declare import View, all_tables, integer, text
+from breedhouse_warehouse.tables.common import FILE, INSTITUTE
+from breedhouse_warehouse.tables.landing import LANDED_FILES
+from breedhouse_warehouse.tables.trials import OBSERVATIONS, SET_ASIDE, TRIAL_FILES
+
+FILE_TABLES = tuple(table for table in all_tables().values() if table.columns == TRIAL_FILES.columns)
+
+FILES = View(
+    "files",
+    "One file under `landing/` or `reference/`, and what became of it.",
+    sources=(LANDED_FILES, *FILE_TABLES),
+    columns=(
+        text("path", "The path from the site."),
+        text("institute", "The institute; NULL for files outside an institute's folder.", nullable=True),
+        text("kind", "`trials`, `genotypes`, `spectra`, `germplasm`, `reads` or `reference`.", nullable=True),
+        text("sha256", "SHA-256 of the content.", nullable=True),
+        text("status", "What became of the file.", values=("loaded", "refused", "ignored")),
+        text("message", "Place, cause and remedy if it was refused; else why it is ignored, or doubts.", nullable=True),
+        integer("rows_read", "Data rows in the version whose rows are stored.", nullable=True),
+    ),
+    # Several readers may be offered one file. A refusal outranks a load, and a load outranks being passed over.
+    sql=f"""
+        SELECT file AS path, l.institute, kind, sha256, coalesce(status, 'ignored') AS status, rows_read,
+            CASE WHEN status IS NULL THEN coalesce(ignored, 'Not read yet.') ELSE message END AS message
+        FROM landed_files l
+        LEFT JOIN ({" UNION ALL BY NAME ".join(f"SELECT * FROM {table.name}" for table in FILE_TABLES)}) USING (file)
+        WHERE kind IS DISTINCT FROM 'releases' OR status = 'refused'
+        QUALIFY row_number() OVER (PARTITION BY file ORDER BY status DESC, message) = 1
+    """,
+)
+
+ROW_COUNTS = View(
+    "row_counts",
+    "One trial file's rows: those read are those stored plus those set aside.",
+    sources=(TRIAL_FILES, OBSERVATIONS, SET_ASIDE),
+    columns=(
+        INSTITUTE,
+        FILE,
+        integer("rows_read", "Data rows in the file."),
+        integer("rows_stored", "Rows with at least one value in `observations`."),
+        integer("rows_set_aside", "Rows with none; `set_aside` says why."),
+    ),
+    sql="""
+        SELECT institute, file, rows_read, coalesce(stored, 0) AS rows_stored, coalesce(aside, 0) AS rows_set_aside
+        FROM trial_files
+        LEFT JOIN (SELECT file, count(DISTINCT (sheet, line)) AS stored FROM observations GROUP BY file) USING (file)
+        LEFT JOIN (SELECT file, count(DISTINCT (sheet, line)) AS aside FROM set_aside WHERE is_whole_row GROUP BY file)
+            USING (file)
+        WHERE rows_read IS NOT NULL
+    """,
+)
