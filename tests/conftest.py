@@ -22,6 +22,13 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever is done on disk is a site or another program, and takes seconds."""
+    for item in items:
+        if {"site", "tmp_path_factory"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def programme():
     return simulate_programme(seed=1, **SMALL)

@@ -1,10 +1,12 @@
 """The shape of the Dagster graph, and the sensor."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import dagster as dg
 import pytest
 
+from breedhouse.reports.page import all_pages
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
 from breedhouse_orchestration.definitions import defs
@@ -17,36 +19,22 @@ from breedhouse_resources.options import ScheduleOptions
 from breedhouse_resources.settings import load_settings
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING
-from tests.sites import refreshed, value, write
+from tests.sites import write
 
 
 def test_every_table_is_one_documented_asset():
     dg.Definitions.validate_loadable(defs)
     specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
-    assert set(specs) == {name for name, table in all_tables().items() if table not in BOOKKEEPING}
+    pages = {f"report_pages/{page.name}_page" for page in all_pages()}
+    assert set(specs) - pages == {n for n, table in all_tables().items() if table not in BOOKKEEPING} - {"report_pages"}
+    assert max(len(specs[page].deps) for page in pages) < 25
+    reference = specs["gebv"].metadata["dagster/code_references"].code_references[0]
+    assert "GEBV" in "".join(Path(reference.file_path).read_text().splitlines()[reference.line_number - 1 :][:2])
     assert all(spec.description and spec.metadata["dagster/column_schema"].columns for spec in specs.values())
     assert all(step.function.__doc__ for step in STEPS.values())
     partitioned = {"observations": INSTITUTE_SEASONS, "file_markers": INSTITUTES, "gebv": TRAINING_SETS}
     assert {name: specs[name].partitions_def for name in partitioned} == partitioned
     assert {"observations", "imputed_calls"} <= {dep.asset_key.to_user_string() for dep in specs["gebv"].deps}
-
-
-def test_a_run_launched_by_hand_publishes_and_leaves_empty_partitions_alone(site, monkeypatch):
-    monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
-    refreshed(site, "observations")
-    write(site, "breedhouse.toml", "[traits.hcn]\nrange = [4, 5]\n")
-    with dg.DagsterInstance.ephemeral() as instance:
-        instance.add_dynamic_partitions("institute", ["coast"])
-        instance.add_dynamic_partitions("season", ["2021", "1999"])
-        for season, expected in (("2021", 1), ("1999", 0)):
-            result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
-                instance=instance,
-                asset_selection=[dg.AssetKey("observations")],
-                partition_key=dg.MultiPartitionKey({"institute": "coast", "season": season}),
-            )
-            assert len(result.get_asset_materialization_events()) == expected
-    assert value(site, "select list(distinct institute || season) from set_aside") == ["coast2021"]
-    assert value(site, "select state from table_status where table_name = 'observations'") == "stale"
 
 
 def test_the_schedule_follows_the_settings():

@@ -8,16 +8,24 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.simulate.reads import simulate_barcodes, simulate_collection, simulate_reads
 from breedhouse_orchestration.cli import main
+from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lane
+from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.manual import PAGES
+from breedhouse_orchestration.release import release
 from breedhouse_resources.settings import load_settings
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables, all_views
 from tests.manual import DOCS, blocks, commands_of
 from tests.processes import without_network
-from tests.sites import ROOT, cli, command_line, program, query, value, write
+from tests.sites import ROOT, cli, command_line, program, query, refreshed, value, write
 
 RUN_ELSEWHERE = ("make", "dask", "dagster")
 """`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""
@@ -38,6 +46,27 @@ def demo(tmp_path_factory):
     assert "simulated" in made.stdout
     assert "SIM-" in made.stdout
     return Site.at(folder / "demo")
+
+
+@pytest.fixture(scope="module")
+def next_season(demo, tmp_path_factory):
+    """The demo after a release, with what the manual's other queries ask about. Only their tables are refreshed."""
+    site = Site.at(shutil.copytree(demo.root, tmp_path_factory.mktemp("later") / "site", symlinks=True))
+    release(site, "first", lambda: refreshed(site))
+    plots = pd.read_csv(max((site.root / "landing/coast/trials").glob("*/plots.csv")))
+    plots["root_yield"] += 10 * (plots["clone"].factorize()[0] % 2)
+    plots.loc[0, "root_yield"] = 500
+    write(site, "landing/coast/trials/2030/plots.csv", plots.to_csv(index=False))
+    calls = Genotypes.from_dosages(np.array([[0, np.nan], [1, np.nan]]), ["NEW-1", "NEW-2"], ["m1", "m2"])
+    write_vcf(landing(site.root, "genebank", "genotypes", "gaps.vcf"), calls)
+    collection, rng = (
+        simulate_collection(seed=1, n_each=2, n_snps=20, n_fixed=5, n_paralogues=2),
+        np.random.default_rng(0),
+    )
+    wells = lay_plate(collection, np.arange(6), simulate_barcodes(rng, 7), 1, rng)
+    write_key(site.root, wells)
+    write_lane(site.root, 1, simulate_reads(collection, wells, seed=1, depth=5))
+    return refreshed(site, "trial_outliers", "index_changes", "gebv_changes", "release_accuracy", "gbs_wells")
 
 
 def shim(folder):
@@ -89,12 +118,13 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
 
 
 @pytest.mark.parametrize("block", each("sql"))
-def test_queries(demo, block):
-    assert len(query(demo, block).columns)
+def test_queries(demo, next_season, block):
+    assert len(query(demo, block)) or len(query(next_season, block))
 
 
-@pytest.mark.parametrize("block", each("python"))
+@pytest.mark.parametrize("block", [block for block in each("python") if not block.id.startswith("architecture")])
 def test_python(demo, block):
+    """The example of a model is run by `test_models`."""
     done = run([sys.executable, "-c", block], demo.root)
     assert done.returncode == 0, done.stderr
 

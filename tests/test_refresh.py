@@ -46,7 +46,7 @@ def test_only_what_a_change_affects_runs_again(site):
     assert not [line for line in ran if "highland" in line]
 
     write(site, "breedhouse.toml", TRAITS.replace("lower", "higher") + GBLUP_ONLY + "[sensor]\nsettle_seconds = 9\n")
-    assert {line.split()[0] for line in run_steps(site, "gebv")} == {"fit_models"}
+    assert {line.split()[0] for line in run_steps(site, "gebv")} == {"score_clones"}
 
 
 def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel_alone(site, programme):
@@ -56,7 +56,7 @@ def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel
     write_vcf(landing(site.root, "coast", "genotypes", "new.vcf"), replace(known, clones="NEW-" + known.clones))
     ran = run_steps(site, *tables)
     assert not of_step(ran, "read_trial_files", "check_plots", "analyse_field_trials")
-    assert [line for line in ran if "highland" in line] == ["fit_models highland"]  # It scores them too.
+    assert [line for line in ran if "highland" in line] == ["score_clones highland"]  # Without fitting again.
     twins = """
         select count(*), corr(new.gebv, old.gebv) from gebv new join gebv old using (trait, model, training)
         where new.clone = 'NEW-' || old.clone
@@ -222,10 +222,10 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
     assert value(refreshed(site, "observations"), "select count(*) from observations where clone = 'NEW'") == 3
 
 
-def test_a_refresh_that_gives_way_has_published_gebv_and_leaves_no_stamp(site):
+def test_a_refresh_that_is_stopped_has_published_gebv_and_leaves_no_stamp(site):
     ran = []
     refresh(site, None, progress=ran.append, should_stop=lambda: True)
-    assert ran[-1].step == "fit_models"
+    assert ran[-1].step == "score_clones"
     states = query(site, "from table_status").set_index("table_name")["state"]
     assert states[["gebv", "fst"]].tolist() == ["fresh", "stale"]
     assert current_stamp(site, load_settings(site.settings_file)) is None

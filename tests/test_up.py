@@ -1,5 +1,6 @@
 """`breedhouse up` with real processes and a real browser."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
+from websockets.sync.client import connect
 
 from tests.browser import browser_page
 from tests.manual import commands_of
@@ -30,7 +32,10 @@ def environment(tmp_path):
 
 
 def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, environment):
+    """With today's `workspace.yaml`, and beside it a copy of the first release's, which names another module."""
     [arguments], port = commands_of("dagster"), free_port()
+    released = "load_from: [{python_module: {module_name: orchestration.definitions, location_name: released}}]"
+    arguments += ["-w", write(tmp_path, "released.yaml", released)]
     write(tmp_path, "home/dagster.yaml", "telemetry:\n  enabled: false\n")
     environment |= {"BREEDHOUSE_SITE": str(site.root), "DAGSTER_HOME": str(tmp_path / "home")}
     command = [sys.executable, "-m", "dagster", *arguments, "--port", str(port)]
@@ -38,11 +43,11 @@ def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, envi
 
     def assets():
         with suppress(httpx.TransportError):
-            asked = {"query": "{ assetNodes { assetKey { path } } }"}
+            asked = {"query": "{repositoriesOrError{... on RepositoryConnection{nodes{assetNodes{assetKey{path}}}}}}"}
             return httpx.post(f"http://127.0.0.1:{port}/graphql", json=asked, trust_env=False).text
 
     try:
-        wait_for(lambda: '"gebv"' in (assets() or ""), 120)
+        wait_for(lambda: (assets() or "").count('"gebv"') == 2, 120)
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()
@@ -87,7 +92,7 @@ def test_the_daemon_and_the_ui(site, environment):
 
 
 def _use_the_ui(site, address):
-    last_run = "select run from steps where step = 'fit_models' and part like '%coast%'"
+    last_run = "select run from steps where step = 'score_clones' and part like '%coast%'"
     before = value(site, last_run)
     with browser_page(address) as (page, _):
         page.goto(f"{address}/assets/gebv?view=lineage&lineageScope=upstream&lineageDepth=1")
@@ -98,5 +103,31 @@ def _use_the_ui(site, address):
             page.get_by_text(name, exact=True).first.wait_for()
         page.get_by_role("button", name="Materialize").first.click()
         page.get_by_role("button", name="Launch 1 run").click()
+        _watch_the_run(page, address)
         # The page's requests go through only while Playwright has the thread.
         wait_for(lambda: page.wait_for_timeout(500) or value(site, last_run) != before, 120)
+
+
+def _watch_the_run(page, address):
+    """Its events arrive over the websocket as they happen, from before its step starts until it has ended."""
+    asked = {"query": "{runsOrError(limit:1,filter:{statuses:[QUEUED,STARTING]}){... on Runs{results{id}}}}"}
+    launched = []
+
+    def is_launched():
+        page.wait_for_timeout(10)
+        reply = httpx.post(f"{address}/graphql", json=asked, trust_env=False).json()
+        launched.extend(reply["data"]["runsOrError"]["results"])
+        return launched
+
+    wait_for(is_launched, 60)
+    events = "... on PipelineRunLogsSubscriptionSuccess{messages{__typename}}"
+    subscription = f'subscription{{pipelineRunLogs(runId:"{launched[0]["id"]}"){{{events}}}}}'
+    with connect(address.replace("http", "ws") + "/graphql", subprotocols=["graphql-ws"], proxy=None) as socket:
+        socket.send(json.dumps({"type": "connection_init"}))
+        socket.send(json.dumps({"type": "start", "id": "1", "payload": {"query": subscription}}))
+        batches = []
+        while not batches or "RunSuccessEvent" not in batches[-1]:
+            if "pipelineRunLogs" in (message := socket.recv(timeout=90)):
+                batches.append(message)
+    assert "ExecutionStepStartEvent" not in batches[0]
+    assert "MaterializationEvent" in "".join(batches)

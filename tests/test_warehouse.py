@@ -120,13 +120,15 @@ def test_a_matrix_comes_back_in_key_order_and_one_changed_call_changes_its_diges
 
 def test_replacing_rows_again_and_again_does_not_grow_the_file(database):
     rng, sizes = np.random.default_rng(0), []
-    for panel in "ab" + "b" * 12:
+    for panel in "ab" + "b" * 40:
         calls = matrix_column(rng.integers(256, size=(1000, 1000), dtype=np.uint8))
         database.delete(OBSERVED_CALLS, {"panel": panel})
         database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": panel, "position": range(1000), "calls": calls}))
         with database.whole_file() as path:
             sizes.append(path.stat().st_size)
-    assert min(sizes[-3:]) <= max(sizes[:5]) + (1 << 20)  # DuckDB leaves free blocks at the end now and then.
+    # A table is rewritten once it has more deleted rows than live ones. Here those are two panels of nine blocks each.
+    assert max(sizes) <= max(sizes[:3]) + 18 * (1 << 18)
+    assert np.median(sizes[-10:]) <= max(sizes[:3])
 
 
 def test_the_view_of_calls_shows_the_file(site, programme):

@@ -1,0 +1,177 @@
+"""What Dagster shows is what happened."""
+
+import shutil
+import subprocess
+import sys
+
+import dagster as dg
+import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver, StaleStatus
+from dagster._core.loader import LoadingContextForTest
+
+from breedhouse.errors import BreedhouseError
+from breedhouse_orchestration.definitions import defs
+from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_orchestration.jobs import refresh_job
+from breedhouse_orchestration.plan import all_assets
+from breedhouse_orchestration.refresh import refresh
+from tests.sites import GBLUP_ONLY, ROOT, refreshed, value, write
+
+PLOTS = "landing/coast/trials/2021/plots.csv"
+
+
+@pytest.fixture
+def instance(site, monkeypatch):
+    monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
+    with dg.DagsterInstance.ephemeral() as instance:
+        yield instance
+
+
+def materialize(instance, table, partition):
+    """As the button in the UI does."""
+    job = defs.resolve_implicit_global_asset_job_def()
+    selection = [dg.AssetKey(table)]
+    return job.execute_in_process(
+        instance=instance, asset_selection=selection, partition_key=partition, raise_on_error=False
+    )
+
+
+def season(institute, label):
+    return dg.MultiPartitionKey({"institute": institute, "season": label})
+
+
+def reported(result):
+    return {
+        event.asset_key.to_user_string(): event.materialization for event in result.get_asset_materialization_events()
+    }
+
+
+def not_synced(instance, *tables):
+    """The partitions that the UI marks as unsynced or missing."""
+    graph = defs.resolve_asset_graph()
+    resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+    found = set()
+    for key in map(dg.AssetKey, tables):
+        partitions = graph.get(key).partitions_def
+        for partition in partitions.get_partition_keys(dynamic_partitions_store=instance) if partitions else [None]:
+            if resolver.get_status(key, partition) != StaleStatus.FRESH:
+                found.add((key.to_user_string(), partition))
+    return found
+
+
+def test_a_run_launched_by_hand_publishes_and_reports_every_table_that_it_rewrites(site, instance):
+    refresh(site, instance, select=["observations"])
+    write(site, "breedhouse.toml", "[traits.hcn]\nrange = [4, 5]\n")
+    tables = reported(materialize(instance, "observations", season("coast", "2021")))
+    assert set(tables) == {"observations", "set_aside", "trial_summary"}
+    assert tables["set_aside"].metadata["dagster/partition_row_count"].value == value(
+        site, "select count(*) from set_aside"
+    )
+    assert value(site, "select list(distinct institute || season) from set_aside") == ["coast2021"]
+    assert value(site, "select state from table_status where table_name = 'observations'") == "stale"
+
+
+def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, monkeypatch):
+    monkeypatch.setattr("breedhouse_resources.engine.work.find_program", lambda name: None)
+    write(site, "breedhouse.toml", GBLUP_ONLY + '[imputation]\nmethod = "beagle"\n')
+    stamp = refresh(site, instance, select=["gebv", "ld_blocks", "clone_matches"])
+    assert [message.split(":")[0] for message in stamp.failed] == ["impute_panel [coast]", "impute_panel [highland]"]
+    assert "no `beagle` is on the PATH" in stamp.failed[0]
+    assert value(site, "select state from table_status where table_name = 'clone_matches'") == "fresh"
+    result = materialize(instance, "gebv", "coast")
+    assert (result.success, reported(result)) == (False, {})
+    assert "Waits for impute_panel [coast], which failed" in result.failure_data_for_node("score_clones").error.message
+
+
+def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
+    tables = ("landed_files", "trial_files", "observations", "clones", "imputed_calls", "models", "gebv")
+    refresh(site, instance, select=["gebv"])
+    write(site, "landing/coast/trials/2023/plots.csv", (site.root / PLOTS).read_text())
+    refresh(site, instance, select=["observations"])
+    assert ("gebv", "coast") in not_synced(instance, *tables)
+    refresh(site, instance, select=["gebv"])
+    assert not_synced(instance, *tables) == set()
+
+    empty = (
+        instance.fetch_materializations(
+            dg.AssetRecordsFilter(dg.AssetKey("observations"), asset_partitions=["highland|2023"]), 1
+        )
+        .records[0]
+        .asset_materialization
+    )
+    assert (empty.metadata["dagster/partition_row_count"].value, "No landed file" in empty.description) == (0, True)
+    before = instance.get_latest_materialization_event(dg.AssetKey("gebv"))
+    refresh(site, instance, select=["gebv"])
+    assert instance.get_latest_materialization_event(dg.AssetKey("gebv")) == before
+
+    assert materialize(instance, "observations", season("coast", "2021")).success
+    assert materialize(instance, "observations", season("highland", "2023")).success
+    assert not_synced(instance, *tables) == set()
+    write(site, "breedhouse.toml", TRAITS.replace("[1, 9]", "[4, 5]") + GBLUP_ONLY)
+    materialize(instance, "observations", season("coast", "2021"))
+    assert ("gebv", "coast") in not_synced(instance, *tables)
+
+
+def test_a_new_dagster_home_learns_what_the_warehouse_holds(site, instance):
+    refresh(refreshed(site, "observations"), instance, select=["observations"])
+    assert (instance.get_runs_count(), not_synced(instance, "observations")) == (0, set())
+
+
+def test_runs_say_what_they_build_and_who_asked(site, instance):
+    shutil.rmtree(site.root / "landing")
+    refresh(site, instance, select=["landed_files"])
+    [by_command] = instance.get_runs()
+    assert (by_command.job_name, by_command.tags["user"]) == ("__ASSET_JOB", "breedhouse refresh")
+    assert by_command.asset_selection == {dg.AssetKey("landed_files")}
+    whole = refresh_job.execute_in_process(instance=instance, tags={"dagster/sensor_name": "landing_sensor"})
+    by_sensor = instance.get_runs(dg.RunsFilter(tags={"breedhouse/asked_by_run": whole.run_id}))
+    assert len(by_sensor) == instance.get_runs_count() - 2 > 0
+    assert {run.tags["dagster/sensor_name"] for run in by_sensor} == {"landing_sensor"}
+
+
+def test_a_step_that_cannot_be_recorded_is_not_blamed_on_the_disk(site, instance, monkeypatch):
+    monkeypatch.setattr("breedhouse_assets.framework.step.Step.run", lambda *_: 1 / 0)
+    with pytest.raises(BreedhouseError, match=r"list_files could not be recorded\. ZeroDivisionError"):
+        refresh(site, instance, select=["landed_files"])
+
+
+VERSIONS = """
+import importlib.metadata, sys
+from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.plan import all_assets
+from breedhouse_resources.engine import code
+
+def versions():
+    for function in filter(lambda value: hasattr(value, "cache_clear"), vars(code).values()):
+        function.cache_clear()
+    return {name: code.code_version(*STEPS[name].modules) for name in all_assets()} | {"whole": code.code_version()}
+
+before = versions()
+for change in sys.argv[1:]:
+    if "/" in change:
+        open(change, "a").write("\\n")
+    else:
+        real = importlib.metadata.version
+        importlib.metadata.version = lambda name, real=real, change=change: "99" if name == change else real(name)
+    after = versions()
+    print(*(name for name in before if before[name] != after[name]))
+    before = after
+"""
+
+
+def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
+    for package in ("breedhouse", *ROOT.glob("*/breedhouse_*")):
+        shutil.copytree(ROOT / package, tmp_path / (ROOT / package).name)
+    changes = ["reports/static/report.css", "reports/pages/trust.py", "reports/static/page.html", "models/two_stage.py"]
+    changes += ["mixed/solvers/spectral_kernel.py", "formats/workbook_child.py"]
+    command = [sys.executable, "-c", VERSIONS, *(f"breedhouse/{name}" for name in changes), "scipy"]
+    lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
+    css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)
+    assert all("whole" in line for line in lines)
+    assert (css, page) == (set(), {"trust_page"})
+    assert template == {name for name in all_assets() if name.endswith("_page")}
+    assert {"fit_models", "score_clones", "validate_models"} <= model <= solver
+    assert "analyse_field_trials" in solver - model
+    assert not {"read_trial_files", "impute_panel"} & solver
+    assert "read_trial_files" in child and "fit_models" not in child
+    assert "fit_models" in scipy
