@@ -30,10 +30,12 @@ class Forest:
     uses_ld_blocks, converged = False, True
 
     def fit(self, training, trait, plots=None, variances=None):
-        fitted, rows = Forest(), training.plots[trait][slice(None) if plots is None else plots].query("clone_index >= 0")
+        fitted = Forest()
+        rows = training.plots[trait][slice(None) if plots is None else plots].query("clone_index >= 0")
         fitted.intercepts = rows.groupby("institute")["value"].mean()
         fitted.means = (rows["value"] - rows["institute"].map(fitted.intercepts)).groupby(rows["clone_index"]).mean()
-        fitted.trees = RandomForestRegressor(10, random_state=0).fit(training.panel.calls.T[fitted.means.index], fitted.means)
+        fitted.trees = RandomForestRegressor(10, random_state=0)
+        fitted.trees.fit(training.panel.calls.T[fitted.means.index], fitted.means)
         return fitted
 
     def coverage(self, training, candidates):
@@ -46,7 +48,8 @@ class Forest:
         return pd.DataFrame({"gebv": self.predict(candidates), "n_markers": len(candidates.markers)})
 
     def describe(self):
-        counts = dict.fromkeys(["n_clones", "n_observations"], len(self.means)) | {"n_markers": self.trees.n_features_in_}
+        counts = dict.fromkeys(["n_clones", "n_observations"], len(self.means))
+        counts |= {"n_markers": self.trees.n_features_in_}
         return Description(counts | {"mean": 0, "var_genetic": self.means.var(), "converged": True}, self.intercepts)
 
 

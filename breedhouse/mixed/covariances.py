@@ -57,7 +57,7 @@ class FactorAnalytic:
         sizes, axes = np.linalg.eigh(sigma / np.outer(sd, sd))
         order = min(self.order, len(sigma))
         loadings = sd[:, None] * (axes * np.sqrt(0.8 * np.maximum(sizes, 0.01)))[:, ::-1][:, :order]
-        loadings = np.linalg.qr(loadings.T, mode="r").T
+        loadings = np.linalg.qr(loadings.T).R.T
         specific = np.maximum(sd**2 - (loadings**2).sum(axis=1), 0.1 * sd**2)
         return np.append(loadings[self._cells(len(sigma))], specific)
 

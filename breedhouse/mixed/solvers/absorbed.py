@@ -49,7 +49,7 @@ def _by_factor(terms: Sequence[Term]) -> list[list[Term]]:
         if term.effect_of is None:
             continue
         for group in groups:
-            if group[0].size == term.size and (group[0].effect_of == term.effect_of).all():
+            if group[0].size == term.size and np.all(group[0].effect_of == term.effect_of):
                 group.append(term)
                 break
         else:

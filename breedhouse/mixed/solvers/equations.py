@@ -51,7 +51,7 @@ class Columns:
             return sparse.hstack([*(f.z for f in self._factors), covariates, *(t.z for t in self.terms)], format="csr")
         # Each record has a 1 for each factor. To write them down is ten times as fast as to stack the factors.
         starts = dict.fromkeys(self._factors, 0) | {term: at.start for term, at in self.places.items()}
-        ones = np.column_stack([start + term.effect_of for term, start in starts.items()])  # type: ignore[operator]
+        ones = np.column_stack([term.spread(start + np.arange(term.size)) for term, start in starts.items()])
         return sparse.csr_array((np.ones(ones.size), ones.ravel(), np.arange(n + 1) * len(starts)), (n, self.size))
 
     @cached_property
