@@ -18,6 +18,13 @@ DESIGN = (
     text("col", "The plot's column in the field.", nullable=True),
     text("plot_name", "The plot's name in Breedbase or Field Book.", nullable=True),
 )
+DESCRIPTION = (
+    flag("is_check", "True if the sheet marks the entry as a check; NULL if it marks none.", nullable=True),
+    text("trial_type", "The trial's type or stage, as the sheet gives it.", nullable=True),
+    text("treatment", "The plot's treatment. Each treatment of a trial is analysed as a trial.", nullable=True),
+    text("planting_date", "As YYYY-MM-DD; as the sheet spells it if day and month are open.", nullable=True),
+    text("harvest_date", "As YYYY-MM-DD; as the sheet spells it if day and month are open.", nullable=True),
+)
 VALUE = (
     real("value", "The value, if it is a number.", nullable=True),
     text("label", "The value, if it is text.", nullable=True),
@@ -40,6 +47,7 @@ PLOT_RECORDS = Table(
         flag("is_trial_named", "False if `trial` comes from the file's name."),
         text("downloaded", "When Breedbase wrote the file, if it says so.", nullable=True),
         text("problem", "Why the row is not a plot.", nullable=True),
+        *DESCRIPTION,
     ),
 )
 
@@ -79,6 +87,7 @@ OBSERVATIONS = Table(
         *(INSTITUTE, SEASON, *DESIGN, CLONE, TRAIT, *VALUE, *SOURCE),
         integer("plot_id", "A number for the plot within its institute and season, whichever file has the value."),
         flag("is_derived", "True if the value comes from the trait's `formula`."),
+        *DESCRIPTION,
     ),
 )
 
