@@ -27,6 +27,12 @@ def load(folder, content):
         ("[traits.hcn]\nrange = [9, 1]", "least value first"),
         ('[model]\nkinds = ["blup"]', "`model.kinds` cannot be 'blup'"),
         ("[qc]\nmin_maf = 5", "line 2: `qc.min_maf` cannot be 5"),
+        ("[qc]\nmin_depth = true", "`qc.min_depth` cannot be True: write a number"),
+        ("[traits.hcn]\nrange = [false, 9]", "not true or false"),
+        ("[traits.hcn]\nlabels = { dead = false }", "`traits.hcn.labels` is not valid: write a number"),
+        ("[imputation]\nneighbours = 1000000000000", "line 2: `imputation.neighbours` cannot be"),
+        ("[trials]\nunit_factor = 1e308", "`trials.unit_factor` cannot be 1e+308: write a number no larger"),
+        ("[nirs]\nneighbours = [1, 99999999999]", "no larger"),
         ("[qc]\nmin_maf = 0,05", "line 2"),
         ('[schedule]\ncron = "yearly"', "five cron fields"),
         ('[schedule]\ntimezone = "Lagos"', "IANA"),
@@ -41,6 +47,11 @@ def test_a_mistake_is_named_with_its_place_and_remedy(tmp_path, content, message
 def test_settings_read_as_windows_saves_them(tmp_path, encoding):
     content = '[traits.hcn]\r\ncolumns = "Concentração"\r\n'.encode(encoding)
     assert load(tmp_path, content).named(TraitOptions)["hcn"].columns == ("Concentração",)
+
+
+def test_a_limit_or_a_seed_may_be_huge(tmp_path):
+    settings = load(tmp_path, "[traits.hcn]\nrange = [0, 1e99]\n[nirs]\nseed = 20250131120000\noversample = false")
+    assert settings.named(TraitOptions)["hcn"].range == (0, 1e99)
 
 
 def test_no_file_means_the_defaults(tmp_path):

@@ -1,6 +1,6 @@
 """Genetic maps."""
 
-from breedhouse.formats.genetic_map import read_genetic_map
+from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
@@ -15,7 +15,7 @@ def read_genetic_maps(work: Work) -> Rows:
 
     def read(landed: Landed) -> Reading | Ignored:
         if (found := read_genetic_map(landed.path)) is None:
-            return Ignored("It is no genetic map, which is a table with the columns marker, linkage_group and cM.")
+            return Ignored(f"It is no genetic map, which is {MAP_LAYOUT}.")
         places, rows_read, doubts = found
         return Reading({GENETIC_MAP: places}, rows_read, doubts)
 

@@ -25,6 +25,7 @@ def fill_by_ld_knn(genotypes: Genotypes, *, neighbours: int = 5, linked_markers:
     """Markers must be in genome order."""
     filled, means = genotypes.calls.copy(), mean_calls(genotypes)
     chrom = np.where(genotypes.markers["pos"].isna(), -1, genotypes.markers["chrom"].factorize()[0])
+    neighbours = min(neighbours, MAX_DONORS)
     batches = _batches(genotypes.calls)
     for clones, typed in batches:
         # A batch is compared on the markers that it has, with clones that have the markers that it lacks.

@@ -26,6 +26,7 @@ def read(folder, text):
 )
 def test_a_map_reads_however_it_is_saved(tmp_path, text):
     places, rows_read, doubts = read(tmp_path, text)
+    places = places[["marker", "linkage_group", "cm"]]
     assert (places.to_numpy().tolist(), rows_read, doubts) == ([["007", "1", 0], ["m2", "1", 12.5]], 2, [])
 
 
@@ -40,6 +41,32 @@ def test_a_map_reads_however_it_is_saved(tmp_path, text):
 )
 def test_other_files_are_passed_over(tmp_path, text):
     assert read(tmp_path, text) is None
+
+
+def test_a_table_of_positions_without_distances_is_passed_over(tmp_path):
+    assert read(tmp_path, "1\tm1\t0\t100\n1\tm2\t0\t900\n") is None
+    assert read(tmp_path, "chr1\t100\t200\t7\n") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "S2_100;100;   -0.2\nS2_900;900;    12.5\n",
+        "2\tS2_100\t-0.2\t100\n2\tS2_900\t12.5\t900\n0\tlost\t0\t0\n",
+        "2 . -0.2 100\n2  .  12.5  900\n",
+        "2 S2_100 -0.2 100 A G\n2 S2_900 12.5 900 C T\n",
+        "chr position COMBINED_rate(cM/Mb) Genetic_Map(cM)\n2 100 3.1 -0.2\n2 900 0.4 12.5\n",
+        "marker,cM\nS2_100,-0.2\nS2_900,12.5\n",
+        "chrom,bp,cM\n2,100,-0.2\n2,9e2,12.5\n",
+    ],
+)
+def test_a_map_gives_the_place_in_the_genome_by_column_or_by_name(tmp_path, text):
+    places, _, _ = read(tmp_path, text)
+    assert places.to_numpy().tolist() == [["S2_100", "2", -0.2, "2", 100], ["S2_900", "2", 12.5, "2", 900]]
+
+
+def test_a_map_in_morgans_is_doubted(tmp_path):
+    assert "morgans" in read(tmp_path, "1 a 0.01 100\n1 b 1.2 30000000\n")[2][0]
 
 
 def test_a_genome_s_index_is_passed_over_but_a_damaged_table_is_refused(tmp_path):

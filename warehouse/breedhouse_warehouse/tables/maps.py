@@ -1,6 +1,6 @@
 """Genetic maps."""
 
-from breedhouse_warehouse.declare import Table, real, text
+from breedhouse_warehouse.declare import Table, integer, real, text
 from breedhouse_warehouse.tables.common import MARKER, file_table
 
 
@@ -16,6 +16,8 @@ def map_table(name: str, row: str) -> Table:
             MARKER,
             text("linkage_group", "The linkage group."),
             real("cm", "The position in centimorgans."),
+            text("chrom", "The chromosome, spelt as in `markers`, where the map or the name gives it.", nullable=True),
+            integer("pos", "The position in base pairs, where the map or the name gives it.", nullable=True),
         ),
     )
 
