@@ -103,7 +103,7 @@ def test_a_full_disk_gives_a_message_and_loses_nothing(changed, before, after, t
     own_mounts = [program("unshare"), "--map-root-user", "--mount"]
     if subprocess.run([*own_mounts, "mount", "-t", "tmpfs", "none", disk], check=False).returncode:
         pytest.skip("this system lets no user mount a file system of their own")
-    rooms = ["0", "2500", str(changed.warehouse.stat().st_size >> 10)]
+    rooms = ["0", "600", str(changed.warehouse.stat().st_size >> 10)]
     script = ["sh", "-c", ON_A_SMALL_DISK, "sh", changed.root, disk, tmp_path, " ".join(rooms), *command_line()]
     subprocess.run([*own_mounts, *script], cwd=ROOT, check=True)
     for room in rooms:

@@ -10,12 +10,10 @@ from click.testing import CliRunner
 from breedhouse.formats.hapmap_writer import write_hapmap
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.simulate.admixed import simulate_admixed
-from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import landing
-from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.site import Site
-from tests.sites import query, refreshed, run_steps, simulated_site, value, write
+from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
 
 TABLES = ("fst", "ancestry", "trees", "duplicates", "tocher_groups")
 QUICK = "[clusters]\nmax_k = 5\n[ancestry]\nmax_k = 4\n"
@@ -27,12 +25,6 @@ def genebank(folder, panel, passport=None, settings=QUICK):
         passport.to_csv(landing(folder, "bank", "germplasm", "passport.csv"), index=False)
     write(folder, "breedhouse.toml", settings)
     return Site.at(folder)
-
-
-def page_of(site):
-    with open_session(site) as session:
-        STEPS["draw_report"].run(session, {"page": "diversity"})
-        return "".join(html for (html,) in session.database.query("SELECT html FROM report_pages"))
 
 
 def notes(site):
@@ -89,7 +81,7 @@ def test_origins_come_from_coordinates_or_else_the_country(raw_gbs):
 
 
 def test_the_page_shows_it_all_and_keeps_text_as_text(raw_gbs):
-    html = page_of(raw_gbs)
+    html = page_of(raw_gbs, "diversity")
     for heading in ("Clusters", "Ancestry", "Relationships", "Groups", "Origins", "Core collection"):
         assert f"<h2>{heading}</h2>" in html
     assert "<b>$odd$" not in html
@@ -140,6 +132,6 @@ def test_tiny_and_uniform_panels_do_not_fail(tmp_path, programme, n_clones, n_ge
     write_vcf(landing(tmp_path, "bank", "genotypes", "calls.vcf"), panel)
     write(tmp_path, "breedhouse.toml", QUICK)
     site = refreshed(Site.at(tmp_path), *TABLES)
-    assert ("Likely duplicates" in page_of(site)) == (n_genotypes < n_clones)
+    assert ("Likely duplicates" in page_of(site, "diversity")) == (n_genotypes < n_clones)
     copies = np.bincount(np.arange(n_clones) % n_genotypes)
     assert value(site, "SELECT count(*) FROM duplicates") == sum(copies * (copies - 1) // 2)

@@ -108,7 +108,7 @@ def test_a_changed_fam_reads_the_bed_again(tmp_path):
 
 
 def test_the_example_settings_are_valid(tmp_path):
-    example = (ROOT / "orchestration" / "example_settings.toml").read_text()
+    example = (ROOT / "orchestration/breedhouse_orchestration" / "example_settings.toml").read_text()
     settings = load_settings(write(tmp_path, "breedhouse.toml", re.sub(r"(?m)^# ", "", example)))
     assert "root_weight" in settings.plain("traits", "root_yield")["formula"]
 

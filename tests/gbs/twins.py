@@ -6,11 +6,6 @@ from collections import Counter
 import numpy as np
 
 from breedhouse.gbs.tags import unpack
-from breedhouse.reports.html import page_html
-from breedhouse_assets.reports import PAGES, Tables
-from breedhouse_resources.engine.session import open_session
-from breedhouse_resources.engine.work import Work
-from breedhouse_warehouse.declare import relation, tables_behind
 
 PSTI_MSPI = (["TGCAG"], ["CTGCA(?=G|AGATCG)", "CCG(?=G|AGATCG)"])
 APEKI = (["CAGC", "CTGC"], ["GC[AT]G(?=C|AGATCG)"])
@@ -48,13 +43,3 @@ def fastq(reads):
 
 def pieces(reads):
     return [np.frombuffer(fastq(reads), np.uint8)]
-
-
-def drawn(site, name):
-    """One page of the report, without building what the other pages need."""
-    page = PAGES[name]
-    may_read = [table for source in page.tables for table in tables_behind(relation(source))]
-    with open_session(site) as session:
-        return page_html(
-            list(page.build(Tables(Work(session, "test", {}, may_read=may_read, waits_for_failures=False))))
-        )

@@ -109,7 +109,7 @@ def test_without_positions_only_blocks_and_haplotypes_are_missing(tmp_path, prog
     )
     site = simulated_site(tmp_path, replace(unplaced, genotypes={"coast": unplaced.genotypes["coast"]}), TRAITS)
     run_steps(site, *TABLES)
-    assert "haplotype: The panel has no LD blocks: its markers have no positions." in notes(site)
+    assert "hcn (haplotype): The panel has no LD blocks: its markers have no positions." in notes(site)
     assert value(site, "select count(*) from ld_blocks") == 0
     assert value(site, "select count(*) from cv_summary where model = 'gblup' and scheme = 'kfold'") == 1
     assert pages(site)["associations"].count("<img") == 1

@@ -9,8 +9,7 @@ from breedhouse.selection.index import SelectionError, growing_clones, index_ter
 from breedhouse.selection.options import IndexOptions
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_resources.site import Site
-from tests.selection.pages import page_text
-from tests.sites import query, refreshed, run_steps, simulated_site, value, write
+from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
 
 SETTINGS = """
 [model]
@@ -130,7 +129,7 @@ def test_bad_indices_say_what_is_wrong_and_stop_nothing_else(selected):
 
 
 def test_the_page_has_the_crosses_and_the_warnings(selected):
-    page = page_text(selected, "selection")
+    page = page_of(selected, "selection")
     assert "crossing_sheet_main_joint" in page
     assert "Did you mean <code>root_yield</code>?" in page
 
@@ -170,6 +169,6 @@ def test_an_unreplicated_and_disconnected_trial_is_named_without_any_genotypes(t
         "select check_name, subject, message like '%island%' from notes where check_name like 'trials%' order by 1",
     )
     assert found.to_numpy().tolist() == [["trials_are_connected", "hcn", True], ["trials_are_replicated", "hcn", True]]
-    page = page_text(site, "trials")
+    page = page_of(site, "trials")
     assert all(part in page for part in ("disconnected_trials", "weak_trials", "columns 1–15 across", "gxe_variance"))
-    assert page_text(site, "selection") == ""
+    assert page_of(site, "selection") == ""

@@ -27,8 +27,7 @@ from breedhouse_orchestration.refresh import refresh
 from breedhouse_orchestration.release import FROZEN, release
 from breedhouse_resources.inventory import scan
 from breedhouse_resources.site import Site
-from tests.selection.pages import page_text
-from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, query, run_steps, simulated_site, value, write
+from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, page_of, query, run_steps, simulated_site, value, write
 
 INDEX = "[indices.main]\nweights = { root_yield = 2, hcn = -1 }\n[crosses]\nn = 6\n"
 NEEDED = (*FROZEN, "input_changes", "files")
@@ -107,7 +106,7 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     [(subject, message)] = query(copy, "select subject, message from notes where step = 'compare_with_releases'").values
     assert subject == "hcn (gblup, coast)"
     assert "release first" in message
-    page = page_text(copy, "selection")
+    page = page_of(copy, "selection")
     assert all(
         part in page for part in ("Since release first", "correlate at only", "gebv_changes", "release_accuracy")
     )
@@ -196,7 +195,7 @@ def test_a_site_without_results_releases_nothing(tmp_path):
 
 def test_the_seasonal_job_refreshes_and_then_releases(copy, monkeypatch):
     monkeypatch.setenv("BREEDHOUSE_SITE", str(copy.root))
-    monkeypatch.setattr(schedules, "refresh", lambda site, instance: refresh(site, None, select=NEEDED))
+    monkeypatch.setattr(schedules, "refresh", lambda site, instance, asked_by: refresh(site, None, select=NEEDED))
     write(copy, "breedhouse.toml", TRAITS + GBLUP_ONLY + INDEX.replace("n = 6", "n = 4"))
     assert schedules.season_job.execute_in_process(instance=dg.DagsterInstance.ephemeral()).success
     last = value(copy, "from last_release")

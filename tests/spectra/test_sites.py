@@ -4,13 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.reports.html import page_html
-from breedhouse_assets.reports import PAGES, Tables
-from breedhouse_resources.engine.session import open_session
-from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import Site
-from breedhouse_warehouse.declare import all_tables
-from tests.sites import query, refreshed, run_steps, shared, value, write
+from tests.sites import page_of, query, refreshed, run_steps, shared, value, write
 from tests.spectra.labs import NM, QUICK, as_csv, lab
 
 TABLES = ("nirs_predictions", "nirs_instruments", "spectral_pca")
@@ -26,12 +21,6 @@ def lab_site(folder, settings=QUICK + 'targets = ["dry_matter"]\n'):
     write(folder, "landing/lab/trials/2021/plots.csv", plots.to_csv(index=False))
     write(folder, SCANS + "scans.csv", as_csv(ids[["trial", "plot"]].assign(instrument="QST"), spectra))
     return Site.at(folder), ids, spectra
-
-
-def page(site, name):
-    with open_session(site) as session:
-        work = Work(session, "test", {}, may_read=list(all_tables().values()), waits_for_failures=False)
-        return page_html(list(PAGES[name].build(Tables(work))))
 
 
 def notes(site, step):
@@ -80,8 +69,8 @@ def test_bad_input_is_set_aside_with_its_cause_and_the_rest_goes_on(tmp_path):
     assert value(site, "SELECT count(*) FROM spectral_heritability WHERE instrument = 'QST'") == 2 * len(NM)
     assert query(site, "SELECT sum(share) AS s FROM nirs_class_shares GROUP BY trial")["s"].round(9).tolist() == [1, 1]
     assert query(site, "FROM nirs_instruments")["n_plots"].tolist() == [120, 120]
-    assert "published (optimistic)" in page(site, "nirs")
-    assert "it is saturated" in page(site, "spectra")
+    assert "published (optimistic)" in page_of(site, "nirs")
+    assert "it is saturated" in page_of(site, "spectra")
 
 
 def test_a_site_whose_only_scans_are_unusable(tmp_path):
@@ -90,7 +79,7 @@ def test_a_site_whose_only_scans_are_unusable(tmp_path):
     write(tmp_path, "landing/other/spectra/empty.csv", "")
     site = refreshed(Site.at(tmp_path), *TABLES)
     assert value(site, "SELECT count(*) FROM nirs_models") == 0 and "it is flat" in notes(site, "check_scans")
-    assert "it is flat" in page(site, "spectra") and not page(site, "nirs")
+    assert "it is flat" in page_of(site, "spectra") and not page_of(site, "nirs")
 
 
 REAL = """
