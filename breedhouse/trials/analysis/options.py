@@ -1,22 +1,40 @@
-"""Settings for the analysis of each trial."""
+"""Settings for the analysis of each trial, and for genetic gain."""
 
 from typing import ClassVar
 
 from pydantic import Field
 
-from breedhouse.options import Options
+from breedhouse.options import Names, Options
 
 DESIGNS = ("complete blocks", "incomplete blocks", "augmented", "no blocks", "unreplicated")
+VERDICTS = ("sound", "weak", "no signal", "suspect", "not judged")
 
 
 class TrialAnalysisOptions(Options):
-    """The analysis of each trial on its own, which `two_stage` builds on."""
+    """The analysis of each trial on its own, which `merit` and `two_stage` build on."""
 
     section: ClassVar[str] = "trial_analysis"
 
+    spatial: bool = True
+    """Fit a smooth surface where plots have rows and columns, and keep it where AIC prefers it."""
     outlier_limit: float = Field(default=3.3, ge=2)
     """A plot whose residual is beyond this many residual SDs is listed and left out. A large number keeps all."""
+    drop_outliers: dict[str, bool] = Field(default={}, examples=[{"hcn": True, "root_yield": False}])
+    """By trait: whether outliers are left out. Unless set, they are, except for scores and skewed counts."""
+    keep: dict[str, dict[str, Names]] = Field(default={}, examples=[{"root_yield": {"AYT-2023": ["TMEB419"]}}])
+    """By trait and trial: the clones whose values have been checked, and are never outliers."""
+    covariates: dict[str, str] = Field(default={}, examples=[{"root_yield": "plants_harvested"}])
+    """By trait: another trait of the same plots, for which it is adjusted within each trial."""
     min_residual_df: int = Field(default=4, ge=1)
     """A trial needs this many residual degrees of freedom, and a design term is fitted only if it leaves as many."""
     min_trials_for_stability: int = Field(default=4, ge=3)
     """A clone's stability is given if it grew in this many trials."""
+
+
+class GainOptions(Options):
+    """The genetic trend and realised gain."""
+
+    section: ClassVar[str] = "gain"
+
+    checks: Names = Field(default=(), examples=[("TMEB419", "TMS30572")])
+    """Check clones, besides those that the sheets mark or that the trials' layout shows."""

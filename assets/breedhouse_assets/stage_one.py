@@ -1,0 +1,20 @@
+"""Reads what stage one needs, alike for the trials' own tables and for the models."""
+
+from typing import Any
+
+import pandas as pd
+
+from breedhouse.trials.analysis.options import TrialAnalysisOptions
+from breedhouse.trials.analysis.trait_rules import PLOT, with_trait_rules
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
+
+SETTINGS = ("spatial", "outlier_limit", "drop_outliers", "keep", "covariates", "min_residual_df")
+
+
+def plots_for_stage_one(work: Work, *columns: str, **where: Any) -> tuple[pd.DataFrame, TrialAnalysisOptions]:
+    """Some columns of `observations`, with each value's `may_drop` and `covariate`; and the settings."""
+    options = work.options(TrialAnalysisOptions, *SETTINGS)
+    needed = ["institute", "trial", "clone", "trait", "value", *(PLOT if options.covariates else [])]
+    observations = work.read(OBSERVATIONS, *dict.fromkeys([*columns, *needed]), **where)
+    return with_trait_rules(observations, options), options
