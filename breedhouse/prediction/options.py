@@ -8,10 +8,14 @@ from breedhouse.discovery import module_names
 from breedhouse.options import Count, OneOrMore, Options, Share
 
 MODEL_NAMES = tuple(module_names("breedhouse.models"))
+"""The models of `gebv`."""
+MERIT_MODEL = "merit"
 if TYPE_CHECKING:
     ModelKind = str
+    AnyModel = str
 else:
     ModelKind = Literal[MODEL_NAMES]
+    AnyModel = Literal[(MERIT_MODEL, *MODEL_NAMES)]
 EnvironmentPart = Literal["season", "trial", "location", "rep", "block"]
 
 

@@ -1,0 +1,113 @@
+"""The recommended value of every clone, and what it rests on."""
+
+from dataclasses import replace
+
+from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, MARKER, TRAINING, TRAIT
+from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
+
+_KEY = ("trait", "training", "clone")
+_UNKNOWN = "NULL where nothing tells the clones' variance from the error's."
+_VALUES = (
+    real("breeding_value", "What it passes on: a deviation from the tested clones, in the trait's unit."),
+    real("breeding_pev", f"The prediction error variance of `breeding_value`. {_UNKNOWN}", nullable=True),
+    real("breeding_reliability", "1 − `breeding_pev` / its variance before any data. See `caution`.", nullable=True),
+    real("clone_value", "What it yields itself: `breeding_value` with dominance, inbreeding and the rest."),
+    real("clone_pev", f"The prediction error variance of `clone_value`. {_UNKNOWN}", nullable=True),
+    real("clone_reliability", "1 − `clone_pev` / its variance before any data. See `caution`.", nullable=True),
+    real("predicted", "`clone_value` plus one mean for the whole list, so on the trait's scale."),
+    flag("has_dna", "True if its markers were used, whichever institute typed it."),
+    integer("n_plots", "Its plots of this trait in this training set, without outliers."),
+    integer("n_trials", "The trials that they are in."),
+)
+
+MERIT = Table(
+    "merit",
+    "How good one clone is for one trait, as a parent and as a variety: the recommended answer.",
+    key=_KEY,
+    columns=(
+        TRAIT,
+        TRAINING,
+        CLONE,
+        text("institute", "The training institute if the clone is one of its own, else the clone's main institute."),
+        integer("parent_rank", "1 is the best `breeding_value`; NULL if the data say nothing of it.", nullable=True),
+        integer("variety_rank", "1 is the best `clone_value`; NULL if the data say nothing of it.", nullable=True),
+        *_VALUES,
+        text("class", "The trait's class for `predicted`, where the settings give classes.", nullable=True),
+        text("same_as", "Its likely duplicates, joined by `, `; NULL if it has none.", nullable=True),
+        text("caution", "Why the row deserves less trust than its reliability suggests; else NULL.", nullable=True),
+        flag("fails_validation", "True if clones like this one are foretold no better than by chance."),
+        flag("is_recommended", "True for one training set of each trait: `joint`, or else the one with most plots."),
+    ),
+)
+
+CLONE_INSTITUTES = Table(
+    "clone_institutes",
+    "One clone, and one of the institutes that it belongs to.",
+    key=("clone", "institute"),
+    columns=(
+        CLONE,
+        text("institute", "One that grew or genotyped it; for a clone with neither, one whose files name it."),
+    ),
+)
+
+MERIT_ESTIMATES = Table(
+    "merit_estimates",
+    "One clone's values as the model gives them. `merit` adds ranks, classes and cautions: query that.",
+    key=_KEY,
+    columns=(
+        *(TRAIT, TRAINING, CLONE, *_VALUES),
+        text("doubt", "What the fit itself has against this row; else NULL.", nullable=True),
+    ),
+)
+
+MERIT_VARIANCES = replace(
+    VARIANCE_COMPONENTS, name="merit_variances", row="The rows of `variance_components` that are of `merit`."
+)
+
+TRAIT_CORRELATIONS = Table(
+    "trait_correlations",
+    "Two traits that were measured on the same clones. Each pair is listed once, in alphabetical order.",
+    key=("training", "trait_a", "trait_b"),
+    columns=(
+        TRAINING,
+        text("trait_a", "One trait. `dry_matter (NIRS)` is what a calibration foretells of `dry_matter`."),
+        text("trait_b", "The other."),
+        real("genetic", "The correlation of breeding values; NULL if either does not vary.", nullable=True),
+        real("genetic_se", "Its standard error.", nullable=True),
+        real("residual", "The correlation of one clone's errors in one trial.", nullable=True),
+        integer("n_clones", "The clones that the estimate rests on."),
+    ),
+)
+
+MERIT_PREDICTORS = Table(
+    "merit_predictors",
+    "One of the predictors that `merit` combines for one trait.",
+    key=("trait", "training", "predictor"),
+    columns=(
+        TRAIT,
+        TRAINING,
+        text("predictor", "Which one.", values=("mixed_model", "gaussian_kernel", "random_forest")),
+        real("weight", "Its share in what the markers say of a clone value. The weights sum to 1."),
+        text("detail", "For the mixed model: its large loci, helping traits and inbreeding effect.", nullable=True),
+    ),
+)
+
+MERIT_EFFECTS = Table(
+    "merit_effects",
+    "One marker's effects in `merit`'s mixed model. With x a dosage and h = 1 − |x − 1|, and but for a constant, a "
+    "breeding value is Σ `additive` × (x − `mean_dosage`), and the markers' part of a clone value is "
+    "Σ `clone_additive` × (x − `mean_dosage`) + `dominance` × (h − `mean_heterozygosity`).",
+    key=("trait", "training", "marker"),
+    columns=(
+        TRAIT,
+        TRAINING,
+        MARKER,
+        text("panel", "The panel that names the marker and its counted allele; as a rule the training set's own."),
+        real("additive", "The effect on the breeding value of one more copy of the counted allele."),
+        real("clone_additive", "Half the difference between the two homozygotes' clone values."),
+        real("dominance", "The heterozygote less the mean of the homozygotes, with inbreeding depression."),
+        real("mean_dosage", "The mean dosage in the panel."),
+        real("mean_heterozygosity", "2pq in the panel."),
+    ),
+)
