@@ -162,13 +162,8 @@ for change in sys.argv[1:]:
 def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     for package in ("breedhouse", *ROOT.glob("*/breedhouse_*")):
         shutil.copytree(ROOT / package, tmp_path / (ROOT / package).name)
-    changes = [
-        "reports/static/report.css",
-        "reports/pages/synteny.py",
-        "reports/static/page.html",
-        "models/two_stage.py",
-    ]
-    changes += ["mixed/solvers/spectral_kernel.py", "formats/workbook_child.py"]
+    changes = ["reports/static/report.css", "reports/pages/synteny.py", "reports/static/page.html"]
+    changes += ["models/two_stage.py", "mixed/solvers/spectral_kernel.py", "formats/workbook_child.py"]
     command = [sys.executable, "-c", VERSIONS, *(f"breedhouse/{name}" for name in changes), "scipy"]
     lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
     css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)

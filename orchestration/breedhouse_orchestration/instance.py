@@ -24,10 +24,9 @@ def _open(home: Path) -> dg.DagsterInstance:
     config = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
-        # One file for all runs: by default Dagster makes a database for each, which costs more than most steps do.
         "event_log_storage": {
-            "module": "dagster._core.storage.event_log",
-            "class": "ConsolidatedSqliteEventLogStorage",
+            "module": "breedhouse_orchestration.event_log",
+            "class": "EventLog",
             "config": {"base_dir": str(home / "history")},
         },
         # Everything that a run logs is in the event log; capturing its output too would start two processes a run.

@@ -15,11 +15,22 @@ import pytest
 
 from breedhouse_resources.settings import sections
 from breedhouse_resources.site import Site
+from breedhouse_warehouse.published import open_published
 from tests.sites import ROOT, cli, program, query, value, write
 
 RELEASED = "783fff42fc9790223d64d76fbd2fb8f88b2a63fb"
 """Warehouse format 1 and release format 1."""
 REFUSED = "landing/coast/trials/2030/late.csv"
+QUICK = '\n[validation]\nschemes = ["kfold"]\nfolds = 2\n'
+RELEASE = """
+from orchestration.refresh import refresh
+from orchestration.release import release
+from resources.site import Site
+
+site = Site.at("../old")
+release(site, "first", lambda: refresh(site, None))
+"""
+"""As the command does, but without a Dagster run for each step. The refresh after it has those."""
 COLUMNS = "select table_name, column_name, data_type from duckdb_columns() where not internal"
 
 
@@ -58,7 +69,8 @@ def sites(tmp_path_factory):
     old = Site.at(folder / "old")
     late = min((old.root / "landing/coast/trials").glob("*/plots.csv")).read_text().splitlines()[:60]
     write(old, REFUSED, "\n".join(late))
-    released("release", "first")
+    write(old, "breedhouse.toml", old.settings_file.read_text() + QUICK)
+    subprocess.run([sys.executable, "-c", RELEASE], cwd=folder / "code", check=True)
     write(old, REFUSED, "\n".join([*late, '"an open quote']))
     released("refresh", exits=1)
     new = Site.at(shutil.copytree(old.root, folder / "new", symlinks=True))
@@ -78,11 +90,12 @@ def in_both(sites, table, order="all", where="true"):
 
 
 def test_every_table_and_column_still_answers_with_the_same_type(sites):
-    for table, columns in query(sites.old, COLUMNS).groupby("table_name"):
-        types = query(sites.new, f"describe {table}").set_index("column_name")["column_type"]
-        assert types[columns["column_name"]].tolist() == columns["data_type"].tolist(), table
-        count = f"select count(*) > 0 from (from {table} limit 1)"
-        assert value(sites.new, count) >= value(sites.old, count) or table == "notes", table
+    with open_published(sites.old.warehouse) as old, open_published(sites.new.warehouse) as new:
+        for table, columns in pd.DataFrame(old.records(COLUMNS)).groupby("table_name"):
+            types = {row["column_name"]: row["column_type"] for row in new.records(f"describe {table}")}
+            assert [types.get(name) for name in columns["column_name"]] == columns["data_type"].tolist(), table
+            first_row = f"select 1 from {table} limit 1"
+            assert new.records(first_row) or not old.records(first_row), table
     assert query(sites.new, "from table_status where state != 'fresh'").empty
 
 
