@@ -1,0 +1,32 @@
+"""Where an institute's data is pulled from. It stands here because `InstituteOptions` holds it."""
+
+import re
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from breedhouse.options import Names, Options
+
+_ADDRESS = r"https?://(\[[0-9A-Fa-f:]+\]|[\w.-]+)(:[0-9]{1,5})?(/[^\s?#]*)?"
+
+
+class BrapiOptions(Options):
+    """The institute's Breedbase or other BrAPI 2 server, from which `breedhouse pull` fetches its data."""
+
+    url: str | None = Field(default=None, examples=["https://breedbase.example.org/brapi/v2"])
+    """The address of the server's BrAPI. Without one, nothing is fetched."""
+    programs: Names = Field(default=(), examples=[("IITA",)])
+    """The breeding programmes to fetch, by name. Default: all."""
+    token_env: str | None = Field(default=None, examples=["IITA_BRAPI_TOKEN"])
+    """The name of the environment variable that holds the access token, never the token itself."""
+    variant_sets: Names | None = Field(default=None, examples=[("GBS 2021",)])
+    """The sets of genotypes to fetch, by name or id; `[]` for none. Default: all those of the programmes."""
+
+    @model_validator(mode="after")
+    def _holds_no_secret(self) -> Self:
+        """Checked here and not field by field, where the message would repeat what may be a password."""
+        if self.url is not None and not re.fullmatch(_ADDRESS, self.url):
+            raise ValueError('write `url` as "https://host/brapi/v2", with no password, token or query in it')
+        if self.token_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", self.token_env):
+            raise ValueError("write in `token_env` the name of an environment variable, in capitals, not the token")
+        return self
