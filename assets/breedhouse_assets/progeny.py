@@ -1,0 +1,192 @@
+"""What the prediction of crosses rests on: the files' phase, the markers' places, and the parents' haplotypes."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.errors import BreedhouseError
+from breedhouse.formats.genotypes import recognise_genotypes
+from breedhouse.formats.vcf_phase import read_phase
+from breedhouse.genotypes.match import Match, match_markers
+from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, Genotypes, hard_calls
+from breedhouse.progeny.cohort import add_file_phase, cohort_of, phase_from_parents, with_file_phase
+from breedhouse.progeny.options import PhasingOptions
+from breedhouse.progeny.packing import unpack_phase
+from breedhouse.progeny.parents import Parents
+from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT, phase_clones
+from breedhouse.progeny.places import map_notes, place_markers
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
+from breedhouse_assets.framework.step import Rows
+from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
+from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel
+from breedhouse_resources.beagle_phase import beagle_phaser
+from breedhouse_resources.engine.work import Work
+from breedhouse_resources.site import JOINT
+from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.tables.genotypes import (
+    FILE_MARKERS,
+    FILE_SAMPLES,
+    GENOTYPE_FILES,
+    IMPUTED_CALLS,
+    MARKERS,
+    PANEL_CLONES,
+)
+from breedhouse_warehouse.tables.identity import CLONE_NAMES, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.maps import GENETIC_MAP
+from breedhouse_warehouse.tables.progeny import FILE_PHASE, MARKER_PLACES, PARENT_PHASE, PHASE_FILES
+from breedhouse_warehouse.validate import matrix_column
+
+__all__ = ["PARENT_PHASE", "PARENT_TABLES", "phased_parents"]
+
+MAP_SOURCES = [table for table in all_tables().values() if table.columns == GENETIC_MAP.columns]
+PARENT_TABLES = (*IMPUTED_TABLES, MARKER_PLACES, FILE_PHASE, FILE_SAMPLES, FILE_MARKERS, CLONE_NAMES, PEDIGREE_CHECKS)
+"""What `phased_parents` reads."""
+
+
+@table_asset(PHASE_FILES, FILE_PHASE, reads=[GENOTYPE_FILES], per=per_institute("genotypes"), checks=FILE_CHECKS)
+def read_file_phase(work: Work) -> Rows:
+    """Keeps the phase of an institute's VCF files. Only the crosses need it, so the GEBVs do not wait for it."""
+    loaded = work.read(GENOTYPE_FILES, "file", "rows_read", status="loaded", **work.part)
+    with_calls = set(loaded.loc[loaded["rows_read"] > 0, "file"])
+
+    def read(landed: Landed) -> Reading | Ignored:
+        if landed.file not in with_calls or recognise_genotypes(landed.path)[0] != "VCF":
+            return Ignored("It is not a VCF that has been loaded.")
+        rows, packed, doubts = read_phase(landed.path)
+        if not len(rows):
+            return Ignored(" ".join(doubts) or "It has no phased heterozygous call.")
+        return Reading(
+            {FILE_PHASE: pd.DataFrame({"position": rows, "phase": matrix_column(packed)})}, len(rows), doubts
+        )
+
+    return read_landed(
+        work, "genotypes", PHASE_FILES, [FILE_PHASE], read, depends_on=lambda landed: landed.file in with_calls
+    )
+
+
+@table_asset(MARKER_PLACES, reads=[MARKERS, IMPUTED_CALLS, *MAP_SOURCES], per=PER_PANEL)
+def place_on_map(work: Work) -> Rows:
+    """Gives a panel's markers their places in cM: from a map by name or by position, or else at a set rate per Mb."""
+    kept = work.read(IMPUTED_CALLS, "position", **work.part)
+    if kept.empty:
+        return {}
+    markers = work.read(MARKERS, "marker", "chrom", "pos", "position", **work.part).merge(kept)
+    maps = pd.concat([work.read(table) for table in MAP_SOURCES])
+    if work.key != JOINT:
+        maps = maps[maps["institute"].isna() | (maps["institute"] == work.key)]
+    cm_per_mb = work.options(PhasingOptions, "cm_per_mb").cm_per_mb
+    places = place_markers(markers, maps, cm_per_mb)
+    for note in map_notes(places, cm_per_mb):
+        work.skip(f"{work.key}, genetic map", note)
+    return {MARKER_PLACES: places}
+
+
+def phased_parents(work: Work, panel: Genotypes, clones: Sequence[str]) -> tuple[Parents, pd.DataFrame]:
+    """Some clones at the markers of `panel`, the imputed panel of `work`'s training set; and rows of `parent_phase`.
+
+    Each is phased in its own institute's panel, which has its relatives and all of its markers. Where a clone lacks a
+    marker, it has the panel's mean and does not segregate.
+    """
+    wanted = pd.Index(clones)
+    calls = np.repeat(np.rint(panel.frequencies() * FULL).astype(np.uint8)[:, None], len(wanted), axis=1)
+    phase = np.zeros(calls.shape, np.int8)
+    known = np.zeros(calls.shape, np.int8)
+    homes = np.full(len(wanted), None)
+    for institute, home, match, served in _home_panels(work, panel, wanted):
+        own, own_phase, own_known = _phased(work, institute, home, served)
+        cells = np.ix_(match.in_a, wanted.get_indexer(own.index))
+        calls[cells] = match.oriented(own)
+        phase[cells] = _oriented(own_phase, match)
+        known[cells] = own_known[match.in_b]
+        homes[cells[1].ravel()] = institute
+    parents = Parents(wanted.to_numpy(object), _places(work, work.key, panel), calls, phase, pd.notna(homes))
+    rows = {
+        "clone": wanted,
+        "panel": homes,
+        "n_heterozygous": np.count_nonzero(phase, axis=0),
+        "n_from_file": (np.abs(known) == FROM_FILE).sum(axis=0),
+        "n_from_parents": (np.abs(known) == FROM_PARENT).sum(axis=0),
+        "method": work.options(PhasingOptions, "method").method,
+    }
+    return parents, pd.DataFrame(rows)[parents.has_dna]
+
+
+def _home_panels(work: Work, panel: Genotypes, wanted: pd.Index) -> Iterator[tuple[str, Genotypes, Match, pd.Index]]:
+    """Each institute whose calls are used, its panel, how that matches the training set's, and the clones it serves.
+
+    A clone outside the training set's panel is taken from the institute that shares most markers with it.
+    """
+    members = work.read(PANEL_CLONES, "panel", "clone", "institute", left_out=None)
+    members = members[members["clone"].isin(wanted)]
+    inside = members[members["panel"] == work.key]
+    outside = members[(members["panel"] != JOINT) & ~members["clone"].isin(inside["clone"])]
+    offers = pd.concat([inside, outside])
+    homes = {}
+    for institute in sorted(offers["institute"].unique()):
+        if institute == work.key:
+            every = np.arange(panel.n_markers)
+            homes[institute] = panel, Match(every, every, np.zeros(len(every), bool), every[:0], every[:0])
+        elif (home := imputed_panel(work, institute, common=False)).n_markers:
+            homes[institute] = home, match_markers(panel, home)
+    shared = offers["institute"].map({institute: len(match.in_a) for institute, (_, match) in homes.items()})
+    offers = offers.assign(shared=shared)[shared > 0].sort_values("shared", kind="stable")
+    for institute, own in offers.drop_duplicates("clone", keep="last").groupby("institute"):
+        yield institute, *homes[institute], pd.Index(own["clone"])
+
+
+def _phased(work: Work, institute: str, home: Genotypes, clones: pd.Index) -> tuple[Genotypes, np.ndarray, np.ndarray]:
+    """Some clones of an institute's panel, their phase, and the part of it that was known."""
+    parentage = work.read(PEDIGREE_CHECKS, "clone", "role", "parent", status="confirmed")
+    columns = cohort_of(home, list(clones), parentage)
+    cohort = home.take(clones=columns)
+    chromosomes = home.markers["chrom"].factorize(use_na_sentinel=False)[0]
+    from_files = _phase_from_files(work, institute, cohort, chromosomes)
+    known = with_file_phase(phase_from_parents(home, columns, parentage), from_files, chromosomes)
+    known *= hard_calls(cohort.calls) == 1
+    own = cohort.index.get_indexer(clones)
+    if np.array_equal(from_files[:, own] != 0, hard_calls(cohort.calls[:, own]) == 1):
+        phase = np.sign(known)
+    else:
+        phase = _phase(work, cohort.calls, _places(work, institute, home), known)
+    return cohort.take(clones=own), phase[:, own], known[:, own]
+
+
+def _phase(work: Work, calls: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+    if work.options(PhasingOptions, "method").method == "embedded":
+        return phase_clones(calls, places, known)
+    if not (program := work.program("beagle")):
+        remedy = 'Install it, or set `method = "embedded"` under [phasing]'
+        raise BreedhouseError(f"The settings ask for Beagle, but no `beagle` is on the PATH. {remedy}.")
+    with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
+        return beagle_phaser(program, Path(scratch))(calls, places, known)
+
+
+def _phase_from_files(work: Work, institute: str, cohort: Genotypes, chromosomes: np.ndarray) -> np.ndarray:
+    known = np.zeros(cohort.calls.shape, np.int8, order="F")
+    for file, phased in work.read(FILE_PHASE, "file", "position", institute=institute).groupby("file"):
+        names = work.read(CLONE_NAMES, "name", "clone", institute=institute, source="genotypes")
+        samples = work.read(FILE_SAMPLES, "position", "name", file=file).merge(names)
+        samples = samples[samples["clone"].isin(cohort.clones)]
+        markers = work.read(FILE_MARKERS, *MARKER_COLUMNS, file=file).iloc[phased["position"]].reset_index(drop=True)
+        is_named = markers[["ref", "alt"]].notna().all(axis=1).to_numpy()  # Nothing else says which allele is counted.
+        described = Genotypes(np.empty(0, object), markers, np.empty((len(markers), 0), np.uint8))
+        match = match_markers(cohort, described.take(markers=is_named))
+        packed = work.matrix(FILE_PHASE, "phase", file=file)
+        signs = np.zeros((cohort.n_markers, len(samples)), np.int8, order="F")
+        signs[match.in_a] = _oriented(unpack_phase(packed, samples["position"].to_numpy())[is_named], match)
+        for sample, column in enumerate(cohort.index.get_indexer(samples["clone"])):
+            add_file_phase(known[:, column], cohort.calls[:, column], chromosomes, signs[:, sample])
+    return np.ascontiguousarray(known)
+
+
+def _oriented(phase: np.ndarray, match: Match) -> np.ndarray:
+    return np.where(match.flipped[:, None], -phase[match.in_b], phase[match.in_b])
+
+
+def _places(work: Work, name: str, panel: Genotypes) -> pd.DataFrame:
+    places = work.read(MARKER_PLACES, "marker", "file", "linkage_group", "cm", "placed_by", panel=name)
+    return panel.markers[["marker"]].merge(places, how="left")

@@ -1,0 +1,113 @@
+"""The mean and spread of the progeny of many crosses, without a marker × marker matrix.
+
+A gamete carries x/2 + s·z/2 at a marker, where x is the parent's dosage, s the difference of its two haplotypes, and
+z = ±1 says which was passed on. Without interference, z at two markers c Morgans apart has the correlation ρ = e^(−2c)
+(Haldane 1919). With effects a on the dosage and d on heterozygosity, an offspring of f and m deviates from its
+family's mean by
+
+    Σ z_f · s_f (a + d(1 − x_m))/2  +  Σ z_m · s_m (a + d(1 − x_f))/2  −  Σ z_f z_m · s_f s_m d/2.
+
+The three sums are uncorrelated, and each has the variance Σᵢ Σⱼ uᵢ uⱼ ρᵢⱼ, with ρ² in the last. As ρ is a product over
+intervals, Σᵢ<ⱼ uᵢ ρᵢⱼ follows from its value at the marker before. With d = 0 this is the variance of Lehermeier et al.
+(2017). Wolfe et al. (2021) use dominance in cassava.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from breedhouse.parallel import in_threads, spans
+from breedhouse.progeny.effects import Effects
+from breedhouse.progeny.parents import Parents
+from breedhouse.progeny.places import is_mostly_placed, linkage_order
+
+KEPT_SHARE = 0.05
+INTENSITY = NormalDist().pdf(NormalDist().inv_cdf(1 - KEPT_SHARE)) / KEPT_SHARE
+"""The mean of the best `KEPT_SHARE` of a standard normal distribution."""
+PAIR_BLOCK = 256
+MARKER_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class CrossPredictions:
+    """Each is pairs × traits. The first two are of the progeny's breeding values, the others of their clone values."""
+
+    mean: np.ndarray
+    sd: np.ndarray
+    clone_mean: np.ndarray
+    clone_sd: np.ndarray
+
+
+def usefulness(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """The expected mean of a family's best 5 %."""
+    return mean + INTENSITY * sd
+
+
+def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> CrossPredictions:
+    """`pairs` is n × 2, of positions in `parents.clones`. The SDs are NaN unless most markers have a place.
+
+    A parent without DNA is taken to vary as the others do on average. Clone values in its crosses are given the
+    variance of the gametes' breeding values.
+    """
+    pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
+    if len(effects.additive) != len(parents.calls):
+        raise ValueError(f"there are effects of {len(effects.additive)} markers, and calls at {len(parents.calls)}")
+    if pairs.size and not 0 <= pairs.min() <= pairs.max() < len(parents.clones):
+        raise ValueError("a pair names a parent that is not there")
+    used, positions = np.unique(pairs, return_inverse=True)
+    females, males = np.ascontiguousarray(positions.reshape(-1, 2).T)
+    mean, clone_mean = _means(parents.calls.take(used, axis=1), effects, females, males)
+    if not (is_mostly_placed(parents.places) and parents.has_dna.any()):
+        return CrossPredictions(mean, np.full_like(mean, np.nan), clone_mean, np.full_like(mean, np.nan))
+    variance, clone_variance = _variances(parents, effects, pairs)
+    return CrossPredictions(mean, np.sqrt(variance.clip(0)), clone_mean, np.sqrt(clone_variance.clip(0)))
+
+
+def _means(
+    calls: np.ndarray, effects: Effects, females: np.ndarray, males: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Progeny are heterozygous with the chance (x_f + x_m − x_f x_m)/2."""
+    n_parents = calls.shape[1]
+    n_traits = effects.additive.shape[1]
+    breeding = np.zeros((n_parents, n_traits)) - effects.origin
+    linear = np.zeros((n_parents, n_traits)) + effects.offset
+    products = np.zeros((n_traits, n_parents, n_parents))
+    for rows in spans(len(calls), MARKER_BLOCK):
+        dosages = calls[rows].T / 100
+        breeding += dosages @ effects.additive[rows]
+        linear += dosages @ (effects.dominance[rows] + effects.slope[rows])
+        for trait in np.flatnonzero(effects.dominance[rows].any(axis=0)):
+            products[trait] += (dosages * effects.dominance[rows, trait]) @ dosages.T
+    mean = (breeding[females] + breeding[males]) / 2
+    return mean, mean + (linear[females] + linear[males] - products[:, females, males].T) / 2
+
+
+def _variances(parents: Parents, effects: Effects, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from breedhouse.progeny.crosses_kernel import clone_variances, gametic_variances  # Late: it loads the compiler.
+
+    order, morgans = linkage_order(parents.places)
+    linkage = np.exp(-2 * morgans)
+    phase = parents.phase[order]
+    n_traits = effects.additive.shape[1]
+    gametic = np.zeros((n_traits, len(parents.clones)))
+    gametic_variances(phase, linkage, effects.additive[order], gametic)
+    gametic[:, ~parents.has_dna] = gametic[:, parents.has_dna].mean(axis=1, keepdims=True)
+    variance = gametic.T[pairs].sum(axis=1)
+    if not (effects.dominance.any() or effects.slope.any()):
+        return variance, variance
+
+    calls = np.where(phase != 0, np.uint8(100), parents.calls[order])
+    additive = (effects.additive + effects.slope)[order]
+    dominance = effects.dominance[order]
+    typed = np.flatnonzero(parents.has_dna[pairs].all(axis=1))
+    clone_variance = variance.copy()
+
+    def fill(block: slice) -> None:
+        females, males = np.ascontiguousarray(pairs[typed[block]].T, np.uint32)
+        found = np.zeros((n_traits, len(females)))
+        clone_variances(phase, calls, linkage, additive, dominance, females, males, found)
+        clone_variance[typed[block]] = found.T
+
+    in_threads(fill, spans(len(typed), PAIR_BLOCK))
+    return variance, clone_variance

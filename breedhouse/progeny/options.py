@@ -1,0 +1,18 @@
+"""Settings for phase and the genetic map."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from breedhouse.options import Options
+
+
+class PhasingOptions(Options):
+    """The parents' haplotypes and the genetic map, from which the spread of each cross is predicted."""
+
+    section: ClassVar[str] = "phasing"
+
+    method: Literal["embedded", "beagle"] = "embedded"
+    """How calls are phased where no file gives their phase: `embedded`, or `beagle` where that is installed."""
+    cm_per_mb: float = Field(default=4, ge=0.01, le=100)
+    """The rate of recombination on chromosomes that no map under `reference/` covers. The default suits cassava."""

@@ -1,0 +1,141 @@
+"""The embedded phaser.
+
+Each haplotype is taken for a mosaic of the other clones' (Li and Stephens 2003). The few that it may copy are its
+neighbours in the positional Burrows-Wheeler transform (Durbin 2014). Each round weighs, for every two successive
+heterozygous markers of a clone, whether their phase should stay or turn. The surest links are joined into runs, which
+inform the doubtful ones in the next round: the progressive phasing of Browning et al. (2021). Phase that is known from
+a parent or a file is then laid over the result, by the path that breaks the least sure links.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.genotypes.matrix import hard_calls
+from breedhouse.parallel import in_threads
+from breedhouse.progeny.places import linkage_order
+
+FROM_PARENT = 1
+FROM_FILE = 2
+"""Known phase is a sign times one of these."""
+STRENGTHS = np.array([0, 4, 1000], np.float32)
+"""The log odds that known phase is right. A parent's call may be wrong; a file's phase is kept."""
+OTHER_PROGRAM_ODDS = 1.9
+"""Just weak enough that one call of a parent turns one marker."""
+JOINED_SHARES = (0, 0, 0.3, 0.5, 0.65, 0.78, 0.87, 0.93, 0.97, 1)
+"""The share of a clone's links that each round takes as settled."""
+N_STATES = 64
+SWITCHES_PER_MORGAN = 10.0
+MISMATCH = 0.01
+MIN_SWITCH = 0.002
+
+Phaser = Callable[[np.ndarray, pd.DataFrame, np.ndarray], np.ndarray]
+"""Takes and gives what `phase_clones` does."""
+
+
+def phase_clones(calls: np.ndarray, places: pd.DataFrame, known: np.ndarray | None = None) -> np.ndarray:
+    """The first haplotype less the second, as int8 markers × clones. Markers without a place get a random phase."""
+    genotypes = hard_calls(calls)
+    known = np.zeros_like(genotypes) if known is None else known * (genotypes == 1)
+    phase = np.where(known != 0, np.sign(known), random_phase(calls))
+    in_threads(partial(_phase_group, genotypes, known, phase), linked_groups(places))
+    return phase
+
+
+def random_phase(calls: np.ndarray) -> np.ndarray:
+    """The same for the same calls."""
+    signs = 2 * np.random.default_rng(0).integers(2, size=calls.shape, dtype=np.int8) - 1
+    return signs * (hard_calls(calls) == 1)
+
+
+def linked_groups(places: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each linkage group of two markers or more: its rows in map order, and their Morgans from the first."""
+    order, morgans = linkage_order(places)
+    starts = np.flatnonzero(np.isinf(morgans))[1:]
+    groups = zip(np.split(order, starts), np.split(morgans, starts), strict=True)
+    return [(rows, np.cumsum(np.append(0, gaps[1:]))) for rows, gaps in groups if len(rows) > 1]
+
+
+def follow_known(phase: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+    """Another program's phase, turned where needed to agree with the known phase. Its links are all equally sure."""
+    from breedhouse.progeny.phasing_kernel import best_path  # Late: it loads the compiler.
+
+    order, morgans = linkage_order(places)
+    turned = phase.copy()
+    for clone in np.flatnonzero(known.any(axis=0)):
+        is_het = phase[order, clone] != 0
+        rows = order[is_het]
+        is_first = np.diff(np.cumsum(np.isinf(morgans))[is_het], prepend=0) > 0
+        odds = np.where(is_first, 0, OTHER_PROGRAM_ODDS).astype(np.float32)
+        signs = phase[rows, clone]
+        best_path(signs, odds, _evidence(known[rows, clone]), np.empty_like(odds))
+        turned[rows, clone] = signs
+    return turned
+
+
+def _evidence(known: np.ndarray) -> np.ndarray:
+    return np.sign(known) * STRENGTHS[np.abs(known)]
+
+
+def _phase_group(
+    genotypes: np.ndarray, known: np.ndarray, phase: np.ndarray, group: tuple[np.ndarray, np.ndarray]
+) -> None:
+    """Phase one linkage group, in place."""
+    from breedhouse.progeny import phasing_kernel as kernel  # Late: it loads the compiler.
+
+    rows, morgans = group
+    varies = (genotypes[rows] != genotypes[rows, :1]).any(axis=1) | (genotypes[rows, 0] == 1)
+    switches = morgans[varies] * SWITCHES_PER_MORGAN
+    rows = rows[varies]
+    dosages = np.ascontiguousarray(genotypes[rows].T)
+    signs = np.ascontiguousarray(phase[rows].T)
+    given = np.ascontiguousarray(known[rows].T)
+    is_het = dosages == 1
+    open_clones = np.flatnonzero((is_het & (np.abs(given) != FROM_FILE)).any(axis=1))
+    if not len(open_clones) or len(dosages) < 2:
+        return
+    evidence = _evidence(given)
+    sureness = np.zeros(dosages.shape, np.float32)
+    het_words = _words(is_het)
+    homozygous_words = _words(dosages == 2)
+    for number, share in enumerate(JOINED_SHARES):
+        alleles = (dosages[:, None] + signs[:, None] * np.array([[1], [-1]], np.int8)).reshape(-1, len(rows)) > 1
+        neighbours = _neighbours(alleles, backwards=number % 2 == 1)
+        words = _words(alleles)
+        for clone in open_clones:
+            hets = np.flatnonzero(is_het[clone])
+            states = kernel.mosaics(clone, neighbours, words, het_words, homozygous_words, N_STATES)
+            own = signs[clone, hets]
+            sure = sureness[clone, hets]
+            is_joined = sure > np.sort(sure)[int((1 - share) * (len(hets) - 1))]
+            odds = kernel.link_odds(
+                states, homozygous_words[clone], het_words[clone], hets, own, is_joined, switches, MISMATCH, MIN_SWITCH
+            )
+            kernel.best_path(own, odds, evidence[clone, hets], sure)
+            signs[clone, hets] = own
+            sureness[clone, hets] = sure
+    phase[rows] = signs.T
+
+
+def _words(bits: np.ndarray) -> np.ndarray:
+    """Each row's markers, 32 to a word."""
+    packed = np.packbits(bits, axis=1, bitorder="little")
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 4))).view("<u4")
+
+
+def _neighbours(alleles: np.ndarray, *, backwards: bool) -> np.ndarray:
+    """Haplotypes × blocks of 8 markers × 4: those that share the longest stretch up to the block's end."""
+    blocks = np.packbits(alleles, axis=1, bitorder="big" if backwards else "little").T
+    n_haplotypes = len(alleles)
+    orders = np.empty((len(blocks), n_haplotypes), np.int32)
+    order = np.arange(n_haplotypes)
+    for block in range(len(blocks))[:: -1 if backwards else 1]:
+        order = order[np.argsort(blocks[block, order], kind="stable")]
+        orders[block] = order
+    nearby = np.abs(np.arange(n_haplotypes)[:, None] + [-1, 1, -2, 2])
+    nearby = np.minimum(nearby, 2 * (n_haplotypes - 1) - nearby)
+    neighbours = np.empty((n_haplotypes, len(blocks), 4), np.int32)
+    neighbours[orders, np.arange(len(blocks))[:, None]] = orders[:, nearby]
+    return neighbours

@@ -1,0 +1,189 @@
+"""The compiled loops of the embedded phaser, each for one clone on one linkage group."""
+
+import numpy as np
+from numba import njit
+
+from breedhouse.genotypes.bits_kernel import ones
+
+TWIN_WORDS = 3
+"""Genotypes are compared over this many words on either side."""
+TWIN_DIFFERENCE = 0.15
+"""A clone that differs at fewer than this share of the heterozygous markers has the same two haplotypes here."""
+
+
+@njit(cache=True, nogil=True)
+def mosaics(
+    clone: int, neighbours: np.ndarray, words: np.ndarray, hets: np.ndarray, homozygous: np.ndarray, n_states: int
+) -> np.ndarray:
+    """Words × states: the haplotypes that a clone may copy. A new neighbour takes the state that is longest unused.
+
+    Duplicates, and sibs where they share both haplotypes, are passed over: they would confirm each other's errors.
+    """
+    n_words = words.shape[1]
+    states = np.zeros((n_words, n_states), np.uint32)
+    state_of = np.zeros(len(words), np.int64) - 1
+    holder = np.zeros(n_states, np.int64) - 1
+    last_seen = np.zeros(n_states, np.int64) - 1
+    start = np.zeros(n_states, np.int64)
+    for block in range(neighbours.shape[1]):
+        word = block // 4
+        for choice in range(8):
+            haplotype = neighbours[2 * clone + choice % 2, block, choice // 2]
+            if state_of[haplotype] >= 0:
+                last_seen[state_of[haplotype]] = block
+                continue
+            other = haplotype // 2
+            different = 0
+            n_hets = 0
+            for w in range(max(0, word - TWIN_WORDS), min(n_words, word + TWIN_WORDS + 1)):
+                differs = (hets[clone, w] ^ hets[other, w]) | (homozygous[clone, w] ^ homozygous[other, w])
+                different += ones(np.uint64(differs))
+                n_hets += ones(np.uint64(hets[clone, w]))
+            if different <= TWIN_DIFFERENCE * n_hets:
+                continue
+            oldest = n_states * (block + 1)
+            for state in range(n_states):
+                oldest = min(oldest, n_states * (last_seen[state] + 1) + state)
+            state = oldest % n_states
+            if holder[state] >= 0:
+                handover = (last_seen[state] + block + 4) // 8
+                for w in range(start[state], handover):
+                    states[w, state] = words[holder[state], w]
+                start[state] = handover
+                state_of[holder[state]] = -1
+            holder[state] = haplotype
+            state_of[haplotype] = state
+            last_seen[state] = block
+    n_held = 0
+    for state in range(n_states):
+        if holder[state] >= 0:
+            n_held += 1
+        if n_held:
+            source = holder[state % n_held]  # With too few neighbours, some serve twice.
+            for w in range(start[state], n_words):
+                states[w, state] = words[source, w]
+    return states
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def link_odds(
+    states: np.ndarray,
+    homozygous: np.ndarray,
+    het_words: np.ndarray,
+    hets: np.ndarray,
+    signs: np.ndarray,
+    is_joined: np.ndarray,
+    switches: np.ndarray,
+    mismatch: float,
+    min_switch: float,
+) -> np.ndarray:
+    """For each heterozygous marker, the log odds that its phase against the one before is right.
+
+    Three chains run over the states: one sees only homozygous markers, and one for each haplotype also sees the run of
+    joined heterozygous markers that it is in. A step is a word of markers, cut before each heterozygous one.
+    """
+    n_words, n_states = states.shape
+    n_hets = len(hets)
+    starts = np.zeros(n_words + n_hets + 1, np.int64)
+    het_at = np.zeros(n_words + n_hets + 1, np.int64) - 1
+    n_steps = 0
+    het = 0
+    for marker in range(len(switches)):
+        is_het = het < n_hets and hets[het] == marker
+        if is_het or marker % 32 == 0:
+            starts[n_steps] = marker
+            if is_het:
+                het_at[n_steps] = het
+                het += 1
+            n_steps += 1
+    starts[n_steps] = len(switches)
+
+    one = np.float32(1)
+    wrong = np.float32(mismatch)
+    ahead = np.zeros((n_hets, 2, n_states), np.float32)
+    odds = np.zeros(n_hets, np.float32)
+    for is_forward in range(2):
+        chains = np.zeros((3, n_states), np.float32)
+        plain_total = first_total = second_total = one
+        for count in range(n_steps):
+            step = count if is_forward else n_steps - 1 - count
+            marker = starts[step]
+            het = het_at[step]
+            word = marker // 32
+            switch = one
+            if count:
+                distance = abs(switches[marker] - switches[starts[step - 1 if is_forward else step + 1]])
+                switch = np.float32(min_switch + (1 - min_switch) * distance / (1 + distance))
+            fresh = switch / np.float32(n_states)
+            plain_stay = (one - switch) / plain_total
+            first_stay = (one - switch) / first_total
+            second_stay = (one - switch) / second_total
+
+            bit = np.uint32(0)
+            first_allele = np.uint32(0)
+            if het >= 0:
+                bit = np.uint32(1 << (marker % 32))
+                if signs[het] > 0:
+                    first_allele = bit
+                if is_forward:
+                    keep_first = keep_second = turn_first = turn_second = np.float32(0)
+                    for k in range(n_states):
+                        first = chains[1, k] * first_stay + fresh
+                        second = chains[2, k] * second_stay + fresh
+                        keep_first += first * ahead[het, 0, k]
+                        keep_second += second * ahead[het, 1, k]
+                        turn_first += first * ahead[het, 1, k]
+                        turn_second += second * ahead[het, 0, k]
+                    odds[het] = np.log((keep_first / turn_first) * (keep_second / turn_second))
+                link = het if is_forward else het + 1
+                if link == n_hets or not is_joined[link]:
+                    for k in range(n_states):
+                        chains[1, k] = chains[0, k]
+                        chains[2, k] = chains[0, k]
+                    first_stay = second_stay = plain_stay
+
+            mask = np.uint32((((1 << (starts[step + 1] - marker)) - 1) << (marker % 32)) & ~het_words[word])
+            wanted = np.uint32(homozygous[word] | first_allele)
+            other_if_same = wrong if het >= 0 else one
+            plain_total = first_total = second_total = np.float32(0)
+            for k in range(n_states):
+                differs = np.uint32(states[word, k] ^ wanted)
+                fit = wrong if np.uint32(differs & mask) else one
+                is_other = np.uint32(differs & bit) != 0
+                plain = (chains[0, k] * plain_stay + fresh) * fit
+                first = (chains[1, k] * first_stay + fresh) * fit * (wrong if is_other else one)
+                second = (chains[2, k] * second_stay + fresh) * fit * (one if is_other else other_if_same)
+                chains[0, k] = plain
+                chains[1, k] = first
+                chains[2, k] = second
+                plain_total += plain
+                first_total += first
+                second_total += second
+            if het >= 0 and not is_forward:
+                for k in range(n_states):
+                    ahead[het, 0, k] = chains[1, k]
+                    ahead[het, 1, k] = chains[2, k]
+    return odds
+
+
+@njit(cache=True, nogil=True)
+def best_path(signs: np.ndarray, odds: np.ndarray, evidence: np.ndarray, sureness: np.ndarray) -> None:
+    """Turn `signs` so that they agree best with the links' odds and the known phase (Viterbi), and fill `sureness`."""
+    n_hets = len(signs)
+    came_turned = np.zeros((n_hets, 2), np.uint8)
+    kept = turned = 0.0
+    for het in range(n_hets):
+        link = odds[het] / 2
+        known = signs[het] * evidence[het] / 2
+        came_turned[het, 0] = turned - link > kept + link
+        came_turned[het, 1] = turned + link > kept - link
+        kept, turned = max(kept + link, turned - link) + known, max(turned + link, kept - link) - known
+    is_turned = np.uint8(turned > kept)
+    for het in range(n_hets - 1, -1, -1):
+        before = came_turned[het, is_turned]
+        sureness[het] = odds[het] if before == is_turned else -odds[het]
+        if is_turned:
+            signs[het] = -signs[het]
+        if het and evidence[het] != 0 and evidence[het - 1] != 0:
+            sureness[het] += min(abs(evidence[het]), abs(evidence[het - 1]))
+        is_turned = before

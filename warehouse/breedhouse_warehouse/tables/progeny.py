@@ -1,0 +1,64 @@
+"""Phase, and the places of markers on the genetic map."""
+
+from breedhouse_warehouse.declare import Table, array, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, MARKER, PANEL, TRAINING
+
+PHASE_FILES = Table(
+    "phase_files",
+    "One file under `genotypes/`, and whether it brings phase.",
+    key=("file",),
+    columns=(
+        INSTITUTE,
+        FILE,
+        text("status", "`loaded` if its phase is kept.", values=("loaded", "refused", "ignored")),
+        text("message", "Why it gives no phase; else any doubts.", nullable=True),
+        integer("rows_read", "Markers with a phased heterozygous call.", nullable=True),
+        text("read_digest", "Digest of the content and code with which it was last read."),
+    ),
+)
+
+FILE_PHASE = Table(
+    "file_phase",
+    "One marker of one VCF that has a phased heterozygous call.",
+    key=("file", "position"),
+    columns=(
+        INSTITUTE,
+        FILE,
+        integer("position", "The marker's `position` in `file_markers`."),
+        array("phase", "UTINYINT", "Two bits per sample, lowest first: 1 if ALT comes first, 2 if REF does, else 0."),
+    ),
+)
+
+MARKER_PLACES = Table(
+    "marker_places",
+    "One marker of one panel that passed quality control, and its place for the prediction of crosses.",
+    key=("panel", "marker"),
+    columns=(
+        PANEL,
+        MARKER,
+        text("file", "The map under `reference/` that the place comes from; NULL if from none.", nullable=True),
+        text("linkage_group", "The map's linkage group, or else the chromosome; NULL without a place.", nullable=True),
+        real("cm", "The position in centimorgans; NULL without a place.", nullable=True),
+        text(
+            "placed_by",
+            "`name` in the map, `position` among the map's markers, or the set `rate` per Mb; NULL without a place.",
+            nullable=True,
+            values=("name", "position", "rate"),
+        ),
+    ),
+)
+
+PARENT_PHASE = Table(
+    "parent_phase",
+    "One candidate for crossing that has DNA, and where its phase comes from.",
+    key=("training", "clone"),
+    columns=(
+        TRAINING,
+        CLONE,
+        text("panel", "The institute in whose panel it was phased."),
+        integer("n_heterozygous", "Its heterozygous markers among the training set's."),
+        integer("n_from_file", "Those whose phase a VCF gives."),
+        integer("n_from_parents", "Of the rest, those at which a confirmed parent is homozygous, and so tells it."),
+        text("method", "What phased the calls that no file did.", values=("embedded", "beagle")),
+    ),
+)
