@@ -57,11 +57,11 @@ def used_by(modules: Iterable[str]) -> list[str]:
 
 @cache
 def _imports_of(module: str) -> list[str]:
-    """To import a package itself is to use all of its modules, since a registry loads them by name."""
+    """To import a subject's package itself is to use all of its modules, since a registry loads them by name."""
     if (source := _source(module)) is None:
         return []
     imports = list(_named_in(source.read_text(encoding="utf-8")))
-    if source.name == "__init__.py":
+    if source.name == "__init__.py" and module not in PACKAGES:
         imports += [f"{module}.{path.stem}" for path in source.parent.glob("[!_]*.py")]
     return imports + [f"{module.rpartition('.')[0]}.{path.stem}" for path in _files_of(module) if path.suffix == ".py"]
 
