@@ -3,44 +3,76 @@
 import io
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 
 INDEX = ["index_name", "training"]
+PAIR = ["female", "male"]
 TO_FILL_IN = ("date", "flowers pollinated", "fruits", "seeds", "notes")
+SHOWN = {
+    "number": "cross",
+    "female": "female",
+    "male": "male",
+    "seeds": "seeds_to_aim_for",
+    "is_reversible": "either_way",
+    "mean": "mean_index",
+    "sd": "sd",
+    "coancestry": "coancestry",
+    "female_rank": "female_rank",
+    "male_rank": "male_rank",
+    "female_reliability": "female_reliability",
+    "male_reliability": "male_reliability",
+}
+NOTES = {"reason": "why", "caution": "caution", "same_as": "same_as"}
+WIDEST = 44
 
 
-def crossing_sheets(crosses: pd.DataFrame, gebv: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
-    """Per index and training set, the view `crossing_sheet` with the parents' mean `predicted` from `index_gebv`."""
-    sheets, by_index = {}, gebv.groupby(INDEX)
-    for key, plan in crosses.sort_values("number").groupby(INDEX):
-        predicted = by_index.get_group(key).pivot(index="clone", columns="trait", values="predicted")
-        expected = (predicted.loc[plan["female"]].to_numpy() + predicted.loc[plan["male"]].to_numpy()) / 2
-        traits = pd.DataFrame(expected, plan.index, predicted.columns).add_prefix("expected ")
-        shown = plan[["number", "female", "male", "female_rank", "male_rank", "mean", "coancestry"]]
-        sheets[key] = shown.rename(columns={"number": "cross", "mean": "mean_index"}).join(traits)
+@dataclass(frozen=True)
+class Sheet:
+    crosses: pd.DataFrame
+    advice: str = ""
+    """Which of the index's plans to use."""
+
+
+def crossing_sheets(crosses: pd.DataFrame, traits: pd.DataFrame) -> dict[tuple[str, str], Sheet]:
+    """Per index and training set, the recommended first: the view `crossing_sheet` with `cross_traits.predicted`."""
+    sheets = {}
+    ordered = crosses.sort_values(["index_name", "is_recommended", "training", "number"], ascending=[True, False, True, True])
+    for (name, training), plan in ordered.groupby(INDEX, sort=False):
+        expected = traits[traits["training"] == training].pivot(index=PAIR, columns="trait", values="predicted")
+        shown = plan[list(SHOWN)].astype({"female_rank": "Int64", "male_rank": "Int64", "seeds": "Int64"})
+        shown["is_reversible"] = shown["is_reversible"].map({True: "yes", False: "no"})
+        if len(expected):
+            shown = shown.join(expected.add_prefix("expected "), on=PAIR)
+        rows = shown.join(plan[list(NOTES)]).rename(columns=SHOWN | NOTES).dropna(axis="columns", how="all")
+        sheets[name, training] = Sheet(rows, plan["advice"].iloc[0])
     return sheets
 
 
-def crossing_workbook(sheets: Mapping[tuple[str, str], pd.DataFrame], release: str) -> bytes:
+def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str) -> bytes:
     """A worksheet per plan, ready to print, with empty columns for the field. Names are always written as text."""
     import xlsxwriter
 
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(content := io.BytesIO(), options) as book:
-        head = book.add_format({"bold": True, "border": 1, "bg_color": "#E6EAE8", "text_wrap": True, "valign": "top"})
-        cell, decimal = book.add_format({"border": 1}), book.add_format({"border": 1, "num_format": "0.00"})
-        for number, ((index, training), crosses) in enumerate(sheets.items(), 1):
+        plain = {"border": 1, "text_wrap": True, "valign": "top"}
+        head = book.add_format(plain | {"bold": True, "bg_color": "#E6EAE8"})
+        cell = book.add_format(plain)
+        decimal = book.add_format(plain | {"num_format": "0.00"})
+        for number, ((index, training), plan) in enumerate(sheets.items(), 1):
             sheet = book.add_worksheet(re.sub(r"[^\w .-]", "_", f"{number} {index[:16]} {training}")[:31])
-            title = f"Index {index}, trained on {training}; release {release}. A cross may be made in either direction."
+            title = f"Index {index}, trained on {training}; release {release}."
             sheet.write_string(0, 0, title, book.add_format({"bold": True}))
-            for column, name in enumerate([*crosses.columns, *TO_FILL_IN]):
-                values = crosses[name].tolist() if name in crosses else [None] * len(crosses)
+            sheet.write_string(1, 0, plan.advice)
+            for column, name in enumerate([*plan.crosses.columns, *TO_FILL_IN]):
+                values = plan.crosses[name].tolist() if name in plan.crosses else [None] * len(plan.crosses)
                 sheet.write_string(2, column, name.replace("_", " "), head)
                 for row, value in enumerate(values, 3):
                     write = sheet.write_string if isinstance(value, str) else sheet.write
-                    write(row, column, value, decimal if isinstance(value, float) else cell)
-                sheet.set_column(column, column, max([11, *(len(v) + 3 for v in values if isinstance(v, str))]))
+                    write(row, column, None if pd.isna(value) else value, decimal if isinstance(value, float) else cell)
+                width = max([10, *(len(value) + 3 for value in values if isinstance(value, str))])
+                sheet.set_column(column, column, min(width, WIDEST))
             sheet.freeze_panes(3, 3)
             sheet.repeat_rows(2)
             sheet.set_landscape()

@@ -1,4 +1,7 @@
-"""Optimal contributions (Meuwissen 1997) in whole crosses: a local search among the plans that obey the rules."""
+"""Optimal contributions (Meuwissen 1997) in whole crosses, by local search.
+
+It traces gain against diversity, and gives the integer programme a good plan to start from.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,20 +22,30 @@ EPSILON = 1e-12
 class Plan:
     pairs: np.ndarray
     """A row of two candidates per cross."""
-    mean: float
+    worth: float
+    """The crosses' mean worth."""
     coancestry: float
     """The group coancestry c′Gc / 2, where c is each parent's share of all uses."""
 
 
 class Search:
-    """A plan's worth is gain × mean − cost × coancestry. One change gives one use of a parent to another candidate."""
+    """Raises gain × mean merit − cost × coancestry. One change gives one use of a parent to another candidate.
 
-    def __init__(self, merit: np.ndarray, g: np.ndarray, allowed: np.ndarray, max_uses: int) -> None:
-        self._merit, self._half, self._allowed = merit, g / 2, allowed
-        self._capacity = np.minimum(allowed.sum(axis=1), max_uses)
+    The `required` crosses count in every plan, but are not among its `pairs`.
+    """
+
+    def __init__(
+        self, merit: np.ndarray, g: np.ndarray, allowed: np.ndarray, max_uses: int, required: np.ndarray
+    ) -> None:
+        self._merit = merit
+        self._half = g / 2
+        self._allowed = open_pairs(required, allowed)
+        self._fixed = np.bincount(required.ravel(), minlength=len(merit))
+        self._capacity = np.minimum(self._allowed.sum(axis=1) + self._fixed, max_uses)
 
     def plan(self, pairs: np.ndarray) -> Plan:
-        share = self._uses(pairs) / pairs.size
+        uses = self._uses(pairs)
+        share = uses / uses.sum()
         return Plan(pairs, float(share @ self._merit), float(share @ self._half @ share))
 
     def climb(self, plan: Plan, gain: float, cost: float) -> Plan:
@@ -57,8 +70,8 @@ class Search:
             old, new, mean, coancestry = (values[short] for values in changes)
             shift, uses = self._half[new] - self._half[old], self._uses(plan.pairs)
             means = mean + mean[:, None]
-            coancestries = coancestry + coancestry[:, None] + 2 * (shift[:, new] - shift[:, old]) / plan.pairs.size**2
-            is_barred = (old == old[:, None]) & (uses[old] < 2)
+            coancestries = coancestry + coancestry[:, None] + 2 * (shift[:, new] - shift[:, old]) / uses.sum() ** 2
+            is_barred = (old == old[:, None]) & ((uses - self._fixed)[old] < 2)
             is_barred |= (new == new[:, None]) & (uses[new] + 2 > self._capacity[new])
             for square, alone in ((means, mean), (coancestries, coancestry), (is_barred, False)):
                 np.fill_diagonal(square, alone)  # The diagonal stands for a change on its own.
@@ -72,14 +85,17 @@ class Search:
         return plan
 
     def _uses(self, pairs: np.ndarray) -> np.ndarray:
-        return np.bincount(pairs.ravel(), minlength=len(self._merit))
+        return np.bincount(pairs.ravel(), minlength=len(self._merit)) + self._fixed
 
     def _changes(self, pairs: np.ndarray, gain: float, cost: float, width: int) -> tuple[np.ndarray, ...]:
         """From the `width` weakest parents to the strongest candidates: both, and the change in mean and coancestry."""
-        slots, own, uses = pairs.size, self._half.diagonal(), self._uses(pairs)
+        uses = self._uses(pairs)
+        slots = uses.sum()
+        own = self._half.diagonal()
         pull = 2.0 * uses @ self._half
         order = np.argsort(gain * self._merit - cost * pull / slots, kind="stable")
-        parents, free = order[uses[order] > 0][:width], order[(uses < self._capacity)[order]][-width:]
+        parents = order[(uses > self._fixed)[order]][:width]
+        free = order[(uses < self._capacity)[order]][-width:]
         rows, columns = np.nonzero(parents[:, None] != free)
         old, new = parents[rows], free[columns]
         coancestries = ((own + pull)[new] + (own - pull)[old] - 2 * self._half[old, new]) / slots**2

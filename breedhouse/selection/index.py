@@ -1,4 +1,4 @@
-"""The selection index, Σ weight × GEBV / σg, and why a clone is left out of its ranking."""
+"""The selection index, Σ weight × breeding value / σg, and why a clone is left out of its ranking."""
 
 import difflib
 from collections.abc import Collection
@@ -7,19 +7,27 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
+from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.options import IndexOptions
 
 YES = ("yes", "y", "true", "1", "x", "sim", "oui", "si", "sí")
 NO = ("no", "n", "false", "0", "não", "nao", "non")
+PLOT_MEAN = "plot_mean"
+"""In place of a model: a trait that none ranks can still cull, by each clone's mean over its plots."""
+BEST_SHARE = 0.1
+"""The response is that of selecting this share of the clones."""
 
 
 class SelectionError(BreedhouseError):
     """The settings ask for an index or a plan that cannot be made. Other results do not depend on it."""
 
 
+def weighted_traits(index: IndexOptions) -> list[str]:
+    return list(index.desired_gains) or [trait for trait, weight in index.weights.items() if weight]
+
+
 def index_traits(index: IndexOptions) -> list[str]:
-    weighted = [trait for trait, weight in index.weights.items() if weight]
-    return list(dict.fromkeys([*weighted, *index.at_least, *index.at_most]))
+    return list(dict.fromkeys([*weighted_traits(index), *index.at_least, *index.at_most]))
 
 
 def require_known(kind: str, names: Collection[str], known: Collection[str]) -> None:
@@ -41,59 +49,176 @@ def growing_clones(records: pd.DataFrame) -> set[str]:
     return {*records.loc[~records["file"].isin(answers["file"]), "clone"], *answers.loc[words.isin(YES), "clone"]}
 
 
-def index_terms(index: IndexOptions, models: pd.DataFrame, *, preferred: str = "two_stage") -> pd.DataFrame:
-    """A row per trait, with the model that it takes its GEBVs from. `models` are those on offer, as in the table."""
+def trait_sources(models: pd.DataFrame, preferred: str) -> pd.DataFrame:
+    """By trait: the model, model_training and sd_genetic to go by. `models` are those on offer, as in the table."""
     ranking = models[models["converged"] & (models["var_genetic"] > 0)]
-    order = ranking["model"].map({"gblup": 1, preferred: 0}).fillna(2)
-    best = ranking.iloc[np.argsort(order.to_numpy(), kind="stable")].drop_duplicates("trait").set_index("trait")
-    traits = index_traits(index)
-    if lacking := [trait for trait in traits if trait not in best.index]:
+    order = {"gblup": 2, MERIT_MODEL: 4, preferred: 0}
+    if preferred == MERIT_MODEL:
+        order["two_stage"] = 1
+    places = ranking["model"].map(order).fillna(3).to_numpy()
+    best = ranking.iloc[np.argsort(places, kind="stable")].drop_duplicates("trait").set_index("trait")
+    sources = best[["model"]].assign(model_training=best["training"], sd_genetic=np.sqrt(best["var_genetic"]))
+    return sources.sort_index()
+
+
+def index_terms(index: IndexOptions, sources: pd.DataFrame, training: str) -> pd.DataFrame:
+    """A row per trait, with its weight, its limits and its source. Desired gains are not yet turned into weights."""
+    if lacking := [trait for trait in weighted_traits(index) if trait not in sources.index]:
         raise NotEnoughDataError(f"No model of this training set ranks clones for {', '.join(lacking)}.")
-    terms = {
-        "trait": traits,
-        "weight": [index.weights.get(trait, 0.0) for trait in traits],
-        "at_least": [index.at_least.get(trait, np.nan) for trait in traits],
-        "at_most": [index.at_most.get(trait, np.nan) for trait in traits],
-        "model": best.loc[traits, "model"].to_numpy(),
-        "model_training": best.loc[traits, "training"].to_numpy(),
-        "sd_genetic": np.sqrt(best.loc[traits, "var_genetic"].to_numpy()),
-    }
-    return pd.DataFrame(terms)
+    terms = sources.reindex(pd.Index(index_traits(index), name="trait"))
+    terms = terms.fillna({"model": PLOT_MEAN, "model_training": training})
+    terms["weight"] = [index.weights.get(trait, 0.0) for trait in terms.index]
+    terms["at_least"] = [index.at_least.get(trait, np.nan) for trait in terms.index]
+    terms["at_most"] = [index.at_most.get(trait, np.nan) for trait in terms.index]
+    return terms
+
+
+def coefficients(terms: pd.DataFrame) -> pd.Series:
+    """By weighted trait: what one of its units adds to the index."""
+    weighted = terms[terms["weight"] != 0]
+    return weighted["weight"] / weighted["sd_genetic"]
+
+
+def desired_weights(gains: pd.Series, values: pd.DataFrame, sd_genetic: pd.Series) -> pd.Series:
+    """The weights, in genetic SDs and with a largest size of 1, whose response is in proportion to `gains`.
+
+    Selecting on b′â moves the traits by a multiple of Var(â) b. So b = Var(â)⁻¹ gains (Pesek and Baker 1969), with the
+    covariance of the candidates' estimated `values`: an ill-known trait needs more weight to move as far.
+    """
+    sds = sd_genetic[gains.index]
+    known = (values[gains.index] / sds).dropna()
+    if len(known) <= len(gains):
+        raise NotEnoughDataError(f"`desired_gains` needs more clones with every trait than the {len(known)} there are.")
+    covariance = known.cov().to_numpy()
+    if np.linalg.cond(covariance) > 1e6:
+        raise NotEnoughDataError(
+            f"`desired_gains` cannot be met: the values of {', '.join(gains.index)} do not vary apart from each other. "
+            "Leave out a trait that another repeats, or give `weights`."
+        )
+    weights = np.linalg.solve(covariance, (gains / sds).to_numpy())
+    return pd.Series(weights / np.abs(weights).max(), gains.index)
+
+
+def by_trait(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Clones × traits."""
+    return scores.pivot(index="clone", columns="trait", values=column)
+
+
+def not_on_offer(
+    index: IndexOptions, clones: pd.Index, *, members: Collection[str], in_field: Collection[str] | None
+) -> pd.Series:
+    """Why a clone is no candidate, however good; else empty. `members` are the clones of the index's institutes."""
+    reasons = [np.full(len(clones), "")]
+    if index.institutes:
+        reasons.append(_where(~clones.isin(members), f"not of {' or '.join(index.institutes)}"))
+    if in_field is not None:
+        reasons.append(_where(~clones.isin(in_field), "not in the field"))
+    return pd.Series(_joined(reasons), clones).fillna("")
 
 
 def selection_index(
-    index: IndexOptions, terms: pd.DataFrame, gebv: pd.DataFrame, *, in_field: Collection[str] | None = None
+    index: IndexOptions,
+    terms: pd.DataFrame,
+    scores: pd.DataFrame,
+    correlations: pd.DataFrame,
+    unavailable: pd.Series,
 ) -> pd.DataFrame:
-    """Clone, institute, value, reliability, rank and left_out. `gebv` has the rows of the models in `terms`."""
-    by_trait = terms.set_index("trait")
-    values, predicted, reliabilities = (
-        gebv.pivot(index="clone", columns="trait", values=name)[by_trait.index]
-        for name in ("gebv", "predicted", "reliability")
-    )
-    weights = by_trait["weight"][by_trait["weight"] != 0]
-    clones = gebv.groupby("clone")[["institute"]].first()
-    clones["value"] = (values[weights.index] * weights / by_trait["sd_genetic"][weights.index]).sum(
-        axis=1, skipna=False
-    )
-    clones["reliability"] = reliabilities[weights.index] @ (weights**2 / (weights**2).sum())
+    """The rows of the table, by clone, but for `same_as`.
 
-    reasons = [_where(values[trait].isna(), f"no GEBV for {trait}") for trait in by_trait.index]
-    if index.institutes:
-        reasons.append(_where(~clones["institute"].isin(index.institutes), f"not of {' or '.join(index.institutes)}"))
-    if in_field is not None:
-        reasons.append(_where(clones.index.to_series().isin(in_field).eq(False), "not in the field"))
+    `scores` has a row per trait and clone, with the columns of `merit`. `correlations` is as `trait_correlations`, and
+    `unavailable` is from `not_on_offer`.
+    """
+    factors = coefficients(terms)
+    weights = terms["weight"][factors.index]
+    scores = scores[scores["trait"].isin(terms.index)]
+    clones = scores[scores["trait"].isin(factors.index)].groupby("clone")[["institute"]].first()
+
+    def table(column: str) -> pd.DataFrame:
+        return by_trait(scores, column).reindex(index=clones.index, columns=terms.index)
+
+    values = table("breeding_value")[factors.index]
+    clones["value"] = (values * factors).sum(axis=1, skipna=False)
+    clones["clone_value"] = (table("clone_value")[factors.index] * factors).sum(axis=1, skipna=False)
+    stated = table("breeding_reliability")[factors.index].astype(float)
+    trusted = stated.mask(table("fails_validation")[factors.index].eq(True), 0.0)
+    clones["reliability"] = index_reliability(weights, stated, correlations)
+    clones["trusted_reliability"] = np.minimum(clones["reliability"], index_reliability(weights, trusted, correlations))
+
+    predicted = table("predicted")
+    reasons = [_where(values[trait].isna(), f"no GEBV for {trait}") for trait in factors.index]
+    reasons.append(unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():
         reasons.append(_where(predicted[trait] > limit, f"{trait} above {limit:g}"))
     for trait, limit in index.at_least.items():
         reasons.append(_where(predicted[trait] < limit, f"{trait} below {limit:g}"))
-    if index.min_reliability:
-        is_vague = clones["reliability"] < index.min_reliability
-        reasons.append(_where(is_vague, f"reliability below {index.min_reliability:g}"))
-    clones["left_out"] = ["; ".join(filter(None, own)) or None for own in zip(*reasons, strict=True)]
+    if least := index.min_reliability:
+        is_vague = clones["reliability"] < least
+        is_refuted = ~is_vague & (clones["trusted_reliability"] < least)
+        reasons.append(_where(is_vague, f"reliability below {least:g}"))
+        reasons.append(_where(is_refuted, f"reliability below {least:g} without the traits that fail validation"))
+        reasons.append(_where(clones["reliability"].isna() & clones["value"].notna(), "reliability unknown"))
+    clones["left_out"] = _joined(reasons)
+    cautions = table("caution").astype(object)
+    for trait in terms.index.difference(factors.index):
+        cautions.loc[predicted[trait].isna(), trait] = "No value, so its limit was not applied."
+    clones["caution"] = [_caution(terms.index, own) for own in cautions.to_numpy()]
     merit = (clones["value"] / weights.abs().max()).round(9)  # Duplicates tie exactly, and then go by name.
     clones["rank"] = merit[clones["left_out"].isna()].rank(method="first", ascending=False)
-    return clones.reset_index()
+    return clones
 
 
-def _where(applies: pd.Series, reason: str) -> np.ndarray:
+def index_reliability(weights: pd.Series, reliabilities: pd.DataFrame, correlations: pd.DataFrame) -> np.ndarray:
+    """1 − w′Pw / w′Rw for each row of `reliabilities`, with R the genetic correlations and P the errors' covariance.
+
+    A BLUP of reliability r errs by (1 − r) × the true value − r × the noise in its data, whose variance is (1 − r) / r.
+    So, in genetic SDs and with E the residual correlations, P_ts = R_ts (1 − r_t)(1 − r_s) + E_ts √(r_t(1 − r_t) r_s(1 − r_s)).
+    This is exact for unrelated clones with records of their own. A correlation that is not known counts as 0.
+    """
+    genetic = _correlation_matrix(correlations, "genetic", weights.index)
+    residual = _correlation_matrix(correlations, "residual", weights.index)
+    w = weights.to_numpy() / weights.abs().max()
+    r = reliabilities.to_numpy(float).clip(0, 1)
+    missed = w * (1 - r)
+    noise = w * np.sqrt(r * (1 - r))
+    error = ((missed @ genetic) * missed + (noise @ residual) * noise).sum(axis=1)
+    return (1 - error / (w @ genetic @ w)).clip(0, 1)
+
+
+def responses(clones: pd.DataFrame, values: pd.DataFrame, sd_genetic: pd.Series) -> pd.DataFrame:
+    """By trait of `values`: the mean of the `clones` on offer, and how far the best tenth of them are above it."""
+    on_offer = values.reindex(clones.index[clones["value"].notna()])
+    is_best = clones["rank"] <= np.ceil(BEST_SHARE * len(on_offer))
+    best = values.reindex(clones.index[is_best])
+    found = pd.DataFrame({"baseline": on_offer.mean(), "n_selected": best.count()})
+    found["response"] = best.mean() - found["baseline"]
+    found["response_in_sds"] = found["response"] / sd_genetic
+    return found.dropna()
+
+
+def _correlation_matrix(correlations: pd.DataFrame, column: str, traits: pd.Index) -> np.ndarray:
+    """Correlations that were estimated a pair at a time are bent until they can all hold at once."""
+    matrix = np.eye(len(traits))
+    for one, other, value in correlations[["trait_a", "trait_b", column]].dropna().to_numpy():
+        if one in traits and other in traits:
+            a, b = traits.get_indexer([one, other])
+            matrix[a, b] = matrix[b, a] = value
+    values, vectors = np.linalg.eigh(matrix)
+    bent = (vectors * values.clip(1e-3)) @ vectors.T
+    return bent / np.sqrt(np.outer(bent.diagonal(), bent.diagonal()))
+
+
+def _caution(traits: pd.Index, cautions: np.ndarray) -> str | None:
+    """Each caution once, after the traits that have it."""
+    having: dict[str, list[str]] = {}
+    for trait, caution in zip(traits, cautions, strict=True):
+        if isinstance(caution, str):
+            having.setdefault(caution, []).append(trait)
+    return " ".join(f"{', '.join(names)}: {caution}" for caution, names in having.items()) or None
+
+
+def _joined(reasons: list[np.ndarray]) -> list[str | None]:
+    return ["; ".join(filter(None, own)) or None for own in zip(*reasons, strict=True)]
+
+
+def _where(applies: pd.Series | np.ndarray, reason: str) -> np.ndarray:
     return np.where(applies, reason, "")

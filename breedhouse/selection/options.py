@@ -1,11 +1,15 @@
 """Settings for selection indices, mating plans and releases."""
 
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from breedhouse.options import Names, Options, Share
-from breedhouse.prediction.options import ModelKind
+from breedhouse.prediction.options import MERIT_MODEL, AnyModel
+
+MAX_CANDIDATES = 1000
+Criterion = Literal["mean", "usefulness", "clone_usefulness"]
+Pairs = tuple[tuple[str, str], ...]
 
 
 class SelectionOptions(Options):
@@ -13,8 +17,9 @@ class SelectionOptions(Options):
 
     section: ClassVar[str] = "selection"
 
-    model: ModelKind = "two_stage"
-    """The kind of model whose GEBVs the indices use. Where it ranks no clones for a trait, `gblup` serves."""
+    model: AnyModel = MERIT_MODEL
+    """Whose breeding values the indices use: `merit`, or a model of `gebv`. Where it ranks no clones for a trait,
+    another serves, and `index_terms` says which."""
     min_release_correlation: Share = 0.8
     """A check warns when a model's GEBVs correlate less than this with the last release's."""
 
@@ -25,27 +30,37 @@ class IndexOptions(Options):
     section: ClassVar[str] = "indices"
     example_name: ClassVar[str] = "NAME"
 
-    weights: dict[str, float] = Field(examples=[{"root_yield": 2, "dry_matter": 1, "hcn": -1.5}])
-    """Each trait's weight on its GEBV in genetic SDs. A trait that should fall needs a negative weight."""
+    weights: dict[str, float] = Field(default={}, examples=[{"root_yield": 2, "dry_matter": 1, "hcn": -1.5}])
+    """Each trait's weight on its breeding value in genetic SDs. A trait that should fall needs a negative weight."""
+    desired_gains: dict[str, float] = Field(default={}, examples=[{}])
+    """Instead of `weights`: the changes that you want, each in its trait's unit, such as
+    `{ root_yield = 3, dry_matter = 0 }`. Only their proportions count, and 0 holds a trait where it is."""
     at_most: dict[str, float] = Field(default={}, examples=[{"hcn": 4}])
     """A clone whose `predicted` value is above one of these limits is left out."""
     at_least: dict[str, float] = Field(default={}, examples=[{"dry_matter": 30}])
     """A clone whose `predicted` value is below one of these limits is left out."""
     min_reliability: Share = 0
-    """A clone whose index is less reliable than this is left out."""
+    """A clone whose index is less reliable than this is left out. A trait that fails validation for such
+    clones counts as not known at all."""
     in_field: Names = Field(default=(), examples=["in_field.csv"])
     """One or more files under `germplasm/` that list the clones now in the field. Other clones are left out."""
     institutes: Names = Field(default=(), examples=["embrapa"])
     """Where given, the clones of other institutes are left out."""
 
-    @field_validator("weights")
+    @field_validator("weights", "desired_gains")
     @classmethod
-    def _weigh_something(cls, value: dict[str, float]) -> dict[str, float]:
-        if not any(value.values()):
-            raise ValueError("give at least one trait a weight other than 0")
+    def _keep_sizes_sane(cls, value: dict[str, float]) -> dict[str, float]:
         if any(weight and not 1e-12 <= abs(weight) <= 1e12 for weight in value.values()):
-            raise ValueError("keep the size of each weight between 1e-12 and 1e12")
+            raise ValueError("keep the size of each number between 1e-12 and 1e12")
         return value
+
+    @model_validator(mode="after")
+    def _weigh_something(self) -> Self:
+        if self.weights and self.desired_gains:
+            raise ValueError("give `weights` or `desired_gains`, not both")
+        if not any((self.weights | self.desired_gains).values()):
+            raise ValueError("give at least one trait a number other than 0, in `weights` or in `desired_gains`")
+        return self
 
     @model_validator(mode="after")
     def _leave_room(self) -> Self:
@@ -62,13 +77,40 @@ class CrossOptions(Options):
 
     n: int = Field(default=20, ge=1, le=500)
     """The number of crosses."""
-    candidates: int = Field(default=200, ge=2, le=1000)
+    criterion: MAX_CANDIDATES = 1000
+Criterion = "mean"
+    """What the plan maximises: the progeny's `mean` index, the `usefulness` of their best 5 % as parents, or their
+    `clone_usefulness` as varieties."""
+    candidates: int = Field(default=200, ge=2, le=MAX_CANDIDATES)
     """Parents come from this many of the best clones."""
     max_uses: int = Field(default=4, ge=1, le=500)
     """A parent is in at most this many crosses."""
     close_kin: float = 0.4
-    """Two clones whose genomic relationship G is at least this are not crossed. Full sibs have about 0.5."""
+    """Two clones whose relationship, by markers or by pedigree, is at least this are not crossed. Full sibs have about 0.5."""
     coancestry_share: Share = 0.5
     """The limit on the parents' group coancestry, from 0 (the lowest possible) to 1 (that of crossing the best)."""
     max_coancestry: float | None = Field(default=None, ge=0, examples=[0.05])
     """The limit as a number. It replaces `coancestry_share`."""
+    required: Pairs = Field(default=(), examples=[()])
+    """Crosses that every plan must have, each as `["female", "male"]`, even of close kin or of clones left out."""
+    forbidden: Pairs = Field(default=(), examples=[()])
+    """Crosses that no plan may have, in either direction, each as `["one", "other"]`."""
+    avoid_releases: Names = Field(default=(), examples=[("2024A",)])
+    """The crosses that these releases planned are not planned again. `"*"` stands for all releases."""
+    seeds: int = Field(default=100, ge=1, le=1_000_000)
+    """The seeds to aim for in an average cross. Families with a wider spread get more."""
+    max_gap: Share = 0.01
+    """The search ends once the plan is proven to be this near the best, as a share of the distance between the most
+    diverse plan and crossing the best. 0 searches for some seconds more."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        required = {frozenset(pair) for pair in self.required}
+        if len(required) > self.n:
+            raise ValueError(f"`required` has {len(required)} crosses, so `n` must be at least {len(required)}")
+        for female, male in self.required:
+            if female == male:
+                raise ValueError(f"`required` crosses {female} with itself, and selfs are not planned")
+            if (female, male) in self.forbidden or (male, female) in self.forbidden:
+                raise ValueError(f"{female} × {male} is both `required` and `forbidden`; remove one")
+        return self

@@ -1,44 +1,75 @@
 """Sets of crosses that obey the rules: allowed pairs only, each once, and no parent too often."""
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 
-SOLVER_PAIRS = 5000
-SOLVER_SECONDS = 30
+from breedhouse.selection.programme import Problem, best_matching
+
+SOLVER_PAIRS = 6000
+"""HiGHS is offered about this many pairs at most."""
 
 
-def best_pairs(merit: np.ndarray, allowed: np.ndarray, n: int, max_uses: int) -> np.ndarray:
-    """`n` crosses of high merit as rows of two parents; or, where `n` are impossible, as many as there can be."""
-    pairs = np.argwhere(np.triu(allowed, 1))
-    pairs = pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")]
-    uses, chosen = [0] * len(merit), []
-    for first, second in pairs.tolist():
-        if uses[first] < max_uses and uses[second] < max_uses:
+def best_pairs(problem: Problem) -> np.ndarray:
+    """The `n` pairs of greatest worth, whatever their coancestry; where `n` are impossible, as many as there can be."""
+    start = most_pairs(problem)
+    if len(start) < problem.n:
+        return start
+    return _solved(problem, start, _contenders(problem), problem.worth, np.full(len(problem.g), problem.max_uses))
+
+
+def most_pairs(problem: Problem) -> np.ndarray:
+    """`n` pairs, or as many as there can be. Taking the best first can use up the only mates of the rest."""
+    order = _best_first(problem)
+    uses = [0] * len(problem.g)
+    taken: list[int] = []
+    for number, (first, second) in zip(order.tolist(), problem.pairs[order].tolist(), strict=True):
+        if uses[first] < problem.max_uses and uses[second] < problem.max_uses:
             uses[first] += 1
             uses[second] += 1
-            chosen.append((first, second))
-            if len(chosen) == n:
+            taken.append(number)
+            if len(taken) == problem.n:
                 break
-    found = np.array(chosen, int).reshape(-1, 2)
-    ceiling = np.minimum(allowed.sum(axis=1), max_uses).sum() // 2
-    if len(found) >= min(n, ceiling):
-        return found
-    if len(pairs) > SOLVER_PAIRS:  # With so many to choose from, the pairs of the unused candidates will do.
-        offered = pairs[(np.array(uses)[pairs] < max_uses).any(axis=1)]
-        pairs = np.unique(np.concatenate([found, offered[:: len(offered) // SOLVER_PAIRS + 1]]), axis=0)
-    return max(found, _most_pairs(pairs, max_uses)[:n], key=len)
+    start = np.array(taken, int)
+    mates = np.bincount(problem.pairs.ravel(), minlength=len(uses))
+    if len(start) >= min(problem.n, np.minimum(mates, problem.max_uses).sum() // 2):
+        return start
+    offered = _contenders(problem)
+    return _solved(problem, start, offered, np.ones(len(order)), np.full(len(uses), problem.max_uses))
 
 
-def _most_pairs(pairs: np.ndarray, max_uses: int) -> np.ndarray:
-    """Taking the best first can use up the only mates of the rest. This finds the most that `pairs` allow."""
-    ones = np.ones(len(pairs))
-    parents = sparse.csc_array((np.ones(pairs.size), pairs.ravel(), np.arange(0, pairs.size + 1, 2)))
-    limit = LinearConstraint(parents, 0, max_uses)
-    found = milp(
-        -ones, constraints=limit, integrality=ones, bounds=Bounds(0, 1), options={"time_limit": SOLVER_SECONDS}
-    )
-    return pairs[:0] if found.x is None else pairs[found.x > 0.5]
+def remated(problem: Problem, chosen: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """The same parents as often, with the mates that give the greatest total `score`."""
+    uses = problem.uses(chosen)
+    return _solved(problem, chosen, np.flatnonzero(uses[problem.pairs].all(axis=1)), score, uses)
+
+
+def _solved(problem: Problem, start: np.ndarray, offered: np.ndarray, score: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """No fewer pairs than `start`, and no worse. Of too many on offer, a fixed sample is taken."""
+    if len(offered) > SOLVER_PAIRS:
+        offered = np.random.default_rng(0).choice(offered, SOLVER_PAIRS, replace=False)
+    offered = np.union1d(offered, start)
+    counts = (len(start), problem.n)
+    found = best_matching(problem.pairs[offered], score[offered], problem.is_required[offered], uses, counts)
+    return start if found is None or score[offered[found]].sum() < score[start].sum() else offered[found]
+
+
+def _best_first(problem: Problem) -> np.ndarray:
+    return np.lexsort((-problem.worth, ~problem.is_required))
+
+
+def _contenders(problem: Problem) -> np.ndarray:
+    """The pairs that a best plan can be made from.
+
+    At most 2n / max_uses parents are used up. So a pair that is far enough down either parent's list, or down the list
+    of all that then remain, could be exchanged for a better one.
+    """
+    order = _best_first(problem)
+    used_up = 2 * problem.n // problem.max_uses
+    depth = used_up + problem.max_uses + 1
+    parents = problem.pairs[order].ravel()
+    by_parent = np.argsort(parents, kind="stable")
+    places = np.empty(len(parents), int)
+    places[by_parent] = np.arange(len(parents)) - np.searchsorted(parents[by_parent], parents[by_parent])
+    return order[(places.reshape(-1, 2) < depth).all(axis=1)][: used_up * depth + problem.n + 1]
 
 
 def open_pairs(pairs: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -65,18 +96,3 @@ def replaced(pairs: np.ndarray, still: np.ndarray, old: int, new: int) -> np.nda
             changed[cross], changed[other] = (new, pairs[other, half]), (mate, pairs[other, 1 - half])
             return changed
     return None
-
-
-def least_related(pairs: np.ndarray, allowed: np.ndarray, g: np.ndarray) -> np.ndarray:
-    """The same parents as often, with mates exchanged for as long as that lowers the progeny's inbreeding."""
-    pairs = pairs.copy()
-    while True:
-        cost, own = np.where(open_pairs(pairs, allowed), g, np.inf), g[pairs[:, 0], pairs[:, 1]]
-        first, second = pairs.T
-        straight = cost[np.ix_(first, first)] + cost[np.ix_(second, second)]
-        across = cost[np.ix_(first, second)] + cost[np.ix_(second, first)]
-        change = np.array([straight, across]) - own - own[:, None]
-        side, i, j = np.unravel_index(np.argmin(change), change.shape)
-        if change[side, i, j] > -1e-12:
-            return pairs
-        pairs[i], pairs[j] = (first[i], pairs[j, side]), (second[i], pairs[j, 1 - side])

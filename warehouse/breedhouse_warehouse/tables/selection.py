@@ -5,6 +5,13 @@ from breedhouse_warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
 
 INDEX_NAME = text("index_name", "The index: its name under `[indices]` in the settings.")
 INDEX_KEY = ("index_name", "training")
+INDEX_MODEL = text(
+    "model",
+    "The kind of model; `plot_mean` where none ranks the trait, so that its limits go by each clone's plots.",
+    values=(*MODEL.values, "plot_mean"),
+)
+_NO_SPREAD = "NULL without marker effects or a map."
+_OBJECTIVE = real("objective", "The crosses' average of the plan's `criterion`.")
 
 SELECTION_INDEX = Table(
     "selection_index",
@@ -15,27 +22,51 @@ SELECTION_INDEX = Table(
         TRAINING,
         CLONE,
         text("institute", "The clone's institute, as in `clones`."),
-        real("value", "Σ weight × GEBV / genetic SD; higher is better. NULL if it lacks a GEBV.", nullable=True),
+        real("value", "Σ weight × breeding value / genetic SD; higher is better. NULL if it lacks one.", nullable=True),
         integer("rank", "1 is the best; NULL if the clone is left out.", nullable=True),
-        real("reliability", "The traits' reliabilities, averaged by their squared weights.", nullable=True),
+        real("reliability", "Of `value`: from the traits' reliabilities and correlations. See `caution`.", nullable=True),
         text("left_out", "Every reason why the clone is not ranked; NULL if it is.", nullable=True),
+        real("clone_value", "The same index of what it yields itself: its worth as a variety.", nullable=True),
+        real(
+            "trusted_reliability",
+            "`reliability` if traits that fail validation for such clones count as unknown. `min_reliability` heeds it.",
+            nullable=True,
+        ),
+        text("caution", "The cautions of its traits, as in `merit`; NULL if there are none.", nullable=True),
+        text("same_as", "Its likely duplicates, as in `merit`.", nullable=True),
     ),
 )
 
 INDEX_TERMS = Table(
     "index_terms",
-    "One trait of one index, and the model that it takes its GEBVs from.",
+    "One trait of one index, and the model that it takes its values from.",
     key=(*INDEX_KEY, "trait"),
     columns=(
         INDEX_NAME,
         TRAINING,
         TRAIT,
-        real("weight", "Its weight; 0 if it only has a limit."),
+        real("weight", "Its weight, as given or as `desired_gains` call for; 0 if it only has a limit."),
         real("at_least", "The lowest `predicted` value that is kept.", nullable=True),
         real("at_most", "The highest `predicted` value that is kept.", nullable=True),
-        MODEL,
+        INDEX_MODEL,
         text("model_training", "That model's training set: under `joint`, an institute if no other has the trait."),
-        real("sd_genetic", "The square root of that model's `var_genetic`."),
+        real("sd_genetic", "The square root of that model's additive variance; NULL for `plot_mean`.", nullable=True),
+    ),
+)
+
+INDEX_RESPONSE = Table(
+    "index_response",
+    "What selecting on one index is expected to do to one trait, in the index or not.",
+    key=(*INDEX_KEY, "trait"),
+    columns=(
+        INDEX_NAME,
+        TRAINING,
+        TRAIT,
+        real("weight", "Its weight in the index; 0 if it has none."),
+        real("baseline", "The mean breeding value of the clones on offer: those of its institutes and in the field."),
+        integer("n_selected", "The best-ranked tenth of those clones, less any without a value for the trait."),
+        real("response", "Their mean breeding value less `baseline`, in the trait's unit."),
+        real("response_in_sds", "`response` in genetic SDs."),
     ),
 )
 
@@ -46,12 +77,44 @@ CROSSES = Table(
     columns=(
         INDEX_NAME,
         TRAINING,
-        text("female", "The better-ranked parent. The cross may be made in either direction."),
+        text("female", "The seed parent: the better-ranked, unless their sexes or `required` say otherwise."),
         text("male", "The other parent."),
         real("mean", "The parents' average index: what the progeny is expected to have."),
-        real("coancestry", "G / 2: the progeny's expected inbreeding. Below 0 is less related than average."),
-        flag("is_close_kin", "True if the pair is too closely related to be planned."),
+        real("coancestry", "G / 2, or H / 2 without DNA: the progeny's expected inbreeding. 0 is the average."),
+        flag("is_close_kin", "True if the pair is too closely related to be planned, by markers or by pedigree."),
         flag("is_planned", "True if it is in the mating plan."),
+        real("sd", f"The SD of the progeny's index, as far as markers foretell it. {_NO_SPREAD}", nullable=True),
+        real("usefulness", "`mean` + 2.06 × `sd`: the index of the best 5 % of them, as parents.", nullable=True),
+        real("clone_mean", "The progeny's mean index of clone values: `mean` with dominance and inbreeding."),
+        real("clone_sd", f"The SD of that index. {_NO_SPREAD}", nullable=True),
+        real("clone_usefulness", "`clone_mean` + 2.06 × `clone_sd`: the best 5 %, as varieties.", nullable=True),
+        flag("is_reversible", "True if nothing under `germplasm/` speaks against making it in either direction."),
+        flag("is_required", "True if the settings require it."),
+        text(
+            "barred",
+            "The first rule that keeps it out of the plan; NULL if it could be planned.",
+            nullable=True,
+            values=("forbidden", "flowering", "close_kin", "released"),
+        ),
+        integer("seeds", "For a planned cross: the seeds to aim for.", nullable=True),
+        text("reason", "For a planned cross: why it is there.", nullable=True),
+    ),
+)
+
+CROSS_TRAITS = Table(
+    "cross_traits",
+    "One trait of the progeny of one planned cross, in the trait's unit.",
+    key=("training", "female", "male", "trait"),
+    columns=(
+        TRAINING,
+        text("female", "The seed parent, as in `crosses`."),
+        text("male", "The other parent."),
+        TRAIT,
+        real("mean", "The progeny's mean breeding value: their parents' average."),
+        real("sd", f"The SD of their breeding values, as far as markers foretell it. {_NO_SPREAD}", nullable=True),
+        real("clone_mean", "Their mean clone value: `mean` with dominance and inbreeding."),
+        real("clone_sd", f"The SD of their clone values. {_NO_SPREAD}", nullable=True),
+        real("predicted", "`clone_mean` on the trait's scale."),
     ),
 )
 
@@ -72,12 +135,19 @@ MATING_PLANS = Table(
         real("best_coancestry", "Its group coancestry."),
         real("most_diverse_mean", "The mean of the plan with the lowest group coancestry."),
         real("most_diverse_coancestry", "That lowest group coancestry."),
+        text("criterion", "What the plan maximises: a column of `crosses`."),
+        _OBJECTIVE,
+        real("gap", "Proven: no plan within the limits has an `objective` more than this above it. 0 for the best."),
+        real("best_objective", "The `objective` of simply crossing the best."),
+        real("most_diverse_objective", "The `objective` of the most diverse plan."),
+        real("reliability", "The parents' mean `trusted_reliability`, by their uses.", nullable=True),
+        integer("n_cautioned", "The parents with a `caution`."),
     ),
 )
 
 PLAN_FRONTIER = Table(
     "plan_frontier",
-    "One other plan that was weighed: the highest mean found at its group coancestry.",
+    "One other plan that was weighed: the highest `objective` found at its group coancestry.",
     key=(*INDEX_KEY, "coancestry"),
     columns=(
         INDEX_NAME,
@@ -85,5 +155,6 @@ PLAN_FRONTIER = Table(
         real("coancestry", "The parents' group coancestry."),
         real("mean", "The crosses' mean index."),
         integer("n_parents", "The different parents."),
+        _OBJECTIVE,
     ),
 )

@@ -1,46 +1,150 @@
-"""Why a clone has its index, and the crossing sheet."""
+"""Why a clone has its index, which plan to use, what it will do, and the crossing sheet."""
 
-from breedhouse_warehouse.declare import View, integer, real
-from breedhouse_warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
+from breedhouse_warehouse.declare import Column, Table, View, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, TRAINING, TRAIT
+from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
-from breedhouse_warehouse.tables.selection import CROSSES, INDEX_NAME, INDEX_TERMS, SELECTION_INDEX
+from breedhouse_warehouse.tables.selection import (
+    CROSS_TRAITS,
+    CROSSES,
+    INDEX_MODEL,
+    INDEX_NAME,
+    INDEX_RESPONSE,
+    INDEX_TERMS,
+    MATING_PLANS,
+    SELECTION_INDEX,
+)
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
-_INDEX_GEBV = """
-    SELECT index_name, t.training, clone, t.trait, t.model, gebv, predicted, reliability,
-        weight * gebv / sd_genetic AS contribution
-    FROM index_terms t JOIN gebv g ON (g.trait, g.model, g.training) = (t.trait, t.model, t.model_training)
-"""
+
+def _columns(table: Table, *names: str) -> tuple[Column, ...]:
+    return tuple(column for column in table.columns if column.name in names)
+
 
 INDEX_GEBV = View(
     "index_gebv",
     "One trait's part in one clone's index.",
-    sources=(INDEX_TERMS, GEBV),
+    sources=(INDEX_TERMS, GEBV, MERIT, OBSERVATIONS),
     columns=(
-        *(INDEX_NAME, TRAINING, CLONE, TRAIT, MODEL),
-        *(column for column in GEBV.columns if column.name in ("gebv", "predicted", "reliability")),
-        real("contribution", "Weight × GEBV / genetic SD. A clone's contributions add up to its index."),
+        *(INDEX_NAME, TRAINING, CLONE, TRAIT, INDEX_MODEL),
+        real("gebv", "The breeding value under that model, in the trait's unit; NULL for `plot_mean`.", nullable=True),
+        real("predicted", "Its own performance on the trait's scale. The index's limits go by this."),
+        real("reliability", "Of `gebv`.", nullable=True),
+        real("contribution", "Weight × `gebv` / genetic SD. A clone's contributions add up to its index."),
+        *_columns(MERIT, "caution"),
     ),
-    sql=_INDEX_GEBV,
+    sql="""
+        WITH scores AS (
+            SELECT trait, model, training, clone, gebv, predicted, reliability, NULL AS caution FROM gebv
+            UNION ALL
+            SELECT trait, 'merit', training, clone, breeding_value, predicted, breeding_reliability, caution FROM merit
+            UNION ALL
+            SELECT trait, model, training, clone, NULL, avg(value), NULL, NULL
+            FROM observations JOIN (SELECT DISTINCT trait, model, training FROM index_terms) USING (trait)
+            WHERE model = 'plot_mean'
+            GROUP BY trait, model, training, clone
+        )
+        SELECT index_name, t.training, clone, t.trait, t.model, gebv, predicted, reliability, caution,
+            if(weight = 0, 0, weight * gebv / sd_genetic) AS contribution
+        FROM index_terms t JOIN scores s ON (s.trait, s.model, s.training) = (t.trait, t.model, t.model_training)
+    """,
+)
+
+_PLAN_CHOICE = """
+    WITH plans AS (
+        SELECT *,
+            row_number() OVER best_first = 1 AS is_recommended,
+            count(*) OVER (PARTITION BY index_name) AS n_plans,
+            first(training) OVER best_first AS best,
+            first(reliability) OVER best_first AS best_reliability
+        FROM mating_plans
+        WINDOW best_first AS (
+            PARTITION BY index_name ORDER BY round(reliability, 2) DESC NULLS LAST, training != 'joint', training
+        )
+    )
+    SELECT index_name, training, is_recommended, reliability,
+        CASE
+            WHEN n_plans = 1 THEN 'The only plan of this index.'
+            WHEN reliability IS NULL AND is_recommended THEN 'Use this plan; no plan has reliabilities to choose by.'
+            WHEN reliability IS NULL THEN format('Prefer the plan trained on {}.', best)
+            WHEN is_recommended THEN format(
+                'Use this plan: of the {} for this index, none has parents whose values can be trusted more '
+                '(reliability {:.2f}).', n_plans, reliability)
+            ELSE format(
+                'Prefer the plan trained on {}: its parents have a trusted reliability of {:.2f}, and these of {:.2f}.',
+                best, best_reliability, reliability)
+        END || if(
+            n_cautioned > 0, format(' {} of the {} parents here have a caution.', n_cautioned, n_parents), ''
+        ) AS advice
+    FROM plans
+"""
+_ADVICE = (
+    flag("is_recommended", "True for one plan of each index: that whose parents' values can be trusted most."),
+    text("advice", "Which of the index's plans to use, and why."),
+)
+
+PLAN_CHOICE = View(
+    "plan_choice",
+    "One mating plan, and whether it is the one to use.",
+    sources=(MATING_PLANS,),
+    columns=(INDEX_NAME, TRAINING, *_columns(MATING_PLANS, "reliability"), *_ADVICE),
+    sql=_PLAN_CHOICE,
+)
+
+PLAN_RESPONSE = View(
+    "plan_response",
+    "What one mating plan is expected to do to one trait, in the index or not.",
+    sources=(INDEX_RESPONSE, CROSSES, CROSS_TRAITS),
+    columns=(
+        *_columns(INDEX_RESPONSE, "index_name", "training", "trait", "weight"),
+        integer("n_crosses", "The planned crosses whose parents both have a value for the trait."),
+        real("response", "Their progeny's mean breeding value less `index_response.baseline`, in the trait's unit."),
+        real("predicted", "Their progeny's mean on the trait's scale, with dominance."),
+    ),
+    sql="""
+        SELECT index_name, training, trait, weight, count(*) AS n_crosses,
+            round(avg(t.mean - baseline), 9) AS response, round(avg(predicted), 9) AS predicted
+        FROM crosses
+        JOIN cross_traits t USING (training, female, male)
+        JOIN index_response USING (index_name, training, trait)
+        WHERE is_planned
+        GROUP BY index_name, training, trait, weight
+    """,
 )
 
 CROSSING_SHEET = View(
     "crossing_sheet",
     "One planned cross.",
-    sources=(CROSSES, SELECTION_INDEX),
+    sources=(CROSSES, SELECTION_INDEX, MATING_PLANS),
     columns=(
         *CROSSES.columns[:2],
         integer("number", "The cross's number in its plan, from the highest mean down."),
         *CROSSES.columns[2:6],
-        integer("female_rank", "The female's rank in the index."),
-        integer("male_rank", "The male's rank in the index."),
+        integer("female_rank", "The female's rank in the index; NULL if it is only there as required.", nullable=True),
+        integer("male_rank", "The male's rank in the index, likewise.", nullable=True),
+        *_columns(CROSSES, "sd", "usefulness", "clone_usefulness", "is_reversible", "seeds", "reason"),
+        real("female_reliability", "The female's `trusted_reliability`.", nullable=True),
+        real("male_reliability", "The male's `trusted_reliability`.", nullable=True),
+        text("caution", "The parents' cautions; NULL if they have none.", nullable=True),
+        text("same_as", "The parents' likely duplicates, any of which may stand in.", nullable=True),
+        *_ADVICE,
     ),
-    sql="""
-        SELECT c.index_name, c.training,
+    sql=f"""
+        SELECT c.*,
             row_number() OVER (PARTITION BY c.index_name, c.training ORDER BY mean DESC, female, male) AS number,
-            female, male, mean, coancestry, f.rank AS female_rank, m.rank AS male_rank
+            f.rank AS female_rank, m.rank AS male_rank,
+            f.trusted_reliability AS female_reliability, m.trusted_reliability AS male_reliability,
+            if(
+                f.caution = m.caution,
+                'Both, ' || f.caution,
+                nullif(concat_ws(' ', 'Female, ' || f.caution, 'Male, ' || m.caution), '')
+            ) AS caution,
+            nullif(concat_ws('; ', female || ' = ' || f.same_as, male || ' = ' || m.same_as), '') AS same_as,
+            is_recommended, advice
         FROM crosses c
         JOIN selection_index f ON (f.index_name, f.training, f.clone) = (c.index_name, c.training, female)
         JOIN selection_index m ON (m.index_name, m.training, m.clone) = (c.index_name, c.training, male)
+        JOIN ({_PLAN_CHOICE}) p ON (p.index_name, p.training) = (c.index_name, c.training)
         WHERE is_planned
     """,
 )

@@ -1,0 +1,50 @@
+"""Reads marker effects and haplotypes, and predicts the progeny of candidate crosses from them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.selection.families import Families, TraitEffects, effects_from_values
+from breedhouse.selection.index import by_trait
+from breedhouse_assets.framework.step import Frames
+from breedhouse_assets.progeny import PARENT_TABLES, phased_parents
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.tables.merit import MERIT_EFFECTS
+from breedhouse_warehouse.tables.prediction import MARKER_EFFECTS
+
+PROGENY_TABLES = (*PARENT_TABLES, MERIT_EFFECTS, MARKER_EFFECTS)
+
+
+def read_families(
+    work: Work, sources: pd.DataFrame, scores: pd.DataFrame, panel: Genotypes | None, panel_name: str | None, clones: Sequence[str]
+) -> tuple[Families, Frames]:
+    """Also the rows of the parents' phase."""
+    if panel is None or panel_name != work.key:
+        return Families(scores), []
+    values = by_trait(scores, "breeding_value").reindex(panel.clones)
+    effects = {trait: _stored_effects(work, trait, source, panel, panel_name) for trait, source in sources.iterrows()}
+    known = {trait: own for trait, own in effects.items() if own is not None}
+    known |= effects_from_values(panel, values.drop(columns=list(known)))
+    parents, rows = phased_parents(work, panel, clones)
+    return Families.with_markers(scores, panel, parents, known), rows
+
+
+def _stored_effects(
+    work: Work, trait: str, source: pd.Series, panel: Genotypes, panel_name: str | None
+) -> TraitEffects | None:
+    """None unless the model has effects for the markers of this very panel."""
+    where = {"trait": trait, "training": source["model_training"]}
+    if source["model"] == MERIT_MODEL:
+        stored = work.read(MERIT_EFFECTS, "marker", "additive", "clone_additive", "dominance", panel=panel_name, **where)
+    elif source["model_training"] == panel_name:
+        stored = work.read(MARKER_EFFECTS, "marker", "effect", model=source["model"], **where)
+        stored = stored.assign(additive=stored["effect"], clone_additive=stored["effect"], dominance=0.0)
+    else:
+        return None
+    if stored.empty or not stored["marker"].isin(panel.markers["marker"]).all():
+        return None
+    aligned = stored.set_index("marker").reindex(panel.markers["marker"], fill_value=0.0)
+    return TraitEffects(*(aligned[column].to_numpy(np.float64) for column in TraitEffects._fields))
