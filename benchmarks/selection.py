@@ -1,6 +1,6 @@
 """The speed of trial analysis and mating plans, and on simulated truth, how good `two_stage` and the plan are.
 
-python -m benchmarks.selection [speed] [models] [cycles]
+python -m benchmarks.selection [speed] [models] [cycles] [criteria]
 """
 
 import sys
@@ -21,6 +21,7 @@ from tests.sites import SHARED
 
 SEEDS = 30
 PROGRAMMES = 16
+CRITERION_PROGRAMMES = 24
 SHARES = (1, 0.75, 0.5)
 
 
@@ -67,7 +68,9 @@ def cycles() -> Iterator[Row]:
     runs = {
         share: np.array(
             [
-                recurrent_selection(seed, CrossOptions(coancestry_share=share), cycles=7 if share == 1 else 5)
+                recurrent_selection(seed, CrossOptions(coancestry_share=share), cycles=7 if share == 1 else 5)[
+                    ["gain", "heterozygosity"]
+                ]
                 for seed in range(PROGRAMMES)
             ]
         )
@@ -83,6 +86,25 @@ def cycles() -> Iterator[Row]:
             yield "  heterozygosity over crossing the best's at that gain", f"{ratio:.2f} ×", "> 1", bool(ratio > 1)
 
 
+def criteria() -> Iterator[Row]:
+    """The same founders under each criterion. A difference is from `mean`, with its standard error over programmes."""
+    for dominance, names in {0.0: ("mean", "usefulness"), 0.5: ("mean", "usefulness", "clone_usefulness")}.items():
+        last = {
+            name: pd.DataFrame(
+                recurrent_selection(seed, CrossOptions(criterion=name), dominance=dominance).iloc[-1]
+                for seed in range(CRITERION_PROGRAMMES)
+            )
+            for name in names
+        }
+        for name, own in last.items():
+            lead = own - last["mean"]
+            for column in own:
+                measured = f"{own[column].mean():.2f} ± {own[column].sem():.2f}"
+                if name != "mean":
+                    measured += f"; difference {lead[column].mean():+.2f} ± {lead[column].sem():.2f}"
+                yield f"five cycles, dominance {dominance:g}, {name}: {column}", measured, "", None
+
+
 if __name__ == "__main__":
-    parts = [part for part in (speed, models, cycles) if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
+    parts = [part for part in (speed, models, cycles, criteria) if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
     show([row for part in parts for row in part()])

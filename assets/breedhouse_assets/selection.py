@@ -95,7 +95,9 @@ def rank_by_index(work: Work) -> Rows:
 def plan_crosses(work: Work) -> Rows:
     """Predicts the progeny of each index's best candidates, and plans the best crosses that the rules allow."""
     options = work.options(CrossOptions)
-    rankings = {name: own.set_index("clone") for name, own in work.read(SELECTION_INDEX, **work.part).groupby("index_name")}
+    rankings = {
+        name: own.set_index("clone") for name, own in work.read(SELECTION_INDEX, **work.part).groupby("index_name")
+    }
     try:
         reader = BlockReader(work, options)
     except SelectionError as error:
@@ -233,7 +235,9 @@ def _criterion(work: Work, subject: str, options: CrossOptions, crosses: pd.Data
     return "mean"
 
 
-def _plan(worth: np.ndarray, block: Block, options: CrossOptions, reader: BlockReader, ranking: pd.DataFrame) -> MatingPlan:
+def _plan(
+    worth: np.ndarray, block: Block, options: CrossOptions, reader: BlockReader, ranking: pd.DataFrame
+) -> MatingPlan:
     try:
         return plan_matings(worth, block.g, options, allowed=block.allowed(options), required=block.required)
     except TooFewCrossesError as error:
@@ -241,7 +245,12 @@ def _plan(worth: np.ndarray, block: Block, options: CrossOptions, reader: BlockR
 
 
 def _marked(
-    crosses: pd.DataFrame, block: Block, plan: MatingPlan, merits: pd.DataFrame, criterion: Criterion, options: CrossOptions
+    crosses: pd.DataFrame,
+    block: Block,
+    plan: MatingPlan,
+    merits: pd.DataFrame,
+    criterion: Criterion,
+    options: CrossOptions,
 ) -> pd.DataFrame:
     planned = is_planned(plan.chosen.pairs, len(block.clones))
     crosses = crosses.assign(is_planned=planned)

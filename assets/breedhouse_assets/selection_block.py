@@ -107,7 +107,9 @@ class BlockReader:
         names = self._work.distinct(CLONE_NAMES, "name", "clone")
         clones = {name_key(name): clone for name, clone in names.to_numpy()}
         clones |= {name_key(clone): clone for clone in names["clone"]}
-        require_known("clone", [name for pair in pairs for name in pair if name_key(name) not in clones], set(names["clone"]))
+        require_known(
+            "clone", [name for pair in pairs for name in pair if name_key(name) not in clones], set(names["clone"])
+        )
         return [(clones[name_key(female)], clones[name_key(male)]) for female, male in pairs]
 
     def _released_crosses(self, releases: Sequence[str]) -> list[Pair]:

@@ -19,7 +19,12 @@ PROGENY_TABLES = (*PARENT_TABLES, MERIT_EFFECTS, MARKER_EFFECTS)
 
 
 def read_families(
-    work: Work, sources: pd.DataFrame, scores: pd.DataFrame, panel: Genotypes | None, panel_name: str | None, clones: Sequence[str]
+    work: Work,
+    sources: pd.DataFrame,
+    scores: pd.DataFrame,
+    panel: Genotypes | None,
+    panel_name: str | None,
+    clones: Sequence[str],
 ) -> tuple[Families, Frames]:
     """Also the rows of the parents' phase."""
     if panel is None or panel_name != work.key:
@@ -38,7 +43,9 @@ def _stored_effects(
     """None unless the model has effects for the markers of this very panel."""
     where = {"trait": trait, "training": source["model_training"]}
     if source["model"] == MERIT_MODEL:
-        stored = work.read(MERIT_EFFECTS, "marker", "additive", "clone_additive", "dominance", panel=panel_name, **where)
+        stored = work.read(
+            MERIT_EFFECTS, "marker", "additive", "clone_additive", "dominance", panel=panel_name, **where
+        )
     elif source["model_training"] == panel_name:
         stored = work.read(MARKER_EFFECTS, "marker", "effect", model=source["model"], **where)
         stored = stored.assign(additive=stored["effect"], clone_additive=stored["effect"], dominance=0.0)

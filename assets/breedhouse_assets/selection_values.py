@@ -22,7 +22,9 @@ ADDITIVE_TERMS = ["additive", "large_loci"]
 def sources_by_training(work: Work) -> dict[str, pd.DataFrame]:
     """Where each trait's values come from. A trait that only one institute measures has no joint model of its own."""
     variances = work.read(MERIT_VARIANCES, "trait", "training", "variance", term=ADDITIVE_TERMS)
-    merit = work.distinct(MERIT, "trait", "training").merge(variances.groupby(["trait", "training"], as_index=False).sum())
+    merit = work.distinct(MERIT, "trait", "training").merge(
+        variances.groupby(["trait", "training"], as_index=False).sum()
+    )
     merit = merit.rename(columns={"variance": "var_genetic"}).assign(model=MERIT_MODEL, converged=True)
     genomic = work.read(MODELS, "trait", "model", "training", "var_genetic", "converged")
     models = pd.concat([genomic, merit], ignore_index=True)

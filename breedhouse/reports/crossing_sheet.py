@@ -38,7 +38,9 @@ class Sheet:
 def crossing_sheets(crosses: pd.DataFrame, traits: pd.DataFrame) -> dict[tuple[str, str], Sheet]:
     """Per index and training set, the recommended first: the view `crossing_sheet` with `cross_traits.predicted`."""
     sheets = {}
-    ordered = crosses.sort_values(["index_name", "is_recommended", "training", "number"], ascending=[True, False, True, True])
+    ordered = crosses.sort_values(
+        ["index_name", "is_recommended", "training", "number"], ascending=[True, False, True, True]
+    )
     for (name, training), plan in ordered.groupby(INDEX, sort=False):
         expected = traits[traits["training"] == training].pivot(index=PAIR, columns="trait", values="predicted")
         shown = plan[list(SHOWN)].astype({"female_rank": "Int64", "male_rank": "Int64", "seeds": "Int64"})

@@ -43,7 +43,9 @@ class Families:
         """Dominance is centred so that the panel's clones get, on average, the clone values that they were given."""
         if not effects:
             return cls(scores)
-        additive, clone_additive, dominance = (np.column_stack(columns) for columns in zip(*effects.values(), strict=True))
+        additive, clone_additive, dominance = (
+            np.column_stack(columns) for columns in zip(*effects.values(), strict=True)
+        )
         slope = clone_additive - additive
         centre = 2 * panel.frequencies()
         blocks = (panel.calls[rows] for rows in row_blocks(panel.calls))
@@ -75,12 +77,16 @@ class Families:
 
         mean = average("breeding_value")
         found = self._from_markers(names, np.eye(len(self.traits))) if self.traits else np.empty((3, len(names), 0))
-        sd, heterosis, clone_sd = (pd.DataFrame(one, columns=self.traits).reindex(columns=mean.columns) for one in found)
+        sd, heterosis, clone_sd = (
+            pd.DataFrame(one, columns=self.traits).reindex(columns=mean.columns) for one in found
+        )
         clone_mean = mean + heterosis.fillna(0)
         tables = {"mean": mean, "sd": sd, "clone_mean": clone_mean, "clone_sd": clone_sd}
         tables["predicted"] = clone_mean + average("level")
         rows = crosses[["female", "male"]].merge(pd.DataFrame({"trait": mean.columns}), how="cross")
-        return rows.assign(**{name: table.to_numpy(float).ravel() for name, table in tables.items()}).dropna(subset="mean")
+        return rows.assign(**{name: table.to_numpy(float).ravel() for name, table in tables.items()}).dropna(
+            subset="mean"
+        )
 
     def _from_markers(self, names: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The SD of breeding values, what dominance adds to the mean, and the SD of clone values."""

@@ -16,7 +16,12 @@ SEXES = {
     **dict.fromkeys(["male", "m", "male only", "female sterile"], "male"),
     **dict.fromkeys(["both", "monoecious", "hermaphrodite"], "both"),
 }
-MONTHS = {name.casefold(): number for names in (calendar.month_name, calendar.month_abbr) for number, name in enumerate(names) if name}
+MONTHS = {
+    name.casefold(): number
+    for names in (calendar.month_name, calendar.month_abbr)
+    for number, name in enumerate(names)
+    if name
+}
 TIME = "a number (such as weeks after planting), a date as YYYY-MM-DD, or a month's English name"
 EXPECTED = {"flowers": "yes or no", "sex": "female, male or both", "flowering_start": TIME, "flowering_end": TIME}
 COLUMNS = ("flowers", "sex", "unit", "start", "end")
@@ -37,7 +42,9 @@ def read_flowering(records: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str,
         warnings.append((file, f"{place} Plans ignore such cells, for these clones: {counted(odd['clone'])}."))
     said: dict[str, dict] = {}
     files = {}
-    for file, clone, attribute, meaning in records.dropna(subset="meaning")[["file", "clone", "attribute", "meaning"]].to_numpy():
+    for file, clone, attribute, meaning in records.dropna(subset="meaning")[
+        ["file", "clone", "attribute", "meaning"]
+    ].to_numpy():
         said.setdefault(clone, {})[attribute] = meaning
         if attribute.startswith("flowering"):
             files[clone] = file

@@ -171,7 +171,10 @@ def index_reliability(weights: pd.Series, reliabilities: pd.DataFrame, correlati
     """1 − w′Pw / w′Rw for each row of `reliabilities`, with R the genetic correlations and P the errors' covariance.
 
     A BLUP of reliability r errs by (1 − r) × the true value − r × the noise in its data, whose variance is (1 − r) / r.
-    So, in genetic SDs and with E the residual correlations, P_ts = R_ts (1 − r_t)(1 − r_s) + E_ts √(r_t(1 − r_t) r_s(1 − r_s)).
+    So, in genetic SDs and with E the residual correlations,
+
+        P_ts = R_ts (1 − r_t)(1 − r_s) + E_ts √(r_t (1 − r_t) r_s (1 − r_s)).
+
     This is exact for unrelated clones with records of their own. A correlation that is not known counts as 0.
     """
     genetic = _correlation_matrix(correlations, "genetic", weights.index)

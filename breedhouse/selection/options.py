@@ -77,8 +77,7 @@ class CrossOptions(Options):
 
     n: int = Field(default=20, ge=1, le=500)
     """The number of crosses."""
-    criterion: MAX_CANDIDATES = 1000
-Criterion = "mean"
+    criterion: Criterion = "mean"
     """What the plan maximises: the progeny's `mean` index, the `usefulness` of their best 5 % as parents, or their
     `clone_usefulness` as varieties."""
     candidates: int = Field(default=200, ge=2, le=MAX_CANDIDATES)
@@ -86,7 +85,8 @@ Criterion = "mean"
     max_uses: int = Field(default=4, ge=1, le=500)
     """A parent is in at most this many crosses."""
     close_kin: float = 0.4
-    """Two clones whose relationship, by markers or by pedigree, is at least this are not crossed. Full sibs have about 0.5."""
+    """Two clones whose relationship, by markers or by pedigree, is at least this are not crossed. Full sibs have
+    about 0.5."""
     coancestry_share: Share = 0.5
     """The limit on the parents' group coancestry, from 0 (the lowest possible) to 1 (that of crossing the best)."""
     max_coancestry: float | None = Field(default=None, ge=0, examples=[0.05])

@@ -42,7 +42,9 @@ def remated(problem: Problem, chosen: np.ndarray, score: np.ndarray) -> np.ndarr
     return _solved(problem, chosen, np.flatnonzero(uses[problem.pairs].all(axis=1)), score, uses)
 
 
-def _solved(problem: Problem, start: np.ndarray, offered: np.ndarray, score: np.ndarray, uses: np.ndarray) -> np.ndarray:
+def _solved(
+    problem: Problem, start: np.ndarray, offered: np.ndarray, score: np.ndarray, uses: np.ndarray
+) -> np.ndarray:
     """No fewer pairs than `start`, and no worse. Of too many on offer, a fixed sample is taken."""
     if len(offered) > SOLVER_PAIRS:
         offered = np.random.default_rng(0).choice(offered, SOLVER_PAIRS, replace=False)

@@ -88,7 +88,9 @@ class Relaxation:
 class _Model:
     """HiGHS, told in matrices. Row i < parents sums parent i's crosses; the next row sums all crosses."""
 
-    def __init__(self, n_parents: int, lower: np.ndarray | float, upper: np.ndarray | float, n: tuple[int, int]) -> None:
+    def __init__(
+        self, n_parents: int, lower: np.ndarray | float, upper: np.ndarray | float, n: tuple[int, int]
+    ) -> None:
         self.highs = highspy.Highs()
         self.set(output_flag=False, threads=1, mip_rel_gap=0.0, mip_abs_gap=1e-7)
         self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
@@ -124,7 +126,9 @@ class _Model:
     def add_free(self, count: int, lower: float = -INFINITY, upper: float = INFINITY) -> np.ndarray:
         return self.add_columns(sparse.csc_array((1, count)), 0, lower, upper)
 
-    def add_sums(self, columns: np.ndarray, factors: np.ndarray, lower: np.ndarray | float, upper: np.ndarray | float) -> None:
+    def add_sums(
+        self, columns: np.ndarray, factors: np.ndarray, lower: np.ndarray | float, upper: np.ndarray | float
+    ) -> None:
         """A constraint for each row of `factors`, on the variables that `columns` names."""
         numbers = np.broadcast_to(columns, factors.shape).ravel()
         starts = np.arange(0, factors.size + 1, factors.shape[1])

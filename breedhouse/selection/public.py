@@ -31,7 +31,7 @@ def crosses(
 
     `effects` has a row per marker of one trait: `gblup`'s (marker, effect), or as in `merit_effects` (marker, additive,
     clone_additive, dominance). `pairs` names females and males; by default all clones are paired. `genetic_map` has
-    marker, linkage_group and cm. Without it, positions are taken at `cm_per_mb`. Phase is found from all of `genotypes`.
+    marker, linkage_group and cm. Without it, positions are taken at `cm_per_mb`. All of `genotypes` inform phase.
     """
     if genotypes.calls.max(initial=0) > FULL:
         raise BreedhouseError("The genotypes have gaps. Pass them through `prepare` first.")
@@ -96,7 +96,9 @@ def _as_effects(effects: pd.DataFrame, genotypes: Genotypes) -> Effects:
     # Without `clone_additive`, `additive` is the substitution effect a + d(q − p), from which a follows.
     slope = column("clone_additive", additive - dominance * (1 - centre)) - additive
     offset = -(dominance @ heterozygosity + slope @ centre)
-    return Effects(additive[:, None], dominance[:, None], slope[:, None], np.array([additive @ centre]), np.array([offset]))
+    return Effects(
+        additive[:, None], dominance[:, None], slope[:, None], np.array([additive @ centre]), np.array([offset])
+    )
 
 
 def _require_columns(name: str, table: pd.DataFrame, columns: list[str]) -> None:

@@ -66,4 +66,6 @@ def _strengths(ahead: pd.DataFrame) -> str:
     best = [row.idxmax() if row.max() > NOTABLE else None for _, row in ahead.iterrows()]
     if best[0] == best[1]:
         return f"Both excel in {best[0]}." if best[0] else ""
-    return " ".join(f"The {role} excels in {trait}." for role, trait in zip(("female", "male"), best, strict=True) if trait)
+    return " ".join(
+        f"The {role} excels in {trait}." for role, trait in zip(("female", "male"), best, strict=True) if trait
+    )

@@ -16,8 +16,9 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.prediction import GEBV
+from breedhouse_warehouse.tables.selection import CROSS_TRAITS
 from breedhouse_warehouse.validate import validated
-from breedhouse_warehouse.views.selection import CROSSING_SHEET, INDEX_GEBV
+from breedhouse_warehouse.views.selection import CROSSING_SHEET
 
 FROZEN = (
     *("gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
@@ -69,7 +70,7 @@ def _require_results(session: Session) -> None:
 def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     for table in (table for table in all_tables().values() if table.name in FROZEN):
         yield f"{table.name}.parquet", parquet_bytes(validated(table, work.read(table)))
-    if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(INDEX_GEBV)):
+    if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(CROSS_TRAITS)):
         yield WORKBOOK, crossing_workbook(sheets, name)
     for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():
         if path.is_file():

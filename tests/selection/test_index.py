@@ -5,8 +5,19 @@ from pydantic import ValidationError
 from scipy.stats import linregress
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.selection.index import SelectionError, growing_clones, index_terms, selection_index
+from breedhouse.selection.index import (
+    SelectionError,
+    desired_weights,
+    growing_clones,
+    index_reliability,
+    index_terms,
+    not_on_offer,
+    responses,
+    selection_index,
+    trait_sources,
+)
 from breedhouse.selection.options import IndexOptions
+from breedhouse_assets.selection_values import SCORES
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
@@ -14,6 +25,8 @@ from tests.sites import page_of, query, refreshed, run_steps, simulated_site, va
 SETTINGS = """
 [model]
 kinds = ["gblup", "two_stage"]
+[selection]
+model = "two_stage"
 [indices.main]
 weights = { root_yield = 2, dry_matter = 1, hcn = -1.5 }
 [indices.listed]
@@ -55,22 +68,83 @@ def notes(site, name):
     )
 
 
+def correlated(genetic, residual):
+    return pd.DataFrame([{"trait_a": "a", "trait_b": "b", "genetic": genetic, "residual": residual}])
+
+
+def ranked(index, scores, in_field=None):
+    terms = index_terms(index, trait_sources(MODELS, "two_stage"), "x")
+    clones = pd.Index(scores["clone"].unique())
+    unavailable = not_on_offer(index, clones, members=set(clones) - {"t"}, in_field=in_field)
+    return selection_index(index, terms, scores.reindex(columns=SCORES), correlated(0, 0), unavailable)
+
+
 def test_the_index_is_in_genetic_sds_and_a_clone_that_is_left_out_says_why():
     index = IndexOptions(
         weights={"a": 2, "b": -1}, at_most={"b": 4}, at_least={"a": 10}, min_reliability=0.3, institutes="x"
     )
-    terms = index_terms(index, MODELS)
-    assert terms[["model", "sd_genetic"]].to_numpy().tolist() == [["two_stage", 2], ["gblup", 1]]
-    a = {"clone": list("pqrstu"), "gebv": [1, 3, -1, 5, 5, 5], "reliability": [0.5, 0.5, 0.1, 0.5, 0.5, 0.5]}
-    b = {"clone": list("pqrst"), "gebv": [0, 1, 2, 0, 0], "reliability": 1.0}
-    gebv = pd.concat([pd.DataFrame(a).assign(trait="a"), pd.DataFrame(b).assign(trait="b")], ignore_index=True)
-    gebv["predicted"] = gebv["gebv"] + gebv["trait"].map({"a": 10, "b": 3})
-    gebv["institute"] = np.where(gebv["clone"] == "t", "y", "x")
-    found = selection_index(index, terms, gebv, in_field=list("pqrtu"))
+    assert trait_sources(MODELS, "two_stage")[["model", "sd_genetic"]].to_numpy().tolist() == [
+        ["two_stage", 2],
+        ["gblup", 1],
+    ]
+    a = {
+        "clone": list("pqrstu"),
+        "breeding_value": [1, 3, -1, 5, 5, 5],
+        "breeding_reliability": [0.5, 0.5, 0.1, 0.5, 0.5, 0.5],
+    }
+    b = {"clone": list("pqrst"), "breeding_value": [0, 1, 2, 0, 0], "breeding_reliability": 1.0}
+    scores = pd.concat([pd.DataFrame(a).assign(trait="a"), pd.DataFrame(b).assign(trait="b")], ignore_index=True)
+    scores["predicted"] = scores["breeding_value"] + scores["trait"].map({"a": 10, "b": 3})
+    found = ranked(index, scores, in_field=list("pqrtu"))
     np.testing.assert_allclose(found["value"], [1, 2, -3, 5, 5, np.nan])
     assert found["rank"].fillna(0).tolist() == [2, 1, 0, 0, 0, 0]
     reasons = ["b above 4; a below 10; reliability below 0.3", "not in the field", "not of x", "no GEBV for b"]
     assert found["left_out"][2:].tolist() == reasons
+
+
+def test_failed_validation_counts_against_min_reliability_and_a_missing_score_does_not_cull():
+    a = {"clone": list("pqr"), "breeding_value": [3, 2, 1], "fails_validation": [True, False, False]}
+    a |= {"trait": "a", "breeding_reliability": 0.6, "caution": ["No better than chance.", None, None]}
+    mosaic = {"trait": "mosaic", "clone": list("pq"), "predicted": [1, 4]}
+    scores = pd.concat([pd.DataFrame(a), pd.DataFrame(mosaic)])
+    found = ranked(IndexOptions(weights={"a": 1}, at_most={"mosaic": 2}, min_reliability=0.2), scores)
+    assert found["left_out"].fillna("").tolist() == [
+        "reliability below 0.2 without the traits that fail validation",
+        "mosaic above 2",
+        "",
+    ]
+    assert found["trusted_reliability"].tolist() == pytest.approx([0, 0.6, 0.6])
+    assert found["caution"].fillna("").tolist() == [
+        "a: No better than chance.",
+        "",
+        "mosaic: No value, so its limit was not applied.",
+    ]
+
+
+@pytest.mark.parametrize(("genetic", "residual"), [(0.7, 0.0), (-0.6, 0.4), (0.0, 0.0)])
+def test_the_reliability_is_that_of_simulated_clones_with_correlated_traits(genetic, residual):
+    rng = np.random.default_rng(0)
+    weights, h2 = pd.Series({"a": 2.0, "b": 1.0}), np.array([0.3, 0.7])
+    truth, errors = (rng.multivariate_normal([0, 0], [[1, r], [r, 1]], 200_000) for r in (genetic, residual))
+    blups = h2 * (truth + errors * np.sqrt(1 / h2 - 1))
+    realised = 1 - np.var((truth - blups) @ weights) / np.var(truth @ weights)
+    stated = index_reliability(weights, pd.DataFrame([h2]), correlated(genetic, residual))
+    assert stated == pytest.approx([realised], abs=0.006)
+
+
+def test_desired_gains_are_what_selection_then_gives_and_other_traits_follow():
+    covariance = [[9, -1.2, 1.5], [-1.2, 0.5, 0], [1.5, 0, 1]]
+    values = pd.DataFrame(
+        np.random.default_rng(0).multivariate_normal([0, 0, 0], covariance, 100_000), columns=[*"abc"]
+    )
+    sds = pd.Series({"a": 4.0, "b": 1.0, "c": 2.0})
+    weights = desired_weights(pd.Series({"a": 3, "b": 0}), values, sds)
+    index = values[["a", "b"]] @ (weights / sds[["a", "b"]])
+    found = responses(pd.DataFrame({"value": index, "rank": index.rank(ascending=False)}), values, sds)["response"]
+    spread = np.sqrt(9 - 1.2**2 / 0.5)
+    assert found.tolist() == pytest.approx([1.755 * spread, 0, 1.755 * 1.5 / spread], abs=0.04)
+    with pytest.raises(NotEnoughDataError, match="do not vary apart"):
+        desired_weights(pd.Series({"a": 1, "b": 1}), values.assign(b=values["a"]), sds)
 
 
 def test_a_list_with_a_yes_or_no_column_is_read_as_it_is_meant():
@@ -82,13 +156,19 @@ def test_a_list_with_a_yes_or_no_column_is_read_as_it_is_meant():
 
 
 def test_the_setting_picks_the_model_and_a_trait_without_one_is_a_skip():
-    assert index_terms(IndexOptions(weights={"a": 1}), MODELS, preferred="gblup")["sd_genetic"].tolist() == [3]
+    assert trait_sources(MODELS, "gblup")["sd_genetic"].tolist() == [3, 1]
     with pytest.raises(NotEnoughDataError, match="ranks clones for a"):
-        index_terms(IndexOptions(weights={"a": 1}), MODELS.assign(converged=False))
+        index_terms(IndexOptions(weights={"a": 1}), trait_sources(MODELS.assign(converged=False), "merit"), "x")
 
 
 @pytest.mark.parametrize(
-    "given", [{"weights": {"a": 0}}, {"weights": {"a": 1}, "at_least": {"a": 2}, "at_most": {"a": 1}}]
+    "given",
+    [
+        {},
+        {"weights": {"a": 1}, "desired_gains": {"a": 1}},
+        {"weights": {"a": 0}},
+        {"weights": {"a": 1}, "at_least": {"a": 2}, "at_most": {"a": 1}},
+    ],
 )
 def test_an_index_that_can_rank_nothing_is_refused(given):
     with pytest.raises(ValidationError):

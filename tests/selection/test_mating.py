@@ -10,7 +10,6 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.selection.index import SelectionError
 from breedhouse.selection.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
-from breedhouse.selection.pairing import best_pairs
 from breedhouse.selection.relationship import relationship_among
 from breedhouse.simulate.selection import recurrent_selection
 
@@ -23,23 +22,59 @@ def candidates(seed, n):
     return genes @ rng.normal(size=60), genes @ genes.T
 
 
-def every_plan(merit, g, options):
-    """The mean and group coancestry of each."""
-    pairs = [pair for pair in combinations(range(len(g)), 2) if g[pair] < options.close_kin]
-    uses = np.array([np.bincount(np.ravel(plan), minlength=len(g)) for plan in combinations(pairs, options.n)])
-    shares = uses[uses.max(axis=1) <= options.max_uses] / (2 * options.n)
-    return shares @ merit, np.einsum("ij,jk,ik->i", shares, g, shares) / 2
+def every_plan(worth, g, options, allowed, required=()):
+    """The worth and group coancestry of each."""
+    pairs = [pair for pair in combinations(range(len(g)), 2) if allowed[pair] and pair not in required]
+    plans = np.array([[*plan, *required] for plan in combinations(pairs, options.n - len(required))])
+    uses = (plans.reshape(len(plans), -1, 1) == np.arange(len(g))).sum(axis=1)
+    obeys = uses.max(axis=1) <= options.max_uses
+    shares = uses[obeys] / (2 * options.n)
+    return worth[plans[obeys, :, 0], plans[obeys, :, 1]].mean(axis=1), ((shares @ g) * shares).sum(axis=1) / 2
 
 
 def test_small_plans_are_those_of_an_exhaustive_search():
-    options, exact = CrossOptions(n=3, max_uses=2), []
+    options = CrossOptions(n=3, max_uses=2)
     for seed in range(15):
         merit, g = candidates(seed, 9)
-        plan, (means, coancestries) = plan_matings(merit, g, options), every_plan(merit, g, options)
-        assert plan.best.mean == pytest.approx(means.max())
+        plan = plan_matings(merit, g, options)
+        means, coancestries = every_plan((merit + merit[:, None]) / 2, g, options, g < options.close_kin)
+        assert plan.best.worth == pytest.approx(means.max())
         assert plan.most_diverse.coancestry == pytest.approx(coancestries.min())
-        exact.append(plan.chosen.mean == pytest.approx(means[coancestries <= plan.limit].max()))
-    assert sum(exact) >= 14
+        assert plan.chosen.worth == pytest.approx(means[coancestries <= plan.limit].max())
+        assert plan.gap == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_best_plan_is_found_for_any_worth_any_barred_pairs_and_any_scale(seed):
+    """Odd seeds have a required cross, and every third a G with a negative eigenvalue."""
+    rng = np.random.default_rng(seed)
+    options = CrossOptions(n=4, max_uses=2)
+    _, g = candidates(seed, 9)
+    if seed % 3 == 0:
+        g -= 0.5 * np.eye(9)
+    worth = rng.normal(size=(9, 9)) * 10.0 ** (2 * seed - 12)
+    worth += worth.T
+    allowed = np.triu(rng.random((9, 9)) < 0.6, 1)
+    allowed |= allowed.T
+    required = [(2, 7)] if seed % 2 else []
+    plan = plan_matings(worth, g, options, allowed=allowed, required=np.array(required, int).reshape(-1, 2))
+    worths, coancestries = every_plan(worth, g, options, allowed, required)
+    assert plan.best.worth == pytest.approx(worths.max(), abs=0, rel=1e-9)
+    assert plan.chosen.worth == pytest.approx(worths[coancestries <= plan.limit + 1e-12].max(), abs=0, rel=1e-9)
+    assert set(required) <= set(map(tuple, plan.chosen.pairs.tolist()))
+
+
+def test_the_stated_gap_covers_what_a_longer_search_finds():
+    for seed in range(3):
+        merit, g = candidates(seed, 40)
+        quick, long = (plan_matings(merit, g, CrossOptions(n=8, max_gap=gap)) for gap in (1, 0))
+        assert quick.chosen.worth - 1e-9 <= long.chosen.worth <= quick.chosen.worth + quick.gap + 1e-9
+        assert long.gap <= quick.gap + 1e-9
+
+
+def test_a_plan_may_be_all_required_crosses():
+    plan = plan_matings(*candidates(0, 9), CrossOptions(n=2), required=np.array([[8, 1], [3, 4]]))
+    assert plan.chosen.pairs.tolist() == [[1, 8], [3, 4]]
 
 
 @given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 5), st.sampled_from([0, 0.3, 0.5, 1]))
@@ -51,9 +86,9 @@ def test_every_plan_obeys_the_rules(seed, n, max_uses, share):
         assert (g[pairs[:, 0], pairs[:, 1]] < 0.4).all()
         assert np.bincount(pairs.ravel()).max() <= max_uses
     shares = np.bincount(plan.chosen.pairs.ravel(), minlength=30) / (2 * n)
-    assert (shares @ merit, shares @ g @ shares / 2) == pytest.approx((plan.chosen.mean, plan.chosen.coancestry))
+    assert (shares @ merit, shares @ g @ shares / 2) == pytest.approx((plan.chosen.worth, plan.chosen.coancestry))
     assert plan.chosen.coancestry <= plan.limit + 1e-9
-    assert plan.chosen.mean >= max(one.mean for one in plan.frontier if one.coancestry <= plan.limit + 1e-13) - 1e-9
+    assert plan.chosen.worth >= max(one.worth for one in plan.frontier if one.coancestry <= plan.limit + 1e-13) - 1e-9
 
 
 def test_a_clone_is_not_crossed_with_its_duplicate_whatever_the_settings():
@@ -65,7 +100,8 @@ def test_a_clone_is_not_crossed_with_its_duplicate_whatever_the_settings():
 def test_a_plan_is_found_where_taking_the_best_first_would_block_it():
     allowed = np.zeros((4, 4), bool)
     allowed[[0, 0, 1], [1, 2, 3]] = True
-    assert best_pairs(np.array([4.0, 3, 2, 1]), allowed | allowed.T, 2, 1).tolist() == [[0, 2], [1, 3]]
+    plan = plan_matings(np.array([4.0, 3, 2, 1]), np.eye(4), CrossOptions(n=2, max_uses=1), allowed=allowed | allowed.T)
+    assert plan.chosen.pairs.tolist() == [[0, 2], [1, 3]]
 
 
 @pytest.mark.parametrize(
@@ -101,10 +137,10 @@ def test_over_five_cycles_the_plan_keeps_more_diversity_than_crossing_the_best()
     def outcome(share):
         options = CrossOptions(n=10, candidates=60, coancestry_share=share)
         return np.mean(
-            [recurrent_selection(seed, options, n_progeny=100, n_markers=300)[-1] for seed in range(4)], axis=0
+            [recurrent_selection(seed, options, n_progeny=100, n_markers=300).iloc[-1] for seed in range(4)], axis=0
         )
 
-    (gain, diversity), (best_gain, best_diversity) = outcome(0.5), outcome(1)
+    (gain, _, diversity), (best_gain, _, best_diversity) = outcome(0.5), outcome(1)
     assert diversity > best_diversity + 0.05
     assert gain > 0.9 * best_gain
 

@@ -19,7 +19,7 @@ from breedhouse.formats.release import (
     read_manifest,
     write_release,
 )
-from breedhouse.reports.crossing_sheet import crossing_workbook
+from breedhouse.reports.crossing_sheet import Sheet, crossing_workbook
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration import schedules
 from breedhouse_orchestration.demo.site import TRAITS
@@ -120,7 +120,7 @@ def test_the_workbook_holds_the_plan(released):
 
 def test_names_stay_text_in_the_workbook(tmp_path):
     names = ["=1+1", "{=A1}", "007", "https://example.org"]
-    sheets = {("a/b:[c]'" * 9, training): pd.DataFrame({"female": names}) for training in ("x" * 40, "x" * 41)}
+    sheets = {("a/b:[c]'" * 9, training): Sheet(pd.DataFrame({"female": names})) for training in ("x" * 40, "x" * 41)}
     book = CalamineWorkbook.from_path(write(tmp_path, "x.xlsx", crossing_workbook(sheets, "r")))
     assert [row[0] for row in book.get_sheet_by_index(1).to_python()[3:]] == names
 

@@ -40,7 +40,9 @@ def _indices(tables: Tables, terms: pd.DataFrame) -> Iterator[tuple[str, list[Bl
     choices = tables.read("plan_choice", *INDEX, "is_recommended")
     order = terms[INDEX].drop_duplicates().merge(choices, how="left")
     order["is_recommended"] = order["is_recommended"].eq(True)
-    for name, training, is_recommended in order.sort_values(["is_recommended", *INDEX], ascending=[False, True, True]).to_numpy():
+    for name, training, is_recommended in order.sort_values(
+        ["is_recommended", *INDEX], ascending=[False, True, True]
+    ).to_numpy():
         where = {"index_name": name, "training": training}
         clones = tables.read("selection_index", **where).sort_values(["rank", "value"], ascending=[True, False])
         blocks: list[Block] = []

@@ -24,12 +24,14 @@ SELECTION_INDEX = Table(
         text("institute", "The clone's institute, as in `clones`."),
         real("value", "Σ weight × breeding value / genetic SD; higher is better. NULL if it lacks one.", nullable=True),
         integer("rank", "1 is the best; NULL if the clone is left out.", nullable=True),
-        real("reliability", "Of `value`: from the traits' reliabilities and correlations. See `caution`.", nullable=True),
+        real(
+            "reliability", "Of `value`: from the traits' reliabilities and correlations. See `caution`.", nullable=True
+        ),
         text("left_out", "Every reason why the clone is not ranked; NULL if it is.", nullable=True),
         real("clone_value", "The same index of what it yields itself: its worth as a variety.", nullable=True),
         real(
             "trusted_reliability",
-            "`reliability` if traits that fail validation for such clones count as unknown. `min_reliability` heeds it.",
+            "`reliability` if traits that fail validation for such clones count as unknown: for `min_reliability`.",
             nullable=True,
         ),
         text("caution", "The cautions of its traits, as in `merit`; NULL if there are none.", nullable=True),

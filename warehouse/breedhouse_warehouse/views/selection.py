@@ -59,27 +59,29 @@ _PLAN_CHOICE = """
             first(reliability) OVER best_first AS best_reliability
         FROM mating_plans
         WINDOW best_first AS (
-            PARTITION BY index_name ORDER BY round(reliability, 2) DESC NULLS LAST, training != 'joint', training
+            PARTITION BY index_name
+            ORDER BY round(coalesce(reliability, 0), 9) + if(training = 'joint', 0.1, 0) DESC, training
         )
     )
     SELECT index_name, training, is_recommended, reliability,
         CASE
             WHEN n_plans = 1 THEN 'The only plan of this index.'
-            WHEN reliability IS NULL AND is_recommended THEN 'Use this plan; no plan has reliabilities to choose by.'
-            WHEN reliability IS NULL THEN format('Prefer the plan trained on {}.', best)
+            WHEN is_recommended AND training = 'joint' THEN
+                'Use this plan: it rests on the data of all institutes, and no other has clearly more reliable parents.'
+            WHEN best = 'joint' THEN 'Prefer the plan trained on joint, which rests on the data of all institutes.'
             WHEN is_recommended THEN format(
-                'Use this plan: of the {} for this index, none has parents whose values can be trusted more '
-                '(reliability {:.2f}).', n_plans, reliability)
+                'Use this plan: of the {} for this index, it has the most reliable parents ({:.2f}).',
+                n_plans, coalesce(reliability, 0))
             ELSE format(
                 'Prefer the plan trained on {}: its parents have a trusted reliability of {:.2f}, and these of {:.2f}.',
-                best, best_reliability, reliability)
+                best, coalesce(best_reliability, 0), coalesce(reliability, 0))
         END || if(
             n_cautioned > 0, format(' {} of the {} parents here have a caution.', n_cautioned, n_parents), ''
         ) AS advice
     FROM plans
 """
 _ADVICE = (
-    flag("is_recommended", "True for one plan of each index: that whose parents' values can be trusted most."),
+    flag("is_recommended", "True for one plan of each index: `joint`, unless another's `reliability` is 0.1 higher."),
     text("advice", "Which of the index's plans to use, and why."),
 )
 

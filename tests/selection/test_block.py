@@ -1,0 +1,145 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from breedhouse.selection.block import choose_candidates, crossing_block, genotype_names
+from breedhouse.selection.flowering import can_pollinate, read_flowering
+from breedhouse.selection.index import SelectionError
+from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship
+from breedhouse.selection.limits import ways_out
+from breedhouse.selection.mating import TooFewCrossesError, plan_matings
+from breedhouse.selection.options import CrossOptions
+from breedhouse.selection.reasons import seeds_per_cross
+from tests.selection.test_mating import candidates
+
+
+def flowering_of(**clones):
+    rows = [
+        ("f.csv", line, clone, *cell) for line, (clone, own) in enumerate(clones.items(), 2) for cell in own.items()
+    ]
+    flowering, warnings = read_flowering(pd.DataFrame(rows, columns=["file", "line", "clone", "attribute", "value"]))
+    return can_pollinate(flowering, pd.Index([*clones, "unlisted"])), " ".join(message for _, message in warnings)
+
+
+def during(start, end):
+    return {"flowering_start": start, "flowering_end": end}
+
+
+def block_of(g, can=None, **rules):
+    names = pd.Index([f"c{i}" for i in range(len(g))])
+    return crossing_block(
+        names, g, 0 * g - 9, np.ones(g.shape, bool) if can is None else can, **{"genotypes": {}} | rules
+    )
+
+
+def test_sex_and_flowers_say_who_can_pollinate_whom():
+    can, said = flowering_of(a={"sex": "Male-sterile"}, b={"sex": "M"}, c={"flowers": "Não"})
+    assert can.astype(int).tolist() == [[0, 1, 0, 1], [0, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 1]]
+    assert said == ""
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["8", "12", "12", "20,5", "21", "30"],
+        ["2024-11-01", "2025-01-10", "2025-01-10 00:00:00", "2025-02-01", "2025-02-02", "2025-03-01"],
+        ["November", "jan", "Jan", "March", "April", "Oct"],
+    ],
+)
+def test_only_clones_that_flower_together_can_be_crossed(times):
+    can, said = flowering_of(a=during(*times[:2]), b=during(*times[2:4]), c=during(*times[4:]))
+    assert can.astype(int).tolist() == [[1, 1, 0, 1], [1, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]]
+    assert said == ""
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ({"flowers": "purple"}, "Line 3: `flowers` is 'purple' for b. Write yes or no."),
+        (during("03/04/2024", "45500"), "a date as YYYY-MM-DD"),
+        (during("20", "10"), "`flowering_end` is before `flowering_start`"),
+        (during("May", "June"), "given as months and as numbers"),
+    ],
+)
+def test_a_cell_that_cannot_be_read_is_named_and_bars_nothing(cells, expected):
+    can, said = flowering_of(a=during("1", "2"), b=cells)
+    assert can.all()
+    assert expected in said
+
+
+def test_a_genotype_is_one_candidate_and_a_rule_holds_under_any_of_its_names():
+    genotypes = genotype_names(pd.DataFrame({"clone_a": ["c0", "x"], "clone_b": ["x", "y"]}))
+    ranked = ["c0", "y", "c1", "x", "c2", "c3"]
+    assert choose_candidates(ranked, 3, genotypes=genotypes, required=[]) == ["c0", "c1", "c2"]
+    assert choose_candidates(ranked, 2, genotypes=genotypes, required=["x", "c3"]) == ["x", "c1", "c3"]
+    rules = {"forbidden": [("c1", "y")], "released": [("x", "c2"), ("gone", "c1")], "required": [("c2", "c1")]}
+    pairs = block_of(np.eye(3), genotypes=genotypes, **rules).pair_table(CrossOptions()).fillna("")
+    assert pairs[["female", "male", "barred"]].to_numpy().tolist() == [
+        ["c0", "c1", "forbidden"],
+        ["c0", "c2", "released"],
+        ["c2", "c1", ""],
+    ]
+    with pytest.raises(SelectionError, match="one genotype"):
+        block_of(np.eye(3), genotypes=genotypes, required=[("x", "y")])
+
+
+def test_a_required_cross_that_cannot_be_made_says_why():
+    with pytest.raises(SelectionError, match="only the other direction"):
+        block_of(np.eye(2), np.array([[False, True], [False, False]]), required=[("c1", "c0")])
+    with pytest.raises(SelectionError, match="`max_uses = 2` would allow"):
+        plan_matings(*candidates(0, 9), CrossOptions(n=3, max_uses=1), required=np.array([[0, 1], [0, 2]]))
+    with pytest.raises(ValidationError, match="both `required` and `forbidden`"):
+        CrossOptions(required=[("a", "b")], forbidden=[("b", "a")])
+
+
+@given(st.integers(0, 999), st.integers(4, 10), st.integers(1, 3), st.sampled_from([-0.05, 0.1, 0.4]))
+def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_kin):
+    merit, g = candidates(seed, 20)
+    options = CrossOptions(n=8, candidates=count, max_uses=max_uses, close_kin=close_kin, coancestry_share=1)
+
+    def works(**settings):
+        eased = options.model_copy(update=settings)
+        try:
+            plan_matings(merit[: eased.candidates], g[: eased.candidates, : eased.candidates], eased)
+        except TooFewCrossesError:
+            return False
+        return True
+
+    if not works():
+        steps = {"n": 1, "max_uses": -1, "candidates": -1, "close_kin": -0.01}
+        said = ways_out(block_of(g), options)
+        ways = re.findall(r"`(\w+) = (\S+)`", said)
+        assert ways or "No one setting" in said
+        for name, text in ways:
+            nearest = float(text) if name == "close_kin" else int(text)
+            assert works(**{name: nearest})
+            assert not works(**{name: nearest + steps[name]})
+
+
+def test_flowering_is_named_where_it_binds():
+    only_one_male = np.zeros((6, 6), bool)
+    only_one_male[:, 0] = True
+    said = ways_out(block_of(np.eye(6), only_one_male), CrossOptions(n=5))
+    assert all(way in said for way in ("`max_uses = 5`", "flower together", "`n = 4`"))
+
+
+def test_the_pedigree_gives_mrodes_matrix_and_markers_reach_a_clone_without_dna():
+    """Mrode (2014), example 2.1, with a loop beside it."""
+    links = [("3", "1"), ("3", "2"), ("4", "1"), ("5", "4"), ("5", "3"), ("6", "5"), ("6", "2"), ("x", "y"), ("y", "x")]
+    names = [*"123456x"]
+    a = pedigree_relationship(ancestry(pd.DataFrame(links, columns=["clone", "parent"]), ["6", "x"]), names)
+    assert a.loc["6"].tolist() == [0.25, 0.625, 0.5625, 0.3125, 0.6875, 1.125, 0]
+    g = pd.DataFrame([[1.1, 0.3], [0.3, 0.9]], ["3", "4"], ["3", "4"])
+    inverse = np.linalg.inv(a)
+    inverse[2:4, 2:4] += np.linalg.inv(g) - np.linalg.inv(a.iloc[2:4, 2:4])
+    np.testing.assert_allclose(joined_relationship(a, g), np.linalg.inv(inverse), atol=1e-12)
+
+
+def test_wider_families_get_more_of_the_same_total_of_seeds():
+    assert seeds_per_cross(np.array([1.0, 2, 3]), 100).tolist() == [50, 100, 150]
+    assert seeds_per_cross(np.array([1.0, np.nan]), 70).tolist() == [70, 70]
