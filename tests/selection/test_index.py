@@ -121,7 +121,7 @@ def test_failed_validation_counts_against_min_reliability_and_a_missing_score_do
     ]
 
 
-@pytest.mark.parametrize(("genetic", "residual"), [(0.7, 0.0), (-0.6, 0.4), (0.0, 0.0)])
+@pytest.mark.parametrize(("genetic", "residual"), [(0.7, 0.0), (-0.3, 0.2), (-0.6, 0.4), (0.0, 0.0)])
 def test_the_reliability_is_that_of_simulated_clones_with_correlated_traits(genetic, residual):
     rng = np.random.default_rng(0)
     weights, h2 = pd.Series({"a": 2.0, "b": 1.0}), np.array([0.3, 0.7])
@@ -129,7 +129,7 @@ def test_the_reliability_is_that_of_simulated_clones_with_correlated_traits(gene
     blups = h2 * (truth + errors * np.sqrt(1 / h2 - 1))
     realised = 1 - np.var((truth - blups) @ weights) / np.var(truth @ weights)
     stated = index_reliability(weights, pd.DataFrame([h2]), correlated(genetic, residual))
-    assert stated == pytest.approx([realised], abs=0.006)
+    assert stated == pytest.approx([max(realised, 0)], abs=0.006)
 
 
 def test_desired_gains_are_what_selection_then_gives_and_other_traits_follow():
