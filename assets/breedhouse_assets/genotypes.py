@@ -33,10 +33,12 @@ from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.landing import LANDED_FILES
 from breedhouse_warehouse.validate import matrix_column
 
+_ABOUT_CALLS = [column.name for column in t.QUALITY]
+
 
 def call_rows(genotypes: Genotypes, samples: Table, markers: Table) -> dict[Table, pd.DataFrame]:
     """A matrix as rows of a pair of `call_tables`."""
-    described = genotypes.markers.reindex(columns=[*MARKER_COLUMNS, "depth", "score"])
+    described = genotypes.markers.reindex(columns=[*MARKER_COLUMNS, *_ABOUT_CALLS])
     return {
         samples: _numbered(pd.DataFrame({"name": genotypes.clones})),
         markers: _numbered(described).assign(calls=matrix_column(genotypes.calls)),
@@ -46,6 +48,7 @@ def call_rows(genotypes: Genotypes, samples: Table, markers: Table) -> dict[Tabl
 @table_asset(t.GENOTYPE_FILES, t.FILE_SAMPLES, t.FILE_MARKERS, per=per_institute("genotypes"), checks=FILE_CHECKS)
 def read_genotype_files(work: Work) -> Rows:
     """Reads an institute's genotype files, and keeps every call as observed."""
+    keep_filtered = work.options(QcOptions, "keep_filtered").keep_filtered
 
     def read(landed: Landed) -> Reading | Ignored:
         if landed.path.suffix in SIDE_FILES:
@@ -53,7 +56,7 @@ def read_genotype_files(work: Work) -> Rows:
         if landed.path.suffix in COMPANIONS:
             check_companion(landed.path)
             return Reading({}, 0)
-        genotypes, doubts = read_genotypes(landed.path)
+        genotypes, doubts = read_genotypes(landed.path, keep_filtered=keep_filtered)
         return Reading(call_rows(genotypes, t.FILE_SAMPLES, t.FILE_MARKERS), genotypes.n_markers, doubts)
 
     listed = work.read(LANDED_FILES, "file", "sha256", kind="genotypes", **work.part).set_index("file")["sha256"]
@@ -62,7 +65,9 @@ def read_genotype_files(work: Work) -> Rows:
         return [listed.get(landed.file.removesuffix(landed.path.suffix) + end) for end in (".bed", *COMPANIONS)]
 
     tables = [t.FILE_SAMPLES, t.FILE_MARKERS]
-    return read_landed(work, "genotypes", t.GENOTYPE_FILES, tables, read, depends_on=plink_set)
+    return read_landed(
+        work, "genotypes", t.GENOTYPE_FILES, tables, read, depends_on=lambda landed: (plink_set(landed), keep_filtered)
+    )
 
 
 @table_asset(t.PANELS, reads=[CLONE_NAMES])
@@ -136,7 +141,7 @@ def _imputer(work: Work, options: ImputationOptions, scratch: Path) -> Imputer:
             raise BreedhouseError(
                 'The settings ask for Beagle, but no `beagle` is on the PATH. Install it, or set `method = "ld_knn"`.'
             )
-        return beagle_imputer(program, scratch, options, work.options(QcOptions, "min_score").min_score)
+        return beagle_imputer(program, scratch, options)
     return partial(fill_by_ld_knn, neighbours=options.neighbours, linked_markers=options.linked_markers)
 
 
@@ -144,7 +149,7 @@ def _files_of(work: Work, institute: str) -> Iterator[tuple[str, Genotypes]]:
     names = work.read(CLONE_NAMES, "name", "clone", institute=institute, source="genotypes").set_index("name")["clone"]
     for samples, markers in CALL_SOURCES:
         for file, own in work.read(samples, "file", "name", institute=institute).groupby("file"):
-            described = work.read(markers, *MARKER_COLUMNS, "depth", "score", file=file)
+            described = work.read(markers, *MARKER_COLUMNS, *_ABOUT_CALLS, file=file)
             genotypes = Genotypes(own["name"].to_numpy(object), described, work.matrix(markers, "calls", file=file))
             yield file, replace(genotypes, clones=own["name"].map(names).to_numpy(object))
 

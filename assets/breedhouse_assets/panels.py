@@ -32,7 +32,7 @@ def institute_panels(work: Work) -> list[str]:
 def observed_panel(work: Work, panel: str) -> Genotypes:
     """The calls as observed, at every biallelic SNP, of the clones that passed quality control."""
     clones = work.read(PANEL_CLONES, "clone", "left_out", panel=panel)
-    markers = work.read(MARKERS, *MARKER_COLUMNS, "position", "is_snp", "left_out", panel=panel)
+    markers = work.read(MARKERS, *MARKER_COLUMNS, "position", "is_tag_place", "is_snp", "left_out", panel=panel)
     calls = work.matrix(OBSERVED_CALLS, "calls", panel=panel).reshape(len(markers), len(clones))
     whole = Genotypes(clones["clone"].to_numpy(object), markers, calls)
     return whole.take(markers=markers["is_snp"].to_numpy(bool), clones=clones["left_out"].isna().to_numpy())
@@ -43,6 +43,6 @@ def imputed_panel(work: Work, panel: str, *, common: bool) -> Genotypes:
     where = {"panel": panel} | ({"is_common": True} if common else {})
     clones = work.read(PANEL_CLONES, "clone", panel=panel, left_out=None)["clone"].to_numpy(object)
     kept = work.read(IMPUTED_CALLS, "position", "is_common", **where)
-    markers = work.read(MARKERS, *MARKER_COLUMNS, "position", panel=panel).merge(kept, on="position")
+    markers = work.read(MARKERS, *MARKER_COLUMNS, "position", "is_tag_place", panel=panel).merge(kept, on="position")
     calls = work.matrix(IMPUTED_CALLS, "calls", **where)
     return Genotypes(clones, markers, calls.reshape(len(markers), len(clones)).astype(np.uint8, copy=False))

@@ -15,7 +15,7 @@ Marker = tuple[str, str | None, int | None, str | None, str | None]
 MAX_BYTES = 200 << 30
 MAX_CALLS = 6_000_000_000
 _REMEMBERED = 100_000
-_PLACE = re.compile(r"(?i)(?:S|chr|chromosome)?([0-9]{1,2}[ABD]?)[_:]([1-9][0-9]{0,11})(?:[_:][ACGT]+){0,2}")
+_PLACE = re.compile(r"(?i)(?:S|chr|chromosome)?([0-9]{1,2}[ABD]?)[_:]0*([1-9][0-9]{0,11})(?:[_:][ACGT]+){0,2}")
 
 
 class Codes(dict[str, int]):

@@ -2,59 +2,48 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import product
 
 from breedhouse.formats.call_rows import Codes, Marker, assembled, check_size, column_names, located
 from breedhouse.formats.delimited import Row
+from breedhouse.formats.letters import complement, count_allele, is_minus, pair_code
 from breedhouse.genotypes.match import UNNAMED
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes
+from breedhouse.genotypes.matrix import Genotypes
 
 FIRST_SAMPLE = 11
-_ALLELES = "ACGT+-"
-_IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
-_PAIRS = ["".join(pair) for pair in product(_ALLELES, repeat=2)]
+_LATER_COLUMNS = re.compile(r"assembly.*|center|(prot|assay|panel)(lsid)?|qccode")
 
 
 def is_hapmap(cells: list[str]) -> bool:
-    return [re.sub(r"\W", "", cell).lower() for cell in cells[:2]] in (["rs", "alleles"], ["rsid", "alleles"])
+    """A table that starts alike and lacks the columns from `strand` to `QCcode` is a grid of letters."""
+    keys = [re.sub(r"\W", "", cell).lower() for cell in cells[:FIRST_SAMPLE]]
+    has_all_columns = len(keys) == FIRST_SAMPLE and len(list(filter(_LATER_COLUMNS.fullmatch, keys[5:]))) >= 3
+    return keys[:2] in (["rs", "alleles"], ["rsid", "alleles"]) and has_all_columns
 
 
 def read_hapmap(header_row: Row, rows: Iterator[Row]) -> tuple[Genotypes, list[str]]:
-    """The second of a marker's `alleles` is counted."""
+    """The second of a marker's `alleles` is counted. Alleles are stored as the plus strand has them."""
     header = column_names(header_row, FIRST_SAMPLE)
-    codes = Codes(_pair, "a call such as AG, R or NN", "Export the file again as diploid HapMap")
-    calls, markers, unlisted = bytearray(), list[Marker](), 0
+    codes = Codes(pair_code, "a call such as AG, R or NN", "Export the file again as diploid HapMap")
+    calls = bytearray()
+    markers = list[Marker]()
+    n_unlisted = n_minus = 0
     for row in rows:
         pairs = bytes(codes.of(row, header, FIRST_SAMPLE))
-        line, (name, listed, chrom, pos) = row[0], row[1][:4]
+        line = row[0]
+        name, listed, chrom, pos, strand = row[1][:5]
+        dosages, ref, alt, has_unlisted = count_allele(pairs, listed)
+        calls += dosages
         check_size(len(calls))
-        named = re.findall("[ACGT+-]", listed.upper().replace("NA", ""))
-        seen = sorted({allele for code in set(pairs) - {MISSING} for allele in _PAIRS[code]})
-        ref, *alts = list(dict.fromkeys([*named, *seen])) or [None]
-        unlisted += len(named) > 1 and not set(seen) <= set(named)
-        if len(named) > 1 and len(alts) > 1 and len(seen) == 2:  # The calls are biallelic, whatever the label says.
-            ref, *alts = sorted(seen, key=lambda allele: (allele != named[0]) + (allele == named[1]))
-        calls += pairs.translate(_dosages(alts[0] if alts else "N"))
-        place = located(chrom, pos, line)
-        markers.append((name.strip() or f"{UNNAMED}{line}", *place, ref, ",".join(map(str, alts)) or None))
-    doubts = (
-        [f"At {unlisted:,} markers the calls have letters that `alleles` lacks; the calls' own letters are used."]
-        if unlisted
-        else []
-    )
+        n_unlisted += has_unlisted
+        if is_minus(strand):
+            ref, alt = complement(ref), complement(alt)
+            n_minus += 1
+        markers.append((name.strip() or f"{UNNAMED}{line}", *located(chrom, pos, line), ref, alt))
+    doubts = []
+    if n_unlisted:
+        doubts.append(
+            f"At {n_unlisted:,} markers the calls have letters that `alleles` lacks; the calls' own letters are used."
+        )
+    if n_minus:
+        doubts.append(f"At {n_minus:,} markers `strand` is minus, so their alleles were complemented.")
     return assembled(header[FIRST_SAMPLE:], markers, calls), doubts
-
-
-def _pair(cell: str) -> int | None:
-    """The call's place in `_PAIRS`. A half-missing call is missing."""
-    letters = re.sub(r"[/|:]", "", cell.upper())
-    letters = _IUPAC.get(letters, letters * 2 if len(letters) == 1 else letters)
-    if letters in _PAIRS:
-        return _PAIRS.index(letters)
-    return MISSING if re.fullmatch(r"|00|[N?.][ACGTN?.]|[ACGT][N?.]", letters) else None
-
-
-@lru_cache
-def _dosages(alt: str) -> bytes:
-    return bytes(pair.count(alt) * FULL // 2 for pair in _PAIRS).ljust(256, bytes([MISSING]))

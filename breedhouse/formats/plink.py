@@ -1,7 +1,9 @@
 """PLINK 1 binary files: a .bed, with its markers in a .bim and its samples in a .fam."""
 
 import re
+import shlex
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,11 @@ from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
 
 MAGIC = b"\x6c\x1b"
 COMPANIONS = (".bim", ".fam")
+_OTHER_FORMS = {
+    **dict.fromkeys([".ped", ".map"], ("PLINK text (.ped and .map)", "plink --file")),
+    **dict.fromkeys([".tped", ".tfam"], ("transposed PLINK text (.tped and .tfam)", "plink --tfile")),
+    **dict.fromkeys([".pgen", ".pvar", ".psam"], ("PLINK 2 (.pgen, .pvar and .psam)", "plink2 --pfile")),
+}
 _TOGETHER = "Put the .bed, .bim and .fam side by side, under one name"
 
 
@@ -24,10 +31,7 @@ def read_plink(path: Path) -> tuple[Genotypes, list[str]]:
     from bed_reader import open_bed
 
     markers = [_marker(line, *fields) for line, fields in _fields(path.with_suffix(".bim"))]
-    people = [fields for _, fields in _fields(path.with_suffix(".fam"))]
-    # A name that returns in another family is another individual.
-    families = Counter(name for _, name in {(fields[0], fields[1]) for fields in people})
-    samples = [name if families[name] == 1 else f"{family}_{name}" for family, name, *_ in people]
+    samples = sample_names([(family, name) for _, (family, name, *_) in _fields(path.with_suffix(".fam"))])
     check_size(len(markers) * len(samples))
     with path.open("rb") as raw:
         if raw.read(3) != MAGIC + b"\x01":
@@ -43,6 +47,23 @@ def read_plink(path: Path) -> tuple[Genotypes, list[str]]:
             counts = bed.read(np.s_[:, rows], dtype="int8").T
             calls[rows] = np.where(counts < 0, np.uint8(MISSING), counts.view(np.uint8) * (FULL // 2))
     return Genotypes(np.array(samples, object), marker_table(markers), calls), []
+
+
+def sample_names(people: Sequence[tuple[str, str]]) -> list[str]:
+    """From each sample's family and name. A name that returns in another family is another individual."""
+    families = Counter(name for _, name in set(people))
+    return [name if families[name] == 1 else f"{family}_{name}" for family, name in people]
+
+
+def refusal_of_other_forms(path: Path) -> InputError | None:
+    """For a file of PLINK's that is not read: the command that makes a .bed of it."""
+    plain = Path(path.name.removesuffix(".gz"))
+    if plain.suffix.lower() not in _OTHER_FORMS:
+        return None
+    form, command = _OTHER_FORMS[plain.suffix.lower()]
+    stem = shlex.quote(plain.stem)
+    command = f"{command} {stem} --chr-set 95 --allow-extra-chr --make-bed --out {stem}"
+    return InputError(f"it is {form}", f"Run `{command}` elsewhere, and land the .bed, .bim and .fam in its place")
 
 
 def check_companion(path: Path) -> None:

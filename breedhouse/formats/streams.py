@@ -4,7 +4,7 @@ import codecs
 import io
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ MAX_LINES = 10_000_000
 MAX_RATIO = 400
 """Real genotypes shrink up to about a hundredfold. Past `MAX_SWOLLEN_BYTES`, what shrank more is refused."""
 MAX_SWOLLEN_BYTES = 1 << 27
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+"""The empty block with which bgzip ends a file (SAM specification, section 4.1.2)."""
+_PIECE_BYTES = 1 << 22
 _OTHER_PACKERS = {
     b"BZh91AY": "bzip2",
     b"\xfd7zXZ": "xz",
@@ -41,7 +44,9 @@ def chunks(path: Path, *, limit: int, size: int = CHUNK_BYTES) -> Iterator[bytes
     if path.stat().st_size > limit:
         raise too_large
     with path.open("rb") as raw:
-        start = raw.peek(8)[:8]
+        start = raw.peek(16)[:16]
+        if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC":
+            _check_bgzf_end(path)
         for magic, packer in _OTHER_PACKERS.items():
             if start.startswith(magic):
                 raise InputError(f"it is packed with {packer}", "Unpack it, or pack it with gzip")
@@ -51,6 +56,15 @@ def chunks(path: Path, *, limit: int, size: int = CHUNK_BYTES) -> Iterator[bytes
             if total > limit:
                 raise too_large
             yield piece
+
+
+def _check_bgzf_end(path: Path) -> None:
+    """Each block is whole gzip, so a copy that stopped between two would unpack without an error."""
+    with path.open("rb") as raw:
+        raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
+        if raw.read() != _BGZF_END:
+            cause = "it is cut short: the block with which bgzip ends every file is missing"
+            raise InputError(cause, "Copy the file again")
 
 
 def _unzipped(path: Path, size: int) -> Iterator[bytes]:
@@ -89,19 +103,27 @@ def whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 def text_lines(path: Path, *, limit: int) -> Iterator[bytes]:
     """Whole lines of a text file, in pieces. UTF-16 becomes UTF-8, and old Macintosh line ends become newlines."""
-    pieces = chunks(path, limit=limit, size=1 << 22)
+    pieces = chunks(path, limit=limit, size=_PIECE_BYTES)
     first = next(pieces, b"")
+    line_end = b"\r" if b"\n" not in first and b"\r" in first else b"\n"
+    # Counting is a hundred times faster than parsing, so a file that may have too many lines is counted first.
+    line_bytes = len(first) / (first.count(line_end) + 1)
+    if len(first) == _PIECE_BYTES and (line_bytes < 256 or path.stat().st_size > line_bytes * MAX_LINES):
+        for count in accumulate(piece.count(line_end) for piece in chunks(path, limit=limit)):
+            _check_lines(count)
     pieces = chain([first], pieces)
     if encoding := wide_encoding(first):
         pieces = (text.encode() for text in codecs.iterdecode(pieces, encoding))
     lines = 0
     try:
-        for piece in whole_lines(
-            p.replace(b"\r", b"\n") if b"\n" not in first and b"\r" in first else p for p in pieces
-        ):
+        for piece in whole_lines(part.replace(line_end, b"\n") if line_end == b"\r" else part for part in pieces):
             lines += piece.count(b"\n")
-            if lines > MAX_LINES:
-                raise InputError(f"it has more than the limit of {MAX_LINES:,} lines", "Split it into several files")
+            _check_lines(lines)
             yield piece
     except UnicodeError as error:
         raise InputError("it starts as UTF-16 text, but is cut short or damaged", "Save it as CSV UTF-8") from error
+
+
+def _check_lines(count: int) -> None:
+    if count > MAX_LINES:
+        raise InputError(f"it has more than the limit of {MAX_LINES:,} lines", "Split it into several files")

@@ -15,50 +15,88 @@ from breedhouse.formats.streams import text_lines
 from breedhouse.formats.text import decode
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
+from breedhouse.wording import first_few
 
 MAX_TRANSPOSED_BYTES = 2 << 30
 _FIXED = re.compile(rb"(?:[^\t\n]*\t){9}")
-_SCORE = re.compile(r"(?:^|;)([AD]R2)=([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9])?)")
+_SCORE = re.compile(r"(?:^|;)([AD]?R2|INFO)=([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9])?)")
+_NO_FAILURE = {"", ".", "0", "NA", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
+"""Minimac writes in FILTER where a marker's calls come from."""
+_UNLESS_KEPT = "unless `keep_filtered = true` is set under [qc]"
+_HALF_A_CALL = re.compile(rb"\t[0-9.][/|][0-9.][^\t\n]*\t[0-9]\Z")
 _PROBLEMS = {
     1: ("the line has fewer calls than there are samples", "The file may be cut short: copy or export it again"),
     2: ("the line has more calls than there are samples", "Export the file again"),
     3: ("the genotype is not of the form 0/1", "Export the file again"),
     4: ("the genotype has more than two alleles, and only diploids are supported", "Export diploid calls"),
     5: ("the dosage is not a number from 0 to 2", "Export diploid dosages, or leave DS out"),
+    6: ("the call has more parts than FORMAT names", "Export the file again"),
+    7: ("GT is a lone number that names no allele of ALT", "If GT holds dosages, write DS for GT in the FORMAT column"),
 }
 
 
-def read_vcf(path: Path) -> tuple[Genotypes, list[str]]:
-    """The calls and any doubts. DS wins over GT, except at markers where it counts the other allele."""
-    from breedhouse.formats.vcf_kernel import parse_calls  # Late: it loads the compiler.
+def read_vcf(path: Path, *, keep_filtered: bool = False) -> tuple[Genotypes, list[str]]:
+    """The calls and any doubts. DS wins over GT, except where it counts the other allele or runs from 0 to 1.
+
+    A call that failed its filter (FT) is missing, unless `keep_filtered`. A marker's FILTER is left to quality control.
+    """
+    from breedhouse.formats import vcf_kernel as kernel  # Late: it loads the compiler.
+
+    unread = ("FT",) if keep_filtered else ()
+    genotypes, tally = _read(path, unread)
+    doubts = []
+    if tally[kernel.DS_OF_HOMOZYGOTE, 0] and not tally[kernel.DS_ABOVE_ONE, 0]:
+        genotypes, tally = _read(path, (*unread, "DS"))
+        doubts.append("No DS is above 1, even where GT is 1/1, so GT was used.")
+    if count := tally[kernel.BY_GT, 0]:
+        doubts.append(f"At {count:,} markers DS contradicts GT, so GT was used.")
+    for kind, fate in (
+        (kernel.HAPLOID, "are haploid, and were read as homozygous"),
+        (kernel.WITH_SURPLUS, "have more parts than FORMAT names, so only their GT was used"),
+        (kernel.UNLISTED, "name an allele that ALT lacks, and were read as missing"),
+        (kernel.FAILED, f"failed the caller's filter (FT), and are missing {_UNLESS_KEPT}"),
+    ):
+        count, line, sample = tally[kind]
+        if count:
+            doubts.append(f"{count:,} calls {fate}. The first: line {line}, sample {genotypes.clones[sample]!r}.")
+    if len(failed := genotypes.markers["filter"].dropna()) and not keep_filtered:
+        cause = f"{len(failed):,} markers failed the caller's filter ({first_few(failed.unique(), 3)})"
+        doubts.append(f"{cause}, and are left out {_UNLESS_KEPT}.")
+    return genotypes, doubts
+
+
+def _read(path: Path, unread: tuple[str, ...]) -> tuple[Genotypes, np.ndarray]:
+    """The calls without the FORMAT keys in `unread`, and the kernel's tally of odd ones."""
+    from breedhouse.formats.vcf_kernel import N_TALLIES, parse_calls
 
     pieces = text_lines(path, limit=MAX_BYTES)
     samples, line, rest = _header(pieces)
     if not samples:
         pieces = _transposed(text_lines(path, limit=MAX_TRANSPOSED_BYTES))
         samples, line, rest = _header(pieces)
-    calls, markers, depths, contradicted = bytearray(), [], [], 0
+    calls, markers, depths = bytearray(), [], []
+    tally = np.zeros((N_TALLIES, 3), np.int64)
     for piece in chain([rest], pieces):
-        described, layout, line = _scan(piece, line)
+        described, layout, line = _scan(piece, line, samples, unread)
         if len(layout) * len(samples) > len(piece):  # Not even a byte a call: do not allocate for it.
             layout = layout[: np.argmax(layout[:, 2] - layout[:, 1] < len(samples) - 1) + 1]
         block, depth = np.empty((len(layout), len(samples)), np.uint8), np.empty(len(layout))
-        problem, row, sample, by_gt = parse_calls(np.frombuffer(piece, np.uint8), layout, block, depth)
+        problem, row, sample = parse_calls(np.frombuffer(piece, np.uint8), layout, block, depth, tally)
         if problem:
             place = f"line {layout[row, 0]}" + (f", sample {samples[sample]!r}" if problem > 2 else "")
             raise InputError(*_PROBLEMS[problem], place)
+        if not piece.endswith(b"\n") and _HALF_A_CALL.search(piece[-1000:]):
+            raise InputError("the file ends in the middle of a call", _PROBLEMS[1][1], f"line {line}")
         calls += block.data
         check_size(len(calls))
         markers += described
         depths.append(depth)
-        contradicted += by_gt
     if not markers:
         raise InputError("it has a header and no markers", "Export the file again", f"line {line}")
-    table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score"]).assign(depth=np.concatenate(depths))
-    table = table.astype(MARKER_TYPES | {"score": "float"})
-    doubts = [f"At {contradicted:,} markers DS contradicts GT, so GT was used."] if contradicted else []
+    table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score", "filter"]).assign(depth=np.concatenate(depths))
+    table = table.astype(MARKER_TYPES | {"score": "float", "filter": "str"})
     matrix = np.frombuffer(calls, np.uint8).reshape(len(table), len(samples))
-    return Genotypes(np.array(samples, object), table, matrix), doubts
+    return Genotypes(np.array(samples, object), table, matrix), tally
 
 
 def _header(pieces: Iterator[bytes]) -> tuple[list[str], int, bytes]:
@@ -97,8 +135,10 @@ def _transposed(pieces: Iterator[bytes]) -> Iterator[bytes]:
         yield b"".join(b"\t".join(cell[0] for cell in column) + b"\n" for column in batch)
 
 
-def _scan(piece: bytes, line: int) -> tuple[list[tuple[object, ...]], np.ndarray, int]:
-    """Each line's marker; its number, where its calls start and end, and where GT, DS, DP and AD stand in a call."""
+def _scan(
+    piece: bytes, line: int, samples: list[str], unread: tuple[str, ...]
+) -> tuple[list[tuple[object, ...]], np.ndarray, int]:
+    """Each line's marker, and its layout: its number, where its calls start and end, its ALT alleles, `_fields`."""
     markers, layout, start = [], [], 0
     while start < len(piece):
         end, line = piece.find(b"\n", start) + 1 or len(piece), line + 1
@@ -106,30 +146,44 @@ def _scan(piece: bytes, line: int) -> tuple[list[tuple[object, ...]], np.ndarray
         while stop > start and piece[stop - 1] in b"\r\n":
             stop -= 1
         if (fixed := _FIXED.match(piece, start, stop)) and piece[start] != ord("#"):
-            chrom, pos, name, ref, alt, _, _, info, keys, _ = fixed[0].decode(errors="replace").split("\t")
-            fields = _fields(keys)
+            chrom, pos, name, ref, alt, _, filters, info, keys, _ = fixed[0].decode(errors="replace").split("\t")
+            fields = _fields(keys, unread)
             if max(fields[:2]) < 0:
                 raise InputError(f"FORMAT {keys[:40]!r} has neither GT nor DS", "Export genotypes", f"line {line}")
             if not (pos == "." or (pos.isascii() and pos.isdigit() and len(pos) < 16)):
                 raise InputError(f"the position {pos[:40]!r} is not a whole number", "Export it again", f"line {line}")
-            markers.append(_marker(chrom, 0 if pos == "." else int(pos), name, ref, alt, info, line))
-            layout.append((line, fixed.end(), stop, *fields))
+            marker = _marker(chrom, 0 if pos == "." else int(pos), name, ref, alt, info, line)
+            markers.append((*marker, _failed_filters(filters)))
+            layout.append((line, fixed.end(), stop, alt.count(",") + 1, *fields))
+        elif piece.startswith(b"#CHROM", start):
+            if [name.strip() for name in decode(piece[start:stop]).strip().split("\t")[9:]] != samples:
+                cause = "a second #CHROM line names other samples, as if two files had been joined"
+                raise InputError(cause, "Land the files separately", f"line {line}")
         elif piece[start:stop].strip() and piece[start] != ord("#"):
             raise InputError("the line has fewer than ten columns", _PROBLEMS[1][1], f"line {line}")
         start = end
-    return markers, np.array(layout, np.int64).reshape(-1, 7), line
+    return markers, np.array(layout, np.int64).reshape(-1, 10), line
 
 
 @lru_cache
-def _fields(keys: str) -> tuple[int, ...]:
+def _fields(keys: str, unread: tuple[str, ...]) -> tuple[int, ...]:
+    """Where GT, DS, DP, AD and FT stand in a call, and how many parts it may have. DS alone is always read."""
     listed = keys.split(":")
-    return tuple(listed.index(key) if key in listed else -1 for key in ("GT", "DS", "DP", "AD"))
+    read = set(listed) - set(unread)
+    if "GT" not in listed and "DS" in listed:
+        read.add("DS")
+    return *(listed.index(key) if key in read else -1 for key in ("GT", "DS", "DP", "AD", "FT")), len(listed)
+
+
+@lru_cache
+def _failed_filters(filters: str) -> str | None:
+    return ";".join(name for name in filters.split(";") if name.strip().upper() not in _NO_FAILURE) or None
 
 
 def _marker(chrom: str, pos: int, name: str, ref: str, alt: str, info: str, line: int) -> tuple[object, ...]:
     place = chromosome_name(chrom)
     if name in (".", ""):
         name = f"S{place}_{pos}" if place and pos else f"{UNNAMED}{line}"
-    scores = dict(_SCORE.findall(info)) if "R2=" in info else {}
+    scores = dict(_SCORE.findall(info)) if "R2=" in info or "INFO=" in info else {}
     alleles = [None if allele in (".", "", "NA") else allele.upper() for allele in (ref, alt)]
     return name, place, pos if place and pos else None, *alleles, min(map(float, scores.values()), default=None)

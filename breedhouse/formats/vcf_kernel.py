@@ -6,13 +6,22 @@ from numba import njit
 from breedhouse.genotypes.matrix import FULL, MISSING
 
 TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, PLUS, MINUS, N, E = b"\t:,./|09+-NE"
-BAD_GENOTYPE, POLYPLOID, BAD_DOSAGE = -3, -4, -5
+P, A, S = b"PAS"
+BAD_GENOTYPE, POLYPLOID, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
+N_TALLIES = 7
+BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, DS_ABOVE_ONE, DS_OF_HOMOZYGOTE = range(N_TALLIES)
+"""The rows of `tally`. Each holds a count, and the line and the sample of the first."""
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _genotype(text: np.ndarray, start: int, end: int) -> int:
-    """Hundredths of the first ALT allele. A half-missing call is missing; a haploid one counts as homozygous."""
-    alleles, count, missing, at = 0, 0, False, start
+def _genotype(text: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
+    """Hundredths of the first ALT allele, the ploidy, and the highest allele number.
+
+    A half-missing call is missing; a haploid one counts as homozygous. Since VCF 4.4 a phase mark may come first.
+    """
+    alleles, count, highest, missing, at = 0, 0, 0, False, start
+    if end - start > 1 and (text[at] == SLASH or text[at] == BAR):
+        at += 1
     while at < end:
         first, index = at, 0
         while at < end and text[at] != SLASH and text[at] != BAR:
@@ -21,14 +30,35 @@ def _genotype(text: np.ndarray, start: int, end: int) -> int:
             elif text[first] == DOT or text[first] == N:
                 missing = True
             else:
-                return BAD_GENOTYPE
+                return BAD_GENOTYPE, 0, 0
             at += 1
         if at == first or at == end - 1:
-            return BAD_GENOTYPE
-        alleles, count, at = alleles + 1, count + (index == 1), at + 1
+            return BAD_GENOTYPE, 0, 0
+        alleles += 1
+        count += index == 1
+        highest = max(highest, index)
+        at += 1
     if missing or alleles == 0:
-        return MISSING
-    return POLYPLOID if alleles > 2 else count * (FULL if alleles == 1 else FULL // 2)
+        return MISSING, 0, 0
+    if alleles > 2:
+        return POLYPLOID, alleles, highest
+    return count * (FULL if alleles == 1 else FULL // 2), alleles, highest
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _has_failed(text: np.ndarray, start: int, end: int) -> bool:
+    """Whether FT is anything but `PASS` or `.`."""
+    if end - start == 4 and text[start] == P and text[start + 1] == A and text[start + 2] == S:
+        return text[start + 3] != S
+    return end > start and text[start] != DOT
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _note(tally: np.ndarray, kind: int, line: int, sample: int) -> None:
+    if tally[kind, 0] == 0:
+        tally[kind, 1] = line
+        tally[kind, 2] = sample
+    tally[kind, 0] += 1
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -86,45 +116,80 @@ def _plain_row(text: np.ndarray, calls: np.ndarray) -> bool:
 
 @njit(cache=True, nogil=True)
 def parse_calls(
-    text: np.ndarray, layout: np.ndarray, calls: np.ndarray, depth: np.ndarray
-) -> tuple[int, int, int, int]:
-    """Fill `calls` and `depth`. Returns a problem code, its row and sample, and how many rows fell back on GT."""
-    n_samples, by_gt = calls.shape[1], 0
+    text: np.ndarray, layout: np.ndarray, calls: np.ndarray, depth: np.ndarray, tally: np.ndarray
+) -> tuple[int, int, int]:
+    """Fill `calls` and `depth`, and add to `tally`. Returns a problem code, its row and its sample."""
+    n_samples = calls.shape[1]
     hard = np.empty(n_samples, np.uint8)
     for row in range(len(layout)):
-        _, at, end, gt_at, ds_at, dp_at, ad_at = layout[row]
+        line, at, end, n_alts, gt_at, ds_at, dp_at, ad_at, ft_at, n_fields = layout[row]
         if gt_at == 0 and end - at == 4 * n_samples - 1 and _plain_row(text[at:end], calls[row]):
             depth[row] = np.nan
             continue
         depth_at = dp_at if dp_at >= 0 else ad_at
         reads, with_depth, agreeing = 0, 0, 0
+        n_haploid, n_diploid, n_homozygous, highest_ds = 0, 0, 0, 0
         for sample in range(n_samples):
             if at > end or (at == end and sample == n_samples - 1):
-                return 1, row, sample, 0
-            gt, ds, field = MISSING, MISSING, 0
+                return 1, row, sample
+            gt, ploidy, highest = MISSING, 0, 0
+            ds, own_reads, failed, field = MISSING, -1, False, 0
             while True:
                 start = at
                 while at < end and text[at] != COLON and text[at] != TAB:
                     at += 1
                 if field == gt_at:
-                    gt = _genotype(text, start, at)
+                    gt, ploidy, highest = _genotype(text, start, at)
                 elif field == ds_at:
                     ds = _dosage(text, start, at)
                 elif field == depth_at and at > start and ZERO <= text[start] <= NINE:
-                    reads, with_depth = reads + _total(text, start, at), with_depth + 1
+                    own_reads = _total(text, start, at)
+                elif field == ft_at:
+                    failed = _has_failed(text, start, at)
                 at, field = at + 1, field + 1
                 if at > end or text[at - 1] == TAB:
                     break
+            if field > n_fields:  # Only the first part can be trusted to be in its place.
+                if gt_at != 0:
+                    return -SURPLUS, row, sample
+                ds, own_reads, failed = MISSING, -1, False
+                _note(tally, WITH_SURPLUS, line, sample)
             if gt < 0 or ds < 0:
-                return -min(gt, ds), row, sample, 0
-            if ds != MISSING and (gt == 0 or gt == FULL):
-                agreeing += 1 if abs(ds - gt) <= FULL // 2 else -1
+                return -min(gt, ds), row, sample
+            if own_reads >= 0:
+                reads += own_reads
+                with_depth += 1
+            if highest > n_alts:
+                if ploidy == 1:
+                    return -NO_SUCH_ALLELE, row, sample
+                gt, ds = MISSING, MISSING
+                _note(tally, UNLISTED, line, sample)
+            if failed:
+                gt, ds = MISSING, MISSING
+                _note(tally, FAILED, line, sample)
+            n_diploid += ploidy == 2
+            if ploidy == 1:
+                n_haploid += 1
+                _note(tally, HAPLOID, line, sample)
+                ds = 2 * ds if ds <= FULL // 2 and abs(2 * ds - gt) <= FULL // 2 else MISSING
+            elif ds != MISSING:
+                highest_ds = max(highest_ds, ds)
+                n_homozygous += gt == FULL
+                if gt == 0 or gt == FULL:
+                    agreeing += 1 if abs(ds - gt) <= FULL // 2 else -1
             hard[sample] = gt
             calls[row, sample] = gt if ds == MISSING else ds
         if at < end:
-            return 2, row, 0, 0
+            return 2, row, 0
+        if n_haploid and not n_diploid and highest_ds <= FULL // 2:  # Then `.` is haploid too.
+            for sample in range(n_samples):
+                if hard[sample] == MISSING and calls[row, sample] != MISSING:
+                    calls[row, sample] *= 2
         if agreeing < 0:
             calls[row] = hard
-            by_gt += 1
+            _note(tally, BY_GT, line, 0)
+        else:
+            tally[DS_ABOVE_ONE, 0] += highest_ds > FULL // 2
+            tally[DS_OF_HOMOZYGOTE, 0] += n_homozygous
         depth[row] = reads / n_samples if with_depth else np.nan
-    return 0, 0, 0, by_gt
+    return 0, 0, 0

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings
+from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings, tag_places
 from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, MIN_COMPARED, Genotypes, flip, row_blocks
 from breedhouse.genotypes.merge import Merged, names_alleles
 from breedhouse.genotypes.options import QcOptions
@@ -44,6 +44,7 @@ def join_panels(panels: Mapping[str, Genotypes], options: QcOptions | None = Non
         raise NotEnoughDataError(f"{cause}. Check that they use the same genome build, or the same marker names.")
     panels = {name: panels[name] for name in members}
     markers = base.markers.loc[rows, list(MARKER_COLUMNS)].reset_index(drop=True).assign(left_out=None)
+    markers["is_tag_place"] = tag_places(base.markers)[rows]
     parts, kept = {}, []
     for source, (institute, panel) in zip(sources, panels.items(), strict=True):
         source = source[source["row"].isin(rows)].assign(position=np.arange(len(rows)))

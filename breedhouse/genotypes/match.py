@@ -44,15 +44,18 @@ def match_markers(a: Genotypes, b: Genotypes) -> Match:
     direct = _sign(pairs, pairs["ref_y"], pairs["alt_y"])
     reverse = _sign(pairs, pairs["ref_y"].map(_COMPLEMENT), pairs["alt_y"].map(_COMPLEMENT))
     unnamed = (pairs[["ref_x", "alt_x"]].isna().all(axis=1) | pairs[["ref_y", "alt_y"]].isna().all(axis=1)).to_numpy()
+    # Two files that name only the allele they count cannot show that different ones belong to one SNP.
+    unnamed = unnamed | (pairs[["ref_x", "ref_y"]].isna().all(axis=1).to_numpy() & (direct == 0))
     are_bases = pairs[["ref_x", "alt_x", "ref_y", "alt_y"]].isin(list(_COMPLEMENT)).all(axis=1).to_numpy()
     # By chance, alleles fit on one strand or the other at under half of the positions.
     fits = pd.Series((direct != 0) | (reverse != 0))[are_bases].groupby(pairs["row_y"]).any()
     is_other_build = len(fits) >= MIN_JUDGED and fits.mean() < 0.6
     one_way = are_bases & ((direct != 0) != (reverse != 0))
-    if one_way.sum() >= MIN_JUDGED and (reverse[one_way] != 0).mean() > 0.2:
+    if (reverse[one_way] != 0).sum() > 0.2 * one_way.sum():
         # The strands differ, as DArT's tags do from a genome. A/T and C/G then say nothing.
         unnamed = unnamed | (are_bases & (direct != 0) & (reverse != 0))
-        direct = np.where(one_way, direct + reverse, direct)
+        if one_way.sum() >= MIN_JUDGED:
+            direct = np.where(one_way, direct + reverse, direct)
     pairs = pairs.assign(sign=np.where(unnamed, 0, direct), is_renamed=pairs["marker_x"] != pairs["marker_y"])
     good = pairs[(unnamed | (direct != 0)) & (not is_other_build)].sort_values(["is_renamed", "row_x", "row_y"])
     good = good.drop_duplicates("row_x").drop_duplicates("row_y").sort_values("row_x")
@@ -65,10 +68,17 @@ def match_markers(a: Genotypes, b: Genotypes) -> Match:
     return Match(in_a[sure], in_b[sure], signs[sure] < 0, irreconcilable, in_b[~sure], bool(is_other_build))
 
 
+def tag_places(markers: pd.DataFrame) -> np.ndarray:
+    """Whether each marker's position is only that of its tag: good for ordering markers, but not for matching them."""
+    return markers.reindex(columns=["is_tag_place"])["is_tag_place"].isin([True]).to_numpy(bool, copy=True)
+
+
 def _candidates(a: Genotypes, b: Genotypes) -> pd.DataFrame:
     """Pairs of rows that may be one marker."""
     types = MARKER_TYPES | {"pos": "float"}
     sides = [g.markers[list(MARKER_COLUMNS)].astype(types).assign(row=np.arange(g.n_markers)) for g in (a, b)]
+    for side, genotypes in zip(sides, (a, b), strict=True):
+        side.loc[tag_places(genotypes.markers), "pos"] = np.nan
     left, right = (side[~side["marker"].str.startswith(UNNAMED)].drop_duplicates("marker") for side in sides)
     by_name = left.merge(right, on="marker").assign(marker_x=lambda p: p["marker"], marker_y=lambda p: p["marker"])
     placed = by_name.dropna(subset=["pos_x", "pos_y"])

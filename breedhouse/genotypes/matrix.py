@@ -17,6 +17,8 @@ NOT_TYPED = 254
 MISSING = 255
 MARKER_TYPES = {"marker": "str", "chrom": "str", "pos": "Int64", "ref": "str", "alt": "str"}
 MARKER_COLUMNS = tuple(MARKER_TYPES)
+QUALITY_TYPES = {"depth": "float", "score": "float", "filter": "str"}
+"""What some files say of a marker's calls."""
 MIN_COMPARED = 50
 """Two samples with fewer calls in common are not judged to be the same or different."""
 

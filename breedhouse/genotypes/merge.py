@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings
+from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings, tag_places
 from breedhouse.genotypes.matrix import (
     FULL,
     MIN_COMPARED,
     NOT_TYPED,
+    QUALITY_TYPES,
     Genotypes,
     genome_order,
     identity_by_state,
     row_blocks,
 )
+from breedhouse.genotypes.namesakes import compare_samples
 from breedhouse.genotypes.options import QcOptions
 
 QcStep = tuple[str, str, int]
@@ -94,15 +96,16 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
     calls[match.in_a[poor_a & ~poor_b]] = NOT_TYPED
 
     conflicts, outvoted = [], []
-    for column in np.flatnonzero(b.index.isin(a.clones)) if len(shared) >= MIN_COMPARED else ():
-        earlier = calls[:, from_b[column]]
-        ibs, n_calls = identity_by_state(earlier[match.in_a], shared[:, column])
-        if n_calls >= MIN_COMPARED and ibs < options.duplicate_ibs:
-            conflicts.append((str(b.clones[column]), ibs))
-            if (earlier <= FULL).sum() >= (b.calls[:, column] <= FULL).sum():
+    if len(shared) >= MIN_COMPARED and b.index.isin(a.clones).any():
+        earlier = calls[match.in_a].take(from_a, axis=1)
+        compared = compare_samples(earlier, a.index, shared, b.index, min_ibs=options.duplicate_ibs)
+        for clone, ibs in compared.loc[compared["status"] == "conflict", "ibs"].items():
+            conflicts.append((str(clone), ibs))
+            column = b.index.get_loc(clone)
+            if (calls[:, from_b[column]] <= FULL).sum() >= (b.calls[:, column] <= FULL).sum():
                 outvoted.append(column)
             else:
-                earlier[:] = NOT_TYPED
+                calls[:, from_b[column]] = NOT_TYPED
     shared[:, outvoted] = NOT_TYPED
     for rows in row_blocks(shared):
         cells = np.ix_(match.in_a[rows], from_b)
@@ -114,20 +117,31 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
 
 
 def _is_poor(markers: pd.DataFrame, options: QcOptions) -> np.ndarray:
-    quality = markers.reindex(columns=["depth", "score"]).astype(float)
-    return ((quality["depth"] <= options.min_depth) | (quality["score"] < options.min_score)).to_numpy()
+    quality = markers.reindex(columns=list(QUALITY_TYPES)).astype(QUALITY_TYPES)
+    has_failed = quality["filter"].notna() & (not options.keep_filtered)
+    return ((quality["depth"] <= options.min_depth) | (quality["score"] < options.min_score) | has_failed).to_numpy()
 
 
 def _described(a: Genotypes, b: Genotypes, match: Match, is_replaced: np.ndarray) -> pd.DataFrame:
     """The first set's markers, with what only the second knows: a place, an allele, or the quality of better calls."""
-    markers = a.markers.reindex(columns=list(dict.fromkeys([*a.markers, "depth", "score"]))).reset_index(drop=True)
+    columns = list(dict.fromkeys([*a.markers, *QUALITY_TYPES, "is_tag_place"]))
+    markers = a.markers.reindex(columns=columns).reset_index(drop=True).astype(QUALITY_TYPES)
     theirs = b.markers.reindex(columns=markers.columns).iloc[match.in_b].set_axis(match.in_a)
     ref, alt = theirs["ref"].astype("str"), theirs["alt"].astype("str")
     theirs = theirs.assign(ref=ref.mask(match.flipped, alt), alt=alt.mask(match.flipped, ref))
+    # A SNP's own place is better than its tag's, and that is better than none.
+    is_tag_place = tag_places(markers)
+    takes_place = theirs["pos"].notna().to_numpy() & (
+        markers["pos"].isna().to_numpy()[match.in_a] | (is_tag_place[match.in_a] & ~tag_places(theirs))
+    )
+    is_tag_place[match.in_a[takes_place]] = tag_places(theirs)[takes_place]
+    markers["is_tag_place"] = is_tag_place
+    for column in ("chrom", "pos"):
+        markers[column] = markers[column].mask(markers.index.isin(match.in_a[takes_place]))
     for column in ("chrom", "pos", "ref", "alt"):
         markers[column] = markers[column].astype("Int64" if column == "pos" else "str").fillna(theirs[column].dropna())
-    for column in ("depth", "score"):
-        markers.loc[match.in_a[is_replaced], column] = theirs[column].to_numpy(float)[is_replaced]
+    for column, kind in QUALITY_TYPES.items():
+        markers.loc[match.in_a[is_replaced], column] = theirs[column].astype(kind)[is_replaced]
     return markers
 
 

@@ -15,7 +15,9 @@ class QcOptions(Options):
     min_depth: float = Field(default=5, ge=0)
     """A marker's mean depth must be above this, where the file has depths."""
     min_score: Share = 0.8
-    """The least imputation score (AR2, DR2), where the file has one."""
+    """The least imputation score (AR2, DR2, R2, INFO), where the file has one."""
+    keep_filtered: bool = False
+    """True keeps the markers (FILTER) and calls (FT) of a VCF that failed their caller's filter."""
     max_clone_missing: Share = 0.8
     """A clone with a larger share of missing calls, overall or on one chromosome, is dropped."""
     min_chromosome_markers: Count = 50

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, ratio, row_blocks
+from breedhouse.genotypes.matrix import FULL, MISSING, QUALITY_TYPES, Genotypes, ratio, row_blocks
 from breedhouse.genotypes.merge import QcStep
 from breedhouse.genotypes.options import QcOptions
 
@@ -15,7 +15,7 @@ def quality_control(
 
     Missing calls are counted only where a clone was typed, so a low-density batch costs neither clones nor markers.
     """
-    markers = genotypes.markers.reindex(columns=list(dict.fromkeys([*genotypes.markers, "depth", "score", "left_out"])))
+    markers = genotypes.markers.reindex(columns=list(dict.fromkeys([*genotypes.markers, *QUALITY_TYPES, "left_out"])))
     markers = markers.astype({"left_out": object})
     clones = pd.DataFrame({"clone": genotypes.clones, "left_out": None})
     steps: list[QcStep] = [("markers", reason, n) for reason, n in markers["left_out"].value_counts().items()]
@@ -25,9 +25,13 @@ def quality_control(
         table.loc[newly, "left_out"] = reason
         steps.append(("markers" if table is markers else "clones", reason, int(newly.sum())))
 
+    # A table of dosages names neither allele, or only the one that it counts.
     unnamed = markers["ref"].isna() & markers["alt"].isna()
-    markers["is_snp"] = unnamed | (markers["ref"].isin(list("ACGT")) & markers["alt"].isin(list("ACGT")))
+    has_one_ref = markers["ref"].isin(list("ACGT")) | markers["ref"].isna()
+    markers["is_snp"] = unnamed | (has_one_ref & markers["alt"].isin(list("ACGT")))
     leave_out(markers, ~markers["is_snp"], "not a biallelic SNP")
+    if markers["filter"].notna().any() and not options.keep_filtered:
+        leave_out(markers, markers["filter"].notna(), "failed the caller's filter")
     leave_out(markers, markers["depth"] <= options.min_depth, f"mean depth of {options.min_depth:g} or less")
     leave_out(markers, markers["score"] < options.min_score, f"imputation score below {options.min_score:g}")
 

@@ -6,7 +6,8 @@ from itertools import combinations
 import pandas as pd
 
 from breedhouse.genotypes.match import match_markers
-from breedhouse.genotypes.matrix import MIN_COMPARED, Genotypes, identity_by_state
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.namesakes import compare_samples
 
 
 def list_clones(plots: pd.DataFrame, genotyped: pd.DataFrame) -> pd.DataFrame:
@@ -27,13 +28,9 @@ def compare_namesakes(users: pd.DataFrame, panels: Mapping[str, Genotypes], *, m
         shared = sorted(by_institute[a] & by_institute[b])
         compared = {}
         if shared and a in panels and b in panels:
-            typed = [clone for clone in shared if clone in panels[a].index and clone in panels[b].index]
             match = match_markers(panels[a], panels[b])
-            first = panels[a].take(markers=match.in_a, clones=panels[a].index.get_indexer(typed)).calls
-            second = match.oriented(panels[b].take(clones=panels[b].index.get_indexer(typed)))
-            compared = {clone: identity_by_state(first[:, i], second[:, i]) for i, clone in enumerate(typed)}
-        for clone in shared:
-            ibs, n_calls = compared.get(clone, (float("nan"), 0))
-            status = "name_only" if n_calls < MIN_COMPARED else "confirmed" if ibs >= min_ibs else "conflict"
-            rows.append((clone, a, b, status, n_calls, ibs))
+            first = panels[a].take(markers=match.in_a).calls
+            found = compare_samples(first, panels[a].index, match.oriented(panels[b]), panels[b].index, min_ibs=min_ibs)
+            compared = {row.Index: (row.status, row.n_calls, row.ibs) for row in found.itertuples()}
+        rows += [(clone, a, b, *compared.get(clone, ("name_only", 0, float("nan")))) for clone in shared]
     return pd.DataFrame(rows, columns=["clone", "institute_a", "institute_b", "status", "n_calls", "ibs"])

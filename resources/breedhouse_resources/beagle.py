@@ -13,8 +13,11 @@ from breedhouse.genotypes.matrix import FULL, Genotypes
 from breedhouse.genotypes.options import ImputationOptions
 from breedhouse_resources.programs import run_program
 
+MAX_GAP = 10_000_000
+"""Beagle takes a million bases for a centimorgan, and stops at a window of 40 cM that has only one position."""
 
-def beagle_imputer(program: str, folder: Path, options: ImputationOptions, min_score: float) -> Imputer:
+
+def beagle_imputer(program: str, folder: Path, options: ImputationOptions) -> Imputer:
     def fill(genotypes: Genotypes) -> Genotypes:
         usable = genotypes.markers["pos"].notna().to_numpy() & (genotypes.maf() >= options.beagle_min_maf)
         if not usable.any():
@@ -24,15 +27,18 @@ def beagle_imputer(program: str, folder: Path, options: ImputationOptions, min_s
         plain = genotypes.markers.assign(
             marker=np.arange(genotypes.n_markers).astype(str), chrom=genotypes.markers["chrom"].factorize()[0] + 1
         ).assign(ref="A", alt="C")
-        phased = (plain.groupby("chrom")["pos"].transform("nunique") > 1).to_numpy()  # It stops at a lone position.
+        steps = plain.groupby("chrom")["pos"].diff().fillna(plain["pos"])
+        plain["pos"] = steps.clip(1, MAX_GAP).groupby(plain["chrom"]).cumsum()  # It stops at a repeated position too.
+        phased = plain.duplicated("chrom", keep=False).to_numpy()
+        if not phased.any():
+            return fill_by_mean(genotypes)
         samples = np.array([f"s{i}" for i in range(genotypes.n_clones)], object)
         write_vcf(folder / "in.vcf.gz", Genotypes(samples, plain, genotypes.calls).take(markers=phased), dosages=False)
         run_program([program, "gt=in.vcf.gz", "out=out", "seed=1", "nthreads=2"], folder=folder)
         result, _ = read_vcf(folder / "out.vcf.gz")
         rows = result.markers["marker"].astype(int).to_numpy()
-        calls, keep = genotypes.calls.copy(), np.ones(genotypes.n_markers, bool)
+        calls = genotypes.calls.copy()
         calls[rows] = np.where(calls[rows] > FULL, result.calls, calls[rows])
-        keep[rows] = ~(result.markers["score"] < min_score).to_numpy()
-        return fill_by_mean(replace(genotypes, calls=calls).take(markers=keep))
+        return fill_by_mean(replace(genotypes, calls=calls))
 
     return fill

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from breedhouse.errors import BreedhouseError
 
-INPUT_FOLDERS = ("landing", "reference", "releases")
+INPUT_FOLDERS = ("landing", "reference", "releases", "designs")
 KINDS = ("trials", "genotypes", "spectra", "germplasm", "reads")
 JOINT = "joint"
 

@@ -7,7 +7,9 @@ CODES = "Hundredths of a dosage; 255 is missing and 254 not typed."
 POSITION = integer("position", "Its place in the matrix, from 0.")
 QUALITY = (
     real("depth", "Mean read depth per sample, where the file gives depths.", nullable=True),
-    real("score", "The imputation score (AR2 or DR2), where the file gives one.", nullable=True),
+    real("score", "The imputation score (AR2, DR2, R2 or INFO), where the file gives one.", nullable=True),
+    text("filter", "The filters of its caller that it failed, from a VCF's FILTER.", nullable=True),
+    flag("is_tag_place", "True if `pos` is only near the SNP, being worked out from its tag's place.", nullable=True),
 )
 
 GENOTYPE_FILES = file_table("genotype_files", "file under `genotypes/`")
