@@ -13,7 +13,7 @@ from breedhouse.formats.barcode_key import read_barcode_key
 from breedhouse.formats.fasta import is_fasta, read_genome
 from breedhouse.formats.fastq import is_fastq, read_fastq
 from breedhouse.formats.genetic_map import read_genetic_map
-from breedhouse.formats.genotypes import DOSAGES, SIDE_FILES, read_genotypes, recognise_genotypes
+from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
 from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra import read_spectra
@@ -90,7 +90,7 @@ def _named_genotypes(path: Path, context: Context) -> Description:
         form = recognise_genotypes(path)[0]
     except InputError:
         form = DOSAGES
-    if form == DOSAGES:
+    if form in (DOSAGES, LETTERS):
         raise _NotThisError
     return _genotypes(path, context)
 
