@@ -1,10 +1,15 @@
 import os
+import shutil
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_warehouse.database import Database
 from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site
 
 settings.register_profile(
@@ -22,11 +27,38 @@ def pytest_runtest_makereport():
     return report
 
 
+LONGEST = ("released", "test_docs", "test_up", "test_refresh", "test_crashes")
+"""These start first, so that no worker is left alone with one at the end."""
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whatever is done on disk is a site or another program, and takes seconds."""
+    items.sort(
+        key=lambda item: next((n for n, name in enumerate(LONGEST) if f"tests/{name}" in item.nodeid), len(LONGEST))
+    )
     for item in items:
-        if {"site", "tmp_path_factory"} & set(item.fixturenames):
+        if {"site", "tmp_path_factory"} & set(item.fixturenames):  # What is done on disk takes seconds.
             item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_warehouse():
+    """A new site in this process starts from a copy of one empty warehouse, which takes half a second to make."""
+
+    @cache
+    def template():
+        path = Path(folder) / "working.duckdb"
+        Database(path).close()
+        return path
+
+    def opened(path):
+        if not path.exists():
+            shutil.copyfile(template(), path)
+        return Database(path)
+
+    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("breedhouse_resources.engine.session.Database", opened)
+        yield
 
 
 @pytest.fixture(scope="session")

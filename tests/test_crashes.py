@@ -52,7 +52,7 @@ def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_
     kills = 0
     for attempt in range(30):
         with start(changed) as process:
-            if process.stdout.readline().startswith("Published"):
+            if process.stdout.readline().startswith(("Published", "Nothing is new")):
                 assert process.wait() == 0
                 break
             time.sleep((0.0, 0.02, 0.05, 0.1)[attempt % 4])

@@ -229,3 +229,11 @@ def test_a_refresh_that_is_stopped_has_published_gebv_and_leaves_no_stamp(site):
     states = query(site, "from table_status").set_index("table_name")["state"]
     assert states[["gebv", "fst"]].tolist() == ["fresh", "stale"]
     assert current_stamp(site, load_settings(site.settings_file)) is None
+
+
+def test_a_refresh_of_some_tables_vouches_only_for_those(site):
+    options = load_settings(refreshed(site, "trial_files", "landed_files").settings_file)
+    asked = (["trial_files"], ["trial_files", "gebv"], [])
+    assert [bool(current_stamp(site, options, select)) for select in asked] == [True, False, False]
+    write(site, PLOTS, "clone,hcn\nA,3\n")
+    assert current_stamp(site, options, ["trial_files"]) is None

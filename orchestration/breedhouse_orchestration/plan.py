@@ -1,26 +1,18 @@
 """The order in which steps run."""
 
-import difflib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 
 import dagster as dg
 
 from breedhouse.discovery import modules_of
-from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import ASSETS, STEPS
 from breedhouse_assets.framework.step import Step
 from breedhouse_resources.settings import Settings
-from breedhouse_warehouse.declare import Table, all_tables, all_views, relation, tables_behind
+from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.landing import REPORT_PAGES
-
-
-class UnknownTableError(BreedhouseError):
-    """`--select` names no table."""
-
-    is_wrong_use = True
 
 
 @cache
@@ -42,15 +34,6 @@ def all_assets() -> dict[str, dg.AssetsDefinition]:
 
 def _whole(dep: dg.AssetDep) -> dg.AssetDep:
     return dg.AssetDep(dep.asset_key, partition_mapping=dg.AllPartitionMapping())
-
-
-def selected_tables(names: Sequence[str]) -> list[Table]:
-    known = [*all_tables(), *all_views()]
-    for name in names:
-        if name not in known:
-            [nearest] = difflib.get_close_matches(name.lower(), known, 1, 0)
-            raise UnknownTableError(f"There is no table `{name}`. Did you mean `{nearest}`?")
-    return [table for name in names or known for table in tables_behind(relation(name))]
 
 
 def generations(tables: Iterable[Table], settings: Settings) -> list[list[Step]]:

@@ -6,14 +6,16 @@ inputs came out the same is not run, and partitions that an earlier step discove
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import dagster as dg
 
 from breedhouse_assets.framework.define import READABLE
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.instance import tidy_runs
-from breedhouse_orchestration.plan import all_assets, generations, selected_tables
+from breedhouse_orchestration.plan import all_assets, generations
 from breedhouse_orchestration.runs import DagsterRuns
+from breedhouse_orchestration.selected import selected_tables
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
 from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
@@ -56,8 +58,8 @@ def refresh(
         runner.update_dagster(everything)
         publish(session)
         stamp = _stamp(session)
-        if is_whole and not select and runner.is_settled():
-            write_stamp(site, stamp)
+        if is_whole and runner.is_settled(everything):
+            write_stamp(site, replace(stamp, select=list(select)))
         return stamp
 
 
@@ -113,9 +115,10 @@ class _Runner:
             self.dagster.drop_unused_partitions()
             self.dagster.confirm(step for steps in groups for step in steps if step.name in self._done)
 
-    def is_settled(self) -> bool:
+    def is_settled(self, groups: Sequence[Sequence[Step]]) -> bool:
         """False if a file changed under the refresh, so that another must follow."""
-        return all(self.ledger.is_fresh(e.step, e.part) for e in self.ledger.entries() if e.state == "fresh")
+        entries = (entry for steps in groups for step in steps for entry in self.ledger.entries(step.name))
+        return all(self.ledger.is_fresh(entry.step, entry.part) for entry in entries if entry.state == "fresh")
 
     def _parts(self, step: Step) -> list[Part]:
         parts, listing = step.parts(self.session)

@@ -26,9 +26,13 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
     from breedhouse_resources.engine.stamp import current_stamp
     from breedhouse_resources.settings import load_settings
 
-    stamp = current_stamp(site, load_settings(site.settings_file))
-    if stamp and not stamp.failed and not select:
-        click.echo("Nothing is new: the warehouse is up to date.")
+    if select:
+        from breedhouse_orchestration.selected import selected_tables
+
+        selected_tables(select)  # Refuses a misspelt name.
+    stamp = current_stamp(site, load_settings(site.settings_file), select)
+    if stamp and not stamp.failed:
+        click.echo(f"Nothing is new: {'what was selected' if select else 'the warehouse'} is up to date.")
     else:
         from breedhouse_orchestration.instance import site_instance
         from breedhouse_orchestration.refresh import refresh as run

@@ -1,7 +1,7 @@
-"""The stamp that a whole refresh leaves, so that "nothing is new" is known without opening Dagster or the warehouse."""
+"""The stamp that a refresh leaves, so that "nothing is new" is known without opening Dagster or the warehouse."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
 from breedhouse_resources.engine.code import code_version
@@ -21,6 +21,12 @@ class Stamp:
     n_warnings: int = 0
     programs: dict[str, str] = field(default_factory=dict)
     """Where each outside program that a step looked for was found."""
+    select: list[str] = field(default_factory=list)
+    """The tables that the refresh was limited to, if it was."""
+
+    def covers(self, select: Sequence[str]) -> bool:
+        """True if a refresh of these tables, or without any of all, would have nothing to do."""
+        return not self.select or (bool(select) and set(select) <= set(self.select))
 
 
 def fingerprint(files: Iterable[tuple[str, str | None]], settings: Settings) -> str:
@@ -32,14 +38,15 @@ def site_fingerprint(site: Site, settings: Settings) -> str:
     return fingerprint(((row["file"], row["sha256"]) for row in scan(site)), settings)
 
 
-def current_stamp(site: Site, settings: Settings) -> Stamp | None:
-    """The last refresh's stamp, if nothing has changed since and its outputs are in place."""
+def current_stamp(site: Site, settings: Settings, select: Sequence[str] = ()) -> Stamp | None:
+    """The last refresh's stamp, if it built these tables, nothing has changed since and its outputs are in place."""
     stored = read_json(site.private / "stamp.json")
     if stored.get("fingerprint") != site_fingerprint(site, settings):
         return None
     stamp = Stamp(**stored)
     same_programs = all(str(find_program(name)) == path for name, path in stamp.programs.items())
-    return stamp if same_programs and site.warehouse.exists() and site.report.exists() else None
+    is_published = site.warehouse.exists() and site.report.exists()
+    return stamp if stamp.covers(select) and same_programs and is_published else None
 
 
 def write_stamp(site: Site, stamp: Stamp) -> None:
