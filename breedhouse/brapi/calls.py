@@ -1,0 +1,100 @@
+"""A variant set's calls, gathered in any order and any of BrAPI's notations, and spelt as VCF spells them."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from breedhouse.brapi.client import ServerError
+from breedhouse.brapi.records import CallSet, Notation, Variant
+
+MAX_CALLS = 500_000_000
+_MAX_SPELLINGS = 1 << 16
+_UNKNOWN = ("", ".", "-", "?", "N", "NA")
+_NUMBER = r"[0-9]+\.?[0-9]*"
+
+
+def alleles_of(variant: Variant) -> list[str]:
+    """REF, then each ALT."""
+    alternates = ",".join(variant.alternate_bases or variant.old_alternate_bases)
+    return [variant.reference_bases or ".", *(alternates or ".").split(",")]
+
+
+class Calls:
+    """Variants × call sets. Each cell is the number of its spelling; 0 is a call that has not come."""
+
+    def __init__(self, variants: Sequence[Variant], call_sets: Sequence[CallSet], place: str) -> None:
+        if len(variants) * len(call_sets) > MAX_CALLS:
+            remedy = "Download it as VCF, and leave it out of `variant_sets`"
+            raise ServerError(place, f"the set has more than the limit of {MAX_CALLS:,} calls", remedy)
+        self._place = place
+        self._variants = variants
+        self.row_of = {variant.id: row for row, variant in enumerate(variants)}
+        self.column_of = {call_set.id: column for column, call_set in enumerate(call_sets)}
+        self.codes = np.zeros((len(variants), len(call_sets)), np.uint16)
+        self._spellings = [("./.", ".")]
+        self._code_of: dict[tuple[str, str], int] = {}
+        self._has_pairs = False
+        self._has_bare_numbers = False
+
+    def add(
+        self, variant_id: str, call_set_ids: Sequence[str], cells: Sequence[tuple[str, str]], notation: Notation
+    ) -> None:
+        """Some of one variant's calls, each a genotype and perhaps a dosage."""
+        try:
+            row = self.row_of[variant_id]
+            columns = [self.column_of[call_set_id] for call_set_id in call_set_ids]
+        except KeyError as error:
+            raise ServerError(self._place, f"calls come for {error}, which the set does not list") from None
+        if self.codes[row, columns].any():
+            raise ServerError(self._place, f"a call at {variant_id!r} comes twice, so the pages overlap")
+        codes = {cell: self._code(self._spelt(*cell, self._variants[row], notation)) for cell in set(cells)}
+        self.codes[row, columns] = [codes[cell] for cell in cells]
+
+    def lines(self) -> Iterator[bytes]:
+        """For each variant, FORMAT and the calls."""
+        if self._has_pairs and self._has_bare_numbers:
+            cause = "some calls are pairs of alleles and others single numbers, which may be alleles or dosages"
+            raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")
+        has_dosages = any(dosage != "." for _, dosage in self._spellings)
+        cells = [f"{genotype}:{dosage}" if has_dosages else genotype for genotype, dosage in self._spellings]
+        encoded = np.array([cell.encode() for cell in cells], object)
+        for codes in self.codes:
+            yield b"\t".join([b"GT:DS" if has_dosages else b"GT", *encoded[codes]])
+
+    def _code(self, spelling: tuple[str, str]) -> int:
+        if spelling not in self._code_of:
+            if len(self._spellings) == _MAX_SPELLINGS:
+                raise ServerError(self._place, f"the calls take more than {_MAX_SPELLINGS:,} different values")
+            self._code_of[spelling] = len(self._spellings)
+            self._spellings.append(spelling)
+        return self._code_of[spelling]
+
+    def _spelt(self, genotype: str, dosage: str, variant: Variant, notation: Notation) -> tuple[str, str]:
+        """GT and DS. A number on its own is Breedbase's dosage, unless the reply says that homozygotes are short."""
+        dosage = f"{float(dosage):.2f}" if re.fullmatch(_NUMBER, dosage) else "."
+        if genotype == notation.unknown_string or genotype in _UNKNOWN:
+            return "./.", dosage
+        if re.fullmatch(_NUMBER, genotype) and notation.expand_homozygotes is not False:
+            self._has_bare_numbers = True
+            return "./.", f"{float(genotype):.2f}"
+        separators = "|".join(map(re.escape, [notation.sep_phased, notation.sep_unphased, ","]))
+        indices = [self._index(allele, variant, notation) for allele in re.split(separators, genotype)]
+        if len(indices) == 1:
+            indices *= 2
+        self._has_pairs |= set(indices) != {"."}
+        is_phased = notation.sep_phased in genotype and notation.sep_unphased not in genotype
+        return ("|" if is_phased else "/").join(indices), dosage
+
+    def _index(self, allele: str, variant: Variant, notation: Notation) -> str:
+        alleles = [known.upper() for known in alleles_of(variant)]
+        if allele in (notation.unknown_string, "."):
+            return "."
+        if re.fullmatch(r"[0-9]{1,3}", allele):
+            return allele
+        if allele.upper() in alleles:
+            return str(alleles.index(allele.upper()))
+        if allele in _UNKNOWN:
+            return "."
+        cause = f"a call at {variant.id!r} has {allele[:20]!r}, which is none of the variant's alleles"
+        raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")

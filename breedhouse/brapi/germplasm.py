@@ -1,0 +1,75 @@
+"""Clones and all their ancestors, as a table for `germplasm/`."""
+
+from collections.abc import Collection
+
+from breedhouse.brapi.client import ServerError
+from breedhouse.brapi.folder import as_csv
+from breedhouse.brapi.paging import MAX_ROWS, Lookup
+from breedhouse.brapi.records import Germplasm, Parent, PedigreeNode
+
+MAX_GENERATIONS = 100
+_PASSPORT = {
+    "accession_number": "accession_number",
+    "origin_country": "country_of_origin_code",
+    "holding_institute": "institute_name",
+    "species": "species",
+}
+_FEMALE = ("FEMALE", "SELF")
+_MALE = ("MALE", "SELF")
+"""A parent of the type POPULATION or CLONAL gave no gamete that can be named."""
+
+
+def find_germplasm(lookup: Lookup, ids: Collection[str]) -> dict[str, Germplasm]:
+    found = lookup.find(Germplasm, "germplasm", "germplasmDbIds", ids)
+    if found is None:
+        raise ServerError("germplasm", "the server does not offer this call", "Land a table of pedigrees by hand")
+    return found
+
+
+def fetch_germplasm(lookup: Lookup, ids: Collection[str]) -> bytes:
+    """A row per clone, and a further one for each synonym after the first, since a synonym may hold a comma."""
+    clones: dict[str, Germplasm] = {}
+    nodes: dict[str, PedigreeNode] = {}
+    asked: set[str] = set()
+    wanted = set(ids)
+    for _ in range(MAX_GENERATIONS):
+        if not wanted or len(asked) > MAX_ROWS:
+            break
+        asked |= wanted
+        clones |= find_germplasm(lookup, wanted)
+        nodes |= lookup.find(PedigreeNode, "pedigree", "germplasmDbIds", wanted, includeParents=True) or {}
+        parents = {parent.germplasm_db_id for key in wanted & nodes.keys() for parent in nodes[key].parents}
+        wanted = parents - asked - {""}
+    if wanted:
+        raise ServerError("pedigree", f"the ancestors go beyond {MAX_GENERATIONS} generations or {MAX_ROWS:,} clones")
+    if not clones:
+        raise ServerError("germplasm", "the server gave none of the clones that its studies name")
+
+    rows = []
+    for clone in sorted(clones.values(), key=lambda clone: (clone.germplasm_name, clone.id)):
+        if clone.id in nodes:
+            parent_names = [_parent(nodes[clone.id].parents, types, clones) for types in (_FEMALE, _MALE)]
+        else:
+            parent_names = _from_string(clone.pedigree)
+        spellings = {synonym if isinstance(synonym, str) else synonym.synonym for synonym in clone.synonyms}
+        first, *others = sorted(spellings - {"", clone.germplasm_name}) or [""]
+        passport = [getattr(clone, field) for field in _PASSPORT.values()]
+        rows.append([clone.germplasm_name, first, *parent_names, *passport])
+        rows += [[clone.germplasm_name, synonym, "", "", *[""] * len(passport)] for synonym in others]
+    return as_csv([["germplasmName", "synonym", "female_parent", "male_parent", *_PASSPORT], *rows])
+
+
+def _parent(parents: Collection[Parent], types: Collection[str], clones: dict[str, Germplasm]) -> str:
+    """Empty unless exactly one parent has the role."""
+    names = {
+        clones[parent.germplasm_db_id].germplasm_name if parent.germplasm_db_id in clones else parent.germplasm_name
+        for parent in parents
+        if parent.parent_type.upper() in types
+    }
+    return names.pop() if len(names) == 1 else ""
+
+
+def _from_string(pedigree: str) -> list[str]:
+    """`female/male`. With more slashes it is a longer pedigree, or a name such as `TMS 00/0070` is in it."""
+    names = [name.strip() for name in pedigree.split("/")]
+    return names if len(names) == 2 else ["", ""]
