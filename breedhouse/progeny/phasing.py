@@ -1,10 +1,12 @@
 """The embedded phaser.
 
 Each haplotype is taken for a mosaic of the other clones' (Li and Stephens 2003). The few that it may copy are its
-neighbours in the positional Burrows-Wheeler transform (Durbin 2014). Each round weighs, for every two successive
-heterozygous markers of a clone, whether their phase should stay or turn. The surest links are joined into runs, which
-inform the doubtful ones in the next round: the progressive phasing of Browning et al. (2021). Phase that is known from
-a parent or a file is then laid over the result, by the path that breaks the least sure links.
+neighbours in the positional Burrows-Wheeler transform (Durbin 2014), whose votes also give the first guess.
+
+Each round weighs, for every two successive heterozygous markers of a clone, whether their phase should stay or turn.
+The surest links are joined into runs, which inform the doubtful ones in the next round: the progressive phasing of
+Browning et al. (2021). Phase that is known from a parent or a file is then laid over the result, by the path that
+breaks the least sure links.
 """
 
 from collections.abc import Callable
@@ -22,14 +24,11 @@ FROM_FILE = 2
 """Known phase is a sign times one of these."""
 STRENGTHS = np.array([0, 4, 1000], np.float32)
 """The log odds that known phase is right. A parent's call may be wrong; a file's phase is kept."""
-OTHER_PROGRAM_ODDS = 1.9
-"""Just weak enough that one call of a parent turns one marker."""
-JOINED_SHARES = (0, 0, 0.3, 0.5, 0.65, 0.78, 0.87, 0.93, 0.97, 1)
+OTHER_PROGRAM_ODDS = 4
+"""One call of a parent may be wrong, so it takes several to overrule another program."""
+JOINED_SHARES = (0, 0, 0.5, 0.75, 0.9, 0.97)
 """The share of a clone's links that each round takes as settled."""
 N_STATES = 64
-SWITCHES_PER_MORGAN = 10.0
-MISMATCH = 0.01
-MIN_SWITCH = 0.002
 
 Phaser = Callable[[np.ndarray, pd.DataFrame, np.ndarray], np.ndarray]
 """Takes and gives what `phase_clones` does."""
@@ -87,35 +86,32 @@ def _phase_group(
 
     rows, morgans = group
     varies = (genotypes[rows] != genotypes[rows, :1]).any(axis=1) | (genotypes[rows, 0] == 1)
-    switches = morgans[varies] * SWITCHES_PER_MORGAN
     rows = rows[varies]
+    morgans = morgans[varies]
     dosages = np.ascontiguousarray(genotypes[rows].T)
-    signs = np.ascontiguousarray(phase[rows].T)
-    given = np.ascontiguousarray(known[rows].T)
     is_het = dosages == 1
-    open_clones = np.flatnonzero((is_het & (np.abs(given) != FROM_FILE)).any(axis=1))
+    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1))
     if not len(open_clones) or len(dosages) < 2:
         return
-    evidence = _evidence(given)
-    sureness = np.zeros(dosages.shape, np.float32)
+    first_guess = phase[rows]
+    kernel.sweep(genotypes[rows], known[rows], first_guess)
+    signs = np.ascontiguousarray(first_guess.T)
     het_words = _words(is_het)
     homozygous_words = _words(dosages == 2)
+    hets = {clone: np.flatnonzero(is_het[clone]) for clone in open_clones}
+    evidence = {clone: _evidence(known[rows[at], clone]) for clone, at in hets.items()}
+    sureness = {clone: np.zeros(len(at), np.float32) for clone, at in hets.items()}
     for number, share in enumerate(JOINED_SHARES):
-        alleles = (dosages[:, None] + signs[:, None] * np.array([[1], [-1]], np.int8)).reshape(-1, len(rows)) > 1
+        alleles = np.stack([dosages + signs > 1, dosages - signs > 1], axis=1).reshape(-1, len(rows))
         neighbours = _neighbours(alleles, backwards=number % 2 == 1)
         words = _words(alleles)
-        for clone in open_clones:
-            hets = np.flatnonzero(is_het[clone])
+        for clone, at in hets.items():
             states = kernel.mosaics(clone, neighbours, words, het_words, homozygous_words, N_STATES)
-            own = signs[clone, hets]
-            sure = sureness[clone, hets]
-            is_joined = sure > np.sort(sure)[int((1 - share) * (len(hets) - 1))]
-            odds = kernel.link_odds(
-                states, homozygous_words[clone], het_words[clone], hets, own, is_joined, switches, MISMATCH, MIN_SWITCH
-            )
-            kernel.best_path(own, odds, evidence[clone, hets], sure)
-            signs[clone, hets] = own
-            sureness[clone, hets] = sure
+            own = signs[clone, at]
+            is_joined = sureness[clone] > np.sort(sureness[clone])[int((1 - share) * (len(at) - 1))]
+            odds = kernel.link_odds(states, homozygous_words[clone], het_words[clone], at, own, is_joined, morgans)
+            kernel.best_path(own, odds, evidence[clone], sureness[clone])
+            signs[clone, at] = own
     phase[rows] = signs.T
 
 

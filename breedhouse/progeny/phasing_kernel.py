@@ -5,13 +5,75 @@ from numba import njit
 
 from breedhouse.genotypes.bits_kernel import ones
 
+SWITCHES_PER_MORGAN = 30.0
+"""How often a haplotype passes from copying one state to another."""
+MIN_SWITCH = 0.0005
+"""The chance of that between markers which the map puts at one place."""
+MISMATCH = 0.002
+"""The chance that a haplotype differs from the state that it copies, in one step."""
 TWIN_WORDS = 3
 """Genotypes are compared over this many words on either side."""
 TWIN_DIFFERENCE = 0.15
 """A clone that differs at fewer than this share of the heterozygous markers has the same two haplotypes here."""
 
 
-@njit(cache=True, nogil=True)
+@njit("int64[::1](int64, int64)", cache=True)
+def _integers(length: int, value: int) -> np.ndarray:
+    """Compiles faster than `np.full`."""
+    values = np.empty(length, np.int64)
+    for at in range(length):
+        values[at] = value
+    return values
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def sweep(dosages: np.ndarray, known: np.ndarray, signs: np.ndarray) -> None:
+    """A first phase, marker by marker: each haplotype takes the allele of those that share most of its past.
+
+    All arrays are markers × clones. The clearest votes are counted first, and then vote themselves.
+    """
+    n_markers, n_clones = dosages.shape
+    order = _integers(2 * n_clones, 0)
+    rank = _integers(2 * n_clones, 0)
+    later = _integers(2 * n_clones, 0)
+    alleles = _integers(2 * n_clones, 0)
+    for haplotype in range(len(order)):
+        order[haplotype] = rank[haplotype] = haplotype
+    for marker in range(n_markers):
+        for clone in range(n_clones):
+            given = signs[marker, clone] if known[marker, clone] else 0
+            alleles[2 * clone] = dosages[marker, clone] - 1 + given
+            alleles[2 * clone + 1] = dosages[marker, clone] - 1 - given
+        for needed in (9, 6, 4, 2, 1, 0):
+            for clone in range(n_clones):
+                if alleles[2 * clone]:
+                    continue
+                votes = 0
+                for step in (-2, -1, 1, 2):
+                    first = order[(rank[2 * clone] + step) % len(order)]
+                    second = order[(rank[2 * clone + 1] + step) % len(order)]
+                    votes += (3 - abs(step)) * (alleles[first] - alleles[second])
+                if abs(votes) >= needed:
+                    if votes:
+                        signs[marker, clone] = 1 if votes > 0 else -1
+                    alleles[2 * clone] = signs[marker, clone]
+                    alleles[2 * clone + 1] = -signs[marker, clone]
+        n_early = n_later = 0
+        for place in range(len(order)):
+            haplotype = order[place]
+            if alleles[haplotype] < 0:
+                order[n_early] = haplotype
+                n_early += 1
+            else:
+                later[n_later] = haplotype
+                n_later += 1
+        for place in range(len(order)):
+            if place >= n_early:
+                order[place] = later[place - n_early]
+            rank[order[place]] = place
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def mosaics(
     clone: int, neighbours: np.ndarray, words: np.ndarray, hets: np.ndarray, homozygous: np.ndarray, n_states: int
 ) -> np.ndarray:
@@ -20,11 +82,11 @@ def mosaics(
     Duplicates, and sibs where they share both haplotypes, are passed over: they would confirm each other's errors.
     """
     n_words = words.shape[1]
-    states = np.zeros((n_words, n_states), np.uint32)
-    state_of = np.zeros(len(words), np.int64) - 1
-    holder = np.zeros(n_states, np.int64) - 1
-    last_seen = np.zeros(n_states, np.int64) - 1
-    start = np.zeros(n_states, np.int64)
+    states = np.empty((n_words, n_states), np.uint32)
+    state_of = _integers(len(words), -1)
+    holder = _integers(n_states, -1)
+    last_seen = _integers(n_states, -1)
+    start = _integers(n_states, 0)
     for block in range(neighbours.shape[1]):
         word = block // 4
         for choice in range(8):
@@ -58,14 +120,12 @@ def mosaics(
     for state in range(n_states):
         if holder[state] >= 0:
             n_held += 1
-        if n_held:
-            source = holder[state % n_held]  # With too few neighbours, some serve twice.
-            for w in range(start[state], n_words):
-                states[w, state] = words[source, w]
+        for w in range(start[state], n_words):  # With too few neighbours, some serve twice.
+            states[w, state] = words[holder[state % n_held], w] if n_held else 0
     return states
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def link_odds(
     states: np.ndarray,
     homozygous: np.ndarray,
@@ -73,9 +133,7 @@ def link_odds(
     hets: np.ndarray,
     signs: np.ndarray,
     is_joined: np.ndarray,
-    switches: np.ndarray,
-    mismatch: float,
-    min_switch: float,
+    morgans: np.ndarray,
 ) -> np.ndarray:
     """For each heterozygous marker, the log odds that its phase against the one before is right.
 
@@ -84,11 +142,11 @@ def link_odds(
     """
     n_words, n_states = states.shape
     n_hets = len(hets)
-    starts = np.zeros(n_words + n_hets + 1, np.int64)
-    het_at = np.zeros(n_words + n_hets + 1, np.int64) - 1
+    starts = _integers(n_words + n_hets + 1, 0)
+    het_at = _integers(n_words + n_hets + 1, -1)
     n_steps = 0
     het = 0
-    for marker in range(len(switches)):
+    for marker in range(len(morgans)):
         is_het = het < n_hets and hets[het] == marker
         if is_het or marker % 32 == 0:
             starts[n_steps] = marker
@@ -96,12 +154,12 @@ def link_odds(
                 het_at[n_steps] = het
                 het += 1
             n_steps += 1
-    starts[n_steps] = len(switches)
+    starts[n_steps] = len(morgans)
 
     one = np.float32(1)
-    wrong = np.float32(mismatch)
-    ahead = np.zeros((n_hets, 2, n_states), np.float32)
-    odds = np.zeros(n_hets, np.float32)
+    wrong = np.float32(MISMATCH)
+    ahead = np.empty((n_hets, 2, n_states), np.float32)
+    odds = np.empty(n_hets, np.float32)
     for is_forward in range(2):
         chains = np.zeros((3, n_states), np.float32)
         plain_total = first_total = second_total = one
@@ -112,8 +170,9 @@ def link_odds(
             word = marker // 32
             switch = one
             if count:
-                distance = abs(switches[marker] - switches[starts[step - 1 if is_forward else step + 1]])
-                switch = np.float32(min_switch + (1 - min_switch) * distance / (1 + distance))
+                last = starts[step - 1 if is_forward else step + 1]
+                distance = SWITCHES_PER_MORGAN * abs(morgans[marker] - morgans[last])
+                switch = np.float32(MIN_SWITCH + (1 - MIN_SWITCH) * distance / (1 + distance))
             fresh = switch / np.float32(n_states)
             plain_stay = (one - switch) / plain_total
             first_stay = (one - switch) / first_total
@@ -135,6 +194,10 @@ def link_odds(
                         turn_first += first * ahead[het, 1, k]
                         turn_second += second * ahead[het, 0, k]
                     odds[het] = np.log((keep_first / turn_first) * (keep_second / turn_second))
+                    if odds[het] < 0:  # The link will be turned, so the later ones are judged as if it were.
+                        for k in range(n_states):
+                            chains[1, k], chains[2, k] = chains[2, k], chains[1, k]
+                        first_stay, second_stay = second_stay, first_stay
                 link = het if is_forward else het + 1
                 if link == n_hets or not is_joined[link]:
                     for k in range(n_states):
@@ -166,11 +229,11 @@ def link_odds(
     return odds
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def best_path(signs: np.ndarray, odds: np.ndarray, evidence: np.ndarray, sureness: np.ndarray) -> None:
     """Turn `signs` so that they agree best with the links' odds and the known phase (Viterbi), and fill `sureness`."""
     n_hets = len(signs)
-    came_turned = np.zeros((n_hets, 2), np.uint8)
+    came_turned = np.empty((n_hets, 2), np.uint8)
     kept = turned = 0.0
     for het in range(n_hets):
         link = odds[het] / 2
