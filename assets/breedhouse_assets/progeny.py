@@ -1,5 +1,6 @@
 """What the prediction of crosses rests on: the files' phase, the markers' places, and the parents' haplotypes."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,12 +13,12 @@ from breedhouse.formats.genotypes import recognise_genotypes
 from breedhouse.formats.vcf_phase import read_phase
 from breedhouse.genotypes.match import Match, match_markers
 from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, Genotypes, hard_calls
-from breedhouse.progeny.cohort import add_file_phase, cohort_of, phase_from_parents, with_file_phase
+from breedhouse.progeny.cohort import MIN_COHORT, add_file_phase, cohort_of, phase_from_parents, with_file_phase
 from breedhouse.progeny.options import PhasingOptions
 from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import Parents
 from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT, phase_clones
-from breedhouse.progeny.places import map_notes, place_markers
+from breedhouse.progeny.places import linkage_order, map_notes, place_markers
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows
@@ -45,6 +46,8 @@ __all__ = ["PARENT_PHASE", "PARENT_TABLES", "phased_parents"]
 MAP_SOURCES = [table for table in all_tables().values() if table.columns == GENETIC_MAP.columns]
 PARENT_TABLES = (*IMPUTED_TABLES, MARKER_PLACES, FILE_PHASE, FILE_SAMPLES, FILE_MARKERS, CLONE_NAMES, PEDIGREE_CHECKS)
 """What `phased_parents` reads."""
+_LAST_PHASED: dict[str, tuple[list[str | bytes | None], np.ndarray]] = {}
+"""By institute, the phaser's inputs and its result. Every training set asks for the same, unless the panel is large."""
 
 
 @table_asset(PHASE_FILES, FILE_PHASE, reads=[GENOTYPE_FILES], per=per_institute("genotypes"), checks=FILE_CHECKS)
@@ -85,25 +88,28 @@ def place_on_map(work: Work) -> Rows:
     return {MARKER_PLACES: places}
 
 
-def phased_parents(work: Work, panel: Genotypes, clones: Sequence[str]) -> tuple[Parents, pd.DataFrame]:
-    """Some clones at the markers of `panel`, the imputed panel of `work`'s training set; and rows of `parent_phase`.
+def phased_parents(
+    work: Work, panel: Genotypes, clones: Sequence[str], *, name: str | None = None
+) -> tuple[Parents, pd.DataFrame]:
+    """Some clones at the markers of an imputed `panel`, and rows of `parent_phase`. `name` is by default `work.key`.
 
     Each is phased in its own institute's panel, which has its relatives and all of its markers. Where a clone lacks a
     marker, it has the panel's mean and does not segregate.
     """
+    name = name or work.key
     wanted = pd.Index(clones)
     calls = np.repeat(np.rint(panel.frequencies() * FULL).astype(np.uint8)[:, None], len(wanted), axis=1)
     phase = np.zeros(calls.shape, np.int8)
     known = np.zeros(calls.shape, np.int8)
     homes = np.full(len(wanted), None)
-    for institute, home, match, served in _home_panels(work, panel, wanted):
+    for institute, home, match, served in _home_panels(work, name, panel, wanted):
         own, own_phase, own_known = _phased(work, institute, home, served)
         cells = np.ix_(match.in_a, wanted.get_indexer(own.index))
         calls[cells] = match.oriented(own)
         phase[cells] = _oriented(own_phase, match)
         known[cells] = own_known[match.in_b]
         homes[cells[1].ravel()] = institute
-    parents = Parents(wanted.to_numpy(object), _places(work, work.key, panel), calls, phase, pd.notna(homes))
+    parents = Parents(wanted.to_numpy(object), _places(work, name, panel), calls, phase, pd.notna(homes))
     rows = {
         "clone": wanted,
         "panel": homes,
@@ -115,19 +121,21 @@ def phased_parents(work: Work, panel: Genotypes, clones: Sequence[str]) -> tuple
     return parents, pd.DataFrame(rows)[parents.has_dna]
 
 
-def _home_panels(work: Work, panel: Genotypes, wanted: pd.Index) -> Iterator[tuple[str, Genotypes, Match, pd.Index]]:
+def _home_panels(
+    work: Work, name: str, panel: Genotypes, wanted: pd.Index
+) -> Iterator[tuple[str, Genotypes, Match, pd.Index]]:
     """Each institute whose calls are used, its panel, how that matches the training set's, and the clones it serves.
 
     A clone outside the training set's panel is taken from the institute that shares most markers with it.
     """
     members = work.read(PANEL_CLONES, "panel", "clone", "institute", left_out=None)
     members = members[members["clone"].isin(wanted)]
-    inside = members[members["panel"] == work.key]
+    inside = members[members["panel"] == name]
     outside = members[(members["panel"] != JOINT) & ~members["clone"].isin(inside["clone"])]
     offers = pd.concat([inside, outside])
     homes = {}
     for institute in sorted(offers["institute"].unique()):
-        if institute == work.key:
+        if institute == name and panel.n_clones > MIN_COHORT:  # Too large to load twice.
             every = np.arange(panel.n_markers)
             homes[institute] = panel, Match(every, every, np.zeros(len(every), bool), every[:0], every[:0])
         elif (home := imputed_panel(work, institute, common=False)).n_markers:
@@ -151,18 +159,23 @@ def _phased(work: Work, institute: str, home: Genotypes, clones: pd.Index) -> tu
     if np.array_equal(from_files[:, own] != 0, hard_calls(cohort.calls[:, own]) == 1):
         phase = np.sign(known)
     else:
-        phase = _phase(work, cohort.calls, _places(work, institute, home), known)
+        phase = _phase(work, institute, cohort.calls, _places(work, institute, home), known)
     return cohort.take(clones=own), phase[:, own], known[:, own]
 
 
-def _phase(work: Work, calls: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
-    if work.options(PhasingOptions, "method").method == "embedded":
-        return phase_clones(calls, places, known)
-    if not (program := work.program("beagle")):
+def _phase(work: Work, institute: str, calls: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+    uses_beagle = work.options(PhasingOptions, "method").method == "beagle"
+    program = work.program("beagle") if uses_beagle else None
+    if uses_beagle and not program:
         remedy = 'Install it, or set `method = "embedded"` under [phasing]'
         raise BreedhouseError(f"The settings ask for Beagle, but no `beagle` is on the PATH. {remedy}.")
-    with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
-        return beagle_phaser(program, Path(scratch))(calls, places, known)
+    arrays = (calls, known, *linkage_order(places))
+    inputs = [program, *(hashlib.sha256(array.tobytes()).digest() for array in arrays)]
+    if institute not in _LAST_PHASED or _LAST_PHASED[institute][0] != inputs:
+        with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
+            phaser = beagle_phaser(program, Path(scratch)) if program else phase_clones
+            _LAST_PHASED[institute] = inputs, phaser(calls, places, known)
+    return _LAST_PHASED[institute][1]
 
 
 def _phase_from_files(work: Work, institute: str, cohort: Genotypes, chromosomes: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ STRENGTHS = np.array([0, 4, 1000], np.float32)
 """The log odds that known phase is right. A parent's call may be wrong; a file's phase is kept."""
 OTHER_PROGRAM_ODDS = 4
 """One call of a parent may be wrong, so it takes several to overrule another program."""
-JOINED_SHARES = (0, 0, 0.5, 0.75, 0.9, 0.97)
+JOINED_SHARES = (0, 0.3, 0.55, 0.72, 0.85, 0.93, 0.97, 1)
 """The share of a clone's links that each round takes as settled."""
 N_STATES = 64
 

@@ -69,7 +69,9 @@ def switch_error(phase: np.ndarray, truth: np.ndarray, places: pd.DataFrame) -> 
     return n_switches / n_links
 
 
-def gametes(rng: np.random.Generator, dosages: np.ndarray, phase: np.ndarray, places: pd.DataFrame, n: int) -> np.ndarray:
+def gametes(
+    rng: np.random.Generator, dosages: np.ndarray, phase: np.ndarray, places: pd.DataFrame, n: int
+) -> np.ndarray:
     """n × markers of one parent's alleles. Crossovers fall at random along each linkage group, one to a Morgan."""
     strands = rng.integers(2, size=(n, len(phase)), dtype=np.int8)
     for rows, morgans in linked_groups(places):
