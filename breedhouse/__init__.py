@@ -2,3 +2,7 @@
 
 The public functions are in `breedhouse.api`. Every other module is internal and may change.
 """
+
+from breedhouse.formats.cache import give_numba_a_cache
+
+give_numba_a_cache()

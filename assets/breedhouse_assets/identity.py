@@ -1,12 +1,16 @@
 """Which names are which clones."""
 
+import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
-from breedhouse.formats.germplasm import read_germplasm
+from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import QcOptions
+from breedhouse.genotypes.sample_names import propose_pattern
 from breedhouse.identity.clones import compare_namesakes, list_clones
 from breedhouse.identity.germplasm import ALIAS, names_in_germplasm, passport_and_pedigree
 from breedhouse.identity.names import name_key, resolve_names
@@ -45,7 +49,7 @@ def read_germplasm_files(work: Work) -> Rows:
 
     def read(landed: Landed) -> Reading:
         records, rows_read = read_germplasm(landed.path, columns=columns)
-        return Reading({GERMPLASM_RECORDS: records}, rows_read)
+        return Reading({GERMPLASM_RECORDS: records}, rows_read, germplasm_doubts(records))
 
     return read_landed(work, "germplasm", GERMPLASM_FILES, [GERMPLASM_RECORDS], read, depends_on=lambda _: columns)
 
@@ -68,6 +72,7 @@ def name_clones(work: Work) -> Rows:
         ],
         aliases=records.loc[records["attribute"] == ALIAS, ["institute", "name", "value"]].to_numpy(),
         synonyms=work.distinct(TRIAL_SYNONYMS, "institute", "name", "synonym").to_numpy(),
+        sample_patterns=_sample_patterns(work),
     )
     passport, pedigree, conflicts = passport_and_pedigree(records, resolved.names)
     for subject, message in [*resolved.warnings, *conflicts]:
@@ -82,7 +87,11 @@ def gather_clones(work: Work) -> Rows:
     return {CLONES: list_clones(plots, work.distinct(PANEL_CLONES, "clone", "institute", "left_out"))}
 
 
-@table_asset(UNMATCHED_NAMES, reads=[CLONES, CLONE_NAMES, TRIAL_SYNONYMS])
+@table_asset(
+    UNMATCHED_NAMES,
+    reads=[CLONES, CLONE_NAMES, TRIAL_SYNONYMS, OBSERVATIONS],
+    checks={"samples_are_named": "No pattern in the names of DNA samples keeps them from their plots."},
+)
 def suggest_aliases(work: Work) -> Rows:
     """Lists field names without DNA and DNA without plots, with the names that they may stand for."""
     names = work.distinct(CLONE_NAMES, "institute", "name", "clone", source="trials")
@@ -90,7 +99,42 @@ def suggest_aliases(work: Work) -> Rows:
     listed = work.distinct(TRIAL_SYNONYMS, "institute", "name", "synonym").merge(names)
     by_key = dict(zip(listed["synonym"].map(name_key), listed["clone"], strict=True))
     synonyms = {clone: by_key[name_key(clone)] for clone in sampled if by_key.get(name_key(clone), clone) != clone}
-    return {UNMATCHED_NAMES: unmatched_names(work.read(CLONES, "clone", "institute", "n_plots"), sampled, synonyms)}
+    clones = work.read(CLONES, "clone", "institute", "n_plots")
+    trials = defaultdict(set)
+    for clone, *trial in work.distinct(OBSERVATIONS, "clone", "institute", "season", "trial").to_numpy():
+        trials[clone].add(tuple(trial))
+    by_pattern = _propose_patterns(work, set(clones.loc[clones["n_plots"] > 0, "clone"]))
+    return {UNMATCHED_NAMES: unmatched_names(clones, sampled, synonyms, by_pattern=by_pattern, trials=trials)}
+
+
+def _sample_patterns(work: Work) -> dict[str, tuple[str, ...]]:
+    institutes = work.named_options(InstituteOptions, "sample_pattern")
+    return {name: own.sample_pattern for name, own in institutes.items() if own.sample_pattern}
+
+
+def _propose_patterns(work: Work, grown: set[str]) -> dict[str, str]:
+    """Warns of each institute's missing `sample_pattern`. Returns the field name that it finds in each sample's."""
+    joined = {}
+    patterns = _sample_patterns(work)
+    samples = work.distinct(CLONE_NAMES, "institute", "name", "clone", source="genotypes")
+    samples = samples[samples["name"].map(name_key) == samples["clone"].map(name_key)]  # No alias or pattern applies.
+    for institute, own in samples.groupby("institute"):
+        has_plots = own["clone"].isin(grown)
+        unmatched = own.loc[~has_plots, "clone"].unique().tolist()
+        if found := propose_pattern(unmatched, own.loc[has_plots, "clone"], grown):
+            sample, clone = next(iter(found.joined.items()))
+            setting = json.dumps([*patterns.get(institute, ()), found.pattern], ensure_ascii=False)
+            table = (
+                institute if re.fullmatch(r"[A-Za-z0-9_-]+", institute) else json.dumps(institute, ensure_ascii=False)
+            )
+            message = (
+                f"Of {len(unmatched):,} samples without plots, {found.n_fitting:,} are named like {sample}, which "
+                f"holds the clone {clone}. Set `sample_pattern = {setting}` under [institutes.{table}] to give them "
+                f"their clones' names. That joins {len(found.joined):,} to their plots."
+            )
+            work.warn("samples_are_named", institute, message)
+            joined |= found.joined
+    return joined
 
 
 @table_asset(

@@ -12,9 +12,9 @@ from breedhouse.formats import plink
 from breedhouse.formats.barcode_key import read_barcode_key
 from breedhouse.formats.fasta import is_fasta, read_genome
 from breedhouse.formats.fastq import is_fastq, read_fastq
-from breedhouse.formats.genetic_map import read_genetic_map
+from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
 from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
-from breedhouse.formats.germplasm import read_germplasm
+from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra import read_spectra
 from breedhouse.formats.trials import read_trials
@@ -175,7 +175,7 @@ def _germplasm(path: Path, context: Context) -> Description:
     records, rows_read = read_germplasm(path, columns=context.columns)
     table = records.groupby("attribute", sort=False)["value"].agg(values="size", first="first").reset_index()
     facts = {"rows": f"{rows_read:,}", "clones": counted(records["name"].dropna())}
-    return Description("germplasm", "a table of clones", facts, table=table)
+    return Description("germplasm", "a table of clones", facts, germplasm_doubts(records), table)
 
 
 def _spectra(path: Path, context: Context) -> Description:
@@ -215,7 +215,10 @@ def _reference(path: Path, context: Context) -> Description:
     if tags := read_mapped_tags(path):
         return Description("reference", "mapped tags", {"tags": f"{len(tags[0]):,}"}, tags[1])
     if (found := read_genetic_map(path)) is None:
-        raise InputError("it is not FASTA, a genetic map or a table of mapped tags", "Move it out of reference/")
+        raise InputError(
+            "it is not FASTA, a genetic map or a table of mapped tags",
+            f"If it is a genetic map, make it {MAP_LAYOUT}; otherwise move it out of reference/",
+        )
     markers, _, doubts = found
     facts = {"markers": counted(markers["marker"]), "linkage groups": counted(markers["linkage_group"])}
     return Description("reference", "a genetic map", facts, doubts)

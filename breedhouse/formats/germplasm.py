@@ -11,7 +11,7 @@ from breedhouse.formats.headers import USUAL, find_roles
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
 from breedhouse.identity.germplasm import ALIAS, PARENTS
 from breedhouse.trials.options import ColumnOptions
-from breedhouse.wording import slug
+from breedhouse.wording import counted, slug
 
 _ROLES = {
     "alias_of": "",
@@ -21,7 +21,10 @@ _ROLES = {
     "alias": "alias aliases synonym sinonimo synonyme sample_name sample_id sample dna_name",
     "synonyms": "synonyms germplasm_synonyms synonym(s) sinonimos synonymes",
 }
-_UNKNOWN_PARENT = ("0", "unknown", "none", "op", "open")
+_UNKNOWN_PARENT = ("0", "unknown", "none", "op", "open", "open pollinated", "open-pollinated", "bulk", "polycross")
+_OF_MANY_FATHERS = "(?i)poly.?cross|bulk.*"
+"""The types of cross whose male parent is, in Breedbase, a population."""
+_CANDIDATES = {role: f"{role}_candidates" for role in PARENTS}
 
 
 def read_germplasm(path: Path, *, columns: ColumnOptions | None = None) -> tuple[pd.DataFrame, int]:
@@ -42,6 +45,25 @@ def read_germplasm(path: Path, *, columns: ColumnOptions | None = None) -> tuple
     return records.drop_duplicates(ignore_index=True), rows_read
 
 
+def germplasm_doubts(records: pd.DataFrame) -> list[str]:
+    """About the records of one file."""
+    doubts = []
+    for role, attribute in _CANDIDATES.items():
+        if len(names := records.loc[records["attribute"] == attribute, "name"]):
+            cause = f"Clones whose `{role}` is a list of candidates or a population: {counted(names)}"
+            doubts.append(f"{cause}. That parent is taken for unknown, and `passport` keeps the cell.")
+    return doubts
+
+
+def _are_several(parents: pd.Series, role: str, sheet: Sheet, clones: pd.Series) -> pd.Series:
+    """Whether each cell stands for several possible parents. The name of a clone in the table may have a comma."""
+    are_several = parents.str.contains(r"\w\s*[,;|]\s*\w") & ~parents.isin(clones.dropna())
+    for column, header in enumerate(sheet.header):
+        if role == "male_parent" and slug(header) in ("type", "cross_type"):
+            are_several |= sheet.cells[column].str.fullmatch(_OF_MANY_FATHERS) & ~parents.isin(clones.dropna())
+    return are_several
+
+
 def _records(sheet: Sheet, columns: ColumnOptions) -> Iterator[pd.DataFrame]:
     roles = find_roles(sheet.header, columns, _ROLES)
     first, *others = (sheet.cells[column] for column in roles.get("alias_of") or roles["clone"])
@@ -57,6 +79,9 @@ def _records(sheet: Sheet, columns: ColumnOptions) -> Iterator[pd.DataFrame]:
     for role, attribute, values in about:
         if role in PARENTS:
             attribute, values = role, values.mask(values.str.lower().isin(_UNKNOWN_PARENT))
+            are_several = _are_several(values, role, sheet, names)
+            yield rows.assign(value=values[are_several], attribute=_CANDIDATES[role]).dropna()
+            values = values.mask(are_several)
         elif role == "synonyms":
             values = present(values.dropna().str.split(r"[,;]").explode().astype("str").str.strip())
         attribute = ALIAS if role in ("alias", "synonyms") else attribute

@@ -1,6 +1,10 @@
 """What the tables under `germplasm/` say, under the clones' own names."""
 
+import numpy as np
 import pandas as pd
+
+from breedhouse.graphs import circles
+from breedhouse.wording import first_few
 
 PARENTS = ("female_parent", "male_parent")
 ALIAS = "alias"
@@ -17,7 +21,7 @@ def passport_and_pedigree(
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[tuple[str, str]]]:
     """`records` has institute, name, attribute and value, in file order; where they disagree the last wins.
 
-    Also returns a warning for each clone whose parents differ between records.
+    Also returns a warning for each clone whose parents differ between records, and for each loop, whose links go.
     """
     clones = names.drop_duplicates(["institute", "name"])[["institute", "name", "clone"]]
     records = records.merge(clones, on=["institute", "name"])
@@ -35,9 +39,26 @@ def passport_and_pedigree(
     ):
         warnings.append((clone, f"Its `{role}` is given as {' and as '.join(own['parent'])}. The last is used."))
     parents = parents.drop_duplicates(["clone", "attribute"], keep="last")
+    parents, loops = _without_loops(parents)
     pedigree = parents.pivot(index="clone", columns="attribute", values="parent").reindex(columns=list(PARENTS))
     return (
         passport.drop_duplicates(["institute", "clone", "attribute"], keep="last"),
         pedigree.astype("str").rename_axis(columns=None).reset_index(),
-        warnings,
+        warnings + loops,
     )
+
+
+def _without_loops(parents: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+    """No clone is its own ancestor. Nothing shows which link of a loop is wrong, so none is used."""
+    codes, names = pd.factorize(pd.concat([parents["clone"], parents["parent"]]))
+    offspring, parent = np.split(codes, 2)
+    loop_of = circles(len(names), offspring, parent)
+    is_in_loop = loop_of[offspring] == loop_of[parent]
+    warnings = []
+    for _, own in parents[is_in_loop].groupby(loop_of[offspring][is_in_loop]):
+        links = first_few((f"{row.clone} from {row.parent}" for row in own.itertuples()), 10)
+        remedy = "These parents are ignored. Correct the one that is wrong"
+        warnings.append(
+            (own["clone"].min(), f"The pedigree has a loop that makes it its own ancestor: {links}. {remedy}.")
+        )
+    return parents[~is_in_loop], warnings

@@ -2,10 +2,12 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+
+from breedhouse.genotypes.sample_names import clone_in
 
 _PREFERRED = {"genotypes": 0, "germplasm": 1, "trials": 2}
 Node = tuple[str, str]
@@ -33,16 +35,23 @@ def resolve_names(
     local_institutes: Collection[str] = (),
     aliases: Iterable[Link] = (),
     synonyms: Iterable[Link] = (),
+    sample_patterns: Mapping[str, Sequence[str]] | None = None,
 ) -> Resolved:
     """Add `clone` to rows of institute, source and name.
 
     A clone is spelt as its genotype file spells it, unless one of the `aliases` from `germplasm/` leads elsewhere.
     Nothing in a trial, `synonyms` included, renames or merges genotyped clones. Bare numbers, and all names of
     `local_institutes`, are their institute's own: where another institute uses one too, it becomes `007 (embrapa)`.
+    An institute's `sample_patterns` take the clone's name out of each of its samples' names that is not an alias.
     """
+    aliases = list(aliases)
+    inner = _inner_names(names, sample_patterns or {}, {name_key(alias) for _, _, alias in aliases})
+
+    def unwrapped(institute: str, name: str) -> str:
+        return inner.get((institute, name_key(name)), name) if inner else name
 
     def node(institute: str, name: str) -> Node:
-        key = name_key(name)
+        key = name_key(unwrapped(institute, name))
         return key, institute if institute in local_institutes or (key.isascii() and key.isdigit()) else ""
 
     ranked = names.assign(rank=names["source"].map(_PREFERRED))[["rank", "name", "institute"]].drop_duplicates()
@@ -51,7 +60,7 @@ def resolve_names(
     nodes: dict[tuple[str, str], Node] = {}
     for source, name, institute in sorted(ranked.itertuples(index=False, name=None)):
         nodes[institute, name] = found = node(institute, name)
-        spelling.setdefault(found, name)
+        spelling.setdefault(found, unwrapped(institute, name))
         rank.setdefault(found, source)
 
     root, ambiguous = _follow([(node(at, alias), node(at, name)) for at, name, alias in aliases])
@@ -80,6 +89,18 @@ def resolve_names(
     ]
     listed = [clones[pair] for pair in zip(names["institute"].tolist(), names["name"].tolist(), strict=True)]
     return Resolved(names.assign(clone=pd.array(listed, dtype="str")), warnings)
+
+
+def _inner_names(
+    names: pd.DataFrame, patterns: Mapping[str, Sequence[str]], aliases: Collection[str]
+) -> dict[tuple[str, str], str]:
+    """The clone's name for each institute and key of a sample's name that a pattern fits."""
+    samples = names[(names["source"] == "genotypes") & names["institute"].isin(list(patterns))]
+    return {
+        (institute, name_key(name)): clone
+        for institute, name in sorted(zip(samples["institute"], samples["name"], strict=True))
+        if name_key(name) not in aliases and (clone := clone_in(name, patterns[institute]))
+    }
 
 
 def _follow(aliases: Iterable[tuple[Node, Node]]) -> tuple[dict[Node, Node], dict[Node, set[Node]]]:

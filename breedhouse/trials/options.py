@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from breedhouse.genotypes.sample_names import compiled
 from breedhouse.options import Names, Options
 from breedhouse.trials.cleaning.formula import names_in
 
@@ -98,3 +99,12 @@ class InstituteOptions(Options):
     local_names: bool = False
     """True if its clone names never mean another institute's clones."""
     columns: ColumnOptions = ColumnOptions()
+    sample_pattern: Names = Field(default=(), examples=["*...{clone}"])
+    """Where the clone stands in the names of its DNA samples; `*` is any other text. The first that fits is used."""
+
+    @field_validator("sample_pattern")
+    @classmethod
+    def _are_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in patterns:
+            compiled(pattern)
+        return patterns

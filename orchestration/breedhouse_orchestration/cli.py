@@ -6,9 +6,14 @@ import click
 
 from breedhouse.discovery import declared_in
 from breedhouse.errors import BreedhouseError
+from breedhouse_orchestration.console import allow_any_text
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        allow_any_text()
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -1,6 +1,8 @@
 """What the commands share: the `--site` option and printing."""
 
+import io
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,13 @@ site_option = click.option(
     callback=lambda context, parameter, folder: Site.at(folder),
     help="The site's folder. Default: the current one.",
 )
+
+
+def allow_any_text() -> None:
+    """Files and pipes get UTF-8, so that no name is lost. A terminal shows an escape for a letter that it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def printable(value: Any) -> str:

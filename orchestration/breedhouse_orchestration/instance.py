@@ -1,9 +1,11 @@
 """Dagster's home inside a site."""
 
+import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.formats.cache import cache_folder
 from breedhouse_resources.site import Site
 from breedhouse_resources.small_files import write_atomically
 
@@ -49,10 +52,25 @@ def _open(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
 
 
+def _fit_for_url(folder: Path) -> Path:
+    """Dagster puts its databases' paths into URLs as they are, where `%20` and `?` mean something else.
+
+    Such a folder is reached through a link in the user's cache. Where there are no links, Dagster's home lies there.
+    """
+    if not re.search(r"%[0-9A-Fa-f]{2}|\?", str(folder)):
+        return folder
+    folder.mkdir(exist_ok=True)
+    link = cache_folder() / hashlib.sha256(bytes(folder)).hexdigest()[:32]
+    with suppress(OSError):
+        link.symlink_to(folder, target_is_directory=True)
+    return link
+
+
 @contextmanager
 def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
     """The caller holds the site's lock if the home may not exist yet."""
-    home, staged = site.private / "dagster", site.private / "dagster.new"
+    private = _fit_for_url(site.private)
+    home, staged = private / "dagster", private / "dagster.new"
     try:
         if not home.exists():  # Made aside, since Dagster would trust the half-made databases of a killed process.
             shutil.rmtree(staged, ignore_errors=True)

@@ -6,6 +6,7 @@ inputs came out the same is not run, and partitions that an earlier step discove
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import dagster as dg
@@ -22,6 +23,7 @@ from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
 from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import JOINT, Site
 from breedhouse_warehouse.database import StorageError
+from breedhouse_warehouse.snapshots import HeldOpenError
 from breedhouse_warehouse.tables.prediction import GEBV
 
 Progress = Callable[[Entry], None]
@@ -51,7 +53,8 @@ def refresh(
             runner.bring_up_to_date(generations([GEBV], session.settings))
             if any(GEBV.name in entry.writes for entry in runner.ran):
                 runner.list_remaining(everything)
-                publish(session)
+                with suppress(HeldOpenError):  # The rest is still worth computing, and is offered again at the end.
+                    publish(session)
         is_whole = runner.bring_up_to_date(everything, should_stop)
         if not is_whole:
             runner.list_remaining(everything)

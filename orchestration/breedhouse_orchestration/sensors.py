@@ -8,15 +8,19 @@ import dagster as dg
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_orchestration.jobs import refresh_job
-from breedhouse_resources.engine.session import is_busy
+from breedhouse_resources.engine.session import is_busy, site_lock
 from breedhouse_resources.engine.stamp import current_stamp
-from breedhouse_resources.inventory import appearance
+from breedhouse_resources.inventory import appearance, bytes_to_hash
 from breedhouse_resources.options import SensorOptions
 from breedhouse_resources.settings import load_settings
+from breedhouse_resources.site import Site
 from breedhouse_resources.warehouse import served_site
+from breedhouse_warehouse import snapshots
 
 MAX_ATTEMPTS = 3
 """A refresh that dies this often on the same files is not started again until they change."""
+MAX_HASHED_BYTES = 1 << 27
+"""Dagster ends a tick after 60 s. If more than this has to be read to know what is new, a refresh reads it."""
 
 
 @dg.sensor(job=refresh_job, minimum_interval_seconds=3, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -37,7 +41,10 @@ def landing_sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
         answer = dg.SkipReason("Files have just changed. Waiting for the copy to finish.")
     elif is_busy(site) or _is_starting(context.instance):
         answer = dg.SkipReason("A refresh is under way.")
-    elif cursor.get("introduced") and current_stamp(site, settings):
+    elif snapshots.is_waiting(site.snapshots):
+        answer = _publish_waiting(site)
+        cursor["attempts"] = 0
+    elif cursor.get("introduced") and bytes_to_hash(site) <= MAX_HASHED_BYTES and current_stamp(site, settings):
         cursor["attempts"] = 0
         answer = dg.SkipReason("The warehouse is up to date.")
     elif cursor["attempts"] >= MAX_ATTEMPTS:
@@ -47,6 +54,16 @@ def landing_sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
         answer = dg.RunRequest()
     context.update_cursor(json.dumps(cursor))
     return answer
+
+
+def _publish_waiting(site: Site) -> dg.SkipReason:
+    """A client that holds the warehouse open is waited for, however long. That uses up no attempts."""
+    try:
+        with site_lock(site):
+            snapshots.publish_waiting(site.snapshots, site.warehouse)
+    except snapshots.HeldOpenError:
+        return dg.SkipReason(f"New results are waiting. Close the program that has {site.warehouse.name} open.")
+    return dg.SkipReason("The results that were waiting are published.")
 
 
 def _is_starting(instance: dg.DagsterInstance) -> bool:

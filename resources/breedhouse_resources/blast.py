@@ -1,6 +1,7 @@
 """Searches a genome with NCBI BLAST+ (Camacho et al. 2009)."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,8 +33,17 @@ def blast_genome(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The genome's sequences, and the alignments of each tag by its `position` among `tags`.
 
-    BLAST sees only numbered copies in `folder`: the user's names reach neither a command nor its parser.
+    BLAST sees only numbered copies, below `folder` if it can: the user's names reach neither a command nor its parser.
     """
+    # Newer versions make a database's path absolute, and then take each space in it for the start of another.
+    parent = None if " " in str(folder.resolve()) else folder
+    with tempfile.TemporaryDirectory(dir=parent) as plain:
+        return _search(programs, genome, tags, Path(plain), max_evalue)
+
+
+def _search(
+    programs: Sequence[str], genome: Path, tags: Sequence[str], folder: Path, max_evalue: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     os.environ["BLAST_USAGE_REPORT"] = "false"  # Otherwise every run is reported to NCBI.
     makeblastdb, blastn = programs
     with (folder / "genome.fa").open("wb") as copy:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -38,6 +39,12 @@ def current_sha256(site: Site, name: str) -> str | None:
     return digest if before == signature(site.root / name) else _sha256(site.root / name)
 
 
+def bytes_to_hash(site: Site) -> int:
+    """How much `scan` would have to read."""
+    remembered = read_json(site.private / "hashes.json")
+    return sum(now[0] for name, now in _signatures(site).items() if remembered.get(name, [None])[0] != now)
+
+
 def scan(site: Site) -> list[dict[str, Any]]:
     """The rows of `landed_files`. Only files whose signature changed are hashed again."""
     remembered = read_json(site.private / "hashes.json")
@@ -45,7 +52,8 @@ def scan(site: Site) -> list[dict[str, Any]]:
     for name, now in _signatures(site).items():
         before, digest = remembered.get(name, (None, None))
         digest = digest if before == now else _sha256(site.root / name)
-        if digest and time.time_ns() - now[2] > 2e9:  # A younger file could change again within its timestamp.
+        # A file that has just changed could change again within its timestamp. On Windows only the first time shows it.
+        if digest and all(abs(time.time_ns() - changed) > 2e9 for changed in now[1:]):
             remember[name] = [now, digest]
         printable = os.fsencode(name).decode(errors="replace")
         rows.append({"file": printable, "sha256": digest, "bytes": now[0], **_classify(printable)})
@@ -56,7 +64,7 @@ def scan(site: Site) -> list[dict[str, Any]]:
 
 
 def signature(path: Path) -> list[int]:
-    """Size, modification time and change time; zeros for a file that has gone or a broken link."""
+    """Size, modification time and change time (on Windows, creation time); zeros for a file that has gone."""
     try:
         stat = path.stat()
     except OSError:
@@ -86,7 +94,7 @@ def _sha256(path: Path) -> str | None:
 
 
 def _classify(name: str) -> dict[str, str | None]:
-    top, *folders, _ = name.split("/")
+    top, *folders, _ = unicodedata.normalize("NFC", name).split("/")  # macOS writes an accent apart from its letter.
     institute = kind = ignored = None
     if top != "landing":
         kind = top

@@ -12,7 +12,7 @@ def publish(session: Session) -> None:
     with database.transaction():
         session.ledger.write_status()
     with database.whole_file() as path:
-        snapshots.publish(path, site.private / "snapshots", site.warehouse)
+        snapshots.publish(path, site.snapshots, site.warehouse)
     pages = database.query("SELECT page, title, html FROM report_pages ORDER BY position")
     behind = database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
     notice = session.settings.options(ReportOptions).notice

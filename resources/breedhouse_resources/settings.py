@@ -4,6 +4,7 @@ import difflib
 import importlib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -83,7 +84,7 @@ def load_settings(path: Path) -> Settings:
             raise SettingsError(f"{path.name} is larger than 1 MiB, so it cannot be settings. Restore the right file.")
         content = decode(path.read_bytes()) if path.exists() else ""
         content = content.replace("\r\n", "\n").replace("\r", "\n")
-        return Settings(_model().model_validate(tomllib.loads(content)))
+        return Settings(_model().model_validate(_with_composed_names(tomllib.loads(content))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put text in straight quotes, write decimals with a point, and give each key and [section] once"
         raise SettingsError(f"{path.name} is not valid TOML: {error}. {hint}.") from error
@@ -91,6 +92,14 @@ def load_settings(path: Path) -> Settings:
         raise SettingsError(f"{path.name}: {error}") from error
     except ValidationError as error:
         raise SettingsError("\n".join(_explain(path.name, content, e) for e in error.errors())) from error
+
+
+def _with_composed_names(document: dict[str, Any]) -> dict[str, Any]:
+    """A table's name, as in `[institutes."são_tomé"]`, has its accents in the one form that the warehouse uses."""
+    for section, tables in document.items():
+        if isinstance(tables, dict):
+            document[section] = {unicodedata.normalize("NFC", name): table for name, table in tables.items()}
+    return document
 
 
 def _explain(file: str, content: str, error: Mapping[str, Any]) -> str:

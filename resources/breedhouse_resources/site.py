@@ -46,6 +46,10 @@ class Site:
     def private(self) -> Path:
         return self.root / ".breedhouse"
 
+    @property
+    def snapshots(self) -> Path:
+        return self.private / "snapshots"
+
     def scratch(self) -> Path:
         """A folder for temporary files, on the site's disk. It is emptied whenever a writer starts."""
         (folder := self.private / "scratch").mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,10 @@ KEPT = 2
 RETRY_SECONDS = 30.0
 
 
+class HeldOpenError(BreedhouseError):
+    """On Windows, a file that a program has open cannot be replaced."""
+
+
 def publish(database: Path, snapshots: Path, published: Path) -> None:
     snapshots.mkdir(parents=True, exist_ok=True)
     _prune(snapshots, published, keep=KEPT - 1)
@@ -33,11 +37,22 @@ def publish(database: Path, snapshots: Path, published: Path) -> None:
         staged.symlink_to(os.path.relpath(snapshot, published.parent))
     except OSError:  # Windows without developer mode, FAT and some network drives have no symbolic links.
         snapshot.replace(staged)
-    _swap(staged, published)
+    _swap(staged, published, RETRY_SECONDS)
 
 
-def _swap(staged: Path, published: Path) -> None:
-    deadline = time.monotonic() + RETRY_SECONDS
+def is_waiting(snapshots: Path) -> bool:
+    """Whether a whole snapshot has yet to take the published one's place."""
+    return os.path.lexists(snapshots / "next")
+
+
+def publish_waiting(snapshots: Path, published: Path) -> None:
+    """One more try at that. The caller holds the site's lock."""
+    if is_waiting(snapshots):
+        _swap(snapshots / "next", published, 0)
+
+
+def _swap(staged: Path, published: Path, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while True:
         try:
             # A log under the published name belongs to the outgoing file, and would corrupt the new one.
@@ -45,8 +60,8 @@ def _swap(staged: Path, published: Path) -> None:
             staged.replace(published)
             return
         except PermissionError as error:
-            if time.monotonic() > deadline:
-                raise BreedhouseError(
+            if time.monotonic() >= deadline:
+                raise HeldOpenError(
                     f"{published}: another program holds it open, so the new results cannot take its place. "
                     "Close that program and refresh again; nothing has to be recomputed."
                 ) from error

@@ -1,0 +1,37 @@
+"""A folder outside the site for what can be made again."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+
+def is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+@cache
+def cache_folder() -> Path:
+    """In the user's cache. For a user who has none, as in many containers, a folder that goes when the process ends."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    with suppress(RuntimeError):  # No home is known.
+        if is_writable(folder := Path(home, "breedhouse").expanduser().absolute()):
+            return folder
+    temporary = tempfile.mkdtemp(prefix="breedhouse-")
+    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    return Path(temporary)
+
+
+def give_numba_a_cache() -> None:
+    """Numba keeps compiled code beside the source or in the user's cache, and fails at import if it can do neither."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if not (chosen and is_writable(Path(chosen))) and not is_writable(Path(__file__).parent / "__pycache__"):
+        os.environ["NUMBA_CACHE_DIR"] = str(cache_folder() / "numba")
