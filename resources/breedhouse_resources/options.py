@@ -24,10 +24,12 @@ class ScheduleOptions(Options):
 
     cron: str = "0 2 1 1,7 *"
     """When it runs: minute, hour, day of the month, month and day of the week."""
+    pull_cron: str = "0 1 * * *"
+    """When it pulls from the institutes' BrAPI servers, if any has one."""
     timezone: str = "UTC"
     """The time zone of `cron`, such as `Africa/Lagos`."""
 
-    @field_validator("cron")
+    @field_validator("cron", "pull_cron")
     @classmethod
     def _is_cron(cls, value: str) -> str:
         import dagster as dg  # Late: only a site that sets `cron` pays for the import.

@@ -186,8 +186,8 @@ def test_a_counted_allele_orients_a_table(read):
 
 
 def test_a_dart_report_s_own_frequencies_show_that_it_was_recoded(read):
-    found, doubts = read("AlleleID,SNP,FreqHomRef,FreqHets,RepAvg,a,b,c,d\n1|F|0,4:A>G,0.5,0.25,1,0,0,1,2\n")
-    assert (found.calls.tolist(), "doses of the other allele" in doubts[0]) == ([[0, 0, 100, 200]], True)
+    found, doubts = read("AlleleID,SNP,FreqHomRef,FreqHets,RepAvg,a,b,c,d\n1|F|0,4:A>G,0.75,0.25,1,0,0,1,0\n")
+    assert (found.calls.tolist(), "doses of the other allele" in doubts[0]) == ([[0, 0, 100, 0]], True)
 
 
 def test_a_tag_s_place_orders_its_snps_and_matches_nothing(read):
