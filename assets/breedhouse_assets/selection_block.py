@@ -11,7 +11,7 @@ from breedhouse.identity.names import name_key
 from breedhouse.selection.block import Block, Pair, choose_candidates, crossing_block, genotype_names
 from breedhouse.selection.flowering import ATTRIBUTES, can_pollinate, read_flowering
 from breedhouse.selection.index import require_known
-from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship
+from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship, pooled_links
 from breedhouse.selection.options import CrossOptions
 from breedhouse.selection.relationship import relationship_among
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, institute_panels
@@ -32,7 +32,7 @@ class BlockReader:
         self._work = work
         self._genotypes = genotype_names(work.distinct(DUPLICATES, "clone_a", "clone_b"))
         self._typed = work.read(PANEL_CLONES, "panel", "clone", left_out=None)
-        self._links = work.read(PEDIGREE_CHECKS, "clone", "parent", status=["confirmed", "untested"])
+        self._links = work.read(PEDIGREE_CHECKS, "clone", "role", "parent", status=["confirmed", "untested"])
         self._flowering, self.warnings = read_flowering(self._flowering_records())
         self._forbidden = self._as_clones(options.forbidden)
         self._released = self._released_crosses(options.avoid_releases)
@@ -74,9 +74,10 @@ class BlockReader:
     def _relationships(self, clones: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """By pedigree; and by markers, which reach a clone without DNA through its genotyped relatives."""
         typed = set(self._typed["clone"])
-        ancestors = ancestry(self._links, [clone for clone in clones if clone not in typed])
+        links = pooled_links(self._links, self._genotypes, clones)
+        ancestors = ancestry(links, [clone for clone in clones if clone not in typed])
         everyone = list(dict.fromkeys([*clones, *(clone for clone in ancestors if clone in typed)]))
-        a = pedigree_relationship(ancestry(self._links, clones), everyone)
+        a = pedigree_relationship(ancestry(links, clones), everyone)
         h = joined_relationship(a, self._genomic([clone for clone in everyone if clone in typed]))
         return a.loc[clones, clones].to_numpy(), h.loc[clones, clones].to_numpy()
 

@@ -14,7 +14,7 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 VALUE_TABLES = (MERIT, MERIT_VARIANCES, GEBV, MODELS)
 SCORES = (
     *("trait", "clone", "institute", "breeding_value", "breeding_reliability"),
-    *("clone_value", "predicted", "caution", "fails_validation"),
+    *("clone_value", "predicted", "caution", "fails_validation", "parent_rank"),
 )
 ADDITIVE_TERMS = ["additive", "large_loci"]
 
@@ -49,8 +49,10 @@ def read_scores(work: Work, sources: pd.DataFrame) -> pd.DataFrame:
             plots = work.read(OBSERVATIONS, "trait", "clone", "value", trait=traits)
             frames.append(plots.groupby(["trait", "clone"], as_index=False).agg(predicted=("value", "mean")))
         else:
-            columns = ("trait", "clone", "institute", "gebv", "predicted", "reliability")
+            columns = ("trait", "clone", "institute", "gebv", "predicted", "reliability", "rank")
             gebv = work.read(GEBV, *columns, trait=traits, model=model, training=training)
-            renamed = gebv.rename(columns={"gebv": "breeding_value", "reliability": "breeding_reliability"})
+            renamed = gebv.rename(
+                columns={"gebv": "breeding_value", "reliability": "breeding_reliability", "rank": "parent_rank"}
+            )
             frames.append(renamed.assign(clone_value=gebv["gebv"]))
     return pd.concat(frames, ignore_index=True).reindex(columns=list(SCORES))

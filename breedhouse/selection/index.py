@@ -146,6 +146,8 @@ def selection_index(
 
     predicted = table("predicted")
     reasons = [_where(values[trait].isna(), f"no GEBV for {trait}") for trait in factors.index]
+    is_unknown = table("parent_rank")[factors.index].isna().all(axis=1) & clones["value"].notna()
+    reasons.append(_where(is_unknown, "the data say nothing of it"))
     reasons.append(unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():
         reasons.append(_where(predicted[trait] > limit, f"{trait} above {limit:g}"))

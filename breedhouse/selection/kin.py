@@ -7,6 +7,15 @@ import numpy as np
 import pandas as pd
 
 
+def pooled_links(links: pd.DataFrame, genotypes: Mapping[str, str], clones: Collection[str]) -> pd.DataFrame:
+    """The pedigree with one name for each genotype: that among `clones`, whose own record of its parents then wins."""
+    chosen = {genotypes[clone]: clone for clone in clones if clone in genotypes}
+    names = {clone: chosen.get(genotype, genotype) for clone, genotype in genotypes.items()}
+    renamed = links.assign(**{column: links[column].map(names).fillna(links[column]) for column in ("clone", "parent")})
+    own_first = np.argsort((renamed["clone"] != links["clone"]).to_numpy(), kind="stable")
+    return renamed.iloc[own_first].drop_duplicates(["clone", "role"])
+
+
 def ancestry(links: pd.DataFrame, clones: Collection[str]) -> dict[str, list[str]]:
     """The clones and all their ancestors, each with its parents, and parents first. `links` has clone and parent.
 

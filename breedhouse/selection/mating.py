@@ -17,6 +17,7 @@ COSTS = np.geomspace(1 / 40, 40, 24)
 BISECTIONS = 8
 FEW_PAIRS = 70
 """With no more pairs than this in contention the best plan is cheap to prove, whatever gap would do."""
+ROUNDING = 1e-12
 NO_PAIRS = np.empty((0, 2), int)
 
 
@@ -78,12 +79,11 @@ def plan_matings(
     known = _undominated([planner.completed(plan) for _, plan in path] + [planner.best])
     diverse, best = known[0], known[-1]
     limit = _limit(diverse, best, options)
-    if best.coancestry <= limit + 1e-12 and options.n <= 100:  # Larger plans are paired from a sample of the pairs.
-        chosen, gap = best, 0.0
-    else:
-        within = [plan for plan in known if plan.coancestry <= limit + 1e-12]
-        start = max([*within, *planner.near(path, limit + 1e-12)], key=lambda plan: plan.worth)
-        chosen, gap = planner.proven(start, limit, options.max_gap * (best.worth - diverse.worth))
+    starts = [plan for plan in known if plan.coancestry <= limit + ROUNDING]
+    if best.coancestry > limit + ROUNDING:
+        starts += planner.near(path, limit + ROUNDING)
+    start = max(starts, key=lambda plan: plan.worth)
+    chosen, gap = planner.proven(start, limit, options.max_gap * (best.worth - diverse.worth))
     chosen = planner.least_inbred(chosen)
     return MatingPlan(chosen, gap, best, diverse, limit, _undominated([chosen, *known]))
 

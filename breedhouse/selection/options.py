@@ -32,9 +32,11 @@ class IndexOptions(Options):
 
     weights: dict[str, float] = Field(default={}, examples=[{"root_yield": 2, "dry_matter": 1, "hcn": -1.5}])
     """Each trait's weight on its breeding value in genetic SDs. A trait that should fall needs a negative weight."""
-    desired_gains: dict[str, float] = Field(default={}, examples=[{}])
-    """Instead of `weights`: the changes that you want, each in its trait's unit, such as
-    `{ root_yield = 3, dry_matter = 0 }`. Only their proportions count, and 0 holds a trait where it is."""
+    desired_gains: dict[str, float] = Field(
+        default={}, examples=[{"root_yield": 3, "dry_matter": 0}], json_schema_extra={"instead_of": "weights"}
+    )
+    """Instead of `weights`: the changes that you want, each in its trait's unit. Only their proportions count,
+    and 0 holds a trait where it is."""
     at_most: dict[str, float] = Field(default={}, examples=[{"hcn": 4}])
     """A clone whose `predicted` value is above one of these limits is left out."""
     at_least: dict[str, float] = Field(default={}, examples=[{"dry_matter": 30}])

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from breedhouse.selection.block import choose_candidates, crossing_block, genotype_names
 from breedhouse.selection.flowering import can_pollinate, read_flowering
 from breedhouse.selection.index import SelectionError
-from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship
+from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship, pooled_links
 from breedhouse.selection.limits import ways_out
 from breedhouse.selection.mating import TooFewCrossesError, plan_matings
 from breedhouse.selection.options import CrossOptions
@@ -138,6 +138,12 @@ def test_the_pedigree_gives_mrodes_matrix_and_markers_reach_a_clone_without_dna(
     inverse = np.linalg.inv(a)
     inverse[2:4, 2:4] += np.linalg.inv(g) - np.linalg.inv(a.iloc[2:4, 2:4])
     np.testing.assert_allclose(joined_relationship(a, g), np.linalg.inv(inverse), atol=1e-12)
+
+
+def test_offspring_of_one_genotype_under_two_names_are_sibs():
+    rows = [("x", "female", "p"), ("x", "male", "q"), ("y", "female", "p2"), ("y", "male", "q")]
+    links = pooled_links(pd.DataFrame(rows, columns=["clone", "role", "parent"]), {"p": "p", "p2": "p"}, ["x", "y"])
+    assert pedigree_relationship(ancestry(links, ["x", "y"]), ["x", "y"]).loc["x", "y"] == 0.5
 
 
 def test_wider_families_get_more_of_the_same_total_of_seeds():

@@ -76,7 +76,9 @@ def ranked(index, scores, in_field=None):
     terms = index_terms(index, trait_sources(MODELS, "two_stage"), "x")
     clones = pd.Index(scores["clone"].unique())
     unavailable = not_on_offer(index, clones, members=set(clones) - {"t"}, in_field=in_field)
-    return selection_index(index, terms, scores.reindex(columns=SCORES), correlated(0, 0), unavailable)
+    return selection_index(
+        index, terms, scores.assign(parent_rank=1).reindex(columns=SCORES), correlated(0, 0), unavailable
+    )
 
 
 def test_the_index_is_in_genetic_sds_and_a_clone_that_is_left_out_says_why():
