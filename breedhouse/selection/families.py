@@ -73,7 +73,7 @@ class Families:
 
         def average(column: str) -> pd.DataFrame:
             values = by_trait(scores, column)
-            return sum(values.reindex(parents).reset_index(drop=True) for parents in names.T) / 2  # type: ignore[return-value]
+            return sum(values.reindex(parents).reset_index(drop=True) for parents in names.T) / 2
 
         mean = average("breeding_value")
         found = self._from_markers(names, np.eye(len(self.traits))) if self.traits else np.empty((3, len(names), 0))

@@ -48,7 +48,8 @@ def read_flowering(records: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str,
         said.setdefault(clone, {})[attribute] = meaning
         if attribute.startswith("flowering"):
             files[clone] = file
-    rows, faulty = {}, {}
+    rows = {}
+    faulty: dict[str, list[str]] = {}
     for clone, own in said.items():
         window = _window(own.get("flowering_start"), own.get("flowering_end"))
         if window is None:

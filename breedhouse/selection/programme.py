@@ -113,8 +113,8 @@ class _Model:
         """Returns their numbers."""
         columns, first = sparse.csc_array(matrix), self.highs.getNumCol()
         count = columns.shape[1]
-        values = (np.full(count, given, float) for given in (worth, lower, upper))
-        self.highs.addCols(count, *values, columns.nnz, columns.indptr[:-1], columns.indices, columns.data)
+        costs, lowest, highest = (np.full(count, given, float) for given in (worth, lower, upper))
+        self.highs.addCols(count, costs, lowest, highest, columns.nnz, columns.indptr[:-1], columns.indices, columns.data)
         return first + np.arange(count)
 
     def add_pairs(self, pairs: np.ndarray, worth: np.ndarray, is_required: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def _places_of(pairs: pd.DataFrame | Iterable[tuple[str, str]] | None, genotypes
     if isinstance(pairs, pd.DataFrame):
         _require_columns("pairs", pairs, ["female", "male"])
         pairs = list(zip(pairs["female"], pairs["male"], strict=True))
-    names = []
+    names: list[str] = []
     for pair in pairs:
         if isinstance(pair, str) or len(pair) != 2:
             raise BreedhouseError(f"`pairs` has {pair!r}. Give each cross as (female, male).")
@@ -66,7 +66,7 @@ def _places_of(pairs: pd.DataFrame | Iterable[tuple[str, str]] | None, genotypes
     known = {name_key(clone): place for place, clone in enumerate(genotypes.clones)}
     if unknown := [name for name in names if name_key(name) not in known]:
         raise BreedhouseError(f"`pairs` names clones that the genotypes lack: {counted(unknown)}.")
-    return np.array([known[name_key(name)] for name in names], int).reshape(-1, 2)
+    return np.array([known[name_key(name)] for name in names], np.int64).reshape(-1, 2)
 
 
 def _as_effects(effects: pd.DataFrame, genotypes: Genotypes) -> Effects:
