@@ -18,10 +18,10 @@ from breedhouse.progeny.options import PhasingOptions
 from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import Parents
 from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT, phase_clones
-from breedhouse.progeny.places import linkage_order, map_notes, place_markers
+from breedhouse.progeny.places import linkage_order, map_notes, on_main_chromosome, place_markers
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
-from breedhouse_assets.framework.step import Rows
+from breedhouse_assets.framework.step import Rows, frames_of
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel
 from breedhouse_resources.beagle_phase import beagle_phaser
@@ -61,14 +61,19 @@ def read_file_phase(work: Work) -> Rows:
             return Ignored("It is not a VCF that has been loaded.")
         rows, packed, doubts = read_phase(landed.path)
         if not len(rows):
-            return Ignored(" ".join(doubts) or "It has no phased heterozygous call.")
+            return Reading({}, 0, doubts) if doubts else Ignored("It has no phased heterozygous call.")
         return Reading(
             {FILE_PHASE: pd.DataFrame({"position": rows, "phase": matrix_column(packed)})}, len(rows), doubts
         )
 
-    return read_landed(
+    found = read_landed(
         work, "genotypes", PHASE_FILES, [FILE_PHASE], read, depends_on=lambda landed: landed.file in with_calls
     )
+    for files in frames_of(found[PHASE_FILES]):
+        for file in files.to_dict("records"):
+            if file["status"] == "loaded" and pd.notna(file["message"]):
+                work.skip(f"{file['file']}, phase", file["message"])
+    return found
 
 
 @table_asset(MARKER_PLACES, reads=[MARKERS, IMPUTED_CALLS, *MAP_SOURCES], per=PER_PANEL)
@@ -151,15 +156,17 @@ def _phased(work: Work, institute: str, home: Genotypes, clones: pd.Index) -> tu
     parentage = work.read(PEDIGREE_CHECKS, "clone", "role", "parent", status="confirmed")
     columns = cohort_of(home, list(clones), parentage)
     cohort = home.take(clones=columns)
+    places = _places(work, institute, home)
     chromosomes = home.markers["chrom"].factorize(use_na_sentinel=False)[0]
     from_files = _phase_from_files(work, institute, cohort, chromosomes)
+    from_files[~on_main_chromosome(places, chromosomes)] = 0
     known = with_file_phase(phase_from_parents(home, columns, parentage), from_files, chromosomes)
     known *= hard_calls(cohort.calls) == 1
     own = cohort.index.get_indexer(clones)
     if np.array_equal(from_files[:, own] != 0, hard_calls(cohort.calls[:, own]) == 1):
         phase = np.sign(known)
     else:
-        phase = _phase(work, institute, cohort.calls, _places(work, institute, home), known)
+        phase = _phase(work, institute, cohort.calls, places, known)
     return cohort.take(clones=own), phase[:, own], known[:, own]
 
 

@@ -72,15 +72,23 @@ def _means(
     n_traits = effects.additive.shape[1]
     breeding = np.zeros((n_parents, n_traits)) - effects.origin
     linear = np.zeros((n_parents, n_traits)) + effects.offset
-    products = np.zeros((n_traits, n_parents, n_parents))
+    products = np.zeros((len(females), n_traits))
     for rows in spans(len(calls), MARKER_BLOCK):
         dosages = calls[rows].T / 100
         breeding += dosages @ effects.additive[rows]
         linear += dosages @ (effects.dominance[rows] + effects.slope[rows])
         for trait in np.flatnonzero(effects.dominance[rows].any(axis=0)):
-            products[trait] += (dosages * effects.dominance[rows, trait]) @ dosages.T
+            products[:, trait] += _pair_products(dosages * effects.dominance[rows, trait], dosages, females, males)
     mean = (breeding[females] + breeding[males]) / 2
-    return mean, mean + (linear[females] + linear[males] - products[:, females, males].T) / 2
+    return mean, mean + (linear[females] + linear[males] - products) / 2
+
+
+def _pair_products(left: np.ndarray, right: np.ndarray, females: np.ndarray, males: np.ndarray) -> np.ndarray:
+    """Where there are many pairs to a parent, it is faster to multiply all parents with all."""
+    if len(left) ** 2 <= 50 * len(females):
+        return (left @ right.T)[females, males]
+    blocks = spans(len(females), PAIR_BLOCK)
+    return np.concatenate([(left[females[block]] * right[males[block]]).sum(axis=1) for block in blocks])
 
 
 def _variances(parents: Parents, effects: Effects, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -61,6 +61,12 @@ def linkage_order(places: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return order, morgans
 
 
+def on_main_chromosome(places: pd.DataFrame, chromosomes: np.ndarray) -> np.ndarray:
+    """Whether each marker lies on the commonest chromosome of its linkage group. A file's phase holds only there."""
+    groups = pd.Series(chromosomes).groupby([places[column].to_numpy() for column in GROUP], dropna=False)
+    return chromosomes == groups.transform(lambda own: own.mode()[0]).to_numpy()
+
+
 def map_notes(places: pd.DataFrame, cm_per_mb: float) -> list[str]:
     """What a reader of the crosses' SDs should know about the map."""
     notes = []

@@ -14,6 +14,8 @@ from breedhouse_resources.programs import run_program
 
 BP_PER_MORGAN = 100_000_000
 """Without a map, Beagle takes a Mb for a centimorgan."""
+MAX_GAP = 0.1
+"""In Morgans. Beagle stops at a window that holds one marker."""
 
 
 def beagle_phaser(program: str, folder: Path) -> Phaser:
@@ -35,9 +37,9 @@ def beagle_phaser(program: str, folder: Path) -> Phaser:
 
 def _plain_markers(groups: list[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
     """Numbered markers on numbered chromosomes, at distinct positions that stand for their places on the map."""
-    chromosomes = [
-        pd.DataFrame({"chrom": number, "pos": (along * BP_PER_MORGAN).astype(int) + np.arange(len(rows)) + 1})
-        for number, (rows, along) in enumerate(groups, 1)
-    ]
+    chromosomes = []
+    for number, (_, morgans) in enumerate(groups, 1):
+        gaps = np.diff(morgans, prepend=0).clip(max=MAX_GAP) * BP_PER_MORGAN
+        chromosomes.append(pd.DataFrame({"chrom": number, "pos": np.cumsum(gaps.astype(int) + 1)}))
     markers = pd.concat(chromosomes, ignore_index=True).reset_index(names="marker")
     return markers.assign(ref="A", alt="C").astype(MARKER_TYPES)

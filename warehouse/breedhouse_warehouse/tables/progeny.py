@@ -10,7 +10,7 @@ PHASE_FILES = Table(
     columns=(
         INSTITUTE,
         FILE,
-        text("status", "`loaded` if its phase is kept.", values=("loaded", "refused", "ignored")),
+        text("status", "`loaded` for a VCF that has phased calls.", values=("loaded", "refused", "ignored")),
         text("message", "Why it gives no phase; else any doubts.", nullable=True),
         integer("rows_read", "Markers with a phased heterozygous call.", nullable=True),
         text("read_digest", "Digest of the content and code with which it was last read."),
