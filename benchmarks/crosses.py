@@ -74,14 +74,16 @@ def phase() -> Iterator[Row]:
 
 
 def large() -> Iterator[Row]:
-    """The panel is 1,000 simulated clones 23 times over, which changes no cost."""
+    """The candidates are among 1,000 simulated clones. The others are those with their markers shifted, so no kin."""
     made = simulate_families(seed=3, n_founders=100, n_families=90, n_markers=61000, n_chromosomes=18)
     clones = np.array([f"c{i}" for i in range(23000)], object)
-    panel = Genotypes(clones, made.genotypes.markers, np.tile(made.genotypes.calls, 23))
+    panel = Genotypes(clones, made.genotypes.markers, np.empty((61000, 23000), np.uint8))
+    for copy in range(23):
+        panel.calls[:, 1000 * copy : 1000 * (copy + 1)] = np.roll(made.genotypes.calls, 997 * copy, axis=0)
     started = _clocks()
     cohort = cohort_of(panel, list(clones[100:900:4]), made.parentage)
     known = phase_from_parents(panel, cohort, made.parentage)
-    phase_clones(made.genotypes.calls[:, : len(cohort)], made.places, known)
+    phase_clones(panel.take(clones=cohort).calls, made.places, known)
     yield "phase 200 candidates of 23,000 clones × 61,000 markers", _took(started), "", None
 
 
