@@ -114,7 +114,7 @@ def _sample_patterns(work: Work) -> dict[str, tuple[str, ...]]:
 
 def _propose_patterns(work: Work, grown: set[str]) -> dict[str, str]:
     """Warns of each institute's missing `sample_pattern`. Returns the field name that it finds in each sample's."""
-    joined = {}
+    joined: dict[str, str] = {}
     patterns = _sample_patterns(work)
     samples = work.distinct(CLONE_NAMES, "institute", "name", "clone", source="genotypes")
     samples = samples[samples["name"].map(name_key) == samples["clone"].map(name_key)]  # No alias or pattern applies.

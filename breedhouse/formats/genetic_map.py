@@ -142,7 +142,7 @@ def _in_genome(given: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     named = named.astype({"chrom": "str", "pos": "float"})
     chrom = given["chrom"].map(chromosome_name, na_action="ignore").astype("str").fillna(named["chrom"])
     pos = pd.Series(numbers(given["pos"].fillna("")), given.index)
-    if (pos % 1 > 0).any():  # Megabases, or another map's centimorgans.
+    if (pos % 1 > 0).any() or given["pos"].str.fullmatch(r"[0-9]{1,3}(\.[0-9]{3})+").any():  # Perhaps megabases.
         pos[:] = np.nan
     pos = pos.where(pos.between(1, 1e15)).fillna(named["pos"].where(named["chrom"] == chrom))
     return chrom, pos.astype("Int64")

@@ -28,6 +28,8 @@ def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
     remedy = "Only diploid calls are read. Empty the cell if it is no call, or delete a column that holds none"
     codes = Codes(pair_code, "a call such as AG, A:G or R", remedy)
     pairs = np.frombuffer(bytes(chain.from_iterable(grid.coded_rows(codes))), np.uint8).reshape(len(grid.labels), -1)
+    if all(has_bases(name) for name in grid.down) and len(set(grid.down)) < len(grid.down):
+        raise InputError("its first column has calls and not names", "Export it with its names", f"line {grid.line}")
     doubts: list[str] = []
     if _has_markers_in_rows(grid, pairs, doubts):
         samples = grid.across

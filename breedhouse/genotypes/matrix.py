@@ -127,7 +127,8 @@ def identity_by_state(first: np.ndarray, second: np.ndarray) -> tuple[float, int
 def chromosome_name(text: str) -> str | None:
     """`1`, `01`, `chr1` and `Chromosome01` are one chromosome; `0` and the like are none."""
     name = re.sub(r"(?i)^(chromosome|chrom|chr)[_ ]?(?=\w)", "", text.strip())
-    name = name.lstrip("0") if name.isdigit() else name
+    if re.fullmatch(r"[0-9]+(\.0)?", name):
+        name = name.removesuffix(".0").lstrip("0")
     return None if name.lower() in ("", ".", "na", "un", "unknown") else name
 
 

@@ -222,6 +222,7 @@ PAIRED = writers.dart_two_rows(CALLS).splitlines(keepends=True)
         (",x,y\na,0,2\nb,1,0\nc,2,1\n", "what the rows are", "clone,x,y\na,0,2\nb,1,0\nc,2,1\n"),
         ("marker,gene,a,b,c\nx,ps1,0,1,2\ny,ps2,2,0,1\n", "column 'gene'.*delete a column", TABLE),
         (TABLE + "z,9,0,0\n", "Write NA for a missing call", TABLE + "z,NA,0,0\n"),
+        ("x,y\nAA,CC\nAA,CT\n", "not names.*Export it with its names", "clone,x,y\na,AA,TT\nb,AG,CC\nc,GG,CT\n"),
         (TABLE + ",1,1,1\n", "line 4: .*or delete it", TABLE),
         ("snp,a,b,c\nx,AA,AG,GG\ny,TT,CC,CT\nz,lost,AA,AA\n", "line 4, column 'a'.*Empty the cell",
          "snp,a,b,c\nx,AA,AG,GG\ny,TT,CC,CT\nz,,AA,AA\n"),
