@@ -24,6 +24,7 @@ class Fit:
         is_exact: bool = False,
         sampling_covariance: Callable[[], np.ndarray] | None = None,
         deviance: float | None = None,
+        n_parameters: int = 0,
     ) -> None:
         self.model = solver.model
         """As it was fitted: without what is `left_out`."""
@@ -37,6 +38,7 @@ class Fit:
         """The entries of every Σ, as a solver takes them."""
         self._sampling_covariance = sampling_covariance
         self._deviance = deviance
+        self._n_parameters = n_parameters
         self._terms = {term.name: term for term in self.model.components}
         self._factor_precisions: dict[str, np.ndarray] = {}
 
@@ -44,6 +46,11 @@ class Fit:
     def deviance(self) -> float:
         """−2 × the restricted log-likelihood."""
         return self._solution.deviance if self._deviance is None else self._deviance
+
+    @property
+    def aic(self) -> float:
+        """The deviance plus twice the parameters that are off their bounds. It compares equal fixed effects only."""
+        return self.deviance + 2 * self._n_parameters
 
     @cached_property
     def covariances(self) -> dict[str, np.ndarray]:

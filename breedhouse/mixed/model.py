@@ -50,13 +50,15 @@ class Term:
         self.entries = self.covariance.entries(self.n_strata)
         self.effect_of: np.ndarray | None = None
         """Per record; None where the design is a matrix."""
+        self.matrix: Matrix = None
+        """The design where it is a matrix, dense or sparse as it was given."""
         if design.ndim == 1:
             cells = design if across is None else design.astype(np.int64) * self.n_strata + across
             self.effect_of = renumbered(cells)
             used = np.empty(self.effect_of.max() + 1, np.int64)
             used[self.effect_of] = cells
         elif across is None:
-            self.z = sparse.csr_array(design, dtype=float)
+            self.matrix = design if isinstance(design, np.ndarray) else sparse.csr_array(design, dtype=float)
             used = np.arange(design.shape[1])
         else:
             raise ValueError("A term with strata needs a level per record, not a matrix.")
@@ -66,7 +68,8 @@ class Term:
 
     @cached_property
     def z(self) -> sparse.csr_array:
-        assert self.effect_of is not None
+        if self.effect_of is None:
+            return sparse.csr_array(self.matrix, dtype=float)
         return indicators(self.effect_of, self.size)
 
     @property
@@ -116,18 +119,18 @@ class Term:
         """Z′·records."""
         if self.effect_of is not None and records.ndim == 1:
             return np.bincount(self.effect_of, records)
-        return self._transposed @ records
+        return product(self._transposed, records)
 
     @cached_property
-    def _transposed(self) -> sparse.csc_array:
+    def _transposed(self) -> Matrix:
         if self.effect_of is None:
-            return self.z.T
+            return self.matrix.T
         n = len(self.effect_of)
         return sparse.csc_array((np.ones(n), self.effect_of, np.arange(n + 1)), (self.size, n))
 
     def spread(self, effects: np.ndarray) -> np.ndarray:
         """Z·effects."""
-        return self.z @ effects if self.effect_of is None else effects.take(self.effect_of, axis=0)
+        return product(self.matrix, effects) if self.effect_of is None else effects.take(self.effect_of, axis=0)
 
     def related(self, effects: np.ndarray) -> np.ndarray:
         """K·effects."""

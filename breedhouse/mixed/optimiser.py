@@ -9,7 +9,8 @@ the observed and the expected information, which needs no further trace. Each st
 and halved until the deviance falls.
 """
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ TOLERANCE = 1e-8
 """The search ends when a step promises to lower the deviance by less than this."""
 CONVERGED_WITHIN = 1e-3
 """A search that can go no further has converged if no more than this is promised: the rest is rounding error."""
+NEAR = 1
+N_SECANTS = 4
+"""So many of the last steps that gained less than `NEAR` correct the curvature of a covariance between strata."""
 
 
 class Likelihood(NamedTuple):
@@ -43,16 +47,27 @@ Evaluate = Callable[[np.ndarray, np.ndarray], Likelihood]
 """From a row of parameters for each of some problems, and the numbers of those problems."""
 
 
-def maximise(evaluate: Evaluate, start: np.ndarray, floor: np.ndarray, *, all_variances: bool = True) -> Optimum:
-    """The points of least deviance at or above `floor`. Each row of `start` is a problem of its own."""
+def maximise(
+    evaluate: Evaluate,
+    start: np.ndarray,
+    floor: np.ndarray,
+    *,
+    all_variances: bool = True,
+    tolerance: float = TOLERANCE,
+) -> Optimum:
+    """The points of least deviance at or above `floor`. Each row of `start` is a problem of its own.
+
+    Unless the parameters are `all_variances`, there is one problem.
+    """
     from breedhouse.mixed.optimiser_kernel import bounded_steps  # Late: it loads the compiler.
 
     parameters = np.maximum(start, floor)
     best = evaluate(parameters, np.arange(len(start)))
     steps, promise = bounded_steps(*best[1:], parameters - floor, all_variances)
     length = np.ones(len(start))
+    secants: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=N_SECANTS)
     for _ in range(MAX_EVALUATIONS):
-        active = np.flatnonzero((length * promise > TOLERANCE) & (length > 1e-6))
+        active = np.flatnonzero((promise > tolerance) & (length * promise > TOLERANCE) & (length > 1e-6))
         if not len(active):
             break
         here, bound = parameters[active], floor[active]
@@ -63,8 +78,26 @@ def maximise(evaluate: Evaluate, start: np.ndarray, floor: np.ndarray, *, all_va
         is_better = found.deviance < best.deviance[active]
         length[active] = np.where(is_better, 1, length[active] / 2)
         moved = active[is_better]
+        if not all_variances and is_better[0] and found.deviance[0] > best.deviance[0] - NEAR:
+            change = (found.traces - found.squares) - (best.traces - best.squares)
+            secants.append(((proposed - here)[0], change[0]))
         parameters[moved] = proposed[is_better]
         for old, new in zip(best, found, strict=True):
             old[moved] = new[is_better]
-        steps, promise = bounded_steps(*best[1:], parameters - floor, all_variances)
-    return Optimum(parameters, best, (promise < CONVERGED_WITHIN) & np.isfinite(best.deviance))
+        curvature = _corrected(best.information[0], secants)[None] if secants else best.information
+        steps, promise = bounded_steps(best.traces, best.squares, curvature, parameters - floor, all_variances)
+    return Optimum(parameters, best, (promise < max(CONVERGED_WITHIN, tolerance)) & np.isfinite(best.deviance))
+
+
+def _corrected(curvature: np.ndarray, secants: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """BFGS updates, from steps and the changes of slope along them.
+
+    Where a model does not fit, as with too few factors, the average information misjudges some directions, and the
+    search would zigzag for hundreds of steps.
+    """
+    for step, change in secants:
+        expected = curvature @ step
+        if step @ change > 0.01 * (step @ expected) > 0:
+            curvature = curvature + np.outer(change, change) / (step @ change)
+            curvature -= np.outer(expected, expected) / (step @ expected)
+    return curvature

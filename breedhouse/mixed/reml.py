@@ -8,7 +8,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.estimable import estimable_part
 from breedhouse.mixed.fit import Fit
 from breedhouse.mixed.model import Model
-from breedhouse.mixed.optimiser import Likelihood, maximise
+from breedhouse.mixed.optimiser import TOLERANCE, Likelihood, maximise
 from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
@@ -19,11 +19,17 @@ STILL_FALLING = 0.01
 """If the deviance falls faster than this with the log of a residual variance at its floor, it has no minimum."""
 
 
-def reml(model: Model, *, start: Variances | None = None, solver: ChooseSolver = cheapest_solver) -> Fit:
+def reml(
+    model: Model,
+    *,
+    start: Variances | None = None,
+    solver: ChooseSolver = cheapest_solver,
+    tolerance: float = TOLERANCE,
+) -> Fit:
     """Estimate the variances (Patterson and Thompson 1971, Biometrika 58:545). Any may come out as exactly 0.
 
     A term that the records cannot support is left out, and `Fit.left_out` says why. Raises `NotEnoughDataError` where
-    nothing can be estimated.
+    nothing can be estimated. The search ends when a step promises to lower the deviance by less than `tolerance`.
     """
     model, left_out = estimable_part(model)
     chosen, parameters = solver(model), Parameters(model)
@@ -34,7 +40,9 @@ def reml(model: Model, *, start: Variances | None = None, solver: ChooseSolver =
         return Likelihood(*(np.array([part]) for part in found))
 
     first = parameters.start(start or {})
-    optimum = maximise(evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances)
+    optimum = maximise(
+        evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances, tolerance=tolerance
+    )
     best, likelihood = optimum.parameters[0], Likelihood(*(part[0] for part in optimum.likelihood))
     if not np.isfinite(likelihood.deviance):
         raise NotEnoughDataError(SINGULAR)
@@ -48,6 +56,7 @@ def reml(model: Model, *, start: Variances | None = None, solver: ChooseSolver =
         is_exact=bool(at_floor.any()),
         sampling_covariance=lambda: _sampling_covariance(parameters, best, likelihood.information),
         deviance=float(likelihood.deviance),
+        n_parameters=int(np.sum(best > parameters.floor)),
     )
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
-from scipy.stats import linregress
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.selection.index import (
@@ -229,13 +228,12 @@ def test_the_trend_goes_by_the_passports_cohort_or_the_first_season(selected, pr
     cohort["SIM-COA-0001"] = "C1 2019"
     where = "where trait = 'root_yield' and model = 'gblup' and training = 'coast' and institute = 'coast'"
     gebv = query(selected, f"select clone, gebv from gebv {where}").set_index("clone")["gebv"]
+    gebv = gebv.drop(query(selected, "from check_clones where institute = 'coast'")["clone"])
     trend = query(selected, f"select cohort, mean_gebv from genetic_trend {where}")
     assert dict(trend.to_numpy()) == pytest.approx(
         gebv.groupby(cohort.reindex(gebv.index).fillna("untested")).mean().to_dict()
     )
-    years = cohort.reindex(gebv.index).dropna().str[-4:].astype(int)
-    line, gain = linregress(years, gebv[years.index]), query(selected, f"from genetic_gain {where}").iloc[0]
-    assert (gain["gain_per_year"], gain["standard_error"]) == pytest.approx((line.slope, line.stderr))
+    assert query(selected, f"from genetic_gain {where}").empty  # Two seasons and one old clone bear no slope.
 
 
 def test_an_unreplicated_and_disconnected_trial_is_named_without_any_genotypes(tmp_path, programme):

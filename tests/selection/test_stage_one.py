@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from breedhouse.reports.field_map import field_map
+from breedhouse.reports.field_map import GAP, field_map
 from breedhouse.trials.analysis.links import connectivity, trial_links
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stability import interaction_and_stability
@@ -16,6 +16,7 @@ from breedhouse.trials.analysis.stage_one import analyse_trials
 from tests.sites import program, shared
 
 KEEP_ALL = TrialAnalysisOptions(outlier_limit=1000)
+NO_SURFACE = TrialAnalysisOptions(outlier_limit=1000, spatial=False)
 LME4 = """
 suppressMessages(library(lme4))
 args <- commandArgs(TRUE)
@@ -75,7 +76,7 @@ def test_real_trials_match_lme4(tmp_path, file, trial, design):
     plots = plots[plots["trial"] == trial].dropna(subset="value")
     plots.to_csv(tmp_path / "plots.csv", index=False)
     (tmp_path / "fit.R").write_text(LME4)
-    ours = analyse_trials(plots)
+    ours = analyse_trials(plots, TrialAnalysisOptions(spatial=False))
     summary, means = ours.trials.iloc[0], ours.means.set_index("clone")
     command = [program("Rscript"), tmp_path / "fit.R", tmp_path / "plots.csv", summary["terms"]]
     answer = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -96,7 +97,7 @@ def test_real_trials_match_lme4(tmp_path, file, trial, design):
 @pytest.mark.parametrize("seed", range(3))
 def test_incomplete_blocks_match_the_dense_likelihood(seed):
     plots = field(seed).sample(frac=0.93, random_state=seed)
-    found = analyse_trials(plots, KEEP_ALL)
+    found = analyse_trials(plots, NO_SURFACE)
     summary, y = found.trials.iloc[0], plots["value"].to_numpy()
     assert (summary["design"], summary["terms"]) == ("incomplete blocks", "rep + block + row + col")
     factors = [f.to_numpy() for f in (plots["rep"], plots["rep"] * 99 + plots["block"], plots["row"], plots["col"])]
@@ -123,7 +124,11 @@ def test_incomplete_blocks_match_the_dense_likelihood(seed):
         (lambda p: p.assign(row=p["row"].where(p.index > 0)), "incomplete blocks", "rep + block"),
         (lambda p: p[["clone", "value"]], "no blocks", ""),
         (lambda p: p[p["rep"] == 0], "unreplicated", ""),
-        (lambda p: p.assign(clone=p["clone"].where(p["clone"] < "c04", p.index.astype(str))), "augmented", "rep"),
+        (
+            lambda p: p.assign(clone=p["clone"].where(p["clone"] < "c04", p.index.astype(str))),
+            "augmented",
+            "rep + block",
+        ),
     ],
 )
 def test_the_design_comes_from_the_plots(change, design, terms):
@@ -217,4 +222,7 @@ def test_the_heat_map_puts_an_outlier_where_it_grew():
     analysed = analyse_trials(plots).plots.astype({"row": str, "col": str})
     pixels = imread(io.BytesIO(field_map(analysed, "yield", 1.0).png))
     red = np.argwhere((pixels[..., 0] > 0.8) & (pixels[..., 1] == 0))
-    assert np.unique(red // (len(pixels) // 36), axis=0).tolist() == [[10, 1]]
+    side = len(pixels) // 36
+    panel, across = np.divmod(red[:, 1], 4 * side + GAP)
+    found = np.unique(np.column_stack([panel, red[:, 0] // side, across // side]), axis=0)
+    assert found.tolist() == [[0, 10, 1], [1, 10, 1], [2, 10, 1]]

@@ -6,7 +6,8 @@
 | `spectral` | One kernel and equal errors |
 | `absorbed` | One factor with many levels: clone space with several kernels or traits, or thousands of trials |
 | `moments` | A trial: independent terms, of which all but one have few levels |
-| `sparse` | Sparse precisions and designs: pedigrees and fields |
+| `wide` | The same with hundreds of other effects, as in a field with a spline surface |
+| `sparse` | Sparse precisions and designs: pedigrees |
 | `batched` | One design and many responses; it has an entry of its own, `reml_of_columns` |
 """
 
@@ -14,7 +15,7 @@ from collections.abc import Callable
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.model import Model
-from breedhouse.mixed.solvers import absorbed, dense, moments, sparse, spectral
+from breedhouse.mixed.solvers import absorbed, dense, moments, sparse, spectral, wide
 from breedhouse.mixed.solvers.base import Offer, Solver
 
 ChooseSolver = Callable[[Model], Solver]
@@ -23,7 +24,8 @@ USUAL_STEPS = 7
 
 def offers(model: Model, n_steps: int = USUAL_STEPS) -> list[Offer]:
     """Every solver that can take the model."""
-    return [offer for module in (moments, absorbed, spectral, sparse, dense) for offer in module.offers(model, n_steps)]
+    modules = (moments, wide, absorbed, spectral, sparse, dense)
+    return [offer for module in modules for offer in module.offers(model, n_steps)]
 
 
 def cheapest_solver(model: Model, n_steps: int = USUAL_STEPS) -> Solver:

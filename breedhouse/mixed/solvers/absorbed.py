@@ -18,7 +18,7 @@ from breedhouse.mixed.linalg import column_products, cross, dense, gram, product
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.solvers.base import Offer, Solution, Solver
 from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
-from breedhouse.mixed.solvers.means import form_of_means
+from breedhouse.mixed.solvers.means import BlockMeans, form_of_means
 from breedhouse.mixed.solvers.table import Table
 
 MAX_DENSE_CELLS = 1 << 15
@@ -75,6 +75,9 @@ class AbsorbedSolver(Solver):
 
     @cached_property
     def unweighted_table(self) -> Table:
+        design = self.columns.design
+        if isinstance(design, np.ndarray):
+            return Table(self.factor.sums(np.ones(len(design))), gram(design), self.factor.sums(design))
         return self._table(np.ones(len(self.model.y)))
 
     def sums_with_y(self) -> tuple[np.ndarray, np.ndarray]:
@@ -137,6 +140,11 @@ class _AbsorbedSolution(Solution):
             return super().quadratic_forms(term, columns)
         lost = self._equations.whiten(cross(self._means.solved, columns))
         return self._means.quadratic_forms(columns) - column_products(lost, lost)
+
+    def error_variances(self, term: Term) -> np.ndarray | None:
+        if term in self._terms and not term.is_independent and isinstance(self._means, BlockMeans):
+            return self._means.error_variances(term, self._equations.covariance)
+        return None
 
     def _precision(self, term: Term) -> np.ndarray:
         """Z′PZ of a term that is not absorbed."""

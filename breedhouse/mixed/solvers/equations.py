@@ -43,7 +43,7 @@ class Columns:
     @cached_property
     def design(self) -> Matrix:
         n = len(self.model.y)
-        if n * self.size <= MAX_DENSE_CELLS:
+        if n * self.size <= MAX_DENSE_CELLS or any(isinstance(term.matrix, np.ndarray) for term in self.terms):
             blocks = [*map(_dense_design, self._factors), self.model.covariate_columns, *map(_dense_design, self.terms)]
             return np.hstack(blocks)
         if self.model.covariates or any(term.effect_of is None for term in self.terms):
@@ -148,7 +148,7 @@ def _consecutive(start: int, sizes: dict[Term, int]) -> dict[Term, slice]:
 
 
 def _dense_design(term: Term) -> np.ndarray:
-    return term.z.toarray() if term.effect_of is None else np.equal.outer(term.effect_of, np.arange(term.size))
+    return dense(term.matrix) if term.effect_of is None else np.equal.outer(term.effect_of, np.arange(term.size))
 
 
 def _root(term: Term) -> np.ndarray:

@@ -1,13 +1,15 @@
 """The covariance of the means of an absorbed factor's levels: Vm = Σ Var(u) + N⁻¹, with N the levels' weights.
 
 Each form of it has a class: the factor is fixed, its terms are independent, they have kernels of low rank (marker
-space), or they have any kernels and strata (clone space).
+space), their levels are unrelated but correlated across strata (clone × location), or they have any kernels and strata
+(clone space).
 """
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from breedhouse.mixed.linalg import (
     Cholesky,
@@ -153,6 +155,69 @@ class LowRankMeans(Means):
         return traces
 
 
+class BlockMeans(Means):
+    """Vm has a block for each level, over the strata in which it has records. Those of one size are solved at once."""
+
+    def __init__(self, values: Values, table: Table) -> None:
+        super().__init__(values, table)
+        self._sigmas = {term: term.sigma(value) for term, value in values.items() if not term.is_independent}
+        independent = {term: value for term, value in values.items() if term.is_independent}
+        diagonal = _independent_variances(independent, table.weights)
+        self._cells = _blocks_by_size(next(iter(self._sigmas)).levels)
+        self._inverses = []
+        self.log_det = 0.0
+        for cells in self._cells:
+            blocks = diagonal[cells][:, :, None] * np.eye(cells.shape[1])
+            for term, sigma in self._sigmas.items():
+                blocks += sigma[_pairs(term.strata[cells])]
+            self.log_det += 2 * float(np.log(np.linalg.cholesky(blocks).diagonal(axis1=1, axis2=2)).sum())
+            self._inverses.append(np.linalg.inv(blocks))
+        rows, columns = zip(*map(_pairs, self._cells), strict=True)
+        self._inverse = sparse.csr_array((_joined(self._inverses), (_joined(rows), _joined(columns))))
+
+    @staticmethod
+    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        n_strata = max(term.n_strata for term in terms)
+        return 10 * size * n_strata * (n_strata + n_columns)
+
+    @property
+    def inverse_diagonal(self) -> np.ndarray:
+        return self._inverse.diagonal()
+
+    def solve(self, sides: np.ndarray) -> np.ndarray:
+        return self._inverse @ sides
+
+    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
+        precisions = _joined(self._precisions(covariance))
+        traces = {}
+        for term in self._terms:
+            if term.is_independent:
+                traces[term] = self._independent_traces(term, covariance)
+                continue
+            rows, columns = zip(*(_pairs(term.strata[cells]) for cells in self._cells), strict=True)
+            pair = _joined(rows) * term.n_strata + _joined(columns)
+            by_pair = np.bincount(pair, precisions, term.n_strata**2).reshape(term.n_strata, -1)
+            traces[term] = (by_pair + by_pair.T - np.diag(by_pair.diagonal()))[term.entries]
+        return traces
+
+    def error_variances(self, term: Term, covariance: np.ndarray) -> np.ndarray:
+        """The PEV of each level (rows) in every stratum: the diagonal of Σ − Σ·Z′PZ·Σ, from the level's own block."""
+        sigma = self._sigmas[term]
+        explained = np.zeros((term.levels.max() + 1, term.n_strata))
+        for cells, precision in zip(self._cells, self._precisions(covariance), strict=True):
+            links = sigma[term.strata[cells]]
+            explained[term.levels[cells[:, 0]]] = np.sum(links * (precision @ links), axis=1)
+        return np.clip(sigma.diagonal() - explained, 0, sigma.diagonal())
+
+    def _precisions(self, covariance: np.ndarray) -> list[np.ndarray]:
+        """The blocks of Z′PZ."""
+        lost = product(self.solved, covariance)
+        return [
+            inverse - lost[cells] @ self.solved[cells].transpose(0, 2, 1)
+            for cells, inverse in zip(self._cells, self._inverses, strict=True)
+        ]
+
+
 class DenseMeans(Means):
     """Vm is formed and factored."""
 
@@ -201,9 +266,26 @@ def form_of_means(terms: Sequence[Term]) -> type[Means]:
     related = [term for term in terms if not term.is_independent]
     if not related:
         return IndependentMeans
+    if all(term.kernel is None and np.array_equal(term.levels, related[0].levels) for term in related):
+        return BlockMeans
     rank = sum(term.kernel.rank or 0 for term in related if term.kernel)
     return LowRankMeans if all(term.has_low_rank for term in related) and rank < terms[0].size else DenseMeans
 
 
 def _independent_variances(values: Values, weights: np.ndarray) -> np.ndarray:
     return sum((value[term.strata] for term, value in values.items()), 1 / weights)
+
+
+def _blocks_by_size(levels: np.ndarray) -> list[np.ndarray]:
+    """For each number of effects that a level may have, those effects, a row per level. `levels` is sorted."""
+    _, first, sizes = np.unique(levels, return_index=True, return_counts=True)
+    return [first[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
+
+
+def _pairs(members: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The row and the column of each cell of each block, from a row of members per block."""
+    return tuple(np.broadcast_arrays(members[:, :, None], members[:, None, :]))
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([part.ravel() for part in parts])

@@ -11,27 +11,33 @@ from functools import cached_property
 import numpy as np
 
 from breedhouse.mixed.linalg import gram
-from breedhouse.mixed.model import Model
+from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.optimiser import Likelihood
 from breedhouse.mixed.solvers.absorbed import AbsorbedSolver
 from breedhouse.mixed.solvers.base import Offer, deviance
 from breedhouse.mixed.solvers.equations import LEAST_VARIANCE
 
-MAX_COLUMNS = 120
-"""Beyond this, LAPACK is faster than the compiled loops."""
+MAX_COLUMNS = 70
+"""Beyond this, the `wide` solver's LAPACK is faster than the compiled loops."""
 
 
 def offers(model: Model, n_steps: int) -> Iterator[Offer]:
-    if n_steps == 1 or not model.has_equal_errors:
-        return
-    if not all(term.is_independent and term.n_strata == 1 for term in model.terms):
-        return
+    if n_steps > 1 and is_a_trial(model):
+        absorbed, n_columns = largest_factor(model)
+        if n_columns <= MAX_COLUMNS:
+            yield Offer("moments", n_steps * n_columns**3 / 2, lambda: MomentsSolver(model, absorbed))
+
+
+def is_a_trial(model: Model) -> bool:
+    return model.has_equal_errors and all(term.is_independent and term.n_strata == 1 for term in model.terms)
+
+
+def largest_factor(model: Model) -> tuple[list[Term], int]:
+    """The term to absorb, or none for the fixed factor; and the number of the other effects."""
     factors = [term for term in (model.fixed_term, *model.terms) if term.effect_of is not None]
     largest = max(factors, key=lambda term: term.size)
     n_columns = model.n_fixed + sum(term.size for term in model.terms) - largest.size
-    if n_columns <= MAX_COLUMNS:
-        absorbed = [] if largest is model.fixed_term else [largest]
-        yield Offer("moments", n_steps * n_columns**3 / 2, lambda: MomentsSolver(model, absorbed))
+    return [] if largest is model.fixed_term else [largest], n_columns
 
 
 class MomentsSolver(AbsorbedSolver):

@@ -23,21 +23,27 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     yield Text(
         "Each trait is analysed in each trial on its own. `h2` is the share of the differences between clone means "
-        "that is genetic. `two_stage` uses the adjusted means, and trusts each as far as its trial's error allows."
+        "that is genetic. The models use the adjusted means, and trust each as far as its trial's error allows."
     )
     yield Tiles(
         {
             "trials": trials.groupby(TRIAL).ngroups,
             "median heritability": f"{trials['h2'].median():.2f}" if trials["h2"].notna().any() else "none",
             "outliers": int(trials["n_outliers"].sum()),
-            "analyses without replication or variation": int(trials["message"].notna().sum()),
+            "analyses": len(trials),
+            "not sound": int((trials["verdict"] != "sound").sum()),
+            "with a surface": int(trials["is_spatial"].sum()),
         }
     )
-    shown = ["design", "terms", "n_plots", "n_clones", "n_outliers", "mean", "h2", "cv_residual", "n_linking_clones"]
+    shown = ["verdict", "design", "terms", "n_plots", "n_clones", "n_outliers", "mean", "h2", "cv_residual"]
+    shown += ["n_linking_clones", *(["covariate"] if trials["covariate"].notna().any() else [])]
     newest = trials.sort_values([*CHOOSE, "season"], ascending=[True, True, False], kind="stable")
+    with_surface = (newest["terms"] + " + surface").str.removeprefix(" + ")
+    newest["terms"] = with_surface.where(newest["is_spatial"].eq(True), newest["terms"])
     yield Listing("trials", plain_counts(newest[[*TRIAL, "trait", *shown]]), CHOOSE)
     if len(weak := newest.dropna(subset="message")):
-        yield Listing("weak_trials", plain_counts(weak[[*TRIAL[:3], "trait", "n_plots", "message"]]), CHOOSE)
+        yield Heading("Trials to look at")
+        yield Listing("weak_trials", plain_counts(weak[[*TRIAL[:3], "trait", "n_plots", "verdict", "message"]]), CHOOSE)
     if len(apart := newest[newest["linked_group"] > 1]):
         yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
         yield Listing("disconnected_trials", plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]]))
@@ -59,7 +65,10 @@ def _fields(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
     columns = ["institute", "season", "trial", "trait", "clone", "rep", "value", "scaled_residual", "file", "line"]
     if len(outliers := tables.read("trial_outliers", *columns)):
         yield Heading("Outliers")
-        caption = "Left out of the trial's analysis and of `two_stage`. Check each against the field book."
+        caption = (
+            "Left out of the trial's analysis, `merit` and `two_stage`. Check each against the field book, and name "
+            "those that are right under `[trial_analysis.keep]`."
+        )
         yield Listing("outliers", outliers.sort_values("scaled_residual", key=abs, ascending=False), caption=caption)
 
 

@@ -19,6 +19,11 @@ class Design:
     name: str
     terms: dict[str, np.ndarray]
     """Each fitted term's level per plot, from 0 without gaps."""
+    for_entries: tuple[str, ...] = ()
+    """The terms that the repeated plots are too few to pay for. The entries' plots help to estimate their variances."""
+
+    def for_checks(self) -> "Design":
+        return Design(self.name, {name: levels for name, levels in self.terms.items() if name not in self.for_entries})
 
 
 def detect_design(codes: np.ndarray, *, min_residual_df: int) -> Design:
@@ -26,22 +31,32 @@ def detect_design(codes: np.ndarray, *, min_residual_df: int) -> Design:
     clone, rep = renumbered(codes[0]), renumbered(codes[1])
     plots_of_clone = np.bincount(clone)
     freedom = len(clone) - len(plots_of_clone)
-    if freedom < min_residual_df:
-        return Design("unreplicated", {})
     block = _crossed(rep, codes[2])
+    if freedom < min_residual_df:
+        has_check = np.bincount(block, plots_of_clone[clone] > 1) > 0
+        is_linked = freedom >= 2 and has_check.all() and _count(_crossed(clone, block)) > len(plots_of_clone)
+        return Design("unreplicated", {"block" if codes[2].max() >= 0 else "rep": block} if is_linked else {})
+    design = _name(clone, block, plots_of_clone)
     offered = {"rep": rep, "block": block}
     if codes[3:].min() >= 0 and _count(_crossed(codes[3], codes[4])) == len(clone):
         lines = {"row": renumbered(codes[3]), "col": renumbered(codes[4])}
         offered |= sorted(lines.items(), key=lambda item: _count(item[1]))
     terms: dict[str, np.ndarray] = {}
+    for_entries = []
     for name, levels in offered.items():
         cost = _count(levels) - (_count(rep) if name == "block" and "rep" in terms else 1)
-        is_affordable = cost > 0 and freedom - cost >= min_residual_df and _count(levels) <= MAX_LEVELS
+        is_affordable = freedom - cost >= min_residual_df
+        is_needed = design == "augmented" and name in ("rep", "block")
+        if cost <= 0 or _count(levels) > MAX_LEVELS or not (is_affordable or is_needed):
+            continue
         # Unless some clone lies in two of its levels, a term cannot be told from the clones.
-        is_linked = is_affordable and _count(_crossed(clone, levels)) > len(plots_of_clone)
+        is_linked = _count(_crossed(clone, levels)) > len(plots_of_clone)
         if is_linked and not any(_is_same(levels, other) for other in terms.values()):
-            terms[name], freedom = levels, freedom - cost
-    return Design(_name(clone, block, plots_of_clone), {name: terms[name] for name in TERMS if name in terms})
+            terms[name] = levels
+            freedom -= cost
+            if not is_affordable:
+                for_entries.append(name)
+    return Design(design, {name: terms[name] for name in TERMS if name in terms}, tuple(for_entries))
 
 
 def _name(clone: np.ndarray, block: np.ndarray, plots_of_clone: np.ndarray) -> str:

@@ -8,6 +8,11 @@ from breedhouse.options import Names, Options
 
 DESIGNS = ("complete blocks", "incomplete blocks", "augmented", "no blocks", "unreplicated")
 VERDICTS = ("sound", "weak", "no signal", "suspect", "not judged")
+YEAR = "(?:19|20)[0-9][0-9]"
+"""Within a cohort's name."""
+MIN_YEARS = 3
+MIN_COHORT = 5
+"""A slope needs so many years with so many clones. A few old clones would otherwise decide it."""
 
 
 class TrialAnalysisOptions(Options):
@@ -37,4 +42,4 @@ class GainOptions(Options):
     section: ClassVar[str] = "gain"
 
     checks: Names = Field(default=(), examples=[("TMEB419", "TMS30572")])
-    """Check clones, besides those that the sheets mark or that the trials' layout shows."""
+    """Check clones, besides those that the sheets mark. Where none is marked or named, the trials' layout decides."""

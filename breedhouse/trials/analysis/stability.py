@@ -4,9 +4,16 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.mixed import Model, Residual, Term, reml
+from breedhouse.mixed import Fit, Model, Residual, Term, reml
 
 MIN_REPEATS = 10
+
+
+def main_effects(means: pd.DataFrame) -> Fit:
+    """mean = trial + clone + clone × trial + e, with the trials fixed in the order of their numbers."""
+    clone, trial = (means[name].factorize(sort=True)[0] for name in ("clone", "number"))
+    y, known = means["mean"].to_numpy(), means["variance"].to_numpy()
+    return reml(Model(y, trial, [Term("clone", clone)], known, residual=Residual("interaction")))
 
 
 def interaction_and_stability(means: pd.DataFrame, *, min_trials: int = 4) -> tuple[dict[str, float], pd.DataFrame]:
@@ -20,7 +27,7 @@ def interaction_and_stability(means: pd.DataFrame, *, min_trials: int = 4) -> tu
     if len(means) - len(names) - len(trials) + 1 < MIN_REPEATS:
         raise NotEnoughDataError("Too few clones grew in several weighted trials to estimate clone × trial variance.")
     y, known = means["mean"].to_numpy(), means["variance"].to_numpy()
-    fit = reml(Model(y, trial, [Term("clone", clone)], known, residual=Residual("interaction")))
+    fit = main_effects(means)
     if fit.left_out:
         raise NotEnoughDataError(" ".join(fit.left_out.values()))
     if not fit.converged:

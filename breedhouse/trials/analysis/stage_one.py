@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.parallel import one_blas_thread
-from breedhouse.trials.analysis.design import FACTORS, TERMS
+from breedhouse.trials.analysis.coordinates import doubt, positions
+from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
-from breedhouse.trials.analysis.trial import TrialFit, fit_trial
+from breedhouse.trials.analysis.trait_rules import is_score_or_skewed_count
+from breedhouse.trials.analysis.trial import Plots, TrialFit, fit_trial
+from breedhouse.trials.analysis.verdict import verdict
 
 TRIAL = ["institute", "season", "trial", "location"]
 """One name at two locations is two trials."""
@@ -20,17 +23,22 @@ class TrialAnalysis:
     trials: pd.DataFrame
     """Design, variances and heritability. A trial's number is its place here."""
     means: pd.DataFrame
-    """Per trial and clone: the adjusted mean, its variance and its weight."""
+    """Per trial and clone: the adjusted mean, its variance and its weight, and the BLUP."""
     plots: pd.DataFrame
     """The plots, with field effects, scaled residuals and which are outliers."""
 
 
 def analyse_trials(plots: pd.DataFrame, options: TrialAnalysisOptions | None = None) -> TrialAnalysis:
-    """`plots` has one trait's `clone` and `value`, and any of the columns in `TRIAL`, rep, block, row and col."""
+    """`plots` has one trait's `clone` and `value`, and any of the columns in `TRIAL`, rep, block, row and col.
+
+    It may have `may_drop` and `covariate` too, as `with_trait_rules` gives them.
+    """
     stage = StageOne(plots, options or TrialAnalysisOptions())
-    rows = [_summary(stage.plots.iloc[at], fit) for at, fit in zip(stage.members, stage.fits, strict=True)]
-    trials = stage.trials.join(pd.DataFrame(rows)).assign(var_error=stage.var_error)
-    trials["message"] = [_message(fit, error) for fit, error in zip(stage.fits, stage.var_error, strict=True)]
+    rows = [
+        _summary(stage.arrays.only(at), fit, error)
+        for at, fit, error in zip(stage.members, stage.fits, stage.var_error, strict=True)
+    ]
+    trials = stage.trials.join(pd.DataFrame(rows))
     back = np.argsort(np.concatenate(stage.members))
     described = stage.plots.assign(
         field_effect=np.concatenate([fit.field_effects for fit in stage.fits])[back],
@@ -38,6 +46,8 @@ def analyse_trials(plots: pd.DataFrame, options: TrialAnalysisOptions | None = N
         is_outlier=~np.concatenate([fit.kept for fit in stage.fits])[back],
     )
     means = stage.means().join(stage.trials, on="number").assign(weight=lambda rows: 1 / rows["variance"])
+    blups = [np.full(len(fit.means), np.nan) if fit.blups is None else fit.blups for fit in stage.fits]
+    means["blup"] = np.concatenate(blups)
     return TrialAnalysis(trials, means, described)
 
 
@@ -50,18 +60,16 @@ class StageOne:
         number = self.plots.groupby(TRIAL).ngroup().to_numpy()
         self.members = np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number))[:-1])
         self.trials = self.plots[TRIAL].iloc[[at[0] for at in self.members]].reset_index(drop=True)
-        blank = np.full(len(plots), -1)
-        self._codes = np.array([plots[name].factorize(sort=True)[0] if name in plots else blank for name in FACTORS])
-        y = plots["value"].to_numpy(float)
+        self.arrays = _as_arrays(plots)
         with one_blas_thread():
-            self.fits = [fit_trial(y[at], self._codes[:, at], options) for at in self.members]
+            self.fits = [fit_trial(self.arrays.only(at), options) for at in self.members]
         self.var_error = self._error_variances()
 
     def means(self, label: str = "clone") -> pd.DataFrame:
         """`number` is the trial's, and `label` a column of the plots for the clone. `variance` may be NaN."""
         parts = []
         for number, (at, fit) in enumerate(zip(self.members, self.fits, strict=True)):
-            _, first, counts = np.unique(self._codes[0, at[fit.kept]], return_index=True, return_counts=True)
+            _, first, counts = np.unique(self.arrays.codes[0, at[fit.kept]], return_index=True, return_counts=True)
             variances = fit.variances * (self.var_error[number] if fit.problem else 1)
             parts.append((np.full(len(first), number), at[fit.kept][first], counts, fit.means, variances))
         numbers, plot, n_plots, mean, variance = map(np.concatenate, zip(*parts, strict=True))
@@ -80,13 +88,35 @@ class StageOne:
         return np.where(np.isnan(own), pooled[institute], own)
 
 
-def _summary(plots: pd.DataFrame, fit: TrialFit) -> dict[str, object]:
+def _as_arrays(plots: pd.DataFrame) -> Plots:
     y = plots["value"].to_numpy(float)
+    blank, unknown = np.full(len(y), -1), np.full(len(y), np.nan)
+    return Plots(
+        y,
+        codes=np.array([plots[name].factorize(sort=True)[0] if name in plots else blank for name in FACTORS]),
+        places=np.array([positions(plots[name]) if name in plots else unknown for name in ("row", "col")]),
+        covariate=plots["covariate"].to_numpy(float) if "covariate" in plots else unknown,
+        may_drop=plots["may_drop"].to_numpy(bool) if "may_drop" in plots else _by_default(y),
+    )
+
+
+def _by_default(y: np.ndarray) -> np.ndarray:
+    return np.full(len(y), not is_score_or_skewed_count(y))
+
+
+def _summary(plots: Plots, fit: TrialFit, var_error: float) -> dict[str, object]:
+    y = plots.y
     mean, variances = y[fit.kept].mean(), fit.components
     clone, residual = variances.get("clone", np.nan), variances.get("residual", np.nan)
+    word, reason = verdict(fit)
+    has_coordinates = (plots.codes[3:] >= 0).any(axis=1).all()
+    sentences = [reason, _borrowing(fit, var_error), doubt(plots.codes[3:], plots.places) if has_coordinates else None]
     return {
         "design": fit.design,
-        "terms": " + ".join(term for term in TERMS if term in variances),
+        "terms": " + ".join(fit.terms),
+        "is_spatial": fit.is_spatial,
+        "drops_outliers": bool(plots.may_drop.any()),
+        "covariate_slope": fit.covariate_slope,
         "n_plots": len(y),
         "n_clones": len(fit.means),
         "n_outliers": int((~fit.kept).sum()),
@@ -95,13 +125,17 @@ def _summary(plots: pd.DataFrame, fit: TrialFit) -> dict[str, object]:
         "h2": fit.h2,
         "h2_plot": clone / (clone + residual),
         "cv_residual": 100 * np.sqrt(residual) / mean if mean > 0 else np.nan,
+        "var_error": var_error,
+        "verdict": word,
+        "message": " ".join(filter(None, sentences)) or None,
         "values_digest": hashlib.sha256(np.sort(y).astype("<f8").tobytes()).hexdigest()[:16],
     }
 
 
-def _message(fit: TrialFit, var_error: float) -> str | None:
+def _borrowing(fit: TrialFit, var_error: float) -> str | None:
     if fit.problem is None or np.isnan(fit.variances[0]):
-        return fit.problem
+        return None
     if np.isnan(var_error):
-        return f"{fit.problem} No other trial of its institute has an error variance to lend, so it gets no weight."
-    return f"{fit.problem} Its plain means take the pooled error variance of its institute's other trials."
+        return "No other trial of its institute has an error variance to lend, so it gets no weight."
+    means = "means, adjusted through its checks," if fit.terms else "plain means"
+    return f"Its {means} take the pooled error variance of its institute's other trials."

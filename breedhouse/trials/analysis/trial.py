@@ -1,25 +1,50 @@
 """Stage one for one trait in one trial: outliers, variances, heritability and adjusted means.
 
-    y = clone + rep + block + row + column + e
+    y = clone + b·covariate + rep + block + row + column + surface + e
 
-The design terms are random. With clones random, the model gives the outliers and the heritability. With clones fixed,
-it gives the adjusted means and their weights (Smith, Cullis and Gilmour 2001).
+The design terms and the surface are random. With clones random, the model gives the outliers, the choice of the surface
+and the heritability. With clones fixed, it gives the adjusted means and their weights (Smith, Cullis and Gilmour 2001).
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.mixed import Fit, Model, Term, reml
+from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
+from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.mixed.solvers.equations import precision_of_fixed
-from breedhouse.trials.analysis.design import FACTORS, detect_design
+from breedhouse.trials.analysis import surface
+from breedhouse.trials.analysis.coordinates import doubt
+from breedhouse.trials.analysis.design import FACTORS, Design, detect_design
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 REMEMBERED = 8192
+SURFACE_TOLERANCE = 0.02
+"""In deviance. The likelihood is flat in a surface's variances, and further steps would not move a mean."""
+MAY_HIDE_A_TREND = 0.15
+"""If outliers hold this share of the squared residuals, a surface that was turned down is tried again without them."""
+
+
+class Plots(NamedTuple):
+    """The last axis of each array runs over the plots."""
+
+    y: np.ndarray
+    codes: np.ndarray
+    """As for `detect_design`."""
+    places: np.ndarray
+    """The rows and the columns as numbers; NaN where unknown."""
+    covariate: np.ndarray
+    """NaN where there is none."""
+    may_drop: np.ndarray
+    """False where a value is never an outlier."""
+
+    def only(self, chosen: np.ndarray) -> "Plots":
+        return Plots(*(values[..., chosen] for values in self))
 
 
 @dataclass(frozen=True)
@@ -35,54 +60,95 @@ class TrialFit:
     variances: np.ndarray
     """Of those means. Without `var_error`, in units of the residual variance that the trial borrows."""
     var_error: float = np.nan
-    """The residual variance with clones fixed."""
+    """The residual variance behind those."""
     components: dict[str, float] = field(default_factory=dict)
     """The variances with clones random, by term."""
     h2: float = np.nan
+    blups: np.ndarray | None = None
+    """Of the clones in that fit."""
+    terms: tuple[str, ...] = ()
+    """The design terms that the means are adjusted for."""
+    is_spatial: bool = False
+    covariate_slope: float = np.nan
     problem: str | None = None
+    """Why it has no variances of its own."""
+
+    @property
+    def is_copied(self) -> bool:
+        return self.problem == _EXACT
 
 
-def fit_trial(y: np.ndarray, codes: np.ndarray, options: TrialAnalysisOptions) -> TrialFit:
-    """`codes` is as for `detect_design`. Training sets, refits and folds share many trials, so fits are remembered."""
-    plain = np.array([np.where(row < 0, -1, renumbered(row)) for row in codes], np.int32)
-    return _fit(y.astype(float).tobytes(), plain.tobytes(), options.outlier_limit, options.min_residual_df)
+def fit_trial(plots: Plots, options: TrialAnalysisOptions) -> TrialFit:
+    """Training sets, refits and folds share many trials, so fits are remembered."""
+    codes = np.array([np.where(row < 0, -1, renumbered(row)) for row in plots.codes], np.int32)
+    places = plots.places if options.spatial else np.full_like(plots.places, np.nan)
+    arrays = (plots.y, codes, places, plots.covariate, plots.may_drop)
+    return _remembered(tuple(map(_Frozen.of, arrays)), options.outlier_limit, options.min_residual_df)
 
 
 def forget_fits() -> None:
-    _fit.cache_clear()
+    _remembered.cache_clear()
+
+
+class _Frozen(NamedTuple):
+    """An array as the key of a cache. One that is the same throughout is kept as that one value."""
+
+    content: bytes
+    dtype: np.dtype
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "_Frozen":
+        content = values.tobytes()
+        first = content[: values.itemsize]
+        return cls(first if content == first * values.size else content, values.dtype, values.shape)
+
+    def thawed(self) -> np.ndarray:
+        values = np.frombuffer(self.content, self.dtype)
+        return np.full(self.shape, values[0]) if len(values) == 1 else values.reshape(self.shape)
 
 
 @lru_cache(REMEMBERED)
-def _fit(values: bytes, factors: bytes, outlier_limit: float, min_residual_df: int) -> TrialFit:
-    y, codes = np.frombuffer(values), np.frombuffer(factors, np.int32).reshape(len(FACTORS), -1)
+def _remembered(arrays: tuple[_Frozen, ...], outlier_limit: float, min_residual_df: int) -> TrialFit:
+    plots = Plots(*(array.thawed() for array in arrays))
     try:
-        design, first = _fit_random_clones(y, codes, min_residual_df)
+        return _fit(plots, outlier_limit, min_residual_df)
     except _NoErrorEstimate as reason:
-        return _unadjusted(y, codes, reason)
+        return _without_error_variance(plots, *reason.args)
+
+
+def _fit(plots: Plots, outlier_limit: float, min_residual_df: int) -> TrialFit:
+    design, first = _fit_random_clones(plots, min_residual_df)
+    first = _with_surface(plots, first) or first
     scaled = first.residuals / np.sqrt(first.variances["residual"])
-    field_effects = sum((first.fitted(term.name) for term in _design_terms(first)), np.zeros(len(y)))
-    kept, final = np.abs(scaled) <= outlier_limit, first
+    field_effects = sum((first.fitted(term.name) for term in _field_terms(first)), np.zeros(len(plots.y)))
+    kept, final = (np.abs(scaled) <= outlier_limit) | ~plots.may_drop, first
     if not kept.all():
         try:
-            design, final = _fit_random_clones(y[kept], codes[:, kept], min_residual_df, first.variances)
+            design, final = _fit_random_clones(plots.only(kept), min_residual_df, first.variances)
         except _NoErrorEstimate:  # Nothing varies but the outliers, as with a rare disease: they are the signal.
-            kept = np.ones(len(y), bool)
-    try:
-        fixed = _with_error(design, Model(y[kept], renumbered(codes[0, kept]), _design_terms(final)), final.variances)
-    except _NoErrorEstimate as reason:
-        return _unadjusted(y, codes, reason)
-    means = fixed.fixed_effects
+            kept = np.ones(len(kept), bool)
+        else:
+            if _has_surface(first) or np.sum(scaled[~kept] ** 2) > MAY_HIDE_A_TREND * np.sum(scaled**2):
+                final = _with_surface(plots.only(kept), final, first) or final
+    # The repeated plots alone can estimate the variances of a few design terms. More need the entries' plots too.
+    fixed = _fit_fixed_clones(design, final, estimate_again=not (_has_surface(final) or design.for_entries))
+    n_clones = fixed.model.fixed_term.size
     return TrialFit(
-        design,
+        design.name,
         kept,
         scaled,
         field_effects,
-        means,
+        means=fixed.fixed_effects[:n_clones],
         variances=1 / precision_of_fixed(fixed.model, fixed.values),
         var_error=fixed.variances["residual"],
         components=final.variances,
         # Cullis's 1 − (mean PEV of a difference) / 2σ²c comes to this (Rodríguez-Álvarez et al. 2018).
-        h2=final.effective_dimension("clone") / (len(means) - 1),
+        h2=final.effective_dimension("clone") / (n_clones - 1),
+        blups=final.blup("clone"),
+        terms=tuple(name for name in design.terms if name in final.variances),
+        is_spatial=_has_surface(final),
+        covariate_slope=fixed.fixed_effects[-1] if fixed.model.covariates else np.nan,
     )
 
 
@@ -90,42 +156,83 @@ _EXACT = "Its replicates agree exactly, as if they were copied, so it has no err
 
 
 class _NoErrorEstimate(Exception):
-    """The design's name, and why the trial has no residual variance."""
+    """The design, and why the trial has no residual variance."""
 
 
 def _fit_random_clones(
-    y: np.ndarray, codes: np.ndarray, min_residual_df: int, start: Mapping[str, float] | None = None
-) -> tuple[str, Fit]:
-    """The design's name, and the fit."""
-    clone = renumbered(codes[0])
-    design = detect_design(codes, min_residual_df=min_residual_df)
+    plots: Plots, min_residual_df: int, start: Mapping[str, float] | None = None
+) -> tuple[Design, Fit]:
+    y, clone = plots.y, renumbered(plots.codes[0])
+    design = detect_design(plots.codes, min_residual_df=min_residual_df)
     if not np.ptp(y) or not clone.any():
-        raise _NoErrorEstimate(design.name, None)
+        raise _NoErrorEstimate(design, None)
     if design.name == "unreplicated":
         repeats = f"{min_residual_df} plots must repeat a clone, and it has {len(y) - clone.max() - 1}"
         cause = "no clone has two plots" if clone.max() + 1 == len(y) else repeats
-        raise _NoErrorEstimate(design.name, f"It is unreplicated: {cause}.")
+        raise _NoErrorEstimate(design, f"It is unreplicated: {cause}.")
     if _are_copies(y, clone):
-        raise _NoErrorEstimate(design.name, _EXACT)
+        raise _NoErrorEstimate(design, _EXACT)
     if start is None:
         shares = {"clone": 0.4, "residual": 0.5} | dict.fromkeys(design.terms, 0.05)
         start = {name: share * float(y.var()) for name, share in shares.items()}
+    fit = _reml_with_error(_random_model(plots, design), start)
+    if fit is None and design.for_entries:
+        design = design.for_checks()
+        fit = _reml_with_error(_random_model(plots, design), start)
+    if fit is None:
+        raise _NoErrorEstimate(design, _EXACT)
+    return design, fit
+
+
+def _random_model(plots: Plots, design: Design) -> Model:
+    """A plot that lacks the covariate is taken to have the trial's mean of it, and so is not adjusted.
+
+    A covariate that never differs between the plots of a clone cannot be told from the clones, and is left out.
+    """
+    clone, has_covariate = renumbered(plots.codes[0]), ~np.isnan(plots.covariate)
     terms = [Term(name, levels) for name, levels in {"clone": clone, **design.terms}.items()]
-    return design.name, _with_error(design.name, Model(y, terms=terms), start)
+    covariates = {}
+    if has_covariate.any() and not _are_copies(plots.covariate[has_covariate], clone[has_covariate]):
+        covariates["covariate"] = np.nan_to_num(plots.covariate - np.nanmean(plots.covariate))
+    return Model(plots.y, terms=terms, covariates=covariates)
 
 
-def _with_error(design: str, model: Model, start: Mapping[str, float]) -> Fit:
+def _with_surface(plots: Plots, plain: Fit, earlier: Fit | None = None) -> Fit | None:
+    """The fit with a surface, if the coordinates allow one and AIC prefers it."""
+    if len(plots.y) < surface.MIN_PLOTS or np.isnan(plots.places).any() or doubt(plots.codes[3:], plots.places):
+        return None
+    parts = [Term(name, design) for name, design in surface.surface_designs(plots.places).items()]
+    start = plain.variances | {part.name: 0.03 * plain.variances["residual"] for part in parts}
+    if earlier and _has_surface(earlier):
+        start |= earlier.variances
+    fit = _reml_with_error(replace(plain.model, terms=[*plain.model.terms, *parts]), start, SURFACE_TOLERANCE)
+    return fit if fit and fit.aic < plain.aic and _has_surface(fit) else None
+
+
+def _has_surface(fit: Fit) -> bool:
+    return any(fit.variances[term.name] > 0 for term in fit.model.terms if term.name not in FACTORS)
+
+
+def _fit_fixed_clones(design: Design, random: Fit, *, estimate_again: bool) -> Fit:
+    clone = random.model.terms[0].effect_of
+    model = replace(random.model, fixed=clone, terms=_field_terms(random))
+    if not estimate_again:
+        return solve(model, {name: variance for name, variance in random.variances.items() if variance > 0})
+    if fit := _reml_with_error(model, random.variances):
+        return fit
+    raise _NoErrorEstimate(design, _EXACT)
+
+
+def _reml_with_error(model: Model, start: Mapping[str, float], tolerance: float = TOLERANCE) -> Fit | None:
     """The REML fit, if it has a residual variance above 0."""
     try:
-        fit = reml(model, start=start)
-    except NotEnoughDataError as reason:
-        raise _NoErrorEstimate(design, _EXACT) from reason
-    if fit.is_exact or not fit.converged:
-        raise _NoErrorEstimate(design, _EXACT)
-    return fit
+        fit = reml(model, start=start, tolerance=tolerance)
+    except NotEnoughDataError:
+        return None
+    return fit if fit.converged and not fit.is_exact and "clone" not in fit.left_out else None
 
 
-def _design_terms(fit: Fit) -> list[Term]:
+def _field_terms(fit: Fit) -> list[Term]:
     return [term for term in fit.model.terms if term.name != "clone"]
 
 
@@ -135,12 +242,24 @@ def _are_copies(y: np.ndarray, clone: np.ndarray) -> bool:
     return bool((y == one_each[clone]).all())
 
 
-def _unadjusted(y: np.ndarray, codes: np.ndarray, reason: _NoErrorEstimate) -> TrialFit:
-    """Plain means. A trial that compares nothing gets no variances, and so no weight."""
-    (design, problem), counts, unknown = reason.args, np.bincount(codes[0]), np.full(len(y), np.nan)
-    variances = np.ones(len(counts)) if problem == _EXACT else 1 / counts
+def _without_error_variance(plots: Plots, design: Design, problem: str | None) -> TrialFit:
+    """Plain means, unless a few checks link all blocks. A trial that compares nothing gets no variances."""
+    counts, unknown = np.bincount(plots.codes[0]), np.full(len(plots.y), np.nan)
+    means = np.bincount(plots.codes[0], plots.y) / counts
+    plain = TrialFit(design.name, np.ones(len(plots.y), bool), unknown, unknown, means, 1 / counts, problem=problem)
     if problem is None:
         cause = "It has only one clone" if len(counts) == 1 else "Every plot has the same value"
-        problem, variances = f"{cause}, so it compares nothing and gets no weight.", np.full(len(counts), np.nan)
-    means = np.bincount(codes[0], y) / counts
-    return TrialFit(design, np.ones(len(y), bool), unknown, unknown, means, variances, problem=problem)
+        problem = f"{cause}, so it compares nothing and gets no weight."
+        return replace(plain, variances=np.full(len(counts), np.nan), problem=problem)
+    if problem == _EXACT:
+        return replace(plain, variances=np.ones(len(counts)))
+    if not design.terms or not (random := _reml_with_error(_random_model(plots, design), {})):
+        return plain
+    fixed = _fit_fixed_clones(design, random, estimate_again=False)
+    return replace(
+        plain,
+        means=fixed.fixed_effects[: len(counts)],
+        variances=1 / (precision_of_fixed(fixed.model, fixed.values) * fixed.variances["residual"]),
+        terms=tuple(design.terms),
+        covariate_slope=fixed.fixed_effects[-1] if fixed.model.covariates else np.nan,
+    )

@@ -1,6 +1,6 @@
 """The analysis of field trials."""
 
-from breedhouse.trials.analysis.options import DESIGNS
+from breedhouse.trials.analysis.options import DESIGNS, VERDICTS
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, SEASON, TRAIT
 from breedhouse_warehouse.tables.trials import SOURCE
@@ -36,11 +36,23 @@ TRIAL_ANALYSIS = Table(
         real("h2", "Broad-sense heritability of a clone's mean in this trial (Cullis).", nullable=True),
         real("h2_plot", "`var_clone` / (`var_clone` + `var_residual`).", nullable=True),
         real("cv_residual", "100 × residual SD / mean.", nullable=True),
-        real("var_error", "The residual variance behind the weights: with clones fixed, or pooled.", nullable=True),
+        real("var_error", "The residual variance behind the weights: its own, or pooled.", nullable=True),
         integer("n_linking_clones", "Its clones that have this trait in another trial of the institute."),
         integer("linked_group", "Trials that shared clones connect have one number; 1 is the largest group."),
-        text("message", "Why it has no variances of its own, and what was done instead.", nullable=True),
+        text(
+            "message", "Why it is not `sound`, what was done instead, and any fault of its coordinates.", nullable=True
+        ),
         VALUES_DIGEST,
+        flag("is_spatial", "True if a smooth surface over its rows and columns was fitted and kept.", nullable=True),
+        text(
+            "verdict",
+            "`weak`: `h2` is under 0.3; `no signal`: under 0.1. See `message`.",
+            nullable=True,
+            values=VERDICTS,
+        ),
+        flag("drops_outliers", "False if far values are kept, as for scores and skewed counts.", nullable=True),
+        text("covariate", "The trait that its means are adjusted for; else NULL.", nullable=True),
+        real("covariate_slope", "The change in this trait for one unit of `covariate`, within clones.", nullable=True),
     ),
 )
 
@@ -55,6 +67,7 @@ TRIAL_MEANS = Table(
         real("mean", "The estimate with clones fixed, in the trait's unit."),
         real("variance", "1 / `weight`.", nullable=True),
         real("weight", "Its diagonal element of the means' inverse covariance; NULL if unknown.", nullable=True),
+        real("blup", "Its difference from the trial's mean with clones random, and so shrunk.", nullable=True),
     ),
 )
 
@@ -66,9 +79,11 @@ TRIAL_PLOTS = Table(
         INSTITUTE,
         *SOURCE,
         TRAIT,
-        real("field_effect", "The sum of its replicate, block, row and column effects.", nullable=True),
+        real("field_effect", "The sum of its replicate, block, row and column effects and the surface.", nullable=True),
         real("scaled_residual", "Its residual, in residual SDs, before outliers are left out.", nullable=True),
-        flag("is_outlier", "True if it is left out of the trial's analysis and of `two_stage`. `gblup` keeps it."),
+        flag(
+            "is_outlier", "True if it is left out of the trial's analysis, `merit` and `two_stage`. `gblup` keeps it."
+        ),
     ),
 )
 

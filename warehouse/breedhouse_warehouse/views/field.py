@@ -23,7 +23,7 @@ PLOT_RESIDUALS = View(
 
 TRIAL_OUTLIERS = View(
     "trial_outliers",
-    "One value that its trial's analysis and `two_stage` leave out, with the line to check.",
+    "One value that its trial's analysis, `merit` and `two_stage` leave out, with the line to check.",
     sources=(OBSERVATIONS, TRIAL_PLOTS),
     columns=_COLUMNS,
     sql=f"{_PLOTS} WHERE is_outlier",

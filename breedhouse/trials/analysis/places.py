@@ -1,0 +1,162 @@
+"""Which clone suits which location, and which locations rank clones alike.
+
+    mean in a location and season = that environment + clone at the location + clone × season + e
+
+A clone's values at the locations have the covariance ΛΛ′ + Ψ (Smith, Cullis and Thompson 2001, Biometrics 57:1138),
+with as many factors as AIC supports. Clones are unrelated, so those without DNA count. Stage one gives Var(e).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.graphs import linked_groups
+from breedhouse.mixed import FactorAnalytic, Fit, Model, Residual, Term, Unstructured, reml, solve
+from breedhouse.mixed.covariances import Covariance
+from breedhouse.parallel import one_blas_thread
+from breedhouse.trials.analysis.stability import MIN_REPEATS, main_effects
+
+MIN_SHARED = 10
+"""A location takes part if it shares this many clones with another."""
+MAX_LOCATIONS = 30
+MAX_FACTORS = 3
+MAX_RECORDS = 12_000
+"""The covariances are estimated from a seeded sample of clones that has about this many means. All get values."""
+ALIKE = 0.7
+"""Every two locations of a group have at least this genetic correlation."""
+TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Places:
+    values: pd.DataFrame
+    """Per location and clone, tested there or not."""
+    correlations: pd.DataFrame
+    """Per pair of locations, in both orders."""
+    locations: pd.DataFrame
+    left_out: list[str]
+    """The locations that share too few clones, or that are beyond `MAX_LOCATIONS`."""
+
+
+def analyse_places(means: pd.DataFrame) -> Places:
+    """`means` is stage one's for one institute and trait."""
+    means = means[means["variance"].notna() & (means["location"] != "")]
+    chosen = _linked_locations(means)
+    left_out = sorted(set(means["location"]) - set(chosen))
+    means = means[means["location"].isin(chosen)]
+    with one_blas_thread():
+        records = _by_season(means)
+        n_factors, estimated = _best_order(_sample(records))
+        fit = solve(
+            _model(records, Unstructured(), has_seasons=estimated.model.residual is not None), estimated.covariances
+        )
+        blups, pevs = fit.blup("clone"), fit.pev("clone")
+
+    n_trials = means.groupby(["clone", "location"]).size().unstack(fill_value=0)
+    variances = estimated.covariances["clone"].diagonal()
+    sd = np.sqrt(np.where(variances > 1e-6 * variances.max(), variances, np.nan))
+    correlation = np.clip(estimated.covariances["clone"] / np.outer(sd, sd), -1, 1)
+    values = pd.MultiIndex.from_product([n_trials.index, n_trials.columns]).to_frame(index=False)
+    values = values.assign(
+        value=blups.ravel(),
+        pev=pevs.ravel(),
+        reliability=np.nan_to_num(1 - pevs / sd**2).clip(0, 1).ravel(),
+        n_trials=n_trials.to_numpy().ravel(),
+    )
+    grown = (n_trials > 0).to_numpy(float)
+    pairs = pd.MultiIndex.from_product([n_trials.columns] * 2, names=["location_a", "location_b"]).to_frame(index=False)
+    pairs = pairs.assign(correlation=correlation.ravel(), n_shared=(grown.T @ grown).astype(int).ravel())
+    locations = records.groupby("location").agg(n_clones=("clone", "nunique"), n_seasons=("season", "nunique"))
+    locations = locations.assign(
+        location_group=_groups(correlation),
+        sd_genetic=np.sqrt(variances),
+        n_factors=n_factors,
+        var_season=estimated.variances.get("season", np.nan),
+    )
+    return Places(values, pairs[pairs["location_a"] != pairs["location_b"]], locations.reset_index(), left_out)
+
+
+def _linked_locations(means: pd.DataFrame) -> pd.Index:
+    """The largest set of locations that shared clones connect."""
+    cells = means[["clone", "location"]].drop_duplicates()
+    cells = cells[cells.duplicated("clone", keep=False)]
+    most_linked = cells.groupby("location").size().nlargest(MAX_LOCATIONS).index
+    grown = cells[cells["location"].isin(most_linked)].assign(n=1.0).set_index(["clone", "location"])["n"]
+    table = grown.unstack(fill_value=0.0)
+    first, second = np.nonzero(np.triu(table.to_numpy().T @ table.to_numpy() >= MIN_SHARED, 1))
+    if not len(first):
+        raise NotEnoughDataError(f"No two locations share {MIN_SHARED} clones in weighted trials.")
+    groups = linked_groups(table.shape[1], first, second)
+    return table.columns[groups == np.bincount(groups).argmax()]
+
+
+def _by_season(means: pd.DataFrame) -> pd.DataFrame:
+    """One mean per clone, location and season: two trials of one season share its weather."""
+    level = np.zeros(len(means))
+    if (means.groupby(["location", "season"])["number"].nunique() > 1).any():
+        level = main_effects(means).fixed_effects[means["number"].factorize(sort=True)[0]]
+    weighted = means.assign(weight=1 / means["variance"], total=(means["mean"] - level) / means["variance"])
+    sums = weighted.groupby(["clone", "location", "season"], as_index=False)[["weight", "total"]].sum()
+    return sums.assign(mean=sums["total"] / sums["weight"], variance=1 / sums["weight"])
+
+
+def _sample(records: pd.DataFrame) -> pd.DataFrame:
+    """Whole clones. Each location keeps some that link it to others."""
+    if len(records) <= MAX_RECORDS:
+        return records
+    clone = records["clone"].factorize()[0]
+    lot = np.random.default_rng(0).random(clone.max() + 1)[clone]
+    cells = records.assign(lot=lot).drop_duplicates(["clone", "location"])
+    linking = cells[cells.duplicated("clone", keep=False)].sort_values("lot", kind="stable")
+    needed = linking.groupby("location").head(5 * MIN_SHARED)["clone"]
+    return records[(lot < MAX_RECORDS / len(records)) | records["clone"].isin(needed)]
+
+
+def _model(records: pd.DataFrame, covariance: Covariance, *, has_seasons: bool) -> Model:
+    clone, location = (records[name].factorize(sort=True)[0] for name in ("clone", "location"))
+    return Model(
+        records["mean"].to_numpy(),
+        fixed=records.groupby(["location", "season"]).ngroup().to_numpy(),
+        terms=[Term("clone", clone, across=location, covariance=covariance)],
+        known=records["variance"].to_numpy(),
+        residual=Residual("season") if has_seasons else None,
+    )
+
+
+def _best_order(records: pd.DataFrame) -> tuple[int, Fit]:
+    """Factors are added while AIC falls, and while there are fewer parameters than covariances."""
+    has_seasons = records.duplicated(["clone", "location"]).sum() >= MIN_REPEATS
+    size = records["location"].nunique()
+    best: tuple[int, Fit] | None = None
+    for order in range(1, MAX_FACTORS + 1):
+        if order > 1 and (size - order) ** 2 < size + order:
+            break
+        covariance = FactorAnalytic(order) if size > 2 else Unstructured()
+        start = _with_some_variance(best[1]) if best else None
+        fit = reml(_model(records, covariance, has_seasons=has_seasons), start=start, tolerance=TOLERANCE)
+        if "clone" in fit.left_out or (best and fit.aic >= best[1].aic):
+            break
+        if fit.converged:
+            best = order, fit
+    if best is None:
+        raise NotEnoughDataError("REML found no maximum for the covariances between locations.")
+    if not best[1].covariances["clone"].max() > 1e-6 * records["variance"].median():
+        raise NotEnoughDataError("The clones differ at no location by more than their errors.")
+    return best
+
+
+def _with_some_variance(fit: Fit) -> dict[str, np.ndarray]:
+    """A start in which every location has a genetic variance, and so correlations."""
+    sigma = fit.covariances["clone"]
+    assert fit.model.known is not None
+    return fit.covariances | {"clone": sigma + 0.01 * np.median(fit.model.known) * np.eye(len(sigma))}
+
+
+def _groups(correlation: np.ndarray) -> np.ndarray:
+    """By complete linkage; 1 is the largest. A location at which clones do not differ stands alone."""
+    distances = 1 - np.nan_to_num(correlation)[np.triu_indices(len(correlation), 1)]
+    groups = pd.factorize(fcluster(linkage(distances, "complete"), 1 - ALIKE, "distance"))[0]
+    return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups] + 1

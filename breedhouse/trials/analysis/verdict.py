@@ -1,0 +1,27 @@
+"""What a breeder should make of one trait in one trial."""
+
+from breedhouse.trials.analysis.trial import TrialFit
+
+NO_SIGNAL = 0.1
+WEAK = 0.3
+"""Heritabilities below these."""
+TOO_GOOD = 0.999
+MAX_OUTLIERS = 0.05
+"""As a share of the plots; normal errors give 0.001."""
+
+
+def verdict(fit: TrialFit) -> tuple[str, str | None]:
+    """One of `VERDICTS`, and unless it is `sound`, a sentence that says why."""
+    if fit.problem:
+        return ("suspect" if fit.is_copied else "not judged"), fit.problem
+    n_outliers = int((~fit.kept).sum())
+    if n_outliers >= max(3, MAX_OUTLIERS * len(fit.kept)):
+        return "suspect", f"{n_outliers} of its {len(fit.kept)} plots are outliers. Check the sheet for shifted lines."
+    if fit.h2 > TOO_GOOD:
+        return "suspect", "Its replicates agree almost exactly. Check that they were measured apart."
+    if fit.h2 < NO_SIGNAL:
+        advice = "Do not select on it alone. If the clones should differ, check the plots' labels."
+        return "no signal", f"Its clones differ hardly more than plots of one clone (h² {fit.h2:.2f}). {advice}"
+    if fit.h2 < WEAK:
+        return "weak", f"Most of the differences between its clones' means are error (h² {fit.h2:.2f})."
+    return "sound", None

@@ -1,0 +1,33 @@
+"""The demo's checks, and a patch of good soil in each institute's latest trial."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.simulate.programme import N_CHECKS, Programme
+from breedhouse_orchestration.demo.site import DemoPart, landing
+
+
+def _write(folder: Path, programme: Programme) -> str:
+    rng = np.random.default_rng(0)
+    for institute, season in programme.plots.groupby("institute")["season"].max().items():
+        path = landing(folder, institute, "trials", season, "plots.csv")
+        sheet = pd.read_csv(path, dtype=str)
+        for _, plots in sheet[sheet["trial"] == sheet["trial"].max()].groupby("rep"):
+            luck = plots["root_yield"].astype(float) - plots["clone"].map(programme.truth["root_yield"])
+            sheet.loc[luck.sort_values(kind="stable").index, ["row", "col"]] = _poorest_first(rng, plots)
+        sheet.to_csv(path, index=False)
+    checks = programme.clones.groupby("institute").head(N_CHECKS)["clone"]
+    names = ", ".join(f'"{clone}"' for clone in checks)
+    return f"\n[gain]\nchecks = [{names}]\n"
+
+
+def _poorest_first(rng: np.random.Generator, plots: pd.DataFrame) -> np.ndarray:
+    """The plots' places. The lucky plots are then moved to the good ones, so no value changes."""
+    row, col = plots["row"].astype(int), plots["col"].astype(int)
+    soil = np.cos(np.hypot(row - 5, col - 4) / 3) + rng.normal(0, 0.8, len(plots))
+    return plots.loc[soil.sort_values().index, ["row", "col"]].to_numpy()
+
+
+FIELDS = DemoPart(_write)
