@@ -25,6 +25,7 @@ NEW_PAIRS = 200
 """The pairs that enter the relaxation in one round."""
 MAX_PAIRS = 500
 """Branching is among at most this many pairs."""
+MAX_STEPS = 20
 TANGENTS = (0.2, 0.5, 0.9, 1.6)
 """Where the first tangents touch, in uses either side of the relaxation's optimum."""
 LEAN = {
@@ -114,7 +115,9 @@ class _Model:
         columns, first = sparse.csc_array(matrix), self.highs.getNumCol()
         count = columns.shape[1]
         costs, lowest, highest = (np.full(count, given, float) for given in (worth, lower, upper))
-        self.highs.addCols(count, costs, lowest, highest, columns.nnz, columns.indptr[:-1], columns.indices, columns.data)
+        self.highs.addCols(
+            count, costs, lowest, highest, columns.nnz, columns.indptr[:-1], columns.indices, columns.data
+        )
         return first + np.arange(count)
 
     def add_pairs(self, pairs: np.ndarray, worth: np.ndarray, is_required: np.ndarray) -> np.ndarray:
@@ -166,7 +169,7 @@ def relax(problem: Problem, limit: float, start: np.ndarray, tolerance: float) -
     size, room = len(problem.g), 2 * limit * (2 * problem.n) ** 2
     model = _Model(size, 0, 0, (problem.n, problem.n))
     uses = model.add_columns(-sparse.eye_array(size), 0, 0, problem.max_uses)
-    lowest = np.linalg.eigvalsh(problem.g)[0]
+    lowest = _own_part(np.linalg.eigvalsh(problem.g)[0], problem.max_uses)
     rest = problem.g - lowest * np.eye(size)
     steps, costs = _add_steps(model, uses, problem.max_uses, lowest)
     remainder = model.add_free(1, 0)
@@ -237,8 +240,9 @@ class _Branching:
         self.crosses = model.add_pairs(problem.pairs, problem.worth, problem.is_required)
         self.uses = model.add_columns(-sparse.eye_array(size), 0, 0, problem.max_uses)
         values, vectors = np.linalg.eigh(problem.g)
-        self.loadings = (vectors * np.sqrt(values - values[0])).T
-        self.steps, costs = _add_steps(model, self.uses, problem.max_uses, values[0])
+        lowest = _own_part(values[0], problem.max_uses)
+        self.loadings = (vectors * np.sqrt(values - lowest)).T
+        self.steps, costs = _add_steps(model, self.uses, problem.max_uses, lowest)
         self.axes = model.add_free(size)
         self.squares = model.add_free(size, 0)
         model.add_sums(np.append(self.uses, self.axes), np.hstack([self.loadings, -np.eye(size)]), 0, 0)
@@ -247,7 +251,7 @@ class _Branching:
         model.add_sums(np.append(self.steps, self.squares), factors, -INFINITY, room + SLACK)
         model.make_whole(np.concatenate([self.crosses, self.uses, self.steps.ravel()]))
         for distance in (0, *TANGENTS, *np.negative(TANGENTS)):
-            self._add_tangents(self.loadings @ centre + distance * np.sqrt(values - values[0]))
+            self._add_tangents(self.loadings @ centre + distance * np.sqrt(values - lowest))
         model.set(mip_improving_solution_save=True, **LEAN)
 
     def touch(self, uses: np.ndarray) -> None:
@@ -260,7 +264,8 @@ class _Branching:
         values = np.zeros(highs.getNumCol())
         values[self.crosses[start]] = 1
         values[self.uses] = uses
-        values[self.steps] = uses[:, None] > np.arange(self.steps.shape[1])
+        n_steps = self.steps.shape[1]
+        values[self.steps] = uses[:, None] > np.arange(n_steps) if n_steps > 1 else uses[:, None]
         values[self.axes] = self.loadings @ uses
         values[self.squares] = values[self.axes] ** 2
         highs.setSolution(len(values), np.arange(len(values)), values)
@@ -276,8 +281,15 @@ class _Branching:
         self.model.add_sums(np.column_stack([self.axes, self.squares]), factors, -INFINITY, points**2)
 
 
+def _own_part(lowest: float, max_uses: int) -> float:
+    """d, from the lowest eigenvalue of G. With too many uses for a step each, as much as can be goes to the tangents."""
+    return lowest if max_uses <= MAX_STEPS else min(lowest, 0.0)
+
+
 def _add_steps(model: _Model, uses: np.ndarray, max_uses: int, d: float) -> tuple[np.ndarray, np.ndarray]:
     """A variable for each parent's k-th use, and its cost in d·u²: the k-th adds d(2k − 1)."""
+    if max_uses > MAX_STEPS:  # Here d ≤ 0, so d·u² ≥ d·max_uses·u.
+        return uses[:, None], np.full(len(uses), d * max_uses)
     steps = model.add_free(len(uses) * max_uses, 0, 1).reshape(len(uses), max_uses)
     factors = np.tile(np.append(np.ones(max_uses), -1), (len(uses), 1))
     model.add_sums(np.column_stack([steps, uses]), factors, 0, 0)

@@ -65,9 +65,9 @@ def test_the_best_plan_is_found_for_any_worth_any_barred_pairs_and_any_scale(see
 
 
 def test_the_stated_gap_covers_what_a_longer_search_finds():
-    for seed in range(3):
-        merit, g = candidates(seed, 40)
-        quick, long = (plan_matings(merit, g, CrossOptions(n=8, max_gap=gap)) for gap in (1, 0))
+    for seed, (count, n, max_uses) in enumerate([(30, 8, 4), (30, 6, 2), (14, 22, 22)]):
+        merit, g = candidates(seed, count)
+        quick, long = (plan_matings(merit, g, CrossOptions(n=n, max_uses=max_uses, max_gap=gap)) for gap in (1, 0))
         assert quick.chosen.worth - 1e-9 <= long.chosen.worth <= quick.chosen.worth + quick.gap + 1e-9
         assert long.gap <= quick.gap + 1e-9
 
