@@ -1,4 +1,4 @@
-"""The speed of trial analysis and mating plans, and on simulated truth, how good `two_stage` and the plan are.
+"""The speed of mating plans, and on simulated truth, how good `two_stage` and the plan are.
 
 python -m benchmarks.selection [speed] [models] [cycles] [criteria]
 """
@@ -15,9 +15,6 @@ from breedhouse.selection.options import CrossOptions
 from breedhouse.selection.relationship import relationship_among
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.selection import compare_models, recurrent_selection
-from breedhouse.trials.analysis.stage_one import analyse_trials
-from breedhouse.trials.analysis.trial import forget_fits
-from tests.sites import SHARED
 
 SEEDS = 30
 PROGRAMMES = 16
@@ -26,11 +23,6 @@ SHARES = (1, 0.75, 0.5)
 
 
 def speed() -> Iterator[Row]:
-    if files := sorted(SHARED.glob("cassava-site/landing/*/trials/*/plots.csv")):
-        plots = pd.concat(pd.read_csv(f).assign(institute=f.parts[-4], season=f.parts[-2]) for f in files)
-        traits = [plots.rename(columns={trait: "value"}) for trait in ("hcn", "dry_matter", "root_yield")]
-        seconds = best_of(2, lambda: (forget_fits(), [analyse_trials(own) for own in traits]))
-        yield f"stage one, {len(plots):,} real plots × 3 traits", f"{seconds:.1f} s", "20 s", seconds <= 20
     made = simulate_programme(seed=1, institutes=["a"], n_clones=1500, n_markers=15000, n_chromosomes=18, missing=0)
     best = made.truth["root_yield"].nlargest(500)
     for n in (20, 100):

@@ -27,13 +27,13 @@ def read_families(
     clones: Sequence[str],
 ) -> tuple[Families, Frames]:
     """Also the rows of the parents' phase."""
-    if panel is None or panel_name != work.key:
+    if panel is None:
         return Families(scores), []
     values = by_trait(scores, "breeding_value").reindex(panel.clones)
     effects = {trait: _stored_effects(work, trait, source, panel, panel_name) for trait, source in sources.iterrows()}
     known = {trait: own for trait, own in effects.items() if own is not None}
     known |= effects_from_values(panel, values.drop(columns=list(known)))
-    parents, rows = phased_parents(work, panel, clones)
+    parents, rows = phased_parents(work, panel, clones, name=panel_name)
     return Families.with_markers(scores, panel, parents, known), rows
 
 

@@ -3,6 +3,7 @@
 It traces gain against diversity, and gives the integer programme a good plan to start from.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ SHORTLIST = 400
 """Single changes of parent that are also tried two at a time."""
 LIKELIEST = 32
 MAX_TRIES = 2000
+MAX_FAILURES = 6
+"""A candidate for whom no mate was found this often is passed over until the plan has changed."""
 MAX_ROUNDS = 40
 EPSILON = 1e-12
 
@@ -104,8 +107,12 @@ class Search:
     def _first_possible(self, pairs: np.ndarray, tries: Iterable[list[tuple[int, int]]]) -> np.ndarray | None:
         """The crosses after the first of these lists of changes for which mates can be found."""
         still = open_pairs(pairs, self._allowed)
+        failures: Counter[int] = Counter()
         for first, *rest in tries:
+            if failures[first[1]] >= MAX_FAILURES:
+                continue
             changed = replaced(pairs, still, *first)
+            failures[first[1]] += changed is None
             if changed is not None and rest:
                 changed = replaced(changed, open_pairs(changed, self._allowed), *rest[0])
             if changed is not None:

@@ -11,7 +11,9 @@ def pooled_links(links: pd.DataFrame, genotypes: Mapping[str, str], clones: Coll
     """The pedigree with one name for each genotype: that among `clones`, whose own record of its parents then wins."""
     chosen = {genotypes[clone]: clone for clone in clones if clone in genotypes}
     names = {clone: chosen.get(genotype, genotype) for clone, genotype in genotypes.items()}
-    renamed = links.assign(**{column: links[column].map(names).fillna(links[column]) for column in ("clone", "parent")})
+    renamed = links.assign(
+        **{column: links[column].map(lambda name: names.get(name, name)) for column in ("clone", "parent")}
+    )
     own_first = np.argsort((renamed["clone"] != links["clone"]).to_numpy(), kind="stable")
     return renamed.iloc[own_first].drop_duplicates(["clone", "role"])
 

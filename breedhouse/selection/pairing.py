@@ -6,6 +6,7 @@ from breedhouse.selection.programme import Problem, best_matching
 
 SOLVER_PAIRS = 6000
 """HiGHS is offered about this many pairs at most."""
+MAX_EXCHANGES = 4
 
 
 def best_pairs(problem: Problem) -> np.ndarray:
@@ -84,12 +85,13 @@ def open_pairs(pairs: np.ndarray, allowed: np.ndarray) -> np.ndarray:
 def replaced(pairs: np.ndarray, still: np.ndarray, old: int, new: int) -> np.ndarray | None:
     """The crosses with one use of `old` given to `new`, if need be by changing the mates of a second cross."""
     places = np.argwhere(pairs == old)
-    for cross, side in places:
-        if still[new, pairs[cross, 1 - side]]:
-            changed = pairs.copy()
-            changed[cross, side] = new
-            return changed
-    for cross, side in places:
+    for cross, side in places[still[new, pairs[places[:, 0], 1 - places[:, 1]]]][:1]:
+        changed = pairs.copy()
+        changed[cross, side] = new
+        return changed
+    if not still[new, pairs].any():
+        return None
+    for cross, side in places[:MAX_EXCHANGES]:
         mate = pairs[cross, 1 - side]
         fits = still[new, pairs] & still[mate, pairs[:, ::-1]] & ((pairs != mate) | (pairs[:, ::-1] != new))
         fits[cross] = False

@@ -282,7 +282,7 @@ class _Branching:
 
 
 def _own_part(lowest: float, max_uses: int) -> float:
-    """d, from the lowest eigenvalue of G. With too many uses for a step each, as much as can be goes to the tangents."""
+    """d, from the lowest eigenvalue of G. With too many uses for a step each, the tangents take all they can."""
     return lowest if max_uses <= MAX_STEPS else min(lowest, 0.0)
 
 

@@ -10,6 +10,7 @@ from breedhouse.reports.crossing_sheet import INDEX, Sheet, crossing_sheets
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 from breedhouse.reports.pages import since_release
+from breedhouse.reports.phase import PHASE_TABLES, phase_blocks
 
 MAX_CLONES = 2500
 STEPS = ["rank_by_index", "plan_crosses", "compare_with_releases"]
@@ -50,6 +51,7 @@ def _indices(tables: Tables, terms: pd.DataFrame) -> Iterator[tuple[str, list[Bl
             blocks += _plan(tables, where, sheets[name, training], int(clones["rank"].count()))
         blocks += _response(tables, where)
         blocks += _ranking(tables, where, clones)
+        blocks += phase_blocks(tables, training)
         yield f"{name} · trained on {training}" + (" · recommended" if is_recommended else ""), blocks
 
 
@@ -137,4 +139,4 @@ TABLES = (
     *("cross_traits", "index_response", "plan_response", "plan_choice"),
     *("index_terms", "index_gebv", "selection_index", "crossing_sheet", "mating_plans", "plan_frontier"),
 )
-PAGE = Page("selection", "Selection", 12, (*TABLES, *since_release.TABLES), build)
+PAGE = Page("selection", "Selection", 12, (*TABLES, *PHASE_TABLES, *since_release.TABLES), build)
