@@ -17,6 +17,7 @@ MISSING = (
 )
 EITHER_MARK = ".,"
 """Both are decimal marks, as in a workbook whose text cells have commas."""
+_SPREADSHEET_ERROR = r"#[^ ]{2,20}[!?]|Err:5[0-9]{2}"
 _POINT = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
 _COMMA = r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]{1,2})?"
 _SPACE = "[ \u00a0\u202f\u2009]"
@@ -25,7 +26,12 @@ _THOUSANDS = {mark: rf"[+-]?[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+" for mark in "
 
 def present(cells: pd.Series) -> pd.Series:
     """The cells, with NaN for every spelling of "missing"."""
-    return cells.mask(cells.str.lower().isin(MISSING))
+    return cells.mask(cells.str.lower().isin(MISSING) | cells.str.fullmatch(_SPREADSHEET_ERROR))
+
+
+def without_percent(cells: pd.Series) -> pd.Series:
+    """`35.5%` is 35.5."""
+    return cells.str.replace(r"^([+-]?[0-9.,]*[0-9]) ?%$", r"\1", regex=True)
 
 
 def joined(columns: Iterable[pd.Series]) -> pd.Series:

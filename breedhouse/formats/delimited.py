@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections import Counter
+import re
+from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -12,27 +13,57 @@ import pyarrow.csv as arrow_csv
 
 from breedhouse.errors import InputError
 from breedhouse.formats.streams import MAX_LINE_BYTES, text_lines
-from breedhouse.formats.text import decode
+from breedhouse.formats.text import WINDOWS, decode
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
+_R_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+ ?\r?\n')
+_BETWEEN_QUOTED = '","'
+
+
+class TextFile:
+    """A file's text in pieces of whole lines. It remembers what has been seen of it."""
+
+    def __init__(self, path: Path, *, limit: int, encoding: str = WINDOWS) -> None:
+        self.path = path
+        self.limit = limit
+        self.encoding = encoding
+        self.is_unicode = True
+        self.start = ""
+        """The first piece."""
+
+    def __iter__(self) -> Iterator[str]:
+        for number, piece in enumerate(text_lines(self.path, limit=self.limit)):
+            text = decode(piece, self.encoding)
+            self.is_unicode &= piece.isascii() or piece.endswith(text.encode())
+            if number == 0:
+                self.start = text
+                if len(piece) > 1 << 20 and piece.count(b"\n") * 200 > len(piece):
+                    # Short lines may be too many. Counting them takes a moment, and parsing them much longer.
+                    deque(text_lines(self.path, limit=self.limit), maxlen=0)
+            yield text
 
 
 def delimited_rows(path: Path, *, limit: int, spaces: bool = False) -> tuple[str, Iterator[Row]]:
     """The separator, and the rows that have a cell. With `spaces`, those may separate cells if nothing else does."""
-    pieces = map(decode, text_lines(path, limit=limit))
+    return text_rows(TextFile(path, limit=limit), spaces=spaces)
+
+
+def text_rows(text: TextFile, *, spaces: bool = False) -> tuple[str, Iterator[Row]]:
+    pieces = iter(text)
     first = next(pieces, "")
-    delimiter = _delimiter(first) or (" " if spaces else ",")
+    delimiter = _delimiter(first) or (" " if spaces or _is_spaced(first) else ",")
     return delimiter, _rows(chain([first], pieces), delimiter)
 
 
-def regular_blocks(path: Path, *, limit: int, max_cells: int) -> tuple[str, Iterator[Row], list[pa.Table]] | None:
+def regular_blocks(text: TextFile, *, max_cells: int) -> tuple[str, Iterator[Row], list[pa.Table]] | None:
     """A large table several times faster: its separator, its first rows, and the rest as text parsed by Arrow.
 
     None if the file is small or too large, or if any line after the first piece is not one plain row of the same width.
     """
-    pieces = map(decode, text_lines(path, limit=limit))
-    first, blocks = next(pieces, ""), []
+    pieces = iter(text)
+    first = next(pieces, "")
+    blocks = []
     if len(first) < 1 << 20 or not (delimiter := _delimiter(first)) or first.count("\r") != first.count("\r\n"):
         return None
     try:
@@ -61,7 +92,9 @@ def regular_blocks(path: Path, *, limit: int, max_cells: int) -> tuple[str, Iter
 
 def _delimiter(sample: str) -> str | None:
     """The separator that gives the most rows one and the same number of cells."""
-    lines = list(islice(filter(str.strip, io.StringIO(sample[: 1 << 22], newline="")), 200))
+    if _R_HEADER.match(sample):
+        return " "
+    lines = _first_lines(sample)
 
     def agreement(delimiter: str) -> tuple[int, bool]:
         widths: Counter[int] = Counter()
@@ -77,13 +110,47 @@ def _delimiter(sample: str) -> str | None:
     return best if best and scores[best][0] else None
 
 
+def _first_lines(sample: str) -> list[str]:
+    return list(islice(filter(str.strip, io.StringIO(sample[: 1 << 22], newline="")), 200))
+
+
+def _is_spaced(sample: str) -> bool:
+    """Whether spaces make a table of three columns or more. With fewer, they may be those of a list of names."""
+    header, *widths = [len(line.split()) for line in _first_lines(sample)] or [0]
+    return header >= 3 and set(widths) in ({header}, {header + 1})
+
+
+def _with_quotes_doubled(lines: list[str], width: int) -> Iterator[str]:
+    """Breedbase puts every cell in quotation marks and does not double those within, as in `roots 6" deep`."""
+    for line, following in zip(lines, [*lines[1:], '"'], strict=False):
+        bare = line.rstrip("\r\n")
+        is_whole_row = bare[:1] == bare[-1:] == following[0] == '"' and bare.count(_BETWEEN_QUOTED) == width - 1
+        if is_whole_row and bare.count('"') > 2 * width:
+            cells = bare[1:-1].split(_BETWEEN_QUOTED)
+            cells = [cell.replace('"', '""') if '"' in cell.replace('""', "") else cell for cell in cells]
+            yield f'"{_BETWEEN_QUOTED.join(cells)}"{line[len(bare) :]}'
+        else:
+            yield line
+
+
+def _quoted_width(sample: str) -> int:
+    """The cells of the widest early line in which each is quoted; 0 if there is none."""
+    lines = [line.strip() for line in _first_lines(sample)[:5]]
+    widths = [line.count(_BETWEEN_QUOTED) + 1 for line in lines]
+    return max((n for line, n in zip(lines, widths, strict=True) if n > 2 and line.count('"') == 2 * n), default=0)
+
+
 def _rows(pieces: Iterator[str], delimiter: str) -> Iterator[Row]:
     ends_line = True
+    quoted_width = None
 
-    def lines(piece: str) -> io.StringIO:
-        nonlocal ends_line
+    def lines(piece: str) -> Iterator[str]:
+        nonlocal ends_line, quoted_width
         ends_line = piece.endswith(("\n", "\r"))
-        return io.StringIO(piece, newline="")
+        if quoted_width is None:
+            quoted_width = _quoted_width(piece) if delimiter == "," else 0
+        found = io.StringIO(piece, newline="")
+        return _with_quotes_doubled(list(found), quoted_width) if quoted_width else found
 
     reader = csv.reader(
         chain.from_iterable(map(lines, pieces)), delimiter=delimiter, skipinitialspace=True, strict=True

@@ -8,15 +8,18 @@ from breedhouse.wording import slug
 
 USUAL = {
     "clone": "clone germplasm_name accession_name accession genotype clone_name genotype_name germplasm acesso "
-    "genotipo accesion clon clone_id genotype_id accession_id taxa gen cultivar variety variedade variedad variete",
+    "genotipo accesion clon clone_id genotype_id accession_id taxa gen cultivar variety variedade variedad variete "
+    "designation geno entry_name",
     "season": "season study_year year ano annee safra saison",
-    "trial": "trial study_name trial_name experiment ensaio experimento ensayo essai env environment ambiente",
-    "location": "location location_name loc site local localidade localidad lieu localite",
-    "rep": "rep replicate replication rep_number rep_no repeticao repeticion repetition",
-    "block": "block block_number block_no bloco bloque bloc",
+    "trial": "trial study_name trial_name experiment ensaio experimento ensayo essai experiment_name study "
+    "env environment ambiente",
+    "location": "location location_name loc site local localidade localidad lieu localite site_name station county",
+    "rep": "rep replicate replication rep_number rep_no repeticao repeticion repetition rep_id replicate_number",
+    "block": "sub_block iblock incomplete_block block block_number block_no bloco bloque bloc block_id blk",
     "plot": "plot plot_number plot_no parcela parcelle plot_name observation_unit_name plot_id",
-    "row": "row row_number linha fila ligne",
-    "col": "col column col_number coluna columna colonne",
+    "row": "row row_number linha fila ligne row_coord row_id row_no field_row pa_y field_y design_y",
+    "col": "col column col_number coluna columna colonne col_coord col_id col_no column_number field_col "
+    "fieldmap_column pa_x field_x design_x pass bed",
 }
 """Per role, the usual headers, best first. Case, accents and punctuation do not count."""
 TASSEL_CLONE = "<trait>"

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from breedhouse.errors import InputError
-from breedhouse.formats.delimited import Row, delimited_rows, regular_blocks
+from breedhouse.formats.delimited import Row, TextFile, delimited_rows, regular_blocks, text_rows
+from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.workbook import is_workbook, workbook_rows
+from breedhouse.wording import first_few
 
 MAX_BYTES = 2 << 30
 MAX_COLUMNS = 20_000
@@ -33,6 +35,8 @@ class Sheet:
     delimiter: str = ""
     header: Sequence[str] = ()
     """Filled in by `below_header`."""
+    doubts: Sequence[str] = ()
+    """On a file's first sheet: what a reader should say of the whole file, such as that a sheet is hidden."""
 
     def place(self, line: int | None = None, column: int | None = None) -> str:
         parts = [f"sheet {self.name!r}"] * bool(self.name)
@@ -52,24 +56,59 @@ class Sheet:
         """Only the first column may have values and no header, as R writes row names."""
         for column, header in enumerate(self.header):
             if column > 0 and not header and (filled := self.cells[column] != "").any():
-                remedy = "Give the column a header; if a comma split a cell, put the cell in quotes"
+                remedy = (
+                    "If each header stands over its own values, give this column one. If the first column holds "
+                    "row names, start the header with an empty cell. If a comma split a cell, put the cell in quotes"
+                )
                 raise InputError(f"column {column + 1} has a value but no header", remedy, self.place(filled.idxmax()))
 
 
-def read_sheets(path: Path) -> list[Sheet]:
-    """Every sheet that has a cell. The format comes from the content."""
+def read_sheets(path: Path, encoding: str = WINDOWS) -> list[Sheet]:
+    """Every visible sheet that has a cell. The format comes from the content; `encoding` serves for old text."""
+    doubts: list[str] = []
     if is_workbook(path):
-        by_sheet = groupby(workbook_rows(path), key=lambda found: found[0])
+        by_sheet = groupby(workbook_rows(path, doubts), key=lambda found: found[0])
         sheets = [Sheet(name, _grid(row for _, row in rows)) for name, rows in by_sheet]
-    elif path.stat().st_size > 1 << 20 and (regular := regular_blocks(path, limit=MAX_BYTES, max_cells=MAX_CELLS)):
-        delimiter, rows, blocks = regular
-        sheets = [Sheet("", _extended(_grid(rows), blocks), delimiter)]
     else:
-        delimiter, rows = delimited_rows(path, limit=MAX_BYTES)
-        sheets = [Sheet("", _grid(rows), delimiter)]
+        sheets = [_text_sheet(TextFile(path, limit=MAX_BYTES, encoding=encoding), doubts)]
     if not (filled := [sheet for sheet in sheets if len(sheet.cells)]):
-        raise InputError("it is empty", "Copy it again, or remove it")
-    return filled
+        raise InputError("it is empty", " ".join(doubts).removesuffix(".") or "Copy it again, or remove it")
+    return [replace(filled[0], doubts=doubts), *filled[1:]]
+
+
+def _text_sheet(text: TextFile, doubts: list[str]) -> Sheet:
+    regular = regular_blocks(text, max_cells=MAX_CELLS) if text.path.stat().st_size > 1 << 20 else None
+    delimiter, rows, blocks = regular or (*text_rows(text), [])
+    widths: list[int] = []
+    cells = _grid(_noting_widths(rows, widths))
+    if blocks:
+        cells = _extended(cells, blocks)
+    if not text.is_unicode:
+        odd = chain.from_iterable(own[own.str.contains(r"[^\x00-\x7f]")].unique() for _, own in cells.items())
+        doubts.append(
+            f"It is not Unicode and was read as {text.encoding}, which gives {first_few(dict.fromkeys(odd))}. "
+            "If that is garbled, set `encoding` under [institutes.<name>]."
+        )
+    if _has_row_names(cells, widths, delimiter, text.start):
+        cells.iloc[0] = ["", *cells.iloc[0, :-1]]
+        doubts.append("The header is one cell shorter than every row, so the first column is taken for R's row names.")
+    return Sheet("", cells, delimiter)
+
+
+def _noting_widths(rows: Iterable[Row], widths: list[int]) -> Iterator[Row]:
+    for row in rows:
+        widths.append(len(row[1]))
+        yield row
+
+
+def _has_row_names(cells: pd.DataFrame, widths: list[int], delimiter: str, start: str) -> bool:
+    """R's `write.table` gives them no header. A decimal comma also adds a cell, so with commas R's quotes must show."""
+    if len(cells) < 2 or widths[0] < 2 or set(widths[1:]) != {widths[0] + 1}:
+        return False
+    names, last = cells.iloc[1:, 0], cells.iloc[1:, -1]
+    is_quoted = all(line.startswith('"') for line in start.split("\n", 2)[:2])
+    is_plain = names.is_unique and (names != "").all() and (last != "").any()
+    return bool(is_plain and (delimiter != "," or is_quoted))
 
 
 def stream_rows(path: Path, *, limit: int) -> Iterator[Row]:

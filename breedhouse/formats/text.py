@@ -5,15 +5,18 @@ from typing import Any
 
 from breedhouse.errors import InputError
 
+WINDOWS = "cp1252"
 
-def decode(data: bytes) -> str:
-    """UTF-8, or what Windows and spreadsheets write instead."""
+
+def decode(data: bytes, encoding: str = WINDOWS) -> str:
+    """Unicode, or else the `encoding` that Windows and spreadsheets write instead."""
     wide = wide_encoding(data)
-    for encoding in [wide] if wide else ["utf-8", "cp1252"]:
+    for each in [wide] if wide else ["utf-8", encoding]:
         with suppress(UnicodeError):
-            if "\0" not in (text := data.decode(encoding)):
+            if "\0" not in (text := data.decode(each)):
                 return text.removeprefix("\ufeff")
-    raise InputError("it is not text in UTF-8, UTF-16 or Latin-1, or has zero bytes", "Save it as CSV UTF-8")
+    remedy = "Save it as CSV UTF-8, or give its `encoding` under [institutes.<name>]"
+    raise InputError(f"it is not text in UTF-8, UTF-16 or {encoding}, or has zero bytes", remedy)
 
 
 def wide_encoding(data: bytes) -> str | None:

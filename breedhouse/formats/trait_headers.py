@@ -19,7 +19,12 @@ _DESCRIPTIVE = keys_of(
     "planted_seedlot_current_weight_gram planted_seedlot_box_name planted_seedlot_transaction_count "
     "planted_seedlot_transaction_weight planted_seedlot_transaction_description "
     "available_germplasm_seedlot_uniquenames female_parent_name male_parent_name timestamp person operator "
-    "geo_coordinates id gid"
+    "geo_coordinates id gid name set cross seed_source source_of_seed stock_id entry_code entry_class entry_role "
+    "entry_status germplasm_code germplasm_id location_id location_abbr expt_design design nrep occurrence_code "
+    "experiment_code experiment_year field_name fieldmap_range gen_new gen_check check_id check_name is_check "
+    "unit_id obs_unit_id plot_code barcode plant_id plant_index_number subplot_id subplot_index_number "
+    "tissue_sample_name plant_no plant subplot attached_photo device_name latitude longitude evaluator "
+    "map wap months_after_planting weeks_after_planting days_after_planting"
 )
 
 
@@ -52,7 +57,7 @@ def name_traits(
             key not in named and found and (trait := listed.get(header_key(found)))
         ):
             traits[header] = TraitHeader(trait, None)
-        elif key in named or found or all_are_traits or not _is_descriptive(header):
+        elif key in named or found or all_are_traits or not is_descriptive(header):
             if name := named.get(key) or slug(words) or slug(header):
                 traits[header] = TraitHeader(name, found if uses[found] == 1 else None)
             doubted += [slug(words)] * (header in dragged)
@@ -75,6 +80,6 @@ def _is_run(headers: Sequence[str], parts: Mapping[str, tuple[str, str | None]])
     return numbers[-1] - numbers[0] < len(numbers) and not any(str(parts[h][1]).startswith("COMP") for h in headers)
 
 
-def _is_descriptive(header: str) -> bool:
+def is_descriptive(header: str) -> bool:
     key = header_key(header)
     return key in _DESCRIPTIVE or key.endswith("dbid") or is_usual(header) or bool(re.fullmatch(r"unnamed\d+", key))

@@ -17,9 +17,12 @@ class TrialFile:
     traits: pd.DataFrame
     """Header, trait and ontology id."""
     synonyms: pd.DataFrame
+    parents: pd.DataFrame
     roles: dict[str, str]
     """The header that was taken for each role."""
     doubts: list[str]
+    unread: list[str]
+    """The headers of the other columns that are no traits."""
 
     @property
     def rows_read(self) -> int:
@@ -37,8 +40,10 @@ def combine_sheets(parts: Sequence[TrialFile], doubts: Sequence[str]) -> TrialFi
         _stacked([part.values for part in parts]),
         _stacked([part.traits for part in parts]).drop_duplicates("header"),
         _stacked([part.synonyms for part in parts]).drop_duplicates(),
+        _stacked([part.parents for part in parts]).drop_duplicates(),
         {role: header for part in parts for role, header in part.roles.items()},
         list(dict.fromkeys([*doubts, *(doubt for part in parts for doubt in part.doubts)])),
+        list(dict.fromkeys(header for part in parts for header in part.unread)),
     )
 
 
@@ -48,7 +53,7 @@ def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _without_means(parts: Sequence[TrialFile]) -> tuple[list[TrialFile], list[str]]:
     """Leaves out worksheets that have no plots or reps, and repeat the clones and a trait of one that has."""
-    is_placed = [bool(part.roles.keys() & {"rep", "block", "plot", "row", "col"}) for part in parts]
+    is_placed = [bool(part.roles.keys() & {"rep", "block", "plot", "row", "col", "unit_id"}) for part in parts]
     kept, doubts = [], []
     for part, placed in zip(parts, is_placed, strict=True):
         traits = set(part.traits["trait"])
@@ -68,7 +73,7 @@ def _without_means(parts: Sequence[TrialFile]) -> tuple[list[TrialFile], list[st
 
 def _with_sheets_as_sites(parts: Sequence[TrialFile]) -> tuple[list[TrialFile], list[str]]:
     """Worksheets with other values for the same entries of a trial are sites: none is newer than another."""
-    trial, entry = ["season", "trial"], ["season", "trial", "location", "rep", "name"]
+    trial, entry = ["season", "trial"], ["season", "trial", "location", "treatment", "rep", "name"]
     rows = _stacked([part.rows for part in parts])
     rows = rows[rows["is_trial_named"] & rows["problem"].isna() & rows["name"].notna()]
     rows = rows.assign(entry=rows.groupby(entry, dropna=False).ngroup())

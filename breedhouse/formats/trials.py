@@ -2,32 +2,45 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.cells import mark_of, numbers, present
-from breedhouse.formats.headers import find_roles, header_key
-from breedhouse.formats.plots import (
-    ROLES,
-    Roles,
-    check_second_columns,
-    describe_plots,
-    list_synonyms,
-    with_second_columns,
-)
+from breedhouse.formats.cells import present
+from breedhouse.formats.headers import find_roles, header_key, keys_of
+from breedhouse.formats.plot_columns import ROLES, Roles, check_field_book, check_second_columns, trial_roles
+from breedhouse.formats.plots import describe_plots, list_parents, list_synonyms
+from breedhouse.formats.repeats import check_repeats, doubt_shared_places, mark_second_exports
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
-from breedhouse.formats.trait_headers import TraitHeader, name_traits
+from breedhouse.formats.text import WINDOWS
+from breedhouse.formats.trait_headers import TraitHeader, name_traits, split_id
 from breedhouse.formats.trial_sheets import TrialFile, combine_sheets
-from breedhouse.trials.options import ColumnOptions
+from breedhouse.formats.trial_values import average_within_cells, read_values
+from breedhouse.formats.visits import visit_names
+from breedhouse.trials.cleaning.exclusions import is_named, reason_of
+from breedhouse.trials.options import ColumnOptions, ExclusionOptions
+from breedhouse.wording import first_few
 
 MAX_TRAITS = 3000
-_TIMESTAMP = r",\s*[0-9]{4}-[0-9]{2}-[0-9]{2}[ T_0-9:.+Z-]*"
 _DOWNLOADED = re.compile(r"Date of Download:?\s*([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[_ T]([0-9:]{5,8}))?", re.IGNORECASE)
 _EXTENSION = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xmb]?|ods))?(\.b?gz)?$", re.IGNORECASE)
 _FIELD_BOOK_NAME = re.compile(r"(^|/)[0-9]{4}(?:-[0-9]{2}){5}_(.+)_(?:table|database)$")
+_BREEDBASE = keys_of("study_name germplasm_name observation_level")
+_NAME_THE_CLONE = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
+
+
+@dataclass(frozen=True)
+class _Settings:
+    columns: ColumnOptions
+    traits: Mapping[str, Sequence[str]]
+    exclusions: Mapping[str, ExclusionOptions]
+
+    @property
+    def trait_keys(self) -> set[str]:
+        return {header_key(header) for trait, own in self.traits.items() for header in (trait, *own)}
 
 
 def read_trials(
@@ -37,27 +50,31 @@ def read_trials(
     trial: str | None = None,
     columns: ColumnOptions | None = None,
     traits: Mapping[str, Sequence[str]] | None = None,
+    exclusions: Mapping[str, ExclusionOptions] | None = None,
+    encoding: str = WINDOWS,
 ) -> TrialFile:
-    """Read plot data. `traits` gives other headers for a trait.
+    """Read plot data. `traits` gives other headers for a trait, and `exclusions` the columns that are not to be read.
 
     `season` and `trial` serve where the file has no column for them; the trial defaults to the file's name.
     """
-    columns = columns or ColumnOptions()
+    settings = _Settings(columns or ColumnOptions(), traits or {}, exclusions or {})
     trial = _EXTENSION.sub("", trial or path.name)
     trial = _FIELD_BOOK_NAME.sub(r"\1\2", trial)
-    found = [(whole, whole.below_header(lambda row: _is_header(row, columns))) for whole in read_sheets(path)]
+    sheets = read_sheets(path, encoding)
+    found = [(whole, _table_in(whole, settings.columns)) for whole in sheets]
     tables = [(whole, sheet) for whole, sheet in found if sheet is not None and len(sheet.cells)]
     if not any(sheet for _, sheet in found):
-        remedy = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
-        raise InputError("no header row has a column for the clone", remedy, f"the first {HEADER_WITHIN} lines")
+        cause = "no header row has a column for the clone"
+        raise InputError(cause, _NAME_THE_CLONE, f"the first {HEADER_WITHIN} lines")
     if not tables:
         raise InputError("it has a header and no rows", "Copy it again, or remove it")
-    doubts = [f"The sheet {whole.name!r} has no clone column and was not read." for whole, sheet in found if not sheet]
+    doubts = list(sheets[0].doubts)
+    doubts += [f"The sheet {whole.name!r} has no clone column and was not read." for whole, sheet in found if not sheet]
     parts = []
     for whole, sheet in tables:
         try:
             name = f"{trial} {sheet.name}" if len(tables) > 1 else trial
-            parts.append(_read_sheet(whole, sheet, season, name, columns, traits or {}))
+            parts.append(_read_sheet(sheet, season, name, _download_date(whole, sheet), settings))
         except _NoTraitsError:
             if len(tables) == 1 or (sheet is tables[-1][1] and not parts):
                 raise
@@ -65,97 +82,165 @@ def read_trials(
     return combine_sheets(parts, doubts)
 
 
+def trial_name_of(landed: str) -> str:
+    """For `landing/<institute>/trials/…`: the path below the season's folder, which names a trial that has no name."""
+    return landed.split("/", 4)[-1]
+
+
 class _NoTraitsError(InputError):
     pass
 
 
-def _is_header(row: Sequence[str], columns: ColumnOptions) -> bool:
-    is_tassel_types = set(row[1:]) <= {"data", "factor", "covariate", ""}
-    if is_tassel_types or any(cell.endswith(":") for cell in row[:1]):  # `Clone:` is a label in a title.
-        return False
-    return bool({"clone", "plot_name"} & find_roles(row, columns, ROLES).keys())
+def _table_in(whole: Sheet, columns: ColumnOptions) -> Sheet | None:
+    """Below the first row that heads a clone or a plot's name, else below the first that heads a plot's id."""
+
+    def heads(row: Sequence[str], *roles: str) -> bool:
+        is_tassel_types = set(row[1:]) <= {"data", "factor", "covariate", ""}
+        if is_tassel_types or any(cell.endswith(":") for cell in row[:1]):  # `Clone:` is a label in a title.
+            return False
+        return bool(set(roles) & find_roles(row, columns, ROLES).keys())
+
+    named = whole.below_header(lambda row: heads(row, "clone", "plot_name"))
+    return named or whole.below_header(lambda row: heads(row, "unit_id"))
 
 
-def _read_sheet(
-    whole: Sheet,
-    sheet: Sheet,
-    season: str | None,
-    trial: str,
-    columns: ColumnOptions,
-    named: Mapping[str, Sequence[str]],
-) -> TrialFile:
-    roles = with_second_columns(sheet, find_roles(sheet.header, columns, ROLES), columns)
-    is_long = "trait" in roles and "value" in roles
-    roles = {role: found for role, found in roles.items() if is_long or role not in ("trait", "value")}
+def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | None, settings: _Settings) -> TrialFile:
+    sheet, doubts = _without_excluded(sheet, settings.exclusions)
+    roles = trial_roles(sheet, settings.columns, settings.trait_keys)
+    if not roles.keys() & {"clone", "plot_name", "unit_id"}:
+        raise InputError("an exclusion leaves out its clone column", "Take that column out of the exclusion")
     sheet.require_headers()
-    if is_long:
-        labels = present(sheet.cells[roles["trait"][0]])
-        traits, doubts = name_traits(labels.dropna().unique()[: MAX_TRAITS + 1], named, all_are_traits=True)
+    check_field_book(sheet)
+    if "value" in roles:
+        labels = present(sheet.cells[roles["trait"][0]]).dropna().unique()[: MAX_TRAITS + 1]
+        traits, about_traits = name_traits(labels, settings.traits, all_are_traits=True)
         value_columns = list(roles["value"][:1])
     else:
-        traits, doubts, value_columns = _wide_traits(sheet, roles, named)
+        traits, about_traits, value_columns = _wide_traits(sheet, roles, settings)
     if len(traits) > MAX_TRAITS:
-        raise InputError(
-            f"it has more than the limit of {MAX_TRAITS:,} traits", "Put spectra in spectra/", sheet.place()
-        )
-    if not traits and "plot_name" not in roles:  # A bare layout still tells other files which clone is where.
+        cause = f"it has more than the limit of {MAX_TRAITS:,} traits"
+        raise InputError(cause, "Put spectra in spectra/", sheet.place())
+    # A bare layout still tells other files which clone is where.
+    if not traits and not doubts and not roles.keys() & {"plot_name", "unit_id"}:
         raise _NoTraitsError("it has no trait column", "Add the traits, or move it to germplasm/", sheet.place())
 
     rows, about_plots = describe_plots(sheet, roles, season=season, trial=trial)
-    check_second_columns(sheet, roles, columns, rows)
-    rows["downloaded"] = _download_date(whole, sheet)
-    values = _values(sheet, value_columns)
-    names = pd.Index(sorted({found.trait for found in traits.values()}), dtype="str")
-    code = {header: names.get_loc(found.trait) for header, found in traits.items()}
-    seasons = pd.Categorical(rows["season"])
-    # In this order the warehouse packs the values tightly, and finds a season's without a scan.
-    place = np.argsort(np.argsort(seasons.codes, kind="stable"))
-    values = values.take(np.argsort(place[values["at"]], kind="stable")).reset_index(drop=True)
-    at = values.pop("at").to_numpy()
-    if is_long:
-        codes = labels.map(code).fillna(-1).to_numpy(int)[at]
-    else:
-        codes = np.array([code.get(header, -1) for header in sheet.header])[values["column_number"] - 1]
-    values = values.assign(
-        trait=pd.Categorical.from_codes(codes, names),
-        line=rows.index.to_numpy()[at],
-        season=seasons.take(at),
-        sheet=pd.Categorical([sheet.name]).take(np.zeros(len(at), np.int8)),
-    )
+    rows["downloaded"] = downloaded
+    check_second_columns(sheet, roles, settings.columns, rows)
+    mark_second_exports(sheet, roles, rows, value_columns)
+    check_repeats(sheet, roles, rows, value_columns)
+    doubts += [*about_traits, *about_plots, *doubt_shared_places(sheet, roles, rows)]
     if "clone" not in roles:
-        doubts.append("It names plots but no clones, so another file of the season must give the plots' clones.")
+        doubts.append(
+            "It names plots but no clones, so another file of the season must give the plots' clones. "
+            f"Has it a column for them? {_NAME_THE_CLONE}."
+        )
+    values = _with_traits(read_values(sheet, value_columns), sheet, roles, traits)
+    values, by_time, about_times = _apart_in_time(values, visit_names(sheet, roles, rows, values), settings)
+    if "is_barred" in values:
+        values, n_averaged = average_within_cells(values)
+        if n_averaged:
+            doubts.append(f"{n_averaged:,} cells hold repeated measures joined by bars, which were averaged.")
+    read = {*value_columns, *(column for found in roles.values() for column in found)}
     return TrialFile(
         rows.rename_axis("line").reset_index(),
-        values[codes >= 0] if (codes < 0).any() else values,
-        _trait_table(traits),
+        _by_line(values, rows, sheet.name),
+        _trait_table(traits | by_time),
         list_synonyms(sheet, roles, rows),
+        list_parents(sheet, roles, rows),
         {role: " + ".join(sheet.header[column] for column in found) for role, found in roles.items()},
-        doubts + about_plots,
+        doubts + about_times,
+        [header for column, header in enumerate(sheet.header) if header and column not in read],
     )
+
+
+def _without_excluded(sheet: Sheet, exclusions: Mapping[str, ExclusionOptions]) -> tuple[Sheet, list[str]]:
+    """An excluded column becomes an empty one, so that the others keep their numbers."""
+    doubts = []
+    for name, exclusion in exclusions.items():
+        for column, header in enumerate(sheet.header):
+            words, ontology_id = split_id(header)
+            if header and is_named([header, words.strip(" |."), ontology_id or header], exclusion.column):
+                count = present(sheet.cells[column]).count()
+                doubts.append(f"The column {header!r}, with {count:,} values, is {reason_of(name, exclusion)}.")
+                cells = sheet.cells.copy(deep=False)
+                cells[column] = ""
+                sheet = replace(sheet, cells=cells, header=[*sheet.header[:column], "", *sheet.header[column + 1 :]])
+    return sheet, doubts
 
 
 def _wide_traits(
-    sheet: Sheet, roles: Roles, named: Mapping[str, Sequence[str]]
+    sheet: Sheet, roles: Roles, settings: _Settings
 ) -> tuple[dict[str, TraitHeader], list[str], list[int]]:
     taken = {column for found in roles.values() for column in found}
     free = {column: header for column, header in enumerate(sheet.header) if header and column not in taken}
-    traits, doubts = name_traits(list(free.values()), named)
+    traits, doubts = name_traits(list(free.values()), settings.traits)
+    if set(map(header_key, sheet.header)) >= _BREEDBASE and any(split_id(header)[1] for header in traits):
+        others = [h for h in traits if not split_id(h)[1] and header_key(h) not in settings.trait_keys]
+        traits = {header: trait for header, trait in traits.items() if header not in others}
+        if filled := [h for column, h in free.items() if h in others and present(sheet.cells[column]).count()]:
+            doubts.append(
+                f"In a Breedbase download only a header with an ontology id is a trait, so {first_few(filled, 10)} "
+                "was not read. To read one, give it an entry under [traits]."
+            )
     seen: dict[str, str] = {}
     for column, header in free.items():
         if header in traits:
             # Only the settings may put several columns into one trait.
             trait = traits[header].trait
-            key = f"{trait} {header_key(header)}" if named.get(trait) else trait
+            key = f"{trait} {header_key(header)}" if settings.traits.get(trait) else trait
             if key in seen:
-                cause = (
-                    f"two columns are headed {header!r}"
-                    if seen[key] == header
-                    else f"{seen[key]!r} and {header!r} read as one trait"
-                )
-                remedy = "Rename or remove one, or list both under `columns` of a trait to average them"
-                raise InputError(cause, remedy, sheet.place(column=column))
+                raise _one_trait_twice(seen[key], header, sheet.place(column=column))
             seen[key] = header
     return traits, doubts, [column for column, header in free.items() if header in traits]
+
+
+def _one_trait_twice(first: str, second: str, place: str) -> InputError:
+    cause = f"two columns are headed {second!r}" if first == second else f"{first!r} and {second!r} read as one trait"
+    remedy = "Rename or remove one. To average them, number their headers and list both under `columns` of a trait"
+    return InputError(cause, remedy, place)
+
+
+def _with_traits(values: pd.DataFrame, sheet: Sheet, roles: Roles, traits: Mapping[str, TraitHeader]) -> pd.DataFrame:
+    names = pd.Index(sorted({found.trait for found in traits.values()}), dtype="str")
+    code = {header: names.get_loc(found.trait) for header, found in traits.items()}
+    if "value" in roles:
+        codes = sheet.cells[roles["trait"][0]].map(code).fillna(-1).to_numpy(int)[values["at"]]
+    else:
+        codes = np.array([code.get(header, -1) for header in sheet.header])[values["column_number"] - 1]
+    values["trait"] = pd.Categorical.from_codes(codes, names)
+    return values[codes >= 0].reset_index(drop=True) if (codes < 0).any() else values
+
+
+def _apart_in_time(
+    values: pd.DataFrame, visits: pd.Series, settings: _Settings
+) -> tuple[pd.DataFrame, dict[str, TraitHeader], list[str]]:
+    """The values under the traits of their visits, those traits, and a doubt that names them."""
+    values = values.drop(columns="day", errors="ignore")
+    if visits.empty:
+        return values, {}, []
+    headers = values.loc[visits.index, "trait"].astype("str") + "_" + visits
+    traits, _ = name_traits(sorted(headers.unique()), settings.traits, all_are_traits=True)
+    names = values["trait"].astype("str")
+    names[visits.index] = headers.map({header: found.trait for header, found in traits.items()})
+    doubt = (
+        f"Plots were measured at several times, which are kept apart as {first_few(traits, 10)}. "
+        "To use one as a trait, or to average several, list them under `columns` of that trait."
+    )
+    return values.assign(trait=pd.Categorical(names)), traits, [doubt]
+
+
+def _by_line(values: pd.DataFrame, rows: pd.DataFrame, sheet: str) -> pd.DataFrame:
+    seasons = pd.Categorical(rows["season"])
+    # In this order the warehouse packs the values tightly, and finds a season's without a scan.
+    place = np.argsort(np.argsort(seasons.codes, kind="stable"))
+    values = values.take(np.argsort(place[values["at"]], kind="stable")).reset_index(drop=True)
+    at = values.pop("at").to_numpy()
+    return values.assign(
+        line=rows.index.to_numpy()[at],
+        season=seasons.take(at),
+        sheet=pd.Categorical([sheet]).take(np.zeros(len(at), np.int8)),
+    )
 
 
 def _trait_table(traits: Mapping[str, TraitHeader]) -> pd.DataFrame:
@@ -168,34 +253,3 @@ def _download_date(whole: Sheet, sheet: Sheet) -> str | None:
     titles = whole.cells.iloc[: len(whole.cells) - len(sheet.cells) - 1]
     found = _DOWNLOADED.search(" ".join(titles.to_numpy().ravel()))
     return " ".join(filter(None, found.groups())) if found else None
-
-
-def _values(sheet: Sheet, columns: Sequence[int]) -> pd.DataFrame:
-    """The filled cells: their row's position `at`, column, and number or label. Each spelling is parsed once."""
-    places, cells = [np.empty(0, np.int32)], [pd.Series(dtype="str")]
-    for column in columns:
-        places.append(np.flatnonzero(sheet.cells[column] != "").astype(np.int32))
-        cells.append(sheet.cells[column].iloc[places[-1]].reset_index(drop=True))
-    number = np.repeat(np.array([0, *columns], np.int32) + 1, [len(found) for found in places])
-    codes, spellings = pd.concat(cells, ignore_index=True).factorize()
-    at, text = np.concatenate(places), pd.Series(spellings)
-
-    # With timestamps Breedbase writes `value,timestamp`, and joins repeated measures with bars.
-    if (is_stamped := text.str.contains(_TIMESTAMP)).any():
-        bare = text.mask(is_stamped, text.str.replace(rf"{_TIMESTAMP}[^|]*", "", regex=True))
-        repeats = bare[is_stamped & bare.str.contains("|", regex=False)].str.split("|").explode().astype("str")
-        means = pd.Series(numbers(repeats.str.strip()), repeats.index).groupby(level=0).mean().dropna()
-        text = bare.mask(bare.index.isin(means.index), means.map("{:.15g}".format).astype("str"))
-    text = present(text)
-
-    def where(spelling: int) -> str:
-        first = int(np.argmax(codes == spelling))
-        return sheet.place(sheet.cells.index[at[first]], number[first] - 1)
-
-    value = numbers(text.fillna(""), mark_of(text.dropna(), sheet, where))
-    labels = pd.Categorical(text.where(np.isnan(value)))
-    filled = text.notna().to_numpy()[codes]
-    codes = codes[filled]
-    return pd.DataFrame(
-        {"at": at[filled], "column_number": number[filled], "value": value[codes], "label": labels.take(codes)}
-    )

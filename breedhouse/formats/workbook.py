@@ -30,8 +30,9 @@ def is_workbook(path: Path) -> bool:
     return next(chunks(path, limit=sys.maxsize, size=4), b"") in (_ZIP, _OLE)
 
 
-def workbook_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    """Each row that has a cell, with the name of its sheet."""
+def workbook_rows(path: Path, doubts: list[str] | None = None) -> Iterator[tuple[str, Row]]:
+    """Each row that has a cell, with the name of its sheet. What is passed over is added to `doubts`."""
+    doubts = [] if doubts is None else doubts
     with tempfile.TemporaryFile() as content, tempfile.TemporaryFile() as complaints:
         content.writelines(chunks(path, limit=MAX_BYTES))
         # The limits follow the size, so that a small file is refused quickly.
@@ -50,6 +51,13 @@ def workbook_rows(path: Path) -> Iterator[tuple[str, Row]]:
                     yield sheet, (found[0], found[1])
                 elif "error" in found:
                     raise InputError(f"it is not a workbook that can be opened ({found['error'][:200]})", _SAVE_AGAIN)
+                elif "hidden" in found:
+                    doubts.append(f"The sheet {sheet!r} is hidden and was not read. Unhide it if it should be.")
+                elif "uncalculated" in found:
+                    doubts.append(
+                        f"In the sheet {sheet!r}, {found['uncalculated']:,} formulas were never calculated and give no "
+                        f"value, from cell {found['first']}. Open the workbook, let it calculate, and save it."
+                    )
                 else:
                     sheet = found.get("sheet", sheet)
         if child.returncode:

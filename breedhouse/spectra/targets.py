@@ -30,6 +30,11 @@ def needed_traits(options: NirsOptions) -> list[str]:
     return [COOKING_TIME, *cooking_columns(options), *options.targets]
 
 
+def traits_with_text(options: NirsOptions) -> list[str]:
+    """The traits in which text among numbers, such as `uncooked`, has a meaning of its own."""
+    return [COOKING_TIME, *cooking_columns(options), *options.categorical]
+
+
 def checked_values(
     values: pd.DataFrame, traits: Mapping[str, TraitOptions]
 ) -> tuple[pd.DataFrame, list[tuple[str, str]]]:

@@ -1,12 +1,22 @@
 """Settings for traits and for each institute's files."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from breedhouse.genotypes.sample_names import compiled
 from breedhouse.options import Names, Options
 from breedhouse.trials.cleaning.formula import names_in
+
+
+def _as_labels(value: Any) -> Any:
+    """A season or a plot may be written as a number."""
+    return [
+        str(each) if type(each) is int else each for each in (value if isinstance(value, list | tuple) else [value])
+    ]
+
+
+Labels = Annotated[tuple[str, ...], BeforeValidator(_as_labels)]
 
 
 class TrialOptions(Options):
@@ -14,7 +24,7 @@ class TrialOptions(Options):
 
     section: ClassVar[str] = "trials"
 
-    unit_factor: float = Field(default=8, gt=1)
+    unit_factor: float = Field(default=8, gt=1, le=1e6)
     """A trial whose median differs from the trait's usual one by this factor is reported as having another unit."""
 
 
@@ -80,6 +90,20 @@ class ColumnOptions(Options):
     """The plot's row in the field."""
     col: Names = ()
     """The plot's column in the field."""
+    treatment: Names = Field(default=(), examples=["water"])
+    """The plot's treatment. Each treatment of a trial is analysed as a trial."""
+    time: Names = Field(default=(), examples=["MAP"])
+    """When a plot was measured: a date or an age. Each time gives a trait of its own."""
+    subsample: Names = Field(default=(), examples=["plant"])
+    """What numbers the rows of one plot, such as its plants. They are averaged."""
+    is_check: Names = ()
+    """What marks the checks."""
+    trial_type: Names = ()
+    """The trial's type or stage."""
+    planting_date: Names = ()
+    """The date of planting."""
+    harvest_date: Names = ()
+    """The date of harvest."""
     trait: Names = ()
     """In a sheet with a row per value: the trait."""
     value: Names = ()
@@ -90,6 +114,53 @@ class ColumnOptions(Options):
     """In `germplasm/`: the clone, in a table that heads it differently from the trials."""
 
 
+class ExclusionOptions(Options):
+    """Plot data to leave out: all that matches every key given. In names, `*` stands for any text."""
+
+    section: ClassVar[str] = "exclusions"
+    example_name: ClassVar[str] = "NAME"
+
+    reason: str = Field(min_length=1, examples=["Flooded in June"])
+    """Why. It is shown with every value that is left out, and releases keep it."""
+    institute: Labels = ()
+    """The institutes."""
+    season: Labels = ()
+    """The seasons."""
+    trial: Labels = Field(default=(), examples=["2021-AYT-*"])
+    """The trials."""
+    location: Labels = ()
+    """The locations."""
+    rep: Labels = ()
+    """The replicates."""
+    plot: Labels = ()
+    """The plots, by number or name."""
+    clone: Labels = ()
+    """The clones."""
+    trait: Labels = ()
+    """The traits, under their names in the warehouse."""
+    column: Labels = ()
+    """Headers of columns that are not to be read at all. It goes with `institute` only."""
+
+    @model_validator(mode="after")
+    def _names_something(self) -> "ExclusionOptions":
+        of_plots = self.season or self.trial or self.location or self.rep or self.plot or self.clone or self.trait
+        if self.column and of_plots:
+            raise ValueError("`column` goes with `institute` only; for some trials or plots, name the `trait`")
+        if not (self.column or of_plots):
+            raise ValueError("name a column, trait, trial, plot, clone, rep, location or season to leave out")
+        return self
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        is_usable = b"a,1\n".decode(name) == "a,1\n"
+    except (LookupError, ValueError):
+        is_usable = False
+    if not is_usable:
+        raise ValueError("name a code page such as cp1250, cp1251 or gbk; Unicode needs no setting")
+    return name
+
+
 class InstituteOptions(Options):
     """One institute, under the name of its folder in `landing/`."""
 
@@ -98,6 +169,8 @@ class InstituteOptions(Options):
 
     local_names: bool = False
     """True if its clone names never mean another institute's clones."""
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "cp1252"
+    """How its text files are read where they are not Unicode, such as `cp1250` or `gbk`."""
     columns: ColumnOptions = ColumnOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])
     """Where the clone stands in the names of its DNA samples; `*` is any other text. The first that fits is used."""

@@ -13,7 +13,7 @@ from breedhouse.graphs import linked_groups
 
 SAME_VALUES = 0.8
 """Cohen's kappa from which a sheet that names no trial, or another location, is taken for a copy."""
-_PLACE = ("location", "rep", "block", "plot", "row", "col")
+_PLACE = ("location", "treatment", "rep", "block", "plot", "row", "col")
 
 
 def identify_plots(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -22,12 +22,12 @@ def identify_plots(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     `rows` is numbered from 0, and `values` refers to it by `at`. A sheet that names no trial, or no clones, takes
     them from the sheet that it turns out to repeat.
     """
-    rows = _completed(rows)
+    rows, sources = _completed(rows)
     site = rows["location"].mask(rows["is_trial_named"])  # Each may be a trial that another sheet names.
-    rows["copy"] = rows.groupby(["file", "sheet", "trial", site], sort=False, dropna=False).ngroup()
+    rows["copy"] = rows.groupby(["file", "sheet", "twin", "trial", site], sort=False, dropna=False).ngroup()
     unit = rows.groupby(["file", "sheet", "first_line"], sort=False).ngroup().to_numpy()
     plots = rows.assign(unit=unit)[rows["problem"].isna() & (rows["line"] == rows["first_line"])]
-    links = [np.empty((0, 2), int)]
+    links = [unit[sources]]
     adopted: dict[int, str] = {}
     if len(pairs := _candidates(plots)):
         keys = pd.DataFrame({column: _codes(plots[column], column) for column in (*_PLACE, "plot_name", "clone")})
@@ -43,6 +43,9 @@ def identify_plots(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
             )
             same = _same_plots(copies[first], copies[second], names_suffice=by_name)
             is_sure = is_named.all() or (by_name and is_named[0])
+            if about.at[first, "twin"] != about.at[second, "twin"]:
+                links.append(_twin_plots(copies[first], copies[second], same))
+                continue
             found = [same] if len(same) and (is_sure or _values_agree(same, measured())) else []
             found += [m for m in _at_other_locations(copies[first], copies[second]) if _values_agree(m, measured())]
             if found and not is_named.all():
@@ -60,20 +63,35 @@ def _codes(cells: pd.Series, column: str) -> np.ndarray:
     return cells.str.casefold().factorize()[0]
 
 
-def _completed(rows: pd.DataFrame) -> pd.DataFrame:
-    """Breedbase's simple upload sheet has only the plots' names: all else comes from the row that has their clones."""
-    rows, bare = rows.copy(), rows["name"].isna() & rows["problem"].isna()
-    if bare.any():
-        known = rows[rows["name"].notna() & rows["problem"].isna() & rows["plot_name"].notna()]
-        known = known[known.groupby("plot_name")["clone"].transform("nunique") == 1]
-        known = known.sort_values("is_trial_named", kind="stable").drop_duplicates("plot_name", keep="last")
-        found = known.set_index("plot_name").reindex(rows.loc[bare, "plot_name"]).set_axis(rows.index[bare])
-        lost, found = found.index[found["clone"].isna()], found.dropna(subset="clone")
-        for column in ("name", "clone", "trial", *_PLACE, "plot_width", "plot_length"):
+def _completed(rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """An upload sheet or an export may have only the plots' names or ids: all else comes from the row with the clone.
+
+    Also returns the pairs of rows that were joined in this way.
+    """
+    rows = rows.copy()
+    known = rows[rows["name"].notna() & rows["problem"].isna()].sort_values("is_trial_named", kind="stable")
+    known = known.assign(source=known.index, named_trial=known["trial"].where(known["is_trial_named"]))
+    is_bare = rows["name"].isna() & rows["problem"].isna()
+    sources = [np.empty((0, 2), int)]
+    for id_column, within in product(("plot_name", "unit_id"), (["trial"], [])):
+        if not is_bare.any():
+            break
+        key = [*within, id_column]
+        own = known.dropna(subset=id_column)
+        is_clear = own.groupby(key)[["clone", "named_trial", "location"]].transform("nunique").max(axis=1) == 1
+        own = own[is_clear].drop_duplicates(key, keep="last")
+        found = rows.loc[is_bare, key].reset_index(names="bare").merge(own, on=key).set_index("bare")
+        for column in ("name", "clone", "trial", "is_trial_named", *_PLACE, "plot_width", "plot_length"):
             rows.loc[found.index, column] = found[column]
-        rows.loc[found.index, "is_trial_named"] = found["is_trial_named"].astype(bool)
-        rows.loc[lost, "problem"] = "the row names no clone, and no other file of the season has its plot"
-    return rows
+        is_bare[found.index] = False
+        sources.append(np.column_stack([found.index, found["source"]]).astype(int))
+    reason = "the row names no clone, and no other file of the season has its plot"
+    is_ambiguous = rows["plot_name"].isin(known["plot_name"].dropna()) | rows["unit_id"].isin(known["unit_id"].dropna())
+    rows.loc[is_bare, "problem"] = reason
+    rows.loc[is_bare & is_ambiguous, "problem"] = (
+        "the row names no clone, and several trials of the season have its plot"
+    )
+    return rows, np.concatenate(sources)
 
 
 def _candidates(plots: pd.DataFrame) -> list[tuple[int, int]]:
@@ -91,7 +109,7 @@ def _candidates(plots: pd.DataFrame) -> list[tuple[int, int]]:
     by_name = defaultdict(list)
     for copy, key in zip(about["copy"], about["key"], strict=True):
         by_name[key].append(copy)
-    sheet = dict(zip(about["copy"], zip(about["file"], about["sheet"], strict=True), strict=True))
+    sheet = about.groupby(["file", "sheet", "twin"]).ngroup().set_axis(about["copy"]).to_dict()
     pairs = {pair for own in by_name.values() for pair in combinations(own, 2) if sheet[pair[0]] != sheet[pair[1]]}
     unnamed = about.loc[~about["is_trial_named"], "copy"]
     if len(unnamed) and len(about) > 1:
@@ -107,9 +125,10 @@ def _candidates(plots: pd.DataFrame) -> list[tuple[int, int]]:
 def _same_plots(first: pd.DataFrame, second: pd.DataFrame, *, names_suffice: bool = False) -> np.ndarray:
     """Pairs of units, by the surest key that both copies have. Cells are codes, with −1 for an empty one."""
     both = [column for column in ("plot_name", *_PLACE) if (first[column] >= 0).any() and (second[column] >= 0).any()]
-    site = ["location"] * ("location" in both and not names_suffice)
+    field = [column for column in ("location", "treatment") if column in both]
+    site = [] if names_suffice else field
     keys = [[*site, "plot_name"]] * ("plot_name" in both)
-    keys += [[column for column in ("location", "rep", "plot") if column in both]] * ("plot" in both)
+    keys += [field + [column for column in ("rep", "plot") if column in both]] * ("plot" in both)
     found = [np.empty((0, 2), int)]
     for key in keys:
         sides = [side[side[key[-1]] >= 0].drop_duplicates(key, keep=False) for side in (first, second)]
@@ -124,6 +143,15 @@ def _same_plots(first: pd.DataFrame, second: pd.DataFrame, *, names_suffice: boo
     if len(pairs) * 2 > min(len(first), len(second)):  # Fewer are the checks that two sets of entries share.
         found.append(pairs[["unit_x", "unit_y"]].to_numpy())
     return np.concatenate(found)
+
+
+def _twin_plots(first: pd.DataFrame, second: pd.DataFrame, same: np.ndarray) -> np.ndarray:
+    """Twins have the same values on the same clones or on the same plots, though all else may be spelt otherwise."""
+    found = [same]
+    for key in ("clone", "plot"):
+        sides = [side.assign(turn=side.groupby(key).cumcount())[side[key] >= 0] for side in (first, second)]
+        found.append(sides[0].merge(sides[1], on=[key, "turn"])[["unit_x", "unit_y"]].to_numpy())
+    return next((pairs for pairs in found if len(pairs) * 2 > min(len(first), len(second))), same)
 
 
 def _at_other_locations(first: pd.DataFrame, second: pd.DataFrame) -> Iterator[np.ndarray]:

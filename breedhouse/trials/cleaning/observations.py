@@ -3,7 +3,7 @@
 Text is held as categories throughout: a season of a large programme has millions of values.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -11,18 +11,23 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.trials.cleaning import reasons, suspects
 from breedhouse.trials.cleaning.copies import identify_plots, superseded_by
+from breedhouse.trials.cleaning.exclusions import excluded_rows, matching, reason_of
 from breedhouse.trials.cleaning.formula import evaluate, names_in
 from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
+from breedhouse.trials.cleaning.notes import by_file, cells_in_words, disagreement_notes, set_aside_notes
 from breedhouse.trials.cleaning.traits import summarise_trials
-from breedhouse.trials.options import TraitOptions
+from breedhouse.trials.cleaning.trial_names import Notes, join_spellings, split_by_treatment
+from breedhouse.trials.cleaning.twins import gather_twins
+from breedhouse.trials.options import ExclusionOptions, TraitOptions
 
 ROW = ["file", "sheet", "line"]
 PLOT_SIZES = ("plot_width", "plot_length")
 """A formula may use these beside the traits."""
-OUTSIDE = "outside the range of"
-REPEATED = "a repeated measure, averaged into the plot's first row"
-_OF_PLOT = ["trial", "location", "rep", "block", "plot", "row", "col", "plot_name", "plot_id", "clone", *ROW]
+FACTS = ["is_check", "trial_type", "treatment", "planting_date", "harvest_date"]
+_OF_PLOT = ["trial", "location", "rep", "block", "plot", "row", "col", "plot_name", "plot_id", "clone", *FACTS, *ROW]
+_MAYBE_EMPTY = ("problem", "downloaded", "unit_id", "level", *FACTS[1:])
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ class Season:
     set_aside: pd.DataFrame
     summary: pd.DataFrame
     """A row per trial and numeric trait."""
+    disagreements: pd.DataFrame
+    """A row per trial and trait whose recorded values differ from the formula's."""
+    notes: pd.DataFrame
+    """A message for each file of which there is something to say."""
+    warnings: Notes
+    """Those of the sentences that are about values which were hardly meant."""
 
 
 def to_observations(
@@ -40,30 +51,57 @@ def to_observations(
     clones: pd.Series,
     traits: Mapping[str, TraitOptions],
     renamed: Mapping[str, str] | None = None,
+    exclusions: Mapping[str, ExclusionOptions] | None = None,
+    keeps_text: Collection[str] = (),
+    twins: tuple[str, pd.DataFrame] | None = None,
 ) -> Season:
-    """`rows` and `values` are as `read_trials` gives them, with a `file`. `clones` maps each name to its clone."""
-    rows = rows.reset_index(drop=True).astype({"problem": "str", "downloaded": "str"})
+    """`rows` and `values` are as `read_trials` gives them, with a `file`. `clones` maps each name to its clone.
+
+    In the traits of `keeps_text`, text among numbers has a meaning. `twins` gives the season and the trials that
+    repeat others; the rows must then include the seasons from which such trials come.
+    """
+    rows = rows.astype(dict.fromkeys(_MAYBE_EMPTY, "str") | {"is_check": "boolean"})
+    rows, notes = gather_twins(rows, twins[1], twins[0]) if twins else (rows.assign(twin=0), [])
+    rows = rows.reset_index(drop=True)
     rows["clone"] = rows["name"].map(clones).astype("str")
     values = _linked(rows, values, renamed or {}, list(traits))
+    notes += join_spellings(rows)
     rows = identify_plots(rows, values)
+    rows[FACTS] = rows[FACTS].fillna(rows.groupby("plot_id")[FACTS].transform("first"))
+    notes += split_by_treatment(rows)
+    compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
+    of_plots = {name: own for name, own in (exclusions or {}).items() if not own.column}
     sieve = _Sieve(values)
 
-    sieve.set_aside_each(rows["problem"].astype("category").array.take(sieve.values["at"].to_numpy()))
-    winner = superseded_by(rows, sieve.values)
-    replaced = pd.Categorical(rows["file"]).take(winner, allow_fill=True)
+    sieve.set_aside_each(compact["problem"].array.take(sieve.at))
+    _exclude(sieve, rows, of_plots)
+    _prefer_whole_plots(sieve, rows)
+    replaced = compact["file"].array.take(superseded_by(rows, sieve.values), allow_fill=True)
     sieve.set_aside_each(replaced.rename_categories(lambda file: f"superseded by {file}"))
     for trait, options in traits.items():
         _apply_labels(sieve, trait, options)
         _apply_range(sieve, trait, options)
+    doubts = _check_values(sieve, compact, [trait for trait, own in traits.items() if own.range], keeps_text)
     _average(sieve, rows["plot_id"].to_numpy())
+    compared = [pd.DataFrame(columns=["trial", "trait", "file", "n_plots", "n_differing", "ratio"])]
     for trait in formula_order(traits):
-        _derive(sieve, rows, trait, str(traits[trait].formula))
+        compared += _derive(sieve, rows, trait, str(traits[trait].formula))
+        _exclude(sieve, rows, of_plots)
         _apply_range(sieve, trait, traits[trait], only_derived=True)
 
-    compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
     kept = sieve.values.drop(columns=["at", "column_number"])
-    observations = pd.concat([compact[_OF_PLOT].take(sieve.values["at"]).reset_index(drop=True), kept], axis=1)
-    return Season(observations, _listed(compact, sieve), summarise_trials(observations[["trial", "trait", "value"]]))
+    observations = pd.concat([compact[_OF_PLOT].take(sieve.at).reset_index(drop=True), kept], axis=1)
+    aside = _listed(compact, sieve)
+    differing = pd.concat(compared[1:] or compared, ignore_index=True)
+    suspect = aside[aside["reason"].str.startswith((reasons.TEXT, reasons.UNMEANT))]
+    return Season(
+        observations,
+        aside,
+        summarise_trials(observations[["trial", "trait", "value"]]),
+        differing,
+        by_file([*notes, *set_aside_notes(aside), *doubts, *disagreement_notes(differing)]),
+        [*set_aside_notes(suspect), *doubts],
+    )
 
 
 def formula_order(traits: Mapping[str, TraitOptions]) -> list[str]:
@@ -85,6 +123,10 @@ class _Sieve:
         self.values = values
         self.aside = [values.iloc[:0].assign(reason=pd.Series(dtype="str"))]
 
+    @property
+    def at(self) -> np.ndarray:
+        return self.values["at"].to_numpy()
+
     def of(self, trait: str) -> np.ndarray:
         return (self.values["trait"] == trait).to_numpy()
 
@@ -93,17 +135,23 @@ class _Sieve:
             self.aside.append(self.values[found].assign(reason=reason))
             self.values = self.values[~found].reset_index(drop=True)
 
-    def set_aside_each(self, reasons: pd.Categorical) -> None:
-        self.set_aside(~reasons.isna(), reasons.dropna())
+    def set_aside_each(self, causes: pd.Categorical) -> None:
+        self.set_aside(~causes.isna(), causes.dropna())
+
+    def set_aside_by_trait(self, found: np.ndarray, reason: str) -> None:
+        """The trait's name ends the reason."""
+        traits = self.values["trait"].array[found]
+        self.set_aside(found, traits.rename_categories(lambda trait: f"{reason} {trait}"))
 
 
 def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str], declared: list[str]) -> pd.DataFrame:
-    """The values with `at`, their row's position, and under their traits' common names."""
+    """The values with `at`, their row's position, and under their traits' common names. Those of no row go."""
     keys = np.zeros(len(rows), np.int64), np.zeros(len(values), np.int64)
     for column in ("file", "sheet"):
         known, theirs = pd.Categorical(rows[column]), pd.Categorical(values[column])
         codes = known.codes, known.categories.get_indexer(theirs.categories)[theirs.codes]
-        keys = keys[0] * len(known.categories) + codes[0], keys[1] * len(known.categories) + codes[1]
+        base = len(known.categories) + 1
+        keys = keys[0] * base + codes[0] + 1, keys[1] * base + codes[1] + 1
     at = pd.Index((keys[0] << 32) + rows["line"].to_numpy()).get_indexer((keys[1] << 32) + values["line"].to_numpy())
     trait = pd.Categorical(values["trait"])
     names = [renamed.get(name, name) for name in trait.categories]
@@ -116,7 +164,44 @@ def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str]
         "label": pd.Categorical(values["label"]),
         "is_derived": np.zeros(len(values), bool),
     }
-    return pd.DataFrame(columns)
+    linked = pd.DataFrame(columns)
+    return linked[at >= 0].reset_index(drop=True) if (at < 0).any() else linked
+
+
+def _exclude(sieve: _Sieve, rows: pd.DataFrame, exclusions: Mapping[str, ExclusionOptions]) -> None:
+    for name, exclusion in exclusions.items():
+        found = excluded_rows(rows, exclusion)[sieve.at]
+        if exclusion.trait:
+            found &= matching(sieve.values["trait"], exclusion.trait)
+        sieve.set_aside(found, reason_of(name, exclusion))
+
+
+def _prefer_whole_plots(sieve: _Sieve, rows: pd.DataFrame) -> None:
+    """Values on subplots or plants count only where the plot has none of its own."""
+    if rows["level"].notna().any():
+        depth = pd.Series(pd.Index(reasons.LEVELS).get_indexer(rows["level"])[sieve.at])
+        largest = depth.groupby([rows["plot_id"].to_numpy()[sieve.at], sieve.values["trait"].cat.codes]).transform(
+            "min"
+        )
+        sieve.set_aside((depth > largest).to_numpy(), reasons.BELOW_PLOT)
+
+
+def _check_values(sieve: _Sieve, rows: pd.DataFrame, ranged: Collection[str], keeps_text: Collection[str]) -> Notes:
+    """Sets aside stray text and numbers that cannot be meant, and doubts large ones. A `range` overrules this."""
+    is_stray = suspects.stray_text(sieve.values, rows["file"].cat.codes.to_numpy(int)[sieve.at])
+    sieve.set_aside_by_trait(is_stray & ~sieve.values["trait"].isin(keeps_text).to_numpy(), reasons.TEXT)
+    trial = rows.groupby(["trial", "location"], dropna=False, observed=True).ngroup().to_numpy()
+    excess = np.where(sieve.values["trait"].isin(ranged), 0, suspects.excess(sieve.values, trial[sieve.at]))
+    large = sieve.values[(excess > suspects.DOUBTFUL) & (excess <= suspects.UNMEANT)]
+    sieve.set_aside_by_trait(excess > suspects.UNMEANT, reasons.UNMEANT)
+    return [
+        (
+            str(file),
+            f"{len(own):,} used, though over {suspects.DOUBTFUL} times as large as most values of {trait} in the "
+            f"trial ({cells_in_words(own)}). Correct the cells, or give the trait a `range`.",
+        )
+        for (file, trait), own in _located(rows, large).groupby(["file", "trait"], observed=True)
+    ]
 
 
 def _apply_labels(sieve: _Sieve, trait: str, options: TraitOptions) -> None:
@@ -131,7 +216,7 @@ def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_deriv
         found = (
             sieve.of(trait) & ((value < low) | (value > high)) & (sieve.values["is_derived"].to_numpy() == only_derived)
         )
-        sieve.set_aside(found, f"{OUTSIDE} {trait}, {low:g} to {high:g}")
+        sieve.set_aside(found, f"{reasons.OUTSIDE} {trait}, {low:g} to {high:g}")
 
 
 def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
@@ -150,21 +235,29 @@ def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
     values.loc[leads, "value"] = first.loc[leads, "value"].mask(has_text[leads])
     values.loc[leads, "label"] = first.loc[leads, "label"]
     in_own_row = is_later & (repeats["at"] != first["at"])
-    sieve.aside.append(repeats[in_own_row].assign(reason=REPEATED))
+    sieve.aside.append(repeats[in_own_row].assign(reason=reasons.REPEATED))
     sieve.values = values.drop(is_later.index[is_later]).reset_index(drop=True)
 
 
-def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> None:
-    """Fills the plots that have all of a formula's inputs, and no value of their own."""
+def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> list[pd.DataFrame]:
+    """Fills the plots that have all of a formula's inputs and no value of their own, and compares the others."""
     plot_id, values = rows["plot_id"].to_numpy(), sieve.values
     held = {name: values[sieve.of(name)] for name in names_in(formula)}
     held = {name: own.set_axis(plot_id[own["at"]]) for name, own in held.items()}
     sizes = [name for name in PLOT_SIZES if name in held and held[name].empty]
     source = next((own for name, own in held.items() if name not in sizes), None)
     if source is None:
-        return
+        return []
     inputs = {name: _plot_size(rows, name, source) if name in sizes else own["value"] for name, own in held.items()}
-    known = pd.DataFrame(inputs).dropna().drop(plot_id[values["at"][sieve.of(trait)]], errors="ignore")
+    known = pd.DataFrame(inputs).dropna()
+    recorded = values[sieve.of(trait)].set_axis(plot_id[sieve.at[sieve.of(trait)]])
+    both = rows[["file", "trial"]].take(recorded["at"]).set_axis(recorded.index)
+    both = both.assign(
+        trait=trait,
+        recorded=recorded["value"],
+        formula=pd.Series(evaluate(formula, known), known.index).reindex(both.index),
+    )
+    known = known.drop(recorded.index, errors="ignore")
     result = evaluate(formula, known)
     derived = source.loc[known.index].assign(value=result, column_number=0, is_derived=True)
     derived["trait"] = pd.Categorical([trait] * len(derived), dtype=values["trait"].dtype)
@@ -172,6 +265,7 @@ def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> None
     is_finite = np.isfinite(result)
     sieve.aside.append(derived[~is_finite].assign(value=np.nan, reason=f"the formula of {trait} has no finite value"))
     sieve.values = pd.concat([values, derived[is_finite]], ignore_index=True)
+    return [suspects.disagreements(both)]
 
 
 def _plot_size(rows: pd.DataFrame, size: str, source: pd.DataFrame) -> pd.Series:
@@ -187,8 +281,12 @@ def _listed(rows: pd.DataFrame, sieve: _Sieve) -> pd.DataFrame:
     is_stored, is_listed = np.zeros((2, len(rows)), bool)
     is_stored[sieve.values["at"]], is_listed[aside["at"]] = True, True
     bare = np.flatnonzero(~is_stored & ~is_listed)
-    reason = rows["problem"].take(bare).astype("str").fillna("the row has no values").array
+    reason = rows["problem"].take(bare).astype("str").fillna(reasons.NO_VALUES).array
     aside = pd.concat([aside, pd.DataFrame({"at": bare, "column_number": 0, "reason": reason})], ignore_index=True)
-    at = aside.pop("at").to_numpy(int)
-    about = rows[["trial", "name", *ROW]].take(at).reset_index(drop=True)
-    return pd.concat([about, aside.drop(columns="is_derived")], axis=1).assign(is_whole_row=~is_stored[at])
+    is_whole_row = ~is_stored[aside["at"].to_numpy(int)]
+    return _located(rows, aside).assign(is_whole_row=is_whole_row)
+
+
+def _located(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    about = rows[["trial", "plot", "name", *ROW]].take(values["at"].to_numpy(int)).reset_index(drop=True)
+    return pd.concat([about, values.drop(columns=["at", "is_derived"]).reset_index(drop=True)], axis=1)

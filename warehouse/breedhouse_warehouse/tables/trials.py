@@ -48,13 +48,15 @@ PLOT_RECORDS = Table(
         text("downloaded", "When Breedbase wrote the file, if it says so.", nullable=True),
         text("problem", "Why the row is not a plot.", nullable=True),
         *DESCRIPTION,
+        text("unit_id", "The plot's id in the program that wrote the sheet.", nullable=True),
+        text("level", "`subplot`, `plant` or the like, if the row is not about a whole plot.", nullable=True),
     ),
 )
 
 PLOT_VALUES = Table(
     "plot_values",
     "One filled cell of a trait, as a trial sheet gives it.",
-    key=("file", "sheet", "line", "column_number"),
+    key=("file", "sheet", "line", "column_number", "trait"),
     columns=(INSTITUTE, SEASON, *SOURCE, integer("column_number", "The cell's column, from 1."), TRAIT, *VALUE),
 )
 
@@ -79,6 +81,48 @@ TRIAL_SYNONYMS = Table(
     columns=(INSTITUTE, FILE, text("name", "The clone's name in the file."), text("synonym", "The other name.")),
 )
 
+TRIAL_PARENTS = Table(
+    "trial_parents",
+    "One parent that a trial sheet gives for a clone.",
+    key=("file", "name", "attribute", "value"),
+    columns=(
+        INSTITUTE,
+        FILE,
+        text("name", "The clone's name in the file."),
+        text("attribute", "Which parent it is.", values=("female_parent", "male_parent")),
+        text("value", "The parent's name in the file."),
+    ),
+)
+
+TRIAL_DIGESTS = Table(
+    "trial_digests",
+    "One numeric trait of one trial in one file, by which the trial is known under another name.",
+    key=("file", "season", "trial", "location", "trait"),
+    columns=(
+        *(INSTITUTE, FILE, SEASON, *DESIGN[:2], TRAIT),
+        flag("is_trial_named", "False if `trial` comes from the file's name."),
+        text("downloaded", "When Breedbase wrote the file, if it says so.", nullable=True),
+        integer("n_values", "Its values."),
+        integer("by_clone", "A digest of the values with their clones.", nullable=True),
+        integer("by_plot", "A digest of the values with their plot numbers.", nullable=True),
+        flag("is_telling", "False if another trial could have the same values by chance or by design."),
+    ),
+)
+
+REPEATED_TRIALS = Table(
+    "repeated_trials",
+    "One trial that has the values of another. Within an institute it counts once, as that other.",
+    key=("institute", "season", "trial", "location"),
+    columns=(
+        *(INSTITUTE, SEASON, *DESIGN[:2]),
+        text("same_institute", "The other trial's institute. If it differs, both trials are still used."),
+        text("same_season", "The other trial's season."),
+        text("same_trial", "The other trial."),
+        text("same_location", "The other trial's location.", nullable=True),
+        integer("n_traits", "The traits whose values are the very same in both."),
+    ),
+)
+
 OBSERVATIONS = Table(
     "observations",
     "One value of one trait on one plot.",
@@ -100,6 +144,26 @@ SET_ASIDE = Table(
         integer("column_number", "The cell's column, from 1; 0 for a derived value or a row without values."),
         text("reason", "Why it was set aside."),
         flag("is_whole_row", "True if no value of that row was stored."),
+        DESIGN[4],
+    ),
+)
+
+FILE_NOTES = Table(
+    "file_notes",
+    "What became of one trial file's values in one season. `files.message` gathers these.",
+    key=("institute", "season", "file"),
+    columns=(INSTITUTE, SEASON, FILE, text("message", "What was set aside, joined, split or doubted.")),
+)
+
+FORMULA_DISAGREEMENTS = Table(
+    "formula_disagreements",
+    "One trait in one trial whose recorded values differ from its `formula`. The recorded values are used.",
+    key=("institute", "season", "trial", "trait"),
+    columns=(
+        *(INSTITUTE, SEASON, DESIGN[0], TRAIT, FILE),
+        integer("n_plots", "The plots that have a recorded value and the formula's inputs."),
+        integer("n_differing", "Those on which the two differ by more than 5 %."),
+        real("ratio", "Among those, the median of the recorded value over the formula's.", nullable=True),
     ),
 )
 

@@ -1,0 +1,62 @@
+"""Which rows form a trial: letter case splits none, and treatments do."""
+
+import pandas as pd
+
+from breedhouse.wording import first_few
+
+Notes = list[tuple[str, str]]
+"""Files, each with a sentence about it."""
+_SPELT = ("trial", "location", "treatment", "rep")
+
+
+def join_spellings(rows: pd.DataFrame) -> Notes:
+    """In place: names that differ only in letter case take their commonest spelling.
+
+    Two spellings stay apart if one sheet has the same plots under both, as Breedbase can hold two such trials.
+    """
+    notes = []
+    for column in _SPELT:
+        counts = rows.loc[rows["problem"].isna(), column].value_counts().sort_index()
+        counts = counts.sort_values(ascending=False, kind="stable")
+        folded = counts.index.str.casefold()
+        for key in folded[folded.duplicated()].unique():
+            spellings = list(counts.index[folded == key])
+            own = rows[rows[column].isin(spellings) & rows["problem"].isna()]
+            said = f"The {column}s {first_few(map(repr, spellings))} differ only in letter case"
+            if _have_the_same_plots(own, column):
+                notes += [
+                    (file, f"{said}, but have the same plots, so they stay apart.") for file in own["file"].unique()
+                ]
+            else:
+                rows.loc[own.index, column] = spellings[0]
+                changed = own.loc[own[column] != spellings[0], "file"].unique()
+                notes += [(file, f"{said}, and are read as {spellings[0]!r}.") for file in changed]
+    return notes
+
+
+def _have_the_same_plots(rows: pd.DataFrame, column: str) -> bool:
+    place = rows[["file", "sheet", "block", "plot", "row", "col", "trait"]].assign(
+        clone=rows["clone"].where(rows["plot"].isna()), **{name: rows[name].str.casefold() for name in _SPELT}
+    )
+    spellings = rows[column].groupby(place.groupby(list(place), dropna=False).ngroup()).transform("nunique")
+    return bool((spellings > 1).mean() > 0.25)
+
+
+def split_by_treatment(rows: pd.DataFrame) -> Notes:
+    """In place: where most of a trial's clones grew under several treatments, each treatment becomes a trial."""
+    rows["whole_trial"] = rows["trial"]
+    plots = rows[rows["problem"].isna() & rows["treatment"].notna()]
+    notes = []
+    for trial, own in plots.groupby("trial"):
+        treatments = sorted(own["treatment"].unique())
+        per_clone = own.groupby("clone")["treatment"].nunique()
+        said = f"The trial {trial!r} has the treatments {first_few(treatments)}"
+        if (per_clone > 1).mean() > 0.5:
+            rows.loc[own.index, "trial"] = f"{trial}-" + own["treatment"]
+            said += f", so each is analysed as a trial, such as '{trial}-{treatments[0]}'."
+        elif 1 < len(treatments) < max(len(per_clone), 3):
+            said += ", but most clones have only one, so the analysis cannot tell treatments from clones."
+        else:
+            continue  # One treatment, or the entry's number under that header.
+        notes += [(file, said) for file in own["file"].unique()]
+    return notes
