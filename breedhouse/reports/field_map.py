@@ -37,7 +37,7 @@ def field_map(plots: pd.DataFrame, title: str, sd_residual: float) -> Picture | 
         plots["scaled_residual"],
     ]
     is_long = width > 40 and width > 2 * height
-    side = int(np.clip(min((1000 if is_long else 330) // width, 500 // height), 4, 22))
+    side = int(np.clip(min((1000 if is_long else 330) // width, 700 // height), 6, 22))
     panels = [_painted(row, col, shade.to_numpy(float), is_outlier, side) for shade in shades]
     gap = ((0, GAP), (0, 0), (0, 0)) if is_long else ((0, 0), (0, GAP), (0, 0))
     pixels = np.concatenate([np.pad(panel, gap, constant_values=255) for panel in panels], axis=0 if is_long else 1)

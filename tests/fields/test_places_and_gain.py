@@ -74,6 +74,11 @@ def test_realised_gain_is_not_fooled_by_better_seasons_or_changing_checks(gain):
     assert 0 < found["standard_error"] < 0.05
 
 
+def test_three_years_that_lie_on_a_line_by_chance_do_not_make_a_slope_certain():
+    years = pd.DataFrame({"year": [2020, 2021, 2022], "n_clones": 9, "over_checks": [0, 1, 2], "standard_error": 2})
+    assert realised_gain(years)["standard_error"] == pytest.approx(2**0.5)
+
+
 def test_there_is_no_slope_from_two_years_or_across_a_break_in_the_checks():
     broken = programme(4)
     broken["clone"] = broken["clone"].mask(broken["season"] > "2016", broken["clone"] + "b")

@@ -44,7 +44,7 @@ def _realised_gain(tables: Tables) -> Iterator[Block]:
     if years.empty:
         return
     yield Heading("Realised gain")
-    caption = "Each year's new clones in their first season, less the checks, and their number. No marker is used."
+    caption = "Each year's new clones in their first season, less the checks, ± 2 standard errors, and their number."
     yield _by_trait(years, _over_checks, caption)
     caption = "A gain within two standard errors of 0 may well be none."
     yield Listing("realised_gain", plain_counts(tables.read("realised_gain")), caption=caption)
@@ -80,6 +80,7 @@ def _cohorts(axes: Any, trend: pd.DataFrame) -> None:
 
 def _over_checks(axes: Any, years: pd.DataFrame) -> None:
     colours = [colour(0) if size >= MIN_COHORT else GREY for size in years["n_clones"]]
+    axes.errorbar(years["year"], years["over_checks"], 2 * years["standard_error"], fmt="none", color=GREY, zorder=0)
     axes.scatter(years["year"], years["over_checks"], color=colours)
     labels = years["year"].astype(str) + " (" + years["n_clones"].astype(str) + ")"
     axes.set_xticks(years["year"], labels, rotation=90 if len(years) > 5 else 0)

@@ -28,13 +28,16 @@ def build(tables: Tables) -> Iterator[Block]:
         "Left: genetic correlations. Right: a biplot of the values. Arrows that point one way rank clones alike, and a "
         "clone far along an arrow has a high value there. The best clone of each location is named."
     )
-    for institute, trait in locations.groupby(CHOOSE).size().nlargest(MAX_FIGURES).index.sort_values():
-        own, pairs = (
-            rows[(rows["institute"] == institute) & (rows["trait"] == trait)] for rows in (locations, correlations)
-        )
-        values = tables.read("location_values", "location", "clone", "value", "rank", institute=institute, trait=trait)
-        drawn = picture(partial(_figures, own, pairs, values), caption, size=(10.8, 4.8), ncols=2)
-        options[f"{institute} · {trait}"] = [Text(_in_words(own)), drawn]
+    sizes = locations.groupby(CHOOSE).size()
+    pictured = sizes.nlargest(MAX_FIGURES if sizes.max() > 2 else 1).index  # Two locations make a poor figure.
+    for key, own in sorted(locations.groupby(CHOOSE), key=lambda group: group[0] not in pictured):
+        where = dict(zip(CHOOSE, key, strict=True))
+        pairs = correlations[correlations[CHOOSE].eq(where).all(axis=1)]
+        blocks: list[Block] = [Text(_in_words(own, pairs))]
+        if key in pictured:
+            values = tables.read("location_values", "location", "clone", "value", "rank", **where)
+            blocks.append(picture(partial(_figures, own, pairs, values), caption, size=(10.8, 4.8), ncols=2))
+        options[" · ".join(key)] = blocks
     yield Heading("Locations that repeat each other")
     yield Choice("institute and trait", options)
     shown = [*CHOOSE, "location", "location_group", "n_clones", "n_seasons", "sd_genetic"]
@@ -47,11 +50,14 @@ def build(tables: Tables) -> Iterator[Block]:
     yield Listing("best_by_location", plain_counts(best), CHOOSE, "`location_values` has every clone.")
 
 
-def _in_words(locations: pd.DataFrame) -> str:
+def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
     groups = locations.groupby("location_group")["location"].agg(list)
     sentences = [f"{', '.join(names[:-1])} and {names[-1]} rank clones alike." for names in groups if len(names) > 1]
     if alone := [names[0] for names in groups if len(names) == 1]:
         sentences.append(f"In no group: {', '.join(alone)}.")
+    if len(known := pairs.dropna(subset="correlation").sort_values("correlation", kind="stable")):
+        first, second, correlation = known[["location_a", "location_b", "correlation"]].iloc[0]
+        sentences.append(f"The lowest genetic correlation is {correlation:.2f}, between {first} and {second}.")
     if len(once := locations.loc[locations["n_seasons"] == 1, "location"]):
         sentences.append(f"One season is all that is known of {', '.join(once)}.")
     return " ".join(sentences)
@@ -84,10 +90,14 @@ def _biplot(axes: Any, locations: pd.DataFrame, values: pd.DataFrame) -> None:
     for at in np.unique(table.index.get_indexer(values.sort_values("rank").groupby("location")["clone"].first())):
         axes.scatter(*clones[at], 12, color="black", linewidths=0)
         axes.annotate(table.index[at], clones[at], (-3, 3), textcoords="offset points", size=7, ha="right")
-    for name, group, tip in zip(table.columns, locations["location_group"], arrows, strict=True):
-        axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": colour(group - 1)})
-        axes.annotate(name, tip, (2, 0), textcoords="offset points", va="center", size=8, color=colour(group - 1))
-    axes.update_datalim(1.25 * arrows)
+    # The names stand beside the figure in the order of the arrows' tips, which often lie too close for a name each.
+    heights = (np.argsort(np.argsort(arrows[:, 1])) + 1) / (len(arrows) + 1)
+    for name, group, tip, height in zip(table.columns, locations["location_group"], arrows, heights, strict=True):
+        shade = colour(group - 1)
+        axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": shade})
+        leader = {"arrowstyle": "-", "color": shade, "linestyle": ":", "linewidth": 0.5, "relpos": (0, 0.5)}
+        axes.annotate(name, tip, (1, height), textcoords="axes fraction", size=8, color=shade, arrowprops=leader)
+    axes.update_datalim(1.1 * arrows)
     axes.set_aspect("equal", "datalim")
     shares = sizes**2 / np.sum(sizes**2)
     axes.set(title="clones and locations", xlabel=f"axis 1, {shares[0]:.0%}", ylabel=f"axis 2, {shares[1]:.0%}")

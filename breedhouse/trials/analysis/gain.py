@@ -4,7 +4,8 @@
 
 puts the trials on one scale, as far as shared checks link them. A new clone's `over_checks` is its mean less the
 trial's effect in its first season, before it was selected on any of these trials. The gain is the slope of the cohorts'
-means on their years. Its error comes from their scatter, since all clones of a cohort share the checks' luck.
+means on their years. Its error is the larger of two: that from their scatter, and that from the sampling of each year's
+clones and checks. The first alone can be small by chance, with few years.
 """
 
 from collections.abc import Collection
@@ -31,12 +32,17 @@ def cohorts_over_checks(means: pd.DataFrame, checks: Collection[str], cohorts: p
     season = entries["season"].factorize(sort=True)[0]
     entries = entries[season == pd.Series(season).groupby(entries["clone"].to_numpy()).transform("min").to_numpy()]
     entries = entries.assign(
-        over_checks=entries["mean"] - entries["number"].map(levels),
+        over_checks=entries["mean"] - entries["number"].map(levels["level"]),
         year=pd.to_numeric(entries["clone"].map(cohorts).astype(str).str.extract(f"({YEAR})")[0]),
     ).dropna(subset=["over_checks", "year"])
     clones = entries.groupby(["year", "clone"])["over_checks"].mean()
     years = clones.groupby("year").agg(n_clones="size", over_checks="mean")
-    years["n_trials"] = entries.groupby("year")["number"].nunique()
+    trials = entries[["year", "number"]].value_counts().reset_index()
+    share = trials["count"] / trials.groupby("year")["count"].transform("sum")
+    of_checks = (share**2 * trials["number"].map(levels["variance"])).groupby(trials["year"]).sum()
+    of_clones = (clones - clones.groupby("year").transform("mean")).pow(2).sum() / max(len(clones) - len(years), 1)
+    years["n_trials"] = trials.groupby("year").size()
+    years["standard_error"] = np.sqrt(of_checks + of_clones / years["n_clones"])
     return years.reset_index().astype({"year": int})
 
 
@@ -50,12 +56,17 @@ def realised_gain(years: pd.DataFrame) -> dict[str, object]:
         return found | {"gain_per_year": np.nan, "standard_error": np.nan, "message": message}
     x, y = x - x.mean(), y - y.mean()
     slope = x @ y / (x @ x)
-    error = np.sqrt(np.sum((y - slope * x) ** 2) / (len(x) - 2) / (x @ x))
+    by_scatter = np.sum((y - slope * x) ** 2) / (len(x) - 2) / (x @ x)
+    by_sampling = np.sum((x * years["standard_error"]) ** 2) / (x @ x) ** 2
+    error = np.sqrt(max(by_scatter, by_sampling))
     return found | {"gain_per_year": slope, "standard_error": error, "message": None}
 
 
-def _trial_levels(checks: pd.DataFrame) -> pd.Series:
-    """What the average check would have given, by least squares, in each trial of the group that spans most seasons."""
+def _trial_levels(checks: pd.DataFrame) -> pd.DataFrame:
+    """By trial, the `level` that the average check would have given, by least squares, and its `variance`.
+
+    Of several groups of trials that no check links, the one with most seasons is taken.
+    """
     trial, clone = checks["number"].factorize()[0], checks["clone"].factorize()[0]
     group = linked_groups(trial.max() + clone.max() + 2, trial, trial.max() + 1 + clone)[trial]
     checks = checks[group == checks["season"].groupby(group).nunique().idxmax()]
@@ -63,4 +74,7 @@ def _trial_levels(checks: pd.DataFrame) -> pd.Series:
     design = sparse.hstack([indicators(trial, len(numbers)), indicators(clone, len(names))[:, 1:]], format="csc")
     effects = spsolve(sparse.csc_array(design.T @ design), design.T @ checks["mean"].to_numpy())
     average_check = np.append(0, effects[len(numbers) :])[clone].mean()
-    return pd.Series(effects[: len(numbers)] + average_check, numbers)
+    freedom = max(design.shape[0] - design.shape[1], 1)
+    scatter = max(np.sum((checks["mean"] - design @ effects) ** 2) / freedom, checks["variance"].mean())
+    levels = {"level": effects[: len(numbers)] + average_check, "variance": scatter / np.bincount(trial)}
+    return pd.DataFrame(levels, numbers)

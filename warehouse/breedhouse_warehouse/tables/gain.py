@@ -28,6 +28,7 @@ REALISED_TREND = Table(
         integer("n_clones", "Its clones, genotyped or not, in trials that checks link."),
         integer("n_trials", "Those trials."),
         real("over_checks", "Their mean less the average check's, in the trait's unit."),
+        real("standard_error", "From the number of its clones, and the errors of the checks in its trials."),
     ),
 )
 
@@ -40,7 +41,7 @@ REALISED_GAIN = Table(
         integer("n_years", "Years with five clones or more. Others do not count."),
         integer("n_clones", "The clones of those years."),
         real("gain_per_year", "The slope, in the trait's unit; NULL with fewer than three years.", nullable=True),
-        real("standard_error", "From the years' scatter, with `n_years` − 2 degrees of freedom.", nullable=True),
+        real("standard_error", "From the years' scatter, or from their own errors if that gives more.", nullable=True),
         text("message", "Why there is no slope.", nullable=True),
     ),
 )
