@@ -3,7 +3,6 @@
 from collections import defaultdict
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.trials.analysis.design import FACTORS
@@ -53,7 +52,7 @@ def analyse_field_trials(work: Work) -> Rows:
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for trait, found in zip(traits, work.map(partial(analyse_trials, options=options), traits.values()), strict=True):
         trials, names = found.trials.join(connectivity(found.means)), found.trials[TRIAL[1:]]
-        trials["covariate"] = np.where(trials["covariate_slope"].notna(), options.covariates.get(trait), None)
+        trials["covariate"] = trials["covariate_slope"].notna().map({True: options.covariates.get(trait), False: None})
         links = trial_links(found.means).join(names, on="number").join(names.add_prefix("other_"), on="other")
         tables = {TRIAL_ANALYSIS: trials, TRIAL_MEANS: found.means, TRIAL_PLOTS: found.plots, TRIAL_LINKS: links}
         with work.skipping(f"{trait} (stability)"):
