@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.match import match_markers
+from breedhouse.genotypes.match import Match, match_markers
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import Fitted, Predictor, Variances, doubt_about
@@ -73,18 +73,22 @@ class Scorer:
     def _matched(self, other: Genotypes, options: ModelOptions) -> _OtherPanel:
         """The clones that only `other` has, at the markers that it shares with the training panel."""
         panel = self._training.panel
-        match = match_markers(panel, other)  # With the clones that both have, which orient a panel without alleles.
-        n_shared = len(match.in_a)
-        if n_shared < min(options.min_shared_markers, panel.n_markers):
-            needed = options.min_shared_markers
-            raise NotEnoughDataError(f"They share {n_shared} of the model's markers, and {needed} are needed.")
+        match = shared_markers(panel, other, options.min_shared_markers)
         other = other.take(clones=~other.index.isin(panel.clones))
         candidates = Candidates(other.clones, match.in_a, match.oriented(other), np.arange(other.n_clones))
         coverage = self._predictor.coverage(self._training, candidates)
         if coverage and coverage >= options.refit_below:
             return _OtherPanel(candidates, None)
         narrow = replace(self._training, panel=panel.take(markers=match.in_a))
-        return _OtherPanel(replace(candidates, markers=np.arange(n_shared)), narrow)
+        return _OtherPanel(replace(candidates, markers=np.arange(len(match.in_a))), narrow)
+
+
+def shared_markers(panel: Genotypes, other: Genotypes, needed: int) -> Match:
+    """Pass `other` whole: the clones that both have orient a panel without alleles."""
+    match = match_markers(panel, other)
+    if len(match.in_a) < min(needed, panel.n_markers):
+        raise NotEnoughDataError(f"They share {len(match.in_a)} of the model's markers, and {needed} are needed.")
+    return match
 
 
 def ranked(
@@ -94,9 +98,17 @@ def ranked(
     scores = scores.sort_values("clone", ignore_index=True).assign(institute=lambda rows: rows["clone"].map(homes))
     scores["predicted"] = scores["gebv"] + scores["institute"].map(intercepts).fillna(intercepts.mean())
     if not doubt_about(summary):
-        standardised = (scores["gebv"] / np.sqrt(summary["var_genetic"])).round(9)  # Duplicates tie exactly.
-        scores["rank"] = standardised.rank(method="first", ascending=trait.direction == "lower")
+        scores["rank"] = ranks(scores["gebv"] / np.sqrt(summary["var_genetic"]), trait)
     if trait.classes:
-        names, limits = zip(*sorted(trait.classes.items(), key=lambda item: item[1]), strict=True)
-        scores["class"] = np.array(names)[np.searchsorted(limits[:-1], scores["predicted"])]
+        scores["class"] = classes(scores["predicted"], trait.classes)
     return scores
+
+
+def ranks(standardised: pd.Series, trait: TraitOptions, digits: int = 9) -> pd.Series:
+    """1 is the best. Duplicates tie exactly, and go by their order."""
+    return standardised.round(digits).rank(method="first", ascending=trait.direction == "lower")
+
+
+def classes(predicted: pd.Series, upper_limits: Mapping[str, float]) -> np.ndarray:
+    names, limits = zip(*sorted(upper_limits.items(), key=lambda item: item[1]), strict=True)
+    return np.array(names)[np.searchsorted(limits[:-1], predicted)]

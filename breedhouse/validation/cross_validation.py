@@ -57,19 +57,19 @@ def _predict(predictor: Predictor, training: TrainingSet, task: _Task) -> list[p
     fitted = predictor.fit(training, task.trait, flags, task.variances)
     if not fitted.converged:
         raise NotEnoughDataError("REML found no maximum.")
-    gebv = np.zeros(training.panel.n_clones)
-    gebv[training.grown.columns] = fitted.predict(training.grown)
+    gebv = pd.Series(fitted.predict(training.grown), training.grown.clones)
     plots = training.plots[task.trait]
-    typed = plots.loc[flags & (plots["clone_index"] >= 0), ["institute", "clone_index", "value"]]
-    levels = (typed["value"] - gebv[typed["clone_index"]]).groupby(typed["institute"]).mean()
+    return [held_out_rows(task.trait, f, plots, gebv, refits_variances=task.variances is None) for f in task.folds]
 
-    def scored(fold: Fold) -> pd.DataFrame:
-        own = gebv[training.panel.index.get_indexer(fold.tested["clone"])]
-        predicted = own + fold.tested["institute"].map(levels).fillna(levels.mean())
-        about = {"trait": task.trait, "scheme": fold.scheme, "fold": fold.name}
-        return fold.tested.assign(gebv=own, predicted=predicted, refits_variances=task.variances is None, **about)
 
-    return [scored(fold) for fold in task.folds]
+def held_out_rows(trait: str, fold: Fold, plots: pd.DataFrame, gebv: pd.Series, *, refits_variances: bool) -> pd.DataFrame:
+    """A fold's tested clones with their GEBVs. `predicted` adds their institute's level in the training plots."""
+    typed = plots.loc[fold.train & (plots["clone_index"] >= 0), ["institute", "clone", "value"]]
+    levels = (typed["value"] - typed["clone"].map(gebv).fillna(0)).groupby(typed["institute"]).mean()
+    own = fold.tested["clone"].map(gebv).fillna(0)
+    predicted = own + fold.tested["institute"].map(levels).fillna(levels.mean())
+    about = {"trait": trait, "scheme": fold.scheme, "fold": fold.name}
+    return fold.tested.assign(gebv=own, predicted=predicted, refits_variances=refits_variances, **about)
 
 
 def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[pd.DataFrame, ...]:

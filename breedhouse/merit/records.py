@@ -1,0 +1,67 @@
+"""What merit is fitted to: each clone's adjusted mean in each trial."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.trials.analysis.stage_one import TRIAL
+
+MIN_CLONES = 5
+COLUMNS = (*TRIAL, "trait", "clone", "n_plots", "mean", "variance")
+"""Of a table of means. `variance` is NaN where a trial has no replicates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """One trait. Each array has a value per record."""
+
+    y: np.ndarray
+    clone: np.ndarray
+    trial: np.ndarray
+    """A number that is the same for every trait."""
+    known: np.ndarray
+    """The error variance from stage one; all 0 where no trial has one."""
+    n_plots: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Records":
+        return Records(*(getattr(self, column.name)[kept] for column in fields(self)))
+
+    @property
+    def clones(self) -> np.ndarray:
+        return np.unique(self.clone)
+
+    @property
+    def has_repeated_clones(self) -> bool:
+        return len(self.clones) < len(self.clone)
+
+    @property
+    def spread(self) -> float:
+        """The variance within trials; 0 if they hold no comparison."""
+        freedom = len(self.y) - len(np.unique(self.trial))
+        deviations = self.y - pd.Series(self.y).groupby(self.trial).transform("mean").to_numpy()
+        varies = freedom and np.abs(deviations).max() > 1e-12 * np.abs(self.y).max()
+        return float(deviations @ deviations / freedom) if varies else 0.0
+
+
+def records_of(means: pd.DataFrame, clones: pd.Index) -> Records:
+    """From one trait's means, which have their trial's `number`.
+
+    Where only some trials have an error variance, the others take the largest that is usual. A trial in which every
+    clone has the same value says nothing, and is left out.
+    """
+    if means["mean"].nunique() == 1:
+        raise NotEnoughDataError("Every plot has the same value.")
+    by_trial = means.groupby("number")["mean"]
+    means = means[by_trial.transform("max") > by_trial.transform("min")]
+    if (count := means["clone"].nunique()) < MIN_CLONES:
+        raise NotEnoughDataError(f"Only {count} clones differ from others in their trial; {MIN_CLONES} are needed.")
+    known = means["variance"].fillna(means["variance"].quantile(0.9)).fillna(0)
+    return Records(
+        means["mean"].to_numpy(float),
+        clones.get_indexer(means["clone"]),
+        means["number"].to_numpy(),
+        known.to_numpy(float),
+        means["n_plots"].to_numpy(),
+    )
