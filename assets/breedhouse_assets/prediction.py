@@ -4,11 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.parallel import attempts
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import Description, Predictor, doubt_about
@@ -18,10 +16,11 @@ from breedhouse.trials.options import TraitOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
-from breedhouse_assets.panels import imputed_panel, institute_panels
 from breedhouse_assets.training import (
+    PER_ANY_TRAINING,
     TRAINING_TABLES,
     chosen_predictors,
+    panels_with_other_clones,
     read_training_set,
     stored_variances,
     unused_by_predictors,
@@ -29,12 +28,12 @@ from breedhouse_assets.training import (
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import prediction as t
-from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONES
+from breedhouse_warehouse.tables.merit import MERIT_VARIANCES
 
 
 @table_asset(
-    *(t.MODELS, t.VARIANCE_COMPONENTS, t.MARKER_EFFECTS, t.MODEL_TESTS, t.MODEL_INTERCEPTS),
+    *(t.MODELS, t.GEBV_VARIANCES, t.MARKER_EFFECTS, t.MODEL_TESTS, t.MODEL_INTERCEPTS),
     reads=TRAINING_TABLES,
     per=PER_TRAINING,
     checks={"models_rank_clones": "Every fit converged and found genetic variance."},
@@ -65,7 +64,7 @@ def fit_models(work: Work) -> Rows:
 
 @table_asset(
     t.GEBV,
-    reads=[t.MODELS, t.VARIANCE_COMPONENTS, t.MODEL_INTERCEPTS, CLONES, *TRAINING_TABLES],
+    reads=[t.MODELS, t.GEBV_VARIANCES, t.MODEL_INTERCEPTS, CLONES, *TRAINING_TABLES],
     per=PER_TRAINING,
     unused=unused_by_predictors,
 )
@@ -75,7 +74,7 @@ def score_clones(work: Work) -> Rows:
     traits = work.named_options(TraitOptions, "direction", "classes")
     predictors = chosen_predictors(work)
     training, _ = read_training_set(work, predictors)
-    others = _panels_with_other_clones(work, training.panel.clones)
+    others = panels_with_other_clones(work, training.panel.clones)
     homes = work.read(CLONES, "clone", "institute", is_genotyped=True).set_index("clone")["institute"]
 
     rows = []
@@ -100,6 +99,12 @@ def score_clones(work: Work) -> Rows:
     return {t.GEBV: rows}
 
 
+@table_asset(t.VARIANCE_COMPONENTS, reads=[t.GEBV_VARIANCES, MERIT_VARIANCES], per=PER_ANY_TRAINING)
+def list_variances(work: Work) -> Rows:
+    """Sets the variances of `merit` beside those of the other models."""
+    return {t.VARIANCE_COMPONENTS: [work.read(table, **work.part) for table in (t.GEBV_VARIANCES, MERIT_VARIANCES)]}
+
+
 def _fit(predictor: Predictor, training: TrainingSet, trait: str) -> Description:
     return predictor.fit(training, trait).describe()
 
@@ -107,16 +112,8 @@ def _fit(predictor: Predictor, training: TrainingSet, trait: str) -> Description
 def _as_tables(model: Description) -> dict[Table, pd.DataFrame]:
     return {
         t.MODELS: pd.DataFrame([model.summary]),
-        t.VARIANCE_COMPONENTS: model.variances,
+        t.GEBV_VARIANCES: model.variances,
         t.MODEL_TESTS: model.tests,
         t.MODEL_INTERCEPTS: model.intercepts.rename_axis("institute").reset_index(name="intercept"),
         t.MARKER_EFFECTS: model.effects,
-    }
-
-
-def _panels_with_other_clones(work: Work, known: np.ndarray) -> dict[str, Genotypes]:
-    return {
-        name: imputed_panel(work, name, common=False)
-        for name in institute_panels(work)
-        if not work.read(PANEL_CLONES, "clone", panel=name, left_out=None)["clone"].isin(known).all()
     }

@@ -1,27 +1,60 @@
-"""Reads what a predictor is trained on, and the variances of its stored fits."""
+"""Reads what a predictor is trained on, the variances of its stored fits, and the folds that all models share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
+from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.models import predictor
 from breedhouse.prediction.options import MODEL_NAMES, ModelOptions
 from breedhouse.prediction.protocol import Predictor, Variances
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.trials.analysis.design import FACTORS
-from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stage_one import TRIAL
-from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel
+from breedhouse.validation.folds import Fold, Splitter
+from breedhouse.validation.options import Scheme, ValidationOptions
+from breedhouse.validation.phenotypes import plot_heritability
+from breedhouse_assets.framework.partitions import TRAINING_SETS, Partitions
+from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, institute_panels
+from breedhouse_assets.stage_one import plots_for_stage_one
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import Settings
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.diversity import CLUSTERS, DUPLICATES
+from breedhouse_warehouse.tables.genotypes import PANEL_CLONES, PANELS
 from breedhouse_warehouse.tables.ld_blocks import LD_BLOCK_MARKERS
-from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
+from breedhouse_warehouse.tables.prediction import GEBV_VARIANCES
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
+from breedhouse_warehouse.tables.validation import GEBV_HELD_OUT
 
 PLOT_COLUMNS = (*TRIAL, *FACTORS, "trait", "value", "label", "file", "line")
 TRAINING_TABLES = (OBSERVATIONS, *IMPUTED_TABLES, LD_BLOCK_MARKERS)
+FOLD_TABLES = (DUPLICATES, CLUSTERS)
+
+
+def _any_training_sets(work: Work) -> list[tuple[str, ...]]:
+    institutes = set(work.distinct(OBSERVATIONS, "institute")["institute"])
+    names = {*institutes, *work.distinct(PANELS, "panel")["panel"]}
+    if len(institutes) > 1:
+        names.add(JOINT)
+    return [(name,) for name in sorted(names, key=lambda name: (name == JOINT, name))]
+
+
+PER_ANY_TRAINING = Partitions(TRAINING_SETS, ("training",), (PANELS, OBSERVATIONS), _any_training_sets)
+"""Also the training sets that have plots and no DNA."""
+
+
+def own_rows(training: str) -> dict[str, str]:
+    """The filter for a training set's plots."""
+    return {} if training == JOINT else {"institute": training}
+
+
+def chosen_traits(work: Work) -> dict[str, list[str]]:
+    """The filter for `traits` under [model]."""
+    traits = work.options(ModelOptions, "traits").traits
+    return {"trait": list(traits)} if traits else {}
 
 
 def chosen_predictors(work: Work) -> dict[str, Predictor]:
@@ -36,9 +69,8 @@ def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[
     """The training set `work.key`, and the reason for each trait that cannot be modelled on it."""
     options = work.options(ModelOptions, "min_clones", "environment")
     panel = imputed_panel(work, work.key, common=True)
-    observations = work.read(OBSERVATIONS, *PLOT_COLUMNS, **({} if work.key == JOINT else {"institute": work.key}))
+    observations, stage_one = plots_for_stage_one(work, *PLOT_COLUMNS, **own_rows(work.key), **chosen_traits(work))
     plots, unusable = trait_plots(observations, panel, options.min_clones, pooled=work.key == JOINT)
-    stage_one = work.options(TrialAnalysisOptions, "outlier_limit", "min_residual_df")
     ld_blocks: pd.DataFrame | None = None
     if _any_uses_ld_blocks(predictors):
         ld_blocks = work.read(LD_BLOCK_MARKERS, "block", "marker", panel=work.key)
@@ -47,8 +79,43 @@ def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[
 
 def stored_variances(work: Work, model: str) -> dict[str, Variances]:
     """By trait."""
-    rows = work.read(VARIANCE_COMPONENTS, "trait", "term", "variance", model=model, training=work.key)
+    rows = work.read(GEBV_VARIANCES, "trait", "term", "variance", model=model, training=work.key)
     return {trait: own.set_index("term")["variance"].to_dict() for trait, own in rows.groupby("trait")}
+
+
+def panels_with_other_clones(work: Work, known: np.ndarray) -> dict[str, Genotypes]:
+    return {
+        name: imputed_panel(work, name, common=False)
+        for name in institute_panels(work)
+        if not work.read(PANEL_CLONES, "clone", panel=name, left_out=None)["clone"].isin(known).all()
+    }
+
+
+def folds_of(work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Scheme]) -> list[Fold]:
+    """Of one trait's plots on the training set `work.key`. A scheme that has none gets a note."""
+    if not schemes:
+        return []
+    where = {} if work.key == JOINT else {"panel": work.key}
+    duplicates = work.read(DUPLICATES, "panel", "clone_a", "clone_b", **where)
+    clusters = work.read(CLUSTERS, "clone", "cluster", panel=work.key).set_index("clone")["cluster"].astype("str")
+    environment = work.options(ModelOptions, "environment").environment
+    splitter = Splitter(plots, duplicates, clusters, environment, work.options(ValidationOptions))
+    folds = []
+    for scheme in dict.fromkeys(schemes):
+        with work.skipping(f"{subject} ({scheme})"):
+            folds += splitter.folds(scheme)
+    return folds
+
+
+def held_out_table(work: Work, predictions: pd.DataFrame, plots: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Held-out rows as they are stored, from each trait's plots."""
+    if predictions.empty:
+        return predictions
+    environment = work.options(ModelOptions, "environment").environment
+    traits = predictions["trait"].unique()
+    h2 = {trait: plot_heritability(plots[trait].query("clone_index >= 0"), environment) for trait in traits}
+    rows = predictions.assign(h2_phenotypic=predictions["trait"].map(h2))
+    return rows.filter([column.name for column in GEBV_HELD_OUT.columns])
 
 
 def _predictors(options: ModelOptions) -> dict[str, Predictor]:

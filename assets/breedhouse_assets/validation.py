@@ -8,15 +8,18 @@ from breedhouse.prediction.options import ModelOptions
 from breedhouse.validation.comparison import compare_effects, compare_gebvs
 from breedhouse.validation.cross_validation import cross_validate, summarise
 from breedhouse.validation.exchange import cross_institute_abilities, exchange_list
-from breedhouse.validation.folds import Fold, Splitter
 from breedhouse.validation.options import ComparisonOptions, ValidationOptions
-from breedhouse.validation.phenotypes import clone_means, plot_heritability
+from breedhouse.validation.phenotypes import clone_means
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.training import (
+    FOLD_TABLES,
+    PER_ANY_TRAINING,
     TRAINING_TABLES,
     chosen_predictors,
+    folds_of,
+    held_out_table,
     read_training_set,
     stored_variances,
     unused_by_predictors,
@@ -25,30 +28,27 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import validation as t
-from breedhouse_warehouse.tables.diversity import CLUSTERS, DUPLICATES
+from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import JOINT_MARKERS, MARKERS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
-from breedhouse_warehouse.tables.prediction import GEBV, MARKER_EFFECTS, MODELS, VARIANCE_COMPONENTS
+from breedhouse_warehouse.tables.prediction import GEBV, GEBV_VARIANCES, MARKER_EFFECTS, MODELS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 
 @table_asset(
-    *(t.CV_SUMMARY, t.CV_INSTITUTES, t.CV_FOLDS, t.CV_PREDICTIONS),
-    reads=[DUPLICATES, CLUSTERS, MODELS, VARIANCE_COMPONENTS, *TRAINING_TABLES],
+    t.GEBV_HELD_OUT,
+    reads=[MODELS, GEBV_VARIANCES, *FOLD_TABLES, *TRAINING_TABLES],
     per=PER_TRAINING,
     unused=unused_by_predictors,
 )
 def validate_models(work: Work) -> Rows:
-    """Hides some plots, fits each model again without them, and sees how well it foretells them."""
+    """Hides some plots, fits each model of `gebv` again without them, and foretells them."""
     predictors = chosen_predictors(work)
     training, _ = read_training_set(work, predictors)
-    folds = {trait: own for trait, plots in training.plots.items() if (own := _folds(work, trait, plots))}
-    h2_plot = {
-        trait: plot_heritability(training.plots[trait].query("clone_index >= 0"), training.environment)
-        for trait in folds
-    }
+    schemes = work.options(ValidationOptions).schemes
+    folds = {trait: own for trait, plots in training.plots.items() if (own := folds_of(work, trait, plots, schemes))}
 
-    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    rows = [pd.DataFrame()]
     for name, predictor in predictors.items():
         fitted = work.read(MODELS, "trait", "converged", model=name, **work.part).set_index("trait")["converged"]
         held = {trait: variances for trait, variances in stored_variances(work, name).items() if fitted[trait]}
@@ -57,24 +57,26 @@ def validate_models(work: Work) -> Rows:
         for trait, reason in failures:
             work.skip(f"{trait} ({name})", reason)
         if len(predictions):
-            kept = predictions[["trait", "scheme", "fold", "institute", "clone", "gebv", "phenotype"]]
+            rows.append(predictions.assign(model=name))
+    return {t.GEBV_HELD_OUT: held_out_table(work, pd.concat(rows, ignore_index=True), training.plots)}
+
+
+@table_asset(
+    *(t.CV_SUMMARY, t.CV_INSTITUTES, t.CV_FOLDS, t.CV_PREDICTIONS),
+    reads=[t.GEBV_HELD_OUT, t.MERIT_HELD_OUT],
+    per=PER_ANY_TRAINING,
+)
+def summarise_validation(work: Work) -> Rows:
+    """Measures how well each model, `merit` among them, foretold the hidden plots."""
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    for source in (t.GEBV_HELD_OUT, t.MERIT_HELD_OUT):
+        for name, predictions in work.read(source, **work.part).groupby("model"):
+            h2_plot = predictions.groupby("trait")["h2_phenotypic"].first().to_dict()
+            kept = predictions[[column.name for column in t.CV_PREDICTIONS.columns]]
             tables = (t.CV_PREDICTIONS, t.CV_FOLDS, t.CV_SUMMARY, t.CV_INSTITUTES)
             for table, frame in zip(tables, (kept, *summarise(predictions, h2_plot)), strict=True):
                 rows[table].append(frame.assign(model=name))
     return rows
-
-
-def _folds(work: Work, trait: str, plots: pd.DataFrame) -> list[Fold]:
-    options = work.options(ValidationOptions)
-    where = {} if work.key == JOINT else {"panel": work.key}
-    duplicates = work.read(DUPLICATES, "panel", "clone_a", "clone_b", **where)
-    clusters = work.read(CLUSTERS, "clone", "cluster", panel=work.key).set_index("clone")["cluster"].astype("str")
-    splitter = Splitter(plots, duplicates, clusters, work.options(ModelOptions, "environment").environment, options)
-    folds = []
-    for scheme in dict.fromkeys(options.schemes):
-        with work.skipping(f"{trait} ({scheme})"):
-            folds += splitter.folds(scheme)
-    return folds
 
 
 @table_asset(t.MODEL_COMPARISONS, t.EFFECT_COMPARISONS, reads=[GEBV, MARKER_EFFECTS, MARKERS, JOINT_MARKERS])

@@ -14,6 +14,7 @@ from breedhouse.graphs import linked_groups
 from breedhouse.merit.combination import PREDICTORS
 from breedhouse.merit.correlations import Pair, TraitSummary, correlations_among, estimate_pair, pair_of
 from breedhouse.merit.effects import marker_effects
+from breedhouse.merit.lists import NO_VARIANCE, UNINFORMED
 from breedhouse.merit.markers import Guests, Markers
 from breedhouse.merit.model import Helpers, Scores, TraitModel, fit_trait, summary_of
 from breedhouse.merit.pedigree import NO_LINKS
@@ -78,6 +79,7 @@ class Analysis:
             else:
                 self.models[trait], summaries[trait] = found
         self.traits = [trait for trait in self.models if trait not in auxiliary]
+        self.notes = [(trait, message) for trait, message in self.notes if trait not in auxiliary]
         self.pairs = dict(self._estimate_pairs(summaries, mapper))
 
     def correlations(self) -> pd.DataFrame:
@@ -96,7 +98,12 @@ class Analysis:
             theirs = records[name].clones
             room = MAX_MEANS if len(np.setdiff1d(theirs, own)) >= MIN_GAPS * len(own) else CHEAP_MEANS
             is_copy = any((pair := pair_of(self.pairs, name, other)) and pair.is_copy for other in chosen)
-            if len(theirs) and len(chosen) < MAX_HELPERS and n_means + is_informant[theirs].sum() <= room and not is_copy:
+            if (
+                len(theirs)
+                and len(chosen) < MAX_HELPERS
+                and n_means + is_informant[theirs].sum() <= room
+                and not is_copy
+            ):
                 chosen.append(name)
                 n_means += is_informant[theirs].sum()
         traits = {name: (records[name], self.models[name].variances) for name in chosen}
@@ -168,8 +175,8 @@ class Analysis:
         if population.markers:
             coverage[population.typed] = population.markers.coverage
         reasons = {
-            "No record says anything of it: it has no plots of this trait, and no relative that has.": ~is_informed,
-            "The clones do not differ in this trait by more than their errors.": not variances.total,
+            UNINFORMED: ~is_informed,
+            NO_VARIANCE: not variances.total,
             "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic.": (
                 variances.is_assumed
             ),

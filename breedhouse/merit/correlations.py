@@ -135,7 +135,9 @@ def _with_standard_error(fit: Fit) -> tuple[float, float]:
     with suppress(np.linalg.LinAlgError):
         information = fit._solver.likelihood(fit.values).information
         unit = np.sqrt(information.diagonal())
-        return r, float(np.sqrt(abs(2 * slopes / unit @ np.linalg.solve(information / np.outer(unit, unit), slopes / unit))))
+        return r, float(
+            np.sqrt(abs(2 * slopes / unit @ np.linalg.solve(information / np.outer(unit, unit), slopes / unit)))
+        )
     return r, np.nan
 
 

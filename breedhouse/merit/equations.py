@@ -232,7 +232,9 @@ class _Target:
 
     def __init__(self, equations: Equations, *, is_breeding: bool) -> None:
         self._equations = of = equations
-        self._sigmas = {t: s[0] for t, s in of._sigmas.items() if s[0].any() and (t in ADDITIVE_TERMS or not is_breeding)}
+        self._sigmas = {
+            t: s[0] for t, s in of._sigmas.items() if s[0].any() and (t in ADDITIVE_TERMS or not is_breeding)
+        }
         additive, other = of._unrelated_sigmas
         self._unrelated_sigma = (additive if is_breeding else additive + other)[0]
         names = ["share_of_dna"] if is_breeding else list(of._covariates)

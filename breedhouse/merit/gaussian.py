@@ -50,7 +50,9 @@ class GaussianKernel:
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
         diagonal = self._additive.diagonal
-        return np.maximum(diagonal[rows, None] + diagonal[self._clones] - 2 * self._additive.block(rows, self._clones), 0)
+        return np.maximum(
+            diagonal[rows, None] + diagonal[self._clones] - 2 * self._additive.block(rows, self._clones), 0
+        )
 
     def _similarities(self, distances: np.ndarray) -> np.ndarray:
         total = np.zeros(distances.shape)

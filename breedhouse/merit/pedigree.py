@@ -23,7 +23,9 @@ LEAST_MENDELIAN = 1e-6
 def sound_links(links: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     """Without the links that cannot be true, and (clone, note) for each fault."""
     is_own = links["clone"] == links["parent"]
-    notes = [(clone, "It is recorded as its own parent, which is ignored.") for clone in links["clone"][is_own].unique()]
+    notes = [
+        (clone, "It is recorded as its own parent, which is ignored.") for clone in links["clone"][is_own].unique()
+    ]
     links = links[~is_own]
     has_too_many = links.groupby("clone")["parent"].transform("size") > 2
     for clone, parents in links[has_too_many].groupby("clone")["parent"]:

@@ -151,7 +151,7 @@ class Population:
         return every
 
     def additive_effects(self, weights: np.ndarray) -> np.ndarray:
-        """M′·weights / scale, for a weight per clone: the marker effects whose sum is the markers' part of H·weights."""
+        """M′·weights / scale, for a weight per clone: the effects behind the markers' part of H·weights."""
         assert self.markers is not None
         return self._sums(self.markers.additive, self.on_typed(weights)) / self._additive[1]
 

@@ -78,7 +78,9 @@ def estimate(records: Records, population: Population) -> Variances:
     return plain
 
 
-def estimate_again(records: Records, population: Population, start: Variances, terms: Mapping[str, Kernel]) -> Variances:
+def estimate_again(
+    records: Records, population: Population, start: Variances, terms: Mapping[str, Kernel]
+) -> Variances:
     """A variance for each of the `terms`."""
     fit = _fit(_of_related(records, population), terms, {**start.genetic, "error": start.error}, population)
     if "additive" in fit.left_out or not fit.converged:
@@ -116,7 +118,10 @@ def _of_unrelated_clones(records: Records) -> Variances:
 
 
 def _fit(
-    records: Records, terms: Mapping[str, Kernel | None], start: Mapping[str, float], population: Population | None = None
+    records: Records,
+    terms: Mapping[str, Kernel | None],
+    start: Mapping[str, float],
+    population: Population | None = None,
 ) -> Fit:
     """Where no clone is in two trials, but the errors are known, the interaction is a part of the clone's own term."""
     if not len(records.y):

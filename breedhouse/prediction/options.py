@@ -27,7 +27,12 @@ class ModelOptions(Options):
     kinds: Annotated[tuple[ModelKind, ...], OneOrMore, Field(min_length=1)] | None = Field(
         default=None, examples=[("gblup",)]
     )
-    """The kinds to fit, such as `gblup`, `haplotype` and `two_stage`. Without this, every kind."""
+    """The kinds to fit, such as `gblup`, `haplotype` and `two_stage`. Without this, every kind. `merit` is
+    always fitted."""
+    traits: Annotated[tuple[str, ...], OneOrMore, Field(min_length=1)] | None = Field(
+        default=None, examples=[("root_yield", "dry_matter", "hcn")]
+    )
+    """The traits to model. Without this, every numeric trait."""
     environment: Annotated[tuple[EnvironmentPart, ...], OneOrMore] = ("trial", "rep")
     """What makes a level of the random environment term, within institute and season. `trial` includes its
     location. `[]` leaves the term out."""

@@ -27,15 +27,8 @@ def trait_plots(
     indexed = observations.assign(clone_index=panel.index.get_indexer(observations["clone"]))
     for trait, plots in indexed.groupby("trait"):
         typed = plots[plots["clone_index"] >= 0]
-        labels = typed[typed["value"].isna()]
-        if plots["value"].isna().all():
-            unusable[trait] = "Its values are text, not numbers."
-        elif len(labels):
-            first = labels.iloc[0]
-            unusable[trait] = (
-                f"It mixes numbers with text, such as {first['label']!r} in {first['file']}, line {first['line']}. "
-                f'Correct the file, or give that text a number or "missing" in `labels` under [traits.{trait}].'
-            )
+        if problem := text_problem(trait, plots, typed):
+            unusable[trait] = problem
         elif (count := typed["clone"].nunique()) < min_clones:
             unusable[trait] = f"Only {count} genotyped clones have values; {min_clones} are needed."
         elif typed["value"].nunique() == 1:
@@ -47,6 +40,19 @@ def trait_plots(
                 plots[plots["value"].notna()].drop(columns=_FOR_MESSAGES, errors="ignore").reset_index(drop=True)
             )
     return usable, unusable
+
+
+def text_problem(trait: str, plots: pd.DataFrame, used: pd.DataFrame) -> str | None:
+    """Why a trait's `plots` cannot be modelled as numbers, if those that would be `used` hold text."""
+    if plots["value"].isna().all():
+        return "Its values are text, not numbers."
+    if len(labels := used[used["value"].isna()]):
+        first = labels.iloc[0]
+        return (
+            f"It mixes numbers with text, such as {first['label']!r} in {first['file']}, line {first['line']}. "
+            f'Correct the file, or give that text a number or "missing" in `labels` under [traits.{trait}].'
+        )
+    return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,9 @@ def _predict(predictor: Predictor, training: TrainingSet, task: _Task) -> list[p
     return [held_out_rows(task.trait, f, plots, gebv, refits_variances=task.variances is None) for f in task.folds]
 
 
-def held_out_rows(trait: str, fold: Fold, plots: pd.DataFrame, gebv: pd.Series, *, refits_variances: bool) -> pd.DataFrame:
+def held_out_rows(
+    trait: str, fold: Fold, plots: pd.DataFrame, gebv: pd.Series, *, refits_variances: bool
+) -> pd.DataFrame:
     """A fold's tested clones with their GEBVs. `predicted` adds their institute's level in the training plots."""
     typed = plots.loc[fold.train & (plots["clone_index"] >= 0), ["institute", "clone", "value"]]
     levels = (typed["value"] - typed["clone"].map(gebv).fillna(0)).groupby(typed["institute"]).mean()

@@ -79,7 +79,9 @@ class _KroneckerSolution(Solution):
         super().__init__(solver.model, values)
         self._solver = solver
         places = solver.model.places
-        blocks = np.sum([sizes[:, None, None] * t.sigma(values[places[t]]) for t, sizes in solver.sizes.items()], axis=0)
+        blocks = np.sum(
+            [sizes[:, None, None] * t.sigma(values[places[t]]) for t, sizes in solver.sizes.items()], axis=0
+        )
         roots = np.linalg.cholesky(blocks)
         self._inverses = np.linalg.inv(blocks)
         self._solved_design = self._inverses @ solver.design

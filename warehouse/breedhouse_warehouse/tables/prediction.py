@@ -1,5 +1,7 @@
 """Fitted models and breeding values."""
 
+from dataclasses import replace
+
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, MARKER, MODEL, TRAINING, TRAIT
 
@@ -38,7 +40,11 @@ VARIANCE_COMPONENTS = Table(
         TRAIT,
         MODEL,
         TRAINING,
-        text("term", "Such as `genetic`, `environment`, `interaction` (clone × trial) or `residual`."),
+        text(
+            "term",
+            "Such as `genetic`, `environment`, `interaction` (clone × trial) or `residual`. The genetic terms of "
+            "`merit` are `additive` and `large_loci`, which are passed on, and `dominance` and `rest`.",
+        ),
         real("variance", "The REML estimate, in the trait's unit squared. It may be exactly 0."),
         real(
             "se",
@@ -46,6 +52,12 @@ VARIANCE_COMPONENTS = Table(
             nullable=True,
         ),
     ),
+)
+
+GEBV_VARIANCES = replace(
+    VARIANCE_COMPONENTS,
+    name="gebv_variances",
+    row="The rows of `variance_components` that are of the models of `gebv`.",
 )
 
 MODEL_TESTS = Table(

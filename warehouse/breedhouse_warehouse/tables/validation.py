@@ -67,16 +67,41 @@ CV_FOLDS = Table(
     columns=(TRAIT, MODEL, TRAINING, SCHEME, FOLD, *COUNTS, ABILITY, POOLED, ACCURACY, BIAS),
 )
 
+HELD_OUT_VALUE = real("gebv", "Its breeding value from a fit without the tested plots; for `merit`, its clone value.")
+PHENOTYPE = real("phenotype", "The mean of the tested plots, less the intercept and the environment effects.")
+
 CV_PREDICTIONS = Table(
     "cv_predictions",
     "One clone's prediction in the fold that tests it.",
     key=(*MODEL_KEY, "scheme", "institute", "clone"),
     columns=(
         *(TRAIT, MODEL, TRAINING, SCHEME, FOLD, TESTED_AT, CLONE),
-        real("gebv", "Its breeding value from a fit without the tested plots."),
-        real("phenotype", "The mean of the tested plots, less the intercept and the environment effects."),
+        HELD_OUT_VALUE,
+        PHENOTYPE,
     ),
 )
+
+
+def _held_out_table(name: str, models: str) -> Table:
+    return Table(
+        name,
+        f"A row of `cv_predictions` of {models}, with all that the summaries need.",
+        key=CV_PREDICTIONS.key,
+        columns=(
+            *CV_PREDICTIONS.columns,
+            text("genotype", "The first name among the clone and its likely duplicates."),
+            real("predicted", "`gebv` plus the level of the institute's training plots."),
+            real("intercept", "What was taken from `phenotype`."),
+            real("h2_mean", "The heritability of `phenotype`.", nullable=True),
+            real("h2_plot", "That of one plot of the institute.", nullable=True),
+            real("h2_phenotypic", "That of one plot of the training set.", nullable=True),
+            flag("refits_variances", "False if the fold took the variances of the whole fit."),
+        ),
+    )
+
+
+GEBV_HELD_OUT = _held_out_table("gebv_held_out", "the models of `gebv`")
+MERIT_HELD_OUT = _held_out_table("merit_held_out", "`merit`")
 
 PAIR_KEY = ("trait", "model_a", "training_a", "model_b", "training_b")
 PAIR = (

@@ -4,7 +4,7 @@ from breedhouse_warehouse.declare import View, integer, real, text
 from breedhouse_warehouse.tables.common import INSTITUTE, MODEL, PANEL, TRAINING, TRAIT
 from breedhouse_warehouse.tables.ld_blocks import LD_BLOCKS
 from breedhouse_warehouse.tables.prediction import GEBV, MODELS
-from breedhouse_warehouse.tables.validation import CV_SUMMARY
+from breedhouse_warehouse.tables.validation import CV_FOLDS, CV_SUMMARY
 
 LD_BLOCK_SUMMARY = View(
     "ld_block_summary",
@@ -49,6 +49,32 @@ ACCURACY_RECOVERED = View(
             other.n_markers / gblup.n_markers AS model_size
         FROM tested other JOIN tested gblup USING (trait, training)
         WHERE gblup.model = 'gblup' AND other.model <> 'gblup'
+    """,
+)
+
+MERIT_GAINS = View(
+    "merit_gains",
+    "`merit` against one other model, on the same random folds.",
+    sources=(CV_FOLDS,),
+    columns=(
+        TRAIT,
+        TRAINING,
+        MODEL,
+        real("predictive_ability", "The other model's, under `kfold`."),
+        real("predictive_ability_merit", "That of `merit`."),
+        real("gain", "The mean over the folds of the second less the first."),
+        real("gain_se", "Its standard error, allowing for the folds' shared training clones.", nullable=True),
+    ),
+    sql="""
+        WITH folds AS (FROM cv_folds WHERE scheme = 'kfold' AND predictive_ability IS NOT NULL)
+        SELECT trait, training, other.model, avg(other.predictive_ability) AS predictive_ability,
+            avg(ours.predictive_ability) AS predictive_ability_merit,
+            avg(ours.predictive_ability - other.predictive_ability) AS gain,
+            stddev(ours.predictive_ability - other.predictive_ability)
+                * sqrt(1 / count(*) + 1 / nullif(count(*) - 1, 0)) AS gain_se
+        FROM folds other JOIN folds ours USING (trait, training, fold)
+        WHERE ours.model = 'merit' AND other.model <> 'merit'
+        GROUP BY trait, training, other.model
     """,
 )
 
