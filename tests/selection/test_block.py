@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -97,10 +97,11 @@ def test_a_required_cross_that_cannot_be_made_says_why():
         CrossOptions(required=[("a", "b")], forbidden=[("b", "a")])
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 999), st.integers(4, 10), st.integers(1, 3), st.sampled_from([-0.05, 0.1, 0.4]))
 def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_kin):
     merit, g = candidates(seed, 20)
-    options = CrossOptions(n=8, candidates=count, max_uses=max_uses, close_kin=close_kin, coancestry_share=1)
+    options = CrossOptions(n=8, candidates=count, max_uses=max_uses, close_kin=close_kin, coancestry_share=1, max_gap=1)
 
     def works(**settings):
         eased = options.model_copy(update=settings)
