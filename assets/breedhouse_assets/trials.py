@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from breedhouse.formats.scales import is_scale_table
 from breedhouse.formats.trials import read_trials, trial_name_of
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.targets import traits_with_text
@@ -17,14 +18,16 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import per_institute, per_season
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Landed, Reading, read_landed
+from breedhouse_assets.scales import scale_reading, with_server_ranges
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables import trials as t
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
+from breedhouse_warehouse.tables.scales import TRAIT_SCALES
 
 READ = (t.PLOT_RECORDS, t.PLOT_VALUES, t.TRAIT_HEADERS, t.TRIAL_SYNONYMS, t.TRIAL_PARENTS, t.TRIAL_DIGESTS)
 
 
-@table_asset(t.TRIAL_FILES, *READ, per=per_institute("trials"), checks=FILE_CHECKS)
+@table_asset(t.TRIAL_FILES, *READ, TRAIT_SCALES, per=per_institute("trials"), checks=FILE_CHECKS)
 def read_trial_files(work: Work) -> Rows:
     """Reads an institute's trial sheets. One file may span many seasons, so the seasons are only known after this."""
     own = work.options_for(InstituteOptions, work.key, "columns", "encoding")
@@ -33,6 +36,8 @@ def read_trial_files(work: Work) -> Rows:
     exclusions = {name: exclusion for name, exclusion in exclusions.items() if exclusion.column}
 
     def read(landed: Landed) -> Reading:
+        if is_scale_table(landed.path):
+            return scale_reading(landed)
         found = read_trials(
             landed.path,
             season=landed.folder,
@@ -46,7 +51,8 @@ def read_trial_files(work: Work) -> Rows:
         frames = (found.rows, found.values, found.traits, found.synonyms, found.parents, digests)
         return Reading(dict(zip(READ, frames, strict=True)), found.rows_read, found.doubts)
 
-    return read_landed(work, "trials", t.TRIAL_FILES, READ, read, depends_on=lambda _: (own, headers, exclusions))
+    tables = (*READ, TRAIT_SCALES)
+    return read_landed(work, "trials", t.TRIAL_FILES, tables, read, depends_on=lambda _: (own, headers, exclusions))
 
 
 @table_asset(
@@ -66,7 +72,7 @@ def find_repeated_trials(work: Work) -> Rows:
 
 @table_asset(
     *(t.OBSERVATIONS, t.SET_ASIDE, t.TRIAL_SUMMARY, t.FILE_NOTES, t.FORMULA_DISAGREEMENTS),
-    reads=[t.PLOT_RECORDS, t.PLOT_VALUES, t.TRAIT_HEADERS, t.REPEATED_TRIALS, CLONE_NAMES],
+    reads=[t.PLOT_RECORDS, t.PLOT_VALUES, t.TRAIT_HEADERS, t.REPEATED_TRIALS, TRAIT_SCALES, CLONE_NAMES],
     per=per_season(t.PLOT_RECORDS),
     checks={
         "values_are_in_range": "Every value lies within its trait's `range`.",
@@ -82,6 +88,7 @@ def check_plots(work: Work) -> Rows:
     institute, name = work.part["institute"], work.part["season"]
     traits = work.named_options(TraitOptions, "range", "labels", "formula")
     with_ids = work.distinct(t.TRAIT_HEADERS, "institute", "trait", "ontology_id", has_id=True)
+    renamed = common_names(with_ids, traits)
     at_home = {"institute": institute, "same_institute": institute}
     arriving = work.read(t.REPEATED_TRIALS, same_season=name, **at_home)
     twins = pd.concat([arriving, work.read(t.REPEATED_TRIALS, season=name, **at_home)]).drop_duplicates()
@@ -91,8 +98,8 @@ def check_plots(work: Work) -> Rows:
         work.read(t.PLOT_RECORDS, **own),
         work.read(t.PLOT_VALUES, *ROW, "column_number", "trait", "value", "label", **own),
         clones=work.distinct(CLONE_NAMES, "name", "clone", source="trials", **own).set_index("name")["clone"],
-        traits=traits,
-        renamed=common_names(with_ids, traits),
+        traits=with_server_ranges(work, traits, renamed),
+        renamed=renamed,
         exclusions=of_institute(work.named_options(ExclusionOptions), institute),
         keeps_text=traits_with_text(work.options(NirsOptions, "categorical", "cooking_minutes", "coarse_minutes")),
         twins=(name, twins),

@@ -56,11 +56,18 @@ class Calls:
         if self._has_pairs and self._has_bare_numbers:
             cause = "some calls are pairs of alleles and others single numbers, which may be alleles or dosages"
             raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")
-        has_dosages = any(dosage != "." for _, dosage in self._spellings)
-        cells = [f"{genotype}:{dosage}" if has_dosages else genotype for genotype, dosage in self._spellings]
+        if all(dosage == "." for _, dosage in self._spellings):
+            keys = b"GT"
+            cells = [genotype for genotype, _ in self._spellings]
+        elif self._has_pairs:
+            keys = b"GT:DS"
+            cells = [":".join(spelling) for spelling in self._spellings]
+        else:
+            keys = b"DS"
+            cells = [dosage for _, dosage in self._spellings]
         encoded = np.array([cell.encode() for cell in cells], object)
         for codes in self.codes:
-            yield b"\t".join([b"GT:DS" if has_dosages else b"GT", *encoded[codes]])
+            yield b"\t".join([keys, *encoded[codes]])
 
     def _code(self, spelling: tuple[str, str]) -> int:
         if spelling not in self._code_of:

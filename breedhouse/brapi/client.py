@@ -156,7 +156,7 @@ class Client:
                 raise _PassingError(path, f"the server sent {kind} in place of BrAPI's JSON (is `url` right?)")
             result = {}
         kept = {"result": result, "pagination": metadata.get("pagination")}
-        if self._holds_token(json.dumps(kept)):
+        if self._token and self._holds_token(json.dumps(kept)):
             raise ServerError(path, "the reply repeats the token, so none of it is kept", "Tell the server's keepers")
         return is_ready, wait, kept
 

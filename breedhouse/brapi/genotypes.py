@@ -96,7 +96,7 @@ def _add_matrix(matrix: AlleleMatrix, calls: Calls) -> None:
         raise ServerError("allelematrix", "a page has no genotypes, though the set has more")
     if any(list(map(len, layer)) != shape for layer in layers.values()):
         raise ServerError("allelematrix", "a matrix has not a row per variant and a column per call set")
-    blank = [[None] * width for width in shape]
+    blank: list[list[str | None]] = [[None] * width for width in shape]
     rows = zip(matrix.variant_db_ids, layers.get("GT", blank), layers.get("DS", blank), strict=True)
     for variant_id, genotypes, dosages in rows:
         cells = [(genotype or "", dosage or "") for genotype, dosage in zip(genotypes, dosages, strict=True)]

@@ -1,14 +1,20 @@
 """Clones and all their ancestors, as a table for `germplasm/`."""
 
+import csv
+from collections import Counter
 from collections.abc import Collection
+from pathlib import Path
 
 from breedhouse.brapi.client import ServerError
 from breedhouse.brapi.folder import as_csv
 from breedhouse.brapi.paging import MAX_ROWS, Lookup
 from breedhouse.brapi.records import Germplasm, Parent, PedigreeNode
+from breedhouse.identity.names import name_key
 
 MAX_GENERATIONS = 100
+_ID = "brapi_id"
 _PASSPORT = {
+    _ID: "id",
     "accession_number": "accession_number",
     "origin_country": "country_of_origin_code",
     "holding_institute": "institute_name",
@@ -24,6 +30,14 @@ def find_germplasm(lookup: Lookup, ids: Collection[str]) -> dict[str, Germplasm]
     if found is None:
         raise ServerError("germplasm", "the server does not offer this call", "Land a table of pedigrees by hand")
     return found
+
+
+def landed_ids(path: Path) -> set[str]:
+    """The clones of the last pull. They stay, also when their study fails or their genotypes are no longer pulled."""
+    if not path.is_file():
+        return set()
+    with path.open(encoding="utf-8", errors="replace", newline="") as table:
+        return {row[_ID] for row in csv.DictReader(table) if row.get(_ID)}
 
 
 def fetch_germplasm(lookup: Lookup, ids: Collection[str]) -> bytes:
@@ -45,18 +59,30 @@ def fetch_germplasm(lookup: Lookup, ids: Collection[str]) -> bytes:
     if not clones:
         raise ServerError("germplasm", "the server gave none of the clones that its studies name")
 
+    synonyms = _own_synonyms(clones)
     rows = []
     for clone in sorted(clones.values(), key=lambda clone: (clone.germplasm_name, clone.id)):
         if clone.id in nodes:
             parent_names = [_parent(nodes[clone.id].parents, types, clones) for types in (_FEMALE, _MALE)]
         else:
             parent_names = _from_string(clone.pedigree)
-        spellings = {synonym if isinstance(synonym, str) else synonym.synonym for synonym in clone.synonyms}
-        first, *others = sorted(spellings - {"", clone.germplasm_name}) or [""]
+        first, *others = synonyms[clone.id] or [""]
         passport = [getattr(clone, field) for field in _PASSPORT.values()]
         rows.append([clone.germplasm_name, first, *parent_names, *passport])
         rows += [[clone.germplasm_name, synonym, "", "", *[""] * len(passport)] for synonym in others]
     return as_csv([["germplasmName", "synonym", "female_parent", "male_parent", *_PASSPORT], *rows])
+
+
+def _own_synonyms(clones: dict[str, Germplasm]) -> dict[str, list[str]]:
+    """Without those that another clone has as its name or synonym: as aliases they would merge the two."""
+    listed = {key: clone.other_names for key, clone in clones.items()}
+    claims = Counter(
+        claimed for key, own in listed.items() for claimed in set(map(name_key, {clones[key].germplasm_name, *own}))
+    )
+    return {
+        key: sorted(synonym for synonym in own - {clones[key].germplasm_name} if claims[name_key(synonym)] == 1)
+        for key, own in listed.items()
+    }
 
 
 def _parent(parents: Collection[Parent], types: Collection[str], clones: dict[str, Germplasm]) -> str:

@@ -52,7 +52,7 @@ class Journal:
         shutil.rmtree(self._pages / path.name, ignore_errors=True)
 
     def note_germplasm(self, path: Path, ids: Collection[str]) -> None:
-        """The clones of a file. They outlast the pull, so that a study that fails next time keeps its pedigrees."""
+        """The clones of a file, whose germplasm is fetched last, perhaps by a later pull."""
         _write(self._folder / "germplasm" / f"{path.name}.gz", sorted(set(ids) - {""}))
 
     def germplasm_of(self, path: Path) -> list[str]:

@@ -89,10 +89,11 @@ def by_id(
 
 
 class Lookup:
-    """Finds records by id: by a search, or in the whole listing on a server that has no such search."""
+    """Finds records by id, each once: by a search, or in the whole listing on a server that has no such search."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._found: dict[str, dict[str, Any]] = {}
         self._whole: dict[str, dict[str, Any] | None] = {}
 
     def find(
@@ -101,7 +102,9 @@ class Lookup:
         """None if the server offers neither."""
         if entity not in self._whole:
             try:
-                return by_id(self._client, kind, entity, field, ids, **query)
+                found = self._found.setdefault(entity, {})
+                found |= by_id(self._client, kind, entity, field, set(ids) - found.keys(), **query)
+                return {key: found[key] for key in ids if key in found}
             except NotOfferedError:
                 self._whole[entity] = self._listed(kind, entity, query)
         whole = self._whole[entity]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from breedhouse.brapi.client import Client, GaveUpError, NotOfferedError, ServerError, ToldToWaitError, UnreachableError
 from breedhouse.brapi.folder import land, land_download, safe_name
 from breedhouse.brapi.genotypes import fetch_variant_set
-from breedhouse.brapi.germplasm import fetch_germplasm
+from breedhouse.brapi.germplasm import fetch_germplasm, landed_ids
 from breedhouse.brapi.journal import Journal
 from breedhouse.brapi.paging import Lookup, RecordT, listing
 from breedhouse.brapi.records import Program, Season, Study, Variable, VariantSet
@@ -132,7 +132,7 @@ class Pull:
         return land(path, [scale_table(variables)]) if variables else None
 
     def _pull_study(self, study: Study, catalogue: Catalogue, path: Path) -> bool | None:
-        table, germplasm_ids = fetch_study(self._client, study, catalogue)
+        table, germplasm_ids = fetch_study(self._client, self._lookup, study, catalogue)
         if table is None:
             return None
         self._journal.note_germplasm(path, germplasm_ids)
@@ -148,13 +148,13 @@ class Pull:
 
     def _pull_germplasm(self, path: Path) -> bool | None:
         files = [*self._trials.glob("study-*.csv"), *self._genotypes.glob("set-*.vcf.gz")]
-        ids = {key for file in files for key in self._journal.germplasm_of(file)}
+        ids = {key for file in files for key in self._journal.germplasm_of(file)} | landed_ids(path)
         return land(path, [fetch_germplasm(self._lookup, ids)]) if ids else None
 
 
 def _chosen(records: Sequence[Any], field: str, names: Sequence[str], setting: str) -> list[Any]:
     """The records that a setting names, in any letter case, or else gives by id."""
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for name in names:
         found = [record for record in records if getattr(record, field).casefold() == name.casefold()]
         found = found or [record for record in records if record.id == name]

@@ -161,6 +161,10 @@ class Germplasm(Record):
     institute_name: str = ""
     species: str = ""
 
+    @property
+    def other_names(self) -> set[str]:
+        return {synonym if isinstance(synonym, str) else synonym.synonym for synonym in self.synonyms} - {""}
+
 
 class Parent(Record):
     germplasm_db_id: str = ""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from breedhouse.brapi.client import Client, ServerError
 from breedhouse.brapi.folder import as_csv
-from breedhouse.brapi.paging import listing
-from breedhouse.brapi.records import Observation, Position, Season, Study, Unit, Variable
+from breedhouse.brapi.paging import Lookup, listing
+from breedhouse.brapi.records import Germplasm, Observation, Position, Season, Study, Unit, Variable
 from breedhouse.brapi.variables import header_of
 
 _YEAR = r"(19|20)[0-9]{2}"
@@ -26,7 +26,7 @@ class Catalogue:
     variables: Mapping[str, Variable]
 
 
-def fetch_study(client: Client, study: Study, catalogue: Catalogue) -> tuple[bytes | None, set[str]]:
+def fetch_study(client: Client, lookup: Lookup, study: Study, catalogue: Catalogue) -> tuple[bytes | None, set[str]]:
     """The table, or None if nothing has been observed yet; and the ids of its clones."""
     observations = listing(client, Observation, "observations", studyDbId=study.id)
     observations = [found for found in observations if found.value and found.study_db_id in ("", study.id)]
@@ -34,14 +34,16 @@ def fetch_study(client: Client, study: Study, catalogue: Catalogue) -> tuple[byt
         return None, set()
     units = listing(client, Unit, "observationunits", studyDbId=study.id)
     units = [unit for unit in units if unit.study_db_id in ("", study.id)]
-    return study_table(study, units, observations, catalogue), {unit.germplasm_db_id for unit in units}
+    germplasm_ids = {unit.germplasm_db_id for unit in units} - {""}
+    clones = lookup.find(Germplasm, "germplasm", "germplasmDbIds", germplasm_ids) or {}
+    described = {unit.id: _described(study, unit, clones.get(unit.germplasm_db_id)) for unit in units}
+    return _table(study, described, observations, catalogue), germplasm_ids
 
 
-def study_table(
-    study: Study, units: Sequence[Unit], observations: Sequence[Observation], catalogue: Catalogue
+def _table(
+    study: Study, described: Mapping[str, Mapping[str, str]], observations: Sequence[Observation], catalogue: Catalogue
 ) -> bytes:
     """A row per unit, and a further one for each repeated measure. The server's order makes no difference."""
-    described = {unit.id: _described(study, unit) for unit in units}
     if strays := {found.observation_unit_db_id for found in observations} - described.keys():
         raise ServerError("observationunits", f"{len(strays):,} units that have observations are not listed")
     headers = _headers(observations, catalogue.variables)
@@ -62,12 +64,13 @@ def study_table(
     return as_csv(rows)
 
 
-def _described(study: Study, unit: Unit) -> dict[str, str]:
+def _described(study: Study, unit: Unit, clone: Germplasm | None) -> dict[str, str]:
     position = unit.observation_unit_position
     levels = [*position.observation_level_relationships, position.observation_level]
     codes = {level.level_name.lower(): level.level_code for level in levels if level.level_code}
     place = _grid_place(position)
     treatments = [f"{t.factor} {t.modality}".strip() for t in unit.treatments if t.factor != _NO_TREATMENT]
+    synonyms = clone.other_names if clone else set()
     name = unit.observation_unit_name or unit.id
     return {
         "studyDbId": study.id,
@@ -81,6 +84,7 @@ def _described(study: Study, unit: Unit) -> dict[str, str]:
         "locationName": unit.location_name or study.location_name,
         "germplasmDbId": unit.germplasm_db_id,
         "germplasmName": unit.germplasm_name or unit.cross_name,
+        "germplasmSynonyms": ",".join(sorted(synonym for synonym in synonyms if "," not in synonym)),
         "observationLevel": position.observation_level.level_name or "plot",
         "observationUnitDbId": unit.id,
         "observationUnitName": name,

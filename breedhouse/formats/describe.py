@@ -16,6 +16,7 @@ from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
 from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
 from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
+from breedhouse.formats.scales import is_scale_table, read_scales
 from breedhouse.formats.spectra import read_spectra
 from breedhouse.formats.trials import read_trials
 from breedhouse.trials.cleaning.observations import to_observations
@@ -51,6 +52,8 @@ class Description:
 def describe(path: Path, kind: str | None = None, context: Context | None = None) -> Description:
     """Read a file as `kind`, or as the kind that its content suggests. Raises `InputError` as its reader does."""
     context = context or Context()
+    if kind in (None, "trials") and is_scale_table(path):
+        return Description("trials", "a BrAPI server's scales", {"scales": f"{len(read_scales(path)):,} variables"})
     return DESCRIBERS[kind](path, context) if kind else _guess(path, context)
 
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from breedhouse.genotypes.sample_names import compiled
 from breedhouse.options import Names, Options
+from breedhouse.trials.brapi_options import BrapiOptions
 from breedhouse.trials.cleaning.formula import names_in
 
 
@@ -172,6 +173,7 @@ class InstituteOptions(Options):
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "cp1252"
     """How its text files are read where they are not Unicode, such as `cp1250` or `gbk`."""
     columns: ColumnOptions = ColumnOptions()
+    brapi: BrapiOptions = BrapiOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])
     """Where the clone stands in the names of its DNA samples; `*` is any other text. The first that fits is used."""
 

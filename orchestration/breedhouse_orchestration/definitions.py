@@ -5,7 +5,7 @@ import dagster as dg
 from breedhouse.errors import BreedhouseError
 from breedhouse_orchestration.jobs import refresh_job
 from breedhouse_orchestration.plan import all_assets
-from breedhouse_orchestration.schedules import seasonal_schedule
+from breedhouse_orchestration.schedules import pull_schedule, seasonal_schedule
 from breedhouse_orchestration.sensors import landing_sensor
 from breedhouse_resources.options import ScheduleOptions
 from breedhouse_resources.settings import load_settings
@@ -23,7 +23,7 @@ defs = dg.Definitions(
     assets=list(all_assets().values()),
     jobs=[refresh_job],
     sensors=[landing_sensor],
-    schedules=[seasonal_schedule(_schedule_options())],
+    schedules=[seasonal_schedule(_schedule_options()), pull_schedule(_schedule_options())],
     resources={"warehouse": Warehouse()},
     executor=dg.in_process_executor,
 )

@@ -1,0 +1,30 @@
+from functools import partial
+
+import pytest
+
+from breedhouse.brapi.client import Client
+from tests.brapi.holdings import SMALL_PEDIGREE, holdings, small_download, small_vcf
+from tests.brapi.pulls import TOKEN, pulling_site
+from tests.brapi.server import Server
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds for which the client would have slept."""
+    slept = []
+    monkeypatch.setattr("breedhouse_orchestration.pulling.Client", partial(Client, sleep=slept.append))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("IITA_BRAPI_TOKEN", TOKEN)
+    return slept
+
+
+@pytest.fixture
+def server():
+    with Server(holdings(small_download(), SMALL_PEDIGREE, small_vcf())) as serving:
+        serving.token = TOKEN
+        yield serving
+
+
+@pytest.fixture
+def site(tmp_path, server):
+    return pulling_site(tmp_path / "site", server)
