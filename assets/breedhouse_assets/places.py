@@ -33,6 +33,6 @@ def compare_locations(work: Work) -> Rows:
             rows[LOCATION_CORRELATIONS].append(found.correlations.assign(trait=trait))
             rows[LOCATION_GROUPS].append(found.locations.assign(trait=trait))
             if found.left_out:
-                rule = f"Up to {MAX_LOCATIONS} locations are compared, each sharing {MIN_SHARED} clones with another."
+                rule = f"Up to {MAX_LOCATIONS} locations are compared, if they share {MIN_SHARED} clones that differ."
                 work.skip(f"{trait} (some locations)", f"{rule} Left out: {counted(found.left_out, 5)}.")
     return rows

@@ -39,6 +39,14 @@ def test_one_season_and_two_locations_suffice_and_an_island_is_named():
         analyse_places(pd.concat([means[means["number"] == 0], island]))
 
 
+def test_sets_of_locations_without_a_shared_clone_are_fitted_apart():
+    means, _ = simulate_locations(0, TWO_GROUPS[:2, :2])
+    others = means.assign(clone="x" + means["clone"], location="x" + means["location"], number=means["number"] + 9)
+    found, alone = analyse_places(pd.concat([means, others])), analyse_places(means)
+    assert found.locations["location_group"].tolist() == [1, 1, 2, 2]
+    np.testing.assert_allclose(found.values["value"], np.tile(alone.values["value"], 2))
+
+
 def test_two_trials_of_one_season_count_as_one_environment():
     means, _ = simulate_locations(0, TWO_GROUPS[:3, :3])
     again = means.assign(number=means["number"] + 100, mean=means["mean"] + 30)

@@ -64,7 +64,11 @@ def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
 
 
 def _figures(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame, axes: Any) -> None:
+    """Of the first location, and those that clones link to it."""
+    first = locations["location"].iloc[0]
+    locations = locations[locations["location"].isin([first, *pairs.loc[pairs["location_a"] == first, "location_b"]])]
     names = locations["location"].tolist()
+    values = values[values["location"].isin(names)]
     matrix = pairs.pivot(index="location_a", columns="location_b", values="correlation").loc[names, names]
     matrix = np.where(np.eye(len(names)), 1, matrix.to_numpy(float))
     shown = axes[0].imshow(matrix, cmap="BrBG", vmin=-1, vmax=1)

@@ -38,15 +38,32 @@ class Places:
     """Per pair of locations, in both orders."""
     locations: pd.DataFrame
     left_out: list[str]
-    """The locations that share too few clones, or that are beyond `MAX_LOCATIONS`."""
+    """The locations that share too few clones, are beyond `MAX_LOCATIONS`, or whose set could not be fitted."""
 
 
 def analyse_places(means: pd.DataFrame) -> Places:
-    """`means` is stage one's for one institute and trait."""
+    """`means` is stage one's for one institute and trait. Sets of locations that share no clones are fitted apart."""
     means = means[means["variance"].notna() & (means["location"] != "")]
-    chosen = _linked_locations(means)
-    left_out = sorted(set(means["location"]) - set(chosen))
-    means = means[means["location"].isin(chosen)]
+    parts: list[Places] = []
+    refusals = []
+    for linked in _linked_locations(means):
+        n_groups = parts[-1].locations["location_group"].max() if parts else 0
+        try:
+            parts.append(_compare(means[means["location"].isin(linked)], n_groups))
+        except NotEnoughDataError as reason:
+            refusals.append(reason)
+    if not parts:
+        raise refusals[0]
+    locations = pd.concat([part.locations for part in parts], ignore_index=True)
+    return Places(
+        pd.concat([part.values for part in parts], ignore_index=True),
+        pd.concat([part.correlations for part in parts], ignore_index=True),
+        locations,
+        left_out=sorted(set(means["location"]) - set(locations["location"])),
+    )
+
+
+def _compare(means: pd.DataFrame, n_earlier_groups: int) -> Places:
     with one_blas_thread():
         records = _by_season(means)
         n_factors, estimated = _best_order(_sample(records))
@@ -71,16 +88,16 @@ def analyse_places(means: pd.DataFrame) -> Places:
     pairs = pairs.assign(correlation=correlation.ravel(), n_shared=(grown.T @ grown).astype(int).ravel())
     locations = records.groupby("location").agg(n_clones=("clone", "nunique"), n_seasons=("season", "nunique"))
     locations = locations.assign(
-        location_group=_groups(correlation),
+        location_group=n_earlier_groups + _groups(correlation),
         sd_genetic=np.sqrt(variances),
         n_factors=n_factors,
         var_season=estimated.variances.get("season", np.nan),
     )
-    return Places(values, pairs[pairs["location_a"] != pairs["location_b"]], locations.reset_index(), left_out)
+    return Places(values, pairs[pairs["location_a"] != pairs["location_b"]], locations.reset_index(), [])
 
 
-def _linked_locations(means: pd.DataFrame) -> pd.Index:
-    """The largest set of locations that shared clones connect."""
+def _linked_locations(means: pd.DataFrame) -> list[pd.Index]:
+    """The sets of locations that shared clones connect, the largest first."""
     cells = means[["clone", "location"]].drop_duplicates()
     cells = cells[cells.duplicated("clone", keep=False)]
     most_linked = cells.groupby("location").size().nlargest(MAX_LOCATIONS).index
@@ -90,7 +107,8 @@ def _linked_locations(means: pd.DataFrame) -> pd.Index:
     if not len(first):
         raise NotEnoughDataError(f"No two locations share {MIN_SHARED} clones in weighted trials.")
     groups = linked_groups(table.shape[1], first, second)
-    return table.columns[groups == np.bincount(groups).argmax()]
+    sizes = np.bincount(groups)
+    return [table.columns[groups == group] for group in np.argsort(-sizes, kind="stable") if sizes[group] > 1]
 
 
 def _by_season(means: pd.DataFrame) -> pd.DataFrame:

@@ -21,7 +21,7 @@ LOCATION_VALUES = Table(
 
 LOCATION_CORRELATIONS = Table(
     "location_correlations",
-    "How alike two locations rank clones. Each pair is listed in both orders.",
+    "How alike two locations rank clones. Each pair that clones link, even through others, is listed in both orders.",
     key=("trait", "institute", "location_a", "location_b"),
     columns=(
         *(TRAIT, INSTITUTE),
@@ -38,11 +38,11 @@ LOCATION_GROUPS = Table(
     key=("trait", "institute", "location"),
     columns=(
         *(TRAIT, INSTITUTE, _LOCATION),
-        integer("location_group", "Within a group every genetic correlation is 0.7 or more; 1 is the largest group."),
+        integer("location_group", "Within a group every genetic correlation is 0.7 or more."),
         integer("n_clones", "The clones that grew there."),
         integer("n_seasons", "Its seasons. With one, that season's chances weigh on all that is said of it."),
         real("sd_genetic", "The SD of the clones' true values there: the larger, the better it tells them apart."),
-        integer("n_factors", "The order of the factor-analytic covariance, by AIC; the same for all locations."),
+        integer("n_factors", "The order of the factor-analytic covariance, by AIC; one for all linked locations."),
         real("var_season", "Clone × season variance within locations; NULL if too few repeat.", nullable=True),
     ),
 )
