@@ -8,10 +8,11 @@ import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.identity.names import name_key
+from breedhouse.merit.pedigree import pedigree_relationship
 from breedhouse.selection.block import Block, Pair, choose_candidates, crossing_block, genotype_names
 from breedhouse.selection.flowering import ATTRIBUTES, can_pollinate, read_flowering
 from breedhouse.selection.index import require_known
-from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship, pooled_links
+from breedhouse.selection.kin import ancestry, joined_relationship, pooled_links
 from breedhouse.selection.options import CrossOptions
 from breedhouse.selection.relationship import relationship_among
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, institute_panels
@@ -20,9 +21,19 @@ from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.merit import MERIT_EFFECTS
 from breedhouse_warehouse.tables.releases import CROSS_HISTORY, RELEASES
 
-BLOCK_TABLES = (*IMPUTED_TABLES, DUPLICATES, CLONE_NAMES, GERMPLASM_RECORDS, PEDIGREE_CHECKS, CROSS_HISTORY, RELEASES)
+BLOCK_TABLES = (
+    *IMPUTED_TABLES,
+    DUPLICATES,
+    CLONE_NAMES,
+    GERMPLASM_RECORDS,
+    PEDIGREE_CHECKS,
+    CROSS_HISTORY,
+    RELEASES,
+    MERIT_EFFECTS,
+)
 
 
 class BlockReader:
@@ -40,9 +51,10 @@ class BlockReader:
 
     @cached_property
     def panel_name(self) -> str | None:
-        """The panel on whose markers the candidates are compared: the training set's own, if it has one."""
+        """The panel on whose markers the candidates are compared: the training set's own, or else `merit`'s."""
         sizes = self._typed["panel"].value_counts().sort_index()
-        own = [name for name in (self._work.key, JOINT) if name in sizes.index]
+        used = self._work.distinct(MERIT_EFFECTS, "panel", **self._work.part)["panel"]
+        own = [name for name in (self._work.key, *used, JOINT) if name in sizes.index]
         return next(iter(own), sizes.idxmax() if len(sizes) else None)
 
     @cached_property
@@ -75,9 +87,9 @@ class BlockReader:
         """By pedigree; and by markers, which reach a clone without DNA through its genotyped relatives."""
         typed = set(self._typed["clone"])
         links = pooled_links(self._links, self._genotypes, clones)
-        ancestors = ancestry(links, [clone for clone in clones if clone not in typed])
+        ancestors = ancestry(links, [clone for clone in clones if clone not in typed])["parent"]
         everyone = list(dict.fromkeys([*clones, *(clone for clone in ancestors if clone in typed)]))
-        a = pedigree_relationship(ancestry(links, clones), everyone)
+        a = pd.DataFrame(pedigree_relationship(ancestry(links, clones), everyone), everyone, everyone)
         h = joined_relationship(a, self._genomic([clone for clone in everyone if clone in typed]))
         return a.loc[clones, clones].to_numpy(), h.loc[clones, clones].to_numpy()
 

@@ -1,10 +1,11 @@
 """The candidates' relationship by pedigree, and what it says of the markers of those without DNA."""
 
-from collections.abc import Collection, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+
+from breedhouse.merit.pedigree import sound_links
 
 
 def pooled_links(links: pd.DataFrame, genotypes: Mapping[str, str], clones: Collection[str]) -> pd.DataFrame:
@@ -15,42 +16,15 @@ def pooled_links(links: pd.DataFrame, genotypes: Mapping[str, str], clones: Coll
         **{column: links[column].map(lambda name: names.get(name, name)) for column in ("clone", "parent")}
     )
     own_first = np.argsort((renamed["clone"] != links["clone"]).to_numpy(), kind="stable")
-    return renamed.iloc[own_first].drop_duplicates(["clone", "role"])
+    return sound_links(renamed.iloc[own_first].drop_duplicates(["clone", "role"]))[0]
 
 
-def ancestry(links: pd.DataFrame, clones: Collection[str]) -> dict[str, list[str]]:
-    """The clones and all their ancestors, each with its parents, and parents first. `links` has clone and parent.
-
-    The links of a loop are dropped, as nothing says which of them is wrong.
-    """
-    recorded: dict[str, list[str]] = {}
-    for clone, parent in links[["clone", "parent"]].to_numpy():
-        recorded.setdefault(clone, []).append(parent)
-    parents: dict[str, list[str]] = {}
-    waiting = sorted(clones)
-    while waiting:
-        if (clone := waiting.pop()) not in parents:
-            parents[clone] = recorded.get(clone, [])
-            waiting += parents[clone]
-    while True:
-        try:
-            return {clone: parents[clone] for clone in TopologicalSorter(parents).static_order()}
-        except CycleError as error:
-            loop = error.args[1]
-            for clone in loop:
-                parents[clone] = [parent for parent in parents[clone] if parent not in loop]
-
-
-def pedigree_relationship(parents: Mapping[str, Sequence[str]], clones: Sequence[str]) -> pd.DataFrame:
-    """A among `clones`, by the tabular method, from their `ancestry`."""
-    names = pd.Index(list(parents))
-    a = np.eye(len(names))
-    for row, own in enumerate(parents.values()):
-        known = [names.get_loc(parent) for parent in own]
-        a[row, :row] = a[:row, row] = a[known, :row].sum(axis=0) / 2
-        if len(known) == 2:
-            a[row, row] += a[known[0], known[1]] / 2
-    return pd.DataFrame(a, names, names).loc[clones, clones]
+def ancestry(links: pd.DataFrame, clones: Collection[str]) -> pd.DataFrame:
+    """The links of the clones and of all their ancestors."""
+    is_kept = links["clone"].isin(clones)
+    while (is_new := links["clone"].isin(links.loc[is_kept, "parent"]) & ~is_kept).any():
+        is_kept |= is_new
+    return links[is_kept]
 
 
 def joined_relationship(a: pd.DataFrame, g: pd.DataFrame) -> pd.DataFrame:

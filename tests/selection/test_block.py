@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from breedhouse.merit.pedigree import pedigree_relationship
 from breedhouse.selection.block import choose_candidates, crossing_block, genotype_names
 from breedhouse.selection.flowering import can_pollinate, read_flowering
 from breedhouse.selection.index import SelectionError
-from breedhouse.selection.kin import ancestry, joined_relationship, pedigree_relationship, pooled_links
+from breedhouse.selection.kin import ancestry, joined_relationship, pooled_links
 from breedhouse.selection.limits import ways_out
 from breedhouse.selection.mating import TooFewCrossesError, plan_matings
 from breedhouse.selection.options import CrossOptions
@@ -133,8 +134,9 @@ def test_the_pedigree_gives_mrodes_matrix_and_markers_reach_a_clone_without_dna(
     """Mrode (2014), example 2.1, with a loop beside it."""
     links = [("3", "1"), ("3", "2"), ("4", "1"), ("5", "4"), ("5", "3"), ("6", "5"), ("6", "2"), ("x", "y"), ("y", "x")]
     names = [*"123456x"]
-    a = pedigree_relationship(ancestry(pd.DataFrame(links, columns=["clone", "parent"]), ["6", "x"]), names)
-    assert a.loc["6"].tolist() == [0.25, 0.625, 0.5625, 0.3125, 0.6875, 1.125, 0]
+    sound = pooled_links(pd.DataFrame(links, columns=["clone", "parent"]).assign(role=range(len(links))), {}, [])
+    a = pd.DataFrame(pedigree_relationship(ancestry(sound, ["6", "x"]), names), names, names)
+    assert a.loc["6"].tolist() == pytest.approx([0.25, 0.625, 0.5625, 0.3125, 0.6875, 1.125, 0])
     g = pd.DataFrame([[1.1, 0.3], [0.3, 0.9]], ["3", "4"], ["3", "4"])
     inverse = np.linalg.inv(a)
     inverse[2:4, 2:4] += np.linalg.inv(g) - np.linalg.inv(a.iloc[2:4, 2:4])
@@ -144,7 +146,7 @@ def test_the_pedigree_gives_mrodes_matrix_and_markers_reach_a_clone_without_dna(
 def test_offspring_of_one_genotype_under_two_names_are_sibs():
     rows = [("x", "female", "p"), ("x", "male", "q"), ("y", "female", "p2"), ("y", "male", "q")]
     links = pooled_links(pd.DataFrame(rows, columns=["clone", "role", "parent"]), {"p": "p", "p2": "p"}, ["x", "y"])
-    assert pedigree_relationship(ancestry(links, ["x", "y"]), ["x", "y"]).loc["x", "y"] == 0.5
+    assert pedigree_relationship(ancestry(links, ["x", "y"]), ["x", "y"])[0, 1] == pytest.approx(0.5)
 
 
 def test_wider_families_get_more_of_the_same_total_of_seeds():

@@ -24,6 +24,8 @@ from tests.sites import page_of, query, refreshed, run_steps, simulated_site, va
 SETTINGS = """
 [model]
 kinds = ["gblup", "two_stage"]
+[validation]
+schemes = []
 [selection]
 model = "two_stage"
 [indices.main]
