@@ -1,5 +1,6 @@
 from functools import partial
 
+import httpx
 import pytest
 
 from breedhouse.brapi.client import Client
@@ -7,12 +8,16 @@ from tests.brapi.holdings import SMALL_PEDIGREE, holdings, small_download, small
 from tests.brapi.pulls import TOKEN, pulling_site
 from tests.brapi.server import Server
 
+TLS = httpx.create_ssl_context()
+"""Loading the certificates for each client would take longer than most pulls here."""
+
 
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     """The seconds for which the client would have slept."""
     slept = []
     monkeypatch.setattr("breedhouse_orchestration.pulling.Client", partial(Client, sleep=slept.append))
+    monkeypatch.setattr("httpx.Client", partial(httpx.Client, verify=TLS))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("IITA_BRAPI_TOKEN", TOKEN)
     return slept

@@ -118,7 +118,8 @@ LASTING = {
 
 
 @pytest.mark.parametrize("cause", LASTING)
-def test_a_study_that_fails_keeps_its_file_and_stops_no_other(site, server, caplog, cause):
+def test_a_study_that_fails_keeps_its_file_and_stops_no_other(tmp_path, server, caplog, cause):
+    site = pulling_site(tmp_path, server, "variant_sets = []")
     caplog.set_level(logging.DEBUG)
     pulled(site)
     before = files_in(site.root / "landing")

@@ -1,6 +1,8 @@
 """What a pull lands, and what the warehouse then holds."""
 
+import csv
 import gzip
+import os
 import shutil
 
 import dagster as dg
@@ -10,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from filelock import FileLock
 
+from breedhouse.brapi.folder import as_csv
 from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.trials import read_trials
 from breedhouse.formats.vcf import read_vcf
@@ -30,8 +33,18 @@ def command(site, *arguments):
     return CliRunner().invoke(main, [*map(str, arguments), "--site", str(site.root)], catch_exceptions=False)
 
 
+def real_download():
+    """Every plot. To save time only one trait in eight, unless BREEDHOUSE_ALL_TRAITS is set."""
+    with shared("raw/breedbase-iita/phenotype.csv").open(encoding="utf-8", newline="") as file:
+        if os.environ.get("BREEDHOUSE_ALL_TRAITS"):
+            return file.read()
+        rows = list(csv.reader(file))
+    kept = [at for at, header in enumerate(rows[3]) if "|" not in header or at % 8 == 5]
+    return as_csv([*rows[:3], *([row[at] for at in kept] for row in rows[3:])]).decode()
+
+
 def test_the_real_download_gives_the_same_tables_pulled_or_landed(tmp_path):
-    download = shared("raw/breedbase-iita/phenotype.csv").read_text(encoding="utf-8")
+    download = real_download()
     pedigree = shared("raw/breedbase-iita/pedigree.txt").read_text(encoding="utf-8")
     write(tmp_path, "by_hand/landing/iita/trials/phenotype.csv", download)
     write(tmp_path, "by_hand/landing/iita/germplasm/pedigree.txt", pedigree)
@@ -42,7 +55,7 @@ def test_the_real_download_gives_the_same_tables_pulled_or_landed(tmp_path):
     refreshed(site, "observations")
 
     for least, sql in (
-        (50_000, "select * exclude (file, line, plot_id) from observations order by plot_name, trait"),
+        (5_000, "select * exclude (file, line, plot_id) from observations order by plot_name, trait"),
         (2_000, "select string_agg(distinct plot_name) from observations group by season, plot_id order by all"),
         (9, "select distinct trial, plot_width, plot_length from plot_records order by all"),
         (500, "from pedigree where clone in (select clone from observations) order by clone"),
