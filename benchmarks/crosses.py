@@ -31,6 +31,9 @@ from breedhouse.simulate.families import simulate_families, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import SHARED
 
+REAL_CHROMOSOMES = ["10", "15"]
+"""Beagle takes a long time over all 18. The embedded phaser's constants were chosen on others."""
+
 
 @dataclass(frozen=True)
 class Case:
@@ -38,6 +41,7 @@ class Case:
     places: pd.DataFrame
     truth: np.ndarray
     known: np.ndarray
+    meets_beagle: bool = True
 
 
 def speed() -> Iterator[Row]:
@@ -64,7 +68,7 @@ def phase() -> Iterator[Row]:
         phase_clones(case.genotypes.calls[:100], case.places[:100])  # Loads the compiled code.
         error, seconds, text, found = _phased(phase_clones, case)
         yield f"{label}: embedded", text, "", None
-        if (program := shutil.which("beagle")) and not case.known.any():
+        if (program := shutil.which("beagle")) and case.meets_beagle:
             with tempfile.TemporaryDirectory() as folder:
                 peer_error, peer_seconds, text, _ = _phased(beagle_phaser(program, Path(folder)), case)
             is_met = error <= 1.5 * peer_error and seconds < peer_seconds
@@ -89,23 +93,26 @@ def large() -> Iterator[Row]:
 
 def _cases() -> Iterator[tuple[str, Case]]:
     for error in (0, 0.01):
-        made = simulate_families(seed=2, n_markers=4800, n_chromosomes=6, error=error)
-        label = f"simulated families, 300 × 4,800, {error:.0%} wrong calls"
+        made = simulate_families(seed=2, n_markers=1600, n_chromosomes=2, error=error)
+        label = f"simulated families, 300 × 1,600, {error:.0%} wrong calls"
         case = Case(made.genotypes, made.places, made.phase, np.zeros_like(made.phase))
         yield label, case
         yield (
             f"{label}, with parents",
-            replace(case, known=phase_from_parents(made.genotypes, np.arange(300), made.parentage)),
+            replace(case, meets_beagle=False, known=phase_from_parents(made.genotypes, np.arange(300), made.parentage)),
         )
     if (vcf := SHARED / "raw/nrcri/DCas20_5440_WA_REFimputedAndFiltered.vcf.gz").exists():
         genotypes, _ = read_vcf(vcf)
         rows, packed, _ = read_phase(vcf)
         truth = unpack_phase(packed, np.arange(genotypes.n_clones))
         genotypes = genotypes.take(markers=rows)
-        genetic_map, _, _ = read_genetic_map(SHARED / "raw/cassava_cM_pred.v6.allchr.txt.gz")
         truth *= hard_calls(genotypes.calls) == 1
-        case = Case(genotypes, place_markers(genotypes.markers, genetic_map), truth, np.zeros_like(truth))
-        yield f"NRCRI's phased calls, {genotypes.n_clones} × {genotypes.n_markers:,}", case
+        genetic_map, _, _ = read_genetic_map(SHARED / "raw/cassava_cM_pred.v6.allchr.txt.gz")
+        for is_used in (genotypes.markers["chrom"].isin(REAL_CHROMOSOMES).to_numpy(), np.ones(len(rows), bool)):
+            part = genotypes.take(markers=is_used)
+            places = place_markers(part.markers, genetic_map)
+            case = Case(part, places, truth[is_used], np.zeros_like(truth[is_used]), meets_beagle=not is_used.all())
+            yield f"NRCRI's phased calls, {part.n_clones} × {part.n_markers:,}", case
 
 
 def _phased(phaser: Phaser, case: Case) -> tuple[float, float, str, np.ndarray]:

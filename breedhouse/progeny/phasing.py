@@ -90,8 +90,8 @@ def _phase_group(
     morgans = morgans[varies]
     dosages = np.ascontiguousarray(genotypes[rows].T)
     is_het = dosages == 1
-    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1))
-    if not len(open_clones) or len(dosages) < 2:
+    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1)).tolist()
+    if not open_clones or len(dosages) < 2:
         return
     first_guess = phase[rows]
     kernel.sweep(genotypes[rows], known[rows], first_guess)
