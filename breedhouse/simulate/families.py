@@ -1,4 +1,4 @@
-"""Families whose true haplotypes are kept, and progeny drawn by meiosis: the truth for phase and for crosses."""
+"""Families with known breeding and clone values: dominance, a major locus, and clones without DNA or plots."""
 
 from dataclasses import dataclass
 
@@ -6,75 +6,66 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.progeny.phasing import linked_groups
-from breedhouse.progeny.places import place_markers
-from breedhouse.simulate.population import (
-    CHROMOSOME_BP,
-    MORGANS,
-    cross,
-    recombination_rates,
-    simulate_founders,
-    simulate_genome,
-)
+
+N_CHROMOSOMES = 10
+N_LOCI = 200
 
 
 @dataclass(frozen=True)
 class Families:
     genotypes: Genotypes
-    """As typed, with any errors."""
-    phase: np.ndarray
-    """The truth, markers × clones. An offspring has its mother's haplotype first."""
-    places: pd.DataFrame
-    parentage: pd.DataFrame
-    """Clone, role and parent."""
+    """Of half of the clones."""
+    pedigree: pd.DataFrame
+    plots: pd.DataFrame
+    """Of six in ten clones, with the trait `y`."""
+    truth: pd.DataFrame
+    """By clone: `breeding_value` and `clone_value`."""
 
 
-def simulate_families(
-    *,
-    seed: int,
-    n_founders: int = 60,
-    n_families: int = 24,
-    family_size: int = 10,
-    n_markers: int = 2400,
-    n_chromosomes: int = 3,
-    error: float = 0.0,
-) -> Families:
-    """Founders, then full-sib families. A share `error` of the calls is off by one allele."""
-    rng = np.random.default_rng(seed)
-    genome = simulate_genome(rng, n_markers, n_chromosomes)
-    founders = simulate_founders(rng, genome, n_founders)
-    rates = recombination_rates(genome)
-    pairs = np.repeat([rng.choice(n_founders, 2, replace=False) for _ in range(n_families)], family_size, axis=0)
-    offspring = [cross(rng, rates, founders[female], founders[male]) for female, male in pairs]
-    haplotypes = np.concatenate([founders, offspring]).astype(np.int8)
+def simulate_families(seed: int, *, n_founders: int = 60, n_offspring: int = 400, n_markers: int = 1000) -> Families:
+    """Two generations of `n_offspring` in families of ten, each clone with plots in two of four trials.
+
+    The additive variance is 1, of which one locus has a quarter. Dominance, partly directional, adds about 0.3, and
+    the clones' rest 0.15. The interaction's variance is 0.3 and a plot's error variance 1.5.
+    """
+    random = np.random.default_rng(seed)
+    p = random.uniform(0.15, 0.85, n_markers)
+    haplotypes = random.random((n_founders, 2, n_markers)) < p
+    parents = np.full((n_founders, 2), -1)
+    candidates = np.arange(n_founders)
+    for _ in range(2):
+        pairs = np.repeat([random.choice(candidates, 2, replace=False) for _ in range(n_offspring // 10)], 10, axis=0)
+        crosses = random.random((len(pairs), 2, n_markers)) < N_CHROMOSOMES / n_markers
+        crosses[:, :, :: n_markers // N_CHROMOSOMES] = random.random((len(pairs), 2, N_CHROMOSOMES)) < 0.5
+        gametes = np.where(np.cumsum(crosses, axis=2) % 2, haplotypes[pairs, 0], haplotypes[pairs, 1])
+        candidates = len(haplotypes) + np.arange(len(pairs))
+        haplotypes = np.vstack([haplotypes, gametes])
+        parents = np.vstack([parents, pairs])
     dosages = haplotypes.sum(axis=1)
-    mistaken = np.where(dosages == 1, 2 * rng.integers(2, size=dosages.shape), 1)
-    typed = np.where(rng.random(dosages.shape) < error, mistaken, dosages)
-    genotypes = Genotypes.from_dosages(typed, markers=genome.markers)
-    parents = pd.DataFrame(genotypes.clones[pairs], columns=["female_parent", "male_parent"])
-    parentage = parents.assign(clone=genotypes.clones[n_founders:]).melt("clone", var_name="role", value_name="parent")
-    places = place_markers(genome.markers, cm_per_mb=1e8 * MORGANS / CHROMOSOME_BP)
-    return Families(genotypes, np.ascontiguousarray((haplotypes[:, 0] - haplotypes[:, 1]).T), places, parentage)
+    size = len(dosages)
+    names = np.array([f"C{number:05}" for number in range(size)], object)
+
+    loci = random.choice(n_markers, N_LOCI, replace=False)
+    additive = dosages[:, loci] - dosages[:, loci].mean(axis=0)
+    heterozygous = (dosages[:, loci] == 1) - (1 - dosages[:, loci].mean(axis=0)) * additive
+    breeding = _scaled(additive[:, 0], 0.25) + _scaled(additive[:, 1:] @ random.normal(size=N_LOCI - 1), 0.75)
+    clone = breeding + _scaled(heterozygous @ random.normal(0.5, 1, N_LOCI), 0.3) + random.normal(0, 0.15**0.5, size)
+
+    grown = np.flatnonzero(random.random(size) < 0.6)
+    trial = random.random((len(grown), 4)).argsort(axis=1)[:, :2].ravel()
+    entry = np.repeat(grown, 2)
+    expected = 20 + 3 * trial + clone[entry] + random.normal(0, 0.3**0.5, len(entry))
+    entries = pd.DataFrame({"clone": names[entry], "trial": trial.astype(str)})
+    plots = [entries.assign(rep=rep, y=expected + random.normal(0, 1.5**0.5, len(entry))) for rep in ("1", "2")]
+    is_typed = random.random(size) < 0.5
+    mothers, fathers = names[parents[n_founders:]].T
+    return Families(
+        Genotypes.from_dosages(dosages[is_typed].astype(float), names[is_typed]),
+        pd.DataFrame({"clone": names[n_founders:], "female_parent": mothers, "male_parent": fathers}),
+        pd.concat(plots, ignore_index=True),
+        pd.DataFrame({"breeding_value": breeding, "clone_value": clone}, pd.Index(names, name="clone")),
+    )
 
 
-def switch_error(phase: np.ndarray, truth: np.ndarray, places: pd.DataFrame) -> float:
-    """The share of successive heterozygous markers, over all clones, whose relative phase is wrong."""
-    n_switches = 0
-    n_links = 0
-    for rows, _ in linked_groups(places):
-        for agreement in (phase[rows] * truth[rows]).T:
-            turns = np.diff(agreement[agreement != 0])
-            n_switches += np.count_nonzero(turns)
-            n_links += len(turns)
-    return n_switches / n_links
-
-
-def gametes(
-    rng: np.random.Generator, dosages: np.ndarray, phase: np.ndarray, places: pd.DataFrame, n: int
-) -> np.ndarray:
-    """n × markers of one parent's alleles. Crossovers fall at random along each linkage group, one to a Morgan."""
-    strands = rng.integers(2, size=(n, len(phase)), dtype=np.int8)
-    for rows, morgans in linked_groups(places):
-        crossovers = rng.poisson(np.diff(morgans, prepend=0), size=(n, len(rows))).cumsum(axis=1)
-        strands[:, rows] = (strands[:, rows[:1]] + crossovers) % 2
-    return (dosages.astype(np.int8) + phase * (2 * strands - 1)) // 2
+def _scaled(values: np.ndarray, variance: float) -> np.ndarray:
+    return (values - values.mean()) * np.sqrt(variance / values.var())

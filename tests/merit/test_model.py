@@ -1,0 +1,200 @@
+"""Merit's parts against textbook formulas and the dense solver, and the whole against a simulated truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestRegressor
+
+from breedhouse.errors import BreedhouseError
+from breedhouse.merit import population as population_module
+from breedhouse.merit.analysis import Analysis
+from breedhouse.merit.correlations import several_traits
+from breedhouse.merit.equations import COVARIATE_SDS, Correlations, Equations
+from breedhouse.merit.forest import forest_predictions
+from breedhouse.merit.markers import pool_markers
+from breedhouse.merit.pedigree import pedigree_relationship, sound_links
+from breedhouse.merit.population import Population
+from breedhouse.merit.public import merit, trial_means
+from breedhouse.merit.records import Records
+from breedhouse.merit.variances import Variances, kernels_of
+from breedhouse.mixed import Model, Term, Unstructured, reml, solve
+from breedhouse.mixed.solvers.dense import DenseSolver
+from breedhouse.simulate.families import simulate_families
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def links_of(pedigree):
+    return pedigree.melt("clone", value_name="parent")[["clone", "parent"]]
+
+
+@pytest.fixture(scope="module")
+def families():
+    return simulate_families(3, n_founders=20, n_offspring=120, n_markers=300)
+
+
+@pytest.fixture(scope="module")
+def population(families):
+    """With ten more clones that have no relatives. Every clone has records."""
+    counts = pd.Series(1, [*families.truth.index, *(f"U{number}" for number in range(10))])
+    return Population(counts, pool_markers(families.genotypes, {}, 0)[0], links_of(families.pedigree))
+
+
+def whole(kernel):
+    """Dense. The unrelated clones come last."""
+    matrix, related = np.diag(kernel.diagonal), np.arange(kernel.n_levels - 10)
+    matrix[:-10, :-10] = kernel.block(related, related)
+    return matrix
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 10_000))
+def test_the_pedigree_relationship_is_that_of_the_tabular_method(seed):
+    random = np.random.default_rng(seed)
+    names, a, links = random.permutation(12).astype(str), np.eye(12), []
+    for clone in range(2, 12):
+        parents = random.integers(clone, size=random.integers(3))
+        links += [(names[clone], names[parent]) for parent in parents]
+        a[clone, :clone] = a[:clone, clone] = a[parents, :clone].sum(axis=0) / 2
+        a[clone, clone] += a[parents[0], parents[1]] / 2 if len(parents) == 2 else 0
+    assert pedigree_relationship(pd.DataFrame(links, columns=["clone", "parent"]), names) == pytest.approx(a)
+
+
+def test_h_is_that_of_legarra(families, population):
+    a = pedigree_relationship(links_of(families.pedigree), population.clones)
+    codes = families.genotypes.dosages() - families.genotypes.dosages().mean(axis=0)
+    g = codes @ codes.T / (codes**2).sum(axis=1).mean()
+    a22 = a[np.ix_(population.typed, population.typed)]
+    b = a[:, population.typed] @ np.linalg.inv(a22)
+    assert np.abs(whole(population.additive) - (a + b @ (g - a22) @ b.T)).max() < 1e-4
+
+
+def test_values_and_errors_are_those_of_the_textbook(population):
+    random, size = np.random.default_rng(0), population.size
+    clone, trial = np.nonzero(random.random((size, 3)) < 0.4)
+    records = Records(random.normal(size=len(clone)) + trial, clone, trial, random.uniform(0.2, 1, len(clone)), trial)
+    variances = Variances({"additive": 1.0, "dominance": 0.4, "rest": 0.2}, 0.3)
+    equations = Equations(population, kernels_of(population), [(records, variances)])
+    centring = np.eye(size) - np.isin(np.arange(size), clone) / len(set(clone))
+    of_dna, inbreeding = (
+        COVARIATE_SDS[name] ** 2 * variances.total * np.outer(*[centring @ getattr(population, name)] * 2)
+        for name in ("share_of_dna", "inbreeding")
+    )
+    breeding = whole(population.additive) + of_dna
+    total = breeding + 0.4 * whole(population.dominance) + 0.2 * np.eye(size) + inbreeding
+    inverse, x = np.linalg.inv(total[np.ix_(clone, clone)] + np.diag(records.known + 0.3)), np.eye(3)[trial]
+    p = inverse - inverse @ x @ np.linalg.solve(x.T @ inverse @ x, x.T @ inverse)
+    for is_breeding, prior in ((True, breeding), (False, total)):
+        errors = centring @ (prior - prior[:, clone] @ p @ prior[clone]) @ centring.T
+        found = equations.predict(np.arange(size), is_breeding=is_breeding)
+        assert found.value == pytest.approx(centring @ prior[:, clone] @ p @ records.y, abs=1e-4)
+        assert found.pev == pytest.approx(errors.diagonal(), abs=1e-4)
+    assert np.abs(equations.error_covariance(np.arange(size)) - errors).max() < 1e-4
+
+
+def test_several_traits_equal_the_dense_solver(families):
+    random, panel = np.random.default_rng(1), families.genotypes
+    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
+    population.inbreeding[:] = 0
+    clones = np.arange(population.size)
+    genetic = families.truth.loc[population.clones, "breeding_value"].to_numpy()
+    means = genetic[:, None] + random.normal(size=(len(clones), 2)) @ [[1, 0.4], [0, 1]]
+    fit = several_traits(means, clones, population.additive)
+    dense = reml(fit.model, solver=DenseSolver)
+    assert fit.values == pytest.approx(dense.values, abs=1e-4)
+
+    a, own = fit.covariances["additive"], fit.covariances["own"]
+    clone, trait = np.nonzero(random.random(means.shape) < 0.7)
+    terms = [
+        Term("additive", clone, population.additive, across=trait, covariance=Unstructured()),
+        Term("own", clone, across=trait, covariance=Unstructured()),
+    ]
+    expected = solve(Model(means[clone, trait], trait, terms, residual=None), fit.covariances, solver=DenseSolver)
+    traits = []
+    for t in (0, 1):
+        has = clone[trait == t]
+        records = Records(means[has, t], has, 0 * has, 0.0 * has, has)
+        traits.append((records, Variances({"additive": a[t, t]}, own[t, t])))
+    additive, error = (sigma / np.sqrt(np.outer(sigma.diagonal(), sigma.diagonal())) for sigma in (a, own))
+    equations = Equations(population, kernels_of(population), traits, Correlations(additive, np.eye(2), error))
+    blup = expected.blup("additive")[:, 0]
+    assert equations.predict(clones, is_breeding=True).value == pytest.approx(
+        blup - blup[clone[trait == 0]].mean(), abs=1e-4
+    )
+
+
+def test_the_forest_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    codes = random.integers(3, size=(300, 60), dtype=np.uint8)
+    y = 2.0 * (codes[:, 0] > 0) * (codes[:, 25] > 0) + codes[:, 40] + random.normal(0, 0.5, 300)
+    ours = forest_predictions(codes, np.arange(200), y[:200], np.ones(200), np.arange(200, 300))
+    theirs = RandomForestRegressor(100, max_features=1 / 3, random_state=0).fit(codes[:200], y[:200])
+    assert np.corrcoef(ours, theirs.predict(codes[200:]))[0, 1] > 0.9
+
+
+def test_marker_effects_add_up_to_the_breeding_values(families):
+    panel = families.genotypes
+    result = Analysis(trial_means(families.plots, ["y"]), pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
+    result = result.result("y")
+    values = result.values.set_index("clone").loc[panel.clones, "breeding_value"]
+    assert np.ptp(panel.dosages() @ result.effects["additive"].to_numpy() - values) < 1e-3 * values.std()
+
+
+def test_every_kind_of_clone_is_scored_with_an_honest_error():
+    families = simulate_families(0, n_offspring=300, n_markers=500)
+    values = merit(families.genotypes, families.plots, "y", pedigree=families.pedigree).values.set_index("clone")
+    truth = families.truth.loc[values.index]
+    truth -= truth[values["n_plots"] > 0].mean()
+    kinds = values.groupby(["has_dna", values["n_plots"] > 0])
+    assert kinds.ngroups == 4
+    for _, own in kinds:
+        assert own["clone_value"].corr(truth["clone_value"]) > 0.3
+        assert 0.6 < ((own["clone_value"] - truth["clone_value"]) ** 2).mean() / own["clone_pev"].mean() < 1.6
+
+
+def test_past_the_limit_of_size_a_clone_still_has_its_own_records(families, monkeypatch):
+    arguments = families.genotypes, families.plots, "y"
+    full = merit(*arguments, pedigree=families.pedigree).values.set_index("clone")["clone_value"]
+    monkeypatch.setattr(population_module, "MAX_COLUMNS", 100)
+    assert merit(*arguments, pedigree=families.pedigree).values.set_index("clone")["clone_value"].corr(full) > 0.93
+
+
+def test_a_cheap_trait_foretells_a_dear_one_without_any_dna(families):
+    random, plots = np.random.default_rng(0), families.plots
+    truth = families.truth["clone_value"]
+    plots = plots.assign(cheap=plots["clone"].map(truth) + random.normal(0, 0.7, len(plots)))
+    lacking = plots["clone"].unique()[::3]
+    found = merit(None, plots.assign(y=plots["y"].mask(plots["clone"].isin(lacking))), ["y", "cheap"])
+    values = found.values.query("trait == 'y'").set_index("clone").loc[lacking]
+    assert found.correlations["genetic"].item() > 0.7
+    assert values["clone_value"].corr(truth) > 0.7
+    assert (values["n_plots"] == 0).all()
+
+
+def test_one_value_a_clone_and_nothing_else_gives_an_order_but_no_reliability():
+    values = merit(None, pd.DataFrame({"clone": list("abcdef"), "y": [3, 1, 4, 9, 5, 2]}), "y").values
+    assert "".join(values["clone"]) == "decafb"
+    assert values["clone_reliability"].isna().all()
+    assert values["caution"].notna().all()
+
+
+def test_faults_get_a_note_and_all_else_is_built(families):
+    wrong = [("A", "B", "A"), ("B", "C", None), ("C", "A", None), ("D", "E", "F"), ("D", "G", "F")]
+    pedigree = pd.concat([families.pedigree, pd.DataFrame(wrong, columns=families.pedigree.columns)])
+    plots = families.plots.assign(constant=1.0, twice=2 * families.plots["y"])
+    plots = pd.concat([plots, plots[:40].assign(trial="apart", clone="X" + plots["clone"][:40])])
+    with pytest.warns(UserWarning, match=".") as caught:
+        values = merit(None, plots, ["y", "constant", "twice"], pedigree=pedigree).values
+    notes = " ".join(str(note.message) for note in caught)
+    for words in ("a loop", "its own parent", "3 parents", "same value", "a copy of the other", "share no clone"):
+        assert words in notes
+    assert set(values["trait"]) == {"y", "twice"}
+    assert values.loc[values["clone"].str.startswith("X"), "caution"].str.contains("share no clone").all()
+    assert len(sound_links(links_of(families.pedigree))[0]) == 2 * len(families.pedigree)
+
+
+def test_a_missing_column_is_named(families):
+    with pytest.raises(BreedhouseError, match="no column `yield`"):
+        merit(None, families.plots, "yield")
