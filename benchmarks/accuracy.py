@@ -107,7 +107,9 @@ def cassava(folder: Path) -> Iterator[Case]:
 
     predictions, site = kept(folder / "cassava.csv", held_out), Site.at(folder / "cassava")
     for panel, own in predictions.groupby("training"):
-        clones = query(site, "select clone from panel_clones where panel = ? and left_out is null order by position", panel)
+        clones = query(
+            site, "select clone from panel_clones where panel = ? and left_out is null order by position", panel
+        )
         calls = query(site, "select calls from imputed_calls where panel = ? and is_common order by position", panel)
         dosages = np.array([np.frombuffer(row, np.uint8) for row in calls["calls"]]).T / 100
         yield from _cases(panel, pd.DataFrame(dosages, clones["clone"]), own)

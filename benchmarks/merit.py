@@ -96,7 +96,12 @@ def gaps() -> Iterator[Row]:
     for number, trait in enumerate(traits):
         alone = merit(genotypes, hidden, trait).values.set_index("clone")["clone_value"]
         truth = values[lacks == number].set_index("clone")[trait]
-        yield f"wheat {trait}: four traits, one", f"{truth.corr(together[trait]):.3f}, {truth.corr(alone):.3f}", "", None
+        yield (
+            f"wheat {trait}: four traits, one",
+            f"{truth.corr(together[trait]):.3f}, {truth.corr(alone):.3f}",
+            "",
+            None,
+        )
 
 
 def speed() -> Iterator[Row]:
@@ -110,7 +115,12 @@ def speed() -> Iterator[Row]:
     analysis = Analysis(trial_means(plots, ["y", "second", "third"]), pool_markers(panel, {}, 0)[0])
     held = {trait: analysis.result(trait).kernel_variances for trait in analysis.traits}
     fitted = time.process_time()
-    yield f"three traits of {panel.n_clones:,} clones", f"{fitted - started:.0f} s of CPU", "< 30 s", fitted - started < 30
+    yield (
+        f"three traits of {panel.n_clones:,} clones",
+        f"{fitted - started:.0f} s of CPU",
+        "< 30 s",
+        fitted - started < 30,
+    )
     for trait, kernel_variances in held.items():
         _validated(analysis, trait, _plots(plots, trait, panel), kernel_variances)
     seconds = time.process_time() - fitted

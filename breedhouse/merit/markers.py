@@ -15,6 +15,7 @@ import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
+from breedhouse.merit.forest import ForestCodes
 from breedhouse.prediction.scoring import shared_markers
 
 MIN_HETEROZYGOSITY = 0.05
@@ -86,12 +87,12 @@ class Markers:
         return self._without_gaps(codes, calls, clones)
 
     @cached_property
-    def for_forest(self) -> np.ndarray:
-        """Clones × markers as 0, 1 or 2, the markers in a random order, so that any run of them is a random sample."""
+    def for_forest(self) -> ForestCodes:
+        """With the markers in a random order, so that any run of them is a random sample."""
         rows = np.random.default_rng(0).permutation(len(self.names))[:MAX_FOREST_MARKERS]
         calls = self.calls[rows]
         np.copyto(calls, np.rint(100 * self.centre[rows, None]).astype(np.uint8), where=calls > FULL)
-        return np.ascontiguousarray(((calls + 50) // 100).T)
+        return ForestCodes(((calls + 50) // 100).T)
 
     def _without_gaps(self, codes: np.ndarray, calls: np.ndarray, clones: slice | np.ndarray) -> np.ndarray:
         coverage = self.coverage[clones]

@@ -28,7 +28,7 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     yield Heading("Variances and breeding values")
     gebv = tables.read("gebv", *MODEL, "gebv", "reliability", "is_phenotyped", model=models["model"].min())
-    components = tables.read("variance_components")
+    components = tables.read("variance_components", model=sorted(set(models["model"])))
     options = {}
     for trait in pictured_traits(models):
         own = models[models["trait"] == trait]

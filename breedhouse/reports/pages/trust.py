@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.figures import GREY, colour, picture
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
@@ -24,12 +25,13 @@ MAX_PANELS = 4
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    models = tables.read("models", *MODEL, "n_observations")
+    summary, institutes = tables.read("cv_summary"), tables.read("cv_institutes")
+    of_merit = summary[summary["model"] == MERIT_MODEL].rename(columns={"n_clones": "n_observations"})
+    models = pd.concat([of_merit, tables.read("models", *MODEL, "n_observations").sort_values("model")], join="inner")
     if models.empty:
         return
-    summary, institutes = tables.read("cv_summary"), tables.read("cv_institutes")
     kfold, tested = institutes[institutes["scheme"] == "kfold"], tables.read("cv_predictions", scheme="kfold")
-    kinds = models.groupby("trait")["model"].min()
+    kinds = models.groupby("trait")["model"].first()
     for trait, kind in kinds.items():
         yield Text(verdict(trait, _of(kfold, trait, kind), _of(tested, trait, kind)))
     yield Text(
@@ -114,7 +116,7 @@ def _abilities(grid: Any, summary: pd.DataFrame) -> None:
         axes.axvline(0, color=GREY, lw=1)
         for kind, rows in own.groupby("model"):
             index = kinds.index(kind)
-            y = rows["scheme"].map(schemes.index) + 0.22 * (index - (len(kinds) - 1) / 2)
+            y = rows["scheme"].map(schemes.index) + 0.7 / len(kinds) * (index - (len(kinds) - 1) / 2)
             axes.hlines(y, rows["ci_low"], rows["ci_high"], color=colour(index), lw=1.2)
             [handles[kind]] = axes.plot(rows["predictive_ability"], y, "o", ms=4.5, color=colour(index))
         axes.set(title=f"trained on {training}", xlabel="predictive ability", ylim=(len(schemes) - 0.5, -0.5))

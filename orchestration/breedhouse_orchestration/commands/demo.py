@@ -10,8 +10,8 @@ from breedhouse_orchestration.console import print_table
 from breedhouse_resources.site import Site
 
 BEST = (
-    "select clone, institute, predicted, reliability, class from gebv "
-    "where trait = 'hcn' and model = 'gblup' and training = 'joint' order by rank limit 10"
+    "select clone, institute, predicted, clone_reliability as reliability, class, parent_rank, same_as from merit "
+    "where trait = 'hcn' and is_recommended order by variety_rank limit 10"
 )
 FST = "select group_a, group_b, fst from fst where grouped_by = 'country' order by fst desc"
 LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes order by lane"
@@ -58,9 +58,9 @@ def _show_cassava(site: Site, at: str) -> list[str]:
     with open_published(site.warehouse) as warehouse:
         click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
         print_table(*warehouse.query(BEST))
-        click.echo("\nHow well the joint GEBVs match the simulation's true values:\n")
+        click.echo("\nHow well the breeding values of `merit` match the simulation's true values:\n")
         print_table(["trait", "with plots", "seedlings without"], accuracies(site, warehouse))
-    return [f'sql {at} "select trait, model, training, h2 from models"']
+    return [f'sql {at} "select trait, training, model, gain, gain_se from merit_gains"']
 
 
 def _show_millet(site: Site, at: str) -> list[str]:

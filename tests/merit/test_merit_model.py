@@ -12,7 +12,7 @@ from breedhouse.merit import population as population_module
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.correlations import several_traits
 from breedhouse.merit.equations import COVARIATE_SDS, Correlations, Equations
-from breedhouse.merit.forest import forest_predictions
+from breedhouse.merit.forest import ForestCodes, forest_predictions
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.pedigree import pedigree_relationship, sound_links
 from breedhouse.merit.population import Population
@@ -42,10 +42,10 @@ def population(families):
     return Population(counts, pool_markers(families.genotypes, {}, 0)[0], links_of(families.pedigree))
 
 
-def whole(kernel):
-    """Dense. The unrelated clones come last."""
-    matrix, related = np.diag(kernel.diagonal), np.arange(kernel.n_levels - 10)
-    matrix[:-10, :-10] = kernel.block(related, related)
+def whole(population, kernel):
+    matrix = np.zeros((population.size, population.size))
+    matrix[:, population.informants] = kernel.block(np.arange(population.size), population.informants)
+    np.fill_diagonal(matrix, kernel.diagonal)
     return matrix
 
 
@@ -68,7 +68,7 @@ def test_h_is_that_of_legarra(families, population):
     g = codes @ codes.T / (codes**2).sum(axis=1).mean()
     a22 = a[np.ix_(population.typed, population.typed)]
     b = a[:, population.typed] @ np.linalg.inv(a22)
-    assert np.abs(whole(population.additive) - (a + b @ (g - a22) @ b.T)).max() < 1e-4
+    assert np.abs(whole(population, population.additive) - (a + b @ (g - a22) @ b.T)).max() < 1e-4
 
 
 def test_values_and_errors_are_those_of_the_textbook(population):
@@ -82,8 +82,8 @@ def test_values_and_errors_are_those_of_the_textbook(population):
         COVARIATE_SDS[name] ** 2 * variances.total * np.outer(*[centring @ getattr(population, name)] * 2)
         for name in ("share_of_dna", "inbreeding")
     )
-    breeding = whole(population.additive) + of_dna
-    total = breeding + 0.4 * whole(population.dominance) + 0.2 * np.eye(size) + inbreeding
+    breeding = whole(population, population.additive) + of_dna
+    total = breeding + 0.4 * whole(population, population.dominance) + 0.2 * np.eye(size) + inbreeding
     inverse, x = np.linalg.inv(total[np.ix_(clone, clone)] + np.diag(records.known + 0.3)), np.eye(3)[trial]
     p = inverse - inverse @ x @ np.linalg.solve(x.T @ inverse @ x, x.T @ inverse)
     for is_breeding, prior in ((True, breeding), (False, total)):
@@ -129,7 +129,7 @@ def test_the_forest_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     codes = random.integers(3, size=(300, 60), dtype=np.uint8)
     y = 2.0 * (codes[:, 0] > 0) * (codes[:, 25] > 0) + codes[:, 40] + random.normal(0, 0.5, 300)
-    ours = forest_predictions(codes, np.arange(200), y[:200], np.ones(200), np.arange(200, 300))
+    ours = forest_predictions(ForestCodes(codes), np.arange(200), y[:200], np.ones(200), np.arange(200, 300))
     theirs = RandomForestRegressor(100, max_features=1 / 3, random_state=0).fit(codes[:200], y[:200])
     assert np.corrcoef(ours, theirs.predict(codes[200:]))[0, 1] > 0.9
 
