@@ -70,13 +70,13 @@ def test_the_manuals_model_and_a_forest_each_need_one_file(site, tmp_path):
         [sys.executable, "-c", script, site.root], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True
     )
 
-    terms = query(site, "select distinct model, term from variance_components order by all").to_numpy().tolist()
+    terms = query(site, "select distinct model, term from gebv_variances order by all").to_numpy().tolist()
     assert terms == [["dominance", term] for term in ("additive", "clone", "dominance", "interaction", "residual")]
     scored = query(site, "select model, count(rank) n, count(pev) n_pev from gebv group by all order by all")
     assert scored.to_numpy().tolist() == [["dominance", scored["n"][0], 9 * 120], ["forest", 9 * 120, 0]]
     assert scored["n"][0] >= 6 * 120
     abilities = query(site, "select count(*) n, avg(predictive_ability) r from cv_summary group by model")
-    assert (abilities["n"].tolist(), abilities["r"].min() > 0.1) == ([9, 9], True)
+    assert (abilities["n"].tolist(), abilities["r"].min() > 0.1) == ([9, 9, 9], True)
 
 
 @pytest.mark.parametrize("name", ["gblup", "two_stage"])
@@ -104,7 +104,11 @@ def test_a_site_of_identical_clones_gets_reasons_and_no_plan(tmp_path, programme
 
 
 def test_variance_components_are_those_of_the_models(site):
-    components = query(refreshed(site, "gebv"), "from variance_components join models using (trait, model, training)")
+    write(site, "breedhouse.toml", TRAITS + '[model]\nkinds = ["gblup"]\n[validation]\nschemes = []\n')
+    components = query(
+        refreshed(site, "gebv", "variance_components"),
+        "from variance_components join models using (trait, model, training)",
+    )
     assert len(components) == 9 * 3
     assert components["variance"].tolist() == [row[f"var_{row['term']}"] for _, row in components.iterrows()]
     assert ((components["se"] > 0) == (components["variance"] > 0)).all()

@@ -18,7 +18,6 @@ from breedhouse.merit.equations import CloneMeans, Correlations
 from breedhouse.merit.population import Population
 from breedhouse.merit.variances import Variances
 from breedhouse.mixed import Fit, Kernel, Model, Term, Unstructured, reml
-from breedhouse.mixed.solvers.kronecker import KroneckerSolver
 from breedhouse.validation.ability import correlation
 
 MIN_CLONES = 30
@@ -101,7 +100,7 @@ def several_traits(means: np.ndarray, clones: np.ndarray, additive: Kernel | Non
     terms = [Term("own", clone, across=trait, covariance=Unstructured())]
     if additive:
         terms.append(Term("additive", clone, additive, across=trait, covariance=Unstructured()))
-    return reml(Model(means.ravel(), trait, terms, residual=None), solver=KroneckerSolver)
+    return reml(Model(means.ravel(), trait, terms, residual=None))
 
 
 def correlations_among(traits: Sequence[str], pairs: Pairs) -> Correlations:
@@ -133,7 +132,7 @@ def _with_standard_error(fit: Fit) -> tuple[float, float]:
     r = float(np.clip(sigma[0, 1] / sd, -1, 1))
     slopes = np.array([0, 0, 0, -r / (2 * sigma[0, 0]), -r / (2 * sigma[1, 1]), 1 / sd])
     with suppress(np.linalg.LinAlgError):
-        information = fit._solver.likelihood(fit.values).information
+        information = fit.information
         unit = np.sqrt(information.diagonal())
         return r, float(
             np.sqrt(abs(2 * slopes / unit @ np.linalg.solve(information / np.outer(unit, unit), slopes / unit)))

@@ -72,6 +72,11 @@ class Fit:
         return {term.name: term.sigma(errors[at]) for term, at in self.model.places.items()}
 
     @property
+    def information(self) -> np.ndarray:
+        """The average information of `values`. Twice its inverse is their sampling covariance, bounds aside."""
+        return self._solver.likelihood(self.values).information
+
+    @property
     def fixed_effects(self) -> np.ndarray:
         """b = (X′V⁻¹X)⁻¹X′V⁻¹y: the fixed factor's levels, then the covariates."""
         means = self.model.fixed_means(self.model.y)

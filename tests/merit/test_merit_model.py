@@ -20,7 +20,9 @@ from breedhouse.merit.public import merit, trial_means
 from breedhouse.merit.records import Records
 from breedhouse.merit.variances import Variances, kernels_of
 from breedhouse.mixed import Model, Term, Unstructured, reml, solve
+from breedhouse.mixed.solvers import offers
 from breedhouse.mixed.solvers.dense import DenseSolver
+from breedhouse.mixed.solvers.kronecker import KroneckerSolver
 from breedhouse.simulate.families import simulate_families
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -102,8 +104,9 @@ def test_several_traits_equal_the_dense_solver(families):
     genetic = families.truth.loc[population.clones, "breeding_value"].to_numpy()
     means = genetic[:, None] + random.normal(size=(len(clones), 2)) @ [[1, 0.4], [0, 1]]
     fit = several_traits(means, clones, population.additive)
+    assert "kronecker" in [offer.name for offer in offers(fit.model)]
     dense = reml(fit.model, solver=DenseSolver)
-    assert fit.values == pytest.approx(dense.values, abs=1e-4)
+    assert reml(fit.model, solver=KroneckerSolver).values == pytest.approx(dense.values, abs=1e-4)
 
     a, own = fit.covariances["additive"], fit.covariances["own"]
     clone, trait = np.nonzero(random.random(means.shape) < 0.7)

@@ -53,7 +53,7 @@ def whole(tmp_path_factory, programme):
 def test_every_kind_is_tested_on_the_same_folds_and_phenotypes(whole):
     kinds = value(whole, "select count(distinct model) from models")
     counts = query(whole, "select count(*) n from cv_predictions group by training, scheme, fold, clone, phenotype")
-    assert set(counts["n"]) == {kinds} != {1}
+    assert set(counts["n"]) == {kinds + 1} != {2}  # With merit.
     abilities = query(whole, "from cv_summary where scheme = 'kfold' and model = 'gblup'")["predictive_ability"]
     assert len(abilities) == 3
     assert (abilities > 0.2).all()

@@ -5,6 +5,7 @@
 | `dense` | Anything small, and errors that are correlated between records |
 | `spectral` | One kernel and equal errors |
 | `absorbed` | One factor with many levels: clone space with several kernels or traits, or thousands of trials |
+| `kronecker` | Several traits without gaps, and at most one kernel |
 | `moments` | A trial: independent terms, of which all but one have few levels |
 | `wide` | The same with hundreds of other effects, as in a field with a spline surface |
 | `sparse` | Sparse precisions and designs: pedigrees |
@@ -15,7 +16,7 @@ from collections.abc import Callable
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.model import Model
-from breedhouse.mixed.solvers import absorbed, dense, moments, sparse, spectral, wide
+from breedhouse.mixed.solvers import absorbed, dense, kronecker, moments, sparse, spectral, wide
 from breedhouse.mixed.solvers.base import Offer, Solver
 
 ChooseSolver = Callable[[Model], Solver]
@@ -24,7 +25,7 @@ USUAL_STEPS = 7
 
 def offers(model: Model, n_steps: int = USUAL_STEPS) -> list[Offer]:
     """Every solver that can take the model."""
-    modules = (moments, wide, absorbed, spectral, sparse, dense)
+    modules = (moments, wide, absorbed, spectral, kronecker, sparse, dense)
     return [offer for module in modules for offer in module.offers(model, n_steps)]
 
 
