@@ -19,6 +19,7 @@ from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, is_common
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.genotypes.qc import quality_control
+from breedhouse.trials.options import InstituteOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows
@@ -49,6 +50,7 @@ def call_rows(genotypes: Genotypes, samples: Table, markers: Table) -> dict[Tabl
 def read_genotype_files(work: Work) -> Rows:
     """Reads an institute's genotype files, and keeps every call as observed."""
     keep_filtered = work.options(QcOptions, "keep_filtered").keep_filtered
+    encoding = work.options_for(InstituteOptions, work.key, "encoding").encoding
 
     def read(landed: Landed) -> Reading | Ignored:
         if landed.path.suffix in SIDE_FILES:
@@ -56,7 +58,7 @@ def read_genotype_files(work: Work) -> Rows:
         if landed.path.suffix in COMPANIONS:
             check_companion(landed.path)
             return Reading({}, 0)
-        genotypes, doubts = read_genotypes(landed.path, keep_filtered=keep_filtered)
+        genotypes, doubts = read_genotypes(landed.path, keep_filtered=keep_filtered, encoding=encoding)
         return Reading(call_rows(genotypes, t.FILE_SAMPLES, t.FILE_MARKERS), genotypes.n_markers, doubts)
 
     listed = work.read(LANDED_FILES, "file", "sha256", kind="genotypes", **work.part).set_index("file")["sha256"]
@@ -66,7 +68,12 @@ def read_genotype_files(work: Work) -> Rows:
 
     tables = [t.FILE_SAMPLES, t.FILE_MARKERS]
     return read_landed(
-        work, "genotypes", t.GENOTYPE_FILES, tables, read, depends_on=lambda landed: (plink_set(landed), keep_filtered)
+        work,
+        "genotypes",
+        t.GENOTYPE_FILES,
+        tables,
+        read,
+        depends_on=lambda landed: (plink_set(landed), keep_filtered, encoding),
     )
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
+from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.sample_names import propose_pattern
 from breedhouse.identity.clones import compare_namesakes, list_clones
-from breedhouse.identity.germplasm import ALIAS, names_in_germplasm, passport_and_pedigree
+from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, names_in_germplasm, passport_and_pedigree
 from breedhouse.identity.names import name_key, resolve_names
 from breedhouse.identity.options import PedigreeOptions
 from breedhouse.identity.pedigree import check_pedigree
@@ -37,7 +37,7 @@ from breedhouse_warehouse.tables.identity import (
     PEDIGREE_CHECKS,
     UNMATCHED_NAMES,
 )
-from breedhouse_warehouse.tables.trials import OBSERVATIONS, PLOT_RECORDS, TRIAL_SYNONYMS
+from breedhouse_warehouse.tables.trials import OBSERVATIONS, PLOT_RECORDS, TRIAL_PARENTS, TRIAL_SYNONYMS
 
 SAMPLE_TABLES = [samples for samples, _ in CALL_SOURCES]
 
@@ -45,18 +45,20 @@ SAMPLE_TABLES = [samples for samples, _ in CALL_SOURCES]
 @table_asset(GERMPLASM_FILES, GERMPLASM_RECORDS, per=per_institute("germplasm"), checks=FILE_CHECKS)
 def read_germplasm_files(work: Work) -> Rows:
     """Reads passport data, pedigrees, aliases and lists of clones."""
-    columns = work.options_for(InstituteOptions, work.key, "columns").columns
+    own = work.options_for(InstituteOptions, work.key, "columns", "encoding")
 
     def read(landed: Landed) -> Reading:
-        records, rows_read = read_germplasm(landed.path, columns=columns)
-        return Reading({GERMPLASM_RECORDS: records}, rows_read, germplasm_doubts(records))
+        records, rows_read, doubts = read_germplasm(landed.path, columns=own.columns, encoding=own.encoding)
+        return Reading({GERMPLASM_RECORDS: records}, rows_read, doubts)
 
-    return read_landed(work, "germplasm", GERMPLASM_FILES, [GERMPLASM_RECORDS], read, depends_on=lambda _: columns)
+    return read_landed(
+        work, "germplasm", GERMPLASM_FILES, [GERMPLASM_RECORDS], read, depends_on=lambda _: (own.columns, own.encoding)
+    )
 
 
 @table_asset(
     *(CLONE_NAMES, PASSPORT, PEDIGREE),
-    reads=[PLOT_RECORDS, TRIAL_SYNONYMS, GERMPLASM_RECORDS, *SAMPLE_TABLES],
+    reads=[PLOT_RECORDS, TRIAL_SYNONYMS, TRIAL_PARENTS, GERMPLASM_RECORDS, *SAMPLE_TABLES],
     checks={"germplasm_is_consistent": "Each alias leads to one clone, and each clone has one pair of parents."},
 )
 def name_clones(work: Work) -> Rows:
@@ -65,6 +67,9 @@ def name_clones(work: Work) -> Rows:
     found = [work.distinct(table, "institute", "name").assign(source="genotypes", season="") for table in SAMPLE_TABLES]
     found.append(work.distinct(PLOT_RECORDS, "institute", "season", "name", problem=None).assign(source="trials"))
     found.append(names_in_germplasm(records).assign(source="germplasm", season=""))
+    in_trials = work.distinct(TRIAL_PARENTS, *records.columns)
+    in_trials = in_trials[~in_trials["value"].str.contains(LIST_OF_NAMES)]
+    found.append(in_trials[["institute"]].assign(name=in_trials["value"], source="parents", season=""))
     resolved = resolve_names(
         pd.concat(found).dropna().drop_duplicates(),
         local_institutes=[
@@ -74,7 +79,8 @@ def name_clones(work: Work) -> Rows:
         synonyms=work.distinct(TRIAL_SYNONYMS, "institute", "name", "synonym").to_numpy(),
         sample_patterns=_sample_patterns(work),
     )
-    passport, pedigree, conflicts = passport_and_pedigree(records, resolved.names)
+    # The last record wins, so germplasm/ overrules the trial sheets.
+    passport, pedigree, conflicts = passport_and_pedigree(pd.concat([in_trials, records]), resolved.names)
     for subject, message in [*resolved.warnings, *conflicts]:
         work.warn("germplasm_is_consistent", subject, message)
     return {CLONE_NAMES: resolved.names, PASSPORT: passport, PEDIGREE: pedigree}

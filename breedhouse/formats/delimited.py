@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -38,18 +38,11 @@ class TextFile:
             self.is_unicode &= piece.isascii() or piece.endswith(text.encode())
             if number == 0:
                 self.start = text
-                if len(piece) > 1 << 20 and piece.count(b"\n") * 200 > len(piece):
-                    # Short lines may be too many. Counting them takes a moment, and parsing them much longer.
-                    deque(text_lines(self.path, limit=self.limit), maxlen=0)
             yield text
 
 
-def delimited_rows(path: Path, *, limit: int, spaces: bool = False) -> tuple[str, Iterator[Row]]:
-    """The separator, and the rows that have a cell. With `spaces`, those may separate cells if nothing else does."""
-    return text_rows(TextFile(path, limit=limit), spaces=spaces)
-
-
 def text_rows(text: TextFile, *, spaces: bool = False) -> tuple[str, Iterator[Row]]:
+    """The separator, and the rows that have a cell. With `spaces`, those may separate cells if nothing else does."""
     pieces = iter(text)
     first = next(pieces, "")
     delimiter = _delimiter(first) or (" " if spaces or _is_spaced(first) else ",")

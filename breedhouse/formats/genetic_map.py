@@ -57,7 +57,7 @@ def read_genetic_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
     twice = distinct.duplicated("marker", keep=False)
     if distinct[~twice].empty:
         raise InputError("it gives no marker one place", "Give each marker one linkage group and one position")
-    doubts = []
+    doubts = list(wholes[0].doubts)
     if len(placed) < len(listed):
         doubts.append(f"Rows left out for want of a marker, linkage group or position: {len(listed) - len(placed):,}.")
     if len(names := distinct.loc[twice, "marker"].unique()):

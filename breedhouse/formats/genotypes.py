@@ -15,44 +15,51 @@ from breedhouse.formats import plink
 from breedhouse.formats.call_grid import find_grid
 from breedhouse.formats.call_rows import MAX_BYTES, place_in_name
 from breedhouse.formats.dart import is_dart, read_dart
+from breedhouse.formats.delimited import TextFile
 from breedhouse.formats.dosage import read_dosages
 from breedhouse.formats.hapmap import is_hapmap, read_hapmap
 from breedhouse.formats.letter_grid import has_letters, read_letter_grid
-from breedhouse.formats.sheets import HEADER_WITHIN, stream_rows
+from breedhouse.formats.sheets import HEADER_WITHIN, encoding_doubt, stream_rows
 from breedhouse.formats.streams import chunks
+from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.vcf import read_vcf
+from breedhouse.formats.workbook import is_workbook
 from breedhouse.genotypes.matrix import Genotypes
 
 SIDE_FILES = (".tbi", ".csi", ".gzi", ".idx", ".log", ".nosex", ".md5")
 """Programs leave these beside genotypes."""
+BED = "PLINK bed"
 LETTERS = "table of letter calls"
 DOSAGES = "dosage table"
 """What a table is taken for when it is none of the others."""
 
 
-def read_genotypes(path: Path, *, keep_filtered: bool = False) -> tuple[Genotypes, list[str]]:
-    """The calls as observed, and any doubts about them. `keep_filtered` is the setting of that name."""
-    genotypes, doubts = recognise_genotypes(path, keep_filtered=keep_filtered)[1]()
+def read_genotypes(path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
+    """The calls as observed, and any doubts about them. The other arguments are the settings of those names."""
+    about_workbook: list[str] = []
+    form, read = recognise_genotypes(path, keep_filtered=keep_filtered, encoding=encoding, doubts=about_workbook)
+    genotypes, doubts = read()
+    about_names = _encoding_doubts(path.with_suffix(".fam") if form == BED else path, genotypes.clones, encoding)
     # Breedbase writes `name|id`.
     names = np.array([re.sub(r"(?<=.)\|[0-9]+$", "", name) for name in genotypes.clones], object)
-    return _placed_by_name(replace(genotypes, clones=names)), doubts
+    return _placed_by_name(replace(genotypes, clones=names)), [*doubts, *about_workbook, *about_names]
 
 
 def recognise_genotypes(
-    path: Path, *, keep_filtered: bool = False
+    path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, doubts: list[str] | None = None
 ) -> tuple[str, Callable[[], tuple[Genotypes, list[str]]]]:
-    """The name of the format, and the function that reads the file."""
+    """The name of the format, and the function that reads the file. What a workbook hides is added to `doubts`."""
     if refusal := plink.refusal_of_other_forms(path):
         # A .map on its own may be a genetic map.
         return DOSAGES if ".map" in path.suffixes else "PLINK", partial(_refuse, refusal)
     start = next(chunks(path, limit=MAX_BYTES, size=1 << 16), b"")
     if start.startswith(plink.MAGIC):
-        return "PLINK bed", lambda: plink.read_plink(path)
+        return BED, lambda: plink.read_plink(path, encoding)
     if start.startswith(b"BCF\x02"):
         raise InputError("it is BCF", "Write it as VCF with `bcftools view -Oz`")
     if re.search(rb"(?im)^[^\w#]*(##fileformat=VCF|#CHROM\s|##(contig|INFO|FORMAT)=)", start.replace(b"\0", b"")):
-        return "VCF", lambda: read_vcf(path, keep_filtered=keep_filtered)
-    rows = stream_rows(path, limit=MAX_BYTES)
+        return "VCF", lambda: read_vcf(path, keep_filtered=keep_filtered, encoding=encoding)
+    rows = stream_rows(path, limit=MAX_BYTES, encoding=encoding, doubts=doubts)
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
         raise InputError("it is empty", "Copy it again, or remove it")
@@ -65,6 +72,16 @@ def recognise_genotypes(
     if has_letters(grid):
         return LETTERS, partial(read_letter_grid, grid)
     return DOSAGES, partial(read_dosages, grid)
+
+
+def _encoding_doubts(path: Path, samples: np.ndarray, encoding: str) -> list[str]:
+    """Shows the names that a wrong `encoding` would garble."""
+    odd = [name for name in samples if not name.isascii()]
+    if not odd or is_workbook(path):
+        return []
+    text = TextFile(path, limit=MAX_BYTES, encoding=encoding)
+    next((piece for piece in text if not piece.isascii()), None)
+    return [] if text.is_unicode else [encoding_doubt(encoding, odd)]
 
 
 def _refuse(refusal: InputError) -> NoReturn:

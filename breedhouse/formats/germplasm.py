@@ -9,7 +9,8 @@ from breedhouse.errors import InputError
 from breedhouse.formats.cells import joined, present
 from breedhouse.formats.headers import USUAL, find_roles
 from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
-from breedhouse.identity.germplasm import ALIAS, PARENTS
+from breedhouse.formats.text import WINDOWS
+from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, PARENTS
 from breedhouse.trials.options import ColumnOptions
 from breedhouse.wording import counted, slug
 
@@ -27,12 +28,15 @@ _OF_MANY_FATHERS = "(?i)poly.?cross|bulk.*"
 _CANDIDATES = {role: f"{role}_candidates" for role in PARENTS}
 
 
-def read_germplasm(path: Path, *, columns: ColumnOptions | None = None) -> tuple[pd.DataFrame, int]:
-    """A row per filled cell (sheet, line, name, attribute, value), and the number of rows read."""
+def read_germplasm(
+    path: Path, *, columns: ColumnOptions | None = None, encoding: str = WINDOWS
+) -> tuple[pd.DataFrame, int, list[str]]:
+    """A row per filled cell (sheet, line, name, attribute, value), the number of rows read, and any doubts."""
     columns = columns or ColumnOptions()
     parts: list[pd.DataFrame] = []
     rows_read = 0
-    for whole in read_sheets(path):
+    sheets = read_sheets(path, encoding)
+    for whole in sheets:
         if sheet := whole.below_header(
             lambda row: bool({"clone", "alias_of"} & find_roles(row, columns, _ROLES).keys())
         ):
@@ -42,11 +46,10 @@ def read_germplasm(path: Path, *, columns: ColumnOptions | None = None) -> tuple
         remedy = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
         raise InputError("no header row has a column for the clone", remedy, f"the first {HEADER_WITHIN} lines")
     records = pd.concat(parts).rename_axis("line").reset_index()
-    return records.drop_duplicates(ignore_index=True), rows_read
+    return records.drop_duplicates(ignore_index=True), rows_read, [*sheets[0].doubts, *_about_candidates(records)]
 
 
-def germplasm_doubts(records: pd.DataFrame) -> list[str]:
-    """About the records of one file."""
+def _about_candidates(records: pd.DataFrame) -> list[str]:
     doubts = []
     for role, attribute in _CANDIDATES.items():
         if len(names := records.loc[records["attribute"] == attribute, "name"]):
@@ -57,7 +60,7 @@ def germplasm_doubts(records: pd.DataFrame) -> list[str]:
 
 def _are_several(parents: pd.Series, role: str, sheet: Sheet, clones: pd.Series) -> pd.Series:
     """Whether each cell stands for several possible parents. The name of a clone in the table may have a comma."""
-    are_several = parents.str.contains(r"\w\s*[,;|]\s*\w") & ~parents.isin(clones.dropna())
+    are_several = parents.str.contains(LIST_OF_NAMES) & ~parents.isin(clones.dropna())
     for column, header in enumerate(sheet.header):
         if role == "male_parent" and slug(header) in ("type", "cross_type"):
             are_several |= sheet.cells[column].str.fullmatch(_OF_MANY_FATHERS) & ~parents.isin(clones.dropna())

@@ -12,7 +12,7 @@ from breedhouse.errors import InputError
 from breedhouse.formats.call_rows import Marker, check_size, located, marker_table
 from breedhouse.formats.sheets import MAX_BYTES
 from breedhouse.formats.streams import text_lines
-from breedhouse.formats.text import decode
+from breedhouse.formats.text import WINDOWS, decode
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
 
@@ -26,12 +26,12 @@ _OTHER_FORMS = {
 _TOGETHER = "Put the .bed, .bim and .fam side by side, under one name"
 
 
-def read_plink(path: Path) -> tuple[Genotypes, list[str]]:
+def read_plink(path: Path, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
     """A1 is counted. It is not always ALT, which does no harm: files are merged by their alleles."""
     from bed_reader import open_bed
 
-    markers = [_marker(line, *fields) for line, fields in _fields(path.with_suffix(".bim"))]
-    samples = sample_names([(family, name) for _, (family, name, *_) in _fields(path.with_suffix(".fam"))])
+    markers = [_marker(line, *fields) for line, fields in _fields(path.with_suffix(".bim"), encoding)]
+    samples = sample_names([(family, name) for _, (family, name, *_) in _fields(path.with_suffix(".fam"), encoding)])
     check_size(len(markers) * len(samples))
     with path.open("rb") as raw:
         if raw.read(3) != MAGIC + b"\x01":
@@ -72,12 +72,12 @@ def check_companion(path: Path) -> None:
         raise InputError(f"{bed.name} is missing", _TOGETHER)
 
 
-def _fields(path: Path) -> list[tuple[str, list[str]]]:
+def _fields(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
     """Each line's place and its six fields."""
     if not path.is_file():
         raise InputError(f"{path.name} is missing", _TOGETHER)
     found = []
-    lines = (line for piece in text_lines(path, limit=MAX_BYTES) for line in decode(piece).splitlines())
+    lines = (line for piece in text_lines(path, limit=MAX_BYTES) for line in decode(piece, encoding).splitlines())
     for number, line in enumerate(lines, 1):
         place = f"{path.name}, line {number}"
         fields = line.strip().split("\t") if line.strip().count("\t") == 5 else line.split()

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from breedhouse.errors import InputError
-from breedhouse.formats.delimited import Row, TextFile, delimited_rows, regular_blocks, text_rows
+from breedhouse.formats.delimited import Row, TextFile, regular_blocks, text_rows
 from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.workbook import is_workbook, workbook_rows
 from breedhouse.wording import first_few
@@ -85,14 +85,18 @@ def _text_sheet(text: TextFile, doubts: list[str]) -> Sheet:
         cells = _extended(cells, blocks)
     if not text.is_unicode:
         odd = chain.from_iterable(own[own.str.contains(r"[^\x00-\x7f]")].unique() for _, own in cells.items())
-        doubts.append(
-            f"It is not Unicode and was read as {text.encoding}, which gives {first_few(dict.fromkeys(odd))}. "
-            "If that is garbled, set `encoding` under [institutes.<name>]."
-        )
+        doubts.append(encoding_doubt(text.encoding, odd))
     if _has_row_names(cells, widths, delimiter, text.start):
         cells.iloc[0] = ["", *cells.iloc[0, :-1]]
         doubts.append("The header is one cell shorter than every row, so the first column is taken for R's row names.")
     return Sheet("", cells, delimiter)
+
+
+def encoding_doubt(encoding: str, odd: Iterable[str]) -> str:
+    return (
+        f"It is not Unicode and was read as {encoding}, which gives {first_few(dict.fromkeys(odd))}. "
+        "If that is garbled, set `encoding` under [institutes.<name>]."
+    )
 
 
 def _noting_widths(rows: Iterable[Row], widths: list[int]) -> Iterator[Row]:
@@ -111,13 +115,14 @@ def _has_row_names(cells: pd.DataFrame, widths: list[int], delimiter: str, start
     return bool(is_plain and (delimiter != "," or is_quoted))
 
 
-def stream_rows(path: Path, *, limit: int) -> Iterator[Row]:
+def stream_rows(path: Path, *, limit: int, encoding: str = WINDOWS, doubts: list[str] | None = None) -> Iterator[Row]:
     """The rows of one table that is too large to hold as text, such as genotypes. Cells keep their outer spaces."""
     if not is_workbook(path):
-        yield from (row for row in delimited_rows(path, limit=limit, spaces=True)[1] if any(map(str.strip, row[1])))
+        _, rows = text_rows(TextFile(path, limit=limit, encoding=encoding), spaces=True)
+        yield from (row for row in rows if any(map(str.strip, row[1])))
         return
     first, width = None, 0
-    for name, (line, cells) in workbook_rows(path):
+    for name, (line, cells) in workbook_rows(path, doubts):
         if name != (first := first or name):
             raise InputError("it has several sheets", "Save each table of calls as a file", f"sheet {name!r}")
         width = max(width, len(cells))

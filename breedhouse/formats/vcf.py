@@ -12,7 +12,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.call_rows import MAX_BYTES, check_size
 from breedhouse.formats.streams import text_lines
-from breedhouse.formats.text import decode
+from breedhouse.formats.text import WINDOWS, decode
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
 from breedhouse.wording import first_few
@@ -35,7 +35,7 @@ _PROBLEMS = {
 }
 
 
-def read_vcf(path: Path, *, keep_filtered: bool = False) -> tuple[Genotypes, list[str]]:
+def read_vcf(path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
     """The calls and any doubts. DS wins over GT, except where it counts the other allele or runs from 0 to 1.
 
     A call that failed its filter (FT) is missing, unless `keep_filtered`. A marker's FILTER is left to quality control.
@@ -43,10 +43,10 @@ def read_vcf(path: Path, *, keep_filtered: bool = False) -> tuple[Genotypes, lis
     from breedhouse.formats import vcf_kernel as kernel  # Late: it loads the compiler.
 
     unread = ("FT",) if keep_filtered else ()
-    genotypes, tally = _read(path, unread)
+    genotypes, tally = _read(path, unread, encoding)
     doubts = []
     if tally[kernel.DS_OF_HOMOZYGOTE, 0] and not tally[kernel.DS_ABOVE_ONE, 0]:
-        genotypes, tally = _read(path, (*unread, "DS"))
+        genotypes, tally = _read(path, (*unread, "DS"), encoding)
         doubts.append("No DS is above 1, even where GT is 1/1, so GT was used.")
     if count := tally[kernel.BY_GT, 0]:
         doubts.append(f"At {count:,} markers DS contradicts GT, so GT was used.")
@@ -65,19 +65,19 @@ def read_vcf(path: Path, *, keep_filtered: bool = False) -> tuple[Genotypes, lis
     return genotypes, doubts
 
 
-def _read(path: Path, unread: tuple[str, ...]) -> tuple[Genotypes, np.ndarray]:
+def _read(path: Path, unread: tuple[str, ...], encoding: str) -> tuple[Genotypes, np.ndarray]:
     """The calls without the FORMAT keys in `unread`, and the kernel's tally of odd ones."""
     from breedhouse.formats.vcf_kernel import N_TALLIES, parse_calls
 
     pieces = text_lines(path, limit=MAX_BYTES)
-    samples, line, rest = _header(pieces)
+    samples, line, rest = _header(pieces, encoding)
     if not samples:
         pieces = _transposed(text_lines(path, limit=MAX_TRANSPOSED_BYTES))
-        samples, line, rest = _header(pieces)
+        samples, line, rest = _header(pieces, encoding)
     calls, markers, depths = bytearray(), [], []
     tally = np.zeros((N_TALLIES, 3), np.int64)
     for piece in chain([rest], pieces):
-        described, layout, line = _scan(piece, line, samples, unread)
+        described, layout, line = _scan(piece, line, samples, unread, encoding)
         if len(layout) * len(samples) > len(piece):  # Not even a byte a call: do not allocate for it.
             layout = layout[: np.argmax(layout[:, 2] - layout[:, 1] < len(samples) - 1) + 1]
         block, depth = np.empty((len(layout), len(samples)), np.uint8), np.empty(len(layout))
@@ -99,7 +99,7 @@ def _read(path: Path, unread: tuple[str, ...]) -> tuple[Genotypes, np.ndarray]:
     return Genotypes(np.array(samples, object), table, matrix), tally
 
 
-def _header(pieces: Iterator[bytes]) -> tuple[list[str], int, bytes]:
+def _header(pieces: Iterator[bytes], encoding: str = WINDOWS) -> tuple[list[str], int, bytes]:
     """The sample names, the number of their line, and what follows it in its piece. No names if it is transposed."""
     line = 0
     for piece in pieces:
@@ -110,7 +110,7 @@ def _header(pieces: Iterator[bytes]) -> tuple[list[str], int, bytes]:
             if text.upper().startswith(b"#CHROM"):
                 if re.match(rb"#CHROM\t(?!POS(\t|$))", text.upper()):
                     return [], line, b""
-                samples = [name.strip() for name in decode(text).split("\t")[9:]]
+                samples = [name.strip() for name in decode(text, encoding).split("\t")[9:]]
                 if not samples or not all(samples):
                     remedy = "Export the file with its samples, separated by tabs"
                     raise InputError("the #CHROM line lacks sample names", remedy, f"line {line}")
@@ -136,7 +136,7 @@ def _transposed(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _scan(
-    piece: bytes, line: int, samples: list[str], unread: tuple[str, ...]
+    piece: bytes, line: int, samples: list[str], unread: tuple[str, ...], encoding: str
 ) -> tuple[list[tuple[object, ...]], np.ndarray, int]:
     """Each line's marker, and its layout: its number, where its calls start and end, its ALT alleles, `_fields`."""
     markers, layout, start = [], [], 0
@@ -156,7 +156,7 @@ def _scan(
             markers.append((*marker, _failed_filters(filters)))
             layout.append((line, fixed.end(), stop, alt.count(",") + 1, *fields))
         elif piece.startswith(b"#CHROM", start):
-            if [name.strip() for name in decode(piece[start:stop]).strip().split("\t")[9:]] != samples:
+            if [name.strip() for name in decode(piece[start:stop], encoding).strip().split("\t")[9:]] != samples:
                 cause = "a second #CHROM line names other samples, as if two files had been joined"
                 raise InputError(cause, "Land the files separately", f"line {line}")
         elif piece[start:stop].strip() and piece[start] != ord("#"):

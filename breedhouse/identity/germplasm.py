@@ -8,6 +8,8 @@ from breedhouse.wording import first_few
 
 PARENTS = ("female_parent", "male_parent")
 ALIAS = "alias"
+LIST_OF_NAMES = r"\w\s*[,;|]\s*\w"
+"""In a parent's cell, this shows several candidates."""
 
 
 def names_in_germplasm(records: pd.DataFrame) -> pd.DataFrame:

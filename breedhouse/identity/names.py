@@ -9,7 +9,7 @@ import pandas as pd
 
 from breedhouse.genotypes.sample_names import clone_in
 
-_PREFERRED = {"genotypes": 0, "germplasm": 1, "trials": 2}
+_PREFERRED = {"genotypes": 0, "germplasm": 1, "trials": 2, "parents": 3}
 Node = tuple[str, str]
 """A name's key, and the institute that it is local to, or nothing."""
 Link = tuple[str, str, str]

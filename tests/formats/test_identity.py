@@ -65,7 +65,7 @@ def test_no_trial_renames_a_genotyped_clone(samples, grown, aliases, synonyms):
 
 def test_germplasm_tables(tmp_path):
     text = 'Accession,dam,sire,Synonyms,País\na,b,0,"x, y",Brasil\nb,unknown,,,\n'
-    records, rows_read = read_germplasm(write(tmp_path, "any", text))
+    records, rows_read, _ = read_germplasm(write(tmp_path, "any", text))
     assert rows_read == 2
     assert records[["name", "attribute", "value"]].to_numpy().tolist() == [
         ["a", "female_parent", "b"],

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
+from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.sample_names import clone_in, propose_pattern
@@ -127,6 +127,25 @@ def test_several_possible_fathers_are_no_father(tmp_path):
         "c|m|Rosa, alta|",
         "Rosa, alta|||",
     ]
-    records, _ = read_germplasm(write(tmp_path, "pedigree", "\n".join(rows).replace("|", "\t") + "\n"))
+    records, _, doubts = read_germplasm(write(tmp_path, "pedigree", "\n".join(rows).replace("|", "\t") + "\n"))
     assert records.loc[records["attribute"] == "male_parent", "value"].tolist() == ["Rosa, alta"]
-    assert "2 (a, b)" in germplasm_doubts(records)[0]
+    assert "2 (a, b)" in doubts[0]
+
+
+def test_a_trial_s_parents_fill_the_pedigree_and_one_encoding_serves_all_files(tmp_path):
+    files = {
+        "trials/2024/t.csv": 'clone,female_parent,male_parent,yield\nŘepa,M,F,3\nb,Řepa,"x,y",4\n',
+        "germplasm/pedigree.csv": "clone,father\nŘepa,G\n",
+        "genotypes/calls.vcf": writers.vcf(panel([[0], [1]], ["Řepa", "b"])).decode(),
+        "genotypes/more.csv": "marker,Řepa,b\nx,0,2\n",
+    }
+    for name, text in files.items():
+        write(tmp_path, f"landing/a/{name}", text.encode("cp1250"))
+    write(tmp_path, "breedhouse.toml", '[institutes.a]\nencoding = "cp1250"\n')
+    site = refreshed(Site.at(tmp_path), "pedigree")
+    assert query(site, "FROM pedigree ORDER BY 1").fillna("").to_numpy().tolist() == [
+        ["b", "Řepa", ""],
+        ["Řepa", "M", "G"],
+    ]
+    assert set(query(site, "SELECT name FROM file_samples")["name"]) == {"Řepa", "b"}
+    assert query(site, "FROM files")["message"].str.contains("cp1250, which gives Řepa").all()

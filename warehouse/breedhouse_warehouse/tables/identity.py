@@ -26,7 +26,7 @@ CLONE_NAMES = Table(
     key=("institute", "source", "season", "name"),
     columns=(
         INSTITUTE,
-        text("source", "The kind of file that holds the name."),
+        text("source", "The kind of file that holds the name; `parents` for a parent that a trial sheet gives."),
         text("season", "The season, for names in trials; else empty."),
         text("name", "The name as it is spelt there."),
         CLONE,
