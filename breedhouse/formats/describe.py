@@ -14,7 +14,7 @@ from breedhouse.formats.fasta import is_fasta, read_genome
 from breedhouse.formats.fastq import is_fastq, read_fastq
 from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
 from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
-from breedhouse.formats.germplasm import germplasm_doubts, read_germplasm
+from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.scales import is_scale_table, read_scales
 from breedhouse.formats.spectra import read_spectra
@@ -175,10 +175,10 @@ def _genotypes(path: Path, context: Context) -> Description:
 
 
 def _germplasm(path: Path, context: Context) -> Description:
-    records, rows_read = read_germplasm(path, columns=context.columns)
+    records, rows_read, doubts = read_germplasm(path, columns=context.columns)
     table = records.groupby("attribute", sort=False)["value"].agg(values="size", first="first").reset_index()
     facts = {"rows": f"{rows_read:,}", "clones": counted(records["name"].dropna())}
-    return Description("germplasm", "a table of clones", facts, germplasm_doubts(records), table)
+    return Description("germplasm", "a table of clones", facts, doubts, table)
 
 
 def _spectra(path: Path, context: Context) -> Description:
