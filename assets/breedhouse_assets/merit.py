@@ -157,12 +157,9 @@ def _validate(
         *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, TRIAL_MEANS, DUPLICATES),
         *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS),
     ],
-    checks={"pedigree_has_no_loops": "No clone is its own ancestor."},
 )
 def rank_merit(work: Work) -> Rows:
     """Ranks the clones as parents and as varieties, and marks duplicates and what validation speaks against."""
-    for clone, message in accepted_links(work)[1]:
-        work.warn("pedigree_has_no_loops", clone, message)
     options = work.named_options(TraitOptions, "direction", "classes")
     institutes = _clone_institutes(work)
     homes = work.read(CLONES, "clone", "institute").set_index("clone")["institute"]

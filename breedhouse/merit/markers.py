@@ -54,7 +54,8 @@ class Markers:
     @cached_property
     def coverage(self) -> np.ndarray:
         """Per clone, the share of the markers that it has."""
-        return sum((self.calls[rows] <= FULL).sum(axis=0) for rows in row_blocks(self.calls)) / len(self.names)
+        counts = [(self.calls[rows] <= FULL).sum(axis=0) for rows in row_blocks(self.calls)]
+        return np.sum(counts, axis=0) / len(self.names)
 
     @cached_property
     def inbreeding(self) -> np.ndarray:

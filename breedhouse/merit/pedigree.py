@@ -9,9 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from breedhouse.graphs import linked_groups
+from breedhouse.graphs import circles, linked_groups
 from breedhouse.mixed import SparsePrecision
 from breedhouse.wording import first_few
 
@@ -34,8 +33,7 @@ def sound_links(links: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, str]
     if links.empty:
         return links, notes
     names, child, parent = _numbered(links)
-    graph = sparse.coo_array((np.ones(len(child)), (child, parent)), (len(names), len(names)))
-    loop = connected_components(graph, connection="strong")[1]
+    loop = circles(len(names), child, parent)
     is_in_loop = loop[child] == loop[parent]
     for number in np.unique(loop[child[is_in_loop]]):
         members = names[loop == number]

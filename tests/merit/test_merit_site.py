@@ -6,7 +6,7 @@ import pytest
 
 from breedhouse.merit.lists import Evidence, same_as
 from breedhouse.simulate.programme import simulate_programme
-from tests.sites import GBLUP_ONLY, SMALL, TRAITS, query, refreshed, simulated_site, value, write
+from tests.sites import GBLUP_ONLY, SMALL, TRAITS, page_of, query, refreshed, simulated_site, value, write
 
 SETTINGS = TRAITS + GBLUP_ONLY + '[validation]\nschemes = ["kfold"]\nfolds = 3\n'
 SHARED = [f"SIM-COA-{number:04}" for number in range(1, 5)]
@@ -54,8 +54,14 @@ def test_merit_is_validated_on_the_same_folds(site):
     assert value(site, "select count(*) from variance_components where model = 'merit' and term = 'additive'") == 10
 
 
+def test_the_report_says_why(site):
+    page = page_of(site, "merit")
+    for words in ("dominance", "genetic_se", "random_forest", "gain_se"):
+        assert words in page
+
+
 def test_a_loop_is_noted(site):
-    assert "LOCAL-3, LOCAL-4" in value(site, "select message from notes where check_name = 'pedigree_has_no_loops'")
+    assert "a loop" in value(site, "select message from notes where subject = 'LOCAL-3'")
 
 
 def test_failed_validation_is_held_against_the_clones_that_it_speaks_of():
