@@ -12,7 +12,7 @@ from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import (
     DESIGN,
     SAMPLE,
-    Field,
+    field_of,
     is_among,
     measured_plots,
     place_scans,
@@ -39,7 +39,7 @@ from breedhouse_warehouse.tables.spectra import (
     SPECTRA_FILES,
     SPECTRAL_GRIDS,
 )
-from breedhouse_warehouse.tables.trials import OBSERVATIONS, PLOT_RECORDS
+from breedhouse_warehouse.tables.trials import OBSERVATIONS, PLOT_RECORDS, REPEATED_TRIALS
 from breedhouse_warehouse.validate import matrix_column
 
 FILE_TABLES = (SCAN_RECORDS, SCAN_VALUES, SPECTRAL_GRIDS)
@@ -49,14 +49,21 @@ PER_INSTITUTE = per_institute("spectra")
 @table_asset(SPECTRA_FILES, *FILE_TABLES, per=PER_INSTITUTE, checks=FILE_CHECKS)
 def read_spectra_files(work: Work) -> Rows:
     """Reads an institute's scans, and the reference values that stand beside them."""
-    columns = work.options_for(InstituteOptions, work.key, "columns").columns
+    own = work.options_for(InstituteOptions, work.key, "columns", "encoding")
     options = work.options(NirsOptions, "unit", "targets")
     headers = dict.fromkeys(options.targets, ()) | {
         name: trait.columns for name, trait in work.named_options(TraitOptions, "columns").items()
     }
 
     def read(landed: Landed) -> Reading:
-        found = read_spectra(landed.path, season=landed.folder, columns=columns, traits=headers, unit=options.unit)
+        found = read_spectra(
+            landed.path,
+            season=landed.folder,
+            columns=own.columns,
+            traits=headers,
+            unit=options.unit,
+            encoding=own.encoding,
+        )
         rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
         for table in found.tables:
             grid = {"sheet": table.sheet, "grid": hashlib.sha256(table.nm.tobytes()).hexdigest()[:12]}
@@ -65,14 +72,14 @@ def read_spectra_files(work: Work) -> Rows:
             rows[SCAN_VALUES].append(table.values.assign(sheet=table.sheet))
         return Reading(rows, found.rows_read, found.doubts)
 
-    depends_on = (columns, headers, options.unit)
+    depends_on = (own, headers, options.unit)
     return read_landed(work, "spectra", SPECTRA_FILES, FILE_TABLES, read, depends_on=lambda _: depends_on)
 
 
 @table_asset(
     SCAN_PLOTS,
     NIRS_REFERENCES,
-    reads=[SCAN_RECORDS, SCAN_VALUES, OBSERVATIONS, PLOT_RECORDS, CLONE_NAMES],
+    reads=[SCAN_RECORDS, SCAN_VALUES, OBSERVATIONS, PLOT_RECORDS, REPEATED_TRIALS, CLONE_NAMES],
     per=PER_INSTITUTE,
     checks={
         "scans_match_plots": "Every scan has a plot in the trial sheets, or reference values in its own file.",
@@ -87,8 +94,8 @@ def match_scans(work: Work) -> Rows:
         return {}
     clones = _clones_by_key(work)
     measured = measured_plots(work.distinct(OBSERVATIONS, *DESIGN, "plot_name", "plot_id", **work.part))
-    listed = work.distinct(PLOT_RECORDS, *DESIGN[:-1], "plot_name", "name", problem=None, **work.part)
-    field = Field(measured, listed.assign(clone=to_clones(listed["name"], clones)).dropna(subset="clone"))
+    listed = work.distinct(PLOT_RECORDS, *DESIGN[:-1], "plot_name", "treatment", "name", problem=None, **work.part)
+    field = field_of(measured, listed, work.read(REPEATED_TRIALS, same_institute=work.key, **work.part), clones)
     calibrations = set(work.distinct(SCAN_VALUES, "file", trait=traits, **work.part)["file"])
     placed = place_scans(scans.assign(clone=to_clones(scans["name"], clones)), field, calibrations)
     alone = placed[~placed["is_matched"] & placed["problem"].isna() & ~placed["file"].isin(calibrations)]

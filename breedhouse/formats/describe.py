@@ -16,27 +16,22 @@ from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
 from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
 from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.mapped_tags import read_mapped_tags
+from breedhouse.formats.preview import Sheets, checked_plots, scan_problems
 from breedhouse.formats.scales import is_scale_table, read_scales
 from breedhouse.formats.spectra import read_spectra
-from breedhouse.formats.trials import read_trials
-from breedhouse.trials.cleaning.observations import to_observations
-from breedhouse.trials.options import ColumnOptions, TraitOptions
-from breedhouse.wording import counted
+from breedhouse.wording import counted, first_few
 
 
 @dataclass(frozen=True)
 class Context:
     """What a site's settings and folders say of a file."""
 
-    season: str | None = None
-    columns: ColumnOptions = field(default_factory=ColumnOptions)
-    traits: Mapping[str, TraitOptions] = field(default_factory=dict)
-    spectra: Mapping[str, object] = field(default_factory=dict)
-    """Further arguments of `read_spectra`."""
-
-    @property
-    def headers(self) -> dict[str, tuple[str, ...]]:
-        return {name: trait.columns for name, trait in self.traits.items()}
+    landed: str | None = None
+    """Its path from the site, if it lies where it is read."""
+    season: str | None = "?"
+    """Its season's folder: None if it is landed outside one, and `?` if it is not landed."""
+    sheets: Sheets = field(default_factory=Sheets)
+    keep_filtered: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,25 +109,23 @@ def _pedigree_or_aliases(path: Path, context: Context) -> Description:
 
 
 def _trials(path: Path, context: Context) -> Description:
-    found = read_trials(path, season=context.season or "?", columns=context.columns, traits=context.headers)
-    rows, values = found.rows.assign(file=path.name), found.values.assign(file=path.name)
-    rows["name"] = rows["name"].fillna(rows["plot_name"].where(rows["problem"].isna()))
-    names = rows["name"].dropna().unique()
-    seasons = [
-        to_observations(own, values[values["season"] == season], clones=pd.Series(names, names), traits=context.traits)
-        for season, own in rows.groupby("season")
-    ]
+    name, sheets = context.landed or path.name, context.sheets
+    if name in sheets.paths:
+        found = sheets.readable.get(name) or sheets.read_landed(name)
+    else:
+        found = sheets.read(path, context.season)
+    checked = checked_plots(sheets.readable | {name: found}, sheets, only=name)
+    stored, notes = (frame[frame["file"] == name] for frame in map(checked.stacked, ("observations", "notes")))
     plots = found.rows[found.rows["problem"].isna()]
+    trials = stored if len(stored) else plots
     facts = {role: f"column {header}" for role, header in found.roles.items()} | {
+        "not read": first_few(found.unread, 40) or "no column",
         "rows": f"{found.rows_read:,}",
         "plots": f"{len(plots.drop_duplicates(['sheet', 'first_line'])):,}",
-        "seasons": counted(sorted(plots["season"].unique())),
-        "trials": counted(plots.drop_duplicates(["season", "trial"]).pipe(_trial_names)),
-        "clones": counted(plots["name"].dropna()),
+        "seasons": counted(sorted(trials["season"].unique())),
+        "trials": counted(trials.drop_duplicates(["season", "trial"]).reset_index().pipe(_trial_names)),
+        "clones": counted((stored["clone"] if len(stored) else plots["name"]).dropna()),
     }
-    stored = pd.concat(
-        season.observations[["trait", "value", "label"]].astype({"trait": "str", "label": "str"}) for season in seasons
-    )
     table = stored.groupby("trait").agg(
         values=("trait", "size"),
         mean=("value", "mean"),
@@ -140,13 +133,14 @@ def _trials(path: Path, context: Context) -> Description:
         greatest=("value", "max"),
         text=("label", "first"),
     )
-    headers = found.traits.groupby("trait")["header"].agg(lambda own: ", ".join(" ".join(h.split()) for h in own))
-    reasons = pd.concat(season.set_aside["reason"] for season in seasons).value_counts()
-    doubts = [*found.doubts, *(f"{count:,} set aside: {reason}." for reason, count in reasons.items())]
+    traits = found.traits["trait"].replace(checked.renamed)
+    headers = found.traits["header"].groupby(traits).agg(lambda own: ", ".join(" ".join(h.split()) for h in own))
+    messages = notes["message"] if len(notes) == 1 else "Season " + notes["season"] + ": " + notes["message"]
+    doubts = [*found.doubts, *messages]
     if (plots["season"] == "?").any():
         doubts.append("It does not give every plot's season, so it must lie in a folder named after its season.")
     form = "a row per value" if "value" in found.roles else "a row per plot"
-    return Description("trials", form, facts, doubts, table.assign(header=headers).reset_index())
+    return Description("trials", form, facts, doubts, table.assign(header=headers.reindex(table.index)).reset_index())
 
 
 def _trial_names(trials: pd.DataFrame) -> pd.Series:
@@ -159,7 +153,8 @@ def _genotypes(path: Path, context: Context) -> Description:
     if path.suffix in plink.COMPANIONS:
         plink.check_companion(path)
         return Description("genotypes", f"part of {path.with_suffix('.bed').name}", {})
-    genotypes, doubts = read_genotypes(path)
+    encoding = context.sheets.institute.encoding
+    genotypes, doubts = read_genotypes(path, keep_filtered=context.keep_filtered, encoding=encoding)
     markers, repeats = genotypes.markers, genotypes.n_clones - len(set(genotypes.clones))
     facts = {
         "samples": counted(genotypes.clones) + f", and {repeats:,} repeats" * bool(repeats),
@@ -175,20 +170,26 @@ def _genotypes(path: Path, context: Context) -> Description:
 
 
 def _germplasm(path: Path, context: Context) -> Description:
-    records, rows_read, doubts = read_germplasm(path, columns=context.columns)
+    own = context.sheets.institute
+    records, rows_read, doubts = read_germplasm(path, columns=own.columns, encoding=own.encoding)
     table = records.groupby("attribute", sort=False)["value"].agg(values="size", first="first").reset_index()
     facts = {"rows": f"{rows_read:,}", "clones": counted(records["name"].dropna())}
     return Description("germplasm", "a table of clones", facts, doubts, table)
 
 
 def _spectra(path: Path, context: Context) -> Description:
+    sheets = context.sheets
     found = read_spectra(
         path,
-        season=context.season or "?",
-        columns=context.columns,
-        traits=context.headers,
-        **context.spectra,  # type: ignore[arg-type]
+        season=None if context.season == "?" else context.season,
+        columns=sheets.institute.columns,
+        traits=dict.fromkeys(sheets.nirs.targets, ()) | sheets.headers,
+        unit=sheets.nirs.unit,
+        encoding=sheets.institute.encoding,
     )
+    doubts = list(found.doubts)
+    if len(problems := scan_problems(found, context.landed or path.name, sheets)):
+        doubts.append(f"{len(problems)} scans are set aside, from line {problems.index[0]}: {problems.iloc[0]}.")
     scans = pd.concat(table.scans for table in found.tables)
     facts = {
         "scans": f"{found.rows_read:,}",
@@ -197,7 +198,7 @@ def _spectra(path: Path, context: Context) -> Description:
         "bands": "; ".join(f"{len(t.nm):,} from {t.nm.min():.0f} to {t.nm.max():.0f} nm" for t in found.tables),
         "reference values": counted(pd.concat(table.values for table in found.tables)["trait"]),
     }
-    return Description("spectra", "a row per scan", facts, found.doubts)
+    return Description("spectra", "a row per scan", facts, doubts)
 
 
 def _reads(path: Path, context: Context) -> Description:

@@ -22,17 +22,20 @@ def checks(marks: pd.Series, clones: pd.Series) -> pd.Series:
     return (says_check | (words == clones.str.lower())).astype("boolean")
 
 
-def factor_treatments(sheet: Sheet, roles: Roles, trials: pd.Series) -> pd.Series:
-    """Breedbase gives each treatment a column. A plot with none is `untreated` if others of its trial have one."""
+def factor_treatments(sheet: Sheet, roles: Roles) -> pd.Series:
+    """Breedbase gives each treatment a column."""
     found = pd.Series("", sheet.cells.index, dtype="str")
     for column in roles["factors"]:
         name = FACTOR.sub(r"\1\2", sheet.header[column]).strip()
         cells = present(sheet.cells[column])
         level = (f"{name} " + cells).mask(cells == "1", name).mask(cells == "0")
         found += ("+" + level).fillna("")
-    found = found.str.removeprefix("+")
-    is_treated = found != ""
-    return found.where(is_treated, UNTREATED).where(is_treated.groupby(trials).transform("any"))
+    return found.str.removeprefix("+").where(found != "")
+
+
+def with_untreated(treatments: pd.Series, trials: pd.Series) -> pd.Series:
+    """A plot without a treatment is `untreated` if others of its trial have one."""
+    return treatments.mask(treatments.isna() & treatments.notna().groupby(trials).transform("any"), UNTREATED)
 
 
 def days(cells: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ from breedhouse.errors import InputError
 from breedhouse.formats.cells import EITHER_MARK, joined, numbers, present
 from breedhouse.formats.headers import USUAL
 from breedhouse.formats.plot_columns import GPS, WHERE, Roles
-from breedhouse.formats.plot_facts import UNTREATED, checks, factor_treatments, iso_dates
+from breedhouse.formats.plot_facts import UNTREATED, checks, factor_treatments, iso_dates, with_untreated
 from breedhouse.formats.sheets import Sheet
 from breedhouse.trials.cleaning.reasons import BELOW_PLOT, LEVELS
 
@@ -54,7 +54,8 @@ def describe_plots(sheet: Sheet, roles: Roles, *, season: str | None, trial: str
     if "instance" in roles:
         rows["trial"] = _with_instance(rows["trial"], role_cells(sheet, roles, "instance"))
     if "factors" in roles:
-        rows["treatment"] = rows["treatment"].fillna(factor_treatments(sheet, roles, rows["trial"]))
+        rows["treatment"] = rows["treatment"].fillna(factor_treatments(sheet, roles))
+    rows["treatment"] = with_untreated(rows["treatment"].where(is_plot), rows["trial"])
     rows["is_check"] = checks(role_cells(sheet, roles, "is_check").where(is_plot), rows["clone"])
     for date in ("planting_date", "harvest_date"):
         rows[date] = iso_dates(role_cells(sheet, roles, date))

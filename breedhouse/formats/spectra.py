@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from breedhouse.errors import InputError
 from breedhouse.formats.bands import MIN_BANDS, band_columns, is_band_header
-from breedhouse.formats.cells import decimal_mark, joined, numbers, present
+from breedhouse.formats.cells import decimal_mark, joined, numbers, present, without_percent
 from breedhouse.formats.headers import find_roles, header_key, keys_of
 from breedhouse.formats.plots import SUMMARY_ROW
 from breedhouse.formats.sheets import Sheet, read_sheets
+from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.trait_headers import name_traits
 from breedhouse.parallel import spans
 from breedhouse.spectra.grid import grid_name
@@ -25,6 +26,7 @@ IDS = {
     "sample": "sample_name sample_id sample sample_number observation_unit_name unique_id amostra muestra id",
 }
 """Per role, the usual headers, best first. The first that a row fills in counts."""
+_KNOWN_IDS = "`sample_name`, `sample_id`, `sample`, `plot`, `plot_name` or `clone`"
 _NO_TRAITS = keys_of(" ".join([*IDS.values(), "created_at time scan scan_id scan_number device_type"]))
 
 
@@ -59,13 +61,16 @@ def read_spectra(
     columns: ColumnOptions | None = None,
     traits: Mapping[str, Sequence[str]] | None = None,
     unit: str = "auto",
+    encoding: str = WINDOWS,
 ) -> SpectraFile:
     """Read scans. A season column wins over `season`; `traits` gives other headers for a trait.
 
     `unit` (`nm` or `cm-1`) is that of band headers which name none.
     """
-    tables, doubts = [], []
-    for whole in read_sheets(path):
+    sheets = read_sheets(path, encoding)
+    tables = []
+    doubts: list[str] = []
+    for whole in sheets:
         sheet = whole.below_header(is_band_header)
         if sheet is None:
             doubts.append(f"The sheet {whole.name!r} has no bands and was not read.")
@@ -79,7 +84,7 @@ def read_spectra(
         )
     if not tables:
         raise InputError("it has a header and no rows", "Copy it again, or remove it")
-    return SpectraFile(tables, sum(len(table.scans) for table in tables), doubts)
+    return SpectraFile(tables, sum(len(table.scans) for table in tables), [*sheets[0].doubts, *doubts])
 
 
 def _without_totals(sheet: Sheet, doubts: list[str]) -> Sheet:
@@ -111,6 +116,12 @@ def _table(
     ids = ["" if header in named and named[header].trait in traits else header for header in words]
     roles = find_roles(ids, columns)
     scans = _ids(sheet, ids, roles)
+    if scans[["sample", "plot", "clone"]].isna().all(axis=None):
+        doubts.append(
+            "No column names a plot, clone or sample, so its scans can serve only with reference values of their own "
+            f"for a target in [nirs], and are otherwise set aside. Head that column {_KNOWN_IDS}, or name it as `plot` "
+            "or `clone` under [institutes.<name>.columns]."
+        )
     taken = {column for found in roles.values() for column in found}
     taken |= {column for column, header in enumerate(ids) if header_key(header) in _NO_TRAITS}
     others = {column: named[h].trait for column, h in enumerate(words) if h in named and column not in taken}
@@ -129,7 +140,12 @@ def _table(
     scans["instrument"] = scans["instrument"].fillna(grid_name(nm.to_numpy()))
     scans["problem"] = _problems(sheet, nm.index, np.isnan(spectra))
     scans = scans.rename(columns={"clone": "name"}).rename_axis("line").reset_index()
-    return ScanTable(sheet.name, unit, nm.to_numpy(), spectra, scans, _values(sheet, others, mark))
+    values = _values(sheet, others, mark)
+    for trait, own in values.groupby("trait"):
+        if 0 < len(text := own[own["value"].isna()]) * 2 <= len(own):
+            first = f"{text['label'].iloc[0][:40]!r} ({sheet.place(text['line'].iloc[0])})"
+            doubts.append(f"{len(text):,} values of {trait} are text among numbers, such as {first}.")
+    return ScanTable(sheet.name, unit, nm.to_numpy(), spectra, scans, values)
 
 
 def _ids(sheet: Sheet, header: Sequence[str], roles: Mapping[str, Sequence[int]]) -> pd.DataFrame:
@@ -172,7 +188,7 @@ def _values(sheet: Sheet, traits: Mapping[int, str], mark: str) -> pd.DataFrame:
     """Several columns of one trait are averaged."""
     parts = []
     for column, trait in traits.items():
-        cells = present(sheet.cells[column]).dropna()
+        cells = without_percent(present(sheet.cells[column]).dropna())
         value = numbers(cells, mark)
         parts.append(pd.DataFrame({"trait": trait, "value": value, "label": cells.where(np.isnan(value))}))
     if not parts:

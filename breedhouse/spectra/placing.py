@@ -36,8 +36,12 @@ def measured_plots(observed: pd.DataFrame) -> pd.DataFrame:
 class Field:
     """An institute's plots, to be looked up by whatever a scan says of itself."""
 
-    def __init__(self, measured: pd.DataFrame, listed: pd.DataFrame) -> None:
-        """`listed` holds every row of the trial sheets. It adds the plots on which nothing was measured."""
+    def __init__(self, measured: pd.DataFrame, listed: pd.DataFrame, renamed: pd.DataFrame | None = None) -> None:
+        """`listed` holds every row of the trial sheets. It adds the plots on which nothing was measured.
+
+        `renamed` has the `sheet_season` and `sheet_trial` of trials that have another season or name in the warehouse.
+        """
+        self._renamed = [] if renamed is None else list(renamed.itertuples())
         trial, entry = ["season", "trial"], ["season", "trial", "clone"]
         named = measured.dropna(subset="plot_name")
         is_new = ~(is_among(listed, measured, [*trial, "plot"]) | is_among(listed, named, [*trial, "plot_name"]))
@@ -51,6 +55,20 @@ class Field:
 
     def find(self, scan: Place, sample: str | None) -> tuple[Place | None, str | None]:
         """The plot, or the clone's entry in the trial; else why there is none."""
+        names = {
+            (row.season, row.trial)
+            for row in self._renamed
+            if scan.season in (None, row.sheet_season) and name_key(scan.trial or "") == name_key(row.sheet_trial)
+        }
+        if not names:
+            return self._find(scan, sample)
+        answers = [self._find(scan._replace(season=season, trial=trial), sample) for season, trial in sorted(names)]
+        found = [answer for answer in answers if answer[0]]
+        if len(found) > 1:
+            return None, f"its trial has several treatments with such a plot: name one, such as {min(names)[1]!r}"
+        return (found or answers)[0]
+
+    def _find(self, scan: Place, sample: str | None) -> tuple[Place | None, str | None]:
         trials = self._trials.get(scan.season, ())
         known = {"season": scan.season, "trial": scan.trial, "location": None if scan.trial else scan.location}
         if scan.plot and (found := self._called(scan.plot, known)):
@@ -87,6 +105,21 @@ class Field:
             self._indexes[columns] = self._plots.groupby(keys).indices if len(self._plots) else {}
         key = tuple(given.values()) if len(given) > 1 else given[columns[0]]
         return [Place(*self._cells[row]) for row in self._indexes[columns].get(key, ())]
+
+
+def field_of(measured: pd.DataFrame, listed: pd.DataFrame, twins: pd.DataFrame, clones: Mapping[str, str]) -> Field:
+    """From an institute's `measured_plots`, the rows of its sheets, and its trials that count as another."""
+    listed = listed.assign(clone=to_clones(listed["name"], clones)).dropna(subset="clone")
+    listed = listed.assign(sheet_season=listed["season"], sheet_trial=listed["trial"])
+    for twin in twins.itertuples():
+        is_twin = (listed["sheet_season"] == twin.season) & (listed["sheet_trial"] == twin.trial)
+        is_twin &= (listed["location"] == twin.location) | pd.isna(twin.location)
+        listed.loc[is_twin, ["season", "trial"]] = [twin.same_season, twin.same_trial]
+    treated = listed.assign(trial=listed["trial"] + "-" + listed["treatment"].astype("str"))
+    listed["trial"] = listed["trial"].mask(is_among(treated, measured, ["season", "trial"]), treated["trial"])
+    names = listed[["sheet_season", "sheet_trial", "season", "trial"]].drop_duplicates()
+    is_renamed = (names["sheet_season"] != names["season"]) | (names["sheet_trial"] != names["trial"])
+    return Field(measured, listed, names[is_among(names, names[is_renamed], ["sheet_season", "sheet_trial"])])
 
 
 def is_among(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> np.ndarray:

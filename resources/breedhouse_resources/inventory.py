@@ -56,11 +56,18 @@ def scan(site: Site) -> list[dict[str, Any]]:
         if digest and all(abs(time.time_ns() - changed) > 2e9 for changed in now[1:]):
             remember[name] = [now, digest]
         printable = os.fsencode(name).decode(errors="replace")
-        rows.append({"file": printable, "sha256": digest, "bytes": now[0], **_classify(printable)})
+        rows.append({"file": printable, "sha256": digest, "bytes": now[0], **classify(printable)})
     if remember != remembered:
         with suppress(OSError):  # Someone who may only read the site can still ask for its status.
             write_atomically(site.private / "hashes.json", json.dumps(remember))
     return rows
+
+
+def files_of(site: Site, institute: str, kind: str) -> dict[str, Path]:
+    """An institute's files of one kind, by their paths from the site. It reads no content."""
+    known = {name: classify(name) for name in _signatures(site)}
+    wanted = {"institute": institute, "kind": kind, "ignored": None}
+    return {name: site.root / name for name, about in known.items() if wanted.items() <= about.items()}
 
 
 def signature(path: Path) -> list[int]:
@@ -93,7 +100,7 @@ def _sha256(path: Path) -> str | None:
         return None
 
 
-def _classify(name: str) -> dict[str, str | None]:
+def classify(name: str) -> dict[str, str | None]:
     top, *folders, _ = unicodedata.normalize("NFC", name).split("/")  # macOS writes an accent apart from its letter.
     institute = kind = ignored = None
     if top != "landing":

@@ -16,7 +16,7 @@ def join_spellings(rows: pd.DataFrame) -> Notes:
     """
     notes = []
     for column in _SPELT:
-        counts = rows.loc[rows["problem"].isna(), column].value_counts().sort_index()
+        counts = rows.loc[rows["problem"].isna(), column].value_counts(sort=False)
         counts = counts.sort_values(ascending=False, kind="stable")
         folded = counts.index.str.casefold()
         for key in folded[folded.duplicated()].unique():

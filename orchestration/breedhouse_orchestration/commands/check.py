@@ -1,6 +1,7 @@
 """`breedhouse check`"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from breedhouse_resources.site import KINDS, Site
 
 if TYPE_CHECKING:
     from breedhouse.formats.describe import Description
+    from breedhouse.formats.preview import Sheets
+    from breedhouse_resources.settings import Settings
 
 
 @click.command()
@@ -29,39 +32,68 @@ if TYPE_CHECKING:
 def check(files: Sequence[Path], site: Path | None, institute: str | None, kind: str | None) -> None:
     """Say how files would be read, storing nothing. Exits with 1 if one would be refused."""
     refused = 0
+    known: dict[tuple[Path, str], Sheets] = {}
     for number, path in enumerate(files):
         click.secho("\n" * (number > 0) + printable(path), bold=True)
         try:
-            _print(_described(path.absolute(), Site.at(site) if site else None, institute, kind))
+            _print(_described(path.absolute(), Site.at(site) if site else None, institute, kind, known))
         except InputError as error:
             refused += 1
             click.echo(f"  Refused: {printable(error)}")
     raise SystemExit(1 if refused else 0)
 
 
-def _described(path: Path, site: Site | None, institute: str | None, kind: str | None) -> "Description":
-    from breedhouse.formats.describe import Context, describe
-    from breedhouse.spectra.options import NirsOptions
-    from breedhouse.trials.options import InstituteOptions, TraitOptions
+def _described(
+    path: Path, site: Site | None, institute: str | None, kind: str | None, known: dict[tuple[Path, str], "Sheets"]
+) -> "Description":
+    """`known` keeps each institute's sheets, so that they are read once for all files."""
+    from breedhouse.formats.describe import Context, Description, describe
+    from breedhouse.genotypes.options import QcOptions
+    from breedhouse_resources.inventory import classify
     from breedhouse_resources.settings import load_settings
 
-    home, folders = _home(path)
-    settings = load_settings((site or home or Site(Path.cwd())).settings_file)
-    landed_in, landed_as, season = [*folders, None, None, None][:3]
-    own = settings.named(InstituteOptions).get(institute or landed_in or "") or InstituteOptions()
-    context = Context(season, own.columns, settings.named(TraitOptions), {"unit": settings.options(NirsOptions).unit})
-    return describe(path, kind or (landed_as and landed_as.lower()), context)
+    home = _home(path)
+    site = site or home or Site(Path.cwd())
+    settings = load_settings(site.settings_file)
+    context = Context(keep_filtered=settings.options(QcOptions).keep_filtered)
+    if home:
+        landed = path.relative_to(home.root).as_posix()
+        about = classify(landed)
+        if about["ignored"]:
+            return Description("ignored", about["ignored"], {})
+        context = replace(context, landed=landed, season=about["folder"])
+        institute = institute or about["institute"]
+        kind = kind or about["kind"]
+    key = ((home or site).root, institute or "")
+    if key not in known:
+        known[key] = _sheets(home or site, institute or "", settings)
+    return describe(path, kind, replace(context, sheets=known[key]))
 
 
-def _home(path: Path) -> tuple[Site | None, Sequence[str]]:
-    """The site that a file lies in, and its institute, kind and season folder as far as the path gives them."""
+def _sheets(site: Site, institute: str, settings: "Settings") -> "Sheets":
+    from breedhouse.formats.preview import Sheets
+    from breedhouse.spectra.options import NirsOptions
+    from breedhouse.trials.cleaning.exclusions import of_institute
+    from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
+    from breedhouse_resources.inventory import files_of
+
+    return Sheets(
+        files_of(site, institute, "trials") if institute else {},
+        settings.named(InstituteOptions).get(institute) or InstituteOptions(),
+        settings.named(TraitOptions),
+        of_institute(settings.named(ExclusionOptions), institute),
+        settings.options(NirsOptions),
+    )
+
+
+def _home(path: Path) -> Site | None:
+    """The site that a file lies in."""
     for folder in path.parents:
         below = path.relative_to(folder).parts[:-1]
-        if folder.name == "landing" and len(below) > 1 and below[1].lower() in KINDS:
-            return Site(folder.parent), below
-        if folder.name == "reference" and Site(folder.parent).settings_file.is_file():
-            return Site(folder.parent), ("", "reference")
-    return None, ()
+        is_landed = folder.name == "landing" and len(below) > 1 and below[1].lower() in KINDS
+        if is_landed or (folder.name == "reference" and Site(folder.parent).settings_file.is_file()):
+            return Site(folder.parent)
+    return None
 
 
 def _print(found: "Description") -> None:
