@@ -30,7 +30,7 @@ def factor_treatments(sheet: Sheet, roles: Roles) -> pd.Series:
         cells = present(sheet.cells[column])
         level = (f"{name} " + cells).mask(cells == "1", name).mask(cells == "0")
         found += ("+" + level).fillna("")
-    return found.str.removeprefix("+").where(found != "")
+    return found.str.removeprefix("+").mask(found == "")
 
 
 def with_untreated(treatments: pd.Series, trials: pd.Series) -> pd.Series:

@@ -73,7 +73,8 @@ class Plots:
 
     def stacked(self, table: str) -> pd.DataFrame:
         frames = [getattr(found, table).assign(season=season) for season, found in self.seasons.items()]
-        return pd.concat(frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str")) for frame in frames)
+        plain = [frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str")) for frame in frames]
+        return pd.concat(plain, ignore_index=True)
 
 
 def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str | None = None) -> Plots:

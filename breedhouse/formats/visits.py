@@ -35,13 +35,13 @@ def visit_names(sheet: Sheet, roles: Roles, rows: pd.DataFrame, values: pd.DataF
         own["day"] = values["day"].fillna(own["day"])
     own = own[rows["problem"].isna().to_numpy()[at]]
     header = " ".join(sheet.header[column] for column in roles.get("time", ()))
-    return pd.concat([_by_age(own.dropna(subset="age"), header), _by_day(own.dropna(subset="day"))])
+    return pd.concat([_by_age(own[own["day"].isna()], header), _by_day(own.dropna(subset="day"))])
 
 
 def _by_age(values: pd.DataFrame, header: str) -> pd.Series:
     """Ages mean the same in every trial, so each is named: `map_3`."""
-    has_several = values.groupby(["plot", "trait"])["age"].transform("nunique") > 1
-    ages = values.loc[values["trait"].isin(values.loc[has_several, "trait"]), "age"].astype("str")
+    has_several = values["age"].cat.codes.groupby([values["plot"], values["trait"]]).transform("nunique") > 1
+    ages = values.loc[values["trait"].isin(values.loc[has_several, "trait"]), "age"].dropna().astype("str")
     return ages.map({age: slug(f"{header} {age}") for age in ages.unique()}).astype("str")
 
 

@@ -113,6 +113,7 @@ def field_of(measured: pd.DataFrame, listed: pd.DataFrame, twins: pd.DataFrame, 
     listed = listed.assign(sheet_season=listed["season"], sheet_trial=listed["trial"])
     for twin in twins.itertuples():
         is_twin = (listed["sheet_season"] == twin.season) & (listed["sheet_trial"] == twin.trial)
+        is_twin &= twin.has_same_plots
         is_twin &= (listed["location"] == twin.location) | pd.isna(twin.location)
         listed.loc[is_twin, ["season", "trial"]] = [twin.same_season, twin.same_trial]
     treated = listed.assign(trial=listed["trial"] + "-" + listed["treatment"].astype("str"))

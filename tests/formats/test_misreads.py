@@ -194,10 +194,19 @@ def test_a_trial_under_another_name_and_season_counts_once(land, clone):
     assert "'B' of 2021 has the values of 'A' of 2020, so it counts once" in found.message
 
 
+def test_the_same_values_under_other_names_count_once(land):
+    values = [round(n**1.5, 2) for n in range(24)]
+    found = land({"a": trial(2020, "A", values), "b": trial(2020, "B", values[::-1], clone="x")})
+    assert (set(found.seen("trial")), len(found.observations), len(found.set_aside)) == ({("A",)}, 24, 24)
+    assert "check which has the right names" in found.message
+
+
 def test_trials_that_share_only_a_numbering_are_two(land):
-    numbered = [[f"{n},{kg + add}" for n, kg in enumerate(KG)] for add in (0, 1)]
-    found = land({"a": trial(2020, "A", numbered[0], "stake,kg"), "b": trial(2020, "B", numbered[1], "stake,kg")})
-    assert len(found.observations) == 32
+    numbered = [[f"{n},{2.5 * n},{kg + add}" for n, kg in enumerate(KG)] for add in (0, 1)]
+    found = land(
+        {"a": trial(2020, "A", numbered[0], "stake,east,kg"), "b": trial(2020, "B", numbered[1], "stake,east,kg")}
+    )
+    assert len(found.observations) == 48
 
 
 @pytest.mark.parametrize(
@@ -335,7 +344,7 @@ def test_cells_read_are_cells_stored_plus_cells_set_aside(land, first, second):
     try:
         found = land({name: generated(rows) for name, rows in files.items()}, traits={"y": {"range": (1, 9)}})
     except InputError as refusal:
-        assert "tells them apart" in refusal.cause  # noqa: PT017
+        assert "tells them apart" in refusal.cause
         return
     filled = [
         (name, line, trait)
@@ -361,7 +370,7 @@ def test_adding_a_column_never_merges_plots(land, rows, header, data):
     try:
         after = land(generated(more, f"trial,plot,clone,x,y,{header}"))
     except InputError as refusal:
-        assert f"{header!r} tells them apart" in refusal.cause  # noqa: PT017
+        assert f"{header!r} tells them apart" in refusal.cause
         return
     assert (before.groupby(after.files["plots.csv"].rows["first_line"]).nunique() == 1).all()
     assert after.observations["plot_id"].nunique() >= before.nunique()

@@ -10,13 +10,16 @@ TRIAL = ["season", "trial", "location"]
 SAME = [f"same_{column}" for column in TRIAL]
 MIN_DISTINCT = 5
 """A trait with fewer different values in a trial could agree with another's by chance."""
+MIN_DISTINCT_ALONE = 20
+"""The same, for values that are compared without their clones or plots."""
+ENOUGH_TRAITS = 3
 _NODE = ["institute", *TRIAL]
-_DIGESTS = ("by_clone", "by_plot")
-_COLUMNS = [*_NODE, "same_institute", *SAME, "n_traits"]
+_DIGESTS = ("by_clone", "by_plot", "by_value")
+_COLUMNS = [*_NODE, "same_institute", *SAME, "n_traits", "has_same_plots"]
 
 
 def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-    """Of one file: per trial and trait, a digest of the values with their clones, and one with their plots."""
+    """Of one file: per trial and trait, digests of the values with their clones, with their plots, and alone."""
     plots = rows[rows["problem"].isna()].reset_index(drop=True)
     sheets = pd.Index(rows["sheet"].unique())
     own_sheet = pd.Categorical(values["sheet"])
@@ -44,6 +47,7 @@ def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     first[group] = np.arange(len(group))
     found = plots[[*TRIAL, "is_trial_named", "downloaded"]].take(at[first]).reset_index(drop=True)
     n_values, n_clones = np.bincount(group, minlength=len(keys)), distinct(of_clone)
+    n_distinct = distinct(of_value)
     # An entry's number or its seed weight is the same in every trial, and says nothing.
     is_of_the_entry = (distinct(with_clone) == n_clones) & (n_clones < n_values)
     return found.assign(
@@ -51,8 +55,19 @@ def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
         n_values=n_values,
         by_clone=pd.Series(total(with_clone).view(np.int64), dtype="Int64").where(n_clones > 1),
         by_plot=pd.Series(total(with_plot).view(np.int64), dtype="Int64").where(distinct(of_plot) > 1),
-        is_telling=(distinct(of_value) >= MIN_DISTINCT) & ~is_of_the_entry,
+        by_value=pd.Series(total(of_value).view(np.int64), dtype="Int64").where(n_distinct >= MIN_DISTINCT_ALONE),
+        is_telling=(n_distinct >= MIN_DISTINCT) & ~is_of_the_entry & ~_is_numbering(group, value, len(keys)),
     )
+
+
+def _is_numbering(group: np.ndarray, value: np.ndarray, n_groups: int) -> np.ndarray:
+    """Per group: evenly spaced values that are equally common, as are coordinates and serial numbers."""
+    counts = pd.DataFrame({"group": group, "value": value}).groupby(["group", "value"], as_index=False).size()
+    by_group = counts.groupby("group")
+    gaps = by_group["value"].diff().dropna()
+    is_least = gaps <= 1.001 * gaps.groupby(counts["group"]).transform("min")
+    is_regular = (is_least.groupby(counts["group"]).mean() >= 0.75).reindex(range(n_groups), fill_value=False)
+    return (is_regular & (by_group["size"].max() <= 1.5 * by_group["size"].mean())).to_numpy(bool)
 
 
 def _hashes(names: pd.Series) -> np.ndarray:
@@ -62,7 +77,8 @@ def _hashes(names: pd.Series) -> np.ndarray:
 def find_twins(digests: pd.DataFrame) -> pd.DataFrame:
     """A row for each trial that repeats another, from the rows of `digest_trials` with their institute.
 
-    Two trials are one if more traits have the very same values, under whatever name, than share a name and differ.
+    Two trials are one if three traits have the very same values, under whatever name, or more than share a name and
+    differ.
     Within an institute the trial takes the name that a sheet gives, then a download's, then that with more values.
     """
     keys = digests[_NODE].assign(trial=digests["trial"].str.casefold(), location=digests["location"].str.casefold())
@@ -85,7 +101,7 @@ def find_twins(digests: pd.DataFrame) -> pd.DataFrame:
     same = at_home.mask(at_home == numbers, numbers.groupby(groups).transform("first"))
     same = same[same != numbers]
     found = nodes.loc[same.index, _NODE].join(nodes.loc[same, _NODE].add_prefix("same_").set_axis(same.index))
-    return found.assign(n_traits=pairs.groupby("node_x")["n_traits"].max())[_COLUMNS].reset_index(drop=True)
+    return found.join(pairs.groupby("node_x")[["n_traits", "has_same_plots"]].max())[_COLUMNS].reset_index(drop=True)
 
 
 def _matching_pairs(digests: pd.DataFrame) -> pd.DataFrame:
@@ -94,13 +110,14 @@ def _matching_pairs(digests: pd.DataFrame) -> pd.DataFrame:
     telling = own[own["is_telling"]]
     same = telling.merge(telling, on=["kind", "digest"]).query("node_x != node_y")
     pair = ["node_x", "node_y"]
-    pairs = same.groupby(pair, as_index=False).agg(n_traits=("trait_x", "nunique"))
+    same = same.assign(is_placed=same["kind"] != "by_value")
+    pairs = same.groupby(pair, as_index=False).agg(n_traits=("trait_x", "nunique"), has_same_plots=("is_placed", "any"))
     own = own.drop(columns="is_telling")
     named = pairs.merge(own, left_on="node_x", right_on="node").drop(columns="node")
     named = named.merge(own, left_on=["node_y", "trait", "kind"], right_on=["node", "trait", "kind"])
     agrees = (named["digest_x"] == named["digest_y"]).groupby([named[column] for column in [*pair, "trait"]]).any()
     differing = (~agrees).groupby(level=pair).sum().reindex(pd.MultiIndex.from_frame(pairs[pair]), fill_value=0)
-    pairs = pairs[pairs["n_traits"].to_numpy() > differing.to_numpy(int)]
+    pairs = pairs[(pairs["n_traits"] >= ENOUGH_TRAITS) | (pairs["n_traits"] > differing.to_numpy(int))]
     return pd.concat([pairs, pairs.rename(columns={"node_x": "node_y", "node_y": "node_x"})])
 
 
@@ -108,6 +125,7 @@ def gather_twins(rows: pd.DataFrame, twins: pd.DataFrame, season: str) -> tuple[
     """A season's rows, after each trial that repeats another has taken that one's season, name and location.
 
     `rows` must hold every season that `twins` brings a trial from. The trial is then a copy like any other.
+    One whose plots cannot be paired with the other's is set aside whole.
     """
     rows = rows.reset_index(drop=True)
     rows = rows.assign(sheet_season=rows["season"], sheet_trial=rows["trial"], twin=0)
@@ -115,6 +133,12 @@ def gather_twins(rows: pd.DataFrame, twins: pd.DataFrame, season: str) -> tuple[
     notes = []
     for number, twin in enumerate(twins.astype(object).where(twins.notna(), None).to_dict("records"), 1):
         found = np.all([folded[column] == (twin[column] or "").casefold() for column in TRIAL], axis=0)
+        if not twin["has_same_plots"]:
+            rows.loc[found & rows["problem"].isna(), "problem"] = (
+                f"the trial {twin['trial']!r} has the values of {twin['same_trial']!r} of {twin['same_season']} under "
+                "other clones and plots, so only that one counts; check which has the right names"
+            )
+            continue
         rows.loc[found, [*TRIAL, "twin"]] = [*(twin[column] for column in SAME), number]
         if twin["same_season"] == season:
             said = f"The trial {twin['trial']!r} of {twin['season']} has the values of {twin['same_trial']!r}"

@@ -105,6 +105,7 @@ TRIAL_DIGESTS = Table(
         integer("n_values", "Its values."),
         integer("by_clone", "A digest of the values with their clones.", nullable=True),
         integer("by_plot", "A digest of the values with their plot numbers.", nullable=True),
+        integer("by_value", "A digest of the values alone; NULL if few of them differ.", nullable=True),
         flag("is_telling", "False if another trial could have the same values by chance or by design."),
     ),
 )
@@ -120,6 +121,7 @@ REPEATED_TRIALS = Table(
         text("same_trial", "The other trial."),
         text("same_location", "The other trial's location.", nullable=True),
         integer("n_traits", "The traits whose values are the very same in both."),
+        flag("has_same_plots", "False if they stand on other clones and plot numbers. The trial is then set aside."),
     ),
 )
 
