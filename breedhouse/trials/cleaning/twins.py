@@ -26,6 +26,9 @@ def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     lines = (sheets.get_indexer(own_sheet.categories)[own_sheet.codes] << 32) + values["line"].to_numpy()
     at = pd.Index((sheets.get_indexer(plots["sheet"]) << 32) + plots["line"].to_numpy()).get_indexer(lines)
     is_number = (at >= 0) & values["value"].notna().to_numpy()
+    if (plots["line"] != plots["first_line"]).any():  # A join with another table may have doubled some rows.
+        plot = plots.groupby(["sheet", "first_line"]).ngroup().to_numpy()
+        is_number &= ~values[["trait", "value"]].assign(plot=plot[at]).duplicated().to_numpy()
     at, value = at[is_number], values["value"].to_numpy()[is_number]
     trait = pd.Categorical(values["trait"])[is_number]
     trial = plots.groupby(TRIAL, dropna=False).ngroup().to_numpy()
