@@ -1,11 +1,14 @@
 """Indices and plans on a site, under `merit`."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_resources.site import Site
+from tests.selection.test_releases import freeze
 from tests.sites import GBLUP_ONLY, page_of, query, refreshed, simulated_site, value, write
 
 SETTINGS = """
@@ -99,6 +102,16 @@ def test_the_traits_of_a_cross_add_up_to_its_index_and_all_have_a_response(plann
 def test_the_page_has_the_sheet_and_says_how_near_the_best_it_is(planned):
     page = page_of(planned, "selection")
     assert all(part in page for part in ("seeds_to_aim_for", "No plan within the limits", "limit was not applied"))
+
+
+def test_the_crosses_of_a_release_are_avoided_unless_they_are_required(planned, tmp_path):
+    site = Site.at(shutil.copytree(planned.root, tmp_path / "copy", symlinks=True))
+    write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + SETTINGS + 'avoid_releases = "*"')
+    freeze(site, "first")
+    again = query(site, "select female, male, is_planned, barred from crosses join cross_history using (female, male)")
+    assert again["barred"].value_counts().to_dict() == {"released": 11}
+    assert again.loc[again["is_planned"], "female"].tolist() == ["SIM-COA-0012"]
+    assert value(site, "select count(*) from crossing_sheet") == 12
 
 
 def test_a_site_without_genotypes_gets_a_plan_by_its_pedigree(tmp_path, programme):

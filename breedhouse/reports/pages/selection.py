@@ -31,7 +31,6 @@ def build(tables: Tables) -> Iterator[Block]:
             "No index is defined. To get a ranking and a list of crosses, add a section such as `[indices.main]` to "
             f"breedhouse.toml, with a line such as `weights = {{ {traits[0]} = 1 }}`, and refresh."
         )
-    yield from _which_model(tables)
     yield from since_release.build(tables)
 
 
@@ -115,27 +114,8 @@ def _frontier(axes: Any, plan: pd.Series, frontier: pd.DataFrame) -> None:
     axes.legend(loc="lower right")
 
 
-def _which_model(tables: Tables) -> Iterator[Block]:
-    kinds = ["gblup", "two_stage"]
-    scores = tables.read("cv_folds", "trait", "training", "fold", "model", "predictive_ability", scheme="kfold")
-    folds = scores.pivot(index=["trait", "training", "fold"], columns="model", values="predictive_ability")
-    if len(folds := folds.reindex(columns=kinds).dropna()):
-        groups = folds.assign(difference=folds["two_stage"] - folds["gblup"]).groupby(["trait", "training"])
-        rows = groups.mean().assign(standard_error=groups["difference"].sem())
-        ahead = (rows["difference"] > 0).map({True: "two_stage", False: "gblup"})
-        rows["predicts_better"] = ahead.where(
-            rows["difference"].abs() > 2 * rows["standard_error"], ahead + ", not clearly"
-        )
-        yield Heading("Which model predicts better")
-        caption = (
-            "Predictive ability on the same folds and phenotypes. A clear lead is twice its standard error over folds. "
-            "`model` under `[selection]` says which one the indices use."
-        )
-        yield Listing("model_choice", rows.reset_index(), caption=caption)
-
-
 TABLES = (
-    *("merit", "models", "notes", "cv_folds"),
+    *("merit", "models", "notes"),
     *("cross_traits", "index_response", "plan_response", "plan_choice"),
     *("index_terms", "index_gebv", "selection_index", "crossing_sheet", "mating_plans", "plan_frontier"),
 )
