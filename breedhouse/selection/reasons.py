@@ -38,6 +38,8 @@ def why_planned(
     others = uses - np.diag(uses)
     kinship = pd.Series((others * block.g).sum(axis=1) / others.sum(axis=1), block.clones)
     is_outsider = kinship <= np.median(np.repeat(kinship.to_numpy(), uses))
+    has_no_kin = pd.Series(np.count_nonzero(block.g, axis=1) == 1, block.clones)
+    is_outsider &= ~has_no_kin
     ahead = merits - merits.mean()
     wide = crosses[spread].quantile(WIDE) if spread else np.inf
     reasons = []
@@ -48,6 +50,8 @@ def why_planned(
             parts.append("Its progeny spread widely.")
         if len(merits.columns) > 1:
             parts.append(_strengths(ahead.loc[parents]))
+        if unknown := [parent for parent in parents if has_no_kin[parent]]:
+            parts.append(f"Taken to be unrelated, for want of DNA or recorded kin: {' and '.join(unknown)}.")
         reasons.append(" ".join(filter(None, parts)))
     return reasons
 

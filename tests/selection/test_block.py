@@ -15,7 +15,7 @@ from breedhouse.selection.kin import ancestry, joined_relationship, pooled_links
 from breedhouse.selection.limits import ways_out
 from breedhouse.selection.mating import TooFewCrossesError, plan_matings
 from breedhouse.selection.options import CrossOptions
-from breedhouse.selection.reasons import seeds_per_cross
+from breedhouse.selection.reasons import seeds_per_cross, why_planned
 from tests.selection.test_mating import candidates
 
 
@@ -147,6 +147,16 @@ def test_offspring_of_one_genotype_under_two_names_are_sibs():
     rows = [("x", "female", "p"), ("x", "male", "q"), ("y", "female", "p2"), ("y", "male", "q")]
     links = pooled_links(pd.DataFrame(rows, columns=["clone", "role", "parent"]), {"p": "p", "p2": "p"}, ["x", "y"])
     assert pedigree_relationship(ancestry(links, ["x", "y"]), ["x", "y"])[0, 1] == pytest.approx(0.5)
+
+
+def test_the_sheet_says_where_nothing_is_known_of_a_parents_kin():
+    block = block_of(np.array([[1, 0.1, 0], [0.1, 1, 0], [0, 0, 1]]))
+    options = CrossOptions(n=3)
+    plan = plan_matings(np.array([3.0, 2, 1]), block.g, options)
+    merits = pd.DataFrame({"a": [3, 0, 0], "b": [0, 3, 0]}, block.clones)
+    reasons = why_planned(block.pair_table(options).assign(is_planned=True), block, plan, merits, None)
+    assert reasons[0] == "Both parents are among the best. The female excels in a. The male excels in b."
+    assert reasons[1].endswith("for want of DNA or recorded kin: c2.")
 
 
 def test_wider_families_get_more_of_the_same_total_of_seeds():
