@@ -121,7 +121,7 @@ def test_germplasm_has_synonyms_and_all_ancestors_and_no_strangers(site, server,
     server.held["germplasm"][3]["pedigree"] = "000/002"
     server.held["germplasm"][4]["pedigree"] = "TMS 91/02324/000"
     assert not failures(site)
-    records, _ = read_germplasm(site.root / GERMPLASM)
+    records = read_germplasm(site.root / GERMPLASM)[0]
     parents = records[records["attribute"].str.endswith("parent")][["name", "attribute", "value"]]
     assert sorted(parents.to_numpy().tolist()) == [
         ["001", "female_parent", "TMS 91/02324"],
