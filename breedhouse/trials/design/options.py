@@ -1,0 +1,73 @@
+"""Settings for next season's trials."""
+
+import re
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from breedhouse.options import Names, OneOrMore, Options
+
+Kind = Literal["rcbd", "alpha", "augmented", "prep"]
+Season = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
+def compact(name: str) -> str:
+    """A name without spaces or slashes, as Breedbase wants a trial's and as a file's must be."""
+    return re.sub(r"[^\w-]+", "_", name).strip("_")
+
+
+class DesignOptions(Options):
+    """One design: a trial of the same entries at each location. `breedhouse design NAME` writes it out for good."""
+
+    section: ClassVar[str] = "designs"
+    example_name: ClassVar[str] = "NAME"
+
+    entries: str = Field(min_length=1, examples=["entries.csv"])
+    """An advancement rule, or a table under `germplasm/` that has a `clone` column."""
+    decisions: Annotated[tuple[Literal["advance", "retest"], ...], OneOrMore] = Field(("advance",), min_length=1)
+    """The candidates of the rule that are entered: `advance`, `retest` or both."""
+    checks: Names = Field(default=(), examples=[["TMEB419"]])
+    """The checks, which are added to the entries."""
+    kind: Kind = "rcbd"
+    """Complete blocks (`rcbd`), `alpha`, `augmented`, or partially replicated (`prep`)."""
+    reps: int | None = Field(default=None, ge=1, le=100, examples=[3])
+    """The replicates; 2 if unset. In `augmented` and `prep` it is the blocks, each of which holds every check."""
+    block_size: int | None = Field(default=None, ge=2, examples=[10])
+    """The plots in a block of `alpha` or `augmented`, checks included. If unset, blocks may differ by one plot."""
+    share_replicated: float = Field(default=0.25, gt=0, le=1)
+    """In `prep`, the share of the entries that stand in every block. Each location replicates other entries."""
+    locations: Names = Field(default=(), max_length=200, examples=[["Ibadan", "Ubiaja"]])
+    """Each gets a trial with a randomisation of its own. If there is none, there is one trial."""
+    season: Season | None = Field(default=None, min_length=1, examples=["2025"])
+    """The season of planting. The Field Book file carries it, and Breedbase's year comes from it."""
+    rows: int | None = Field(default=None, ge=1, le=100_000, examples=[30])
+    """The rows of plots that the field has room for."""
+    cols: int | None = Field(default=None, ge=1, le=100_000, examples=[10])
+    """The plots in a row. Without `rows` and `cols`, each block takes whole rows."""
+    program: str | None = Field(default=None, examples=["IITA"])
+    """The breeding program's name in Breedbase. If unset, it is the entries' institute."""
+    seed: int = Field(default=0, ge=0)
+    """Another number gives another randomisation."""
+
+    @field_validator("locations")
+    @classmethod
+    def _tell_apart(cls, locations: tuple[str, ...]) -> tuple[str, ...]:
+        names = [compact(location).casefold() for location in locations]
+        if not all(0 < len(name) <= 60 for name in names):
+            raise ValueError("name each location with 1 to 60 letters or digits")
+        if len(set(names)) < len(names):
+            raise ValueError("name each location once; letter case and punctuation do not tell two apart")
+        return locations
+
+    @field_validator("checks")
+    @classmethod
+    def _name_checks(cls, checks: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(check.strip() for check in checks):
+            raise ValueError("remove the empty name")
+        return checks
+
+    @model_validator(mode="after")
+    def _suit_the_kind(self) -> Self:
+        if self.block_size and self.kind not in ("alpha", "augmented"):
+            raise ValueError(f'the entries decide the size of a block in {self.kind}: remove `block_size`, or use "alpha"')
+        return self
