@@ -5,7 +5,7 @@ from breedhouse_warehouse.tables.common import FILE
 
 LANDED_FILES = Table(
     "landed_files",
-    "One file under `landing/`, `reference/` or `releases/`, before it is read.",
+    "One file under `landing/`, `reference/`, `releases/` or `designs/`, before it is read.",
     key=("file",),
     columns=(
         FILE,
@@ -14,7 +14,7 @@ LANDED_FILES = Table(
             "kind",
             "The folder that says what it holds.",
             nullable=True,
-            values=("trials", "genotypes", "spectra", "germplasm", "reads", "reference", "releases"),
+            values=("trials", "genotypes", "spectra", "germplasm", "reads", "reference", "releases", "designs"),
         ),
         text("folder", "The first folder below that one: the season, for trials and spectra.", nullable=True),
         text("sha256", "SHA-256 of the content; NULL if it cannot be opened.", nullable=True),

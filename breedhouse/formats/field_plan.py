@@ -1,0 +1,95 @@
+"""A field plan on disk: `plan.json`, which a refresh reads back, and the files for Field Book and Breedbase."""
+
+import hashlib
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from breedhouse.errors import InputError
+
+FORMAT = 1
+PLAN = "plan.json"
+MAX_BYTES = 256 << 20
+RESTORE = "Restore the design's folder from a backup. If the plan was never used, remove the folder"
+PLACES = {
+    "rep": "rep_number",
+    "block": "block_number",
+    "plot": "plot_number",
+    "row": "row_number",
+    "col": "col_number",
+    "accession": "accession_name",
+    "is_check": "is_a_control",
+}
+"""Breedbase's headers. Field Book passes them through, and the trial reader knows them."""
+BREEDBASE_KINDS = {"rcbd": "RCBD", "alpha": "Alpha", "augmented": "Augmented", "prep": "p-rep"}
+
+
+def plan_bytes(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
+    """`design` is the row of `field_designs`. The file holds a digest of the rest, so that an edit is noticed."""
+    plan = {"design": design, "plots": json.loads(plots.to_json(orient="split", index=False))}
+    return json.dumps({"format": FORMAT, "sha256": _digest(plan), **plan}, ensure_ascii=False).encode()
+
+
+def read_plan(path: Path) -> tuple[dict[str, Any], pd.DataFrame]:
+    """What `plan_bytes` was given."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is larger than {MAX_BYTES >> 20} MiB, so it is not a field plan", RESTORE)
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] > FORMAT:
+            cause = f"it has format {content['format']}, and this breedhouse reads up to {FORMAT}"
+            raise InputError(cause, "Upgrade breedhouse")
+        if content["sha256"] != _digest({"design": content["design"], "plots": content["plots"]}):
+            raise InputError("it has changed since it was written out", RESTORE)
+        return content["design"], pd.DataFrame(content["plots"]["data"], columns=content["plots"]["columns"])
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError("it is damaged, or is not a field plan", RESTORE) from error
+
+
+def field_book_csv(plots: pd.DataFrame, season: str | None) -> bytes:
+    """`plot_name` is the unique id. An export of this file says all that a refresh needs to know of a plot.
+
+    Field Book's own export has a `location`, which is GPS, so the site is `location_name`.
+    """
+    headers = {"plot_name": "plot_name", "trial": "trial_name", "location": "location_name", "season": "season"} | PLACES
+    rows = plots.assign(season=season).astype({"is_check": int})[list(headers)].rename(columns=headers)
+    return rows.dropna(axis=1, how="all").to_csv(index=False, lineterminator="\n").encode()
+
+
+def breedbase_workbook(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
+    """For Breedbase's upload of multiple trial designs. Names are always written as text."""
+    import xlsxwriter
+
+    about = {
+        "trial_name": plots["trial"],
+        "breeding_program": design["program"],
+        "location": plots["location"],
+        "year": year_of(design["season"]),
+        "design_type": BREEDBASE_KINDS[design["kind"]],
+        "description": f"Design {design['design']}, laid out by breedhouse.",
+        "plot_name": plots["plot_name"],
+    }
+    rows = pd.DataFrame(about).join(plots.astype({"is_check": int})[list(PLACES)].rename(columns=PLACES))
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet("trials")
+        for column, (header, cells) in enumerate(rows.items()):
+            sheet.write_string(0, column, header)
+            for row, cell in cells.dropna().items():
+                write = sheet.write_string if isinstance(cell, str) else sheet.write_number
+                write(row + 1, column, cell)
+        sheet.autofit()
+    return content.getvalue()
+
+
+def year_of(season: str | None) -> str | None:
+    """The first year in a label such as `2025/2026` or `2025A`."""
+    found = re.search(r"(?<![0-9])[12][0-9]{3}(?![0-9])", season or "")
+    return found.group() if found else None
+
+
+def _digest(plan: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Decides which clones of a trial go on to the next stage."""

@@ -1,0 +1,37 @@
+"""Settings for advancement."""
+
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from breedhouse.options import Names, Options, Share
+
+
+class AdvancementOptions(Options):
+    """One advancement rule. Without any, each institute's latest trials are compared with their checks."""
+
+    section: ClassVar[str] = "advancement"
+    example_name: ClassVar[str] = "NAME"
+
+    index: str | None = Field(default=None, examples=["table_cassava"])
+    """The index that ranks the candidates, on their clone values. Its `at_least` and `at_most` cull them."""
+    trait: str | None = Field(default=None, examples=["root_yield"])
+    """In place of `index`: the one trait that ranks them, in its `direction`."""
+    trials: Names = Field(default=(), examples=[["2023-PYT-*"]])
+    """The trials whose entries are the candidates; `*` stands for any text. If unset, those of the latest season."""
+    seasons: Names = Field(default=(), examples=["2023"])
+    """Where given, only trials of these seasons count. It is needed where a trial's name returns each season."""
+    institutes: Names = Field(default=(), examples=["iita"])
+    """Where given, only trials of these institutes count."""
+    checks: Names = Field(default=(), examples=[["TMEB419"]])
+    """The clones to beat. If unset, the entries that are marked as checks."""
+    n: int | None = Field(default=None, ge=1, le=100_000, examples=[40])
+    """How many advance. If unset, a fifth of the candidates."""
+    retest_above: Share = 0.25
+    """Of the rest, one is retested if its probability of truly being among the best `n` is above this."""
+
+    @model_validator(mode="after")
+    def _rank_by_one(self) -> Self:
+        if (self.index is None) == (self.trait is None):
+            raise ValueError("give either `index` or `trait`, to rank the candidates by")
+        return self

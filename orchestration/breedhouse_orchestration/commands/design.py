@@ -1,0 +1,35 @@
+"""`breedhouse design`"""
+
+import click
+
+from breedhouse_orchestration.commands.refresh import refresh_aloud
+from breedhouse_orchestration.console import printable, site_option
+from breedhouse_resources.site import Site
+
+
+@click.command()
+@click.argument("name")
+@site_option
+def design(name: str, site: Site) -> None:
+    """Refresh, then write the plan of [designs.NAME] to designs/NAME.
+
+    The folder gets a Field Book import file, a Breedbase trial upload, a field map and plot labels. From then on the
+    plan never changes. Run the command again to get back a file that was lost.
+    """
+    from breedhouse.formats.field_plan import year_of
+    from breedhouse_orchestration.design import write_design
+
+    written = write_design(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
+    plan = written.design
+    click.echo(f"Wrote {name}." if written.is_new else f"{name} was written out before, and has not changed.")
+    click.echo(
+        f"Kind: {plan['kind']}. Entries: {plan['n_entries']:,}. Checks: {plan['n_checks']:,}. Trials: {plan['n_trials']}, "
+        f"each of {plan['n_plots']:,} plots in {plan['n_rows']} rows × {plan['n_cols']} columns.\n"
+        f"The efficiency factor is {plan['efficiency']:.3f}, and its upper bound {plan['efficiency_bound']:.3f}."
+    )
+    for path in sorted(written.folder.iterdir()):
+        click.echo(f"  {printable(path)}")
+    for note in written.notes:
+        click.secho(printable(note), fg="yellow", err=True)
+    if not year_of(plan["season"]):
+        click.secho("The design's `season` names no year. Fill it in before the upload to Breedbase.", fg="yellow", err=True)

@@ -1,0 +1,47 @@
+"""Which clones go on to the next stage of testing."""
+
+from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, TRAINING
+
+RULE = text("rule", "Its name under `[advancement]`; without any, `<institute> latest: <index or trait>`.")
+
+ADVANCEMENT = Table(
+    "advancement",
+    "One candidate under one advancement rule.",
+    key=("rule", "clone"),
+    columns=(
+        RULE,
+        CLONE,
+        text("institute", "The institute that has most of its plots in the rule's trials."),
+        real("value", "Its `clone_value` for the rule's trait, or the index of its clone values.", nullable=True),
+        real("over_checks", "`value` less the checks' mean: below 0 is good if lower is better.", nullable=True),
+        real("p_beats_checks", "The probability that it is truly better than the checks' mean.", nullable=True),
+        text("decision", "What to do with it.", values=("advance", "retest", "drop")),
+        text("reason", "Why, with any caution about its value."),
+        integer("rank", "1 is the best; NULL if it fails a limit or has no value.", nullable=True),
+        real("se", "The standard error of `over_checks`.", nullable=True),
+        real("p_top", "The probability that it is truly among the best `n` of those ranked.", nullable=True),
+        integer("rank_from", "Its true rank is this or worse with a probability of 0.9.", nullable=True),
+        integer("rank_to", "Its true rank is this or better with a probability of 0.9.", nullable=True),
+        integer("n_plots", "Its plots in the rule's trials."),
+        flag("has_dna", "True if its values rest on markers too."),
+    ),
+)
+
+ADVANCEMENT_RULES = Table(
+    "advancement_rules",
+    "One advancement rule, as it was applied.",
+    key=("rule",),
+    columns=(
+        RULE,
+        text("index_name", "The index that ranks the candidates; NULL if a trait does.", nullable=True),
+        text("trait", "The trait that ranks the candidates; NULL if an index does.", nullable=True),
+        text("direction", "Which `value` is better.", values=("higher", "lower")),
+        TRAINING,
+        text("trials", "The trials whose entries are the candidates, with commas between them."),
+        text("checks", "The checks that have a value, with commas between them.", nullable=True),
+        real("checks_value", "Their mean `value`.", nullable=True),
+        integer("n_candidates", "The entries that are not checks."),
+        integer("n", "How many may advance."),
+    ),
+)
