@@ -55,7 +55,9 @@ def read_designs(work: Work) -> Rows:
             return Ignored(f"A design is read through its {PLAN}.")
         design, plots = read_plan(landed.path)
         if design["design"] != landed.folder:
-            raise InputError(f"it is the plan of {design['design']}", "Give the folder that name, or move it out of designs/")
+            raise InputError(
+                f"it is the plan of {design['design']}", "Give the folder that name, or move it out of designs/"
+            )
         return Reading({WRITTEN_DESIGNS: pd.DataFrame([design]), WRITTEN_PLANS: plots}, len(plots))
 
     return read_landed(work, "designs", DESIGN_FILES, list(WRITTEN.values()), read, depends_on=has_plan)
@@ -147,7 +149,9 @@ def _advancing(work: Work, options: DesignOptions) -> Entries:
 def _listed(work: Work, table: str, names: pd.DataFrame) -> Entries:
     """A table may be named by any end of its path, with or without its extension."""
     files = work.distinct(GERMPLASM_RECORDS, "file")["file"].tolist()
-    matches = [file for file in files if any(f"/{path}".endswith(f"/{table}") for path in (file, file.rsplit(".", 1)[0]))]
+    matches = [
+        file for file in files if any(f"/{path}".endswith(f"/{table}") for path in (file, file.rsplit(".", 1)[0]))
+    ]
     if len(matches) > 1:
         raise DesignError(f"`{table}` may be any of {first_few(matches)}. Give `entries` more of the path.")
     if not matches:

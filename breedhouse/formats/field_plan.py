@@ -55,7 +55,12 @@ def field_book_csv(plots: pd.DataFrame, season: str | None) -> bytes:
 
     Field Book's own export has a `location`, which is GPS, so the site is `location_name`.
     """
-    headers = {"plot_name": "plot_name", "trial": "trial_name", "location": "location_name", "season": "season"} | PLACES
+    headers = {
+        "plot_name": "plot_name",
+        "trial": "trial_name",
+        "location": "location_name",
+        "season": "season",
+    } | PLACES
     rows = plots.assign(season=season).astype({"is_check": int})[list(headers)].rename(columns=headers)
     return rows.dropna(axis=1, how="all").to_csv(index=False, lineterminator="\n").encode()
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from breedhouse.reports.html import _templates
+from breedhouse.reports.html import templates
 
 COLS_PER_SHEET = 12
 """A wider field goes on several sheets, so that names stay readable."""
@@ -27,7 +27,7 @@ def field_map_html(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
                 "plots": {(plot["row"], plot["col"]): plot for plot in strip.to_dict("records")},
             }
             sheets.append(sheet)
-    return _templates().get_template("field_map.html").render(design=design, sheets=sheets).encode()
+    return templates().get_template("field_map.html").render(design=design, sheets=sheets).encode()
 
 
 def labels_html(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
@@ -36,7 +36,7 @@ def labels_html(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
     for _, own in plots.groupby("trial", sort=False):
         labels = own.assign(code=[_qr_code(name) for name in own["plot_name"]]).to_dict("records")
         sheets += [labels[at : at + LABELS_PER_SHEET] for at in range(0, len(labels), LABELS_PER_SHEET)]
-    return _templates().get_template("labels.html").render(design=design, sheets=sheets).encode()
+    return templates().get_template("labels.html").render(design=design, sheets=sheets).encode()
 
 
 def _qr_code(text: str) -> Markup:

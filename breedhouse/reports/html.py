@@ -17,19 +17,19 @@ MAX_ROWS = 60_000
 
 
 def page_html(blocks: Sequence[Block]) -> str:
-    return _templates().get_template("page.html").render(blocks=blocks, max_rows=MAX_ROWS).strip()
+    return templates().get_template("page.html").render(blocks=blocks, max_rows=MAX_ROWS).strip()
 
 
 def whole_report(
     site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str], notice: str | None = None
 ) -> str:
     """`pages` holds each one's name, title and HTML."""
-    template = _templates().get_template("report.html")
+    template = templates().get_template("report.html")
     return template.render(site=site, pages=pages, stale_tables=stale_tables, notice=notice)
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     loader = PackageLoader("breedhouse.reports", "static")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {

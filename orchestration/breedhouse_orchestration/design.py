@@ -31,7 +31,9 @@ class Written:
     notes: list[str]
 
 
-def write_design(site: Site, name: str, refresh: Callable[[], object], on_wait: Callable[[], None] = lambda: None) -> Written:
+def write_design(
+    site: Site, name: str, refresh: Callable[[], object], on_wait: Callable[[], None] = lambda: None
+) -> Written:
     """Refresh, write `designs/<name>`, and refresh again. A plan that is there already only gets lost files back."""
     folder = site.root / "designs" / name
     with site_lock(site, on_wait):
@@ -56,7 +58,9 @@ def _require_known(site: Site, name: str) -> None:
     known = {*load_settings(site.settings_file).named(DesignOptions), *names_in(site.root / "designs").values()}
     if name not in known:
         there = f"The site has: {first_few(sorted(known), 30)}." if known else "The site has none yet."
-        raise DesignError(f"There is no design {name[:80]!r}. Describe it in the settings, under [designs.NAME]. {there}")
+        raise DesignError(
+            f"There is no design {name[:80]!r}. Describe it in the settings, under [designs.NAME]. {there}"
+        )
 
 
 def _draft(warehouse: Published, name: str, notes: list[str]) -> tuple[dict[str, Any], pd.DataFrame]:

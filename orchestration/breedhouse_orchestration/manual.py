@@ -26,7 +26,11 @@ def settings_template() -> str:
         lines += [f"## {_summary(kind)}", f"# [{header}]"]
         for name, field in _plain_fields(kind):
             lines.append(f"## {_described(field)}")
-            lines.append(f"# {name} = {_toml(field.examples[0] if field.examples else _default(field))}")
+            # Of two keys that exclude each other, one stays a comment when the section is switched on.
+            mark = (
+                "##" if isinstance(field.json_schema_extra, dict) and "instead_of" in field.json_schema_extra else "#"
+            )
+            lines.append(f"{mark} {name} = {_toml(field.examples[0] if field.examples else _default(field))}")
         lines.append("")
     return "\n".join(lines)
 

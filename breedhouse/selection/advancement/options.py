@@ -15,7 +15,7 @@ class AdvancementOptions(Options):
 
     index: str | None = Field(default=None, examples=["table_cassava"])
     """The index that ranks the candidates, on their clone values. Its `at_least` and `at_most` cull them."""
-    trait: str | None = Field(default=None, examples=["root_yield"])
+    trait: str | None = Field(default=None, examples=["root_yield"], json_schema_extra={"instead_of": "index"})
     """In place of `index`: the one trait that ranks them, in its `direction`."""
     trials: Names = Field(default=(), examples=[["2023-PYT-*"]])
     """The trials whose entries are the candidates; `*` stands for any text. If unset, those of the latest season."""

@@ -25,7 +25,9 @@ class DesignError(BreedhouseError):
     is_wrong_use = True
 
 
-def blocks_by_trial(n_entries: int, n_checks: int, options: DesignOptions, rng: np.random.Generator) -> Iterator[Replicates]:
+def blocks_by_trial(
+    n_entries: int, n_checks: int, options: DesignOptions, rng: np.random.Generator
+) -> Iterator[Replicates]:
     """The blocks of one location after another, without end. The order within a block is not yet random."""
     kinds = {"rcbd": _complete, "alpha": _alpha, "augmented": _augmented, "prep": _partially_replicated}
     return kinds[options.kind](n_entries, n_checks, options, rng)
@@ -48,13 +50,17 @@ def _alpha(n_entries: int, n_checks: int, options: DesignOptions, rng: np.random
     size = options.block_size
     if size and (n_clones % size or size == n_clones):
         clones = f"{n_clones:,} clones ({n_entries:,} entries and {n_checks:,} checks)"
-        raise DesignError(f"{clones} do not fill two or more blocks of {size}. {_what_fits(n_entries, n_checks, size, 0)}")
+        raise DesignError(
+            f"{clones} do not fill two or more blocks of {size}. {_what_fits(n_entries, n_checks, size, 0)}"
+        )
     n_blocks = n_clones // size if size else _usual_block_count(n_clones)
     _require_size(n_clones * n_reps, n_blocks * n_reps)
     blocks = alpha_blocks(n_clones, n_reps, n_blocks, rng)
     while True:
         clones_in_order = rng.permutation(n_clones)
-        yield [[clones_in_order[own == block] for block in rng.permutation(n_blocks)] for own in rng.permutation(blocks)]
+        yield [
+            [clones_in_order[own == block] for block in rng.permutation(n_blocks)] for own in rng.permutation(blocks)
+        ]
 
 
 def _usual_block_count(n_clones: int) -> int:
@@ -84,7 +90,9 @@ def _augmented_block_count(n_entries: int, check_plots: int, options: DesignOpti
             cause = f"{n_entries:,} entries do not fill two or more blocks of {size}, in which checks take {check_plots} plots"
             raise DesignError(f"{cause}. {_what_fits(n_entries, 0, size, check_plots)}")
         if asked not in (None, n_entries // room):
-            raise DesignError(f"Blocks of {size} make {n_entries // room} blocks, not {asked}. Remove `reps` or `block_size`.")
+            raise DesignError(
+                f"Blocks of {size} make {n_entries // room} blocks, not {asked}. Remove `reps` or `block_size`."
+            )
         return n_entries // room
     if asked and asked > n_entries:
         raise DesignError(f"{n_entries:,} entries do not fill {asked} blocks. Set `reps` to {n_entries} or less.")

@@ -39,7 +39,9 @@ def _squarest_width(block_size: int, n_blocks: int) -> int:
     return min(range(1, block_size + 1), key=awkwardness)
 
 
-def spread(clone: np.ndarray, block: np.ndarray, row: np.ndarray, col: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def spread(
+    clone: np.ndarray, block: np.ndarray, row: np.ndarray, col: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """The plots' clones, swapped within blocks so that a clone seldom returns to a row or a column.
 
     `block` is sorted. A swap is kept unless it adds to the pairs of one clone's plots that share a line.

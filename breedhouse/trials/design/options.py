@@ -28,7 +28,7 @@ class DesignOptions(Options):
     """The candidates of the rule that are entered: `advance`, `retest` or both."""
     checks: Names = Field(default=(), examples=[["TMEB419"]])
     """The checks, which are added to the entries."""
-    kind: Kind = "rcbd"
+    kind: Kind = Field(default="rcbd", examples=["alpha"])
     """Complete blocks (`rcbd`), `alpha`, `augmented`, or partially replicated (`prep`)."""
     reps: int | None = Field(default=None, ge=1, le=100, examples=[3])
     """The replicates; 2 if unset. In `augmented` and `prep` it is the blocks, each of which holds every check."""
@@ -69,5 +69,7 @@ class DesignOptions(Options):
     @model_validator(mode="after")
     def _suit_the_kind(self) -> Self:
         if self.block_size and self.kind not in ("alpha", "augmented"):
-            raise ValueError(f'the entries decide the size of a block in {self.kind}: remove `block_size`, or use "alpha"')
+            raise ValueError(
+                f'the entries decide the size of a block in {self.kind}: remove `block_size`, or use "alpha"'
+            )
         return self

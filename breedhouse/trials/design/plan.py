@@ -47,7 +47,9 @@ def field_plan(name: str, entries: Collection[str], checks: Collection[str], opt
     plots = pd.concat(trials, ignore_index=True)
     entry = plots.pop("entry").to_numpy()
     plot_names = plots["trial"] + "_" + plots["plot"].astype(str)
-    return FieldPlan(plots.assign(clone=clones[entry], is_check=entry >= len(entries), plot_name=plot_names), factor, bound)
+    return FieldPlan(
+        plots.assign(clone=clones[entry], is_check=entry >= len(entries), plot_name=plot_names), factor, bound
+    )
 
 
 def _planted(replicates: Replicates, options: DesignOptions, rng: np.random.Generator) -> pd.DataFrame:

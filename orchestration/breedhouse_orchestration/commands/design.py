@@ -32,4 +32,6 @@ def design(name: str, site: Site) -> None:
     for note in written.notes:
         click.secho(printable(note), fg="yellow", err=True)
     if not year_of(plan["season"]):
-        click.secho("The design's `season` names no year. Fill it in before the upload to Breedbase.", fg="yellow", err=True)
+        click.secho(
+            "The design's `season` names no year. Fill it in before the upload to Breedbase.", fg="yellow", err=True
+        )

@@ -53,7 +53,10 @@ FIELD_DESIGNS = Table(
 DESIGN_FILES = file_table("design_files", "file under `designs/`")
 
 WRITTEN_PLANS = Table(
-    "written_plans", "One row of `field_plans`, as read from `designs/`.", FIELD_PLANS.key, (*FIELD_PLANS.columns, PLAN_FILE)
+    "written_plans",
+    "One row of `field_plans`, as read from `designs/`.",
+    FIELD_PLANS.key,
+    (*FIELD_PLANS.columns, PLAN_FILE),
 )
 WRITTEN_DESIGNS = Table(
     "written_designs",

@@ -1,0 +1,76 @@
+"""Advance, retest or drop."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.selection.advancement.chances import against_checks, rank_chances
+
+CHANCES = ["over_checks", "se", "p_beats_checks", "rank", "p_top", "rank_from", "rank_to"]
+
+
+def decide(
+    clones: pd.DataFrame, covariance: np.ndarray | None, *, n: int, sign: int = 1, retest_above: float = 0.25
+) -> pd.DataFrame:
+    """The candidates' rows of `advancement`. `clones` is from `criterion_values`, with `is_check`.
+
+    The best `n` within the limits advance. Of the rest, one is retested if it may well belong among those, or has no
+    value yet. `covariance` is that of the errors of the clones that have a value, or None if it is unknown. `sign` is
+    −1 where lower values are better.
+    """
+    valued = clones[clones["value"].notna()]
+    merit = sign * valued["value"].to_numpy()
+    is_check = valued["is_check"].to_numpy()
+    is_ranked = ~is_check & (valued["fails"] == "").to_numpy()
+    ranked = valued.index[is_ranked]
+    chances = pd.DataFrame(np.nan, valued.index, CHANCES)
+    # Equal values tie exactly, and then go by name.
+    order = pd.Series((merit[is_ranked] / (np.abs(merit).max() or 1)).round(9), ranked)
+    chances["rank"] = order.sort_index().rank(method="first", ascending=False)
+    if is_check.any():
+        chances["over_checks"] = valued["value"] - valued["value"][is_check].mean()
+    if covariance is not None and is_check.any():
+        chances[["se", "p_beats_checks"]] = against_checks(merit, covariance, is_check)[
+            ["se", "p_beats_checks"]
+        ].to_numpy()
+    if covariance is not None and len(ranked):
+        among = covariance[is_ranked] if covariance.ndim == 1 else covariance[np.ix_(is_ranked, is_ranked)]
+        drawn = rank_chances(merit[is_ranked], among, n)
+        chances.loc[ranked, drawn.columns] = drawn.to_numpy()
+    rows = clones[~clones["is_check"]].join(chances)
+    verdicts = [_verdict(row, n, len(ranked), retest_above) for row in rows.itertuples()]
+    reasons = [
+        " ".join(filter(None, [reason, _on_checks(row, has_checks=is_check.any()), row.remarks]))
+        for (_, reason), row in zip(verdicts, rows.itertuples(), strict=True)
+    ]
+    rows = rows.assign(decision=[decision for decision, _ in verdicts], reason=reasons)
+    return rows.drop(columns=["is_check", "lacks", "fails", "remarks"]).rename_axis("clone").reset_index()
+
+
+def _verdict(row: Any, n: int, n_ranked: int, retest_above: float) -> tuple[str, str]:
+    if row.fails:
+        return "drop", f"Culled: {row.fails}."
+    if np.isnan(row.value):
+        return "retest", f"It has no value for {row.lacks} yet."
+    place = f"Rank {row.rank:,.0f} of {n_ranked:,}"
+    if row.rank <= n:
+        return "advance", f"{place}, among the best {n:,}."
+    if np.isnan(row.p_top):
+        return "drop", f"{place}, outside the best {n:,}."
+    chance = f"{place}; its chance of belonging among the best {n:,} is {_percent(row.p_top)}."
+    return "retest" if row.p_top > retest_above else "drop", chance
+
+
+def _on_checks(row: Any, *, has_checks: bool) -> str:
+    if not has_checks:
+        return "There is no check to compare it with."
+    return (
+        "" if np.isnan(row.p_beats_checks) else f"Its chance of beating the checks is {_percent(row.p_beats_checks)}."
+    )
+
+
+def _percent(probability: float) -> str:
+    if probability < 0.01:
+        return "under 1 %"
+    return "over 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
