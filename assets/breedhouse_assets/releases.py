@@ -11,8 +11,8 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.release import MANIFEST, RESTORE, read_manifest, read_table
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.selection.history import compare_gebv, forward_accuracy
-from breedhouse.selection.inputs import changed_inputs, input_table
+from breedhouse.selection.history import as_gebv, compare_gebv, forward_accuracy
+from breedhouse.selection.inputs import changed_inputs, changed_models, input_table
 from breedhouse.selection.options import SelectionOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
@@ -24,9 +24,13 @@ from breedhouse_warehouse.tables import releases as tables
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
 from breedhouse_warehouse.tables.prediction import GEBV
-from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS
+from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, RELEASED_VALUES
+from breedhouse_warehouse.tables.merit import MERIT
+from breedhouse_warehouse.tables.selection import INDEX_TERMS
+from breedhouse.options import Options
 
 AGREE = "gebv_agree_with_last_release"
+SCORES = (*MODEL, "clone", "gebv", "rank")
 FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *tables.HISTORIES.values())
 
 
@@ -51,42 +55,66 @@ def read_releases(work: Work) -> Rows:
 
 @table_asset(
     *(tables.RELEASE_COMPARISON, tables.RELEASE_ACCURACY, tables.INPUT_CHANGES),
-    reads=[GEBV, TRIAL_MEANS, LANDED_FILES, LATER_TRIALS, *FROZEN],
-    checks={AGREE: "Every model's GEBVs correlate well with the last release's."},
+    reads=[MERIT, GEBV, INDEX_TERMS, TRIAL_MEANS, LANDED_FILES, LATER_TRIALS, *FROZEN],
+    checks={AGREE: "Every model's breeding values correlate well with the last release's."},
 )
 def compare_with_releases(work: Work) -> Rows:
-    """Says how far the GEBVs have moved from each release's, and how well each predicted the trials that came later."""
+    """Says how far breeding values have moved from each release's, and how well each predicted the later trials."""
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for last in work.read(LAST_RELEASE)["release"]:
-        now, means = work.read(GEBV, *MODEL, "clone", "gebv", "rank"), work.read(TRIAL_MEANS)
+        merit = as_gebv(work.read(MERIT, *MERIT.key, "breeding_value", "parent_rank"))
+        now = pd.concat([merit, work.read(GEBV, *SCORES)])
+        means = work.read(TRIAL_MEANS)
         for release in work.read(tables.RELEASES, "release")["release"]:
-            then = work.read(tables.GEBV_HISTORY, *now.columns, "is_phenotyped", release=release)
+            gebv = work.read(tables.GEBV_HISTORY, *SCORES, "is_phenotyped", release=release)
             later = means.merge(work.read(LATER_TRIALS, release=release))
-            rows[tables.RELEASE_ACCURACY].append(forward_accuracy(then, later).assign(release=release))
-            rows[tables.RELEASE_COMPARISON].append(comparison := compare_gebv(now, then).assign(release=release))
+            forecasts = pd.concat([_released_clone_values(work, release), gebv])
+            rows[tables.RELEASE_ACCURACY].append(forward_accuracy(forecasts, later).assign(release=release))
+            recommended = as_gebv(work.read(RELEASED_VALUES, release=release))
+            comparison = compare_gebv(now, pd.concat([recommended, gebv.assign(released_model=gebv["model"])]))
+            rows[tables.RELEASE_COMPARISON].append(comparison.assign(release=release))
             if release == last:
-                _warn_of_large_moves(work, comparison)
-        version = metadata.version("breedhouse")
-        inputs = input_table(input_files(work), all_settings(work), version, work.whole_code_version())
-        released = work.read(tables.RELEASE_INPUTS, *inputs.columns, release=last)
-        rows[tables.INPUT_CHANGES].append(changed_inputs(inputs, released).assign(release=last))
+                _warn_of_large_moves(work, release, comparison)
+        rows[tables.INPUT_CHANGES] = [changes.assign(release=last) for changes in _causes(work, last)]
     return rows
 
 
 def input_files(work: Work) -> dict[str, str | None]:
-    """The hash of every file that a reader is given."""
-    files = work.read(LANDED_FILES, "file", "sha256", "kind", ignored=None).query("kind != 'releases'")
+    """The hash of every file that a reader is given, but for those that breedhouse wrote itself."""
+    files = work.read(LANDED_FILES, "file", "sha256", "kind", ignored=None)
+    files = files[~files["kind"].isin(["releases", "designs"])]
     return {file: digest if pd.notna(digest) else None for file, digest, _ in files.to_numpy()}
 
 
-def all_settings(work: Work) -> dict[str, Any]:
-    """Every setting, defaults included."""
+def all_settings(work: Work, *, with_defaults: bool = True) -> dict[str, Any]:
+    """Every setting, by section."""
+
+    def plain(options: Options) -> dict[str, Any]:
+        return options.model_dump(mode="json", exclude_defaults=not with_defaults)
+
     return {
-        section: {name: own.model_dump(mode="json") for name, own in work.named_options(kind).items()}
+        section: {name: plain(own) for name, own in work.named_options(kind).items()}
         if kind.example_name
-        else work.options(kind).model_dump(mode="json")
+        else plain(work.options(kind))
         for section, kind in sections().items()
     }
+
+
+def _released_clone_values(work: Work, release: str) -> pd.DataFrame:
+    """A later trial measures what a clone yields itself, so that is what `merit` is held to."""
+    rows = work.read(tables.MERIT_HISTORY, *MERIT.key, "clone_value", "variety_rank", "n_plots", release=release)
+    return as_gebv(rows.dropna(subset="variety_rank"), "clone_value").assign(is_phenotyped=lambda own: own["n_plots"] > 0)
+
+
+def _causes(work: Work, release: str) -> list[pd.DataFrame]:
+    """The files, settings, version and models that differ from a release's."""
+    inputs = input_table(input_files(work), all_settings(work), metadata.version("breedhouse"), work.whole_code_version())
+    released = work.read(tables.RELEASE_INPUTS, *inputs.columns, release=release)
+    terms = work.read(INDEX_TERMS, *INDEX_TERMS.key, "model")
+    return [
+        changed_inputs(inputs, released, all_settings(work, with_defaults=False)),
+        changed_models(terms, work.read(tables.INDEX_TERM_HISTORY, *terms.columns, release=release)),
+    ]
 
 
 def _read_release(landed: Landed) -> Reading:
@@ -101,13 +129,15 @@ def _read_release(landed: Landed) -> Reading:
         frozen = frozen[frozen["is_planned"]] if "is_planned" in frozen else frozen
         rows[history] = frozen.filter([column.name for column in history.columns])
     name = str(PurePosixPath(landed.file).parent.relative_to("releases"))
-    return Reading({table: frame.assign(release=name) for table, frame in rows.items()}, len(rows[tables.GEBV_HISTORY]))
+    n_values = len(rows[tables.MERIT_HISTORY]) + len(rows[tables.GEBV_HISTORY])
+    return Reading({table: frame.assign(release=name) for table, frame in rows.items()}, n_values)
 
 
-def _warn_of_large_moves(work: Work, comparison: pd.DataFrame) -> None:
+def _warn_of_large_moves(work: Work, release: str, comparison: pd.DataFrame) -> None:
+    """Two different models may well disagree, which is no sign of a bad file."""
     least = work.options(SelectionOptions, "min_release_correlation").min_release_correlation
     for row in comparison.itertuples():
-        if row.correlation < least:
+        if row.correlation < least and row.model == row.released_model:
             advice = "Look in `input_changes` for a file with wrong units, names or columns before you select on them."
-            moved = f"Its GEBVs correlate at only {row.correlation:.2f} with those of release {row.release}."
+            moved = f"Its values correlate at only {row.correlation:.2f} with those of release {release}."
             work.warn(AGREE, f"{row.trait} ({row.model}, {row.training})", f"{moved} {advice}")

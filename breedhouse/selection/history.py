@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.validation.ability import correlation
@@ -12,8 +13,13 @@ MIN_CLONES = 10
 """A correlation over fewer clones is not given."""
 
 
+def as_gebv(merit: pd.DataFrame, value: str = "breeding_value") -> pd.DataFrame:
+    """Rows of `merit` under the names that `gebv` has, so that it is compared as the other models are."""
+    return merit.rename(columns={value: "gebv", "parent_rank": "rank"}).assign(model=MERIT_MODEL)
+
+
 def compare_gebv(now: pd.DataFrame, then: pd.DataFrame) -> pd.DataFrame:
-    """A row per model that both have."""
+    """A row per model that both have. `then` says in `released_model` where its values came from."""
     both, rows = now.merge(then, on=[*MODEL, "clone"], how="left", suffixes=("", "_then")), []
     for key, clones in both.groupby(MODEL):
         if len(shared := clones.dropna(subset="gebv_then")):
@@ -23,6 +29,7 @@ def compare_gebv(now: pd.DataFrame, then: pd.DataFrame) -> pd.DataFrame:
                 "correlation": correlation(shared["gebv"], shared["gebv_then"], least=MIN_CLONES),
                 "mean_change": (shared["gebv"] - shared["gebv_then"]).abs().mean(),
                 "top_20_kept": int(((shared["rank"] <= TOP) & (shared["rank_then"] <= TOP)).sum()),
+                "released_model": shared["released_model"].iloc[0],
             }
             rows.append(dict(zip(MODEL, key, strict=True)) | row)
     return pd.DataFrame(rows)

@@ -24,11 +24,26 @@ def input_table(files: Mapping[str, str | None], settings: Mapping[str, Any], ve
     return pd.DataFrame(rows, columns=["kind", "name", "value"])
 
 
-def changed_inputs(now: pd.DataFrame, then: pd.DataFrame) -> pd.DataFrame:
-    """The rows of two `input_table`s that differ."""
+def changed_inputs(now: pd.DataFrame, then: pd.DataFrame, chosen: Mapping[str, Any]) -> pd.DataFrame:
+    """The rows of two `input_table`s that differ. `chosen` has the settings that are not at their default.
+
+    A setting that came with an upgrade and stands at its default is part of that upgrade, and is not listed.
+    """
     both = then.rename(columns={"value": "released"}).merge(now.rename(columns={"value": "current"}), how="outer")
     change = np.select([both["released"].isna(), both["current"].isna()], ["added", "removed"], "changed")
-    return both.assign(change=change)[both["released"] != both["current"]]
+    changed = both.assign(change=change)[both["released"] != both["current"]]
+    if not (changed["kind"] == "version").any():
+        return changed
+    is_default = (changed["kind"] == "setting") & ~changed["name"].isin(dict(_flat_settings(chosen)))
+    return changed[~(is_default & (changed["change"] == "added"))]
+
+
+def changed_models(now: pd.DataFrame, then: pd.DataFrame) -> pd.DataFrame:
+    """As rows of `changed_inputs`, the traits that take their values from another model. Both are `index_terms`."""
+    both = then.rename(columns={"model": "released"}).merge(now.rename(columns={"model": "current"}))
+    moved = both[both["released"] != both["current"]]
+    names = [f"{row.trait} in {row.index_name} ({row.training})" for row in moved.itertuples()]
+    return moved[["released", "current"]].assign(kind="model", name=names, change="changed")
 
 
 def _shown(value: object) -> str:

@@ -15,14 +15,15 @@ from breedhouse_resources.engine.stamp import fingerprint, site_fingerprint
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import CROSS_TRAITS
 from breedhouse_warehouse.validate import validated
 from breedhouse_warehouse.views.selection import CROSSING_SHEET
 
 FROZEN = (
-    *("gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
-    *("selection_index", "index_terms", "crosses", "mating_plans"),
+    *("merit", "gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
+    *("advancement", "advancement_rules", "selection_index", "index_terms", "crosses", "mating_plans"),
 )
 WORKBOOK = "crossing_sheet.xlsx"
 
@@ -63,7 +64,7 @@ def _require_results(session: Session) -> None:
     for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):
         if table in FROZEN:
             raise BreedhouseError(f"{nothing}: `{table}` is not up to date. {message} See `breedhouse status`.")
-    if not database.count(GEBV, {}):
+    if not database.count(MERIT, {}) and not database.count(GEBV, {}):
         raise BreedhouseError(f"{nothing}: there are no breeding values yet. `breedhouse status` says why.")
 
 

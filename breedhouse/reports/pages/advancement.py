@@ -40,8 +40,8 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame, *, is_p
     yield Tiles({"candidates": len(rows)} | {decision: int(counts.get(decision, 0)) for decision in COLOURS})
     criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index {rule['index_name']}"
     yield Text(
-        f"The entries of {first_few(rule['trials'].split(', '), 8)} are ranked by {criterion}, where {rule['direction']} "
-        f"is better, on the clone values of the training set {rule['training']}."
+        f"The entries of {first_few(rule['trials'].split(', '), 8)} are ranked by {criterion}, where "
+        f"{rule['direction']} is better, on the clone values of the training set {rule['training']}."
     )
     if pd.isna(rule["checks"]):
         yield Text("No check has a value, so the candidates are only ranked. Name some under `checks`.", caution=True)

@@ -13,9 +13,9 @@ N_DRAWS = 4000
 def against_checks(values: np.ndarray, covariance: np.ndarray, is_check: np.ndarray) -> pd.DataFrame:
     """Each clone's margin over the checks' mean, its standard error, and the probability that it is above 0.
 
-    With c the checks' shares in their mean, the margin's error variance is Cᵢᵢ − 2(Cc)ᵢ + c′Cc. The middle term matters:
-    clones of one trial share the error of its mean, and relatives that of their family. A vector stands for a
-    diagonal C.
+    With c the checks' shares in their mean, the margin's error variance is Cᵢᵢ − 2(Cc)ᵢ + c′Cc. The middle term
+    matters: clones of one trial share the error of its mean, and relatives that of their family. A vector stands for
+    a diagonal C.
     """
     shares = is_check / is_check.sum()
     is_diagonal = covariance.ndim == 1

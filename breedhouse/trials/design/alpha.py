@@ -79,7 +79,8 @@ def _change_by_swap(inverse: np.ndarray, block: np.ndarray, n_blocks: int) -> np
     """The change in the trace of Ω for every swap of two entries in a replicate; infinite where none is allowed.
 
     Swapping i in block p with j in block q takes ud′ + du′ from the information, where d = eⱼ − eᵢ and
-    u = nₚ/kₚ − n_q/k_q + (1/kₚ + 1/k_q) d / 2. Woodbury's identity gives the new trace from u and d's forms in Ω and Ω².
+    u = nₚ/kₚ − n_q/k_q + (1/kₚ + 1/k_q) d / 2. Woodbury's identity gives the new trace from the quadratic forms
+    of u and d in Ω and Ω².
     """
     sizes = np.bincount(block, minlength=n_blocks)
     averaging = np.eye(n_blocks)[block] / sizes

@@ -16,8 +16,8 @@ def positions(sizes: Sequence[int], *, rows: int | None, cols: int | None) -> tu
     n_plots = sum(sizes)
     if rows and cols and rows * cols < n_plots:
         raise DesignError(
-            f"The field of {rows:,} rows × {cols:,} columns holds {rows * cols:,} plots, and a trial needs {n_plots:,}. "
-            f"What would fit: `rows` = {-(-n_plots // cols):,}; `cols` = {-(-n_plots // rows):,}; "
+            f"The field of {rows:,} rows × {cols:,} columns holds {rows * cols:,} plots, and a trial needs "
+            f"{n_plots:,}. What would fit: `rows` = {-(-n_plots // cols):,}; `cols` = {-(-n_plots // rows):,}; "
             f"or {n_plots - rows * cols:,} fewer plots, through fewer entries or replicates."
         )
     if width := cols or (rows and -(-n_plots // rows)):

@@ -23,8 +23,8 @@ def design(name: str, site: Site) -> None:
     plan = written.design
     click.echo(f"Wrote {name}." if written.is_new else f"{name} was written out before, and has not changed.")
     click.echo(
-        f"Kind: {plan['kind']}. Entries: {plan['n_entries']:,}. Checks: {plan['n_checks']:,}. Trials: {plan['n_trials']}, "
-        f"each of {plan['n_plots']:,} plots in {plan['n_rows']} rows × {plan['n_cols']} columns.\n"
+        f"Kind: {plan['kind']}. Entries: {plan['n_entries']:,}. Checks: {plan['n_checks']:,}.\n"
+        f"Trials: {plan['n_trials']}, each of {plan['n_plots']:,} plots in {plan['n_rows']} rows of {plan['n_cols']}.\n"
         f"The efficiency factor is {plan['efficiency']:.3f}, and its upper bound {plan['efficiency_bound']:.3f}."
     )
     for path in sorted(written.folder.iterdir()):

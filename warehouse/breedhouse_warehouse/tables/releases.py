@@ -3,17 +3,21 @@
 from dataclasses import replace
 
 from breedhouse_warehouse.declare import Column, Table, integer, real, text
-from breedhouse_warehouse.tables.common import INSTITUTE, MODEL, TRAINING, TRAIT, file_table
+from breedhouse_warehouse.tables.advancement import ADVANCEMENT
+from breedhouse_warehouse.tables.common import INSTITUTE, TRAINING, TRAIT, file_table
 from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_COLUMNS, TRIAL_KEY, VALUES_DIGEST
+from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV, MODEL_KEY
-from breedhouse_warehouse.tables.selection import CROSSES, SELECTION_INDEX
+from breedhouse_warehouse.tables.selection import CROSSES, INDEX_TERMS, SELECTION_INDEX
 
 RELEASE = text("release", "The release: its folder under `releases/`.")
 MANIFEST = text("file", "The release's `release.json`, as a path from the site.")
 INPUT = (
-    text("kind", "What sort of input it is.", values=("file", "setting", "version")),
-    text("name", "The file's path, the setting as `section.key`, or `breedhouse`."),
+    text("kind", "What sort of input it is.", values=("file", "setting", "version", "model")),
+    text("name", "The file's path, the setting as `section.key`, `breedhouse`, or an index's trait."),
 )
+MODEL = text("model", "The kind of model, or `merit`.")
+RELEASED_MODEL = text("released_model", "The model in the release: another than `merit` if it had none.", nullable=True)
 
 
 def _history(name: str, row: str, key: tuple[str, ...], columns: tuple[Column, ...]) -> Table:
@@ -50,16 +54,28 @@ INDEX_HISTORY = _history(
     SELECTION_INDEX.key,
     SELECTION_INDEX.columns,
 )
-CROSS_HISTORY = _history("cross_history", "One cross that a release planned.", CROSSES.key, CROSSES.columns[:6])
+MERIT_HISTORY = _history("merit_history", "One row of `merit`, as a release froze it.", MERIT.key, MERIT.columns)
+ADVANCEMENT_HISTORY = _history(
+    "advancement_history", "One row of `advancement`, as a release froze it.", ADVANCEMENT.key, ADVANCEMENT.columns
+)
+INDEX_TERM_HISTORY = _history(
+    "index_term_history", "One row of `index_terms`, as a release froze it.", INDEX_TERMS.key, INDEX_TERMS.columns
+)
+CROSS_HISTORY = _history(
+    "cross_history",
+    "One cross that a release planned.",
+    CROSSES.key,
+    tuple(column for column in CROSSES.columns if column.name not in ("is_close_kin", "is_planned")),
+)
 TRIAL_HISTORY = _history(
     "trial_history", "One trait in one trial that a release knew of.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
 )
-HISTORIES = {GEBV: GEBV_HISTORY, SELECTION_INDEX: INDEX_HISTORY, CROSSES: CROSS_HISTORY, TRIAL_ANALYSIS: TRIAL_HISTORY}
+HISTORIES = {MERIT: MERIT_HISTORY, GEBV: GEBV_HISTORY, SELECTION_INDEX: INDEX_HISTORY, INDEX_TERMS: INDEX_TERM_HISTORY, ADVANCEMENT: ADVANCEMENT_HISTORY, CROSSES: CROSS_HISTORY, TRIAL_ANALYSIS: TRIAL_HISTORY,}
 """Each table that is read back from a release, and where it goes."""
 
 RELEASE_COMPARISON = Table(
     "release_comparison",
-    "One model's GEBVs today against one release's.",
+    "One model's breeding values today against one release's.",
     key=("release", *MODEL_KEY),
     columns=(
         *(RELEASE, TRAIT, MODEL, TRAINING),
@@ -68,6 +84,7 @@ RELEASE_COMPARISON = Table(
         real("correlation", "Pearson's, over the clones in both.", nullable=True),
         real("mean_change", "Their mean absolute change, in the trait's unit."),
         integer("top_20_kept", "Clones that are among the best 20 in both."),
+        RELEASED_MODEL,
     ),
 )
 
@@ -80,7 +97,7 @@ RELEASE_ACCURACY = Table(
         text("clones", "`untested`: only those without plots in that model.", values=("all", "untested")),
         integer("n_trials", "The later trials."),
         integer("n_clones", "The clones that were compared; at least 10."),
-        real("predictive_ability", "The correlation of released GEBVs with later adjusted means, within trials."),
+        real("predictive_ability", "The correlation of released GEBVs (for `merit`, clone values) with later adjusted means, within trials."),
         real("slope", "Of those means on the GEBVs: 1 if differences came out as large as predicted."),
     ),
 )
@@ -93,7 +110,7 @@ INPUT_CHANGES = Table(
         RELEASE,
         *INPUT,
         text("change", "What happened to it.", values=("added", "changed", "removed")),
-        text("released", "Its SHA-256 or value in the release.", nullable=True),
-        text("current", "Its SHA-256 or value today.", nullable=True),
+        text("released", "Its SHA-256, value or model in the release.", nullable=True),
+        text("current", "Its SHA-256, value or model today.", nullable=True),
     ),
 )
