@@ -10,6 +10,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.release import MANIFEST, RESTORE, read_manifest, read_table
+from breedhouse.options import Options
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.selection.history import as_gebv, compare_gebv, forward_accuracy
 from breedhouse.selection.inputs import changed_inputs, changed_models, input_table
@@ -23,11 +24,10 @@ from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import releases as tables
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
-from breedhouse_warehouse.tables.prediction import GEBV
-from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, RELEASED_VALUES
 from breedhouse_warehouse.tables.merit import MERIT
+from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import INDEX_TERMS
-from breedhouse.options import Options
+from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, RELEASED_VALUES
 
 AGREE = "gebv_agree_with_last_release"
 SCORES = (*MODEL, "clone", "gebv", "rank")
@@ -103,12 +103,16 @@ def all_settings(work: Work, *, with_defaults: bool = True) -> dict[str, Any]:
 def _released_clone_values(work: Work, release: str) -> pd.DataFrame:
     """A later trial measures what a clone yields itself, so that is what `merit` is held to."""
     rows = work.read(tables.MERIT_HISTORY, *MERIT.key, "clone_value", "variety_rank", "n_plots", release=release)
-    return as_gebv(rows.dropna(subset="variety_rank"), "clone_value").assign(is_phenotyped=lambda own: own["n_plots"] > 0)
+    return as_gebv(rows.dropna(subset="variety_rank"), "clone_value").assign(
+        is_phenotyped=lambda own: own["n_plots"] > 0
+    )
 
 
 def _causes(work: Work, release: str) -> list[pd.DataFrame]:
     """The files, settings, version and models that differ from a release's."""
-    inputs = input_table(input_files(work), all_settings(work), metadata.version("breedhouse"), work.whole_code_version())
+    inputs = input_table(
+        input_files(work), all_settings(work), metadata.version("breedhouse"), work.whole_code_version()
+    )
     released = work.read(tables.RELEASE_INPUTS, *inputs.columns, release=release)
     terms = work.read(INDEX_TERMS, *INDEX_TERMS.key, "model")
     return [

@@ -23,7 +23,8 @@ from breedhouse_warehouse.views.selection import CROSSING_SHEET
 
 FROZEN = (
     *("merit", "gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
-    *("advancement", "advancement_rules", "selection_index", "index_terms", "crosses", "mating_plans"),
+    *("advancement", "advancement_rules", "selection_index", "index_terms", "index_response"),
+    *("crosses", "cross_traits", "mating_plans"),
 )
 WORKBOOK = "crossing_sheet.xlsx"
 

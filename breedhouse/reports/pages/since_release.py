@@ -8,7 +8,10 @@ from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.page import Block, Heading, Listing, Tables, Text
 
 MOVERS = 30
-TABLES = ("releases", "input_changes", "release_comparison", "release_accuracy", "gebv_changes", "index_changes")
+TABLES = (
+    *("releases", "input_changes", "release_comparison", "release_accuracy"),
+    *("merit_changes", "gebv_changes", "index_changes"),
+)
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -35,20 +38,31 @@ def build(tables: Tables) -> Iterator[Block]:
 
 def _moves(tables: Tables, last: str) -> Iterator[Block]:
     comparison = tables.read("release_comparison", release=last).drop(columns="release")
-    yield Listing("release_comparison", comparison, caption="Each model's GEBVs today against the release's.")
+    yield from _model_changes(tables, comparison)
+    yield Listing("release_comparison", comparison, caption="Each model's breeding values today against the release's.")
     shown = ["clone", "rank", "released_rank", "value", "released_value", "left_out", "released_left_out"]
     index = tables.read("index_changes", "index_name", "training", *shown)
     best = index[(index["rank"] <= MOVERS) | (index["released_rank"] <= MOVERS)]
     caption = f"The best {MOVERS} of each index, today or in the release."
     ordered = _whole_ranks(best.sort_values(["index_name", "training", "rank"]))
     yield Listing("index_changes", ordered, ["index_name", "training"], caption)
-    gebv = tables.read("gebv_changes").drop(columns="release").dropna(subset="change")
-    movers = gebv[gebv["change"].abs() > 1e-9].sort_values("change", key=abs, ascending=False, kind="stable")
-    movers = movers.groupby(MODEL).head(MOVERS).sort_values(MODEL, kind="stable")
-    caption = (
-        f"The {MOVERS} GEBVs that moved most. A clone without new plots moved through its relatives or the settings."
-    )
-    yield Listing("gebv_changes", _whole_ranks(movers), MODEL, caption)
+    yield _movers(tables, "merit_changes", ["trait", "training"], "breeding values of `merit`")
+    yield _movers(tables, "gebv_changes", MODEL, "GEBVs of each other model")
+
+
+def _model_changes(tables: Tables, comparison: pd.DataFrame) -> Iterator[Block]:
+    if others := sorted(set(comparison.loc[comparison["model"] != comparison["released_model"], "released_model"])):
+        yield Text(f"The release has no `merit`, so today's `merit` is compared with its `{'` or `'.join(others)}`.")
+    for index, change in tables.distinct("index_changes", "index_name", "model_change").dropna().to_numpy():
+        yield Text(f"The model of the index {index} has changed, from {change}. That alone moves ranks.", caution=True)
+
+
+def _movers(tables: Tables, view: str, lists: list[str], what: str) -> Listing:
+    changes = tables.read(view).drop(columns="release").dropna(subset="change")
+    movers = changes[changes["change"].abs() > 1e-9].sort_values("change", key=abs, ascending=False, kind="stable")
+    movers = movers.groupby(lists).head(MOVERS).sort_values(lists, kind="stable")
+    caption = f"The {MOVERS} {what} that moved most. A clone without new plots moved through relatives, settings or the model."
+    return Listing(view, _whole_ranks(movers), lists, caption)
 
 
 def _whole_ranks(rows: pd.DataFrame) -> pd.DataFrame:

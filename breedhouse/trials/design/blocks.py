@@ -87,7 +87,9 @@ def _augmented_block_count(n_entries: int, check_plots: int, options: DesignOpti
     if size := options.block_size:
         room = size - check_plots
         if room < 1 or n_entries % room or room == n_entries:
-            cause = f"{n_entries:,} entries do not fill two or more blocks of {size} with {check_plots} check plots each"
+            cause = (
+                f"{n_entries:,} entries do not fill two or more blocks of {size} with {check_plots} check plots each"
+            )
             raise DesignError(f"{cause}. {_what_fits(n_entries, 0, size, check_plots)}")
         if asked not in (None, n_entries // room):
             raise DesignError(

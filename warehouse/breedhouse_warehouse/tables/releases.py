@@ -70,7 +70,15 @@ CROSS_HISTORY = _history(
 TRIAL_HISTORY = _history(
     "trial_history", "One trait in one trial that a release knew of.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
 )
-HISTORIES = {MERIT: MERIT_HISTORY, GEBV: GEBV_HISTORY, SELECTION_INDEX: INDEX_HISTORY, INDEX_TERMS: INDEX_TERM_HISTORY, ADVANCEMENT: ADVANCEMENT_HISTORY, CROSSES: CROSS_HISTORY, TRIAL_ANALYSIS: TRIAL_HISTORY,}
+HISTORIES = {
+    MERIT: MERIT_HISTORY,
+    GEBV: GEBV_HISTORY,
+    SELECTION_INDEX: INDEX_HISTORY,
+    INDEX_TERMS: INDEX_TERM_HISTORY,
+    ADVANCEMENT: ADVANCEMENT_HISTORY,
+    CROSSES: CROSS_HISTORY,
+    TRIAL_ANALYSIS: TRIAL_HISTORY,
+}
 """Each table that is read back from a release, and where it goes."""
 
 RELEASE_COMPARISON = Table(
@@ -97,7 +105,10 @@ RELEASE_ACCURACY = Table(
         text("clones", "`untested`: only those without plots in that model.", values=("all", "untested")),
         integer("n_trials", "The later trials."),
         integer("n_clones", "The clones that were compared; at least 10."),
-        real("predictive_ability", "The correlation of released GEBVs (for `merit`, clone values) with later adjusted means, within trials."),
+        real(
+            "predictive_ability",
+            "The correlation of released GEBVs (for `merit`, clone values) with later adjusted means, within trials.",
+        ),
         real("slope", "Of those means on the GEBVs: 1 if differences came out as large as predicted."),
     ),
 )

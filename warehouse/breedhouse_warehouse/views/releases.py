@@ -5,7 +5,17 @@ from breedhouse_warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
 from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_COLUMNS, TRIAL_MEANS
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
-from breedhouse_warehouse.tables.releases import GEBV_HISTORY, INDEX_HISTORY, INDEX_TERM_HISTORY, MERIT_HISTORY, RELEASE, RELEASE_INPUTS, RELEASED_MODEL, RELEASES, TRIAL_HISTORY
+from breedhouse_warehouse.tables.releases import (
+    GEBV_HISTORY,
+    INDEX_HISTORY,
+    INDEX_TERM_HISTORY,
+    MERIT_HISTORY,
+    RELEASE,
+    RELEASE_INPUTS,
+    RELEASED_MODEL,
+    RELEASES,
+    TRIAL_HISTORY,
+)
 from breedhouse_warehouse.tables.selection import INDEX_NAME, INDEX_TERMS, SELECTION_INDEX
 
 _LAST = "SELECT release FROM releases ORDER BY created_at DESC, release DESC LIMIT 1"
@@ -34,7 +44,9 @@ _RECOMMENDED = """
 """
 _RECOMMENDED_SOURCES = (MERIT_HISTORY, GEBV_HISTORY, RELEASE_INPUTS)
 _LATER_SOURCES = (RELEASES, TRIAL_ANALYSIS, TRIAL_HISTORY)
-_N_NEW_PLOTS = integer("n_new_plots", "Its own plots in later trials. With 0, it moved through relatives or the settings.")
+_N_NEW_PLOTS = integer(
+    "n_new_plots", "Its own plots in later trials. With 0, it moved through relatives or the settings."
+)
 _RANKS = (
     integer("rank", "Its rank today.", nullable=True),
     integer("released_rank", "Its rank in the release.", nullable=True),
