@@ -61,7 +61,7 @@ def _movers(tables: Tables, view: str, lists: list[str], what: str) -> Listing:
     changes = tables.read(view).drop(columns="release").dropna(subset="change")
     movers = changes[changes["change"].abs() > 1e-9].sort_values("change", key=abs, ascending=False, kind="stable")
     movers = movers.groupby(lists).head(MOVERS).sort_values(lists, kind="stable")
-    caption = f"The {MOVERS} {what} that moved most. A clone without new plots moved through relatives, settings or the model."
+    caption = f"The {MOVERS} {what} that moved most. Without new plots, the cause is relatives, settings or model."
     return Listing(view, _whole_ranks(movers), lists, caption)
 
 

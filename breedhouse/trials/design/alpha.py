@@ -8,7 +8,10 @@ import numpy as np
 ARRAY_TRIES = 1000
 MAX_INTERCHANGED = 400
 """With more entries the cyclic design stands: it is then close to the bound, and a step costs their cube."""
-MAX_STEPS = 200
+MAX_STEPS = 1000
+ROUND = 50
+SHAKEN = 6
+"""Each round of the search ends with this many random swaps."""
 TENURE = 4
 """The steps for which an entry that has moved stays put, so that the search can leave a local optimum."""
 
@@ -18,7 +21,7 @@ def alpha_blocks(n_entries: int, n_reps: int, n_blocks: int, rng: np.random.Gene
     array = _generating_array(-(-n_entries // n_blocks), n_reps, n_blocks, rng)
     entries = np.arange(n_entries)
     blocks = (array[entries // n_blocks].T + entries) % n_blocks
-    return _interchanged(blocks, n_blocks) if n_entries <= MAX_INTERCHANGED else blocks
+    return _interchanged(blocks, n_blocks, rng) if n_entries <= MAX_INTERCHANGED else blocks
 
 
 def _generating_array(block_size: int, n_reps: int, n_blocks: int, rng: np.random.Generator) -> np.ndarray:
@@ -43,21 +46,23 @@ def _generating_array(block_size: int, n_reps: int, n_blocks: int, rng: np.rando
     return best
 
 
-def _interchanged(blocks: np.ndarray, n_blocks: int) -> np.ndarray:
+def _interchanged(blocks: np.ndarray, n_blocks: int, rng: np.random.Generator) -> np.ndarray:
     """Tabu search on the average variance of a difference. A step makes the best swap within one replicate."""
     n_reps, n_entries = blocks.shape
     blocks = blocks.copy()
     best = blocks.copy()
     least = np.inf
     moved = np.full(n_entries, -TENURE - 1)
-    for step in range(min(MAX_STEPS, 2_000_000 // n_entries**2)):
+    for step in range(min(MAX_STEPS, 3_000_000 // n_entries**2)):
         inverse = _inverse_information(blocks, n_blocks)
         if (variance := round(float(np.trace(inverse)), 9)) < least:
             best = blocks.copy()
             least = variance
         own = blocks[step % n_reps]
         change = _change_by_swap(inverse, own, n_blocks).round(9)
-        is_resting = step - moved <= TENURE
+        if step % ROUND >= ROUND - SHAKEN:
+            change = np.where(np.isfinite(change), rng.random(change.shape), np.inf)
+        is_resting = step - moved <= min(TENURE, n_entries // 6)
         change[is_resting] = np.inf
         change[:, is_resting] = np.inf
         i, j = np.unravel_index(np.argmin(change), change.shape)
