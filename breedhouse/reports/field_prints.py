@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from breedhouse.reports.html import templates
 
-COLS_PER_SHEET = 12
+COLS_PER_SHEET = 10
 """A wider field goes on several sheets, so that names stay readable."""
 LABELS_PER_SHEET = 24
 
@@ -34,7 +34,7 @@ def labels_html(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
     """A4 sheets of 3 × 8 labels of 70 × 37 mm. Each trial begins a sheet. A code holds the plot's name."""
     sheets = []
     for _, own in plots.groupby("trial", sort=False):
-        labels = own.assign(code=[_qr_code(name) for name in own["plot_name"]]).to_dict("records")
+        labels = [plot | {"code": _qr_code(plot["plot_name"])} for plot in own.to_dict("records")]
         sheets += [labels[at : at + LABELS_PER_SHEET] for at in range(0, len(labels), LABELS_PER_SHEET)]
     return templates().get_template("labels.html").render(design=design, sheets=sheets).encode()
 
