@@ -11,7 +11,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.field_plan import PLAN, RESTORE, read_plan
 from breedhouse.formats.frozen import NAME_RULE, is_folder_name
-from breedhouse.identity.lookup import field_spellings, find_clones
+from breedhouse.identity.lookup import field_spellings, find_clones, spelt_like
 from breedhouse.selection.advancement.options import AdvancementOptions
 from breedhouse.trials.design.blocks import DesignError
 from breedhouse.trials.design.options import DesignOptions
@@ -107,12 +107,12 @@ def _draft(work: Work, name: str, options: DesignOptions) -> dict[Table, pd.Data
     is_rule = _is_rule(options.entries, work.named_options(AdvancementOptions, "n"))
     entries = _advancing(work, options) if is_rule else _listed(work, options.entries, names)
     found = find_clones(options.checks, names, [entries.institute])
-    checks = {clone or check.strip(): check.strip() for check, clone in found.items()}
+    checks = {clone or check.strip(): spelt_like(check, clone) for check, clone in found.items()}
     plan = field_plan(name, entries.spellings, checks, options)
     if unknown := [check for check, clone in found.items() if clone is None]:
         advice = "They are planted as spelt. If they are not new to the site, mend the spelling."
         work.warn(POSSIBLE, subject_of(name), f"No file knows these checks: {counted(unknown)}. {advice}")
-    spellings = entries.spellings | checks | field_spellings(names, entries.institute)
+    spellings = checks | entries.spellings | field_spellings(names, entries.institute)
     plots = plan.plots.assign(accession=plan.plots["clone"].map(spellings))
     design = {
         "kind": options.kind,

@@ -19,3 +19,8 @@ def field_spellings(names: pd.DataFrame, institute: str) -> dict[str, str]:
     """Each clone as the institute's latest trial spells it. A DNA sample's name would mean nothing in the field."""
     own = names[(names["institute"] == institute) & (names["source"] == "trials")].sort_values(["season", "name"])
     return dict(zip(own["clone"], own["name"], strict=True))
+
+
+def spelt_like(name: str, clone: str | None) -> str:
+    """A name from the settings, in the letter case of its clone unless it is an alias."""
+    return clone if clone and name_key(clone) == name_key(name) else name.strip()

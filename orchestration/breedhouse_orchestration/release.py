@@ -18,6 +18,7 @@ from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import CROSS_TRAITS
+from breedhouse_warehouse.tables.trials import SET_ASIDE
 from breedhouse_warehouse.validate import validated
 from breedhouse_warehouse.views.selection import CROSSING_SHEET
 
@@ -26,6 +27,7 @@ FROZEN = (
     *("advancement", "advancement_rules", "selection_index", "index_terms", "index_response"),
     *("crosses", "cross_traits", "mating_plans"),
 )
+EXCLUDED = "excluded by [exclusions."
 WORKBOOK = "crossing_sheet.xlsx"
 
 
@@ -72,6 +74,9 @@ def _require_results(session: Session) -> None:
 def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     for table in (table for table in all_tables().values() if table.name in FROZEN):
         yield f"{table.name}.parquet", parquet_bytes(validated(table, work.read(table)))
+    set_aside = work.read(SET_ASIDE)
+    excluded = set_aside[set_aside["reason"].str.startswith(EXCLUDED)]
+    yield "excluded.parquet", parquet_bytes(validated(SET_ASIDE, excluded))
     if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(CROSS_TRAITS)):
         yield WORKBOOK, crossing_workbook(sheets, name)
     for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():

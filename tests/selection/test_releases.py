@@ -30,6 +30,8 @@ from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, page_of, query, run_steps, simulated_site, value, write
 
 INDEX = "[indices.main]\nweights = { root_yield = 2, hcn = -1 }\n[crosses]\nn = 6\n"
+EXCLUSION = '[exclusions.grazed]\nreason = "Goats"\ntrial = "2021-coast-1"\nplot = "7"\n'
+OLD_CROSSES = ("index_name", "training", "female", "male", "mean", "coancestry", "is_close_kin", "is_planned")
 NEEDED = (*FROZEN, "input_changes", "files")
 MANIFEST = Manifest(name="a", created_at=datetime.now(UTC), version="0", code="0", inputs={}, settings={})
 
@@ -83,17 +85,67 @@ def test_it_says_which_inputs_differ_and_what_moved(released):
     np.testing.assert_allclose(moved["change"], moved["gebv"] - then[moved.index])
     new_plots = programme.plots.query("season == '2023'")["clone"].value_counts()
     assert moved.loc[moved["n_new_plots"] > 0, "n_new_plots"].to_dict() == new_plots.to_dict()
-    correlation = value(site, "select correlation from release_comparison where trait = 'dry_matter'")
-    assert correlation == pytest.approx(moved["gebv"].corr(then))
+    correlations = query(site, "from release_comparison where trait = 'dry_matter'").set_index("model")["correlation"]
+    assert correlations["gblup"] == pytest.approx(moved["gebv"].corr(then))
+    merit = query(site, "from merit_changes where trait = 'dry_matter'").set_index("clone")
+    frozen = (
+        pd.read_parquet(site.root / "releases/first/merit.parquet").query("trait == 'dry_matter'").set_index("clone")
+    )
+    np.testing.assert_allclose(merit["change"], merit["breeding_value"] - frozen["breeding_value"][merit.index])
+    assert correlations["merit"] == pytest.approx(merit["breeding_value"].corr(frozen["breeding_value"]))
+    assert value(site, "select count(model_change) from index_changes") == 0
+
+
+def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_as_a_cause(copy):
+    first = copy.root / "releases/first"
+    manifest = read_manifest(first / "release.json")
+    old = {name: (first / f"{name}.parquet").read_bytes() for name in ("gebv", "selection_index", "trial_analysis")}
+    old["index_terms"] = pd.read_parquet(first / "index_terms.parquet").assign(model="gblup").to_parquet()
+    old["crosses"] = pd.read_parquet(first / "crosses.parquet")[[*OLD_CROSSES]].to_parquet()
+    settings = {key: own for key, own in manifest.settings.items() if key != "qc"} | {"selection": {"model": "gblup"}}
+    manifest = manifest.model_copy(update={"name": "old", "code": "earlier", "settings": settings})
+    shutil.rmtree(first)
+    write_release(copy.root / "releases", manifest, ((f"{name}.parquet", content) for name, content in old.items()))
+    run_steps(copy, "input_changes")
+    moved = query(copy, "from merit_changes join gebv_history h using (release, trait, training, clone)")
+    assert len(moved) == 180
+    assert (moved["released_value"] == moved["gebv"]).all()
+    assert set(query(copy, "from release_comparison where model = 'merit'")["released_model"]) == {"gblup"}
+    causes = query(copy, "from input_changes").set_index("name")
+    assert causes.loc["hcn in main (coast)", ["kind", "released", "current"]].tolist() == ["model", "gblup", "merit"]
+    assert not causes.index.str.startswith("qc.").any()
+    assert set(query(copy, "from index_changes")["model_change"]) == {"gblup to merit"}
+    assert "has changed, from gblup to merit" in page_of(copy, "selection")
+    assert value(copy, "select count(*) from cross_history") == 6
+
+
+def test_a_site_without_genotypes_is_released_with_its_advancement_and_exclusions(copy):
+    shutil.rmtree(copy.root / "landing/coast/genotypes")
+    write(copy, "breedhouse.toml", TRAITS + EXCLUSION)
+    folder = freeze(copy, "field_only")
+    assert value(copy, "select count(*) from gebv_history where release = 'field_only'") == 0
+    for table in ("merit", "advancement"):
+        frozen = f"select * exclude (release, file) from {table}_history where release = 'field_only' order by all"
+        assert value(copy, f"select count(*) from {table}") > 0
+        pd.testing.assert_frame_equal(query(copy, frozen), query(copy, f"from {table} order by all"))
+    assert set(query(copy, "from advancement")["rule"]) == {
+        f"coast latest: {t}" for t in ("dry_matter", "hcn", "root_yield")
+    }
+    assert pd.read_parquet(folder / "excluded.parquet")["reason"].str.contains("Goats").tolist() == [True] * 3
+    assert value(copy, "select count(*) from release_inputs where value = 'Goats'") == 1
 
 
 def test_a_release_is_scored_on_the_later_trial_alone(released):
     site, before, _ = released
     later = query(site, "from trial_means where season = '2023' and trait = 'dry_matter'").set_index("clone")["mean"]
     then = before[before["trait"] == "dry_matter"].set_index("clone")["gebv"]
-    [row] = query(site, "from release_accuracy where trait = 'dry_matter' and clones = 'all'").itertuples()
-    assert (row.n_trials, row.n_clones) == (1, len(later))
-    assert row.predictive_ability == pytest.approx(later.corr(then))
+    merit = query(site, "from merit_history where trait = 'dry_matter'").set_index("clone")["clone_value"]
+    rows = query(site, "from release_accuracy where trait = 'dry_matter' and clones = 'all' order by model")
+    assert rows[["model", "n_trials", "n_clones"]].to_numpy().tolist() == [
+        ["gblup", 1, len(later)],
+        ["merit", 1, len(later)],
+    ]
+    assert rows["predictive_ability"].tolist() == pytest.approx([later.corr(then), later.corr(merit)])
 
 
 def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
@@ -103,9 +155,9 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
         plots.assign(trial="renamed", hcn=10 - plots["hcn"]).to_csv(path, index=False)
     run_steps(copy, "input_changes")
     assert query(copy, "select season from later_trials where trait = 'dry_matter'")["season"].tolist() == ["2023"]
-    [(subject, message)] = query(copy, "select subject, message from notes where step = 'compare_with_releases'").values
-    assert subject == "hcn (gblup, coast)"
-    assert "release first" in message
+    notes = query(copy, "select subject, message from notes where step = 'compare_with_releases' order by 1")
+    assert notes["subject"].tolist() == ["hcn (gblup, coast)", "hcn (merit, coast)"]
+    assert notes["message"].str.contains("release first").all()
     page = page_of(copy, "selection")
     assert all(
         part in page for part in ("Since release first", "correlate at only", "gebv_changes", "release_accuracy")
