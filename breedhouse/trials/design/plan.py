@@ -32,7 +32,7 @@ def field_plan(name: str, entries: Collection[str], checks: Collection[str], opt
     if len(entries) < 2:
         raise DesignError(f"A trial needs at least 2 entries besides its checks, and there are {len(entries)}.")
     clones = np.array([*entries, *checks], object)
-    source = [options.seed, options.season, entries, checks]
+    source: list[object] = [options.seed, options.season, entries, checks]
     blocks = blocks_by_trial(len(entries), len(checks), options, _generator(source))
     trials = []
     for location, replicates in zip(options.locations or [None], blocks, strict=False):
