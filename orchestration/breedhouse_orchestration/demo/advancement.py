@@ -1,0 +1,31 @@
+"""The demo's advancement rule, and the trial that its advancing clones are planted in next."""
+
+import json
+from pathlib import Path
+
+from breedhouse.simulate.programme import N_CHECKS, Programme
+from breedhouse_orchestration.demo.site import DemoPart
+
+SETTINGS = """
+[advancement.pyt_to_ayt]
+index = "table_cassava"
+trials = ["2023-coast-*"]
+checks = {checks}
+n = 27
+
+[designs.ayt_2024]
+entries = "pyt_to_ayt"
+checks = {checks}
+kind = "alpha"
+reps = 3
+locations = ["coast 1", "coast 2"]
+season = "2024"
+"""
+
+
+def _write(folder: Path, programme: Programme) -> str:
+    clones = programme.clones.loc[programme.clones["institute"] == "coast", "clone"]
+    return SETTINGS.format(checks=json.dumps(clones.head(N_CHECKS).tolist()))
+
+
+ADVANCEMENT = DemoPart(_write)
