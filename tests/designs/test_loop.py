@@ -177,11 +177,11 @@ def test_a_changed_or_lost_plan_is_refused_and_never_drawn_anew(listed):
     before = query(listed, PLAN)
     path.chmod(0o644)
     path.write_bytes(path.read_bytes().replace(b'"N7"', b'"N8"'))
-    with pytest.raises(BreedhouseError, match="plan.json: it has changed since it was written out"):
+    with pytest.raises(BreedhouseError, match=r"plan\.json: it has changed since it was written out"):
         write_out(listed, "cet")
     pd.testing.assert_frame_equal(query(listed, PLAN), before)
     path.unlink()
-    with pytest.raises(BreedhouseError, match="has no plan.json that can be read"):
+    with pytest.raises(BreedhouseError, match=r"has no plan\.json that can be read"):
         write_out(listed, "cet")
     assert query(listed, PLAN).empty
 
