@@ -23,22 +23,27 @@ from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.identity.names import name_key
 from breedhouse.linkage import blocks
+from breedhouse.merit.public import Merit, merit
 from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import doubt_about
 from breedhouse.prediction.scoring import Scorer, ranked
 from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.selection.public import crosses
 from breedhouse.trials.options import TraitOptions
 
 __all__ = [
     "BreedhouseError",
     "Gblup",
     "Genotypes",
+    "Merit",
+    "crosses",
     "duplicates",
     "fst",
     "gblup",
     "ld_blocks",
     "load_genotypes",
+    "merit",
     "prepare",
 ]
 

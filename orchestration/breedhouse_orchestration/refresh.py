@@ -24,9 +24,9 @@ from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import JOINT, Site
 from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
-from breedhouse_warehouse.tables.prediction import GEBV
 
 Progress = Callable[[Entry], None]
+DECISIONS = ["merit", "crosses", "advancement", "field_plans"]
 
 
 def refresh(
@@ -49,13 +49,8 @@ def refresh(
         runner = _Runner(session, DagsterRuns(instance, session, asked_by) if instance else None, progress)
         runner.forget_unknown_steps()
         everything = generations(tables, session.settings)
-        if any(GEBV in step.writes for steps in everything for step in steps) and not select:
-            runner.bring_up_to_date(generations([GEBV], session.settings))
-            if any(GEBV.name in entry.writes for entry in runner.ran):
-                runner.list_remaining(everything)
-                with suppress(HeldOpenError):  # The rest is still worth computing, and is offered again at the end.
-                    publish(session)
-        is_whole = runner.bring_up_to_date(everything, should_stop)
+        is_whole = bool(select) or runner.publish_early(everything, should_stop)
+        is_whole = is_whole and runner.bring_up_to_date(everything, should_stop)
         if not is_whole:
             runner.list_remaining(everything)
         runner.update_dagster(everything)
@@ -74,6 +69,18 @@ class _Runner:
         self.progress = progress
         self.ran: list[Entry] = []
         self._done: set[str] = set()
+
+    def publish_early(self, everything: Sequence[Sequence[Step]], should_stop: Callable[[], bool]) -> bool:
+        """The breeding values, and then the season's decisions, before all that only describes. False if it stopped."""
+        for names, stops in ((["gebv"], lambda: False), (DECISIONS, should_stop)):
+            n_before = len(self.ran)
+            if not self.bring_up_to_date(generations(selected_tables(names), self.session.settings), stops):
+                return False
+            if any(set(names) & set(entry.writes) for entry in self.ran[n_before:]):
+                self.list_remaining(everything)
+                with suppress(HeldOpenError):  # The rest is still worth computing, and is offered again at the end.
+                    publish(self.session)
+        return True
 
     def bring_up_to_date(
         self, groups: Sequence[Sequence[Step]], should_stop: Callable[[], bool] = lambda: False

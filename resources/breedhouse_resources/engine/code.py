@@ -14,6 +14,7 @@ PACKAGES = ("breedhouse", "breedhouse_assets", "breedhouse_resources", "breedhou
 LIBRARIES = {
     "bed_reader": "bed-reader",
     "duckdb": "duckdb",
+    "highspy": "highspy",
     "matplotlib": "matplotlib",
     "numba": "numba",
     "numpy": "numpy",
