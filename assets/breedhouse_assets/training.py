@@ -69,7 +69,9 @@ def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[
     """The training set `work.key`, and the reason for each trait that cannot be modelled on it."""
     options = work.options(ModelOptions, "min_clones", "environment")
     panel = imputed_panel(work, work.key, common=True)
-    observations, stage_one = plots_for_stage_one(work, *PLOT_COLUMNS, **own_rows(work.key), **chosen_traits(work))
+    observations, stage_one = plots_for_stage_one(work, *PLOT_COLUMNS, **own_rows(work.key))
+    if chosen := chosen_traits(work):  # Only now: stage one may take another trait as a covariate.
+        observations = observations[observations["trait"].isin(chosen["trait"])]
     plots, unusable = trait_plots(observations, panel, options.min_clones, pooled=work.key == JOINT)
     ld_blocks: pd.DataFrame | None = None
     if _any_uses_ld_blocks(predictors):

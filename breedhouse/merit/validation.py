@@ -17,7 +17,7 @@ from breedhouse.merit.model import Scores, fit_trait
 from breedhouse.parallel import Mapper, attempts
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.validation.cross_validation import held_out_rows
-from breedhouse.validation.folds import Fold, genotypes_of
+from breedhouse.validation.folds import Fold, genotypes_of, in_time
 
 MAX_REFIT_CLONES = 1000
 """With more related clones a fold holds the sum of the variances too."""
@@ -47,7 +47,9 @@ def validate(
     together: dict[bytes, list[Fold]] = {}
     for fold in folds:
         together.setdefault(np.packbits(fold.train).tobytes(), []).append(fold)
-    predict = partial(_predict, analysis, trait, trial, clone, genotype, kernel_variances, is_small or always_refit)
+    predict = partial(
+        _predict, analysis, trait, numbers, trial, clone, genotype, kernel_variances, is_small or always_refit
+    )
     rows, failures = [], []
     for alike, found in attempts(mapper, predict, together.values()):
         if isinstance(found, NotEnoughDataError):
@@ -61,6 +63,7 @@ def validate(
 def _predict(
     analysis: Analysis,
     trait: str,
+    trials: pd.DataFrame,
     trial: np.ndarray,
     clone: np.ndarray,
     genotype: np.ndarray,
@@ -73,12 +76,13 @@ def _predict(
     records = whole.records
     cells = trial * population.size + clone
     records = records.where(np.isin(records.trial * population.size + records.clone, cells[train & (clone >= 0)]))
+    hidden_trials = _hidden_trials(folds[0], trials, trial)
+    records = records.where(~np.isin(records.trial, hidden_trials))
     if not records.spread:
         raise NotEnoughDataError("No two clones of one trial are left to differ.")
     wanted = population.clones.get_indexer(pd.concat([fold.tested["clone"] for fold in folds]).unique())
     wanted = np.unique(wanted[wanted >= 0])
     is_hidden = np.isin(genotype, genotype[np.setdiff1d(wanted, records.clone)])
-    hidden_trials = np.setdiff1d(trial[~train], trial[train])
     others = {
         name: model.records.where(~is_hidden[model.records.clone] & ~np.isin(model.records.trial, hidden_trials))
         for name, model in analysis.models.items()
@@ -87,3 +91,15 @@ def _predict(
     fitted = fit_trait(population, records, whole.polygenic, "sum" if refits else "nothing")
     scores = Scores(*fitted, analysis.helpers(trait, others), wanted, analysis.has_duplicate, kernel_variances)
     return pd.Series(scores.clone.value, population.clones[wanted]), refits
+
+
+def _hidden_trials(fold: Fold, trials: pd.DataFrame, trial_of_plot: np.ndarray) -> np.ndarray:
+    """The numbers of those that no trait may use: an unseen institute's, or all from the tested season on."""
+    is_hidden = trials["number"].isin(np.setdiff1d(trial_of_plot[~fold.train], trial_of_plot[fold.train]))
+    if fold.scheme == "leave_institute_out":
+        is_hidden |= trials["institute"] == fold.name
+    elif fold.scheme in ("forward", "forward_new"):
+        for institute, seasons in trials[is_hidden].groupby("institute")["season"]:
+            first = min(map(in_time, seasons))
+            is_hidden |= (trials["institute"] == institute) & np.array([in_time(s) >= first for s in trials["season"]])
+    return trials.loc[is_hidden, "number"].to_numpy()

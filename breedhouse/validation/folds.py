@@ -120,15 +120,15 @@ class Splitter:
         latest, later = np.zeros((2, len(self._plots)), bool)
         for institute, seasons in self._plots[self._typed].groupby("institute")["season"].unique().items():
             if len(seasons) > 1:
-                own, last = (self._plots["institute"] == institute).to_numpy(), max(seasons, key=_in_time)
-                from_then = [s for s in self._plots["season"][own].unique() if _in_time(s) >= _in_time(last)]
+                own, last = (self._plots["institute"] == institute).to_numpy(), max(seasons, key=in_time)
+                from_then = [s for s in self._plots["season"][own].unique() if in_time(s) >= in_time(last)]
                 latest |= own & (self._plots["season"] == last).to_numpy()
                 later |= own & self._plots["season"].isin(from_then).to_numpy()
         tested = latest & self._typed
         return Fold("forward", "latest", ~later, self._means_of(tested)) if tested.any() else None
 
 
-def _in_time(season: str) -> tuple[list[int], list[int], str]:
+def in_time(season: str) -> tuple[list[int], list[int], str]:
     """By the year wherever it stands in the label, then by other numbers: `wet 2019` is before `dry 2020`."""
     numbers = re.findall(r"\d+", season)
     return [int(n) for n in numbers if len(n) == 4][:1], [int(n) for n in numbers], season

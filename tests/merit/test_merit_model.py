@@ -1,5 +1,7 @@
 """Merit's parts against textbook formulas and the dense solver, and the whole against a simulated truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,12 +20,15 @@ from breedhouse.merit.pedigree import pedigree_relationship, sound_links
 from breedhouse.merit.population import Population
 from breedhouse.merit.public import merit, trial_means
 from breedhouse.merit.records import Records
+from breedhouse.merit.validation import validate
 from breedhouse.merit.variances import Variances, kernels_of
 from breedhouse.mixed import Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.solvers import offers
 from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.mixed.solvers.kronecker import KroneckerSolver
 from breedhouse.simulate.families import simulate_families
+from breedhouse.validation.folds import Splitter
+from breedhouse.validation.options import ValidationOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -196,6 +201,27 @@ def test_faults_get_a_note_and_all_else_is_built(families):
     assert set(values["trait"]) == {"y", "twice"}
     assert values.loc[values["clone"].str.startswith("X"), "caution"].str.contains("share no clone").all()
     assert len(sound_links(links_of(families.pedigree))[0]) == 2 * len(families.pedigree)
+
+
+@pytest.mark.parametrize("scheme", ["leave_institute_out", "forward"])
+def test_what_a_fold_hides_reaches_it_through_no_relative_and_no_other_trait(families, scheme):
+    panel, random = families.genotypes, np.random.default_rng(0)
+    plots = families.plots.assign(location="", clone_index=panel.index.get_indexer(families.plots["clone"]))
+    plots["institute"] = np.where(plots["clone"].str[-1] < "5", "a", "b")
+    plots["season"] = np.where(plots["trial"] < "2", "2020", "2021")
+    cheap = plots.assign(trial="lab" + plots["trial"], cheap=plots["y"] + random.normal(size=len(plots)), y=np.nan)
+    means = trial_means(pd.concat([plots, cheap], ignore_index=True), ["y", "cheap"])
+    analysis = Analysis(means, pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
+    assert analysis.helpers("y").traits
+    pairs = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
+    plots["value"] = plots["y"]
+    fold = Splitter(plots, pairs, pd.Series(), ("trial",), ValidationOptions()).folds(scheme)[0]
+    before = validate(analysis, "y", plots, [fold], pairs)[0]["gebv"]
+    hidden = analysis.means.query("season == '2021'" if scheme == "forward" else "institute == 'a'")["number"]
+    for trait, model in analysis.models.items():
+        y = np.where(np.isin(model.records.trial, hidden), -model.records.y, model.records.y)
+        analysis.models[trait] = replace(model, records=replace(model.records, y=y))
+    assert validate(analysis, "y", plots, [fold], pairs)[0]["gebv"].equals(before)
 
 
 def test_a_missing_column_is_named(families):
