@@ -14,7 +14,7 @@ from breedhouse.trials.options import ColumnOptions
 ROLES = USUAL | {
     "plot_name": "observation_unit_name plot_name",
     "unit_id": "observation_unit_db_id obs_unit_id unique_id plot_id plot_db_id plot_code",
-    "instance": "trial_instance occurrence_name occurrence occurrence_number",
+    "instance": "trial_instance occurrence_name occurrence_number",
     "level": "observation_level",
     "treatment": "treatment trt treat tratamento tratamiento traitement management_factor water_regime",
     "is_check": "entry_type is_a_control is_check is_control check control check_id gen_check check_name entry_role "

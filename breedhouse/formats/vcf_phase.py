@@ -39,7 +39,7 @@ def read_phase(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
             continue
         rows.append(row)
         packed.append(pack_phase(signs[None])[0])
-        n_phased += np.count_nonzero(signs)
+        n_phased += int(np.count_nonzero(signs))
         balance += int(signs.sum(dtype=np.int64))
         has_sets |= bool(sets.any())
         phase_sets.append((chromosomes.setdefault(chrom, len(chromosomes)), sets if sets.any() else None))

@@ -10,6 +10,8 @@ from breedhouse.wording import slug
 
 SAME_VISIT = pd.Timedelta(days=14)
 """Measures that follow each other within this time are repeats."""
+_MEASURE = ["trial", "trait"]
+_LIKE_A_DATE = r"\d+[-/.]\d+[-/.]\d+"
 
 
 def visit_names(sheet: Sheet, roles: Roles, rows: pd.DataFrame, values: pd.DataFrame) -> pd.Series:
@@ -35,7 +37,10 @@ def visit_names(sheet: Sheet, roles: Roles, rows: pd.DataFrame, values: pd.DataF
         own["day"] = values["day"].fillna(own["day"])
     own = own[rows["problem"].isna().to_numpy()[at]]
     header = " ".join(sheet.header[column] for column in roles.get("time", ()))
-    return pd.concat([_by_age(own[own["day"].isna()], header), _by_day(own.dropna(subset="day"))])
+    undated = own[own["day"].isna()]
+    is_date = undated["age"].isin(times[times.str.match(_LIKE_A_DATE, na=False)])
+    names = [_by_age(undated[~is_date], header), _by_text(undated[is_date]), _by_day(own.dropna(subset="day"))]
+    return pd.concat(names)
 
 
 def _by_age(values: pd.DataFrame, header: str) -> pd.Series:
@@ -46,16 +51,24 @@ def _by_age(values: pd.DataFrame, header: str) -> pd.Series:
 
 
 def _by_day(values: pd.DataFrame) -> pd.Series:
-    """The visit with most plots, or the last of such, keeps the trait's name. Others to its plots take their date."""
-    measure = ["trial", "trait"]
-    values = values.sort_values([*measure, "day"])
-    gaps = values.groupby(measure)["day"].diff()
+    values = values.sort_values([*_MEASURE, "day"])
+    gaps = values.groupby(_MEASURE)["day"].diff()
     values = values.assign(visit=(gaps.isna() | (gaps > SAME_VISIT)).cumsum())
-    visits = values.groupby([*measure, "visit"], as_index=False).agg(n=("plot", "nunique"), start=("day", "min"))
-    main = visits.sort_values(["n", "start"]).drop_duplicates(measure, keep="last")["visit"]
+    return _other_visits(values, values.groupby("visit")["day"].min().dt.strftime("%Y_%m_%d"))
+
+
+def _by_text(values: pd.DataFrame) -> pd.Series:
+    """05/03/2024 may be a day or a month before 06/03/2024, so each such date is a visit of its own."""
+    values = values.assign(visit=values.groupby([*_MEASURE, "age"], observed=True).ngroup())
+    return _other_visits(values, values.groupby("visit")["age"].first().astype("str").map(slug))
+
+
+def _other_visits(values: pd.DataFrame, dates: pd.Series) -> pd.Series:
+    """The visit with most plots, or the last of such, keeps the trait's name. Others to its plots take their date."""
+    visits = values.groupby([*_MEASURE, "visit"], as_index=False).agg(n=("plot", "nunique"))
+    main = visits.sort_values(["n", "visit"]).drop_duplicates(_MEASURE, keep="last")["visit"]
     is_main = values["visit"].isin(main)
     # A later visit that only fills the gaps belongs to the first.
     is_again = values.assign(is_main=is_main).groupby(["plot", "trait"])["is_main"].transform("any")
     is_apart = ~is_main & (is_again | (is_again.groupby(values["visit"]).transform("mean") >= 0.5))
-    starts = visits.set_index("visit")["start"].dt.strftime("%Y_%m_%d")
-    return values.loc[is_apart, "visit"].map(starts).astype("str")
+    return values.loc[is_apart, "visit"].map(dates).astype("str")

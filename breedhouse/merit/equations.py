@@ -103,7 +103,7 @@ class Equations:
         self._sigmas = _sigmas([variances for _, variances in traits], correlations, kernels)
         self._unrelated_sigmas = _unrelated_sigmas([variances for _, variances in traits], correlations)
         has = np.array([means.has for means in self._means])
-        self.has_records = has.any(axis=0)
+        self.has_records = np.asarray(has.any(axis=0))
         self._trait, self.related = np.nonzero(has & population.is_informant)
         """The trait and the clone of each row of Vm's dense part."""
         self._alone = np.flatnonzero(self.has_records & ~population.is_informant)

@@ -56,7 +56,8 @@ def merit(
 
     plots = plots.dropna(subset="clone")
     means = trial_means(plots.assign(clone=spelt(plots["clone"])), traits)
-    links, notes = NO_LINKS, []
+    links = NO_LINKS
+    notes: list[tuple[str, str]] = []
     if pedigree is not None:
         _require(pedigree, "pedigree", ["clone", *PARENTS])
         named = pedigree.melt("clone", list(PARENTS), "role", "parent").dropna()

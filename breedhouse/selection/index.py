@@ -146,6 +146,9 @@ def selection_index(
 
     predicted = table("predicted")
     reasons = [_where(values[trait].isna(), f"no GEBV for {trait}") for trait in factors.index]
+    for trait in terms.index[terms["model"] != PLOT_MEAN].difference(factors.index):
+        # An unranked clone's `predicted` is only the mean, which says nothing of whether it is within the limit.
+        reasons.append(_where(table("parent_rank")[trait].isna(), f"no GEBV for {trait}"))
     is_unknown = table("parent_rank")[factors.index].isna().all(axis=1) & clones["value"].notna()
     reasons.append(_where(is_unknown, "the data say nothing of it"))
     reasons.append(unavailable[clones.index].to_numpy())
@@ -161,7 +164,7 @@ def selection_index(
         reasons.append(_where(clones["reliability"].isna() & clones["value"].notna(), "reliability unknown"))
     clones["left_out"] = _joined(reasons)
     cautions = table("caution").astype(object)
-    for trait in terms.index.difference(factors.index):
+    for trait in terms.index[terms["model"] == PLOT_MEAN]:
         cautions.loc[predicted[trait].isna(), trait] = "No value, so its limit was not applied."
     clones["caution"] = [_caution(terms.index, own) for own in cautions.to_numpy()]
     merit = (clones["value"] / weights.abs().max()).round(9)  # Duplicates tie exactly, and then go by name.

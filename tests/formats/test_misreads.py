@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from breedhouse.errors import InputError
 from breedhouse.formats import delimited, streams
 from breedhouse.formats.sheets import read_sheets
+from breedhouse.formats.trials import read_trials
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TrialOptions
 from breedhouse_orchestration.commands.check import check
 from breedhouse_resources.site import Site
@@ -83,6 +84,13 @@ def test_times_are_kept_apart_until_the_settings_join_them(land):
 
 
 FIELD_BOOK = "unique_id,trait,value,timestamp,person,location,number"
+
+
+def test_a_plot_that_is_weighed_again_on_an_unclear_date_leaves_the_trait_its_name(tmp_path):
+    rows = [f"{plot},c{plot},0{5 + plot // 5}/03/2024,{plot % 2},{10 + plot}" for plot in range(10)]
+    path = write(tmp_path, "plots.csv", sheet("plot,clone,date,occurrence,kg", *rows, "2,c2,06/03/2024,,13"))
+    counts = read_trials(path, season="2024").values["trait"].value_counts()
+    assert counts[counts > 0].to_dict() == {"occurrence": 10, "kg": 10, "kg_05_03_2024": 1}
 
 
 def test_field_book_exports(land):

@@ -105,6 +105,13 @@ def test_the_index_is_in_genetic_sds_and_a_clone_that_is_left_out_says_why():
     assert found["left_out"][2:].tolist() == reasons
 
 
+def test_a_clone_without_a_value_for_a_modelled_limit_is_left_out():
+    a = {"trait": "a", "clone": list("pq"), "breeding_value": [1, 2]}
+    scores = pd.concat([pd.DataFrame(a), pd.DataFrame({"trait": "b", "clone": ["p"], "predicted": [3]})])
+    found = ranked(IndexOptions(weights={"a": 1}, at_most={"b": 4}), scores)
+    assert found["left_out"].fillna("").tolist() == ["", "no GEBV for b"]
+
+
 def test_failed_validation_counts_against_min_reliability_and_a_missing_score_does_not_cull():
     a = {"clone": list("pqr"), "breeding_value": [3, 2, 1], "fails_validation": [True, False, False]}
     a |= {"trait": "a", "breeding_reliability": 0.6, "caution": ["No better than chance.", None, None]}
