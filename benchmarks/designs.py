@@ -74,7 +74,7 @@ def calibration(rows: pd.DataFrame, what: str, level: float) -> Row:
 
 
 @click.command()
-@click.option("--sites", default=12, show_default=True, help="The simulated programmes.")
+@click.option("--sites", default=6, show_default=True, help="The simulated programmes.")
 def main(sites: int) -> None:
     results = [alpha_design(100, 3, 10), alpha_design(400, 3, 10), alpha_design(1000, 2, 20)]
     with TemporaryDirectory() as folder:
