@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,6 +25,8 @@ SHARED = Path(os.environ.get("BREEDHOUSE_SHARED", ROOT.parent / "shared")) / "da
 SMALL = {"n_clones": 60, "n_phenotyped": 48, "n_markers": 360, "n_chromosomes": 3, "seasons": ("2021", "2022")}
 SMALL |= {"n_locations": 1, "share_in_trial": 0.8}
 GBLUP_ONLY = '[model]\nkinds = ["gblup"]\n'
+QUICK = '[validation]\nschemes = ["kfold"]\nfolds = 2\n[ancestry]\nmax_k = 2\nruns = 1\n'
+"""For tests that refresh a whole site but are about something else."""
 
 
 def shared(*parts):
@@ -57,6 +60,14 @@ def write(site, name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def add_a_season(site):
+    """Coast's trial of 2021 again in 2023, with other values: a mere copy would count once."""
+    plots = pd.read_csv(site.root / "landing/coast/trials/2021/plots.csv")
+    traits = ["hcn", "dry_matter", "root_yield"]
+    plots[traits] += np.random.default_rng(0).uniform(0, 0.5, (len(plots), len(traits))).round(2)
+    write(site, "landing/coast/trials/2023/plots.csv", plots.to_csv(index=False))
 
 
 def run_steps(site, *tables):

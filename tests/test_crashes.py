@@ -10,7 +10,16 @@ import time
 import pytest
 
 from breedhouse_resources.site import Site
-from tests.sites import ROOT, assert_same_tables, command_line, program, query, refreshed, simulated_site, write
+from tests.sites import (
+    ROOT,
+    add_a_season,
+    assert_same_tables,
+    command_line,
+    program,
+    query,
+    refreshed,
+    simulated_site,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
 SUMMARY = "select (select count(*) from observations), (select sum(n_observations) from models), count(*) from gebv"
@@ -18,10 +27,6 @@ SUMMARY = "select (select count(*) from observations), (select sum(n_observation
 
 def summary(site):
     return query(site, SUMMARY).iloc[0].tolist()
-
-
-def add_a_season(site):
-    write(site, "landing/coast/trials/2023/plots.csv", (site.root / "landing/coast/trials/2021/plots.csv").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +65,7 @@ def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_
             kills += process.wait() == -signal.SIGKILL
         assert summary(changed) in (summary(before), summary(after))
     assert kills >= 5
+    assert summary(after) != summary(before)
     assert_same_tables(changed, after)
 
 

@@ -15,9 +15,7 @@ from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.jobs import refresh_job
 from breedhouse_orchestration.plan import all_assets
 from breedhouse_orchestration.refresh import refresh
-from tests.sites import GBLUP_ONLY, ROOT, refreshed, value, write
-
-PLOTS = "landing/coast/trials/2021/plots.csv"
+from tests.sites import GBLUP_ONLY, ROOT, add_a_season, refreshed, value, write
 
 
 @pytest.fixture
@@ -86,7 +84,7 @@ def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, mo
 def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     tables = ("landed_files", "trial_files", "observations", "clones", "imputed_calls", "models", "gebv")
     refresh(site, instance, select=["gebv"])
-    write(site, "landing/coast/trials/2023/plots.csv", (site.root / PLOTS).read_text())
+    add_a_season(site)
     refresh(site, instance, select=["observations"])
     assert ("gebv", "coast") in not_synced(instance, *tables)
     refresh(site, instance, select=["gebv"])

@@ -53,7 +53,8 @@ def next_season(demo, tmp_path_factory):
     """The demo after a release, with what the manual's other queries ask about. Only their tables are refreshed."""
     site = Site.at(shutil.copytree(demo.root, tmp_path_factory.mktemp("later") / "site", symlinks=True))
     release(site, "first", lambda: refreshed(site))
-    plots = pd.read_csv(max((site.root / "landing/coast/trials").glob("*/plots.csv")))
+    plots = pd.read_csv(max((site.root / "landing/coast/trials").glob("*/plots.csv"))).drop(columns="hcn")
+    plots[["dry_matter", "root_yield"]] += np.random.default_rng(0).normal(size=(len(plots), 2))  # No copy of a trial.
     plots["root_yield"] += 10 * (plots["clone"].factorize()[0] % 2)
     plots.loc[0, "root_yield"] = 500
     write(site, "landing/coast/trials/2030/plots.csv", plots.to_csv(index=False))

@@ -17,7 +17,18 @@ from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.settings import load_settings
 from breedhouse_resources.site import Site
-from tests.sites import GBLUP_ONLY, assert_same_tables, query, refreshed, run_steps, simulated_site, value, write
+from tests.sites import (
+    GBLUP_ONLY,
+    QUICK,
+    add_a_season,
+    assert_same_tables,
+    query,
+    refreshed,
+    run_steps,
+    simulated_site,
+    value,
+    write,
+)
 
 PLOTS = "landing/coast/trials/2021/plots.csv"
 SPINE = ("gebv", "files", "clone_matches")
@@ -35,7 +46,7 @@ def test_only_what_a_change_affects_runs_again(site):
     write(site, "landing/coast/.hidden/plots.csv", "hidden")
     assert run_steps(site, "gebv") == []
 
-    write(site, "landing/coast/trials/2023/plots.csv", (site.root / PLOTS).read_text())
+    add_a_season(site)
     ran = run_steps(site, "gebv")
     assert of_step(ran, "check_plots", "fit_models") == {
         "check_plots coast 2023",
@@ -160,6 +171,7 @@ def test_a_site_with_only_some_data_refreshes_whole(site, removed, filled):
     for pattern in removed:
         for folder in (site.root / "landing").glob(pattern):
             shutil.rmtree(folder)
+    write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + QUICK)
     run_steps(site)
     assert {t for t in ("observations", "markers", "gebv") if value(site, f"select count(*) from {t}")} == filled
     assert query(site, "from table_status where state != 'fresh'").empty

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 from tests.browser import browser_page
 from tests.manual import commands_of
 from tests.processes import free_port, wait_for, without_network
-from tests.sites import ROOT, cli, command_line, query, value, write
+from tests.sites import QUICK, ROOT, add_a_season, cli, command_line, query, value, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
 
@@ -55,6 +55,7 @@ def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, envi
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_the_daemon_and_the_ui(site, environment):
+    write(site, "breedhouse.toml", site.settings_file.read_text() + QUICK)
     port = free_port()
     ignoring_interrupts = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # As a shell starts a background job.
     server = subprocess.Popen(
@@ -68,8 +69,8 @@ def test_the_daemon_and_the_ui(site, environment):
         with subprocess.Popen([sys.executable, "-c", hold, site.warehouse], **pipes) as analyst:
             analyst.stdout.readline()
             count = "select sum(n_observations) from models where training = 'coast'"
-            plots, sheet = value(site, count), (site.root / "landing/coast/trials/2021/plots.csv").read_text()
-            write(site, "landing/coast/trials/2023/plots.csv", sheet)
+            plots = value(site, count)
+            add_a_season(site)
             wait_for(lambda: value(site, count) > plots)
             analyst.kill()
         beside = cli("refresh", "--site", site.root)
