@@ -1,6 +1,7 @@
 """What runs when, and what happens to bad input."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -150,11 +151,12 @@ def test_traits_that_cannot_be_fitted_are_listed_and_stop_nothing(site, programm
     reasons = notes.set_index("subject")["message"]
     assert "same value" in reasons["flat"]
     assert "Only 9 genotyped clones" in reasons["rare"]
-    assert "'raw' in landing/coast/trials/2025/odd.csv, line 9" in reasons["mixed"]
+    assert re.search("among the numbers of mixed .'raw' .* line 9", value(site, "select max(message) from files"))
     assert "text" in reasons["colour"]
-    assert value(site, "select count(*) from models") == 9
+    assert value(site, "select count(*) from models where trait <> 'mixed'") == 9
+    assert value(site, "select n_observations from models where trait = 'mixed'") == len(clones) - 1
     aside = query(site, "select line, trait, is_whole_row from set_aside order by line")
-    assert aside.to_numpy().tolist() == [[5, "hcn", False], [62, "flat", True]]
+    assert aside.to_numpy().tolist() == [[5, "hcn", False], [9, "mixed", False], [62, "flat", True]]
     assert value(site, "select bool_and(rows_read = rows_stored + rows_set_aside) from row_counts")
 
 
