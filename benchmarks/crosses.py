@@ -27,7 +27,7 @@ from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import parents_of
 from breedhouse.progeny.phasing import Phaser, phase_clones, random_phase
 from breedhouse.progeny.places import place_markers
-from breedhouse.simulate.families import simulate_families, switch_error
+from breedhouse.simulate.phased import simulate_families, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import SHARED
 

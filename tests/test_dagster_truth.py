@@ -10,6 +10,7 @@ from dagster._core.definitions.data_version import CachingStaleStatusResolver, S
 from dagster._core.loader import LoadingContextForTest
 
 from breedhouse.errors import BreedhouseError
+from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.jobs import refresh_job
@@ -61,7 +62,7 @@ def test_a_run_launched_by_hand_publishes_and_reports_every_table_that_it_rewrit
     refresh(site, instance, select=["observations"])
     write(site, "breedhouse.toml", "[traits.hcn]\nrange = [4, 5]\n")
     tables = reported(materialize(instance, "observations", season("coast", "2021")))
-    assert set(tables) == {"observations", "set_aside", "trial_summary"}
+    assert set(tables) == {table.name for table in STEPS["check_plots"].writes} > {"observations", "set_aside"}
     assert tables["set_aside"].metadata["dagster/partition_row_count"].value == value(
         site, "select count(*) from set_aside"
     )

@@ -66,9 +66,8 @@ def test_the_manuals_model_and_a_forest_each_need_one_file(site, tmp_path):
     kinds = '[model]\nkinds = ["dominance", "forest"]\n[validation]\nschemes = ["kfold"]\nfolds = 3\n'
     write(site, "breedhouse.toml", TRAITS + kinds)
     script = "import sys; from tests.sites import *; refreshed(Site.at(sys.argv[1]), 'gebv', 'cv_summary')"
-    subprocess.run(
-        [sys.executable, "-c", script, site.root], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True
-    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", script, site.root], cwd=tmp_path, env=environment, check=True)
 
     terms = query(site, "select distinct model, term from gebv_variances order by all").to_numpy().tolist()
     assert terms == [["dominance", term] for term in ("additive", "clone", "dominance", "interaction", "residual")]

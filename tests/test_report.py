@@ -7,9 +7,11 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from breedhouse.reports.page import all_pages
+from breedhouse_orchestration.demo.site import TRAITS
 from tests.browser import browser_page
-from tests.sites import program, query, refreshed, simulated_site
+from tests.sites import GBLUP_ONLY, QUICK, program, query, refreshed, simulated_site
 
+SETTINGS = TRAITS + GBLUP_ONLY + QUICK + "[indices.main]\nweights = { root_yield = 1 }\n"
 NAMES = ["=1+1", "</script><script>document.title='hacked'</script>", "'; drop table gebv; --", "$\\frac{$ &amp; é"]
 
 
@@ -20,7 +22,7 @@ def site(tmp_path_factory, programme):
     renamed = dict(zip(coast.clones, NAMES, strict=False))
     genotypes = programme.genotypes | {"coast": replace(coast, clones=[renamed.get(c, c) for c in coast.clones])}
     hostile = replace(programme, genotypes=genotypes, plots=programme.plots.replace({"clone": renamed}))
-    return refreshed(simulated_site(tmp_path_factory.mktemp("report"), hostile))
+    return refreshed(simulated_site(tmp_path_factory.mktemp("report"), hostile, SETTINGS))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.progeny.crosses import predict_crosses, usefulness
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of
-from breedhouse.simulate.families import gametes, simulate_families
+from breedhouse.simulate.phased import gametes, simulate_families
 
 N_PROGENY = 20_000
 

@@ -12,7 +12,7 @@ from breedhouse.progeny import cohort
 from breedhouse.progeny.cohort import add_file_phase, cohort_of, phase_from_parents, with_file_phase
 from breedhouse.progeny.packing import pack_phase, unpack_phase
 from breedhouse.progeny.phasing import FROM_FILE, phase_clones
-from breedhouse.simulate.families import simulate_families, switch_error
+from breedhouse.simulate.phased import simulate_families, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import program, write
 

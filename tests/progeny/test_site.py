@@ -10,7 +10,7 @@ from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of
-from breedhouse.simulate.families import simulate_families
+from breedhouse.simulate.phased import simulate_families
 from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site

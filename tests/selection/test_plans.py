@@ -108,7 +108,7 @@ def test_the_crosses_of_a_release_are_avoided_unless_they_are_required(planned, 
     site = Site.at(shutil.copytree(planned.root, tmp_path / "copy", symlinks=True))
     write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + SETTINGS + 'avoid_releases = "*"')
     freeze(site, "first")
-    again = query(site, "select female, male, is_planned, barred from crosses join cross_history using (female, male)")
+    again = query(site, "from crosses semi join cross_history using (female, male)")
     assert again["barred"].value_counts().to_dict() == {"released": 11}
     assert again.loc[again["is_planned"], "female"].tolist() == ["SIM-COA-0012"]
     assert value(site, "select count(*) from crossing_sheet") == 12
