@@ -45,7 +45,7 @@ INDEX_GEBV = View(
             GROUP BY trait, model, training, clone
         )
         SELECT index_name, t.training, clone, t.trait, t.model, gebv, predicted, reliability, caution,
-            if(weight = 0, 0, weight * gebv / sd_genetic) AS contribution
+            CASE WHEN weight = 0 THEN 0 ELSE weight * gebv / sd_genetic END AS contribution
         FROM index_terms t JOIN scores s ON (s.trait, s.model, s.training) = (t.trait, t.model, t.model_training)
     """,
 )
@@ -60,7 +60,8 @@ _PLAN_CHOICE = """
         FROM mating_plans
         WINDOW best_first AS (
             PARTITION BY index_name
-            ORDER BY round(coalesce(reliability, 0), 9) + if(training = 'joint', 0.1, 0) DESC, training
+            ORDER BY round(coalesce(reliability, 0), 9) + CASE WHEN training = 'joint' THEN 0.1 ELSE 0 END DESC,
+                training
         )
     )
     SELECT index_name, training, is_recommended, reliability,
@@ -75,9 +76,10 @@ _PLAN_CHOICE = """
             ELSE format(
                 'Prefer the plan trained on {}: its parents have a trusted reliability of {:.2f}, and these of {:.2f}.',
                 best, coalesce(best_reliability, 0), coalesce(reliability, 0))
-        END || if(
-            n_cautioned > 0, format(' {} of the {} parents here have a caution.', n_cautioned, n_parents), ''
-        ) AS advice
+        END || CASE
+                WHEN n_cautioned > 0 THEN format(' {} of the {} parents here have a caution.', n_cautioned, n_parents)
+                ELSE ''
+            END AS advice
     FROM plans
 """
 _ADVICE = (
@@ -136,11 +138,10 @@ CROSSING_SHEET = View(
             row_number() OVER (PARTITION BY c.index_name, c.training ORDER BY mean DESC, female, male) AS number,
             f.rank AS female_rank, m.rank AS male_rank,
             f.trusted_reliability AS female_reliability, m.trusted_reliability AS male_reliability,
-            if(
-                f.caution = m.caution,
-                'Both, ' || f.caution,
-                nullif(concat_ws(' ', 'Female, ' || f.caution, 'Male, ' || m.caution), '')
-            ) AS caution,
+            CASE
+                WHEN f.caution = m.caution THEN 'Both, ' || f.caution
+                ELSE nullif(concat_ws(' ', 'Female, ' || f.caution, 'Male, ' || m.caution), '')
+            END AS caution,
             nullif(concat_ws('; ', female || ' = ' || f.same_as, male || ' = ' || m.same_as), '') AS same_as,
             is_recommended, advice
         FROM crosses c
