@@ -33,6 +33,8 @@ def _genetic_trend(tables: Tables) -> Iterator[Block]:
     yield Heading("Genetic trend")
     caption = f"Each cohort's mean breeding value under `{kind}`, ± 2 standard errors, and its number of clones."
     yield _by_trait(trend, _cohorts, caption)
+    cohorts = trend[["trait", "institute", "cohort", "n_clones", "mean_gebv", "sd_gebv"]]
+    yield Listing("genetic_trend", plain_counts(cohorts), choose=["trait"])
     yield Text(f"A slope is given only where {MIN_YEARS} years have {MIN_COHORT} clones each.")
     if len(gain := tables.read("genetic_gain", model=kind).query("training == institute")):
         gain = gain.drop(columns=["model", "training"]).astype({"first_year": str, "last_year": str})
