@@ -81,7 +81,7 @@ class Page:
 
 
 def all_pages() -> list[Page]:
-    return sorted(declared_in("breedhouse.reports.pages", Page), key=lambda page: page.position)
+    return sorted(declared_in("breedhouse.reports.pages", Page), key=lambda page: (page.position, page.name))
 
 
 def plain_counts(rows: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ def publish(session: Session) -> None:
         session.ledger.write_status()
     with database.whole_file() as path:
         snapshots.publish(path, site.snapshots, site.warehouse)
-    pages = database.query("SELECT page, title, html FROM report_pages ORDER BY position")
+    pages = database.query("SELECT page, title, html FROM report_pages ORDER BY position, page")
     behind = database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
     notice = session.settings.options(ReportOptions).notice
     write_atomically(site.report, whole_report(site.root.name, pages, [name for (name,) in behind], notice))
