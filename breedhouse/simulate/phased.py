@@ -64,7 +64,7 @@ def switch_error(phase: np.ndarray, truth: np.ndarray, places: pd.DataFrame) -> 
     for rows, _ in linked_groups(places):
         for agreement in (phase[rows] * truth[rows]).T:
             turns = np.diff(agreement[agreement != 0])
-            n_switches += np.count_nonzero(turns)
+            n_switches += int(np.count_nonzero(turns))
             n_links += len(turns)
     return n_switches / n_links
 
