@@ -37,7 +37,9 @@ def pytest_collection_modifyitems(items):
         key=lambda item: next((n for n, name in enumerate(LONGEST) if f"tests/{name}" in item.nodeid), len(LONGEST))
     )
     for item in items:
-        if {"site", "tmp_path_factory"} & set(item.fixturenames):  # What is done on disk takes seconds.
+        # What is done on disk, on the real data, by another program or once for each solver takes seconds.
+        uses = {*item.fixturenames, *item.function.__code__.co_names}
+        if uses & {"site", "tmp_path_factory", "shared", "program", "each_solver"}:
             item.add_marker("slow")
 
 

@@ -91,6 +91,7 @@ def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatc
     assert set(summary["scheme"][~summary["refits_variances"]]) == held
 
 
+@pytest.mark.slow
 def test_a_gap_between_countries_is_no_predictive_ability():
     panel, found = panel_of(2, n_clones=100), []
     for seed in range(6):
@@ -102,6 +103,7 @@ def test_a_gap_between_countries_is_no_predictive_ability():
     assert (summary["predictive_ability_pooled"] > 0.9).all()
 
 
+@pytest.mark.slow
 def test_reliabilities_are_calibrated_on_simulated_truth():
     rows = []
     for seed in range(60):
@@ -200,6 +202,7 @@ def test_the_measures_follow_their_definitions():
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.3, 1, 4]))
+@pytest.mark.slow
 def test_the_spectral_search_ends_where_the_dense_one_does(seed, sd_genetic):
     found = predictor("gblup").fit(training_set(trials(PANEL, seed, sd_genetic=sd_genetic)[0]), "y").mixed
     expected = reml(found.model, solver=DenseSolver)

@@ -78,6 +78,7 @@ def test_a_plan_may_be_all_required_crosses():
 
 
 @given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 5), st.sampled_from([0, 0.3, 0.5, 1]))
+@pytest.mark.slow
 def test_every_plan_obeys_the_rules(seed, n, max_uses, share):
     merit, g = candidates(seed, 30)
     plan = plan_matings(merit, g, CrossOptions(n=n, max_uses=max_uses, coancestry_share=share, max_gap=0.3))
@@ -133,6 +134,7 @@ def test_clones_of_a_sparse_panel_are_compared_on_the_markers_that_they_have(pro
         )
 
 
+@pytest.mark.slow
 def test_over_five_cycles_the_plan_keeps_more_diversity_than_crossing_the_best():
     def outcome(share):
         options = CrossOptions(n=10, candidates=60, coancestry_share=share, max_gap=0.1)
