@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_warehouse.database import Database
+from tests.demo import made_demo
 from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site
 
 settings.register_profile(
@@ -72,6 +73,14 @@ def programme():
 def site(tmp_path, programme):
     """A small simulated site with two institutes, not yet refreshed."""
     return simulated_site(tmp_path / "site", programme)
+
+
+@pytest.fixture(scope="session")
+def demo_site(tmp_path_factory):
+    """The refreshed demo. Do not change it: work on a copy."""
+    own = tmp_path_factory.getbasetemp()
+    of_all_workers = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    return made_demo(of_all_workers / "manual")
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -23,9 +22,10 @@ from breedhouse_orchestration.release import release
 from breedhouse_resources.settings import load_settings
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables, all_views
+from tests.demo import shim
 from tests.manual import DOCS, blocks, commands_of
 from tests.processes import without_network
-from tests.sites import ROOT, cli, command_line, program, query, refreshed, value, write
+from tests.sites import ROOT, cli, query, refreshed, value, write
 
 RUN_ELSEWHERE = ("make", "dask", "dagster")
 """`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""
@@ -36,16 +36,9 @@ def each(language):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("manual")
+def demo(demo_site):
     assert commands_of("make") == [["demo"], ["test"]]
-    make = [program("make"), "-f", ROOT / "Makefile", "--assume-old=.venv/installed", f"BIN={shim(folder)}", "demo"]
-    with without_network(folder) as environment:
-        made = run(make, folder, environment)
-    assert made.returncode == 0, made.stdout + made.stderr
-    assert "simulated" in made.stdout
-    assert "SIM-" in made.stdout
-    return Site.at(folder / "demo")
+    return demo_site
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +61,6 @@ def next_season(demo, tmp_path_factory):
     write_key(site.root, wells)
     write_lane(site.root, 1, simulate_reads(collection, wells, seed=1, depth=5))
     return refreshed(site, "trial_outliers", "index_changes", "gebv_changes", "release_accuracy", "gbs_wells")
-
-
-def shim(folder):
-    """A folder with the `breedhouse` under test. `up` would not end, so its arguments are only parsed."""
-    script = f'#!/bin/sh\n[ "$1" = up ] && set -- "$@" --help\nexec {shlex.join(command_line())} "$@"\n'
-    write(folder, "bin/breedhouse", script).chmod(0o755)
-    return folder / "bin"
 
 
 @pytest.mark.parametrize("page", PAGES)
