@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,14 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
-from breedhouse_assets.panels import CALL_SOURCES, PANEL_TABLES, imputed_panel, institute_panels, observed_panel
+from breedhouse_assets.panels import (
+    CALL_SOURCES,
+    PANEL_TABLES,
+    imputed_panel,
+    institute_panels,
+    observed_panel,
+    stored_ploidy,
+)
 from breedhouse_resources.beagle import beagle_imputer
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
@@ -41,7 +48,7 @@ def call_rows(genotypes: Genotypes, samples: Table, markers: Table) -> dict[Tabl
     """A matrix as rows of a pair of `call_tables`."""
     described = genotypes.markers.reindex(columns=[*MARKER_COLUMNS, *_ABOUT_CALLS])
     return {
-        samples: _numbered(pd.DataFrame({"name": genotypes.clones})),
+        samples: _numbered(pd.DataFrame({"name": genotypes.clones, "ploidy": genotypes.ploidy})),
         markers: _numbered(described).assign(calls=matrix_column(genotypes.calls)),
     }
 
@@ -102,6 +109,7 @@ def build_panel(work: Work) -> Rows:
     for subject, message in merged.warnings:
         work.warn("sources_agree", subject, message)
     clones, markers, steps = quality_control(merged.genotypes, options, judge_clones=work.key != JOINT)
+    clones["ploidy"] = merged.genotypes.ploidy
     return {
         t.PANEL_CLONES: _numbered(clones.assign(institute=merged.origins if work.key == JOINT else work.key)),
         t.MARKERS: _numbered(markers),
@@ -155,10 +163,10 @@ def _imputer(work: Work, options: ImputationOptions, scratch: Path) -> Imputer:
 def _files_of(work: Work, institute: str) -> Iterator[tuple[str, Genotypes]]:
     names = work.read(CLONE_NAMES, "name", "clone", institute=institute, source="genotypes").set_index("name")["clone"]
     for samples, markers in CALL_SOURCES:
-        for file, own in work.read(samples, "file", "name", institute=institute).groupby("file"):
+        for file, own in work.read(samples, "file", "name", "ploidy", institute=institute).groupby("file"):
             described = work.read(markers, *MARKER_COLUMNS, *_ABOUT_CALLS, file=file)
-            genotypes = Genotypes(own["name"].to_numpy(object), described, work.matrix(markers, "calls", file=file))
-            yield file, replace(genotypes, clones=own["name"].map(names).to_numpy(object))
+            calls = work.matrix(markers, "calls", file=file)
+            yield file, Genotypes(own["name"].map(names).to_numpy(object), described, calls, stored_ploidy(own))
 
 
 def _numbered(rows: pd.DataFrame, column: str = "position") -> pd.DataFrame:

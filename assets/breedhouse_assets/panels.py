@@ -1,6 +1,7 @@
 """Reads stored panels back as matrices."""
 
 import numpy as np
+import pandas as pd
 
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
 from breedhouse_resources.engine.work import Work
@@ -29,12 +30,22 @@ def institute_panels(work: Work) -> list[str]:
     return [name for name in work.distinct(PANELS, "panel")["panel"] if name != JOINT]
 
 
+def stored_ploidy(rows: pd.DataFrame) -> int:
+    """Of some rows of one file's samples or one panel's clones."""
+    return int(max(rows["ploidy"].dropna(), default=2))
+
+
+def panel_ploidy(work: Work, panel: str) -> int:
+    """It reads `panel_clones`."""
+    return stored_ploidy(work.distinct(PANEL_CLONES, "ploidy", panel=panel))
+
+
 def observed_panel(work: Work, panel: str) -> Genotypes:
     """The calls as observed, at every biallelic SNP, of the clones that passed quality control."""
     clones = work.read(PANEL_CLONES, "clone", "left_out", panel=panel)
     markers = work.read(MARKERS, *MARKER_COLUMNS, "position", "is_tag_place", "is_snp", "left_out", panel=panel)
     calls = work.matrix(OBSERVED_CALLS, "calls", panel=panel).reshape(len(markers), len(clones))
-    whole = Genotypes(clones["clone"].to_numpy(object), markers, calls)
+    whole = Genotypes(clones["clone"].to_numpy(object), markers, calls, panel_ploidy(work, panel))
     return whole.take(markers=markers["is_snp"].to_numpy(bool), clones=clones["left_out"].isna().to_numpy())
 
 
@@ -45,4 +56,5 @@ def imputed_panel(work: Work, panel: str, *, common: bool) -> Genotypes:
     kept = work.read(IMPUTED_CALLS, "position", "is_common", **where)
     markers = work.read(MARKERS, *MARKER_COLUMNS, "position", "is_tag_place", panel=panel).merge(kept, on="position")
     calls = work.matrix(IMPUTED_CALLS, "calls", **where)
-    return Genotypes(clones, markers, calls.reshape(len(markers), len(clones)).astype(np.uint8, copy=False))
+    calls = calls.reshape(len(markers), len(clones)).astype(np.uint8, copy=False)
+    return Genotypes(clones, markers, calls, panel_ploidy(work, panel))

@@ -22,7 +22,7 @@ class Accuracy:
 
 
 def mean_calls(genotypes: Genotypes) -> np.ndarray:
-    return np.rint(np.nan_to_num(genotypes.frequencies()) * FULL).astype(np.uint8)
+    return np.rint(np.nan_to_num(genotypes.frequencies()) * (genotypes.ploidy * genotypes.unit)).astype(np.uint8)
 
 
 def fill_by_mean(genotypes: Genotypes) -> Genotypes:
@@ -43,7 +43,9 @@ def impute(genotypes: Genotypes, imputer: Imputer, *, n_masked: int = 10000) -> 
     rows, columns = np.divmod(np.unique(drawn), genotypes.n_clones)
     truth = genotypes.calls[rows, columns]
     rows, columns, truth = (values[truth <= FULL] for values in (rows, columns, truth))
-    masked = Genotypes(genotypes.clones, genotypes.markers.assign(row=np.arange(len(called))), genotypes.calls.copy())
+    masked = replace(
+        genotypes, markers=genotypes.markers.assign(row=np.arange(len(called))), calls=genotypes.calls.copy()
+    )
     masked.calls[rows, columns] = MISSING
     means, filled = mean_calls(masked), imputer(masked)
 
@@ -54,10 +56,11 @@ def impute(genotypes: Genotypes, imputer: Imputer, *, n_masked: int = 10000) -> 
     filled.calls[at] = truth
     accuracy = Accuracy(int(filled.calls.size - called[survivors].sum()), len(truth))
     if len(truth) > 1 and np.ptp(truth) and np.ptp(guess):
+        whole = hard_calls(truth, genotypes.ploidy)
         accuracy = replace(
             accuracy,
-            concordance=float(np.mean(hard_calls(guess) == hard_calls(truth))),
-            concordance_of_mean=float(np.mean(hard_calls(means[rows[alive]]) == hard_calls(truth))),
+            concordance=float(np.mean(hard_calls(guess, genotypes.ploidy) == whole)),
+            concordance_of_mean=float(np.mean(hard_calls(means[rows[alive]], genotypes.ploidy) == whole)),
             r2=float(np.corrcoef(guess, truth)[0, 1] ** 2),
         )
     return replace(filled, markers=filled.markers.drop(columns="row")), accuracy

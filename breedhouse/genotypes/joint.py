@@ -1,6 +1,7 @@
 """The joint panel: the markers that every institute typed, for all of their clones."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -123,8 +124,8 @@ def pool(
 def _oriented(panel: Genotypes, rows: np.ndarray, flipped: np.ndarray) -> Genotypes:
     taken = panel.take(markers=rows)
     calls = taken.calls.copy() if flipped.any() and taken.calls is panel.calls else taken.calls
-    flip(calls, flipped)
-    return Genotypes(taken.clones, taken.markers, calls)
+    flip(calls, flipped, panel.ploidy)
+    return replace(taken, calls=calls)
 
 
 def _gaps(calls: np.ndarray) -> np.ndarray:
@@ -140,4 +141,5 @@ def _stacked(parts: Mapping[str, Genotypes], clones: pd.DataFrame, markers: pd.D
     calls = np.empty((len(markers), len(clones)), np.uint8)
     for rows in row_blocks(calls):
         calls[rows] = np.hstack([part.calls[rows] for part in parts.values()]).take(columns, axis=1)
-    return Genotypes(clones["clone"].to_numpy(object), markers, calls)
+    [ploidy] = {part.ploidy for part in parts.values()}
+    return Genotypes(clones["clone"].to_numpy(object), markers, calls, ploidy)

@@ -1,4 +1,4 @@
-"""The genomic relationship G = MM′ / Σ2pq (VanRaden 2008), computed only where it is needed.
+"""The genomic relationship G = MM′ / (k·Σpq) at ploidy k (VanRaden 2008), computed only where it is needed.
 
 M holds each clone's covariates less their means in the training panel. With x a stored call less 100 and o the mean on
 that scale, a cell of MM′ is Σxx′ − Σxo − Σx′o + Σoo. The first sum is of small integers, so float32 gives it exactly.
@@ -38,10 +38,12 @@ class Covariates:
     """What MM′ is divided by."""
     recode: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] = _unchanged
     """From other clones' calls at some rows of the training genotypes, to the covariates they have and their calls."""
+    unit: int = 100
+    """The call that stands for 1."""
 
     def centred(self, rows: slice = slice(None), clones: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Part of M′, as floats."""
-        return self.calls[rows][:, clones] / 100 - self.centre[rows, None]
+        return self.calls[rows][:, clones] / self.unit - self.centre[rows, None]
 
     def of_clones(self, clones: np.ndarray) -> "Covariates":
         """At some sorted positions. The means stay those of the whole panel."""
@@ -50,10 +52,12 @@ class Covariates:
 
 def additive(genotypes: Genotypes) -> Covariates:
     """Dosages, centred on the panel's own frequencies."""
-    p = genotypes.calls.sum(axis=1, dtype=np.uint32) / (200 * max(1, genotypes.n_clones))
-    if not (scale := float(2 * np.sum(p * (1 - p)))):
+    ploidy = genotypes.ploidy
+    unit = genotypes.unit
+    p = genotypes.calls.sum(axis=1, dtype=np.uint32) / (ploidy * unit * max(1, genotypes.n_clones))
+    if not (scale := float(ploidy * np.sum(p * (1 - p)))):
         raise NotEnoughDataError("No marker that varies passed quality control.")
-    return Covariates(genotypes.markers["marker"].to_numpy(object), genotypes.calls, 2 * p, scale)
+    return Covariates(genotypes.markers["marker"].to_numpy(object), genotypes.calls, ploidy * p, scale, unit=unit)
 
 
 class Kinship(Kernel):
@@ -78,7 +82,7 @@ class Kinship(Kernel):
     @property
     def diagonal(self) -> np.ndarray:
         squares, shifts = self._moments
-        return np.maximum(squares - 2 * shifts + np.sum(self._offset**2), 0) / (1e4 * self.covariates.scale)
+        return np.maximum(squares - 2 * shifts + np.sum(self._offset**2), 0) / self._divisor
 
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         block = self.matrix[rows]
@@ -93,10 +97,10 @@ class Kinship(Kernel):
         return product(self.matrix, indicators(levels, self.matrix.shape[1]).T @ values)
 
     def covariate_effects(self, clones: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """M′·weights / Σ2pq: the effects m for which M·m = G·weights."""
+        """M′·weights / scale: the effects m for which M·m = G·weights."""
         calls, spread = self.covariates.calls, np.bincount(clones, weights, self.n_levels)
         sums = np.concatenate([np.einsum("ij,j->i", calls[rows], spread) for rows in row_blocks(calls)])
-        return (sums / 100 - self.covariates.centre * weights.sum()) / self.covariates.scale
+        return (sums / self.covariates.unit - self.covariates.centre * weights.sum()) / self.covariates.scale
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -108,12 +112,16 @@ class Kinship(Kernel):
     def _centred(self, products: np.ndarray, column_shifts: np.ndarray) -> np.ndarray:
         products -= self._moments[1][:, None]
         products -= column_shifts - np.sum(self._offset**2)
-        products /= 1e4 * self.covariates.scale
+        products /= self._divisor
         return products
+
+    @property
+    def _divisor(self) -> float:
+        return self.covariates.unit**2 * self.covariates.scale
 
     @cached_property
     def _offset(self) -> np.ndarray:
-        return 100 * self.covariates.centre - 100
+        return self.covariates.unit * self.covariates.centre - 100
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ class Match:
     def oriented(self, b: Genotypes) -> np.ndarray:
         """The second set's calls at the shared markers, counting the first set's alleles."""
         calls = b.calls[self.in_b]
-        flip(calls, self.flipped)
+        flip(calls, self.flipped, b.ploidy)
         return calls
 
 

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
+from breedhouse.genotypes.ploidy import FULL, MAX_PLOIDY, unit_of
 from breedhouse.parallel import spans
 
-FULL = 200
-"""Calls are hundredths of a dosage, from 0 to this. Anything above it is a gap."""
 NOT_TYPED = 254
 """None of the clone's files has this marker."""
 MISSING = 255
@@ -29,21 +28,36 @@ class Genotypes:
     markers: pd.DataFrame
     """`MARKER_COLUMNS`, of which only the name is always known, and any others."""
     calls: np.ndarray
-    """uint8, markers × clones."""
+    """uint8, markers × clones: the dosage times `unit`. Anything above `FULL` is a gap."""
+    ploidy: int = 2
+    """Of every clone. A dosage runs from 0 to this."""
 
     @classmethod
     def from_dosages(
-        cls, dosages: np.ndarray, clones: object = None, markers: pd.DataFrame | Sequence[str] | None = None
+        cls,
+        dosages: np.ndarray,
+        clones: object = None,
+        markers: pd.DataFrame | Sequence[str] | None = None,
+        *,
+        ploidy: int = 2,
     ) -> "Genotypes":
-        """From a clones × markers array of dosages between 0 and 2, with NaN for gaps. `markers` may be just names."""
-        if np.any((dosages < 0) | (dosages > 2)):
-            raise ValueError("dosages must lie between 0 and 2")
-        calls = np.ascontiguousarray(np.nan_to_num(np.rint(dosages.T * 100.0), nan=MISSING), np.uint8)
+        """From a clones × markers array of dosages from 0 to `ploidy`, with NaN for gaps. `markers` may be names."""
+        if not 2 <= ploidy <= MAX_PLOIDY:
+            raise ValueError(f"ploidy must lie between 2 and {MAX_PLOIDY}")
+        if np.any((dosages < 0) | (dosages > ploidy)):
+            raise ValueError(f"dosages must lie between 0 and {ploidy}, or `ploidy` must be higher")
+        scaled = np.rint(dosages.T * float(unit_of(ploidy)))
+        calls = np.ascontiguousarray(np.nan_to_num(scaled, nan=MISSING), np.uint8)
         names = [f"c{i}" for i in range(len(dosages))] if clones is None else clones
         markers = [f"m{i}" for i in range(len(calls))] if markers is None else markers
         described = markers if isinstance(markers, pd.DataFrame) else pd.DataFrame({"marker": list(markers)})
         described = described.reindex(columns=list(dict.fromkeys([*MARKER_COLUMNS, *described.columns])))
-        return cls(np.array(names, object), described.astype(MARKER_TYPES).reset_index(drop=True), calls)
+        return cls(np.array(names, object), described.astype(MARKER_TYPES).reset_index(drop=True), calls, ploidy)
+
+    @property
+    def unit(self) -> int:
+        """The call that stands for a dosage of 1."""
+        return unit_of(self.ploidy)
 
     @property
     def n_clones(self) -> int:
@@ -64,11 +78,11 @@ class Genotypes:
             described, calls = described.iloc[rows].reset_index(drop=True), calls[rows]
         if clones is not None and (columns := _positions(clones, self.n_clones)) is not None:
             names, calls = names[columns], calls.take(columns, axis=1)
-        return Genotypes(names, described, calls)
+        return replace(self, clones=names, markers=described, calls=calls)
 
     def dosages(self) -> np.ndarray:
         """Clones × markers as floats, NaN for gaps. Eight times the memory: for small panels or slices."""
-        return np.where(self.calls > FULL, np.nan, self.calls / 100).T
+        return np.where(self.calls > FULL, np.nan, self.calls / self.unit).T
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """Per marker, the number of calls and the sum of their dosages."""
@@ -76,13 +90,13 @@ class Genotypes:
         for rows in row_blocks(self.calls):
             seen = self.calls[rows] <= FULL
             called[rows] = seen.view(np.uint8).sum(axis=1, dtype=np.uint32)
-            total[rows] = (self.calls[rows] * seen).sum(axis=1, dtype=np.uint32) / 100
+            total[rows] = (self.calls[rows] * seen).sum(axis=1, dtype=np.uint32) / self.unit
         return called, total
 
     def frequencies(self) -> np.ndarray:
         """Of the counted allele; NaN for a marker without calls."""
         called, total = self.counts()
-        return ratio(total, 2 * called)
+        return ratio(total, self.ploidy * called)
 
     def maf(self) -> np.ndarray:
         p = self.frequencies()
@@ -104,23 +118,35 @@ def is_common(maf: np.ndarray, min_maf: float) -> np.ndarray:
     return (maf >= min_maf - 1e-12) & (maf > 0)
 
 
-def hard_calls(calls: np.ndarray) -> np.ndarray:
-    """Dosages rounded to 0, 1 or 2, as int8, with −1 for gaps."""
-    codes = np.arange(256)
-    return np.where(codes > FULL, -1, (codes + 50) // 100).astype(np.int8)[calls]
+def hard_calls(calls: np.ndarray, ploidy: int = 2) -> np.ndarray:
+    """Dosages rounded to whole numbers, as int8, with −1 for gaps."""
+    codes, unit = np.arange(256), unit_of(ploidy)
+    return np.where(codes > FULL, -1, (codes + unit // 2) // unit).astype(np.int8)[calls]
 
 
-def flip(calls: np.ndarray, rows: np.ndarray) -> None:
+def heterozygosity(calls: np.ndarray, ploidy: int) -> np.ndarray:
+    """The chance that two of a clone's k copies differ, x(k − x) / C(k, 2), as float32. At a gap it means nothing.
+
+    It is linear between whole dosages. Under random mating its mean is 2pq at any ploidy.
+    """
+    if ploidy == 2:  # The same as below, several times faster.
+        return np.minimum(calls, FULL - calls) * np.float32(0.01)
+    whole = np.arange(ploidy + 1)
+    of_whole = 2 * whole * (ploidy - whole) / (ploidy * (ploidy - 1))
+    return np.interp(np.arange(256), whole * unit_of(ploidy), of_whole).astype(np.float32)[calls]
+
+
+def flip(calls: np.ndarray, rows: np.ndarray, ploidy: int = 2) -> None:
     """Count the other allele in some rows, in place."""
     for row in np.flatnonzero(rows):
-        np.subtract(FULL, calls[row], out=calls[row], where=calls[row] <= FULL)
+        np.subtract(ploidy * unit_of(ploidy), calls[row], out=calls[row], where=calls[row] <= FULL)
 
 
-def identity_by_state(first: np.ndarray, second: np.ndarray) -> tuple[float, int]:
-    """IBS of two samples, and the number of markers called in both."""
+def identity_by_state(first: np.ndarray, second: np.ndarray, ploidy: int) -> tuple[float, int]:
+    """IBS of two samples, 1 − mean |x − x′| / ploidy, and the number of markers called in both."""
     both = (first <= FULL) & (second <= FULL)
     distance = np.abs(first[both].astype(np.int16) - second[both])
-    return (1 - float(distance.mean()) / FULL if both.any() else float("nan")), int(both.sum())
+    return (1 - float(distance.mean()) / (ploidy * unit_of(ploidy)) if both.any() else float("nan")), int(both.sum())
 
 
 @lru_cache(4096)

@@ -1,7 +1,7 @@
 """Merges one institute's genotype files into one panel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,7 @@ def merge_files(files: Mapping[str, Genotypes], options: QcOptions) -> Merged:
     names = merged.markers["marker"].mask(repeat > 0, merged.markers["marker"] + "#" + (repeat + 1).astype(str))
     steps = [("markers", "alleles differ between files", irreconcilable)] if len(files) > 1 else []
     steps += [("markers", "the counted allele of a file is in doubt", doubtful)] if doubtful else []
-    return Merged(Genotypes(merged.clones, merged.markers.assign(marker=names), merged.calls), steps, warnings)
+    return Merged(replace(merged, markers=merged.markers.assign(marker=names)), steps, warnings)
 
 
 def _overlap(a: Genotypes, b: Genotypes) -> bool:
@@ -98,7 +98,7 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
     conflicts, outvoted = [], []
     if len(shared) >= MIN_COMPARED and b.index.isin(a.clones).any():
         earlier = calls[match.in_a].take(from_a, axis=1)
-        compared = compare_samples(earlier, a.index, shared, b.index, min_ibs=options.duplicate_ibs)
+        compared = compare_samples(earlier, a.index, shared, b.index, min_ibs=options.duplicate_ibs, ploidy=a.ploidy)
         for clone, ibs in compared.loc[compared["status"] == "conflict", "ibs"].items():
             conflicts.append((str(clone), ibs))
             column = b.index.get_loc(clone)
@@ -113,7 +113,7 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
     calls[a.n_markers :, from_b] = b.calls[new]
     calls[a.n_markers :, from_b[outvoted]] = NOT_TYPED
     markers = pd.concat([_described(a, b, match, poor_a & ~poor_b), b.markers.iloc[new]], ignore_index=True)
-    return Genotypes(clones.to_numpy(object), markers, calls), conflicts
+    return Genotypes(clones.to_numpy(object), markers, calls, a.ploidy), conflicts
 
 
 def _is_poor(markers: pd.DataFrame, options: QcOptions) -> np.ndarray:
@@ -158,7 +158,7 @@ def _one_sample_each(genotypes: Genotypes, min_ibs: float) -> tuple[Genotypes, C
         samples = np.ascontiguousarray(genotypes.calls[:, clone_of == clone].T)
         best, *others = samples[np.argsort((samples > FULL).sum(axis=1), kind="stable")]
         for other in others:
-            ibs, n_calls = identity_by_state(best, other)
+            ibs, n_calls = identity_by_state(best, other, genotypes.ploidy)
             if n_calls >= MIN_COMPARED and ibs < min_ibs:
                 conflicts.append((str(names[clone]), ibs))
             else:

@@ -12,7 +12,7 @@ _SAMPLED_MARKERS = 5000
 
 
 def compare_samples(
-    first: np.ndarray, first_names: pd.Index, second: np.ndarray, second_names: pd.Index, *, min_ibs: float
+    first: np.ndarray, first_names: pd.Index, second: np.ndarray, second_names: pd.Index, *, min_ibs: float, ploidy: int
 ) -> pd.DataFrame:
     """Status, n_calls and ibs for each name in both sets. The calls are markers × clones, at the same markers.
 
@@ -23,12 +23,12 @@ def compare_samples(
     """
     names = first_names.intersection(second_names)
     columns = zip(first_names.get_indexer(names), second_names.get_indexer(names), strict=True)
-    compared = [identity_by_state(first[:, one], second[:, other]) for one, other in columns]
+    compared = [identity_by_state(first[:, one], second[:, other], ploidy) for one, other in columns]
     rows = pd.DataFrame(compared, names, ["ibs", "n_calls"]).astype({"ibs": float, "n_calls": int})
     is_judged = rows["n_calls"] >= MIN_COMPARED
     least_ibs = min_ibs
     if (rows["ibs"][is_judged] < min_ibs).any():
-        unrelated = _usual_distance(first, first_names, second, second_names)
+        unrelated = _usual_distance(first, first_names, second, second_names, ploidy)
         distances = 1 - rows["ibs"][is_judged]
         errors = distances[distances < unrelated / 2]
         allowed = unrelated / 4
@@ -38,11 +38,13 @@ def compare_samples(
     return rows.assign(status=np.select([~is_judged, rows["ibs"] >= least_ibs], ["name_only", "confirmed"], "conflict"))
 
 
-def _usual_distance(first: np.ndarray, first_names: pd.Index, second: np.ndarray, second_names: pd.Index) -> float:
+def _usual_distance(
+    first: np.ndarray, first_names: pd.Index, second: np.ndarray, second_names: pd.Index, ploidy: int
+) -> float:
     """The median of 1 − IBS between different clones of the two sets; 0 if there are too few."""
     markers = slice(None, None, 1 + len(first) // _SAMPLED_MARKERS)
     compared = [
-        identity_by_state(first[markers, one], second[markers, other])
+        identity_by_state(first[markers, one], second[markers, other], ploidy)
         for one in range(0, len(first_names), 1 + len(first_names) // _SAMPLED_CLONES)
         for other in range(0, len(second_names), 1 + len(second_names) // _SAMPLED_CLONES)
         if first_names[one] != second_names[other]

@@ -27,10 +27,13 @@ def compare_namesakes(users: pd.DataFrame, panels: Mapping[str, Genotypes], *, m
     for a, b in combinations(sorted(by_institute), 2):
         shared = sorted(by_institute[a] & by_institute[b])
         compared = {}
-        if shared and a in panels and b in panels:
+        if shared and a in panels and b in panels and panels[a].ploidy == panels[b].ploidy:
             match = match_markers(panels[a], panels[b])
             first = panels[a].take(markers=match.in_a).calls
-            found = compare_samples(first, panels[a].index, match.oriented(panels[b]), panels[b].index, min_ibs=min_ibs)
+            second = match.oriented(panels[b])
+            found = compare_samples(
+                first, panels[a].index, second, panels[b].index, min_ibs=min_ibs, ploidy=panels[a].ploidy
+            )
             compared = {row.Index: (row.status, row.n_calls, row.ibs) for row in found.itertuples()}
         rows += [(clone, a, b, *compared.get(clone, ("name_only", 0, float("nan")))) for clone in shared]
     return pd.DataFrame(rows, columns=["clone", "institute_a", "institute_b", "status", "n_calls", "ibs"])

@@ -58,7 +58,7 @@ class _Panel:
         return order[~barred[order]][:_SHORTLIST]
 
     def are_duplicates(self, one: int, other: int, min_ibs: float) -> bool:
-        return identity_by_state(self.genotypes.calls[:, one], self.genotypes.calls[:, other])[0] >= min_ibs
+        return identity_by_state(self.genotypes.calls[:, one], self.genotypes.calls[:, other], 2)[0] >= min_ibs
 
 
 def check_pedigree(

@@ -1,9 +1,10 @@
 """The DNA of every institute's clones at one panel's markers, and its additive and dominance codes.
 
-With x a dosage, h = 1 − |x − 1| and p the panel's frequency, the codes are (Vitezica et al. 2013, Genetics 195:1223)
+With x a dosage, k the ploidy, h = x(k − x) / C(k, 2) and p the panel's frequency, the codes are
 
-    additive: x − 2p        dominance: h − 2pq − (1 − 2p)(x − 2p)
+    additive: x − kp        dominance: h − 2pq − 2(1 − 2p)(x − kp) / k
 
+These are Vitezica et al.'s (2013, Genetics 195:1223), and in a polyploid digenic (Endelman et al. 2018).
 A marker that a clone's own panel lacks counts as the mean, and its other codes are scaled up to keep its variance.
 """
 
@@ -14,7 +15,8 @@ from functools import cached_property
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, hard_calls, heterozygosity, row_blocks
+from breedhouse.genotypes.ploidy import unit_of
 from breedhouse.merit.forest import ForestCodes
 from breedhouse.prediction.scoring import shared_markers
 
@@ -40,16 +42,23 @@ class Markers:
     names: np.ndarray
     calls: np.ndarray
     centre: np.ndarray
-    """2p."""
+    """kp."""
     guests: tuple[Guests, ...] = ()
+    ploidy: int = 2
 
     def at(self, rows: np.ndarray) -> "Markers":
         """With only some of the markers."""
         return replace(self, names=self.names[rows], calls=self.calls[rows], centre=self.centre[rows], guests=())
 
-    @property
+    @cached_property
     def expected_heterozygosity(self) -> np.ndarray:
-        return self.centre * (1 - self.centre / 2)
+        p = self.centre / self.ploidy
+        return 2 * p * (1 - p)
+
+    @cached_property
+    def heterozygosity_slope(self) -> np.ndarray:
+        """The regression of h on the dosage under random mating."""
+        return 2 * (1 - 2 * self.centre / self.ploidy) / self.ploidy
 
     @cached_property
     def coverage(self) -> np.ndarray:
@@ -65,7 +74,7 @@ class Markers:
         for rows in row_blocks(self.calls):
             calls = self.calls[rows]
             is_called = calls <= FULL
-            observed += (np.minimum(calls, FULL - calls) * is_called).sum(axis=0) / 100
+            observed += heterozygosity(calls, self.ploidy).sum(axis=0, dtype=float, where=is_called)
             expected += np.einsum("i,ij->j", self.expected_heterozygosity[rows], is_called)
         return 1 - observed / np.maximum(expected, 1e-9)
 
@@ -76,15 +85,17 @@ class Markers:
     def additive(self, rows: slice | np.ndarray, clones: slice | np.ndarray = EVERYONE) -> np.ndarray:
         """Markers × clones, as float32."""
         calls = self.calls[rows][:, clones]
-        codes = calls * np.float32(0.01)
+        codes = self._dosages(calls)
         codes -= self.centre[rows, None].astype(np.float32)
         return self._without_gaps(codes, calls, clones)
 
     def dominance(self, rows: slice | np.ndarray, clones: slice | np.ndarray = EVERYONE) -> np.ndarray:
         calls = self.calls[rows][:, clones]
         centre = self.centre[rows, None].astype(np.float32)
-        codes = np.minimum(calls, FULL - calls) * np.float32(0.01)
-        codes -= centre * (1 - centre / 2) + (1 - centre) * (calls * np.float32(0.01) - centre)
+        expected = self.expected_heterozygosity[rows, None].astype(np.float32)
+        slope = self.heterozygosity_slope[rows, None].astype(np.float32)
+        codes = heterozygosity(calls, self.ploidy)
+        codes -= expected + slope * (self._dosages(calls) - centre)
         return self._without_gaps(codes, calls, clones)
 
     @cached_property
@@ -92,8 +103,12 @@ class Markers:
         """With the markers in a random order, so that any run of them is a random sample."""
         rows = np.random.default_rng(0).permutation(len(self.names))[:MAX_FOREST_MARKERS]
         calls = self.calls[rows]
-        np.copyto(calls, np.rint(100 * self.centre[rows, None]).astype(np.uint8), where=calls > FULL)
-        return ForestCodes(((calls + 50) // 100).T)
+        means = np.rint(unit_of(self.ploidy) * self.centre[rows, None]).astype(np.uint8)
+        np.copyto(calls, means, where=calls > FULL)
+        return ForestCodes(hard_calls(calls, self.ploidy).view(np.uint8).T)
+
+    def _dosages(self, calls: np.ndarray) -> np.ndarray:
+        return calls * np.float32(1 / unit_of(self.ploidy))
 
     def _without_gaps(self, codes: np.ndarray, calls: np.ndarray, clones: slice | np.ndarray) -> np.ndarray:
         coverage = self.coverage[clones]
@@ -122,4 +137,4 @@ def pool_markers(panel: Genotypes, others: Mapping[str, Genotypes], min_shared: 
         guests.append(Guests(name, new.clones, match.in_a))
     calls = np.hstack(parts) if guests else panel.calls
     names = panel.markers["marker"].to_numpy(object)
-    return Markers(clones, names, calls, 2 * panel.frequencies(), tuple(guests)), unused
+    return Markers(clones, names, calls, panel.ploidy * panel.frequencies(), tuple(guests), panel.ploidy), unused

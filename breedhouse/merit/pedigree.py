@@ -1,6 +1,9 @@
 """The pedigree's relationship A, kept as its sparse inverse (Henderson 1976, Biometrics 32:69).
 
 A pedigree comes as *links*: a row of `clone` and `parent` for each known parent, and two alike for a selfing.
+
+At ploidy k the diagonal is 1 + (k − 1)F. Chromosomes are taken to pair at random, without double reduction, and each
+parent to give half of them. A⁻¹ then has the diploid's form, and only F differs.
 """
 
 from collections.abc import Iterable
@@ -51,18 +54,19 @@ def families_of(links: pd.DataFrame, clones: Iterable[str]) -> pd.DataFrame:
     return links[np.isin(family[child], family[names.isin(list(clones))])]
 
 
-def pedigree_relationship(links: pd.DataFrame, clones: Iterable[str]) -> np.ndarray:
+def pedigree_relationship(links: pd.DataFrame, clones: Iterable[str], ploidy: int = 2) -> np.ndarray:
     """A among some clones, from sound links."""
     wanted = pd.Index(list(clones))
     everyone = wanted.unique().union(links["clone"].unique()).union(links["parent"].unique())
     at = everyone.get_indexer(wanted)
-    return SparsePrecision(Pedigree(everyone, links).precision).block(at, at)
+    return SparsePrecision(Pedigree(everyone, links, ploidy).precision).block(at, at)
 
 
 class Pedigree:
     """Of `clones`, among which are all that the sound `links` name."""
 
-    def __init__(self, clones: pd.Index, links: pd.DataFrame) -> None:
+    def __init__(self, clones: pd.Index, links: pd.DataFrame, ploidy: int = 2) -> None:
+        self._ploidy = ploidy
         self._child = clones.get_indexer(links["clone"])
         self._parent = clones.get_indexer(links["parent"])
         self._parents = np.full((len(clones), 2), -1)
@@ -92,7 +96,7 @@ class Pedigree:
         generation = np.zeros(size, int)
         while (is_early := generation[self._child] <= generation[self._parent]).any():
             np.maximum.at(generation, self._child[is_early], generation[self._parent[is_early]] + 1)
-        return inbreeding(self._parents, np.argsort(generation, kind="stable"))
+        return inbreeding(self._parents, np.argsort(generation, kind="stable"), self._ploidy)
 
 
 def _numbered(links: pd.DataFrame) -> tuple[pd.Index, np.ndarray, np.ndarray]:

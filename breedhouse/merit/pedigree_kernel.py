@@ -7,10 +7,10 @@ from numba import njit
 
 
 @njit(cache=True, nogil=True)
-def inbreeding(parents: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """F and the Mendelian variance D of each clone, from 1 + F = Σ L²·D over its ancestors (Meuwissen and Luo 1992).
+def inbreeding(parents: np.ndarray, order: np.ndarray, ploidy: int) -> tuple[np.ndarray, np.ndarray]:
+    """F and the Mendelian variance D of each clone, from 1 + (k − 1)F = Σ L²·D over its ancestors.
 
-    In `order`, parents come before their offspring.
+    That is Meuwissen and Luo's (1992) method. In `order`, parents come before their offspring.
     """
     size = len(order)
     place = np.argsort(order)
@@ -22,6 +22,9 @@ def inbreeding(parents: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.n
             if parent >= 0:
                 mendelian[clone] -= (1 + f[parent]) / 4
         if parents[clone].min() < 0:
+            # Only the two or more copies from the known parent can be identical by descent.
+            if (known := parents[clone].max()) >= 0:
+                f[clone] = f[known] * (ploidy - 2) / (4 * (ploidy - 1))
             continue
         shares[clone] = 1.0
         waiting = [-place[clone]]
@@ -35,5 +38,5 @@ def inbreeding(parents: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.n
                     shares[parent] += shares[ancestor] / 2
             total += shares[ancestor] ** 2 * mendelian[ancestor]
             shares[ancestor] = 0.0
-        f[clone] = total - 1
+        f[clone] = (total - 1) / (ploidy - 1)
     return f, mendelian

@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.match import Match, match_markers
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.ploidy import ploidy_name
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import Fitted, Predictor, Variances, doubt_about
 from breedhouse.prediction.training import Candidates, TrainingSet
@@ -85,6 +86,10 @@ class Scorer:
 
 def shared_markers(panel: Genotypes, other: Genotypes, needed: int) -> Match:
     """Pass `other` whole: the clones that both have orient a panel without alleles."""
+    if other.ploidy != panel.ploidy:
+        raise NotEnoughDataError(
+            f"They are {ploidy_name(other.ploidy)}, and the model's clones are {ploidy_name(panel.ploidy)}."
+        )
     match = match_markers(panel, other)
     if len(match.in_a) < min(needed, panel.n_markers):
         raise NotEnoughDataError(f"They share {len(match.in_a)} of the model's markers, and {needed} are needed.")

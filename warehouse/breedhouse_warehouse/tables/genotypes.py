@@ -3,7 +3,9 @@
 from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
 from breedhouse_warehouse.tables.common import ALT, CHROM, CLONE, FILE, INSTITUTE, MARKER, PANEL, POS, REF, file_table
 
-CODES = "Hundredths of a dosage; 255 is missing and 254 not typed."
+SCALE = "A dosage times ⌊200 / ploidy⌋, which is 100 in a diploid"
+CODES = f"{SCALE}; 255 is missing and 254 not typed."
+PLOIDY = integer("ploidy", "Its sets of chromosomes: the highest dosage. NULL means 2.", nullable=True)
 POSITION = integer("position", "Its place in the matrix, from 0.")
 QUALITY = (
     real("depth", "Mean read depth per sample, where the file gives depths.", nullable=True),
@@ -17,7 +19,7 @@ GENOTYPE_FILES = file_table("genotype_files", "file under `genotypes/`")
 
 def call_tables(prefix: str, origin: str) -> tuple[Table, Table]:
     """The samples and markers of one origin of calls. Every pair of tables of this shape feeds the panels."""
-    samples = (INSTITUTE, FILE, POSITION, text("name", "The sample's name as the file spells it."))
+    samples = (INSTITUTE, FILE, POSITION, text("name", "The sample's name as the file spells it."), PLOIDY)
     calls = array("calls", "UTINYINT", f"A call per sample, in the order of their `position`. {CODES}")
     markers = (INSTITUTE, FILE, POSITION, MARKER, CHROM, POS, REF, ALT, *QUALITY, calls)
     return (
@@ -48,6 +50,7 @@ PANEL_CLONES = Table(
         text("institute", "The institute whose calls these are."),
         real("call_rate", "The share of its files' markers at which it has a call.", nullable=True),
         text("left_out", "Why quality control dropped it; NULL if it is kept.", nullable=True),
+        PLOIDY,
     ),
 )
 
@@ -95,7 +98,7 @@ IMPUTED_CALLS = Table(
         integer("position", "The marker's `position` in `markers`."),
         real("maf", "Minor allele frequency after imputation."),
         flag("is_common", "True if it is frequent enough for models, kinship and LD blocks."),
-        array("calls", "UTINYINT", "Hundredths of a dosage, one per kept row of `panel_clones`."),
+        array("calls", "UTINYINT", f"A call per kept row of `panel_clones`. {SCALE}."),
     ),
 )
 
