@@ -1,0 +1,31 @@
+"""Records what the indices are made from, for the report's sliders."""
+
+import json
+
+import pandas as pd
+
+from breedhouse.selection.options import IndexOptions
+from breedhouse.trials.options import TraitOptions
+from breedhouse_resources.engine.work import Work
+
+
+def source_rows(work: Work, sources: dict[str, pd.DataFrame]) -> list[pd.DataFrame]:
+    """`sources` is from `sources_by_training`."""
+    traits = work.named_options(TraitOptions, "direction")
+    return [
+        own.reset_index().assign(
+            training=training, direction=[traits.get(trait, TraitOptions()).direction for trait in own.index]
+        )
+        for training, own in sources.items()
+    ]
+
+
+def rule_row(name: str, index: IndexOptions) -> pd.DataFrame:
+    settings = {key: json.dumps(getattr(index, key)) for key in ("desired_gains", "in_field", "institutes")}
+    return pd.DataFrame([{"index_name": name, "min_reliability": float(index.min_reliability), **settings}])
+
+
+def pool_rows(name: str, members: set[str], in_field: set[str] | None) -> pd.DataFrame:
+    rows = [(name, "institutes", clone) for clone in sorted(members)]
+    rows += [(name, "in_field", clone) for clone in sorted(in_field or ())]
+    return pd.DataFrame(rows, columns=["index_name", "setting", "clone"])
