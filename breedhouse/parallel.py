@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from breedhouse.errors import NotEnoughDataError
 
@@ -15,13 +16,33 @@ R = TypeVar("R")
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like the built-in `map`, results in order. It may run on other machines: the function must have no side effects."""
 
+MAX_LIGHT_CLONES = 2000
+"""A dense model of more clones needs too much memory to run once per core."""
+
+
+@dataclass(frozen=True)
+class Light(Generic[T, R]):
+    """A function whose matrices are small. It runs on one BLAS thread, so a mapper may run it once per core."""
+
+    function: Callable[[T], R]
+
+    def __call__(self, item: T) -> R:
+        with one_blas_thread():
+            return self.function(item)
+
+
+def light(function: Callable[[T], R], *, when: bool = True) -> Callable[[T], R]:
+    """`when` must follow from the data alone, so that no result depends on the machine."""
+    return Light(function) if when else function
+
 
 def attempts(
     mapper: Mapper, function: Callable[[T], R], items: Iterable[T]
 ) -> Iterator[tuple[T, R | NotEnoughDataError]]:
     """Each item with its result, or with the reason why the data cannot give one. That stops none of the others."""
     listed = list(items)
-    return zip(listed, mapper(partial(_attempt, function), listed), strict=True)
+    attempt = light(partial(_attempt, function), when=isinstance(function, Light))
+    return zip(listed, mapper(attempt, listed), strict=True)
 
 
 def _attempt(function: Callable[[T], R], item: T) -> R | NotEnoughDataError:

@@ -1,23 +1,29 @@
 """The one place where independent pieces of work are run: here, or on a Dask cluster. Workers never write."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.parallel import Light, cores
+from breedhouse_resources.helpers import Helpers
 from breedhouse_resources.options import ComputeOptions
 
 WAIT_SECONDS = 30
+MAX_PROCESSES = 6
+"""Each needs its own copy of the libraries and of the data."""
 
 
 class Compute:
     def __init__(self, options: ComputeOptions) -> None:
         self._address = options.scheduler
         self._client: Any = None
+        self._helpers: Helpers | None = None
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """Results in order. Locally the items run one at a time, since each uses every core through BLAS."""
+        """Results in order."""
         if self._address is None:
-            return map(function, items)
+            return self._map_here(function, list(items)) if isinstance(function, Light) else map(function, items)
         client = self._connected()
         # As a task and not scattered data, the function and the arrays it holds survive the loss of a worker.
         shared = client.submit(_held, _Holder(function), pure=False)
@@ -27,6 +33,17 @@ class Compute:
     def close(self) -> None:
         if self._client is not None:
             self._client.close()
+        if self._helpers is not None:
+            self._helpers.close()
+            self._helpers = None
+
+    def _map_here(self, function: Light[Any, Any], items: list[Any]) -> Iterator[Any]:
+        """Light items run side by side. Others run one at a time, since each uses every core through BLAS."""
+        if len(items) < 2 or _n_processes() < 2:
+            return map(function, items)
+        if self._helpers is None:
+            self._helpers = Helpers(_n_processes() - 1)
+        return iter(self._helpers.map(function, items))
 
     def _connected(self) -> Any:
         if self._client is None:
@@ -48,6 +65,12 @@ class Compute:
                     "Start them, or remove `compute.scheduler` from the settings."
                 ) from error
         return self._client
+
+
+def _n_processes() -> int:
+    """`OMP_NUM_THREADS` is the usual way to keep a numerical program off some cores."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores(), MAX_PROCESSES, int(allowed) if allowed.isdecimal() else MAX_PROCESSES)
 
 
 class _Holder:

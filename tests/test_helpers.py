@@ -1,0 +1,102 @@
+"""Light work is shared with helper processes."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing
+from functools import partial
+
+import psutil
+import pytest
+from threadpoolctl import threadpool_info
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.parallel import attempts, light
+from breedhouse_resources.compute import Compute
+from breedhouse_resources.helpers import Helpers
+from breedhouse_resources.options import ComputeOptions
+from tests.processes import wait_for
+
+
+def shared(function, folder):
+    """The function, but this process waits in its first item until a helper has begun one."""
+    parent, mark = os.getpid(), folder / "begun"
+
+    def wrapped(item):
+        if os.getpid() != parent:
+            mark.touch()
+        deadline = time.monotonic() + 60
+        while not mark.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return function(item)
+
+    return wrapped
+
+
+@pytest.fixture
+def helpers():
+    with closing(Helpers(2)) as started:
+        yield started
+
+
+def test_results_keep_their_order_whoever_computes_them(helpers, tmp_path):
+    def job(item):
+        print("noise")
+        return item, os.getpid()
+
+    items, processes = zip(*helpers.map(shared(job, tmp_path), range(200)), strict=True)
+    assert items == tuple(range(200))
+    assert processes[0] == os.getpid() != processes[-1]
+    assert helpers.map(abs, []) == []
+
+
+def test_a_helpers_error_is_raised_here_and_the_next_map_is_whole(helpers, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        helpers.map(shared(lambda item: 1 / item, tmp_path), [3, 2, 1, 0])
+    assert helpers.map(partial(pow, 2), range(9)) == [2**power for power in range(9)]
+
+
+def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
+    parent = os.getpid()
+
+    def job(item):
+        if os.getpid() != parent:
+            os.kill(os.getpid(), 9)
+        return item
+
+    for _ in range(2):
+        assert helpers.map(shared(job, tmp_path), range(50)) == list(range(50))
+
+
+def test_a_busy_helper_ends_with_a_parent_that_is_killed():
+    program = (
+        "import os, time; from breedhouse_resources.helpers import Helpers; "
+        "Helpers(1).map(lambda n: (n and print(os.getpid(), flush=True), time.sleep(90)), [0, 1])"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
+        helper = psutil.Process(int(parent.stderr.readline()))
+        parent.kill()
+        killed = time.monotonic()
+        assert parent.stderr.read() == b""  # The pipe closes when the helper ends.
+    assert time.monotonic() - killed < 60
+    wait_for(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize(("threads", "mark", "n_helpers"), [("1", True, 0), ("", False, 0), ("2", True, 1)])
+def test_only_light_work_starts_helpers_and_only_on_cores_that_are_allowed(monkeypatch, threads, mark, n_helpers):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
+    monkeypatch.setattr("breedhouse_resources.compute.cores", lambda: 4)
+    before = set(psutil.Process().children())
+
+    def job(item):
+        if item:
+            raise NotEnoughDataError("Too few.")
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with closing(Compute(ComputeOptions())) as compute:
+        found = dict(attempts(compute.map, light(job, when=mark), [0, 1]))
+        assert len(set(psutil.Process().children()) - before) == n_helpers
+    assert set(psutil.Process().children()) <= before
+    assert str(found[1]) == "Too few."
+    assert found[0] == {1} or not mark
