@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.demo.site import TRAITS, write_programme
-from breedhouse_orchestration.plan import all_assets
+from breedhouse_orchestration.plan import all_steps
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.site import Site
@@ -95,9 +94,8 @@ def value(site, sql, *values):
 
 def page_of(site, name):
     """The HTML of one page of the report, without building the tables of all the others."""
-    all_assets()
     with open_session(site) as session:
-        STEPS[f"{name}_page"].run(session, {"page": name})
+        all_steps()[f"{name}_page"].run(session, {"page": name})
         return "".join(
             html for (html,) in session.database.query("FROM report_pages SELECT html WHERE page = ?", [name])
         )

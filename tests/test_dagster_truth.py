@@ -13,9 +13,8 @@ from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
-from breedhouse_orchestration.jobs import refresh_job
-from breedhouse_orchestration.plan import all_assets
-from breedhouse_orchestration.refresh import refresh
+from breedhouse_orchestration.jobs import refresh_here, refresh_job
+from breedhouse_orchestration.plan import all_steps
 from tests.sites import GBLUP_ONLY, ROOT, add_a_season, refreshed, value, write
 
 
@@ -45,6 +44,10 @@ def reported(result):
     }
 
 
+def latest(instance, table):
+    return instance.get_latest_materialization_event(dg.AssetKey(table)).asset_materialization
+
+
 def not_synced(instance, *tables):
     """The partitions that the UI marks as unsynced or missing."""
     graph = defs.resolve_asset_graph()
@@ -58,8 +61,15 @@ def not_synced(instance, *tables):
     return found
 
 
+def failed_partitions(instance, table):
+    key = dg.AssetKey(table)
+    partitions = defs.resolve_asset_graph().get(key).partitions_def
+    status = instance.get_status_by_partition(key, ["coast", "highland", "joint"], partitions)
+    return {name for name, state in status.items() if state and state.name == "FAILED"}
+
+
 def test_a_run_launched_by_hand_publishes_and_reports_every_table_that_it_rewrites(site, instance):
-    refresh(site, instance, select=["observations"])
+    refresh_here(site, instance, select=["observations"])
     write(site, "breedhouse.toml", "[traits.hcn]\nrange = [4, 5]\n")
     tables = reported(materialize(instance, "observations", season("coast", "2021")))
     assert set(tables) == {table.name for table in STEPS["check_plots"].writes} > {"observations", "set_aside"}
@@ -73,10 +83,12 @@ def test_a_run_launched_by_hand_publishes_and_reports_every_table_that_it_rewrit
 def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, monkeypatch):
     monkeypatch.setattr("breedhouse_resources.engine.work.find_program", lambda name: None)
     write(site, "breedhouse.toml", GBLUP_ONLY + '[imputation]\nmethod = "beagle"\n')
-    stamp = refresh(site, instance, select=["gebv", "ld_blocks", "clone_matches"])
+    stamp = refresh_here(site, instance, select=["gebv", "ld_blocks", "clone_matches"])
     assert [message.split(":")[0] for message in stamp.failed] == ["impute_panel [coast]", "impute_panel [highland]"]
     assert "no `beagle` is on the PATH" in stamp.failed[0]
     assert value(site, "select state from table_status where table_name = 'clone_matches'") == "fresh"
+    assert failed_partitions(instance, "imputed_calls") == {"coast", "highland", "joint"}
+    assert failed_partitions(instance, "observed_calls") == set()
     result = materialize(instance, "gebv", "coast")
     assert (result.success, reported(result)) == (False, {})
     assert "Waits for impute_panel [coast], which failed" in result.failure_data_for_node("score_clones").error.message
@@ -84,11 +96,11 @@ def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, mo
 
 def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     tables = ("landed_files", "trial_files", "observations", "clones", "imputed_calls", "models", "gebv")
-    refresh(site, instance, select=["gebv"])
+    refresh_here(site, instance, select=["gebv"])
     add_a_season(site)
-    refresh(site, instance, select=["observations"])
+    refresh_here(site, instance, select=["observations"])
     assert ("gebv", "coast") in not_synced(instance, *tables)
-    refresh(site, instance, select=["gebv"])
+    refresh_here(site, instance, select=["gebv"])
     assert not_synced(instance, *tables) == set()
 
     empty = (
@@ -100,7 +112,7 @@ def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     )
     assert (empty.metadata["dagster/partition_row_count"].value, "No landed file" in empty.description) == (0, True)
     before = instance.get_latest_materialization_event(dg.AssetKey("gebv"))
-    refresh(site, instance, select=["gebv"])
+    refresh_here(site, instance, select=["gebv"])
     assert instance.get_latest_materialization_event(dg.AssetKey("gebv")) == before
 
     assert materialize(instance, "observations", season("coast", "2021")).success
@@ -112,38 +124,40 @@ def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
 
 
 def test_a_new_dagster_home_learns_what_the_warehouse_holds(site, instance):
-    refresh(refreshed(site, "observations"), instance, select=["observations"])
-    assert (instance.get_runs_count(), not_synced(instance, "observations")) == (0, set())
+    refresh_here(refreshed(site, "observations"), instance, select=["observations"])
+    assert not_synced(instance, "observations") == set()
+    assert "Not computed again" in latest(instance, "landed_files").description
 
 
-def test_runs_say_what_they_build_and_who_asked(site, instance):
+def test_a_refresh_is_one_run_that_says_what_it_built_and_who_asked(site, instance):
+    refresh_here(site, instance, select=["observations"])
+    [run] = instance.get_runs()
+    assert (run.job_name, run.tags["user"], run.is_success) == ("refresh", "breedhouse refresh", True)
+    assert instance.get_latest_materialization_event(dg.AssetKey("observations")).run_id == run.run_id
+    shown = latest(instance, "observations").metadata
+    assert shown["dagster/row_count"].value == value(site, "select count(*) from observations")
+    assert "| trait |" in shown["preview"].value
     shutil.rmtree(site.root / "landing")
-    refresh(site, instance, select=["landed_files"])
-    [by_command] = instance.get_runs()
-    assert (by_command.job_name, by_command.tags["user"]) == ("__ASSET_JOB", "breedhouse refresh")
-    assert by_command.asset_selection == {dg.AssetKey("landed_files")}
-    whole = refresh_job.execute_in_process(instance=instance, tags={"dagster/sensor_name": "landing_sensor"})
-    by_sensor = instance.get_runs(dg.RunsFilter(tags={"breedhouse/asked_by_run": whole.run_id}))
-    assert len(by_sensor) == instance.get_runs_count() - 2 > 0
-    assert {run.tags["dagster/sensor_name"] for run in by_sensor} == {"landing_sensor"}
+    assert refresh_job.execute_in_process(instance=instance).success
+    assert (instance.get_runs_count(), latest(instance, "landed_files").metadata["dagster/row_count"].value) == (2, 0)
 
 
 def test_a_step_that_cannot_be_recorded_is_not_blamed_on_the_disk(site, instance, monkeypatch):
     monkeypatch.setattr("breedhouse_assets.framework.step.Step.run", lambda *_: 1 / 0)
     with pytest.raises(BreedhouseError, match=r"list_files could not be recorded\. ZeroDivisionError"):
-        refresh(site, instance, select=["landed_files"])
+        refresh_here(site, instance, select=["landed_files"])
 
 
 VERSIONS = """
 import importlib.metadata, sys
 from breedhouse_assets.framework.define import STEPS
-from breedhouse_orchestration.plan import all_assets
+from breedhouse_orchestration.plan import all_steps
 from breedhouse_resources.engine import code
 
 def versions():
     for function in filter(lambda value: hasattr(value, "cache_clear"), vars(code).values()):
         function.cache_clear()
-    return {name: code.code_version(*STEPS[name].modules) for name in all_assets()} | {"whole": code.code_version()}
+    return {name: code.code_version(*STEPS[name].modules) for name in all_steps()} | {"whole": code.code_version()}
 
 before = versions()
 for change in sys.argv[1:]:
@@ -168,7 +182,7 @@ def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)
     assert all("whole" in line for line in lines)
     assert (css, page) == (set(), {"synteny_page"})
-    assert template == {name for name in all_assets() if name.endswith("_page")}
+    assert template == {name for name in all_steps() if name.endswith("_page")}
     assert {"fit_models", "score_clones", "validate_models"} <= model <= solver
     assert "analyse_field_trials" in solver - model
     assert not {"read_trial_files", "impute_panel"} & solver

@@ -4,13 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import dagster as dg
+import httpx
 import pytest
 
 from breedhouse.reports.page import all_pages
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
 from breedhouse_orchestration.definitions import defs
-from breedhouse_orchestration.instance import STEP_RUN_TAG, site_instance, tidy_runs
+from breedhouse_orchestration.instance import COMMAND_TAG, site_instance, tidy_runs
+from breedhouse_orchestration.report_links import serving_report
 from breedhouse_orchestration.schedules import seasonal_schedule
 from breedhouse_orchestration.sensors import landing_sensor
 from breedhouse_resources.engine.session import site_lock
@@ -36,6 +38,27 @@ def test_every_table_is_one_documented_asset():
     partitioned = {"observations": INSTITUTE_SEASONS, "file_markers": INSTITUTES, "gebv": TRAINING_SETS}
     assert {name: specs[name].partitions_def for name in partitioned} == partitioned
     assert {"observations", "imputed_calls"} <= {dep.asset_key.to_user_string() for dep in specs["gebv"].deps}
+
+
+def test_the_groups_read_from_left_to_right_as_the_season_does():
+    specs = {spec.key: spec for spec in defs.resolve_all_asset_specs()}
+    assert all(specs[dep.asset_key].group_name <= spec.group_name for spec in specs.values() for dep in spec.deps)
+    season = ("plot_values", "observations", "trial_analysis", "merit", "cv_summary", "crosses")
+    assert [specs[dg.AssetKey(name)].group_name[0] for name in season] == list("123456")
+
+
+def test_an_asset_links_to_its_page():
+    links = {spec.key.to_user_string(): spec.metadata["report"].url for spec in defs.resolve_all_asset_specs()}
+    pages = {"merit": "best", "cv_summary": "trust", "crosses": "selection", "report_pages/gain_page": "gain"}
+    assert {name: links[name].partition("reports/index.html#")[2] for name in pages} == pages
+
+
+def test_the_report_is_served_and_nothing_else(site):
+    write(site, "reports/index.html", "the report")
+    with serving_report(site) as address, httpx.Client(base_url=address, trust_env=False) as client:
+        assert (client.get("/").text, client.get("/").headers["content-type"]) == ("the report", "text/html")
+        assert client.get("/breedhouse.toml").status_code == 404
+        assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 404
 
 
 def test_the_schedule_follows_the_settings():
@@ -94,7 +117,7 @@ def test_the_sensor_stands_back_from_a_refresh_and_gives_up_on_one_that_keeps_dy
 
 def test_interrupted_runs_are_closed_and_old_ones_pruned(site, monkeypatch):
     with site_instance(site) as instance:
-        for tags in ({}, {}, {STEP_RUN_TAG: "true"}):
+        for tags in ({}, {}, {COMMAND_TAG: "true"}):
             instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags=tags))
         tidy_runs(instance)
         assert [run.status.name for run in instance.get_runs(ascending=True)] == ["STARTED", "STARTED", "FAILURE"]

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.demo.site import TRAITS, landing
+from breedhouse_orchestration.jobs import refresh_here
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.settings import load_settings
@@ -127,7 +128,7 @@ def test_a_bad_file_is_refused_whole_and_keeps_its_last_good_rows(site):
     write(site, "landing/coast/genotypes/notes.vcf", "##fileformat=VCFv4.2\nhello\n")
     write(site, "landing/stray.csv", "a")
     with dg.DagsterInstance.ephemeral() as instance:
-        stamp = refresh(site, instance, select=["observations"])
+        stamp = refresh_here(site, instance, select=["observations"])
         check = dg.AssetCheckKey(dg.AssetKey("trial_files"), "files_are_readable")
         assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
     assert len(stamp.refused) == 2

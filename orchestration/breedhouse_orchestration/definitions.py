@@ -3,8 +3,8 @@
 import dagster as dg
 
 from breedhouse.errors import BreedhouseError
+from breedhouse_orchestration.asset_graph import all_assets
 from breedhouse_orchestration.jobs import refresh_job
-from breedhouse_orchestration.plan import all_assets
 from breedhouse_orchestration.schedules import pull_schedule, seasonal_schedule
 from breedhouse_orchestration.sensors import landing_sensor
 from breedhouse_resources.options import ScheduleOptions
@@ -20,7 +20,7 @@ def _schedule_options() -> ScheduleOptions:
 
 
 defs = dg.Definitions(
-    assets=list(all_assets().values()),
+    assets=all_assets(),
     jobs=[refresh_job],
     sensors=[landing_sensor],
     schedules=[seasonal_schedule(_schedule_options()), pull_schedule(_schedule_options())],

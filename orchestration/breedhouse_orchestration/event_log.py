@@ -1,10 +1,15 @@
-"""Dagster's event log, for many short runs."""
+"""Dagster's event log, for many events at once."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cached_property
 
+import dagster as dg
 import sqlalchemy
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
+
+_HELD: ContextVar[sqlalchemy.Connection | None] = ContextVar("connection", default=None)
 
 
 class EventLog(ConsolidatedSqliteEventLogStorage):
@@ -23,10 +28,25 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
         return engine
 
     def run_connection(self, run_id: str | None) -> AbstractContextManager[sqlalchemy.Connection]:
-        return self.engine.begin()
+        return self.index_connection()
 
     def index_connection(self) -> AbstractContextManager[sqlalchemy.Connection]:
-        return self.engine.begin()
+        held = _HELD.get()
+        return nullcontext(held) if held else self.engine.begin()
 
     def has_table(self, table_name: str) -> bool:
         return sqlalchemy.inspect(self.engine).has_table(table_name)
+
+
+@contextmanager
+def one_transaction(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Events that this thread logs meanwhile share a connection, where the instance has such an event log."""
+    if not isinstance(storage := instance.event_log_storage, EventLog):
+        yield
+        return
+    with storage.engine.begin() as connection:
+        token = _HELD.set(connection)
+        try:
+            yield
+        finally:
+            _HELD.reset(token)

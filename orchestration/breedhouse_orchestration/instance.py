@@ -17,8 +17,8 @@ from breedhouse.formats.cache import cache_folder
 from breedhouse_resources.site import Site
 from breedhouse_resources.small_files import write_atomically
 
-STEP_RUN_TAG = "breedhouse/refresh"
-"""On the runs that a refresh executes in its own process."""
+COMMAND_TAG = "breedhouse/refresh"
+"""On the runs that a command executes in its own process."""
 KEPT_RUNS = 2000
 KEPT_DAYS = 7
 
@@ -85,11 +85,12 @@ def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
         ) from error
 
 
-def tidy_runs(instance: dg.DagsterInstance) -> None:
-    """Close the runs of a refresh that was killed, and prune old ones. The caller holds the site's lock."""
+def tidy_runs(instance: dg.DagsterInstance, own_run: str = "") -> None:
+    """Close the run of a command that was killed, and prune old ones. The caller holds the site's lock."""
     unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={STEP_RUN_TAG: "true"})):
-        instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={COMMAND_TAG: "true"})):
+        if run.run_id != own_run:
+            instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
     if (surplus := instance.get_runs_count() - KEPT_RUNS) > 0:
         old = dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days=KEPT_DAYS))
         for record in instance.get_run_records(old, limit=min(surplus, 200), ascending=True):

@@ -4,24 +4,24 @@ It walks the graph a generation at a time and asks the ledger what is stale just
 inputs came out the same is not run, and partitions that an earlier step discovers are built in the same refresh.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import dagster as dg
 
+from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import READABLE
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.instance import tidy_runs
-from breedhouse_orchestration.plan import all_assets, generations
-from breedhouse_orchestration.runs import DagsterRuns
+from breedhouse_orchestration.plan import all_steps, generations
+from breedhouse_orchestration.recorder import Recorder
 from breedhouse_orchestration.selected import selected_tables
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
 from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
 from breedhouse_resources.publishing import publish
-from breedhouse_resources.site import JOINT, Site
+from breedhouse_resources.site import Site
 from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
 
@@ -31,22 +31,21 @@ DECISIONS = ["merit", "crosses", "advancement", "field_plans"]
 
 def refresh(
     site: Site,
-    instance: dg.DagsterInstance | None,
+    context: dg.OpExecutionContext | None,
     *,
     select: Sequence[str] = (),
-    asked_by: dg.DagsterRun | None = None,
     progress: Progress = lambda entry: None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Stamp:
-    """Bring the warehouse up to date and publish it. Without an instance, the steps run outside Dagster runs.
+    """Bring the warehouse up to date and publish it. Without the context of a run, Dagster hears nothing of it.
 
     Once `gebv` is published, `should_stop` may end the refresh early, so that new files need not wait for the rest.
     """
     tables = selected_tables(select)
     with open_session(site) as session:
-        if instance:
-            tidy_runs(instance)
-        runner = _Runner(session, DagsterRuns(instance, session, asked_by) if instance else None, progress)
+        if context:
+            tidy_runs(context.instance, context.run.run_id)
+        runner = _Runner(session, Recorder(context, session) if context else None, progress)
         runner.forget_unknown_steps()
         everything = generations(tables, session.settings)
         is_whole = bool(select) or runner.publish_early(everything, should_stop)
@@ -62,7 +61,7 @@ def refresh(
 
 
 class _Runner:
-    def __init__(self, session: Session, dagster: DagsterRuns | None, progress: Progress) -> None:
+    def __init__(self, session: Session, dagster: Recorder | None, progress: Progress) -> None:
         self.session = session
         self.ledger = session.ledger
         self.dagster = dagster
@@ -87,22 +86,13 @@ class _Runner:
     ) -> bool:
         """False if it gave way before the end."""
         for steps in groups:
-            # Steps that share a partition share a run. `joint` sorts last, since it reads the institutes' partitions.
-            runs: dict[tuple[bool, int, str], list[tuple[Step, Part]]] = defaultdict(list)
-            for step in steps:
-                if step.name in self._done:
-                    continue
-                for part in self._parts(step):
-                    key = step.per.dagster_key(part) or ""
-                    runs[key == JOINT, id(step.per.definition), key].append((step, part))
-            for _, members in sorted(runs.items(), key=lambda item: item[0][0]):
-                if stale := [(step, part) for step, part in members if not self.ledger.is_fresh(step.name, part)]:
-                    if should_stop():
-                        return False
-                    self._run(stale)
-            self._done |= {step.name for step in steps}
-            if self.dagster:
-                self.dagster.confirm(steps)
+            waiting = [step for step in steps if step.name not in self._done]
+            n_before = len(self.ran)
+            is_whole = all(self._build(step, should_stop) for step in waiting)
+            if self.dagster and waiting:
+                self.dagster.record(waiting, self.ran[n_before:])
+            if not is_whole:
+                return False
         return True
 
     def list_remaining(self, groups: Sequence[Sequence[Step]]) -> None:
@@ -116,14 +106,14 @@ class _Runner:
         """An upgrade may have renamed a step."""
         with self.session.database.transaction():
             for entry in self.ledger.entries():
-                if entry.step not in all_assets():
+                if entry.step not in all_steps():
                     self.ledger.forget(entry.step, entry.part, ())
 
     def update_dagster(self, groups: Sequence[Sequence[Step]]) -> None:
         """A later step may have found a partition that is empty for an earlier one."""
         if self.dagster:
             self.dagster.drop_unused_partitions()
-            self.dagster.confirm(step for steps in groups for step in steps if step.name in self._done)
+            self.dagster.record([step for steps in groups for step in steps if step.name in self._done])
 
     def is_settled(self, groups: Sequence[Sequence[Step]]) -> bool:
         """False if a file changed under the refresh, so that another must follow."""
@@ -137,36 +127,38 @@ class _Runner:
                 step.drop(self.session, entry.part)
         if not self.ledger.is_fresh(step.name, KEYS):
             self._record_keys(listing)
-        if self.dagster:
-            self.dagster.add_partitions(step, parts)
         return parts
 
     def _record_keys(self, entry: Entry) -> None:
         with self.session.database.transaction():
             self.ledger.record(entry)
 
-    def _run(self, members: Sequence[tuple[Step, Part]]) -> None:
-        before = [self.ledger.entry(step.name, part) for step, part in members]
-        error = self.dagster.run(members) if self.dagster else self._run_plainly(members)
-        for (step, part), old in zip(members, before, strict=True):
-            entry = self.ledger.entry(step.name, part)
-            if entry is None or entry is old:
-                raise StorageError(
-                    f"{label(step.name, part)} could not be recorded. {error or 'It was interrupted.'} The published "
-                    "warehouse is unharmed, and the next refresh carries on from here."
-                )
-            self.ran.append(entry)
-            self.progress(entry)
+    def _build(self, step: Step, should_stop: Callable[[], bool]) -> bool:
+        for part in self._parts(step):
+            if not self.ledger.is_fresh(step.name, part):
+                if should_stop():
+                    return False
+                self._run(step, part)
+        self._done.add(step.name)
+        return True
 
-    def _run_plainly(self, members: Sequence[tuple[Step, Part]]) -> str | None:
-        """Returns the last error. The ledger has each, unless it was the ledger that could not be written."""
-        last = None
-        for step, part in members:
-            try:
-                step.run(self.session, part)
-            except Exception as error:
-                last = str(error)
-        return last
+    def _run(self, step: Step, part: Part) -> None:
+        """The ledger keeps a step's error, unless it is the ledger that cannot be written."""
+        before = self.ledger.entry(step.name, part)
+        try:
+            step.run(self.session, part)
+        except Exception as error:
+            if self.ledger.entry(step.name, part) in (None, before):
+                raise StorageError(
+                    f"{label(step.name, part)} could not be recorded. {type(error).__name__}: {error} The published "
+                    "warehouse is unharmed, and the next refresh carries on from here."
+                ) from error
+            if self.dagster and not isinstance(error, BreedhouseError):
+                self.dagster.log_traceback()
+        entry = self.ledger.entry(step.name, part)
+        assert entry is not None
+        self.ran.append(entry)
+        self.progress(entry)
 
 
 def _stamp(session: Session) -> Stamp:

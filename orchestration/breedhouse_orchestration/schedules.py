@@ -16,7 +16,7 @@ def refresh_and_release(context: dg.OpExecutionContext) -> None:
     site = served_site()
 
     def refresh_site() -> None:
-        stamp = refresh(site, context.instance, asked_by=context.run)
+        stamp = refresh(site, context)
         for message in (*stamp.refused, *stamp.failed):
             context.log.warning(message)
 

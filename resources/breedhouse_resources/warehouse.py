@@ -8,7 +8,7 @@ from typing import Self
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from breedhouse_resources.engine.session import OPEN_SESSION, Session, open_session
+from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import Site
 
@@ -29,10 +29,6 @@ class Warehouse(dg.ConfigurableResource):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        if of_refresh := OPEN_SESSION.get():
-            self._session = of_refresh
-            yield self
-            return
         with open_session(Site.at(self.site) if self.site else served_site(), rereads_files=True) as self._session:
             try:
                 yield self

@@ -39,14 +39,19 @@ Rows = Mapping[Table, Frames | Partial]
 class Step:
     name: str
     function: Callable[[Work], Rows]
+    source: Callable[..., object]
+    """The function that does the work. Mostly it is `function` itself."""
     writes: tuple[Table, ...]
     reads: tuple[Table, ...]
     per: Partitions
     checks: Mapping[str, str]
     unused: Callable[[Settings], Collection[Table]]
     waits_for_failures: bool
-    modules: tuple[str, ...]
-    """Its code is these and all that they import."""
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Its code is these and all that they import."""
+        return tuple(dict.fromkeys([self.function.__module__, self.source.__module__, __name__]))
 
     @property
     def upstream(self) -> tuple[Table, ...]:

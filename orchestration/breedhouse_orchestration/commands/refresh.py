@@ -35,7 +35,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         click.echo(f"Nothing is new: {'what was selected' if select else 'the warehouse'} is up to date.")
     else:
         from breedhouse_orchestration.instance import site_instance
-        from breedhouse_orchestration.refresh import refresh as run
+        from breedhouse_orchestration.jobs import refresh_here
         from breedhouse_resources.engine.ledger import Entry, label
         from breedhouse_resources.engine.session import site_lock
 
@@ -48,7 +48,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
             site_lock(site, lambda: click.echo("Waiting for another refresh to end.")),
             site_instance(site) as instance,
         ):
-            stamp = run(site, instance, select=select, progress=show)
+            stamp = refresh_here(site, instance, select=select, progress=show)
         click.echo(f"Published {site.warehouse} and {site.report} in {time.perf_counter() - started:.0f} s.")
     if stamp.n_warnings:
         click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status` lists them.", fg="yellow")

@@ -26,10 +26,11 @@ _RUN_LOG = re.compile(r"\S+ (\S+) \S+ - dagster - (\w+) - \w+ - [0-9a-f-]{36} - 
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 @site_option
 def up(port: int, site: Site) -> None:
-    """Serve the Dagster UI on 127.0.0.1 and watch the site. Ctrl-C stops it."""
+    """Serve the Dagster UI and the report on 127.0.0.1 and watch the site. Ctrl-C stops it."""
     from filelock import FileLock, Timeout
 
     from breedhouse_orchestration.instance import site_instance
+    from breedhouse_orchestration.report_links import REPORT_ADDRESS, serving_report
     from breedhouse_resources.engine.session import site_lock
     from breedhouse_resources.settings import load_settings
 
@@ -41,21 +42,22 @@ def up(port: int, site: Site) -> None:
     with waiting, site_instance(site) as instance:  # Made once here, or Dagster's processes would race to.
         home = instance.root_directory
     try:
-        with FileLock(site.private / "up.lock", blocking=False):
+        with FileLock(site.private / "up.lock", blocking=False), serving_report(site) as report:
             click.echo(f"Watching {site.root}. The UI starts at http://127.0.0.1:{port}. Ctrl-C stops it.")
-            raise SystemExit(_serve(site, home, port))
+            click.echo(f"The report is at {report}")
+            raise SystemExit(_serve(home, port, {"BREEDHOUSE_SITE": str(site.root), REPORT_ADDRESS: report}))
     except Timeout:
         raise click.UsageError(f"`breedhouse up` is running on {site.root} already.") from None
 
 
-def _serve(site: Site, home: str, port: int) -> int:
+def _serve(home: str, port: int, variables: dict[str, str]) -> int:
     # Handled signals are reset in a child, while ignored ones are inherited, and Dagster would then be deaf to them.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
     command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--workspace", str(_workspace(Path(home))), "--log-level", "warning"]
-    environment = os.environ | {"BREEDHOUSE_SITE": str(site.root), "DAGSTER_HOME": home, "PYTHONWARNINGS": "ignore"}
+    environment = os.environ | variables | {"DAGSTER_HOME": home, "PYTHONWARNINGS": "ignore"}
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "errors": "replace"}
     server = subprocess.Popen(command, env=environment, cwd=home, start_new_session=True, **streams)
     threading.Thread(target=_relay, args=[server.stderr], daemon=True).start()

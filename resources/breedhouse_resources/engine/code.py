@@ -12,6 +12,7 @@ from breedhouse_resources.engine.digests import digest_of
 
 PACKAGES = ("breedhouse", "breedhouse_assets", "breedhouse_resources", "breedhouse_warehouse")
 LIBRARIES = {
+    "allel": "scikit-allel",
     "bed_reader": "bed-reader",
     "duckdb": "duckdb",
     "highspy": "highspy",
@@ -27,7 +28,7 @@ LIBRARIES = {
 }
 """Those whose upgrade may change a result: the distribution, by its import name."""
 WIRING = "breedhouse_assets.framework.define"
-"""It ties steps to Dagster, and has no part in their results."""
+"""It lists the steps, and has no part in their results."""
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 _FILE_NAME = re.compile(r'"([\w-]+\.[a-z]+)"')
 

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
@@ -26,10 +25,6 @@ class Session:
     compute: Compute
     rereads_files: bool
     """True in a run launched from the UI, which reads files again even if they have not changed."""
-
-
-OPEN_SESSION: ContextVar[Session | None] = ContextVar("session", default=None)
-"""The session of the refresh that is under way, which its Dagster runs share."""
 
 
 @contextmanager
@@ -65,6 +60,4 @@ def open_session(site: Site, *, rereads_files: bool = False) -> Iterator[Session
         compute = stack.enter_context(closing(Compute(settings.options(ComputeOptions))))
         clear_stamp(site)
         shutil.rmtree(site.scratch(), ignore_errors=True)
-        session = Session(site, settings, database, Ledger(site, database, settings), compute, rereads_files)
-        stack.callback(OPEN_SESSION.reset, OPEN_SESSION.set(session))
-        yield session
+        yield Session(site, settings, database, Ledger(site, database, settings), compute, rereads_files)

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from breedhouse_assets.framework.define import READABLE
 from breedhouse_assets.framework.step import Step
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.ledger import Part
@@ -60,7 +61,7 @@ def provenance(instance: dg.DagsterInstance, step: Step) -> dict[str, str]:
 def materialization(
     session: Session, step: Step, table: Table, part: Part, tags: Mapping[str, str], description: str | None = None
 ) -> dg.AssetMaterialization:
-    """For a table that is no output of a run."""
+    """For a table that is no output of an op."""
     version = {DATA_VERSION: data_version(session, step, table, part), f"{DATA_VERSION}_is_user_provided": "true"}
     return dg.AssetMaterialization(
         asset_key(step, table),
@@ -68,6 +69,19 @@ def materialization(
         metadata=metadata(session, table, part),
         partition=step.per.dagster_key(part),
         tags={**tags, **version},
+    )
+
+
+def check_result(session: Session, step: Step, name: str) -> dg.AssetCheckResult:
+    """A check speaks for all partitions, so that one institute's clean run does not hide another's refused file."""
+    query = "SELECT subject, message FROM notes WHERE step = ? AND check_name = ? ORDER BY part, number"
+    found = session.database.query(query, [step.name, name])
+    return dg.AssetCheckResult(
+        passed=not found,
+        asset_key=asset_key(step, step.writes[0]),
+        check_name=name,
+        severity=dg.AssetCheckSeverity.ERROR if name == READABLE else dg.AssetCheckSeverity.WARN,
+        metadata={"findings": markdown(["subject", "message"], found[:50])} if found else None,
     )
 
 
