@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.selection.block import Block
+from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
+from breedhouse.selection.correlations import correlations_for
 from breedhouse.selection.criteria import SPREADS, is_planned, worth_of
 from breedhouse.selection.index import (
     PLOT_MEAN,
@@ -34,11 +36,13 @@ from breedhouse_assets.framework.partitions import TRAINING_SETS, Partitions
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.progeny import PARENT_PHASE
 from breedhouse_assets.selection_block import BLOCK_TABLES, BlockReader
+from breedhouse_assets.selection_inputs import pool_rows, rule_row, source_rows
 from breedhouse_assets.selection_progeny import PROGENY_TABLES, read_families
 from breedhouse_assets.selection_values import VALUE_TABLES, read_scores, sources_by_training
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS
+from breedhouse_warehouse.tables.index_inputs import INDEX_POOLS, INDEX_RULES, TRAIT_SOURCES
 from breedhouse_warehouse.tables.merit import CLONE_INSTITUTES, MERIT, TRAIT_CORRELATIONS
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import (
@@ -64,18 +68,22 @@ PER_INDEXED_TRAINING = Partitions(
 
 
 @table_asset(
-    *(SELECTION_INDEX, INDEX_TERMS, INDEX_RESPONSE),
+    *(SELECTION_INDEX, INDEX_TERMS, INDEX_RESPONSE, TRAIT_SOURCES, INDEX_RULES, INDEX_POOLS),
     reads=[*VALUE_TABLES, TRAIT_CORRELATIONS, CLONE_INSTITUTES, OBSERVATIONS, GERMPLASM_RECORDS, CLONE_NAMES],
     checks={SOUND: "Every index names traits, institutes and files that the site has, and keeps some clones."},
 )
 def rank_by_index(work: Work) -> Rows:
     """Weighs each clone's breeding values into one per index and training set, and applies the culling limits."""
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    by_training = sources_by_training(work)
+    rows[TRAIT_SOURCES] = source_rows(work, by_training)
     for name, index in work.named_options(IndexOptions).items():
         with _warning(work, SOUND, f"[indices.{name}]"):
             _check_names(work, name, index)
             in_field = _clones_in_field(work, name, index) if index.in_field else None
-            for training, sources in sources_by_training(work).items():
+            rows[INDEX_RULES].append(rule_row(name, index))
+            rows[INDEX_POOLS].append(pool_rows(name, _members(work, index), in_field))
+            for training, sources in by_training.items():
                 with work.skipping(subject := f"[indices.{name}] on {training}"):
                     tables = _ranking(work, subject, index, training, sources, in_field)
                     for table, frame in tables.items():
@@ -181,7 +189,8 @@ def _ranking(
     if index.desired_gains:
         weights = desired_weights(pd.Series(index.desired_gains), values.loc[on_offer], sources["sd_genetic"])
         terms["weight"] = weights.reindex(terms.index, fill_value=0)
-    clones = selection_index(index, terms, scores, _correlations(work, training), unavailable)
+    correlations = correlations_for(work.read(TRAIT_CORRELATIONS, *CORRELATIONS), training)
+    clones = selection_index(index, terms, scores, correlations, unavailable)
     clones["same_as"] = work.distinct(MERIT, "clone", "same_as").groupby("clone")["same_as"].first()
     if len(unmodelled):
         traits = ", ".join(unmodelled.index)
@@ -198,13 +207,6 @@ def _members(work: Work, index: IndexOptions) -> set[str]:
     if not index.institutes:
         return set()
     return set(work.read(CLONE_INSTITUTES, "clone", institute=list(index.institutes))["clone"])
-
-
-def _correlations(work: Work, training: str) -> pd.DataFrame:
-    """The training set's own, and for two traits that it has none for, those that rest on most clones."""
-    known = work.read(TRAIT_CORRELATIONS, "training", "trait_a", "trait_b", "genetic", "residual", "n_clones")
-    known = known.assign(is_own=known["training"] == training).sort_values(["is_own", "n_clones"], kind="stable")
-    return known.drop_duplicates(["trait_a", "trait_b"], keep="last")
 
 
 def _blocks(
