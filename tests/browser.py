@@ -1,7 +1,12 @@
+import io
 from contextlib import contextmanager
+from pathlib import Path
 
+import pandas as pd
+import pytest
 from playwright.sync_api import sync_playwright
 
+from breedhouse.reports.page import address
 from tests.sites import program
 
 
@@ -25,3 +30,72 @@ def browser_page(*allowed):
         page.on("pageerror", lambda error: problems.append(str(error)))
         yield page, problems
         browser.close()
+
+
+class Workbench:
+    """A report in a browser."""
+
+    def __init__(self, page, path, site):
+        self.page = page
+        self.url = path.as_uri()
+        self.site = site
+
+    def open(self, view, /, **menus):
+        """Go to an address, and wait until it is drawn."""
+        target = address(view, **menus)
+        if not self.page.url.startswith(self.url):
+            self.page.goto(self.url + target)
+        elif self.page.url == self.url + target:
+            self.page.reload()
+        else:
+            self.page.evaluate("target => { location.hash = target; }", target)
+        return self.drawn()
+
+    def drawn(self):
+        """Wait for what a click, a menu or Back has begun to draw."""
+        self.page.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(done)))")
+        self.page.locator("main[aria-busy=false]").wait_for()
+        return self.page
+
+    def choose(self, menu, value, within=None):
+        (within or self.page).locator(f'select[name="{menu}"]').first.select_option(value)
+        return self.drawn()
+
+    def listing(self, name):
+        return self.page.locator(f'.listing[data-name="{name}"]')
+
+    def rows(self, name):
+        """The text of the rows that a table has on show, under its headers."""
+        table = self.listing(name).locator("table")
+        header = table.locator("thead th").all_text_contents()
+        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+        return pd.DataFrame(table.locator("tbody tr").evaluate_all(cells), columns=header)
+
+    def download(self, button):
+        """Click, and give the bytes that are saved."""
+        with self.page.expect_download() as download:
+            button.click()
+        return Path(download.value.path()).read_bytes()
+
+    def csv(self, name):
+        """All rows of a table, by its CSV button."""
+        return pd.read_csv(io.BytesIO(self.download(self.listing(name).get_by_role("button", name="CSV"))))
+
+
+@contextmanager
+def opened(report):
+    """A site's report, or the one at a path. Any error in the console, and any request, fails the test."""
+    path, site = (report, None) if isinstance(report, Path) else (report.report, report)
+    with browser_page(path.as_uri(), "blob:") as (page, problems):
+        page.set_default_timeout(30_000)
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        try:
+            yield Workbench(page, path, site)
+        finally:
+            assert problems == []
+
+
+@pytest.fixture
+def workbench(demo_site):
+    with opened(demo_site) as bench:
+        yield bench

@@ -1,52 +1,91 @@
-"""Renders blocks as a page, and pages as one file that needs no network."""
+"""Writes blocks as a page, and pages as one file that needs no network."""
 
 import base64
-import json
-import re
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import escape
 
-from breedhouse.reports.page import Block, Listing
+from breedhouse.reports.libraries import packed_libraries
+from breedhouse.reports.packing import Packer, json_bytes
+from breedhouse.reports.page import SECTIONS, Block, all_pages
 
-MAX_ROWS = 60_000
-"""Per table in the report. The warehouse has them all."""
+PAGE_START = '<script type="application/json" data-blocks="1">'
+"""A stored page that starts otherwise is of another version. Count up when the scripts can no longer draw old pages."""
+START = "start();"
 
 
 def page_html(blocks: Sequence[Block]) -> str:
-    return templates().get_template("page.html").render(blocks=blocks, max_rows=MAX_ROWS).strip()
+    """The page's blocks and chunks, as elements that hold data. Empty if there are no blocks."""
+    if not blocks:
+        return ""
+    packer = Packer()
+    parts = [f"{PAGE_START}{_script_json(packer.plain(blocks))}</script>"]
+    parts += [_chunk("part", str(number), content) for number, content in enumerate(packer.numbered)]
+    parts += [_chunk("chunk", name, content) for name, content in packer.named.items()]
+    return "\n".join(parts)
 
 
 def whole_report(
-    site: str, pages: Sequence[tuple[str, str, str]], stale_tables: Sequence[str], notice: str | None = None
+    site: str,
+    stored: Mapping[str, str],
+    *,
+    cache_folder: Path,
+    traits: Sequence[str] = (),
+    stale_tables: Sequence[str] = (),
+    notice: str | None = None,
 ) -> str:
-    """`pages` holds each one's name, title and HTML."""
-    template = templates().get_template("report.html")
-    return template.render(site=site, pages=pages, stale_tables=stale_tables, notice=notice)
+    """`stored` has each page's HTML by its name. `traits` come first in every menu."""
+    pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
+    menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
+    facts = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
+    scripts = _static(".js")
+    libraries = packed_libraries(cache_folder) if pages else {}
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            site=site,
+            facts=_script_json(facts),
+            menu=[(section, SECTIONS[section], own) for section, own in menu.items() if own],
+            pages=[(page.name, stored[page.name]) for page in pages],
+            libraries=[_chunk("library", name, content) for name, content in libraries.items()],
+            styles=_static(".css"),
+            scripts=scripts,
+            start=START,
+            hashes=" ".join(map(_hash, [*scripts, START])),
+            stale_tables=stale_tables,
+            notice=notice,
+        )
+    )
 
 
 @cache
 def templates() -> Environment:
     loader = PackageLoader("breedhouse.reports", "static")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {
-        "kind": lambda block: type(block).__name__,
-        "base64": lambda data: base64.b64encode(data).decode(),
-        "coded": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
-        "data": _data,
-    }
-    return environment
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
-def _data(listing: Listing) -> dict[str, Any]:
-    rows = listing.rows.head(MAX_ROWS)
-    columns = [
-        [float(f"{v:.7g}") if v == v else None for v in values]
-        if values.dtype.kind == "f" and values.dtype.name.islower()
-        else json.loads(values.to_json(orient="values"))
-        for _, values in rows.items()
-    ]
-    return {"name": listing.name, "names": list(map(str, rows.columns)), "columns": columns, "choose": listing.choose}
+def _static(suffix: str) -> list[str]:
+    """Every such file under `static/`: the frame's first, since the others call it as they load."""
+    folder = Path(__file__).parent / "static"
+    paths = sorted(folder.rglob(f"*{suffix}"), key=lambda path: (path.parent.name != "frame", path.as_posix()))
+    return [path.read_text(encoding="utf-8") for path in paths]
+
+
+def _hash(script: str) -> str:
+    """How a content security policy names a script that may run."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def _script_json(value: Any) -> str:
+    """Without `<`, no text can end the element."""
+    return json_bytes(value).decode().replace("<", "\\u003c")
+
+
+def _chunk(kind: str, name: str, content: str) -> str:
+    return f'<script type="application/octet-stream" data-{kind}="{escape(name)}">{content}</script>'

@@ -1,13 +1,28 @@
-"""What a page of the report is made of. All text in a block is plain text, and is escaped when it is rendered."""
+"""What a page of the report is made of. All text in a block is plain text, and is never read as HTML."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.discovery import declared_in
+
+SECTIONS = {
+    "season": "",
+    "clones": "How good is each clone?",
+    "trust": "How far can I trust that?",
+    "trials": "Which trials were sound?",
+    "advance": "Which clones advance?",
+    "cross": "What do I cross?",
+    "plant": "What do I plant where?",
+    "analyses": "Further analyses",
+    "data": "The data",
+}
+"""The menu's headings."""
+DIGITS = 7
 
 
 class Tables(Protocol):
@@ -20,25 +35,48 @@ class Tables(Protocol):
     def matrix(self, table: str, column: str, /, **where: Any) -> np.ndarray: ...
 
 
+class Block:
+    """A frozen dataclass, which the script that calls `block("ClassName", …)` under `static/` draws."""
+
+    def payload(self) -> Mapping[str, Any]:
+        """What that script is given. It may hold numbers, text, bytes, arrays, frames and other blocks."""
+        return vars(self)
+
+
 @dataclass(frozen=True)
-class Heading:
+class Heading(Block):
     text: str
 
 
 @dataclass(frozen=True)
-class Text:
+class Text(Block):
     text: str
     """Words between backticks are set as code."""
     caution: bool = False
 
 
 @dataclass(frozen=True)
-class Tiles:
+class Tiles(Block):
     values: Mapping[str, str | int]
 
 
 @dataclass(frozen=True)
-class Picture:
+class Links(Block):
+    targets: Mapping[str, str]
+    """Each link's text and its `address`."""
+
+
+@dataclass(frozen=True)
+class Download(Block):
+    """A button that saves a file."""
+
+    label: str
+    filename: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Picture(Block):
     """Made by `figures.picture`. Pictures that follow each other share a row where they fit."""
 
     png: bytes
@@ -47,8 +85,15 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """A table that can be sorted, searched and downloaded as CSV or Excel."""
+class Rows(Block):
+    """One list of a `Listing`. As a block of its own, a long one is unpacked only when it is chosen."""
+
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Listing(Block):
+    """A table that can be sorted, filtered and downloaded as CSV or Excel."""
 
     name: str
     """The downloads' file name."""
@@ -56,17 +101,36 @@ class Listing:
     choose: Sequence[str] = ()
     """Columns that get a menu, of which one value is shown at a time, the first row's to begin with."""
     caption: str = ""
+    title: str = ""
+    """By default, from `name`. What is chosen in its menus, and in those around it, is added."""
+
+    def payload(self) -> Mapping[str, Any]:
+        menus = list(self.choose)
+        groups = self.rows.groupby(menus, sort=False, dropna=False, observed=True) if menus else [((), self.rows)]
+        lists = [{"chosen": chosen, "content": Rows(rows.drop(columns=menus))} for chosen, rows in groups]
+        return {"name": self.name, "choose": menus, "caption": self.caption, "title": self.title, "lists": lists}
 
 
 @dataclass(frozen=True)
-class Choice:
+class Choice(Block):
     """A menu that shows one group of blocks at a time."""
 
     label: str
-    options: Mapping[str, Sequence["Block"]]
+    options: Mapping[str, Sequence[Block]]
+
+    def payload(self) -> Mapping[str, Any]:
+        """As pairs, since JavaScript puts an object's numeric keys first."""
+        return {"label": self.label, "options": [(str(name), blocks) for name, blocks in self.options.items()]}
 
 
-Block = Heading | Text | Tiles | Picture | Listing | Choice
+@dataclass(frozen=True)
+class Data(Block):
+    """Not drawn: any script of the report gets `value` from `data(name)`."""
+
+    name: str
+    value: Any
+    digits: int | None = DIGITS
+    """Significant digits of the numbers in frames and arrays; None keeps them exact."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +138,35 @@ class Page:
     name: str
     title: str
     position: int
+    """Its place within its section."""
     tables: tuple[str, ...]
     """Every table and view that `build` reads."""
     build: Callable[[Tables], Iterable[Block]]
     """Yields nothing if the site has nothing for this page."""
+    section: str | None = "analyses"
+    """One of `SECTIONS`; None keeps it out of the menu."""
 
 
 def all_pages() -> list[Page]:
     return sorted(declared_in("breedhouse.reports.pages", Page), key=lambda page: (page.position, page.name))
+
+
+def address(page: str, /, **menus: str | Sequence[str]) -> str:
+    """A link to a page, with what its menus are to show."""
+    return f"#{page}?{urlencode(menus, doseq=True)}" if menus else f"#{page}"
+
+
+def index_traits(terms: pd.DataFrame) -> list[str]:
+    """The traits in `index_terms`, the most heavily weighted first."""
+    weights = terms["weight"].astype(float).abs().groupby(terms["trait"]).max()
+    return weights.sort_values(ascending=False, kind="stable").index.tolist()
+
+
+def ordered_traits(tables: Tables, traits: Iterable[str]) -> list[str]:
+    """Each trait once: those of the indices, then the others as they were given. Reads `index_terms`."""
+    given = dict.fromkeys(traits)
+    first = [trait for trait in index_traits(tables.read("index_terms", "trait", "weight")) if trait in given]
+    return list(dict.fromkeys([*first, *given]))
 
 
 def plain_counts(rows: pd.DataFrame) -> pd.DataFrame:

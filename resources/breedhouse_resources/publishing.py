@@ -1,6 +1,10 @@
 """Makes what is stored visible, as `warehouse.duckdb` and the report."""
 
+import pandas as pd
+
+from breedhouse.formats.cache import cache_folder
 from breedhouse.reports.html import whole_report
+from breedhouse.reports.page import index_traits
 from breedhouse_resources.engine.session import Session
 from breedhouse_resources.options import ReportOptions
 from breedhouse_resources.small_files import write_atomically
@@ -13,7 +17,18 @@ def publish(session: Session) -> None:
         session.ledger.write_status()
     with database.whole_file() as path:
         snapshots.publish(path, site.snapshots, site.warehouse)
-    pages = database.query("SELECT page, title, html FROM report_pages ORDER BY position, page")
+    write_atomically(site.report, _report(session))
+
+
+def _report(session: Session) -> str:
+    database = session.database
+    terms = pd.DataFrame(database.query("SELECT trait, weight FROM index_terms"), columns=["trait", "weight"])
     behind = database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
-    notice = session.settings.options(ReportOptions).notice
-    write_atomically(site.report, whole_report(site.root.name, pages, [name for (name,) in behind], notice))
+    return whole_report(
+        session.site.root.name,
+        dict(database.query("SELECT page, html FROM report_pages")),
+        cache_folder=cache_folder(),
+        traits=index_traits(terms),
+        stale_tables=[name for (name,) in behind],
+        notice=session.settings.options(ReportOptions).notice,
+    )

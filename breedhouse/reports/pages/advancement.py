@@ -83,4 +83,11 @@ def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Picture:
     return picture(draw, "Each candidate against the checks' mean, with its 80 % interval.", size=(10.8, 3.2))
 
 
-PAGE = Page("advancement", "Advancement", 11, ("advancement", "advancement_rules", "to_measure", "notes"), build)
+PAGE = Page(
+    "advancement",
+    "Advancement",
+    11,
+    ("advancement", "advancement_rules", "to_measure", "notes"),
+    build,
+    section="advance",
+)

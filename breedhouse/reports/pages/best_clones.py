@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.reports.html import MAX_ROWS
 from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
 
+MAX_ROWS = 60_000
 LIST = ["trait", "training"]
 AS_VARIETY = ["variety_rank", "clone", "institute", "predicted", "class", "clone_reliability"]
 AS_PARENT = ["parent_rank", "breeding_value", "breeding_reliability"]
@@ -61,4 +61,4 @@ def _gebv(tables: Tables) -> Iterator[Block]:
     yield Listing("best_clones", best, choose=MODEL, caption=caption)
 
 
-PAGE = Page("best", "Best clones", 10, ("merit", "gebv"), build)
+PAGE = Page("best", "Best clones", 10, ("merit", "gebv"), build, section="clones")

@@ -62,4 +62,4 @@ def _fields(plots: pd.DataFrame) -> Picture:
     return picture(draw, caption, size=(min(10.8, 4.0 * n_trials), 3.6), ncols=n_trials, squeeze=False)
 
 
-PAGE = Page("designs", "Field plans", 14, ("field_designs", "field_plans", "notes"), build)
+PAGE = Page("designs", "Field plans", 14, ("field_designs", "field_plans", "notes"), build, section="plant")

@@ -64,4 +64,11 @@ def _stacked(axes: Any, counts: pd.DataFrame, unit: str) -> None:
     axes.figure.legend(loc="outside upper right", ncols=4)
 
 
-PAGE = Page("overview", "Overview", 0, ("files", "clones", "observations", "models", "set_aside", "notes"), build)
+PAGE = Page(
+    "overview",
+    "Overview",
+    0,
+    ("files", "clones", "observations", "models", "set_aside", "notes"),
+    build,
+    section="season",
+)

@@ -119,4 +119,4 @@ TABLES = (
     *("cross_traits", "index_response", "plan_response", "plan_choice"),
     *("index_terms", "index_gebv", "selection_index", "crossing_sheet", "mating_plans", "plan_frontier"),
 )
-PAGE = Page("selection", "Selection", 12, (*TABLES, *PHASE_TABLES, *since_release.TABLES), build)
+PAGE = Page("selection", "Selection", 12, (*TABLES, *PHASE_TABLES, *since_release.TABLES), build, section="cross")

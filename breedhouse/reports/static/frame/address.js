@@ -1,0 +1,36 @@
+// The address holds all that is on show: `#page?menu=value&…`. So Back, reloading and bookmarks need nothing else.
+"use strict";
+
+/** A link to a page. A value may be a list; null and "" are left out. */
+function address(page, values = {}) {
+  const query = String(withValues(new URLSearchParams(), values));
+  return query ? `#${page}?${query}` : `#${page}`;
+}
+
+function withValues(params, values) {
+  for (const [key, given] of Object.entries(values)) {
+    params.delete(key);
+    for (const value of [given].flat()) {
+      if (value !== null && value !== undefined && value !== "") params.append(key, value);
+    }
+  }
+  return params;
+}
+
+/** The page and the parameters of the present address. */
+function here() {
+  const [page, ...query] = location.hash.slice(1).split("?");
+  return { page: page || Object.keys(SITE.titles)[0] || "", params: new URLSearchParams(query.join("?")) };
+}
+
+/** Changes some parameters without drawing the view again. With `replace`, Back skips the change. */
+function setParams(values, { replace = false } = {}) {
+  const { page, params } = here();
+  const query = String(withValues(params, values));
+  const target = query ? `#${page}?${query}` : `#${page}`;
+  if (replace) {
+    history.replaceState(history.state, "", target);
+  } else {
+    history.pushState({ scroll: scrollY }, "", target);
+  }
+}

@@ -1,0 +1,169 @@
+// Tables, by DataTables. Their order and filters are kept in the address, under the table's name.
+"use strict";
+
+const PAGE_ROWS = 20;
+const LONGEST_WHOLE = 30;
+const MOST_PRINTED = 2000;
+
+/** DataTables, taught to sort names as people do and to put gaps last either way. */
+function dataTables() {
+  return once("DataTables", async () => {
+    const DataTable = (await library("datatables")).default;
+    const collator = new Intl.Collator("en", { numeric: true });
+    const order = (sign) => (a, b) => {
+      if (a === "" || b === "") return (a === "") - (b === "");
+      return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
+    };
+    DataTable.type("value", { order: { asc: order(1), desc: order(-1) } });
+    DataTable.ext.errMode = "throw";
+    return DataTable;
+  });
+}
+
+/**
+ * A table with a title. `rows` is a Frame or a list of objects; `cells` has, by column, functions from a value and its
+ * row to a node. `replace(rows)` of the result shows other rows of the same columns.
+ */
+async function table(parent, { rows, choose = [], ...options }) {
+  const frame = Frame.of(rows);
+  if (!choose.length) return drawTable(parent, frame, options, {});
+  const groups = new Map();
+  for (const row of frame.rows()) {
+    const key = JSON.stringify(choose.map((name) => row[name]));
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(row);
+    for (const name of choose) delete row[name];
+  }
+  const lists = [...groups].map(([key, own]) => ({ chosen: JSON.parse(key), content: { rows: Frame.of(own) } }));
+  return drawListing(parent, { ...options, choose, lists });
+}
+
+/** Menus that lead to one of several lists. */
+async function drawListing(parent, { choose, lists, ...options }) {
+  if (!lists.length) return;
+  const listing = parent.appendChild(el("div", { "data-listing": options.name }));
+  const bar = choose.length ? listing.appendChild(el("div", { className: "menus" })) : null;
+
+  async function narrow(box, left, level) {
+    if (level === choose.length) {
+      const { rows } = await fieldsOf(left[0].content);
+      const chosen = Object.fromEntries(choose.map((name, at) => [name, left[0].chosen[at]]));
+      if (rows.length && box.isConnected) await drawTable(box, rows, options, chosen);
+      return;
+    }
+    const valueOf = (list) => cellText(list.chosen[level]);
+    const next = (inner, value) => narrow(inner, left.filter((list) => valueOf(list) === value), level + 1);
+    await choice(box, choose[level], [...new Set(left.map(valueOf))], next, { bar });
+  }
+
+  await narrow(listing, lists, 0);
+}
+
+async function drawTable(parent, frame, { name, title, caption, ticks = true, cells = {} }, chosen) {
+  const heading = fullTitle(parent, title || name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()));
+  const tools = el("div", { className: "tools" });
+  const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
+    el("header", {}, el("h3", {}, heading), tools),
+    caption ? el("p", { className: "small" }, prose(caption)) : null));
+  const DataTable = await dataTables();
+  if (!frame.names.length) note(box, "There are none.");
+  if (!frame.names.length || !box.isConnected) return { replace() {} };
+
+  const { names } = frame;
+  const columns = names.map((column) => ({ name: column, ...columnStyle(column, frame.columns[column], { ticks, cells }) }));
+  const asLists = (given) => Array.from({ length: given.length }, (_, at) => names.map((column) => given.columns[column][at]));
+  const asObject = (row) => ({ ...chosen, ...Object.fromEntries(names.map((column, at) => [column, row[at]])) });
+  const head = (column) => el("th", { scope: "col", "data-term": meaning(column) && column }, columnTitle(column));
+  const element = box.appendChild(el("table", { "aria-label": heading }, el("thead", {}, el("tr", {}, names.map(head)))));
+
+  // DataTables takes a string for HTML, both to show it and to search it.
+  const render = (column) => (value, purpose, row) => {
+    if (purpose === "display") return el("span", {}, column.content(value ?? null, asObject(row)));
+    return purpose === "filter" ? DataTable.util.escapeHtml(cellText(value)) : value ?? "";
+  };
+  const api = new DataTable(element, {
+    data: asLists(frame),
+    columns: columns.map((column) => ({ type: "value", className: column.className, render: render(column) })),
+    order: orderInAddress(name, names),
+    autoWidth: false,
+    orderClasses: false,
+    pageLength: frame.length <= LONGEST_WHOLE ? LONGEST_WHOLE : PAGE_ROWS,
+    lengthMenu: [...new Set([frame.length <= LONGEST_WHOLE ? LONGEST_WHOLE : PAGE_ROWS, 100, 500])],
+    layout: { topStart: null, topEnd: null, bottomStart: "info", bottomEnd: ["pageLength", { paging: { firstLast: false } }] },
+    language: {
+      info: "_START_–_END_ of _TOTAL_ rows",
+      infoEmpty: "No rows",
+      infoFiltered: "(filtered from _MAX_)",
+      lengthMenu: "Show _MENU_",
+      zeroRecords: "No row passes the filter.",
+      emptyTable: "There are none.",
+    },
+  });
+  const passing = () => api.rows({ search: "applied", order: "applied" }).data().toArray();
+
+  api.on("draw", () => {
+    const { recordsDisplay, recordsTotal } = api.page.info();
+    box.classList.toggle("is-whole", recordsTotal <= LONGEST_WHOLE && recordsDisplay === recordsTotal);
+    showTicks(element);
+  });
+  api.on("order", () => {
+    const sort = api.order().filter(([, way]) => way).map(([at, way]) => `${way === "desc" ? "-" : ""}${names[at]}`);
+    if (String(sort) !== String(here().params.getAll(`${name}.sort`))) setParams({ [`${name}.sort`]: sort }, { replace: true });
+  });
+  if (frame.length > 8) tools.append(...filterTools(api, name, columns, heading));
+  if (ticks && names.includes("clone")) {
+    const onclick = () => tick(api.rows({ page: "current" }).data().toArray().map((row) => row[names.indexOf("clone")]), true);
+    tools.append(el("button", { type: "button", title: "Put the clones on show on the shortlist", onclick }, "Tick these"));
+  }
+  const content = () => [[...Object.keys(chosen), ...names], passing().map((row) => [...Object.values(chosen), ...row])];
+  const filename = fullTitle(parent, name).replaceAll(" · ", "_").replace(/[^\p{L}\p{N}_.-]+/gu, "_").slice(0, 120);
+  tools.append(new DataTable.Buttons(api, { buttons: exportButtons(filename, content) }).container()[0]);
+  api.draw();
+  keepUntilGone(api, box);
+  return { replace: (rows) => api.clear().rows.add(asLists(Frame.of(rows))).draw() };
+}
+
+/** Ours are in words; a trait's name stays as it is written. */
+function columnTitle(name) {
+  return name.includes(" ") || SITE.traits.includes(name) ? name : name.replaceAll("_", " ");
+}
+
+function orderInAddress(name, names) {
+  const order = here().params.getAll(`${name}.sort`).map((given) =>
+    names.includes(given) ? [names.indexOf(given), "asc"] : [names.indexOf(given.slice(1)), "desc"]);
+  return order.filter(([at]) => at >= 0);
+}
+
+function filterTools(api, name, columns, heading) {
+  const value = here().params.get(`${name}.find`) ?? "";
+  const search = el("input", { type: "search", placeholder: "Filter rows", "aria-label": `Filter ${heading}`, value });
+  search.oninput = () => {
+    api.search(search.value).draw();
+    setParams({ [`${name}.find`]: search.value }, { replace: true });
+  };
+  api.search(value);
+  const row = api.table().header().appendChild(filterRow(api, name, columns));
+  const toggle = el("button", { type: "button", "aria-pressed": !row.hidden }, "By column");
+  toggle.onclick = () => {
+    row.hidden = !row.hidden;
+    toggle.ariaPressed = String(!row.hidden);
+    for (const input of row.querySelectorAll("input")) {
+      if (!row.hidden || !input.value) continue;
+      input.value = "";
+      input.oninput();
+    }
+  };
+  return [search, toggle];
+}
+
+const LIVE_TABLES = new Map();
+
+/** DataTables holds on to a table until it is told to let go. */
+function keepUntilGone(api, box) {
+  LIVE_TABLES.set(box, api);
+  for (const [other, otherApi] of LIVE_TABLES) {
+    if (other.isConnected) continue;
+    LIVE_TABLES.delete(other);
+    otherApi.off("order draw").clear().destroy(true);
+  }
+}

@@ -1,0 +1,86 @@
+// Explains a term where it stands: on hover, on focus and on touch. The sentences are in `glossary.js`.
+"use strict";
+
+const MEANINGS = new Map();
+
+function termKey(name) {
+  return String(name).toLowerCase().replaceAll("_", " ");
+}
+
+/** Adds terms. A key may be several names, joined by " | ". */
+function explain(sentences) {
+  for (const [names, sentence] of Object.entries(sentences)) {
+    for (const name of names.split(" | ")) MEANINGS.set(termKey(name), sentence);
+  }
+}
+
+/** The sentence for a term or a column, also where it is qualified, as in `female_reliability` or `predicted hcn`. */
+function meaning(name) {
+  const key = termKey(name);
+  const bare = key.replace(/^(female|male|released|mean|genetic|trusted|n) /, "");
+  const ofTrait = /^(predicted|expected) /.exec(key)?.[1];
+  return MEANINGS.get(key) ?? MEANINGS.get(bare) ?? MEANINGS.get(ofTrait);
+}
+
+/** `text`, with the explanation of `name` if there is one. */
+function term(name, text = String(name).replaceAll("_", " "), { isFocusable = true } = {}) {
+  if (!meaning(name)) return el("span", {}, text);
+  return el("span", { className: "term", "data-term": name, tabIndex: isFocusable ? 0 : undefined }, text);
+}
+
+/** A sentence of ours: words between backticks are set as code, and the first use of each term is explained. */
+function prose(text) {
+  const seen = new Set();
+  const words = (part) => part.split(TERMS_IN_PROSE).map((piece, at) => {
+    const name = meaning(piece) ? piece : piece.replace(/s$/, "");
+    if (at % 2 === 0 || seen.has(termKey(name))) return piece;
+    seen.add(termKey(name));
+    return term(name, piece);
+  });
+  const parts = String(text).split(/`([^`]+)`/);
+  return el("span", {}, parts.flatMap((part, at) => (at % 2 ? el("code", {}, term(part, part)) : words(part))));
+}
+
+/** A list of terms and their sentences, each sentence once. */
+function termList(names) {
+  const bySentence = new Map();
+  for (const name of names) {
+    if (!bySentence.has(meaning(name))) bySentence.set(meaning(name), termKey(name));
+  }
+  const entries = [...bySentence].sort((a, b) => a[1].localeCompare(b[1]));
+  const entry = ([sentence, name]) => el("div", {}, el("dt", {}, name), el("dd", {}, sentence));
+  return el("dl", { className: "terms" }, entries.map(entry));
+}
+
+{
+  const tip = document.getElementById("tip");
+  let explained;
+
+  function hide() {
+    tip.hidden = true;
+    explained?.removeAttribute("aria-describedby");
+    explained = null;
+  }
+
+  function show({ target }) {
+    if (target === tip) return;
+    hide();
+    const marked = target.closest?.("[data-term]");
+    if (!marked || !meaning(marked.dataset.term)) return;
+    explained = target;
+    explained.setAttribute("aria-describedby", "tip");
+    tip.textContent = meaning(marked.dataset.term);
+    tip.hidden = false;
+    const box = marked.getBoundingClientRect();
+    const fitsAbove = box.top > tip.offsetHeight + 8;
+    tip.style.left = `${Math.max(8, Math.min(box.left, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${fitsAbove ? box.top - tip.offsetHeight - 4 : box.bottom + 4}px`;
+  }
+
+  addEventListener("pointerover", show);
+  addEventListener("focusin", show);
+  addEventListener("hashchange", hide);
+  addEventListener("wheel", hide, { passive: true });
+  addEventListener("touchmove", hide, { passive: true });
+  addEventListener("keydown", ({ key }) => key === "Escape" && hide());
+}

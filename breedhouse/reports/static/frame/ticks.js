@@ -1,0 +1,48 @@
+// The shortlist: the clones that have been ticked. The browser keeps it for this file, where it is allowed to.
+"use strict";
+
+const TICKS_KEY = `breedhouse shortlist ${SITE.name} ${location.pathname}`;
+let ticked = new Set();
+
+function shortlist() {
+  return [...ticked];
+}
+
+function tick(clones, isTicked) {
+  for (const clone of clones) {
+    if (isTicked && clone !== null) ticked.add(clone);
+    else ticked.delete(clone);
+  }
+  try {
+    localStorage.setItem(TICKS_KEY, JSON.stringify(shortlist()));
+  } catch {
+    // Without storage the list lasts as long as the page is open.
+  }
+  showTicks(document);
+  dispatchEvent(new Event("shortlistchange"));
+}
+
+function tickBox(clone) {
+  const onchange = ({ target }) => tick([clone], target.checked);
+  const label = `Shortlist ${clone}`;
+  return el("input", { type: "checkbox", "data-tick": clone, checked: ticked.has(clone), title: label, "aria-label": label, onchange });
+}
+
+function showTicks(within) {
+  for (const box of within.querySelectorAll("[data-tick]")) box.checked = ticked.has(box.dataset.tick);
+  document.getElementById("n-ticked").textContent = ticked.size;
+}
+
+{
+  function load() {
+    try {
+      ticked = new Set(JSON.parse(localStorage.getItem(TICKS_KEY)));
+    } catch {
+      // As above.
+    }
+    showTicks(document);
+  }
+
+  addEventListener("storage", load);
+  load();
+}
