@@ -1,0 +1,102 @@
+// Draws Vega-Lite charts, each when it first has a width: that is, when its page or its menu's choice is shown.
+let chartQueue = Promise.resolve();
+
+// Fills `element` with a chart, in place of what it held. `spec` is one view or layers, with its data and no width.
+// Gives the figure, whose `data-state` is "waiting", "drawn" or "failed", and whose `view` is Vega's.
+function chart(element, spec, title, { caption = "", wide = false } = {}) {
+  element.stopChart?.();
+  const heading = fullTitle(element, title);
+  const drawing = el("div", { className: "chart-drawing", role: "img", ariaLabel: heading });
+  drawing.style.minHeight = `${Number(spec.height) || 200}px`;
+  const saver = (format) =>
+    el("button", {
+      textContent: format,
+      ariaLabel: `Save as ${format}: ${heading}`,
+      onclick: () => saveChart(spec, heading, drawing.clientWidth, format),
+    });
+  const head = el("div", { className: "chart-head" }, el("h3", {}, heading), saver("SVG"), saver("PNG"));
+  const figure = el("figure", {}, head, drawing, el("figcaption", {}, prose(caption), axisTerms(spec)));
+  figure.dataset.state = "waiting";
+  element.classList.add("chart");
+  element.classList.toggle("wide", wide);
+  element.replaceChildren(figure);
+
+  let drawnWidth = 0;
+  async function draw() {
+    const width = drawing.clientWidth;
+    if (!width || Math.abs(width - drawnWidth) < 8) return;
+    drawnWidth = width;
+    try {
+      figure.view?.finalize();
+      figure.view = await embedChart(drawing, spec, width);
+      followPointer(figure.view, drawing);
+      drawing.style.minHeight = "";
+      figure.dataset.state = "drawn";
+    } catch (error) {
+      figure.dataset.state = "failed";
+      drawing.textContent = `This chart could not be drawn: ${error.message}`;
+      console.error(error);
+    }
+    await new Promise((resume) => setTimeout(resume)); // The browser paints, and answers the reader, between charts.
+  }
+  const observer = new ResizeObserver(() => (chartQueue = chartQueue.then(draw)));
+  observer.observe(drawing);
+  element.stopChart = () => {
+    observer.disconnect();
+    figure.view?.finalize();
+  };
+  onLeave(element.stopChart);
+  return figure;
+}
+
+block("Chart", (element, { title, spec, data: frames, caption, wide }) => {
+  const filled = frames.rows
+    ? { data: { values: frames.rows() } }
+    : { datasets: Object.fromEntries(Object.entries(frames).map(([name, frame]) => [name, frame.rows()])) };
+  chart(element, { ...spec, ...filled }, title, { caption, wide });
+});
+
+// The explanations of the terms that the chart measures.
+function axisTerms(spec) {
+  const channels = [spec, ...(spec.layer ?? [])].flatMap(({ encoding = {} }) => [encoding.x, encoding.y, encoding.color]);
+  const measured = channels.filter((channel) => channel?.type === "quantitative" && channel.field);
+  const names = new Set(measured.map((channel) => channel.field).filter(meaning));
+  return el("span", { className: "chart-terms" }, ...[...names].map((name) => term(name)));
+}
+
+async function embedChart(element, spec, width) {
+  const mostForSvg = 1500; // A canvas is quicker for more marks.
+  const sized = { width, autosize: { type: "fit-x", contains: "padding" }, ...spec };
+  const rows = [spec.data?.values ?? [], ...Object.values(spec.datasets ?? {})];
+  const aspect = Number(spec.usermeta?.aspect);
+  const keepAspect = (compiled) => ({
+    ...compiled,
+    signals: [...(compiled.signals ?? []), { name: "height", update: `width * ${aspect}` }],
+  });
+  await library("vega");
+  const { view } = await vegaEmbed(element, sized, {
+    mode: "vega-lite",
+    config: CHART_THEME,
+    renderer: rows.reduce((count, own) => count + own.length, 0) > mostForSvg ? "canvas" : "svg",
+    patch: aspect ? keepAspect : undefined,
+    ast: true, // Expressions are interpreted, since the report's security policy forbids eval.
+    actions: false,
+    tooltip: false,
+    defaultStyle: false,
+  });
+  return view.tooltip(() => {});
+}
+
+// The file is drawn anew, so that it carries its title.
+async function saveChart(spec, title, width, format) {
+  const view = await embedChart(el("div", {}), { ...spec, title: { text: title, limit: width - 10, frame: "bounds" } }, width);
+  let file;
+  if (format === "SVG") {
+    file = new Blob([await view.toSVG()], { type: "image/svg+xml" });
+  } else {
+    const canvas = await view.toCanvas(3);
+    file = await new Promise((done) => canvas.toBlob(done));
+  }
+  view.finalize();
+  save(`${title.replace(/[^\p{L}\p{N}]+/gu, "_").replace(/^_|_$/g, "")}.${format.toLowerCase()}`, file);
+}
