@@ -1,15 +1,10 @@
 import os
-import shutil
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse_warehouse.database import Database
 from tests.demo import made_demo
 from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site
 
@@ -42,26 +37,6 @@ def pytest_collection_modifyitems(items):
         uses = {*item.fixturenames, *item.function.__code__.co_names}
         if uses & {"site", "tmp_path_factory", "shared", "program", "each_solver"}:
             item.add_marker("slow")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _empty_warehouse():
-    """A new site in this process starts from a copy of one empty warehouse, which takes half a second to make."""
-
-    @cache
-    def template():
-        path = Path(folder) / "working.duckdb"
-        Database(path).close()
-        return path
-
-    def opened(path):
-        if not path.exists():
-            shutil.copyfile(template(), path)
-        return Database(path)
-
-    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("breedhouse_resources.engine.session.Database", opened)
-        yield
 
 
 @pytest.fixture(scope="session")

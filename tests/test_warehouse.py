@@ -9,12 +9,15 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from breedhouse.discovery import declared_in
 from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse import schema
 from breedhouse_warehouse.database import Database
 from breedhouse_warehouse.declare import Table, View, all_tables, all_views, relation
+from breedhouse_warehouse.layout import ANSWERS, BOOKKEEPING, STAGING
 from breedhouse_warehouse.tables.genotypes import OBSERVED_CALLS, QC_STEPS
 from breedhouse_warehouse.validate import SchemaError, matrix_column
 from tests.sites import query, refreshed, run_steps, value, write
@@ -48,6 +51,12 @@ ROW = {"panel": "a", "number": 1, "unit": "clones", "reason": "why", "n_left_out
 @pytest.fixture
 def database(tmp_path):
     with closing(Database(tmp_path / "test.duckdb")) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def shared_database(tmp_path_factory):
+    with closing(Database(tmp_path_factory.mktemp("one") / "test.duckdb")) as opened:
         yield opened
 
 
@@ -118,6 +127,37 @@ def test_a_matrix_comes_back_in_key_order_and_one_changed_call_changes_its_diges
     assert digests[0] == digests[1] != digests[2]
 
 
+@given(st.integers(1, 9), st.integers(1, 14), st.sampled_from([0, 0.1, 0.45, 1]), st.integers(0, 99))
+def test_packed_calls_come_back_as_a_matrix_and_in_sql(shared_database, n_markers, n_clones, share_of_others, seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.choice(np.array([0, 100, 200], np.uint8), (2 * n_markers, n_clones))
+    is_other = rng.random(matrix.shape) < share_of_others
+    is_other[:n_markers] &= seed % 2 == 0
+    matrix[is_other] = rng.choice(np.array([1, 3, 44, 99, 199, 254, 255], np.uint8), is_other.sum())
+    shared_database.delete(OBSERVED_CALLS, {})
+    for rows in np.split(np.arange(len(matrix)), 2):
+        calls = matrix_column(matrix[rows])
+        shared_database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": "a", "position": rows, "calls": calls}))
+    assert np.array_equal(shared_database.read_matrix(OBSERVED_CALLS, "calls", {}), matrix)
+    assert shared_database.query("select calls from observed_calls order by position") == [(bytes(r),) for r in matrix]
+
+
+def test_whole_dosages_take_a_quarter_of_the_room(database):
+    calls = matrix_column(np.random.default_rng(0).choice(np.array([0, 100, 200], np.uint8), (10, 400)))
+    database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": "a", "position": range(10), "calls": calls}))
+    stored = "select sum(octet_length(calls) + octet_length(calls_codes)) from staging.observed_calls"
+    assert database.query(stored) == [(1000,)]
+
+
+def test_a_client_sees_the_answers_first_and_staging_and_bookkeeping_apart(database):
+    listed = [(schema, name) for _, schema, name, *_ in database.query("show all tables")]
+    assert listed[: len(ANSWERS)] == [("answers", name) for name in sorted(ANSWERS)]
+    schemas = dict(database.query("select table_name, schema_name from duckdb_tables()"))
+    assert [schemas[name] for name in ("merit", "plot_values", "steps")] == ["main", "staging", "bookkeeping"]
+    assert {*STAGING, *BOOKKEEPING} <= set(schemas)
+    assert {name for schema, name in listed if schema == "main"} == {*all_tables(), *all_views()}
+
+
 def test_replacing_rows_again_and_again_does_not_grow_the_file(database):
     rng, sizes = np.random.default_rng(0), []
     for panel in "ab" + "b" * 40:
@@ -158,7 +198,7 @@ def test_a_client_that_writes_and_dies_disturbs_neither_readers_nor_the_next_sna
 def test_old_snapshots_are_pruned(site):
     for _ in range(4):
         run_steps(site, "landed_files")
-    assert len(list((site.private / "snapshots").iterdir())) == 2
+    assert len(list((site.private / "snapshots").iterdir())) == 1
 
 
 def test_without_symbolic_links_the_snapshot_is_a_plain_file(site, monkeypatch):
@@ -201,7 +241,8 @@ def test_migrations_run_once_and_a_failing_one_changes_nothing(database, monkeyp
 def test_an_older_warehouse_gains_new_tables_and_columns_and_keeps_its_rows(database):
     database.insert(QC_STEPS, pd.DataFrame([ROW]))
     database.query(
-        "drop table imputation; alter table qc_steps drop unit; update warehouse_format set schema_digest = ''"
+        "drop table imputation; alter table qc_steps drop unit; "
+        "update bookkeeping.warehouse_format set schema_digest = ''"
     )
     database.close()
     with closing(Database(database.path)) as opened:

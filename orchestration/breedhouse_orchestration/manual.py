@@ -11,12 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from breedhouse.discovery import modules_of
 from breedhouse.options import Options
+from breedhouse_orchestration.dictionary import GENERATED, dictionary_page, table_row
 from breedhouse_resources.settings import sections
-from breedhouse_warehouse.declare import Table, View
-
-GENERATED = "<!-- Written by `make docs` from the declarations in the code. Edit those. -->"
 
 
 def settings_template() -> str:
@@ -46,37 +43,7 @@ def settings_page() -> str:
                 "required" if field.is_required() else f"`{_toml(d)}`" if (d := _default(field)) is not None else ""
             )
             example = f" Example: `{_toml(field.examples[0])}`" if field.examples else ""
-            lines.append(_row(f"`{name}`", default, _described(field) + example))
-    return "\n".join(lines) + "\n"
-
-
-def dictionary_page() -> str:
-    lines = [GENERATED, "# Data dictionary", ""]
-    lines += ["Every table and view of `warehouse.duckdb`. The same text is stored there as comments. A type that ends"]
-    lines += ["in `?` may be NULL."]
-    seen: set[str] = set()
-    for module in [*modules_of("breedhouse_warehouse.tables"), *modules_of("breedhouse_warehouse.views")]:
-        is_views = ".views." in module.__name__
-        found = [v for v in vars(module).values() if isinstance(v, View if is_views else Table) and v.name not in seen]
-        if found:
-            lines += ["", f"## {'Views: ' * is_views}{str(module.__doc__).splitlines()[0].rstrip('.')}"]
-        for source in found:
-            seen.add(source.name)
-            key = (
-                f" Key: {', '.join(f'`{k}`' for k in source.key)}." if isinstance(source, Table) and source.key else ""
-            )
-            lines += [
-                "",
-                f"### `{source.name}`",
-                "",
-                source.row + key,
-                "",
-                "| Column | Type | Meaning |",
-                "|---|---|---|",
-            ]
-            for c in source.stored_columns if isinstance(source, Table) else source.columns:
-                values = f" One of {', '.join(f'`{v}`' for v in c.values)}." if c.values else ""
-                lines.append(_row(f"`{c.name}`", c.type + "?" * c.nullable, c.comment + values))
+            lines.append(table_row(f"`{name}`", default, _described(field) + example))
     return "\n".join(lines) + "\n"
 
 
@@ -106,10 +73,6 @@ def _summary(kind: type[Options]) -> str:
 
 def _described(field: FieldInfo) -> str:
     return " ".join(str(field.description).split())
-
-
-def _row(*cells: str) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _toml(value: Any) -> str:

@@ -1,11 +1,14 @@
 """Opens DuckDB files so that old clients can read them and nothing reaches the network."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+Where = Mapping[str, Any]
+"""Column to value. A list means any of its values, and None means NULL."""
 
 
 def connect(path: Path, *, read_only: bool = False, **config: Any) -> Connection:
@@ -24,3 +27,13 @@ def identifier(name: str) -> str:
 
 def literal(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
+
+
+def condition_of(where: Where) -> tuple[str, list[Any]]:
+    tests = (
+        f"list_contains(?, {identifier(name)})" if isinstance(value, list) else f"{identifier(name)} = ?"
+        for name, value in where.items()
+        if value is not None
+    )
+    nulls = (f"{identifier(name)} IS NULL" for name, value in where.items() if value is None)
+    return " AND ".join(["true", *tests, *nulls]), [value for value in where.values() if value is not None]

@@ -1,6 +1,7 @@
 """The working database: reads, digests and transactional writes of declared tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ import pandas as pd
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse import schema
-from breedhouse_warehouse.connect import connect, identifier
+from breedhouse_warehouse.connect import Where, condition_of, connect, identifier
 from breedhouse_warehouse.declare import Table, View, all_tables
-from breedhouse_warehouse.validate import arrow_type, as_matrix, validated
+from breedhouse_warehouse.empty import empty_warehouse
+from breedhouse_warehouse.layout import stored_name
+from breedhouse_warehouse.matrices import packed_batches, read_matrix
+from breedhouse_warehouse.validate import validated
 
-Where = Mapping[str, Any]
-"""Column to value. A list means any of its values, and None means NULL."""
 CHECKPOINT_AT = "256MiB"
 """A checkpoint rewrites whole row groups, so one after every matrix would write the earlier ones again and again."""
 
@@ -33,10 +35,8 @@ class Database:
                 with connect(path, read_only=True) as untouched:
                     schema.stored_format(untouched)
             else:  # Made aside, so that a killed process leaves no file with half a header.
-                (staged := path.with_suffix(".new")).unlink(missing_ok=True)
                 path.with_name(path.name + ".wal").unlink(missing_ok=True)
-                connect(staged).close()
-                staged.rename(path)
+                shutil.copyfile(empty_warehouse(), path.with_suffix(".new")).rename(path)
             self._connection = connect(path, checkpoint_threshold=CHECKPOINT_AT)
         with self.transaction():
             schema.upgrade(self._connection)
@@ -71,7 +71,7 @@ class Database:
 
     def read(self, source: Table | View, columns: Sequence[str], where: Where, *, distinct: bool) -> pd.DataFrame:
         """Rows in the order of the key, so that no result depends on the order in which files landed."""
-        condition, values = _condition(where)
+        condition, values = condition_of(where)
         order = ", ".join(map(identifier, source.key)) if isinstance(source, Table) and not distinct else ""
         select = f"SELECT {'DISTINCT' if distinct else ''} {', '.join(map(identifier, columns))} FROM {source.name}"
         result = self._connection.sql(f"{select} WHERE {condition} ORDER BY {order or 'ALL'}", params=values)
@@ -79,54 +79,44 @@ class Database:
 
     def read_matrix(self, table: Table, column: str, where: Where) -> np.ndarray:
         """An array column as a matrix whose rows are in the order of the key. The arrays must be equally long."""
-        condition, values = _condition(where)
-        order = ", ".join(map(identifier, table.key))
-        ids = self._connection.execute(f"SELECT rowid FROM {table.name} WHERE {condition} ORDER BY {order}", values)
-        wanted = pd.Index(ids.fetchnumpy()["rowid"])
-        dtype = arrow_type(next(c for c in table.columns if c.name == column)).to_pandas_dtype()
-        matrix = np.empty((0, 0), dtype)
-        query = f"SELECT rowid, {identifier(column)} FROM {table.name} WHERE {condition}"
-        for batch in self._connection.sql(query, params=values).to_arrow_reader(2048):
-            block = as_matrix(batch[1])
-            if not len(matrix):
-                matrix = np.empty((len(wanted), block.shape[1]), dtype)
-            matrix[wanted.get_indexer(batch[0].to_numpy())] = block
-        return matrix
+        return read_matrix(self._connection, table, column, where)
 
     def digest(self, source: Table | View, columns: Sequence[str], where: Where, *, distinct: bool) -> str:
         """A digest of what `read` would return."""
-        condition, values = _condition(where)
+        condition, values = condition_of(where)
         arrays = {column.name for column in source.columns if column.is_array}
         ordering = source.key if isinstance(source, Table) and not distinct else ()
         names = ", ".join(identifier(f"{c}_crc" if c in arrays else c) for c in dict.fromkeys([*ordering, *columns]))
-        rows = f"SELECT {'DISTINCT' if distinct else ''} {names} FROM {source.name} WHERE {condition}"
+        rows = f"SELECT {'DISTINCT' if distinct else ''} {names} FROM {_name(source)} WHERE {condition}"
         [(count, total)] = self.query(f"SELECT count(*), sum(hash(hash({names}))) FROM ({rows})", values)
         return f"{count}:{total}"
 
     def count(self, table: Table, where: Where) -> int:
-        condition, values = _condition(where)
-        return self.query(f"SELECT count(*) FROM {table.name} WHERE {condition}", values)[0][0]
+        condition, values = condition_of(where)
+        return self.query(f"SELECT count(*) FROM {stored_name(table)} WHERE {condition}", values)[0][0]
 
     def head(self, table: Table, where: Where, limit: int) -> list[tuple[Any, ...]]:
         """The first rows, without their arrays."""
-        condition, values = _condition(where)
+        condition, values = condition_of(where)
         names = ", ".join(identifier(column.name) for column in table.columns if not column.is_array)
-        return self.query(f"SELECT {names} FROM {table.name} WHERE {condition} LIMIT {limit}", values)
+        return self.query(f"SELECT {names} FROM {stored_name(table)} WHERE {condition} LIMIT {limit}", values)
 
     def query(self, sql: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql, values).fetchall()
 
     def delete(self, table: Table, where: Where, *, except_files: Sequence[str] = ()) -> None:
-        condition, values = _condition(where)
+        condition, values = condition_of(where)
         if except_files:
             condition, values = f"{condition} AND NOT list_contains(?, file)", [*values, list(except_files)]
-        self._connection.execute(f"DELETE FROM {table.name} WHERE {condition}", values)
+        self._connection.execute(f"DELETE FROM {stored_name(table)} WHERE {condition}", values)
 
     def insert(self, table: Table, rows: pd.DataFrame) -> None:
         if len(rows):
-            batch_rows = 2048 if any(column.is_array for column in table.columns) else 122_880
-            self._connection.register("incoming", validated(table, rows).to_reader(batch_rows))
-            self._connection.execute(f"INSERT INTO {table.name} BY NAME FROM incoming")
+            checked = validated(table, rows)
+            has_arrays = any(column.is_array for column in table.columns)
+            batches = packed_batches(table, checked) if has_arrays else checked.to_reader(122_880)
+            self._connection.register("incoming", batches)
+            self._connection.execute(f"INSERT INTO {stored_name(table)} BY NAME FROM incoming")
             self._connection.unregister("incoming")
 
     def _compact(self) -> None:
@@ -147,11 +137,5 @@ class Database:
             ) from error
 
 
-def _condition(where: Where) -> tuple[str, list[Any]]:
-    tests = (
-        f"list_contains(?, {identifier(name)})" if isinstance(value, list) else f"{identifier(name)} = ?"
-        for name, value in where.items()
-        if value is not None
-    )
-    nulls = (f"{identifier(name)} IS NULL" for name, value in where.items() if value is None)
-    return " AND ".join(["true", *tests, *nulls]), [value for value in where.values() if value is not None]
+def _name(source: Table | View) -> str:
+    return stored_name(source) if isinstance(source, Table) else source.name

@@ -20,6 +20,11 @@ class Column:
     def is_array(self) -> bool:
         return bool(self.element)
 
+    @property
+    def codes(self) -> str:
+        """The name of the column in which an array of bytes is packed."""
+        return f"{self.name}_codes"
+
 
 def text(name: str, comment: str, *, nullable: bool = False, values: tuple[str, ...] = ()) -> Column:
     return Column(name, "VARCHAR", comment, nullable, values)
@@ -40,7 +45,7 @@ def flag(name: str, comment: str, *, nullable: bool = False) -> Column:
 def array(name: str, element: str, comment: str) -> Column:
     """One row of a matrix. `element` is UTINYINT, USMALLINT, UINTEGER, UBIGINT, BIGINT, FLOAT or DOUBLE.
 
-    Bytes are stored as a BLOB, which DuckDB writes five times as fast as a list of them, and no larger.
+    Bytes are stored as a BLOB, which DuckDB writes five times as fast as a list of them. See `packing`.
     """
     return Column(name, "BLOB" if element == "UTINYINT" else f"{element}[]", comment, element=element)
 
@@ -55,10 +60,16 @@ class Table:
     columns: tuple[Column, ...]
 
     @property
-    def stored_columns(self) -> tuple[Column, ...]:
+    def shown_columns(self) -> tuple[Column, ...]:
         """An array has a checksum beside it, so that a change is seen without reading the matrix."""
         checksums = (integer(f"{c.name}_crc", f"CRC-32 of `{c.name}`.") for c in self.columns if c.is_array)
         return (*self.columns, *checksums)
+
+    @property
+    def stored_columns(self) -> tuple[Column, ...]:
+        about = "If not NULL, two bits for each byte of `{0}`, and `{0}` holds just the rare ones. `main` unpacks it."
+        codes = (Column(c.codes, "BLOB", about.format(c.name), True) for c in self.columns if c.type == "BLOB")
+        return (*self.shown_columns, *codes)
 
 
 @dataclass(frozen=True)

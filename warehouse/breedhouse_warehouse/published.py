@@ -5,13 +5,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse.connect import Connection, connect
+from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.schema import stored_format
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Published:
@@ -29,6 +33,12 @@ class Published:
             return [column[0] for column in result.description or []], result.fetchall()
         except duckdb.Error as error:
             raise BreedhouseError(str(error)) from error
+
+    def matrix(self, table: Table, column: str, **where: Any) -> "np.ndarray":
+        """An array column, its rows in the order of the key. The warehouse must have today's format."""
+        from breedhouse_warehouse.matrices import read_matrix  # Late: a query needs no pandas.
+
+        return read_matrix(self._connection, table, column, where)
 
     def records(self, sql: str, *values: Any) -> list[dict[str, Any]]:
         names, rows = self.query(sql, *values)

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from breedhouse.errors import BreedhouseError
 
-KEPT = 2
 RETRY_SECONDS = 30.0
 
 
@@ -22,7 +21,7 @@ class HeldOpenError(BreedhouseError):
 
 def publish(database: Path, snapshots: Path, published: Path) -> None:
     snapshots.mkdir(parents=True, exist_ok=True)
-    _prune(snapshots, published, keep=KEPT - 1)
+    _prune(snapshots, published)
     snapshot = snapshots / f"{time.time_ns():020d}" / published.name
     snapshot.parent.mkdir()
     try:
@@ -38,6 +37,7 @@ def publish(database: Path, snapshots: Path, published: Path) -> None:
     except OSError:  # Windows without developer mode, FAT and some network drives have no symbolic links.
         snapshot.replace(staged)
     _swap(staged, published, RETRY_SECONDS)
+    _prune(snapshots, published)
 
 
 def is_waiting(snapshots: Path) -> bool:
@@ -68,9 +68,10 @@ def _swap(staged: Path, published: Path, seconds: float) -> None:
             time.sleep(0.5)
 
 
-def _prune(snapshots: Path, published: Path, *, keep: int) -> None:
+def _prune(snapshots: Path, published: Path) -> None:
+    """Leave only the published copy. A session that has another open reads on: the system keeps its data for it."""
     (snapshots / "next").unlink(missing_ok=True)
-    current = published.resolve().parent
-    for folder in sorted(snapshots.iterdir(), key=lambda f: (f.resolve() == current, f.name), reverse=True)[keep:]:
-        with suppress(OSError):  # Still open on Windows: the next publication tries again.
-            shutil.rmtree(folder)
+    for folder in snapshots.iterdir():
+        if folder.resolve() != published.resolve().parent:
+            with suppress(OSError):  # Still open on Windows: the next publication tries again.
+                shutil.rmtree(folder)

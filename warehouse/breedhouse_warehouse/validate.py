@@ -95,16 +95,3 @@ def _checksums(lists: pa.Array) -> pa.Array:
 def _as_blobs(lists: pa.Array) -> pa.Array:
     flat = pa.py_buffer(lists.values.to_numpy(zero_copy_only=False))
     return pa.Array.from_buffers(pa.large_binary(), len(lists), [None, pa.py_buffer(lists.offsets.to_numpy()), flat])
-
-
-def as_matrix(rows: pa.Array) -> np.ndarray:
-    """Stored arrays of one length as a matrix."""
-    if pa.types.is_binary(rows.type) or pa.types.is_large_binary(rows.type):
-        rows = rows.cast(pa.large_binary())
-        offsets = np.frombuffer(rows.buffers()[1], np.int64)[rows.offset : rows.offset + len(rows) + 1]
-        flat, lengths = np.frombuffer(rows.buffers()[2], np.uint8)[offsets[0] : offsets[-1]], np.diff(offsets)
-    else:
-        flat, lengths = rows.flatten().to_numpy(zero_copy_only=False), rows.value_lengths().to_numpy()
-    if np.ptp(lengths):
-        raise SchemaError("the arrays that were asked for as one matrix have several lengths")
-    return flat.reshape(len(rows), lengths[0])
