@@ -19,10 +19,11 @@ from breedhouse.diversity.tree import neighbour_joining
 from breedhouse.diversity.usable import MIN_CLONES, sample_of, usable_markers
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.options import QcOptions
+from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL
 from breedhouse_assets.framework.step import Rows
-from breedhouse_assets.panels import IMPUTED_TABLES, PANEL_TABLES, imputed_panel, observed_panel
+from breedhouse_assets.panels import IMPUTED_TABLES, PANEL_TABLES, imputed_panel, observed_panel, panel_ploidy
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
@@ -85,6 +86,7 @@ def find_clusters(work: Work) -> Rows:
 )
 def fit_ancestry(work: Work) -> Rows:
     """Fits the admixture model for every K, and then again within each group if the settings ask for it."""
+    require_diploid(panel_ploidy(work, work.key), "The admixture model")
     general, options = work.options(DiversityOptions), work.options(AncestryOptions)
     panel = usable_markers(observed_panel(work, work.key), general, common=True, min_clones=MIN_CLONES)
     pruned = work.read(t.PRUNED_MARKERS, "position", panel=work.key)["position"]

@@ -15,7 +15,7 @@ from breedhouse.formats.plink import COMPANIONS, check_companion
 from breedhouse.genotypes.impute import Imputer, fill_by_mean, impute
 from breedhouse.genotypes.joint import join_panels, pool
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
-from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, is_common
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, is_common, stored_ploidy
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.genotypes.qc import quality_control
@@ -30,7 +30,6 @@ from breedhouse_assets.panels import (
     imputed_panel,
     institute_panels,
     observed_panel,
-    stored_ploidy,
 )
 from breedhouse_resources.beagle import beagle_imputer
 from breedhouse_resources.engine.work import Work
@@ -57,7 +56,7 @@ def call_rows(genotypes: Genotypes, samples: Table, markers: Table) -> dict[Tabl
 def read_genotype_files(work: Work) -> Rows:
     """Reads an institute's genotype files, and keeps every call as observed."""
     keep_filtered = work.options(QcOptions, "keep_filtered").keep_filtered
-    encoding = work.options_for(InstituteOptions, work.key, "encoding").encoding
+    own = work.options_for(InstituteOptions, work.key, "encoding", "ploidy")
 
     def read(landed: Landed) -> Reading | Ignored:
         if landed.path.suffix in SIDE_FILES:
@@ -65,7 +64,9 @@ def read_genotype_files(work: Work) -> Rows:
         if landed.path.suffix in COMPANIONS:
             check_companion(landed.path)
             return Reading({}, 0)
-        genotypes, doubts = read_genotypes(landed.path, keep_filtered=keep_filtered, encoding=encoding)
+        genotypes, doubts = read_genotypes(
+            landed.path, keep_filtered=keep_filtered, encoding=own.encoding, ploidy=own.ploidy
+        )
         return Reading(call_rows(genotypes, t.FILE_SAMPLES, t.FILE_MARKERS), genotypes.n_markers, doubts)
 
     listed = work.read(LANDED_FILES, "file", "sha256", kind="genotypes", **work.part).set_index("file")["sha256"]
@@ -80,7 +81,7 @@ def read_genotype_files(work: Work) -> Rows:
         t.GENOTYPE_FILES,
         tables,
         read,
-        depends_on=lambda landed: (plink_set(landed), keep_filtered, encoding),
+        depends_on=lambda landed: (plink_set(landed), keep_filtered, own.encoding, own.ploidy),
     )
 
 
@@ -97,7 +98,9 @@ def list_panels(work: Work) -> Rows:
     *(t.MARKERS, t.PANEL_CLONES, t.OBSERVED_CALLS, t.QC_STEPS, t.JOINT_MARKERS),
     reads=[CLONE_NAMES, *(table for pair in CALL_SOURCES for table in pair)],
     per=PER_PANEL,
-    checks={"sources_agree": "Files and institutes that are merged agree on alleles and on repeated samples."},
+    checks={
+        "sources_agree": "Files and institutes that are merged agree on ploidy, on alleles and on repeated samples."
+    },
 )
 def build_panel(work: Work) -> Rows:
     """Merges an institute's files, or the institutes into `joint`, with alleles reconciled; then quality control."""
@@ -137,6 +140,9 @@ def impute_panel(work: Work) -> Rows:
         options = work.options(ImputationOptions)
         observed = observed_panel(work, work.key)
         observed = observed.take(markers=observed.markers["left_out"].isna().to_numpy())
+        if options.method == "beagle" and observed.ploidy != 2:
+            work.skip(f"{work.key}, Beagle", "Beagle imputes only diploids, so LD-kNN has filled the gaps.")
+            options = options.model_copy(update={"method": "ld_knn"})
         with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
             filled, accuracy = impute(observed, _imputer(work, options, Path(scratch)), n_masked=options.masked_calls)
         summary = [{"method": options.method, **asdict(accuracy)}]

@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import QcOptions
+from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse.genotypes.sample_names import propose_pattern
 from breedhouse.identity.clones import compare_namesakes, list_clones
 from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, names_in_germplasm, passport_and_pedigree
@@ -22,7 +23,7 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import per_institute
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Landed, Reading, read_landed
-from breedhouse_assets.panels import CALL_SOURCES, PANEL_TABLES, institute_panels, observed_panel
+from breedhouse_assets.panels import CALL_SOURCES, PANEL_TABLES, institute_panels, observed_panel, panel_ploidy
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES, PANELS
@@ -156,8 +157,10 @@ def check_parents(work: Work) -> Rows:
         for name in (
             sorted(work.distinct(PANELS, "panel")["panel"], key=lambda name: name == JOINT) if len(pedigree) else ()
         ):
-            panel = observed_panel(work, name)
-            yield name, panel.take(markers=panel.markers["left_out"].isna().to_numpy())
+            with work.skipping(f"{name}, recorded parents"):
+                require_diploid(panel_ploidy(work, name), "The test by opposing homozygotes")
+                panel = observed_panel(work, name)
+                yield name, panel.take(markers=panel.markers["left_out"].isna().to_numpy())
 
     duplicate_ibs = work.options(QcOptions, "duplicate_ibs").duplicate_ibs
     checks = check_pedigree(pedigree, panels(), options=work.options(PedigreeOptions), duplicate_ibs=duplicate_ibs)

@@ -1,9 +1,8 @@
 """Reads stored panels back as matrices."""
 
 import numpy as np
-import pandas as pd
 
-from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, stored_ploidy
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import all_tables
@@ -28,11 +27,6 @@ IMPUTED_TABLES = (PANELS, PANEL_CLONES, MARKERS, IMPUTED_CALLS)
 
 def institute_panels(work: Work) -> list[str]:
     return [name for name in work.distinct(PANELS, "panel")["panel"] if name != JOINT]
-
-
-def stored_ploidy(rows: pd.DataFrame) -> int:
-    """Of some rows of one file's samples or one panel's clones."""
-    return int(max(rows["ploidy"].dropna(), default=2))
 
 
 def panel_ploidy(work: Work, panel: str) -> int:

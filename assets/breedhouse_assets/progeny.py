@@ -11,8 +11,10 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.genotypes import recognise_genotypes
 from breedhouse.formats.vcf_phase import read_phase
+from breedhouse.genotypes.impute import mean_calls
 from breedhouse.genotypes.match import Match, match_markers
-from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, Genotypes, hard_calls
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, hard_calls
+from breedhouse.genotypes.ploidy import ploidy_name, require_diploid
 from breedhouse.progeny.cohort import MIN_COHORT, add_file_phase, cohort_of, phase_from_parents, with_file_phase
 from breedhouse.progeny.options import PhasingOptions
 from breedhouse.progeny.packing import unpack_phase
@@ -41,7 +43,7 @@ from breedhouse_warehouse.tables.maps import GENETIC_MAP
 from breedhouse_warehouse.tables.progeny import FILE_PHASE, MARKER_PLACES, PARENT_PHASE, PHASE_FILES
 from breedhouse_warehouse.validate import matrix_column
 
-__all__ = ["PARENT_PHASE", "PARENT_TABLES", "phased_parents"]
+__all__ = ["PARENT_PHASE", "PARENT_TABLES", "phased_clones", "phased_parents", "places_of"]
 
 MAP_SOURCES = [table for table in all_tables().values() if table.columns == GENETIC_MAP.columns]
 PARENT_TABLES = (*IMPUTED_TABLES, MARKER_PLACES, FILE_PHASE, FILE_SAMPLES, FILE_MARKERS, CLONE_NAMES, PEDIGREE_CHECKS)
@@ -50,15 +52,18 @@ _LAST_PHASED: dict[str, tuple[list[str | bytes | None], np.ndarray]] = {}
 """By institute, the phaser's inputs and its result. Every training set asks for the same, unless the panel is large."""
 
 
-@table_asset(PHASE_FILES, FILE_PHASE, reads=[GENOTYPE_FILES], per=per_institute("genotypes"), checks=FILE_CHECKS)
+@table_asset(
+    PHASE_FILES, FILE_PHASE, reads=[GENOTYPE_FILES, FILE_SAMPLES], per=per_institute("genotypes"), checks=FILE_CHECKS
+)
 def read_file_phase(work: Work) -> Rows:
     """Keeps the phase of an institute's VCF files. Only the crosses need it, so the GEBVs do not wait for it."""
     loaded = work.read(GENOTYPE_FILES, "file", "rows_read", status="loaded", **work.part)
-    with_calls = set(loaded.loc[loaded["rows_read"] > 0, "file"])
+    ploidies = work.distinct(FILE_SAMPLES, "file", "ploidy", **work.part).dropna()
+    with_calls = set(loaded.loc[loaded["rows_read"] > 0, "file"]) - set(ploidies.loc[ploidies["ploidy"] > 2, "file"])
 
     def read(landed: Landed) -> Reading | Ignored:
         if landed.file not in with_calls or recognise_genotypes(landed.path)[0] != "VCF":
-            return Ignored("It is not a VCF that has been loaded.")
+            return Ignored("It is not a diploid VCF that has been loaded.")
         rows, packed, doubts = read_phase(landed.path)
         if not len(rows):
             return Reading({}, 0, doubts) if doubts else Ignored("It has no phased heterozygous call.")
@@ -99,22 +104,28 @@ def phased_parents(
     """Some clones at the markers of an imputed `panel`, and rows of `parent_phase`. `name` is by default `work.key`.
 
     Each is phased in its own institute's panel, which has its relatives and all of its markers. Where a clone lacks a
-    marker, it has the panel's mean and does not segregate.
+    marker, it has the panel's mean and does not segregate. Polyploids are not phased.
     """
     name = name or work.key
     wanted = pd.Index(clones)
-    calls = np.repeat(np.rint(panel.frequencies() * FULL).astype(np.uint8)[:, None], len(wanted), axis=1)
+    calls = np.repeat(mean_calls(panel)[:, None], len(wanted), axis=1)
     phase = np.zeros(calls.shape, np.int8)
     known = np.zeros(calls.shape, np.int8)
     homes = np.full(len(wanted), None)
     for institute, home, match, served in _home_panels(work, name, panel, wanted):
-        own, own_phase, own_known = _phased(work, institute, home, served)
-        cells = np.ix_(match.in_a, wanted.get_indexer(own.index))
-        calls[cells] = match.oriented(own)
-        phase[cells] = _oriented(own_phase, match)
-        known[cells] = own_known[match.in_b]
+        cells = np.ix_(match.in_a, wanted.get_indexer(served))
+        calls[cells] = match.oriented(home.take(clones=home.index.get_indexer(served)))
         homes[cells[1].ravel()] = institute
-    parents = Parents(wanted.to_numpy(object), _places(work, name, panel), calls, phase, pd.notna(homes))
+        if panel.ploidy == 2:
+            _, own_phase, own_known = phased_clones(work, institute, home, served, places_of(work, institute, home))
+            phase[cells] = _oriented(own_phase, match)
+            known[cells] = own_known[match.in_b]
+    parents = Parents(
+        wanted.to_numpy(object), places_of(work, name, panel), calls, phase, pd.notna(homes), panel.ploidy
+    )
+    if panel.ploidy != 2:
+        _note_polyploid_crosses(work, name, panel.ploidy)
+        return parents, pd.DataFrame()
     rows = {
         "clone": wanted,
         "panel": homes,
@@ -124,6 +135,14 @@ def phased_parents(
         "method": work.options(PhasingOptions, "method").method,
     }
     return parents, pd.DataFrame(rows)[parents.has_dna]
+
+
+def _note_polyploid_crosses(work: Work, name: str, ploidy: int) -> None:
+    with work.skipping(f"{name}, spread of crosses"):
+        require_diploid(ploidy, "The spread of a family, which needs its parents' phase,")
+    if ploidy % 2:
+        cause = f"The candidates are {ploidy_name(ploidy)}, so their gametes are unbalanced and many may set no seed"
+        work.skip(f"{name}, crosses", f"{cause}. The means take each parent to give half of its chromosomes.")
 
 
 def _home_panels(
@@ -151,12 +170,13 @@ def _home_panels(
         yield institute, *homes[institute], pd.Index(own["clone"])
 
 
-def _phased(work: Work, institute: str, home: Genotypes, clones: pd.Index) -> tuple[Genotypes, np.ndarray, np.ndarray]:
-    """Some clones of an institute's panel, their phase, and the part of it that was known."""
+def phased_clones(
+    work: Work, institute: str, home: Genotypes, clones: pd.Index, places: pd.DataFrame, *, with_relatives: bool = True
+) -> tuple[Genotypes, np.ndarray, np.ndarray]:
+    """Some clones of an institute's diploid panel, their phase, and the part of it that was known."""
     parentage = work.read(PEDIGREE_CHECKS, "clone", "role", "parent", status="confirmed")
-    columns = cohort_of(home, list(clones), parentage)
+    columns = cohort_of(home, list(clones), parentage) if with_relatives else home.index.get_indexer(clones)
     cohort = home.take(clones=columns)
-    places = _places(work, institute, home)
     chromosomes = home.markers["chrom"].factorize(use_na_sentinel=False)[0]
     from_files = _phase_from_files(work, institute, cohort, chromosomes)
     from_files[~on_main_chromosome(places, chromosomes)] = 0
@@ -207,6 +227,6 @@ def _oriented(phase: np.ndarray, match: Match) -> np.ndarray:
     return np.where(match.flipped[:, None], -phase[match.in_b], phase[match.in_b])
 
 
-def _places(work: Work, name: str, panel: Genotypes) -> pd.DataFrame:
+def places_of(work: Work, name: str, panel: Genotypes) -> pd.DataFrame:
     places = work.read(MARKER_PLACES, "marker", "file", "linkage_group", "cm", "placed_by", panel=name)
     return panel.markers[["marker"]].merge(places, how="left")

@@ -56,18 +56,25 @@ class Calls:
         if self._has_pairs and self._has_bare_numbers:
             cause = "some calls are pairs of alleles and others single numbers, which may be alleles or dosages"
             raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")
-        if all(dosage == "." for _, dosage in self._spellings):
+        spellings = self._with_whole_homozygotes()
+        if all(dosage == "." for _, dosage in spellings):
             keys = b"GT"
-            cells = [genotype for genotype, _ in self._spellings]
+            cells = [genotype for genotype, _ in spellings]
         elif self._has_pairs:
             keys = b"GT:DS"
-            cells = [":".join(spelling) for spelling in self._spellings]
+            cells = [":".join(spelling) for spelling in spellings]
         else:
             keys = b"DS"
-            cells = [dosage for _, dosage in self._spellings]
+            cells = [dosage for _, dosage in spellings]
         encoded = np.array([cell.encode() for cell in cells], object)
         for codes in self.codes:
             yield b"\t".join([keys, *encoded[codes]])
+
+    def _with_whole_homozygotes(self) -> list[tuple[str, str]]:
+        """A server may write a homozygote as one allele. It has as many as the set's other calls, or else two."""
+        called = (re.split("[/|]", genotype) for genotype, _ in self._spellings if "." not in genotype)
+        ploidy = max([2, *map(len, called)])
+        return [("/".join([gt] * ploidy) if re.fullmatch(r"[0-9.]+", gt) else gt, ds) for gt, ds in self._spellings]
 
     def _code(self, spelling: tuple[str, str]) -> int:
         if spelling not in self._code_of:
@@ -87,8 +94,6 @@ class Calls:
             return "./.", f"{float(genotype):.2f}"
         separators = "|".join(map(re.escape, [notation.sep_phased, notation.sep_unphased, ","]))
         indices = [self._index(allele, variant, notation) for allele in re.split(separators, genotype)]
-        if len(indices) == 1:
-            indices *= 2
         self._has_pairs |= set(indices) != {"."}
         is_phased = notation.sep_phased in genotype and notation.sep_unphased not in genotype
         return ("|" if is_phased else "/").join(indices), dosage

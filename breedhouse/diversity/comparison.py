@@ -28,7 +28,7 @@ class Differentiation:
 class Comparison:
     def __init__(self, genotypes: Genotypes, general: DiversityOptions, options: GroupOptions) -> None:
         self.genotypes, self._general, self._options = genotypes, general, options
-        self.planes = marker_planes(genotypes.calls)
+        self.planes = marker_planes(genotypes.calls, genotypes.ploidy)
         self.everyone = np.ones(genotypes.n_clones, bool)
         self.whole = count_group(self.planes, self.everyone)
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.counts import count_group
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, TWO, clone_planes, count, marker_planes
+from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, ONLY_COUNTED, clone_planes, count, marker_planes
 from breedhouse.genotypes.matrix import Genotypes
 
 
@@ -16,16 +15,16 @@ def core_collection(genotypes: Genotypes, size: int | None = None) -> pd.DataFra
     """
     n = genotypes.n_clones
     size = min(n, size or int(np.clip(n // 10, 10, 300)))
-    counts = count_group(marker_planes(genotypes.calls), np.ones(n, bool))
-    varies = np.flatnonzero(counts.minor > 0)
+    at_least = count(marker_planes(genotypes.calls, genotypes.ploidy))
+    carriers = np.stack([at_least[:, AT_LEAST_ONE], at_least[:, CALLED] - at_least[:, ONLY_COUNTED]])
+    varies = np.flatnonzero(carriers.all(axis=0))
+    carriers = carriers[:, varies]
     if not len(varies):
         raise NotEnoughDataError("No marker varies.")
-    planes = clone_planes(genotypes.calls, varies)
-    chosen, gains = _cover(np.hstack([planes[:, AT_LEAST_ONE], planes[:, CALLED] & ~planes[:, TWO]]), size)
+    planes = clone_planes(genotypes.calls, genotypes.ploidy, varies)
+    chosen, gains = _cover(np.hstack([planes[:, AT_LEAST_ONE], planes[:, CALLED] & ~planes[:, ONLY_COUNTED]]), size)
     chosen = _spread(planes, chosen, size)
     gains += [0] * (size - len(gains))
-    alleles = np.stack([counts.alt, 2 * counts.n - counts.alt])[:, varies]
-    carriers = (alleles + counts.heterozygotes[varies]) // 2
     return pd.DataFrame(
         {
             "rank": np.arange(1, size + 1),

@@ -1,6 +1,7 @@
 """Counts of genotypes at each marker, from which the statistics of diversity follow."""
 
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 
@@ -16,20 +17,27 @@ class Counts:
     n: np.ndarray
     """Clones with a call."""
     heterozygotes: np.ndarray
+    """A polyploid counts in part: by the chance that two of its copies differ."""
     alt: np.ndarray
     """Copies of the counted allele."""
+    ploidy: int = 2
+
+    @property
+    def copies(self) -> np.ndarray:
+        """Of either allele."""
+        return self.ploidy * self.n
 
     @property
     def p(self) -> np.ndarray:
-        return ratio(self.alt, 2 * self.n)
+        return ratio(self.alt, self.copies)
 
     @property
     def minor(self) -> np.ndarray:
-        return np.minimum(self.alt, 2 * self.n - self.alt)
+        return np.minimum(self.alt, self.copies - self.alt)
 
     @property
     def maf(self) -> np.ndarray:
-        return ratio(self.minor, 2 * self.n)
+        return ratio(self.minor, self.copies)
 
     @property
     def het_observed(self) -> np.ndarray:
@@ -42,7 +50,7 @@ class Counts:
     @property
     def pi(self) -> np.ndarray:
         """The chance that two alleles drawn without replacement differ."""
-        return self.het_expected * 2 * self.n / (2 * self.n - 1)
+        return self.het_expected * self.copies / (self.copies - 1)
 
     def is_common(self, min_maf: float) -> np.ndarray:
         return is_common(self.maf, min_maf)
@@ -51,5 +59,8 @@ class Counts:
 def count_group(planes: np.ndarray, members: np.ndarray) -> Counts:
     """From `marker_planes`, for the clones that a mask picks."""
     mask = pack(members)
-    n, at_least_one, two = np.concatenate([count(planes[rows] & mask) for rows in spans(len(planes), 1024)]).T
-    return Counts(n.copy(), at_least_one - two, at_least_one + two)
+    ploidy = planes.shape[1] - 1
+    n, *at_least = np.concatenate([count(planes[rows] & mask) for rows in spans(len(planes), 1024)]).T
+    # Of a clone's pairs of copies, x(k − x) differ. That grows by k + 1 − 2x from the dosage x − 1 to x.
+    differing = sum((ploidy + 1 - 2 * dosage) * clones for dosage, clones in enumerate(at_least, 1))
+    return Counts(n.copy(), differing / comb(ploidy, 2), np.sum(at_least, axis=0), ploidy)

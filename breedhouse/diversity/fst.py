@@ -18,18 +18,20 @@ PAIR_COLUMNS = ["group_a", "group_b", "fst", "ci_low", "ci_high", "n_markers", "
 def weir_cockerham(groups: Sequence[Counts]) -> tuple[np.ndarray, np.ndarray]:
     """Per marker, the variance between groups (a) and in all (a + b + c), from the groups that have calls there.
 
-    Both are 0 where a marker says nothing: it does not vary, or is called in one group only.
+    Both are 0 where a marker says nothing: it does not vary, or is called in one group only. At ploidy k it is the
+    same analysis of variance with k copies to a clone (Ronfort et al. 1998).
     """
+    k = groups[0].ploidy
     r, total = sum(g.n > 0 for g in groups), sum(g.n for g in groups)
     alt = sum(g.alt for g in groups)
-    informative = (r > 1) & (total > r) & (alt > 0) & (alt < 2 * total)
+    informative = (r > 1) & (total > r) & (alt > 0) & (alt < k * total)
     with np.errstate(divide="ignore", invalid="ignore"):
-        n, p, h = np.divide(total, r), np.divide(alt, 2 * total), np.divide(sum(g.heterozygotes for g in groups), total)
+        n, p, h = np.divide(total, r), np.divide(alt, k * total), np.divide(sum(g.heterozygotes for g in groups), total)
         n_c = (total - sum(g.n**2 for g in groups) / total) / (r - 1)
-        s2 = sum((g.alt / 2 - g.n * p) ** 2 / np.maximum(g.n, 1) for g in groups) / ((r - 1) * n)
+        s2 = sum((g.alt / k - g.n * p) ** 2 / np.maximum(g.n, 1) for g in groups) / ((r - 1) * n)
         within = p * (1 - p) - (r - 1) / r * s2
-        a = n / n_c * (s2 - (within - h / 4) / (n - 1))
-        b = n / (n - 1) * (within - (2 * n - 1) / (4 * n) * h)
+        a = n / n_c * (s2 - (within - h * (k - 1) / (2 * k)) / (n - 1))
+        b = n / (n - 1) * (within - (k * n - 1) / (2 * k * n) * h)
         return np.where(informative, a, 0), np.where(informative, a + b + h / 2, 0)
 
 

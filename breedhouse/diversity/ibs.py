@@ -15,7 +15,8 @@ def likely_duplicates(genotypes: Genotypes, *, min_ibs: float = 0.95) -> pd.Data
     """The pairs (clone_a, clone_b, ibs, n_markers) at or above `min_ibs`. No clones × clones matrix is formed."""
     from breedhouse.genotypes.bits_kernel import compare_clone  # Late: it loads the compiler.
 
-    planes = clone_planes(genotypes.calls, np.random.default_rng(0).permutation(genotypes.n_markers))
+    order = np.random.default_rng(0).permutation(genotypes.n_markers)
+    planes = clone_planes(genotypes.calls, genotypes.ploidy, order)
     limit = 1 - min_ibs + 1e-12
 
     def later_copies(clone: int) -> np.ndarray:
@@ -40,7 +41,7 @@ def ibs_distances(genotypes: Genotypes) -> np.ndarray:
     """The matrix of 1 − IBS. A pair without a marker in common gets the mean of the other pairs."""
     from breedhouse.genotypes.bits_kernel import compare_clone
 
-    planes, n = clone_planes(genotypes.calls), genotypes.n_clones
+    planes, n = clone_planes(genotypes.calls, genotypes.ploidy), genotypes.n_clones
     distances = np.zeros((n, n))
     for clone in range(n):
         distances[clone, clone + 1 :] = compare_clone(planes, clone, clone + 1, 1.0)[0]

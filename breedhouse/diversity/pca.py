@@ -33,7 +33,7 @@ class Pca:
 
     def kinship_scores(self, n_axes: int = 10) -> tuple[np.ndarray, np.ndarray]:
         """Scores and all variance shares of a PCA of G's rows. G has the same axes, with the eigenvalues squared."""
-        scale = np.sum(self.centre * (1 - self.centre / 2), dtype=float)
+        scale = np.sum(self.centre * (1 - self.centre / self.genotypes.ploidy), dtype=float)
         return self.combine(np.diag(self.values[:n_axes] / scale)), self.values**2 / np.sum(self.values**2)
 
     def combine(self, weights: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ class Pca:
         combined = np.zeros((self.genotypes.n_clones, weights.shape[1]))
         if len(self.sample) < self.genotypes.n_clones:
             through = (vectors / values @ weights).astype(np.float32)
-            for block in centred_blocks(self.genotypes.calls, self.centre):
+            for block in centred_blocks(self.genotypes.calls, self.centre, self.genotypes.unit):
                 combined += block.T @ (block[:, self.sample] @ through)
         combined[self.sample] = vectors @ weights
         return combined
@@ -52,9 +52,9 @@ def principal_components(genotypes: Genotypes, sample: np.ndarray | None = None)
     """Fitted on the clones at the positions `sample`, or on all."""
     sample = np.arange(genotypes.n_clones) if sample is None else sample
     fitted = genotypes.take(clones=sample)
-    centre = np.nan_to_num(2 * fitted.frequencies()).astype(np.float32)
+    centre = np.nan_to_num(fitted.ploidy * fitted.frequencies()).astype(np.float32)
     products = np.zeros((len(sample), len(sample)))
-    for block in centred_blocks(fitted.calls, centre):
+    for block in centred_blocks(fitted.calls, centre, fitted.unit):
         products += block.T @ block
     values, vectors = np.linalg.eigh(products)
     real = np.flatnonzero(values > max(values[-1], 1) * 1e-6)[::-1]
@@ -65,7 +65,7 @@ def principal_components(genotypes: Genotypes, sample: np.ndarray | None = None)
     return Pca(genotypes, sample, centre, values[real], vectors)
 
 
-def centred_blocks(calls: np.ndarray, centre: np.ndarray) -> Iterator[np.ndarray]:
+def centred_blocks(calls: np.ndarray, centre: np.ndarray, unit: int = 100) -> Iterator[np.ndarray]:
     """Dosages less each marker's `centre`, 0 in the gaps, a few markers at a time."""
     for rows in row_blocks(calls, 1 << 23):
-        yield (calls[rows] * np.float32(2 / FULL) - centre[rows, None]) * (calls[rows] <= FULL)
+        yield (calls[rows] * np.float32(1 / unit) - centre[rows, None]) * (calls[rows] <= FULL)

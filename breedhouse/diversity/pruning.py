@@ -22,7 +22,7 @@ def ld_prune(genotypes: Genotypes, options: ClusterOptions) -> Genotypes:
     along = pos + chrom * (np.ptp(pos) + reach + 1)
     earliest = np.searchsorted(along, along - reach)
     everyone = pack(np.ones(genotypes.n_clones, bool))
-    planes = marker_planes(genotypes.calls)
+    planes = marker_planes(genotypes.calls, genotypes.ploidy)
     return genotypes.take(
         markers=prune(planes, everyone, earliest, options.prune_markers, options.prune_r**2, MIN_CLONES)
     )

@@ -1,6 +1,7 @@
 """Diversity per marker, clone and group, the frequency spectrum, and tests between groups."""
 
 from collections.abc import Mapping
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,17 @@ def marker_diversity(genotypes: Genotypes, counts: Counts) -> pd.DataFrame:
 
 def clone_diversity(genotypes: Genotypes, counts: Counts) -> pd.DataFrame:
     """Inbreeding is 1 − observed / expected heterozygosity over the clone's own calls, as in `vcftools --het`."""
+    ploidy = genotypes.ploidy
+    unit = genotypes.unit
     called, heterozygous, expected = np.zeros((3, genotypes.n_clones))
     pi = np.nan_to_num(counts.pi)
     for rows in row_blocks(genotypes.calls, 1 << 18):
         calls = genotypes.calls[rows]
-        seen = (calls <= FULL).astype(float)
-        called += seen.sum(axis=0)
-        expected += pi[rows] @ seen
-        heterozygous += ((calls >= FULL // 4) & (calls < 3 * FULL // 4)).view(np.uint8).sum(axis=0, dtype=np.uint32)
+        seen = calls <= FULL
+        called += seen.view(np.uint8).sum(axis=0, dtype=np.uint32)
+        expected += pi[rows] @ seen.astype(float)
+        dosages = (calls + np.uint8(unit // 2)) // np.uint8(unit)
+        heterozygous += (dosages * (ploidy - dosages) * seen).sum(axis=0, dtype=np.uint32) / comb(ploidy, 2)
     return pd.DataFrame(
         {
             "clone": genotypes.clones,
@@ -66,7 +70,7 @@ def folded_spectrum(counts: Counts) -> pd.DataFrame:
     Gaps give each marker an n of its own, so the expectation is worked out for each n and summed.
     """
     varies = counts.minor > 0
-    minor, copies = counts.minor[varies], 2 * counts.n[varies]
+    minor, copies = counts.minor[varies], counts.copies[varies]
     observed = np.bincount(-(-2 * SPECTRUM_BINS * minor // copies) - 1, minlength=SPECTRUM_BINS)
     n, n_markers = np.unique(copies, return_counts=True)
     harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, copies.max(initial=1) + 1))])

@@ -18,7 +18,8 @@ def usable_markers(genotypes: Genotypes, options: DiversityOptions, *, common: b
     kept = (called > 0) & (1 - called / genotypes.n_clones <= options.max_missing + 1e-12)
     rule = f"at most {options.max_missing:.0%} of calls missing"
     if common:
-        maf = np.minimum(total, 2 * called - total) / np.maximum(2 * called, 1)
+        copies = genotypes.ploidy * called
+        maf = np.minimum(total, copies - total) / np.maximum(copies, 1)
         kept &= is_common(maf, options.min_maf)
         rule += f" and MAF of {options.min_maf:g} or more"
     if kept.sum() < options.min_markers:

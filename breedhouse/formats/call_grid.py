@@ -62,6 +62,11 @@ class Grid:
     def down(self) -> list[str]:
         return [cells[self.name_column] for _, cells in self.labels]
 
+    @property
+    def first_calls(self) -> list[str]:
+        """A corner of the table, to tell how its calls are written."""
+        return [cell.strip() for _, row in self.top for cell in row[self.first : self.first + 200]]
+
     def coded_rows(self, codes: Codes) -> Iterator[list[int]]:
         """Reads the rows, once."""
         for line, cells in chain(self.top, self.rest):

@@ -1,7 +1,8 @@
 """What the readers of genotype tables share: turning cells into calls, a row at a time."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,15 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.delimited import Row
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
+from breedhouse.genotypes.ploidy import MAX_PLOIDY
 
 Marker = tuple[str, str | None, int | None, str | None, str | None]
 """The values of `MARKER_COLUMNS`."""
 MAX_BYTES = 200 << 30
 MAX_CALLS = 6_000_000_000
+SETTING = "`ploidy` under [institutes.<name>]"
+SET_PLOIDY = f"For a polyploid, set {SETTING}, such as `ploidy = 4`"
+ONE_PLOIDY = "A file has one ploidy: land the samples of each under an institute of their own"
 _REMEMBERED = 100_000
 _PLACE = re.compile(r"(?i)(?:S|chr|chromosome)?([0-9]{1,2}[ABD]?)[_:]0*([1-9][0-9]{0,11})(?:[_:][ACGT]+){0,2}")
 
@@ -55,6 +60,12 @@ def column_names(row: Row, first: int) -> list[str]:
     return header
 
 
+def usual_ploidy(n_alleles: Iterable[int]) -> int | None:
+    """From the number of alleles in each of some calls. None if no call shows a ploidy."""
+    counts = Counter(count for count in n_alleles if 2 <= count <= MAX_PLOIDY)
+    return max(counts, key=counts.__getitem__, default=None)
+
+
 def check_size(n_calls: int) -> None:
     if n_calls > MAX_CALLS:
         raise InputError(f"it has more than the limit of {MAX_CALLS:,} calls", "Thin its markers")
@@ -85,7 +96,8 @@ def marker_table(markers: Sequence[Marker]) -> pd.DataFrame:
     return pd.DataFrame(markers, columns=list(MARKER_COLUMNS), dtype=object).astype(MARKER_TYPES)
 
 
-def assembled(samples: Sequence[str], markers: Sequence[Marker], calls: bytearray) -> Genotypes:
+def assembled(samples: Sequence[str], markers: Sequence[Marker], calls: bytearray, ploidy: int = 2) -> Genotypes:
     """`calls` holds one marker after another."""
     table = marker_table(markers)
-    return Genotypes(np.array(samples, object), table, np.frombuffer(calls, np.uint8).reshape(len(table), -1))
+    matrix = np.frombuffer(calls, np.uint8).reshape(len(table), -1)
+    return Genotypes(np.array(samples, object), table, matrix, ploidy)

@@ -10,7 +10,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.call_rows import Codes, Marker, assembled, check_size, column_names, located, place_in_name
 from breedhouse.formats.delimited import Row
-from breedhouse.formats.letters import complement, count_allele, has_bases, is_minus, pair_code
+from breedhouse.formats.letters import call_code, complement, count_allele, has_bases, is_minus
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, ratio
 
 _GAPS = dict.fromkeys(["-", "", "NA"], MISSING)
@@ -20,7 +20,10 @@ _SCORES = "0 for the reference homozygote, 1 for the other homozygote and 2 for 
 _REFERENCE_DOSES = "doses of the reference allele"
 _CODINGS = {_SCORES: (0, 2, 1), _REFERENCE_DOSES: (2, 1, 0), "doses of the other allele": (0, 1, 2)}
 """The dosages that 0, 1 and 2 may stand for in a report with one row to a marker."""
-_NOT_COUNTS = "If this is the report of read counts, land the report of SNP calls instead. Only diploids are read"
+_NOT_COUNTS = (
+    "If this is the report of read counts, land the report of SNP calls instead. "
+    "If it has a polyploid's dosages, keep only the markers' names and the samples' columns"
+)
 _SNP = re.compile(r"([0-9]+):([ACGT])>([ACGT])$")
 _DARTAG_IDS = ("markername", "markerid")
 _STATISTICS = re.compile(r"allelesequence.*|avgcount.*|oneratio.*|freqh(om|et).*|pic(ref|snp|alt)|avgpic|repavg")
@@ -117,7 +120,7 @@ def read_dart(above: Sequence[Row], header_row: Row, rows: Iterator[Row]) -> tup
 
 
 def _in_letters(report: _Report, rows: Iterator[Row], header: list[str], first: int) -> Genotypes:
-    codes = Codes(pair_code, "a call such as A:G", "Only diploid calls are read. Empty the cell if it is no call")
+    codes = Codes(call_code, "a call such as A:G", "Only diploid calls are read. Empty the cell if it is no call")
     calls = bytearray()
     markers = list[Marker]()
     for row in rows:

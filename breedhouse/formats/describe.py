@@ -153,12 +153,15 @@ def _genotypes(path: Path, context: Context) -> Description:
     if path.suffix in plink.COMPANIONS:
         plink.check_companion(path)
         return Description("genotypes", f"part of {path.with_suffix('.bed').name}", {})
-    encoding = context.sheets.institute.encoding
-    genotypes, doubts = read_genotypes(path, keep_filtered=context.keep_filtered, encoding=encoding)
+    own = context.sheets.institute
+    genotypes, doubts = read_genotypes(
+        path, keep_filtered=context.keep_filtered, encoding=own.encoding, ploidy=own.ploidy
+    )
     markers, repeats = genotypes.markers, genotypes.n_clones - len(set(genotypes.clones))
     facts = {
         "samples": counted(genotypes.clones) + f", and {repeats:,} repeats" * bool(repeats),
         "markers": counted(markers["marker"]),
+        "ploidy": str(genotypes.ploidy),
         "with a position": f"{markers['pos'].notna().sum():,}",
         "chromosomes": counted(markers["chrom"].dropna()),
         "alleles": "named" if markers["ref"].notna().any() else "not named; worked out from the calls when files merge",

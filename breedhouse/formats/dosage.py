@@ -2,33 +2,51 @@
 
 import re
 from array import array
+from functools import partial
 
 import numpy as np
 
 from breedhouse.errors import InputError
 from breedhouse.formats import cells
 from breedhouse.formats.call_grid import TASSEL_CORNER, Grid
-from breedhouse.formats.call_rows import Codes, Marker, marker_table, place_in_name
+from breedhouse.formats.call_rows import (
+    ONE_PLOIDY,
+    SET_PLOIDY,
+    Codes,
+    Marker,
+    marker_table,
+    place_in_name,
+    usual_ploidy,
+)
 from breedhouse.formats.letters import complement, is_minus
 from breedhouse.formats.plink import sample_names
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import MISSING, Genotypes, row_blocks
+from breedhouse.genotypes.ploidy import MAX_PLOIDY, unit_of
 
-_ONE = FULL // 2
-_GAP = FULL + _ONE + 1
+_ONE = 100
+_GAP = (MAX_PLOIDY + 1) * _ONE + 1
 """Until the coding is known, a cell is held as hundredths above −1, or as this."""
 _PLINK_RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _COUNTED_IN_NAME = re.compile(r"(.+)_([ACGT]+|[0-9.])(?:\(/([ACGT]+|[0-9.])\))?")
+_GENOTYPE = re.compile(r"[01]([/|][01])+")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE]-?\+?[0-9]{1,2})?")
 
 
-def read_dosages(grid: Grid) -> tuple[Genotypes, list[str]]:
-    """Dosages from 0 to 2, −1 to 1 or 0 to 1. Which allele is counted stays unknown unless the table names it."""
-    if len(set(grid.across)) < len(grid.across) and all(_code(cell) is not None for cell in grid.across):
+def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list[str]]:
+    """Dosages from 0 to the ploidy, −1 to 1 or 0 to 1. The counted allele stays unknown unless the table names it.
+
+    Only calls such as `0/0/1/1` show a ploidy. Numbers are a diploid's unless `ploidy` is given.
+    """
+    ploidy = usual_ploidy(map(_n_alleles, grid.first_calls)) or ploidy or 2
+    code = partial(_code, ploidy=ploidy)
+    if len(set(grid.across)) < len(grid.across) and all(code(cell) is not None for cell in grid.across):
         raise InputError("it has no header of names", "Export it with its names", f"line {grid.line}")
     _refuse_read_counts(grid)
-    remedy = "Only diploid dosages are read. Write NA for a missing call, or delete a column that holds no calls"
+    remedy = f"{SET_PLOIDY}. Write NA for a missing call, or delete a column that holds no calls"
+    if any(map(_n_alleles, grid.first_calls)):
+        remedy = f"Write NA for a missing call. {ONE_PLOIDY}"
     held = array("H")
-    for coded in grid.coded_rows(Codes(_code, "a dosage from 0 to 2 or from −1 to 1", remedy)):
+    for coded in grid.coded_rows(Codes(code, f"a dosage from 0 to {ploidy} or from −1 to 1", remedy)):
         held.fromlist(coded)
     table = np.frombuffer(held, np.uint16).reshape(len(grid.labels), -1)
     doubts: list[str] = []
@@ -46,54 +64,62 @@ def read_dosages(grid: Grid) -> tuple[Genotypes, list[str]]:
         samples = grid.down
         markers = [(name, *place_in_name(name), None, None) for name in grid.across]
     counts = np.sum([np.bincount(table[rows].ravel(), minlength=_GAP + 1) for rows in row_blocks(table)], axis=0)
-    meaning = _meaning(counts, doubts, is_from_tassel=grid.header[0].lower() == TASSEL_CORNER)
+    meaning = _meaning(counts, ploidy, doubts, is_from_tassel=grid.header[0].lower() == TASSEL_CORNER)
     calls = np.empty(by_marker.shape, np.uint8)
     for rows in row_blocks(calls):
         calls[rows] = meaning[by_marker[rows]]
-    return Genotypes(np.array(samples, object), marker_table(markers), calls), doubts
+    return Genotypes(np.array(samples, object), marker_table(markers), calls, ploidy), doubts
 
 
 def _refuse_read_counts(grid: Grid) -> None:
     for line, row in grid.top:
         for cell in row[grid.first : grid.first + 200]:
-            if re.fullmatch(r"[0-9]+\|[0-9]+", cell.strip()) and _code(cell.strip()) is None:
+            if re.fullmatch(r"[0-9]+\|[0-9]+", cell.strip()) and not _n_alleles(cell.strip()):
                 cause = f"it holds read counts, such as {cell.strip()[:40]!r}, and not calls"
                 remedy = "Land the calls of the same run in its place: from UNEAK, that is HapMap.hmp.txt"
                 raise InputError(cause, remedy, f"line {line}")
 
 
-def _code(cell: str) -> int | None:
-    if cell.lower() in (*cells.MISSING, "-9", "n", "./.", ".|."):
+def _n_alleles(cell: str) -> int:
+    """Of a call such as `0/1`; 0 for anything else."""
+    return (len(cell) + 1) // 2 if _GENOTYPE.fullmatch(cell) else 0
+
+
+def _code(cell: str, ploidy: int) -> int | None:
+    if cell.lower() in (*cells.MISSING, "-9", "n") or re.fullmatch(r"\.([/|]\.)+", cell):
         return _GAP
-    if re.fullmatch(r"[01][/|][01]", cell):
+    if _n_alleles(cell) == ploidy:
         return (1 + cell.count("1")) * _ONE
     text = cell.replace(",", ".").replace("\u2212", "-")
-    if _NUMBER.fullmatch(text) and -1.005 < float(text) < 2.005:
-        return min(int((float(text) + 1) * _ONE + 0.5 + 1e-9), _GAP - 1)
+    if _NUMBER.fullmatch(text) and -1.005 < float(text) < ploidy + 0.005:
+        return min(int((float(text) + 1) * _ONE + 0.5 + 1e-9), (ploidy + 1) * _ONE)
     return None
 
 
-def _meaning(counts: np.ndarray, doubts: list[str], *, is_from_tassel: bool) -> np.ndarray:
+def _meaning(counts: np.ndarray, ploidy: int, doubts: list[str], *, is_from_tassel: bool) -> np.ndarray:
     """The call for each held value, from how often the table has each."""
-    above_one = counts[FULL + 1 : _GAP].any()
+    above_one = counts[2 * _ONE + 1 : _GAP].any()
     below_zero = counts[:_ONE].any()
     if above_one and counts[1:_ONE].any():
-        raise InputError("it has values below 0 and above 1", "Export dosages from 0 to 2, or from −1 to 1")
-    meaning = np.arange(_GAP + 1) - _ONE
-    n_halves = counts[_ONE + _ONE // 2]
-    has_many_halves = n_halves > 0.02 * counts[:_GAP].sum()
+        raise InputError("it has values below 0 and above 1", f"Export dosages from 0 to {ploidy}, or from −1 to 1")
+    hundredths = np.arange(_GAP + 1.0) - _ONE
+    shares = np.round(np.arange(1, ploidy) / ploidy * _ONE + 1e-9).astype(int)
+    n_shares = counts[_ONE + shares].sum()
+    has_many_shares = n_shares > 0.02 * counts[:_GAP].sum()
     if above_one:
         if below_zero:
             doubts.append("−1 was taken for a missing call.")
     elif below_zero:
-        meaning += _ONE
-        doubts.append("Its calls were read as −1, 0 and 1.")
-    elif is_from_tassel or (has_many_halves and n_halves >= 10):
-        meaning *= 2
-        doubts.append("Its calls run from 0 to 1, with 0.5 for a heterozygote, so they were doubled.")
-    elif has_many_halves or counts.sum() > 1000:
-        doubts.append("No dosage is above 1. If 1 stands for a homozygote, export the calls from 0 to 2.")
-    return np.where((meaning < 0) | (meaning > FULL), MISSING, meaning).astype(np.uint8)
+        hundredths = (hundredths + _ONE) * ploidy / 2
+        doubts.append(f"Its calls were read as −1, 0 and 1, for dosages of 0, {ploidy / 2:g} and {ploidy}.")
+    elif is_from_tassel or (has_many_shares and n_shares >= 10):
+        hundredths *= ploidy
+        done = "doubled" if ploidy == 2 else f"multiplied by {ploidy}"
+        doubts.append(f"Its calls run from 0 to 1, with heterozygotes between, so they were {done}.")
+    elif has_many_shares or counts.sum() > 1000:
+        doubts.append(f"No dosage is above 1. If 1 stands for a homozygote, export the calls from 0 to {ploidy}.")
+    is_gap = (hundredths < 0) | (hundredths > ploidy * _ONE)
+    return np.where(is_gap, MISSING, np.rint(hundredths * unit_of(ploidy) / _ONE)).astype(np.uint8)
 
 
 def _plink_marker(header: str) -> Marker:

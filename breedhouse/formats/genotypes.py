@@ -13,7 +13,7 @@ import numpy as np
 from breedhouse.errors import InputError
 from breedhouse.formats import plink
 from breedhouse.formats.call_grid import find_grid
-from breedhouse.formats.call_rows import MAX_BYTES, place_in_name
+from breedhouse.formats.call_rows import MAX_BYTES, SETTING, place_in_name
 from breedhouse.formats.dart import is_dart, read_dart
 from breedhouse.formats.delimited import TextFile
 from breedhouse.formats.dosage import read_dosages
@@ -24,7 +24,8 @@ from breedhouse.formats.streams import chunks
 from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.vcf import read_vcf
 from breedhouse.formats.workbook import is_workbook
-from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
 
 SIDE_FILES = (".tbi", ".csi", ".gzi", ".idx", ".log", ".nosex", ".md5")
 """Programs leave these beside genotypes."""
@@ -34,11 +35,20 @@ DOSAGES = "dosage table"
 """What a table is taken for when it is none of the others."""
 
 
-def read_genotypes(path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
+def read_genotypes(
+    path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, ploidy: int | None = None
+) -> tuple[Genotypes, list[str]]:
     """The calls as observed, and any doubts about them. The other arguments are the settings of those names."""
+    if ploidy is not None and not 2 <= ploidy <= MAX_PLOIDY:
+        raise InputError(f"a ploidy of {ploidy} cannot be read", f"Give one from 2 to {MAX_PLOIDY}")
     about_workbook: list[str] = []
-    form, read = recognise_genotypes(path, keep_filtered=keep_filtered, encoding=encoding, doubts=about_workbook)
+    form, read = recognise_genotypes(
+        path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy, doubts=about_workbook
+    )
     genotypes, doubts = read()
+    if ploidy and ploidy != genotypes.ploidy:
+        raise _other_ploidy(genotypes.ploidy, ploidy)
+    doubts += _ploidy_doubts(genotypes)
     about_names = _encoding_doubts(path.with_suffix(".fam") if form == BED else path, genotypes.clones, encoding)
     # Breedbase writes `name|id`.
     names = np.array([re.sub(r"(?<=.)\|[0-9]+$", "", name) for name in genotypes.clones], object)
@@ -46,7 +56,12 @@ def read_genotypes(path: Path, *, keep_filtered: bool = False, encoding: str = W
 
 
 def recognise_genotypes(
-    path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, doubts: list[str] | None = None
+    path: Path,
+    *,
+    keep_filtered: bool = False,
+    encoding: str = WINDOWS,
+    ploidy: int | None = None,
+    doubts: list[str] | None = None,
 ) -> tuple[str, Callable[[], tuple[Genotypes, list[str]]]]:
     """The name of the format, and the function that reads the file. What a workbook hides is added to `doubts`."""
     if refusal := plink.refusal_of_other_forms(path):
@@ -58,7 +73,7 @@ def recognise_genotypes(
     if start.startswith(b"BCF\x02"):
         raise InputError("it is BCF", "Write it as VCF with `bcftools view -Oz`")
     if re.search(rb"(?im)^[^\w#]*(##fileformat=VCF|#CHROM\s|##(contig|INFO|FORMAT)=)", start.replace(b"\0", b"")):
-        return "VCF", lambda: read_vcf(path, keep_filtered=keep_filtered, encoding=encoding)
+        return "VCF", lambda: read_vcf(path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy)
     rows = stream_rows(path, limit=MAX_BYTES, encoding=encoding, doubts=doubts)
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
@@ -71,7 +86,21 @@ def recognise_genotypes(
     grid = find_grid(chain(top, rows))
     if has_letters(grid):
         return LETTERS, partial(read_letter_grid, grid)
-    return DOSAGES, partial(read_dosages, grid)
+    return DOSAGES, partial(read_dosages, grid, ploidy)
+
+
+def _other_ploidy(shown: int, given: int) -> InputError:
+    cause = f"its calls are {ploidy_name(shown)}, but `ploidy` is {given}"
+    remedy = f"Correct {SETTING}, or land the file under an institute of its own"
+    return InputError(cause, f"{remedy}. Calls of one ploidy are never read as another's")
+
+
+def _ploidy_doubts(genotypes: Genotypes) -> list[str]:
+    blocks = (genotypes.calls[rows] for rows in row_blocks(genotypes.calls))
+    if genotypes.ploidy == 2 or any(((block > 2 * genotypes.unit) & (block <= FULL)).any() for block in blocks):
+        return []
+    cause = f"It was read as {ploidy_name(genotypes.ploidy)}, but no dosage is above 2"
+    return [f"{cause}. If the calls were made as for a diploid, call them again, or remove {SETTING}."]
 
 
 def _encoding_doubts(path: Path, samples: np.ndarray, encoding: str) -> list[str]:

@@ -1,15 +1,18 @@
-"""HapMap, with two letters or one IUPAC letter to a call."""
+"""HapMap, with a letter to each copy, or for a diploid one IUPAC letter to a call."""
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
-from breedhouse.formats.call_rows import Codes, Marker, assembled, check_size, column_names, located
+from breedhouse.formats.call_rows import Marker, assembled, check_size, column_names, located
 from breedhouse.formats.delimited import Row
-from breedhouse.formats.letters import complement, count_allele, is_minus, pair_code
+from breedhouse.formats.letters import complement, count_allele, is_minus, letter_codes, shown_ploidy
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import Genotypes
 
 FIRST_SAMPLE = 11
+SHOWING_ROWS = 50
+"""The ploidy is that of most calls in these first rows."""
 _LATER_COLUMNS = re.compile(r"assembly.*|center|(prot|assay|panel)(lsid)?|qccode")
 
 
@@ -23,15 +26,17 @@ def is_hapmap(cells: list[str]) -> bool:
 def read_hapmap(header_row: Row, rows: Iterator[Row]) -> tuple[Genotypes, list[str]]:
     """The second of a marker's `alleles` is counted. Alleles are stored as the plus strand has them."""
     header = column_names(header_row, FIRST_SAMPLE)
-    codes = Codes(pair_code, "a call such as AG, R or NN", "Export the file again as diploid HapMap")
+    top = list(islice(rows, SHOWING_ROWS))
+    ploidy = shown_ploidy(cell for _, cells in top for cell in cells[FIRST_SAMPLE : FIRST_SAMPLE + 200])
+    codes = letter_codes(ploidy, "Export the file again as HapMap")
     calls = bytearray()
     markers = list[Marker]()
     n_unlisted = n_minus = 0
-    for row in rows:
-        pairs = bytes(codes.of(row, header, FIRST_SAMPLE))
+    for row in chain(top, rows):
+        coded = bytes(codes.of(row, header, FIRST_SAMPLE))
         line = row[0]
         name, listed, chrom, pos, strand = row[1][:5]
-        dosages, ref, alt, has_unlisted = count_allele(pairs, listed)
+        dosages, ref, alt, has_unlisted = count_allele(coded, listed, ploidy)
         calls += dosages
         check_size(len(calls))
         n_unlisted += has_unlisted
@@ -46,4 +51,4 @@ def read_hapmap(header_row: Row, rows: Iterator[Row]) -> tuple[Genotypes, list[s
         )
     if n_minus:
         doubts.append(f"At {n_minus:,} markers `strand` is minus, so their alleles were complemented.")
-    return assembled(header[FIRST_SAMPLE:], markers, calls), doubts
+    return assembled(header[FIRST_SAMPLE:], markers, calls, ploidy), doubts

@@ -1,4 +1,4 @@
-"""Writes genotypes as HapMap, with two letters to a call."""
+"""Writes genotypes as HapMap, with a letter to each copy."""
 
 from pathlib import Path
 
@@ -13,9 +13,11 @@ _COLUMNS = ("rs#", "alleles", "chrom", "pos", "strand", "assembly#", "center", "
 def write_hapmap(path: Path, genotypes: Genotypes) -> None:
     """Of SNPs whose alleles are named. Dosages are rounded."""
     markers = genotypes.markers.fillna({"chrom": "0", "pos": 0})
+    ploidy = genotypes.ploidy
     with opened(path) as out:
         out.write(tabbed(*_COLUMNS, "QCcode", *genotypes.clones) + b"\n")
         for m, calls in zip(markers.itertuples(), genotypes.calls, strict=True):
-            cells = np.array([f"\t{pair}" for pair in (m.ref * 2, m.ref + m.alt, m.alt * 2, "NN")], "S3")
+            letters = [m.ref * (ploidy - dosage) + m.alt * dosage for dosage in range(ploidy + 1)]
+            cells = np.array([f"\t{call}" for call in (*letters, "N" * ploidy)], f"S{ploidy + 1}")
             fixed = tabbed(m.marker, f"{m.ref}/{m.alt}", m.chrom, int(m.pos), "+", *["NA"] * 6)
-            out.write(fixed + cells[hard_calls(calls)].tobytes() + b"\n")
+            out.write(fixed + cells[hard_calls(calls, ploidy)].tobytes() + b"\n")

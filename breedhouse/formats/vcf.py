@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.call_rows import MAX_BYTES, check_size
+from breedhouse.formats.call_rows import MAX_BYTES, ONE_PLOIDY, SET_PLOIDY, check_size, usual_ploidy
 from breedhouse.formats.streams import text_lines
 from breedhouse.formats.text import WINDOWS, decode
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
+from breedhouse.genotypes.ploidy import ploidy_name, unit_of
 from breedhouse.wording import first_few
 
 MAX_TRANSPOSED_BYTES = 2 << 30
@@ -24,29 +25,34 @@ _NO_FAILURE = {"", ".", "0", "NA", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED
 """Minimac writes in FILTER where a marker's calls come from."""
 _UNLESS_KEPT = "unless `keep_filtered = true` is set under [qc]"
 _HALF_A_CALL = re.compile(rb"\t[0-9.][/|][0-9.][^\t\n]*\t[0-9]\Z")
+_CALLED = re.compile(rb"[/|]?[0-9]+([/|][0-9]+)+")
+_SHOWING_LINES = 50
 _PROBLEMS = {
     1: ("the line has fewer calls than there are samples", "The file may be cut short: copy or export it again"),
     2: ("the line has more calls than there are samples", "Export the file again"),
     3: ("the genotype is not of the form 0/1", "Export the file again"),
-    4: ("the genotype has more than two alleles, and only diploids are supported", "Export diploid calls"),
-    5: ("the dosage is not a number from 0 to 2", "Export diploid dosages, or leave DS out"),
+    4: ("the genotype is not {name}, as the file is taken to be", ONE_PLOIDY),
+    5: ("the dosage is not a number from 0 to {ploidy}", f"{SET_PLOIDY}. If GT and DS differ in ploidy, remove one"),
     6: ("the call has more parts than FORMAT names", "Export the file again"),
     7: ("GT is a lone number that names no allele of ALT", "If GT holds dosages, write DS for GT in the FORMAT column"),
 }
 
 
-def read_vcf(path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
+def read_vcf(
+    path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, ploidy: int | None = None
+) -> tuple[Genotypes, list[str]]:
     """The calls and any doubts. DS wins over GT, except where it counts the other allele or runs from 0 to 1.
 
     A call that failed its filter (FT) is missing, unless `keep_filtered`. A marker's FILTER is left to quality control.
+    The ploidy is that which GT shows, or else `ploidy`, or else 2.
     """
     from breedhouse.formats import vcf_kernel as kernel  # Late: it loads the compiler.
 
     unread = ("FT",) if keep_filtered else ()
-    genotypes, tally = _read(path, unread, encoding)
+    genotypes, tally = _read(path, unread, encoding, ploidy or 2)
     doubts = []
     if tally[kernel.DS_OF_HOMOZYGOTE, 0] and not tally[kernel.DS_ABOVE_ONE, 0]:
-        genotypes, tally = _read(path, (*unread, "DS"), encoding)
+        genotypes, tally = _read(path, (*unread, "DS"), encoding, ploidy or 2)
         doubts.append("No DS is above 1, even where GT is 1/1, so GT was used.")
     if count := tally[kernel.BY_GT, 0]:
         doubts.append(f"At {count:,} markers DS contradicts GT, so GT was used.")
@@ -65,7 +71,7 @@ def read_vcf(path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS
     return genotypes, doubts
 
 
-def _read(path: Path, unread: tuple[str, ...], encoding: str) -> tuple[Genotypes, np.ndarray]:
+def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tuple[Genotypes, np.ndarray]:
     """The calls without the FORMAT keys in `unread`, and the kernel's tally of odd ones."""
     from breedhouse.formats.vcf_kernel import N_TALLIES, parse_calls
 
@@ -78,13 +84,17 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str) -> tuple[Genotypes
     tally = np.zeros((N_TALLIES, 3), np.int64)
     for piece in chain([rest], pieces):
         described, layout, line = _scan(piece, line, samples, unread, encoding)
+        if not markers:
+            ploidy = _shown_ploidy(piece, layout) or ploidy
         if len(layout) * len(samples) > len(piece):  # Not even a byte a call: do not allocate for it.
             layout = layout[: np.argmax(layout[:, 2] - layout[:, 1] < len(samples) - 1) + 1]
         block, depth = np.empty((len(layout), len(samples)), np.uint8), np.empty(len(layout))
-        problem, row, sample = parse_calls(np.frombuffer(piece, np.uint8), layout, block, depth, tally)
+        text = np.frombuffer(piece, np.uint8)
+        problem, row, sample = parse_calls(text, layout, ploidy, unit_of(ploidy), block, depth, tally)
         if problem:
             place = f"line {layout[row, 0]}" + (f", sample {samples[sample]!r}" if problem > 2 else "")
-            raise InputError(*_PROBLEMS[problem], place)
+            cause, remedy = _PROBLEMS[problem]
+            raise InputError(cause.format(ploidy=ploidy, name=ploidy_name(ploidy)), remedy, place)
         if not piece.endswith(b"\n") and _HALF_A_CALL.search(piece[-1000:]):
             raise InputError("the file ends in the middle of a call", _PROBLEMS[1][1], f"line {line}")
         calls += block.data
@@ -96,7 +106,16 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str) -> tuple[Genotypes
     table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score", "filter"]).assign(depth=np.concatenate(depths))
     table = table.astype(MARKER_TYPES | {"score": "float", "filter": "str"})
     matrix = np.frombuffer(calls, np.uint8).reshape(len(table), len(samples))
-    return Genotypes(np.array(samples, object), table, matrix), tally
+    return Genotypes(np.array(samples, object), table, matrix, ploidy), tally
+
+
+def _shown_ploidy(piece: bytes, layout: np.ndarray) -> int | None:
+    """That of most calls on the first line that has any."""
+    for _, start, stop, _, gt_at, *_ in layout[layout[:, 4] >= 0][:_SHOWING_LINES]:
+        genotypes = (b"".join(call.split(b":")[gt_at : gt_at + 1]) for call in piece[start:stop].split(b"\t"))
+        if ploidy := usual_ploidy(len(re.findall(rb"[0-9]+", gt)) for gt in genotypes if _CALLED.fullmatch(gt)):
+            return ploidy
+    return None
 
 
 def _header(pieces: Iterator[bytes], encoding: str = WINDOWS) -> tuple[list[str], int, bytes]:

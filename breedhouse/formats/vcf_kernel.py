@@ -7,15 +7,15 @@ from breedhouse.genotypes.matrix import FULL, MISSING
 
 TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, PLUS, MINUS, N, E = b"\t:,./|09+-NE"
 P, A, S = b"PAS"
-BAD_GENOTYPE, POLYPLOID, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
+BAD_GENOTYPE, OTHER_PLOIDY, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
 N_TALLIES = 7
 BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, DS_ABOVE_ONE, DS_OF_HOMOZYGOTE = range(N_TALLIES)
 """The rows of `tally`. Each holds a count, and the line and the sample of the first."""
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _genotype(text: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
-    """Hundredths of the first ALT allele, the ploidy, and the highest allele number.
+def _genotype(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) -> tuple[int, int, int]:
+    """The call for the first ALT allele, the number of alleles, and the highest allele number.
 
     A half-missing call is missing; a haploid one counts as homozygous. Since VCF 4.4 a phase mark may come first.
     """
@@ -40,9 +40,9 @@ def _genotype(text: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
         at += 1
     if missing or alleles == 0:
         return MISSING, 0, 0
-    if alleles > 2:
-        return POLYPLOID, alleles, highest
-    return count * (FULL if alleles == 1 else FULL // 2), alleles, highest
+    if alleles != 1 and alleles != ploidy:
+        return OTHER_PLOIDY, alleles, highest
+    return count * unit * (ploidy if alleles == 1 else 1), alleles, highest
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -62,30 +62,30 @@ def _note(tally: np.ndarray, kind: int, line: int, sample: int) -> None:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _dosage(text: np.ndarray, start: int, end: int) -> int:
+def _dosage(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) -> int:
     if (
         start == end
         or text[start] & 0xDF == N
         or (text[start] == DOT and (start + 1 == end or text[start + 1] == COMMA))
     ):
         return MISSING
-    value, unit, at = 0.0, 0.0, start
+    value, place, at = 0.0, 0.0, start
     while at < end and text[at] != COMMA and text[at] & 0xDF != E:
-        if text[at] == DOT and unit == 0.0:
-            unit = 1.0
+        if text[at] == DOT and place == 0.0:
+            place = 1.0
         elif not ZERO <= text[at] <= NINE:
             return BAD_DOSAGE
-        elif unit == 0.0:
+        elif place == 0.0:
             value = value * 10 + (text[at] - ZERO)
         else:
-            unit *= 0.1
-            value += unit * (text[at] - ZERO)
+            place *= 0.1
+            value += place * (text[at] - ZERO)
         at += 1
     if at < end and text[at] != COMMA:
         if at == start or at + 2 > end:
             return BAD_DOSAGE
         value *= 10.0 ** (_total(text, at + 1, end) * (-1 if text[at + 1] == MINUS else 1))
-    return int(value * 100 + 0.5) if value < 2.005 else BAD_DOSAGE
+    return int(value * unit + 0.5) if value < ploidy + 0.005 else BAD_DOSAGE
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -116,32 +116,39 @@ def _plain_row(text: np.ndarray, calls: np.ndarray) -> bool:
 
 @njit(cache=True, nogil=True)
 def parse_calls(
-    text: np.ndarray, layout: np.ndarray, calls: np.ndarray, depth: np.ndarray, tally: np.ndarray
+    text: np.ndarray,
+    layout: np.ndarray,
+    ploidy: int,
+    unit: int,
+    calls: np.ndarray,
+    depth: np.ndarray,
+    tally: np.ndarray,
 ) -> tuple[int, int, int]:
     """Fill `calls` and `depth`, and add to `tally`. Returns a problem code, its row and its sample."""
     n_samples = calls.shape[1]
+    full = ploidy * unit
     hard = np.empty(n_samples, np.uint8)
     for row in range(len(layout)):
         line, at, end, n_alts, gt_at, ds_at, dp_at, ad_at, ft_at, n_fields = layout[row]
-        if gt_at == 0 and end - at == 4 * n_samples - 1 and _plain_row(text[at:end], calls[row]):
+        if ploidy == 2 and gt_at == 0 and end - at == 4 * n_samples - 1 and _plain_row(text[at:end], calls[row]):
             depth[row] = np.nan
             continue
         depth_at = dp_at if dp_at >= 0 else ad_at
         reads, with_depth, agreeing = 0, 0, 0
-        n_haploid, n_diploid, n_homozygous, highest_ds = 0, 0, 0, 0
+        n_haploid, n_whole, n_homozygous, highest_ds = 0, 0, 0, 0
         for sample in range(n_samples):
             if at > end or (at == end and sample == n_samples - 1):
                 return 1, row, sample
-            gt, ploidy, highest = MISSING, 0, 0
+            gt, alleles, highest = MISSING, 0, 0
             ds, own_reads, failed, field = MISSING, -1, False, 0
             while True:
                 start = at
                 while at < end and text[at] != COLON and text[at] != TAB:
                     at += 1
                 if field == gt_at:
-                    gt, ploidy, highest = _genotype(text, start, at)
+                    gt, alleles, highest = _genotype(text, start, at, ploidy, unit)
                 elif field == ds_at:
-                    ds = _dosage(text, start, at)
+                    ds = _dosage(text, start, at, ploidy, unit)
                 elif field == depth_at and at > start and ZERO <= text[start] <= NINE:
                     own_reads = _total(text, start, at)
                 elif field == ft_at:
@@ -155,41 +162,41 @@ def parse_calls(
                 ds, own_reads, failed = MISSING, -1, False
                 _note(tally, WITH_SURPLUS, line, sample)
             if gt < 0 or ds < 0:
-                return -min(gt, ds), row, sample
+                return -(gt if gt < 0 else ds), row, sample
             if own_reads >= 0:
                 reads += own_reads
                 with_depth += 1
             if highest > n_alts:
-                if ploidy == 1:
+                if alleles == 1:
                     return -NO_SUCH_ALLELE, row, sample
                 gt, ds = MISSING, MISSING
                 _note(tally, UNLISTED, line, sample)
             if failed:
                 gt, ds = MISSING, MISSING
                 _note(tally, FAILED, line, sample)
-            n_diploid += ploidy == 2
-            if ploidy == 1:
+            n_whole += alleles == ploidy
+            if alleles == 1:
                 n_haploid += 1
                 _note(tally, HAPLOID, line, sample)
-                ds = 2 * ds if ds <= FULL // 2 and abs(2 * ds - gt) <= FULL // 2 else MISSING
+                ds = ploidy * ds if ds <= unit and abs(ploidy * ds - gt) <= full // 2 else MISSING
             elif ds != MISSING:
                 highest_ds = max(highest_ds, ds)
-                n_homozygous += gt == FULL
-                if gt == 0 or gt == FULL:
-                    agreeing += 1 if abs(ds - gt) <= FULL // 2 else -1
+                n_homozygous += gt == full
+                if gt == 0 or gt == full:
+                    agreeing += 1 if abs(ds - gt) <= full // 2 else -1
             hard[sample] = gt
             calls[row, sample] = gt if ds == MISSING else ds
         if at < end:
             return 2, row, 0
-        if n_haploid and not n_diploid and highest_ds <= FULL // 2:  # Then `.` is haploid too.
+        if n_haploid and not n_whole and highest_ds <= unit:  # Then `.` is haploid too.
             for sample in range(n_samples):
                 if hard[sample] == MISSING and calls[row, sample] != MISSING:
-                    calls[row, sample] *= 2
+                    calls[row, sample] *= ploidy
         if agreeing < 0:
             calls[row] = hard
             _note(tally, BY_GT, line, 0)
         else:
-            tally[DS_ABOVE_ONE, 0] += highest_ds > FULL // 2
+            tally[DS_ABOVE_ONE, 0] += highest_ds > unit
             tally[DS_OF_HOMOZYGOTE, 0] += n_homozygous
         depth[row] = reads / n_samples if with_depth else np.nan
     return 0, 0, 0

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from breedhouse.formats.writing import opened, tabbed
-from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import Genotypes, hard_calls, row_blocks
 
 Depths = Callable[[slice], np.ndarray]
 """For some markers, the reads of (REF, ALT) × markers × clones; -1 where they are unknown."""
@@ -15,11 +15,16 @@ Depths = Callable[[slice], np.ndarray]
 def write_vcf(path: Path, genotypes: Genotypes, *, dosages: bool = False, depths: Depths | None = None) -> None:
     """GT; DS if `dosages`; AD and DP if there are `depths`. The same calls give the same bytes."""
 
-    def cell(code: int) -> str:
-        gt = "./." if code > FULL else ("0/0", "0/1", "1/1")[(code + 50) // 100]
-        return f"\t{gt}" + ("" if not dosages else ":." if code > FULL else f":{code / 100:.2f}")
+    ploidy = genotypes.ploidy
 
-    cells = np.array([cell(code).encode() for code in range(256)])
+    def cell(code: int, dosage: int) -> str:
+        if code > ploidy * genotypes.unit:
+            return "\t" + "/".join("." * ploidy) + (":." if dosages else "")
+        gt = "/".join("0" * (ploidy - dosage) + "1" * dosage)
+        return f"\t{gt}:{code / genotypes.unit:.2f}" if dosages else f"\t{gt}"
+
+    rounded = hard_calls(np.arange(256), ploidy).tolist()
+    cells = np.array([cell(code, dosage).encode() for code, dosage in enumerate(rounded)])
     markers = genotypes.markers.fillna({"chrom": "0", "pos": 0, "ref": ".", "alt": "."})
     fields = "GT" + ":DS" * dosages + ":AD:DP" * bool(depths)
     fixed = [

@@ -1,11 +1,17 @@
-"""Rounded calls as three planes of bits, so that counting them takes one instruction for 64 calls."""
+"""Rounded calls as planes of bits, so that counting them takes one instruction for 64 calls.
+
+Plane j marks the calls with a dosage of j or more, so there is one more plane than the ploidy.
+"""
 
 import numpy as np
 
 from breedhouse.genotypes.matrix import FULL, row_blocks
+from breedhouse.genotypes.ploidy import unit_of
 from breedhouse.parallel import spans
 
-CALLED, AT_LEAST_ONE, TWO = range(3)
+CALLED = 0
+AT_LEAST_ONE = 1
+ONLY_COUNTED = -1
 
 
 def pack(flags: np.ndarray) -> np.ndarray:
@@ -16,20 +22,20 @@ def pack(flags: np.ndarray) -> np.ndarray:
     return words.view(np.uint64)
 
 
-def marker_planes(calls: np.ndarray) -> np.ndarray:
+def marker_planes(calls: np.ndarray, ploidy: int = 2) -> np.ndarray:
     """Markers × planes × words, a bit per clone."""
-    planes = np.empty((len(calls), 3, -(-calls.shape[1] // 64)), np.uint64)
+    planes = np.empty((len(calls), ploidy + 1, -(-calls.shape[1] // 64)), np.uint64)
     for rows in row_blocks(calls, 1 << 19):
-        planes[rows] = _planes(calls[rows])
+        planes[rows] = _planes(calls[rows], ploidy)
     return planes
 
 
-def clone_planes(calls: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+def clone_planes(calls: np.ndarray, ploidy: int, order: np.ndarray | None = None) -> np.ndarray:
     """Clones × planes × words, a bit per marker."""
     order = np.arange(len(calls)) if order is None else order
-    planes = np.empty((calls.shape[1], 3, -(-len(order) // 64)), np.uint64)
+    planes = np.empty((calls.shape[1], ploidy + 1, -(-len(order) // 64)), np.uint64)
     for rows in spans(len(order), 512):
-        block = _planes(np.ascontiguousarray(calls[order[rows]].T))
+        block = _planes(np.ascontiguousarray(calls[order[rows]].T), ploidy)
         planes[:, :, rows.start // 64 :][:, :, : block.shape[2]] = block
     return planes
 
@@ -39,6 +45,8 @@ def count(words: np.ndarray) -> np.ndarray:
     return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)
 
 
-def _planes(calls: np.ndarray) -> np.ndarray:
+def _planes(calls: np.ndarray, ploidy: int) -> np.ndarray:
     called = pack(calls <= FULL)
-    return np.stack([called, pack(calls >= FULL // 4) & called, pack(calls >= 3 * FULL // 4) & called], axis=1)
+    unit = unit_of(ploidy)
+    at_least = [pack(calls >= dosage * unit - unit // 2) & called for dosage in range(1, ploidy + 1)]
+    return np.stack([called, *at_least], axis=1)

@@ -28,6 +28,9 @@ def _differences(planes: np.ndarray, a: int, b: int, start: int, stop: int) -> t
         shared += ones(both)
         different += ones((planes[a, 1, w] ^ planes[b, 1, w]) & both)
         different += ones((planes[a, 2, w] ^ planes[b, 2, w]) & both)
+    for plane in range(3, planes.shape[1]):
+        for w in range(np.uint64(start), np.uint64(stop)):
+            different += ones((planes[a, plane, w] ^ planes[b, plane, w]) & planes[a, 0, w] & planes[b, 0, w])
     return different, shared
 
 
@@ -37,6 +40,7 @@ def compare_clone(planes: np.ndarray, clone: int, first: int, limit: float) -> t
 
     With markers in random order, a pair is given up, as NaN, once Hoeffding's bound puts it beyond `limit`.
     """
+    ploidy = planes.shape[1] - 1
     n_words = planes.shape[2]
     step = SCREEN_WORDS if limit < 1 else n_words
     distances, compared = np.empty(len(planes) - first), np.empty(len(planes) - first, np.int64)
@@ -47,7 +51,7 @@ def compare_clone(planes: np.ndarray, clone: int, first: int, limit: float) -> t
             more_different, more_shared = _differences(planes, clone, other, start, min(start + step, n_words))
             different, shared = different + more_different, shared + more_shared
             if shared:
-                distance = different / (2 * shared)
+                distance = different / (ploidy * shared)
                 if distance > limit and 2 * shared * (distance - limit) ** 2 > -np.log(SCREEN_RISK):
                     distance = np.nan
                     break
@@ -64,8 +68,21 @@ def _r2(planes: np.ndarray, a: int, b: int, members: np.ndarray) -> tuple[float,
         x1, x2, y1, y2 = planes[a, 1, w] & both, planes[a, 2, w] & both, planes[b, 1, w] & both, planes[b, 2, w] & both
         n, a1, a2, b1, b2 = n + ones(both), a1 + ones(x1), a2 + ones(x2), b1 + ones(y1), b2 + ones(y2)
         products += ones(x1 & y1) + ones(x1 & y2) + ones(x2 & y1) + ones(x2 & y2)
-    spread = float(n * (a1 + 3 * a2) - (a1 + a2) ** 2) * float(n * (b1 + 3 * b2) - (b1 + b2) ** 2)
-    return (float(n * products - (a1 + a2) * (b1 + b2)) ** 2 / spread if spread > 0 else np.nan), n
+    a_sum, a_squares = a1 + a2, a1 + 3 * a2
+    b_sum, b_squares = b1 + b2, b1 + 3 * b2
+    for plane in range(3, planes.shape[1]):  # A dosage's square grows by 2j − 1 at plane j.
+        for w in range(len(members)):
+            both = planes[a, 0, w] & planes[b, 0, w] & members[w]
+            x, y = planes[a, plane, w] & both, planes[b, plane, w] & both
+            a_sum += ones(x)
+            b_sum += ones(y)
+            a_squares += (2 * plane - 1) * ones(x)
+            b_squares += (2 * plane - 1) * ones(y)
+            products += ones(x & y)
+            for lower in range(1, plane):
+                products += ones(x & planes[b, lower, w]) + ones(y & planes[a, lower, w])
+    spread = float(n * a_squares - a_sum**2) * float(n * b_squares - b_sum**2)
+    return (float(n * products - a_sum * b_sum) ** 2 / spread if spread > 0 else np.nan), n
 
 
 @njit(cache=True, nogil=True)

@@ -13,6 +13,7 @@ from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings, 
 from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, MIN_COMPARED, Genotypes, flip, row_blocks
 from breedhouse.genotypes.merge import Merged, names_alleles
 from breedhouse.genotypes.options import QcOptions
+from breedhouse.genotypes.ploidy import ploidy_name
 
 Matcher = Callable[[str, str], Match]
 
@@ -20,18 +21,21 @@ Matcher = Callable[[str, str], Match]
 def join_panels(panels: Mapping[str, Genotypes], options: QcOptions | None = None) -> Merged:
     """Alleles are those of the first institute that names any. A clone of several takes the calls with fewest gaps.
 
-    An institute that would leave the others with too few markers stays out, with a warning.
+    An institute that would leave the others with too few markers, or that has another ploidy, stays out, with a
+    warning.
     """
     ordered = {name: panels[name] for name in sorted(panels, key=lambda name: not names_alleles(panels[name]))}
     panels = {name: panel for name, panel in ordered.items() if panel.n_clones and panel.n_markers}
     if not panels or (len(panels) == 1 < len(ordered)):
         raise NotEnoughDataError("Fewer than two institutes have clones that passed quality control.")
+    panels, of_other_ploidy = _of_one_ploidy(panels)
 
     @cache
     def match(first: str, second: str) -> Match:
         return match_markers(panels[first], panels[second])
 
     members, warnings = _members(panels, match, (options or QcOptions()).min_joint_markers)
+    warnings += of_other_ploidy
     first, base, rows = members[0], panels[members[0]], _shared(panels, match, members)[0]
     every = np.arange(base.n_markers)
     sources = [pd.DataFrame({"row": every, "institute": first, "own_row": every, "is_flipped": False})]
@@ -69,6 +73,23 @@ def join_panels(panels: Mapping[str, Genotypes], options: QcOptions | None = Non
         ("markers", f"in {first} but not shared by every institute", base.n_markers - len(rows)),
     ]
     return Merged(_stacked(parts, clones, markers), steps, warnings, clones["institute"].to_numpy(), pd.concat(kept))
+
+
+def _of_one_ploidy(panels: Mapping[str, Genotypes]) -> tuple[dict[str, Genotypes], list[tuple[str, str]]]:
+    """Those of the ploidy that most institutes have, and then most clones. Warnings for the rest."""
+
+    def size(ploidy: int) -> tuple[int, int]:
+        counts = [panel.n_clones for panel in panels.values() if panel.ploidy == ploidy]
+        return len(counts), sum(counts)
+
+    ploidy = max(sorted({panel.ploidy for panel in panels.values()}), key=size)
+    kept = {name: panel for name, panel in panels.items() if panel.ploidy == ploidy}
+    if len(kept) == 1 < len(panels):
+        each = ", ".join(f"{name} is {ploidy_name(panel.ploidy)}" for name, panel in panels.items())
+        raise NotEnoughDataError(f"A panel has one ploidy, and no two institutes have the same: {each}.")
+    cause = f"It stays out of the joint panel, which is {ploidy_name(ploidy)}"
+    others = {name: ploidy_name(panel.ploidy) for name, panel in panels.items() if name not in kept}
+    return kept, [(name, f"{cause}: its clones are {own}.") for name, own in others.items()]
 
 
 def _is_notable(match: Match) -> bool:

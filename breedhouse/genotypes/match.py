@@ -38,8 +38,12 @@ class Match:
 def match_markers(a: Genotypes, b: Genotypes) -> Match:
     """Match on chromosome, position and alleles; by name where either has no position.
 
-    Where the alleles do not tell which one is counted, the calls must: see `orient`.
+    Where the alleles do not tell which one is counted, the calls must: see `orient`. Dosages of two ploidies
+    cannot be compared, so such sets share no marker.
     """
+    if a.ploidy != b.ploidy:
+        none = np.empty(0, int)
+        return Match(none, none, np.empty(0, bool), none, none)
     pairs = _candidates(a, b)
     direct = _sign(pairs, pairs["ref_y"], pairs["alt_y"])
     reverse = _sign(pairs, pairs["ref_y"].map(_COMPLEMENT), pairs["alt_y"].map(_COMPLEMENT))

@@ -103,6 +103,11 @@ class Genotypes:
         return np.minimum(p, 1 - p)
 
 
+def stored_ploidy(rows: pd.DataFrame) -> int:
+    """Of stored rows of one file's samples or one panel's clones. Those from before it was stored are diploid."""
+    return int(max(rows["ploidy"].dropna(), default=2)) if "ploidy" in rows else 2
+
+
 def row_blocks(calls: np.ndarray, cells: int = 1 << 21) -> list[slice]:
     """Slices of rows, small enough that temporaries stay in the cache."""
     return spans(len(calls), max(1, cells // max(1, calls.shape[1])))

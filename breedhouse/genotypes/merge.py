@@ -1,5 +1,6 @@
 """Merges one institute's genotype files into one panel."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +20,7 @@ from breedhouse.genotypes.matrix import (
 )
 from breedhouse.genotypes.namesakes import compare_samples
 from breedhouse.genotypes.options import QcOptions
+from breedhouse.genotypes.ploidy import ploidy_name
 
 QcStep = tuple[str, str, int]
 """The unit, the reason, and how many were left out."""
@@ -45,10 +47,12 @@ def names_alleles(genotypes: Genotypes) -> bool:
 def merge_files(files: Mapping[str, Genotypes], options: QcOptions) -> Merged:
     """Every marker and clone of every file. Samples of one clone fill each other's gaps where they agree.
 
-    The first file that names its alleles says which one is counted.
+    The first file that names its alleles says which one is counted. The ploidy is that of most samples, and a file of
+    another stays out, with a warning.
     """
     merged: Genotypes | None = None
-    irreconcilable, doubtful, warnings = 0, 0, []
+    irreconcilable = doubtful = 0
+    files, warnings = _of_one_ploidy(files)
     for file in sorted(files, key=lambda name: not names_alleles(files[name])):
         genotypes, conflicts = _one_sample_each(files[file], options.duplicate_ibs)
         if merged is not None:
@@ -71,6 +75,20 @@ def merge_files(files: Mapping[str, Genotypes], options: QcOptions) -> Merged:
     steps = [("markers", "alleles differ between files", irreconcilable)] if len(files) > 1 else []
     steps += [("markers", "the counted allele of a file is in doubt", doubtful)] if doubtful else []
     return Merged(replace(merged, markers=merged.markers.assign(marker=names)), steps, warnings)
+
+
+def _of_one_ploidy(files: Mapping[str, Genotypes]) -> tuple[dict[str, Genotypes], list[tuple[str, str]]]:
+    n_samples = Counter[int]()
+    for genotypes in files.values():
+        n_samples[genotypes.ploidy] += genotypes.n_clones
+    ploidy = max(sorted(n_samples), key=n_samples.__getitem__)
+    warnings = []
+    for file, genotypes in files.items():
+        if genotypes.ploidy != ploidy:
+            cause = f"It is left out: it is {ploidy_name(genotypes.ploidy)}, and most samples are {ploidy_name(ploidy)}"
+            remedy = "Land each ploidy under an institute of its own, or set `ploidy` under [institutes.<name>]"
+            warnings.append((file, f"{cause}. A panel has one ploidy. {remedy}."))
+    return {file: genotypes for file, genotypes in files.items() if genotypes.ploidy == ploidy}, warnings
 
 
 def _overlap(a: Genotypes, b: Genotypes) -> bool:

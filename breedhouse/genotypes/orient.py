@@ -32,7 +32,7 @@ def orient(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.ndarray, known
     from breedhouse.genotypes.orient_kernel import posterior_odds  # Late: it loads the compiler.
 
     first, second = (_centred(g, rows, _spread(np.arange(g.n_clones))) for g, rows in ((a, in_a), (b, in_b)))
-    frequency = _frequency_odds(first, second)
+    frequency = _frequency_odds(first, second, a.ploidy)
     links, redundancy = _linkage(first, second, pd.factorize(a.markers["chrom"].to_numpy()[in_a])[0])
     # Markers in strong LD drift together, so their frequencies count once between them.
     prior = np.where(signs != 0, _CERTAIN * signs, FREQUENCY_WEIGHT * frequency / redundancy)
@@ -52,31 +52,39 @@ def _spread(columns: np.ndarray) -> np.ndarray:
 
 
 def _centred(genotypes: Genotypes, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Dosages less one, so that counting the other allele changes their sign. NaN for gaps."""
+    """Dosages from −1 to 1, so that counting the other allele changes their sign. NaN for gaps."""
     codes = np.arange(256, dtype=np.float32)
-    return np.where(codes > FULL, np.float32("nan"), codes / 100 - 1)[genotypes.calls[np.ix_(rows, columns)]]
+    middle = genotypes.ploidy * genotypes.unit / 2
+    return np.where(codes > FULL, np.float32("nan"), codes / middle - 1)[genotypes.calls[np.ix_(rows, columns)]]
+
+
+def _whole(centred: np.ndarray, ploidy: int) -> np.ndarray:
+    """At the nearest whole dosages."""
+    half = ploidy / 2
+    return (np.rint(centred * half - half % 1) + half % 1) / half
 
 
 def _by_shared_clones(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.ndarray) -> np.ndarray:
     names, mine, theirs = np.intersect1d(a.clones.astype(str), b.clones.astype(str), return_indices=True)
     if not len(names):
         return np.zeros(len(in_a), int)
-    first, second = np.rint(_centred(a, in_a, _spread(mine))), np.rint(_centred(b, in_b, _spread(theirs)))
+    first = _whole(_centred(a, in_a, _spread(mine)), a.ploidy)
+    second = _whole(_centred(b, in_b, _spread(theirs)), b.ploidy)
     # Being heterozygous does not depend on the counted allele, so it shows which namesakes are the same clone.
-    differences = (np.abs(first) + np.abs(second) == 1).sum(axis=0)
+    differences = np.nansum(np.abs(np.abs(first) - np.abs(second)), axis=0)
     is_same = differences <= 0.15 * np.isfinite(first + second).sum(axis=0)
-    votes = np.nan_to_num(first * second)[:, is_same]
+    votes = np.sign(np.nan_to_num(first * second))[:, is_same]
     lead, cast = votes.sum(axis=1), np.abs(votes).sum(axis=1)
     return np.where((np.abs(lead) >= MIN_VOTES) & (np.abs(lead) >= 0.7 * cast), np.sign(lead), 0).astype(int)
 
 
-def _frequency_odds(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> np.ndarray:
     """Log odds that the allele is the same, if frequencies drift normally on the arcsine scale."""
     angles, sampling = [], np.zeros(len(first))
     for calls in (first, second):
         n = np.isfinite(calls).sum(axis=1)
         angles.append(np.arcsin(np.nansum(calls, axis=1, dtype=float) / (n + 0.5)))
-        sampling += 1 / (2 * n + 0.5)
+        sampling += 1 / (ploidy * n + 0.5)
     # Minor allele frequencies need no orientation. They understate drift, and its tails are long: hence the margin.
     drift = 1.5 * np.mean((np.abs(angles[0]) - np.abs(angles[1])) ** 2)
     return np.clip(2 * angles[0] * angles[1] / (np.maximum(drift, sampling) + 0.01), -_CAP, _CAP)

@@ -27,7 +27,7 @@ def compare_namesakes(users: pd.DataFrame, panels: Mapping[str, Genotypes], *, m
     for a, b in combinations(sorted(by_institute), 2):
         shared = sorted(by_institute[a] & by_institute[b])
         compared = {}
-        if shared and a in panels and b in panels and panels[a].ploidy == panels[b].ploidy:
+        if shared and a in panels and b in panels:
             match = match_markers(panels[a], panels[b])
             first = panels[a].take(markers=match.in_a).calls
             second = match.oriented(panels[b])

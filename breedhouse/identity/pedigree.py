@@ -29,6 +29,8 @@ class _Comparison:
 
 
 class _Panel:
+    """Of diploids."""
+
     def __init__(self, genotypes: Genotypes) -> None:
         self.genotypes = genotypes.take(
             markers=np.arange(genotypes.n_markers)[:: -(-genotypes.n_markers // MAX_MARKERS)]
@@ -68,7 +70,7 @@ def check_pedigree(
     options: PedigreeOptions | None = None,
     duplicate_ibs: float = 0.95,
 ) -> pd.DataFrame:
-    """A row per recorded parent. Each is tested in the first panel that has enough calls for it and its offspring."""
+    """A row per recorded parent. Each is tested in the first diploid panel with enough calls of it and its child."""
     options = options or PedigreeOptions()
     links = pedigree.melt("clone", list(PARENTS), "role", "parent").dropna()
     results: dict[tuple[str, str], dict[str, Any]] = {
@@ -79,7 +81,7 @@ def check_pedigree(
         here = links[
             links["clone"].isin(genotypes.clones) & links["parent"].isin(genotypes.clones) & np.array(is_open, bool)
         ]
-        if here.empty or not genotypes.n_markers:
+        if here.empty or not genotypes.n_markers or genotypes.ploidy != 2:
             continue
         panel, family = _Panel(genotypes), pedigree.set_index("clone").reindex(genotypes.clones)
         for clone, role, parent in here.to_numpy():

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, TWO, count, marker_planes
+from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, ONLY_COUNTED, count, marker_planes
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse.linkage.options import BlockOptions
 from breedhouse.parallel import in_threads
 
@@ -15,6 +16,7 @@ def ld_blocks(genotypes: Genotypes, options: BlockOptions | None = None) -> pd.D
 
     Dosages are rounded. A pair of markers is judged on the clones that have both calls.
     """
+    require_diploid(genotypes.ploidy, "An LD block")
     from breedhouse.linkage.blocks_kernel import STEPS, candidate_runs  # Late: it loads the compiler.
 
     options = options or BlockOptions()
@@ -56,7 +58,7 @@ def _chromosomes(markers: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def _by_dosage(planes: np.ndarray) -> np.ndarray:
     """From `marker_planes` to a plane each for the dosages 0, 1 and 2."""
-    called, at_least_one, two = planes[:, CALLED], planes[:, AT_LEAST_ONE], planes[:, TWO]
+    called, at_least_one, two = planes[:, CALLED], planes[:, AT_LEAST_ONE], planes[:, ONLY_COUNTED]
     return np.stack([called ^ at_least_one, at_least_one ^ two, two], axis=1)
 
 

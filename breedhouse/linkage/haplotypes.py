@@ -8,10 +8,12 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.kinship import Covariates
 from breedhouse.genotypes.matrix import Genotypes, row_blocks
+from breedhouse.genotypes.ploidy import require_diploid
 
 
 def haplotypes(genotypes: Genotypes, members: pd.DataFrame) -> Covariates:
     """H, for a panel without gaps. A block is coded from those of its markers that the panel has."""
+    require_diploid(genotypes.ploidy, "The model of LD blocks")
     if members.empty:
         is_unplaced = genotypes.markers.reindex(columns=["chrom", "pos"]).dropna().empty
         cause = "its markers have no positions" if is_unplaced else "no neighbouring markers are in strong LD"

@@ -9,7 +9,7 @@ family's mean by
 
 The three sums are uncorrelated, and each has the variance Σᵢ Σⱼ uᵢ uⱼ ρᵢⱼ, with ρ² in the last. As ρ is a product over
 intervals, Σᵢ<ⱼ uᵢ ρᵢⱼ follows from its value at the marker before. With d = 0 this is the variance of Lehermeier et al.
-(2017). Wolfe et al. (2021) use dominance in cassava.
+(2017). Wolfe et al. (2021) use dominance in cassava. Polyploids get only the means.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from breedhouse.genotypes.matrix import heterozygosity
+from breedhouse.genotypes.ploidy import unit_of
 from breedhouse.parallel import in_threads, spans
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import Parents
@@ -45,10 +47,10 @@ def usefulness(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
 
 
 def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> CrossPredictions:
-    """`pairs` is n × 2, of positions in `parents.clones`. The SDs are NaN unless most markers have a place.
+    """`pairs` is n × 2, of positions in `parents.clones`.
 
-    A parent without DNA is taken to vary as the others do on average. Clone values in its crosses are given the
-    variance of the gametes' breeding values.
+    The SDs are NaN unless the parents are diploid and most markers have a place. A parent without DNA is taken to vary
+    as the others do on average. Clone values in its crosses are given the variance of the gametes' breeding values.
     """
     pairs = np.asarray(pairs, np.int64).reshape(-1, 2)
     if len(effects.additive) != len(parents.calls):
@@ -57,30 +59,37 @@ def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> Cr
         raise ValueError("a pair names a parent that is not there")
     used, positions = np.unique(pairs, return_inverse=True)
     females, males = np.ascontiguousarray(positions.reshape(-1, 2).T)
-    mean, clone_mean = _means(parents.calls.take(used, axis=1), effects, females, males)
-    if not (is_mostly_placed(parents.places) and parents.has_dna.any()):
+    mean, clone_mean = _means(parents.calls.take(used, axis=1), parents.ploidy, effects, females, males)
+    if not (parents.ploidy == 2 and is_mostly_placed(parents.places) and parents.has_dna.any()):
         return CrossPredictions(mean, np.full_like(mean, np.nan), clone_mean, np.full_like(mean, np.nan))
     variance, clone_variance = _variances(parents, effects, pairs)
     return CrossPredictions(mean, np.sqrt(variance.clip(0)), clone_mean, np.sqrt(clone_variance.clip(0)))
 
 
 def _means(
-    calls: np.ndarray, effects: Effects, females: np.ndarray, males: np.ndarray
+    calls: np.ndarray, ploidy: int, effects: Effects, females: np.ndarray, males: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Progeny are heterozygous with the chance (x_f + x_m − x_f x_m)/2."""
+    """At ploidy k, two of an offspring's copies come from the same parent with the chance w = (k/2 − 1)/(k − 1).
+
+    So without double reduction its heterozygosity is w(h_f + h_m)/2 + (1 − w)(x_f + x_m − 2 x_f x_m/k)/k on average.
+    """
+    same_parent = (ploidy / 2 - 1) / (ploidy - 1)
+    across = (1 - same_parent) * 2 / ploidy
     n_parents = calls.shape[1]
     n_traits = effects.additive.shape[1]
     breeding = np.zeros((n_parents, n_traits)) - effects.origin
     linear = np.zeros((n_parents, n_traits)) + effects.offset
     products = np.zeros((len(females), n_traits))
     for rows in spans(len(calls), MARKER_BLOCK):
-        dosages = calls[rows].T / 100
+        dosages = calls[rows].T / unit_of(ploidy)
         breeding += dosages @ effects.additive[rows]
-        linear += dosages @ (effects.dominance[rows] + effects.slope[rows])
+        linear += dosages @ (across * effects.dominance[rows] + effects.slope[rows])
+        if same_parent:
+            linear += same_parent * (heterozygosity(calls[rows], ploidy).T @ effects.dominance[rows])
         for trait in np.flatnonzero(effects.dominance[rows].any(axis=0)):
             products[:, trait] += _pair_products(dosages * effects.dominance[rows, trait], dosages, females, males)
     mean = (breeding[females] + breeding[males]) / 2
-    return mean, mean + (linear[females] + linear[males] - products) / 2
+    return mean, mean + (linear[females] + linear[males] - across * 2 / ploidy * products) / 2
 
 
 def _pair_products(left: np.ndarray, right: np.ndarray, females: np.ndarray, males: np.ndarray) -> np.ndarray:

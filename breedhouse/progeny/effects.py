@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Effects:
-    """For dosages x, and h = 1 at a heterozygous marker, with a column per trait:
+    """For dosages x, and the heterozygosity h (1 in a heterozygous diploid), with a column per trait:
 
     breeding value = Σ additive · (x − centre)
     clone value = breeding value + Σ (dominance · h + slope · x) + offset
@@ -30,7 +30,7 @@ class Effects:
         inbreeding_b: np.ndarray | float = 0.0,
         mean_homozygosity: np.ndarray | float = 0.0,
     ) -> "Effects":
-        """From substitution effects, dominance deviations and a regression on homozygosity.
+        """For diploids, from substitution effects, dominance deviations and a regression on homozygosity.
 
         With `centre` = 2p, a `dominance` effect multiplies h − 2pq − (q − p)(x − 2p) (Vitezica et al. 2013).
         `inbreeding_b` multiplies the share of homozygous markers less `mean_homozygosity` (Xiang et al. 2016).

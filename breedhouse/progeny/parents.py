@@ -15,14 +15,19 @@ class Parents:
     places: pd.DataFrame
     """A row per marker, from `place_markers`."""
     calls: np.ndarray
-    """uint8, markers × clones: hundredths of a dosage, without gaps."""
+    """uint8, markers × clones: as in `Genotypes`, without gaps."""
     phase: np.ndarray
-    """int8, markers × clones: the first haplotype less the second."""
+    """int8, markers × clones: the first haplotype less the second. It is 0 throughout in polyploids."""
     has_dna: np.ndarray
+    ploidy: int = 2
 
 
 def parents_of(genotypes: Genotypes, places: pd.DataFrame, phase: np.ndarray | None = None) -> Parents:
-    """Every clone of a panel without gaps. It is phased from LD unless `phase` is given."""
-    if phase is None:
+    """Every clone of a panel without gaps. Diploids are phased from LD unless `phase` is given."""
+    if genotypes.ploidy != 2:
+        phase = np.zeros(genotypes.calls.shape, np.int8)
+    elif phase is None:
         phase = phase_clones(genotypes.calls, places)
-    return Parents(genotypes.clones, places, genotypes.calls, phase, np.ones(genotypes.n_clones, bool))
+    return Parents(
+        genotypes.clones, places, genotypes.calls, phase, np.ones(genotypes.n_clones, bool), genotypes.ploidy
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from breedhouse.genotypes.matrix import Genotypes, row_blocks
+from breedhouse.genotypes.matrix import Genotypes, heterozygosity, row_blocks
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import Parents
@@ -47,12 +47,12 @@ class Families:
             np.column_stack(columns) for columns in zip(*effects.values(), strict=True)
         )
         slope = clone_additive - additive
-        centre = 2 * panel.frequencies()
+        centre = panel.ploidy * panel.frequencies()
         blocks = (panel.calls[rows] for rows in row_blocks(panel.calls))
-        heterozygosity = np.concatenate([np.minimum(calls, 200 - calls).mean(axis=1) for calls in blocks]) / 100
+        mixed = np.concatenate([heterozygosity(calls, panel.ploidy).mean(axis=1, dtype=float) for calls in blocks])
         own = scores[scores["clone"].isin(panel.clones)]
         beyond = (own["clone_value"] - own["breeding_value"]).groupby(own["trait"]).mean()
-        offset = beyond.reindex(list(effects), fill_value=0).to_numpy() - heterozygosity @ dominance - centre @ slope
+        offset = beyond.reindex(list(effects), fill_value=0).to_numpy() - mixed @ dominance - centre @ slope
         return cls(scores, tuple(effects), parents, Effects(additive, dominance, slope, centre @ additive, offset))
 
     def of_index(self, factors: pd.Series, merit: pd.Series, pairs: np.ndarray) -> pd.DataFrame:
@@ -109,13 +109,13 @@ def effects_from_values(panel: Genotypes, values: pd.DataFrame) -> dict[str, Tra
             continue
         scored = scored[:: -(-len(scored) // MAX_CLONES)]
         calls = panel.calls.take(scored, axis=1)
-        products = sum(block.T @ block for block in (_centred(calls[rows]) for rows in row_blocks(calls)))
+        products = sum(block.T @ block for block in (_centred(calls[rows], panel.unit) for rows in row_blocks(calls)))
         ridge = (RIDGE * np.diag(products).mean() or 1) * np.eye(len(scored))
         loads = np.linalg.solve(products + ridge, own.to_numpy()[scored] - own.iloc[scored].mean())
-        additive = np.concatenate([_centred(calls[rows]) @ loads for rows in row_blocks(calls)])
+        additive = np.concatenate([_centred(calls[rows], panel.unit) @ loads for rows in row_blocks(calls)])
         effects[str(trait)] = TraitEffects(additive, additive, np.zeros(len(additive)))
     return effects
 
 
-def _centred(calls: np.ndarray) -> np.ndarray:
-    return (calls - calls.mean(axis=1, keepdims=True)) / 100
+def _centred(calls: np.ndarray, unit: int) -> np.ndarray:
+    return (calls - calls.mean(axis=1, keepdims=True)) / unit

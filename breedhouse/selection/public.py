@@ -32,6 +32,7 @@ def crosses(
     `effects` has a row per marker of one trait: `gblup`'s (marker, effect), or as in `merit_effects` (marker, additive,
     clone_additive, dominance). `pairs` names females and males; by default all clones are paired. `genetic_map` has
     marker, linkage_group and cm. Without it, positions are taken at `cm_per_mb`. All of `genotypes` inform phase.
+    Polyploids get only the means.
     """
     if genotypes.calls.max(initial=0) > FULL:
         raise BreedhouseError("The genotypes have gaps. Pass them through `prepare` first.")
@@ -91,10 +92,11 @@ def _as_effects(effects: pd.DataFrame, genotypes: Genotypes) -> Effects:
     none = np.zeros(genotypes.n_markers)
     additive = column("additive", none)
     dominance = column("dominance", none)
-    centre = column("mean_dosage", 2 * genotypes.frequencies())
-    heterozygosity = column("mean_heterozygosity", centre * (1 - centre / 2))
+    centre = column("mean_dosage", genotypes.ploidy * genotypes.frequencies())
+    p = centre / genotypes.ploidy
+    heterozygosity = column("mean_heterozygosity", 2 * p * (1 - p))
     # Without `clone_additive`, `additive` is the substitution effect a + d(q − p), from which a follows.
-    slope = column("clone_additive", additive - dominance * (1 - centre)) - additive
+    slope = column("clone_additive", additive - dominance * (1 - 2 * p) * 2 / genotypes.ploidy) - additive
     offset = -(dominance @ heterozygosity + slope @ centre)
     return Effects(
         additive[:, None], dominance[:, None], slope[:, None], np.array([additive @ centre]), np.array([offset])

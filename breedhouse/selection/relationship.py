@@ -35,9 +35,9 @@ def relationship_among(clones: Sequence[str], panel: Genotypes, others: Iterable
         raise ValueError(f"no panel has {wanted[source < 0][0]}")
     has, products = np.array(typed), np.zeros((len(wanted), len(wanted)))
     for rows in spans(panel.n_markers, MARKER_BLOCK):
-        centred = (calls[rows] / 100 - centre[rows, None]) * has[source, rows].T
+        centred = (calls[rows] / panel.unit - centre[rows, None]) * has[source, rows].T
         products += centred.T @ centred
-    scale = (has * centre * (1 - centre / 2)) @ has.T
+    scale = (has * centre * (1 - centre / panel.ploidy)) @ has.T
     too_few = has @ has.T < MIN_COMPARED
     scale[too_few] = np.sqrt(np.outer(scale.diagonal(), scale.diagonal()))[too_few]
     return products / scale[np.ix_(source, source)]

@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from breedhouse.genotypes.ploidy import MAX_PLOIDY
 from breedhouse.genotypes.sample_names import compiled
 from breedhouse.options import Names, Options
 from breedhouse.trials.brapi_options import BrapiOptions
@@ -172,6 +173,9 @@ class InstituteOptions(Options):
     """True if its clone names never mean another institute's clones."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "cp1252"
     """How its text files are read where they are not Unicode, such as `cp1250` or `gbk`."""
+    ploidy: int | None = Field(default=None, ge=2, le=MAX_PLOIDY, examples=[4])
+    """Of its clones. Needed only where a genotype file does not show it, as a table of dosages does not. A file that
+    shows another is refused. Without it, such a file is taken for diploid."""
     columns: ColumnOptions = ColumnOptions()
     brapi: BrapiOptions = BrapiOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])

@@ -12,14 +12,14 @@ from breedhouse.formats.fasta import fasta_text
 from breedhouse.formats.hapmap_writer import write_hapmap
 from breedhouse.formats.vcf_writer import Depths, write_vcf
 from breedhouse.formats.writing import opened
-from breedhouse.genotypes.matrix import FULL, MARKER_TYPES, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import FULL, MARKER_TYPES, Genotypes, row_blocks, stored_ploidy
 from breedhouse_warehouse.published import Published
 
 
 def to_vcf(warehouse: Published, panel: str, path: Path) -> str:
     genotypes, summary = _observed(warehouse, panel)
     blocks = (genotypes.calls[rows] for rows in row_blocks(genotypes.calls))
-    is_fractional = any(((block < FULL) & (block % (FULL // 2) > 0)).any() for block in blocks)
+    is_fractional = any(((block < FULL) & (block % genotypes.unit > 0)).any() for block in blocks)
     write_vcf(path, genotypes, dosages=is_fractional, depths=_depths(warehouse, panel, genotypes))
     return summary
 
@@ -55,10 +55,12 @@ def _frame(warehouse: Published, sql: str, *values: Any) -> pd.DataFrame:
 
 def _observed(warehouse: Published, panel: str) -> tuple[Genotypes, str]:
     """Every clone at every biallelic SNP, before quality control."""
-    clones = _frame(warehouse, "SELECT clone FROM panel_clones WHERE panel = ? ORDER BY position", panel)["clone"]
+    members = _frame(warehouse, "FROM panel_clones WHERE panel = ? ORDER BY position", panel)
+    clones = members["clone"]
     snps = "SELECT marker, chrom, pos, ref, alt, position FROM markers WHERE panel = ? AND is_snp ORDER BY position"
     markers = _frame(warehouse, snps, panel).astype(MARKER_TYPES)
-    genotypes = Genotypes(clones.to_numpy(object), markers, np.empty((len(markers), len(clones)), np.uint8))
+    matrix = np.empty((len(markers), len(clones)), np.uint8)
+    genotypes = Genotypes(clones.to_numpy(object), markers, matrix, stored_ploidy(members))
     for rows in row_blocks(genotypes.calls, 1 << 26):
         query = """SELECT calls FROM observed_calls JOIN markers USING (panel, position)
             WHERE panel = ? AND is_snp AND position BETWEEN ? AND ? ORDER BY position"""

@@ -109,7 +109,7 @@ def test_hapmap_trusts_the_calls_over_a_wrong_label(read):
     ("content", "message"),
     [
         (vcf("a b", "GT", "0/0 0/1", "0/0"), "line 4: the line has fewer calls"),
-        (vcf("a b", "GT", "0/0 0/1/1/1"), "line 3, sample 'b': .*only diploids"),
+        (vcf("a b", "GT", "0/0 0/1/1/1"), "line 3, sample 'b': the genotype is not diploid.*one ploidy"),
         (vcf("a b", "DS", "0 3"), "not a number from 0 to 2"),
         ("marker,a,b\nx,0,4\n", "line 2, column 'b': '4' is not a dosage"),
         ("marker,a,b\nx,0\ny,0,1\n", "line 2: the line has 2 cells"),

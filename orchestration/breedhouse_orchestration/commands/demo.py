@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,11 +10,15 @@ from breedhouse_orchestration.commands.refresh import refresh_aloud
 from breedhouse_orchestration.console import print_table
 from breedhouse_resources.site import Site
 
+if TYPE_CHECKING:
+    from breedhouse_warehouse.published import Published
+
 BEST = (
     "select clone, institute, predicted, clone_reliability as reliability, class, parent_rank, same_as from merit "
     "where trait = 'hcn' and is_recommended order by variety_rank limit 10"
 )
 FST = "select group_a, group_b, fst from fst where grouped_by = 'country' order by fst desc"
+CROSSES = "select female, male, mean, clone_mean, coancestry from crosses where is_planned order by mean desc, female limit 10"
 LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes order by lane"
 
 
@@ -22,45 +27,66 @@ LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes orde
 @click.option("--site", metavar="DIR", type=click.Path(path_type=Path, file_okay=False), help="The same as DIR.")
 @click.option(
     "--example",
-    type=click.Choice(["cassava", "millet"]),
+    type=click.Choice(["cassava", "millet", "potato"]),
     default="cassava",
     show_default=True,
-    help="Trials and genotypes of two institutes, or the raw GBS reads of a crop without a reference genome.",
+    help="Trials and genotypes of two institutes; the raw GBS reads of a crop without a reference genome; a tetraploid.",
 )
 def demo(folder: Path | None, site: Path | None, example: str) -> None:
-    """Make a simulated site in DIR (default: ./demo, or ./demo-millet), refresh it and show what came out."""
-    from breedhouse_orchestration.demo import millet
+    """Make a simulated site in DIR (default: ./demo, or ./demo-EXAMPLE), refresh it and show what came out."""
+    from breedhouse_orchestration.demo import millet, potato
     from breedhouse_orchestration.demo.site import MARK, write_demo
 
-    is_millet = example == "millet"
-    folder = folder or site or Path("demo-millet" if is_millet else "demo")
+    mark, what, write, show = {
+        "cassava": (MARK, "two institutes", write_demo, _show_cassava),
+        "millet": (millet.MARK, "two lanes of GBS reads", millet.write_millet, _show_millet),
+        "potato": (potato.MARK, "a tetraploid crop", potato.write_potato, _show_potato),
+    }[example]
+    folder = folder or site or Path("demo" if example == "cassava" else f"demo-{example}")
     settings = folder / "breedhouse.toml"
-    if not (settings.is_file() and settings.read_bytes().startswith((millet.MARK if is_millet else MARK).encode())):
+    if not (settings.is_file() and settings.read_bytes().startswith(mark.encode())):
         if folder.exists() and any(folder.iterdir()):
             raise click.UsageError(f"{folder} is not empty and is not the {example} demo. Name a new folder.")
-        what = "two lanes of GBS reads" if is_millet else "two institutes"
         click.echo(f"Simulating {what} in {folder}. None of this data is real.")
-        (millet.write_millet if is_millet else write_demo)(folder)
+        write(folder)
     made = Site.at(folder)
     if not refresh_aloud(made):
         raise SystemExit(1)
     at = f"--site {shlex.quote(str(folder))}"
-    suggested = [*(_show_millet if is_millet else _show_cassava)(made, at), f"status {at}", f"up {at}"]
+    suggested = [*show(made, at), f"status {at}", f"up {at}"]
     click.echo(f"\nTry next:\n  open {made.report} in a browser")
     click.echo("\n".join(f"  breedhouse {command}" for command in suggested))
 
 
 def _show_cassava(site: Site, at: str) -> list[str]:
     """Print the main results, and return commands to try."""
-    from breedhouse_orchestration.demo.site import accuracies
     from breedhouse_warehouse.published import open_published
 
     with open_published(site.warehouse) as warehouse:
         click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
         print_table(*warehouse.query(BEST))
-        click.echo("\nHow well the breeding values of `merit` match the simulation's true values:\n")
-        print_table(["trait", "with plots", "seedlings without"], accuracies(site, warehouse))
+        _show_accuracies(site, warehouse)
     return [f'sql {at} "select trait, training, model, gain, gain_se from merit_gains"']
+
+
+def _show_potato(site: Site, at: str) -> list[str]:
+    from breedhouse_warehouse.published import open_published
+
+    with open_published(site.warehouse) as warehouse:
+        click.echo("\nThe best planned crosses among the simulated tetraploids, by the index `crisping`:\n")
+        print_table(*warehouse.query(CROSSES))
+        _show_accuracies(site, warehouse)
+    return [
+        f'sql {at} "select dosage, count(*) from genotype_calls group by all order by all"',
+        f"export {at} potato.vcf.gz",
+    ]
+
+
+def _show_accuracies(site: Site, warehouse: "Published") -> None:
+    from breedhouse_orchestration.demo.site import accuracies
+
+    click.echo("\nHow well the breeding values of `merit` match the simulation's true values:\n")
+    print_table(["trait", "with plots", "seedlings without"], accuracies(site, warehouse))
 
 
 def _show_millet(site: Site, at: str) -> list[str]:
