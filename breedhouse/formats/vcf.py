@@ -32,7 +32,10 @@ _PROBLEMS = {
     2: ("the line has more calls than there are samples", "Export the file again"),
     3: ("the genotype is not of the form 0/1", "Export the file again"),
     4: ("the genotype is not {name}, as the file is taken to be", ONE_PLOIDY),
-    5: ("the dosage is not a number from 0 to {ploidy}", f"{SET_PLOIDY}. If GT and DS differ in ploidy, remove one"),
+    5: (
+        "the dosage is not a number from 0 to {ploidy}",
+        f"{SET_PLOIDY}. Where GT has another ploidy than DS, leave DS out, or GT",
+    ),
     6: ("the call has more parts than FORMAT names", "Export the file again"),
     7: ("GT is a lone number that names no allele of ALT", "If GT holds dosages, write DS for GT in the FORMAT column"),
 }

@@ -18,7 +18,7 @@ BEST = (
     "where trait = 'hcn' and is_recommended order by variety_rank limit 10"
 )
 FST = "select group_a, group_b, fst from fst where grouped_by = 'country' order by fst desc"
-CROSSES = "select female, male, mean, clone_mean, coancestry from crosses where is_planned order by mean desc, female limit 10"
+CROSSES = "select female, male, mean, clone_mean, coancestry from crosses where is_planned order by 3 desc limit 10"
 LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes order by lane"
 
 
@@ -30,7 +30,7 @@ LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes orde
     type=click.Choice(["cassava", "millet", "potato"]),
     default="cassava",
     show_default=True,
-    help="Trials and genotypes of two institutes; the raw GBS reads of a crop without a reference genome; a tetraploid.",
+    help="Trials and genotypes of two institutes; raw GBS reads without a reference genome; or a tetraploid crop.",
 )
 def demo(folder: Path | None, site: Path | None, example: str) -> None:
     """Make a simulated site in DIR (default: ./demo, or ./demo-EXAMPLE), refresh it and show what came out."""
