@@ -1,7 +1,7 @@
 """The common kinds of chart, and the parts that others are put together from."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,9 @@ class Layer:
     rows: pd.DataFrame
     mark: Mapping[str, Any]
     encoding: Mapping[str, Encoding]
+
+    def also(self, **encoding: Encoding) -> "Layer":
+        return replace(self, encoding={**self.encoding, **encoding})
 
 
 def layered(
@@ -82,6 +85,16 @@ def colours(field: str, order: Iterable[Any], title: str | None = None, **scale:
     return {"field": field, "type": "nominal", "title": title, "scale": {"domain": _distinct(order), **scale}}
 
 
+def side_by_side(colour: Encoding) -> Encoding:
+    """For `xOffset` or `yOffset`: the groups of `colours` stand beside each other within a category."""
+    return {"field": colour["field"], "type": "nominal", "scale": {"domain": colour["scale"]["domain"]}}
+
+
+def literal(field: str) -> Encoding:
+    """A column that holds the colours, areas or widths themselves."""
+    return {"field": field, "type": "nominal", "scale": None}
+
+
 def _distinct(names: Iterable[Any]) -> list[Any]:
     return [name.item() if isinstance(name, np.generic) else name for name in dict.fromkeys(names)]
 
@@ -105,6 +118,12 @@ def points(rows: pd.DataFrame, x: Encoding, y: Encoding, colour: Encoding | str 
         return Layer(rows, mark | {"color": colour}, {"x": x, "y": y})
     shape = colour | {"scale": {"domain": colour["scale"]["domain"]}}
     return Layer(rows, mark, {"x": x, "y": y, "color": colour, "shape": shape})
+
+
+def grouped_points(rows: pd.DataFrame, x: Encoding, y: Encoding, colour: Encoding, **mark: Any) -> list[Layer]:
+    """Dots by group, over those of no group in grey."""
+    has_group = rows[colour["field"]].isin(colour["scale"]["domain"])
+    return [points(rows[~has_group], x, y, GREY, **mark), points(rows[has_group], x, y, colour, **mark)]
 
 
 def lines(rows: pd.DataFrame, x: Encoding, y: Encoding, colour: Encoding | str = BLUE, **mark: Any) -> Layer:
@@ -175,13 +194,9 @@ def scatter(
     most: int = MAX_POINTS,
     **layout: Any,
 ) -> Chart:
-    """A dot per row, thinned if they are many. Rows of no group lie beneath in grey. `layout` goes to `layered`."""
+    """A dot per row, thinned if they are many. `layout` goes to `layered`."""
     rows, note = thinned(rows.dropna(subset=[x["field"], y["field"]]), x["field"], y["field"], most=most)
-    if isinstance(colour, str):
-        dots = [points(rows, x, y, colour)]
-    else:
-        has_group = rows[colour["field"]].isin(colour["scale"]["domain"])
-        dots = [points(rows[~has_group], x, y, GREY, size=16, opacity=0.5), points(rows[has_group], x, y, colour)]
+    dots = [points(rows, x, y, colour)] if isinstance(colour, str) else grouped_points(rows, x, y, colour)
     return layered(title, [*under, *dots], (caption + note).strip(), **layout)
 
 
@@ -231,12 +246,11 @@ def shares(title: str, rows: pd.DataFrame, bar: str, part: Encoding, caption: st
     bars = Layer(rows, {"type": "bar", "stroke": "white"}, {"x": x, "x2": {"field": "_to"}, "y": y, "color": part})
     broad = rows[rows["percent"] > 4]
     broad = broad.assign(_middle=broad["_to"] - broad["percent"] / 2, _label=broad["percent"].map("{:.0f}".format))
-    ink = {"field": "_ink", "type": "nominal", "scale": None}
     is_dark = broad[part["field"]] == part["scale"]["domain"][0]
     numbers = Layer(
         broad.assign(_ink=np.where(is_dark, "white", "black")),
         {"type": "text"},
-        {"x": number("_middle"), "y": y, "text": {"field": "_label"}, "fill": ink},
+        {"x": number("_middle"), "y": y, "text": {"field": "_label"}, "fill": literal("_ink")},
     )
     return layered(title, [bars, numbers], caption, wide=True, height=24 * rows[bar].nunique())
 
@@ -267,9 +281,8 @@ def heat_map(
     if printed and n_columns <= MAX_PRINTED * (2 if layout.get("wide") else 1):
         is_dark = cells[shade["field"]].abs() > 0.6 * shade["scale"]["domain"][1]
         cells = cells.assign(_ink=np.where(is_dark, "white", "black"))
-        ink = {"field": "_ink", "type": "nominal", "scale": None}
         mark = {"type": "text", "fontSize": 11 if n_columns <= 8 else 9}
-        layers.append(Layer(cells, mark, {"x": x, "y": y, "text": printed, "fill": ink}))
+        layers.append(Layer(cells, mark, {"x": x, "y": y, "text": printed, "fill": literal("_ink")}))
         shade = shade | {"legend": None}
     layers.insert(0, Layer(cells, {"type": "rect", "stroke": "white"}, {"x": x, "y": y, "color": shade}))
     layout = {"height": int(np.clip(260, 14 * n_rows, 48 * n_rows))} | layout

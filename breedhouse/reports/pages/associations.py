@@ -1,19 +1,23 @@
 """The association scans."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import genome_order
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
+from breedhouse.reports import charts
+from breedhouse.reports.charts import BLUE, GREY, RED, colours, number
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
+from breedhouse.wording import first_few
 
 INFLATED = 1.15
 STRONGEST = 20
 MAX_LABELS = 30
+N_ALWAYS_DRAWN = 300
+CELLS_ACROSS = 220
+CELLS_UP = 40
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -25,56 +29,95 @@ def build(tables: Tables) -> Iterator[Block]:
         "A peak above the dashed line, Bonferroni's threshold, marks a region and not a gene."
     )
     if len(inflated := scans[scans["inflation"] > INFLATED]):
-        names = ", ".join(inflated["trait"] + " in " + inflated["training"])
+        names = first_few(inflated["trait"] + " in " + inflated["training"])
         yield Text(f"The p-values are inflated for {names}: distrust peaks that only just pass.", caution=True)
     options, strongest = {}, []
-    pictured = pictured_traits(scans, "n_clones")
     for trait, own in scans.groupby("trait"):
         tests = tables.read("associations", trait=trait)
         strongest.append(tests.sort_values(["training", "p_value"]).groupby("training").head(STRONGEST))
-        if trait in pictured:
-            draw = partial(_scans, scans=own, tests=tests)
-            grid = {"nrows": len(own), "ncols": 2, "width_ratios": [4, 1], "sharey": "row", "squeeze": False}
-            options[trait] = [picture(draw, "Manhattan and Q-Q plots.", size=(10.8, 2.3 * len(own)), **grid)]
+        options[trait] = [
+            *(
+                _manhattan(tests[tests["training"] == scan.training], scan.training, scan.threshold)
+                for scan in own.itertuples()
+            ),
+            _quantiles(own, tests),
+        ]
     yield Choice("trait", options)
-    yield Listing("association_scans", scans.drop(columns=["var_environment", "var_residual"]))
+    rows = scans.drop(columns=["var_environment", "var_residual"])
+    yield Listing("association_scans", rows, title="The scans, by trait")
     yield Heading("The strongest markers")
     rows = pd.concat(strongest).astype({"pos": "Int64"})
-    yield Listing("associations", rows, choose=["trait", "training"], caption="The table `associations` has them all.")
+    caption = "The table `associations` has them all."
+    yield Listing("associations", rows, ["trait", "training"], caption, title=f"The {STRONGEST} strongest markers")
 
 
-def _scans(grid: Any, scans: pd.DataFrame, tests: pd.DataFrame) -> None:
-    for (wide, square), scan in zip(grid, scans.itertuples(), strict=True):
-        own = tests[tests["training"] == scan.training]
-        _manhattan(wide, own.iloc[genome_order(own)])
-        wide.axhline(-np.log10(scan.threshold), color=colour(3), lw=1, ls="--")
-        wide.set(title=f"trained on {scan.training}", ylabel="−log₁₀ p")
-        wide.set_ylim(0, 1.15 * -np.log10(min(scan.threshold, own["p_value"].min())))
-        expected = -np.log10((np.arange(len(own)) + 0.5) / len(own))
-        square.axline((0, 0), slope=1, color=GREY, lw=1)
-        square.plot(expected, -np.log10(np.sort(own["p_value"])), ".", ms=3, color=colour(0))
-        square.set(title=f"λ = {scan.inflation:.2f}", xlabel="expected")
+def _strength(p_values: Any) -> np.ndarray:
+    """−log₁₀ p, also of a p too small for a float."""
+    return -np.log10(np.maximum(np.asarray(p_values, float), 1e-300))
 
 
-def _manhattan(axes: Any, tests: pd.DataFrame) -> None:
+def _manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     """Markers without a position stand at the end, in the order of their names."""
+    tests = tests.iloc[genome_order(tests)].dropna(subset="p_value")
     is_placed = tests["chrom"].notna() & tests["pos"].notna()
     gaps = tests["pos"].astype(float).diff()[is_placed]
     gaps = gaps[gaps >= 0]
-    x = gaps.reindex(tests.index).fillna(gaps.mean() if gaps.any() else 1).cumsum()
+    along = gaps.reindex(tests.index).fillna(gaps.mean() if gaps.any() else 1).cumsum().to_numpy()
+    along = np.round(10_000 * along / (along[-1] or 1))
     chromosome, names = tests["chrom"].where(is_placed, "unplaced").factorize()
-    y = -np.log10(tests["p_value"])
-    for parity, shade in enumerate((colour(0), GREY)):
-        axes.plot(x[chromosome % 2 == parity], y[chromosome % 2 == parity], ".", ms=2.5, color=shade)
-    axes.plot(x[tests["is_significant"]], y[tests["is_significant"]], ".", ms=6, color=colour(1))
-    ends = x.groupby(chromosome).agg(["min", "max"])
-    labelled = ends[ends["max"] - ends["min"] >= x.max() / MAX_LABELS / 2]
-    axes.set_xticks(labelled.mean(axis=1), names[labelled.index])
-    axes.set(xlabel="chromosome", xmargin=0.01)
+    strength = _strength(tests["p_value"])
+    line = float(_strength(threshold))
+    top = 1.1 * max(line, strength.max())
+    rows = tests[["marker", "chrom", "pos", "effect", "p_value"]].assign(_x=along, _y=strength.round(2))
+    rows["_colour"] = np.where(tests["is_significant"], RED, np.where(chromosome % 2, GREY, BLUE))
+    rows = rows.iloc[_visible(along / 10_000, strength / top)].astype({"pos": "Int64"})
+    x = number("_x", "chromosome", domain=[-50, 10_050], nice=False)
+    y = number("_y", "−log₁₀ p", domain=[0, top], nice=False)
+    layers = [
+        charts.points(rows, x, y, size=22, opacity=0.9).also(color=charts.literal("_colour")),
+        charts.rule("y", line, color=RED, strokeDash=[5, 4]),
+    ]
     if tests["is_significant"].any():
-        peak, side = y.idxmax(), -1 if x[y.idxmax()] > 0.8 * x.max() else 1
-        style = {"textcoords": "offset points", "fontsize": 8, "ha": "left" if side > 0 else "right"}
-        axes.annotate(tests["marker"][peak], (x[peak], y[peak]), (5 * side, 1), **style)
+        peak = rows.nlargest(1, "_y")
+        side = {"align": "right", "dx": -6} if peak["_x"].item() > 8000 else {"align": "left", "dx": 6}
+        layers.append(charts.labels(peak, x, y, "marker", **side))
+    ends = pd.Series(along).groupby(chromosome).agg(["min", "max"])
+    labelled = ends[ends["max"] - ends["min"] >= 10_000 / MAX_LABELS / 2]
+    caption = ""
+    if len(rows) < len(tests):
+        caption = (
+            f"Of {len(tests):,} markers, {len(rows):,} are drawn: the {N_ALWAYS_DRAWN} strongest, and the strongest "
+            "of any others that would cover each other."
+        )
+    ticks = dict(zip(labelled.mean(axis=1), names[labelled.index], strict=True))
+    return charts.layered(f"Manhattan plot on {training}", layers, caption, wide=True, height=190, x_labels=ticks)
+
+
+def _visible(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The highest points, and the highest in each cell of a grid as fine as a dot. `x` and `y` run from 0 to 1."""
+    if len(x) <= charts.MAX_POINTS:
+        return np.arange(len(x))
+    order = np.argsort(-y, kind="stable")
+    cells = (x * CELLS_ACROSS).astype(int) * (CELLS_UP + 1) + (y * CELLS_UP).astype(int)
+    firsts = np.unique(cells[order], return_index=True)[1]
+    return np.union1d(order[:N_ALWAYS_DRAWN], order[firsts])
+
+
+def _quantiles(scans: pd.DataFrame, tests: pd.DataFrame) -> Block:
+    parts = []
+    for scan in scans.itertuples():
+        own = tests.loc[tests["training"] == scan.training, ["marker", "p_value"]].dropna().sort_values("p_value")
+        ranks = np.unique(np.geomspace(1, len(own), 250).round().astype(int)) - 1
+        drawn = own.iloc[ranks].assign(scan=f"{scan.training}, λ = {scan.inflation:.2f}")
+        parts.append(drawn.assign(_x=_strength((ranks + 0.5) / len(own)), _y=_strength(drawn["p_value"])))
+    rows = pd.concat(parts)
+    x, y = number("_x", "−log₁₀ p by chance", zero=True), number("_y", "−log₁₀ p observed", zero=True)
+    layers = [charts.diagonal(rows["_x"]), charts.points(rows, x, y, colours("scan", rows["scan"]))]
+    caption = (
+        "Markers without an effect follow the line, and λ is then near 1. The strongest are all drawn, and ever "
+        "fewer of the weaker."
+    )
+    return charts.layered("Q-Q plot", layers, caption)
 
 
 PAGE = Page("associations", "Associations", 26, ("association_scans", "associations"), build)

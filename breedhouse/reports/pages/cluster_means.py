@@ -14,7 +14,8 @@ def build(tables: Tables) -> Iterator[Block]:
         "in one group."
     )
     yield Text("The means are not adjusted for trials: clusters grown in different places differ by that too.", True)
-    yield Listing("tocher_groups", groups.sort_values(["panel", "trait", "mean"]), choose=["panel", "trait"])
+    rows = groups.sort_values(["panel", "trait", "mean"])
+    yield Listing("tocher_groups", rows, choose=["panel", "trait"], title="The clusters' means")
 
 
 PAGE = Page("cluster_means", "Cluster means", 51, ("tocher_groups",), build)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.diversity.tree import Tree
-from breedhouse.reports import group_figures, structure_figures
-from breedhouse.reports.figures import picture
+from breedhouse.reports import charts, group_charts, structure_charts
+from breedhouse.reports.origin_map import origin_map
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
 
 TABLES = (
@@ -18,8 +18,8 @@ TABLES = (
     *("groupings", "group_members", "group_diversity", "group_tests", "fst", "ld_decay", "ld_decay_curves"),
 )
 MAX_GROUPINGS = 6
-MAX_BARS = 1500
-WIDE = 10.8
+MAX_BARS = 1000
+MAX_BARS_OF_EVERY_K = 200
 
 
 class Panel:
@@ -29,7 +29,7 @@ class Panel:
         self.tables, self.name = tables, name
         self.clusters = self.read("clusters").set_index("clone")
         self.labels = self.clusters["cluster"]
-        self.numbers = sorted(self.labels.unique())
+        self.colours = charts.colours("cluster", sorted(self.labels.unique()), "cluster")
 
     def read(self, table: str, **where: Any) -> pd.DataFrame:
         return self.tables.read(table, panel=self.name, **where).drop(columns="panel")
@@ -64,15 +64,9 @@ def _overview(panel: Panel) -> Iterator[Block]:
     measures = {"π per SNP": "pi", "heterozygosity": "het_observed", "inbreeding": "inbreeding", "Ts/Tv": "ts_tv"}
     yield Tiles(tiles | {label: f"{whole[name]:.3f}" for label, name in measures.items() if pd.notna(whole[name])})
     bins, curves = (panel.read(table, grouped_by="panel") for table in ("ld_decay", "ld_decay_curves"))
-
-    def draw(grid: Any) -> None:
-        group_figures.spectrum(grid[0, 0], panel.read("maf_spectrum", grouped_by="panel"))
-        for axes, unit in zip(grid[0, 1:], curves["unit"], strict=True):
-            group_figures.decay_curves(axes, bins, curves, ["all"], unit)
-
-    caption = "Markers that were filtered for MAF, or found in few clones, lack the rare alleles of the neutral curve."
-    caption += " Dots are mean r², and the line is Hill and Weir's curve." * (len(curves) > 0)
-    yield picture(draw, caption, size=(WIDE, 2.8), ncols=1 + len(curves), squeeze=False)
+    yield group_charts.spectrum(panel.read("maf_spectrum", grouped_by="panel"))
+    caption = "Dots are mean r², and the line is Hill and Weir's curve."
+    yield from group_charts.decay_curves(bins, curves, charts.BLUE, caption)
 
 
 def _clusters(panel: Panel) -> Iterator[Block]:
@@ -80,16 +74,13 @@ def _clusters(panel: Panel) -> Iterator[Block]:
         return
     yield Heading("Clusters")
     bic, dapc = panel.read("cluster_bic"), panel.axes("dapc")
-    ordinations = {"PCA": panel.pca} | ({"DAPC": dapc} if len(dapc[0]) else {})
-
-    def draw(row: Any) -> None:
-        for axes, (name, (scores, shares)) in zip(row, ordinations.items(), strict=False):
-            structure_figures.ordination(axes, scores, shares, panel.labels, panel.numbers, name)
-        structure_figures.choice_curve(row[-1], bic["k"], bic["bic"], bic["is_chosen"], "BIC by number of clusters")
-        structure_figures.legend(row[0].figure, panel.numbers, "cluster")
-
     caption = "Clusters come from k-means on the principal components of the markers that remain after LD pruning."
-    yield picture(draw, caption, size=(WIDE, 3.2), ncols=len(ordinations) + 1)
+    yield structure_charts.ordination("PCA", *panel.pca, panel.labels, panel.colours, caption)
+    if len(dapc[0]):
+        caption = "The axes that set the clusters furthest apart."
+        yield structure_charts.ordination("DAPC", *dapc, panel.labels, panel.colours, caption)
+    caption = "The lower, the better the clusters fit. The chosen number is ringed."
+    yield structure_charts.choice_curve("BIC by number of clusters", bic, "bic", "BIC", caption)
     if len(bic) > 2 and bic["bic"].argmin() == bic["is_chosen"].argmax() == len(bic) - 1:
         advice = "Families and duplicates do this. Read the curve, and set `k` under `[clusters]`."
         yield Text(f"BIC is still falling at the last number tried, so no number stands out. {advice}", caution=True)
@@ -104,27 +95,34 @@ def _ancestry(panel: Panel) -> Iterator[Block]:
         return
     yield Heading("Ancestry")
     chosen = fits.loc[fits["is_chosen"], "k"].item()
-    ancestry = panel.read("ancestry")
-    clones = ancestry["clone"].drop_duplicates()
-    shown = clones[:: -(-len(clones) // MAX_BARS)]
-    draw_bars = partial(
-        structure_figures.ancestry_bars, ancestry=ancestry[ancestry["clone"].isin(shown)], chosen=chosen
-    )
-    caption = f"A column for each of {len(shown):,} clones. A component keeps its colour as K grows."
-    yield picture(draw_bars, caption, size=(7.6, 4))
-
-    def draw(column: Any) -> None:
-        structure_figures.choice_curve(
-            column[0], fits["k"], fits["cv_error"], fits["is_chosen"], "Cross-validation error"
-        )
-        structure_figures.choice_curve(column[1], fits["k"], fits["delta_k"], fits["is_chosen"], "Evanno's ΔK")
-
-    yield picture(draw, f"K = {chosen} is chosen. ΔK finds the coarsest split.", size=(2.9, 4), nrows=2)
+    yield from _ancestry_bars(panel, [k for k in fits["k"].tolist() if k > 1], chosen)
+    caption = f"K = {chosen} is chosen, and ringed."
+    yield structure_charts.choice_curve("Cross-validation error by K", fits, "cv_error", "error", caption)
+    if fits["delta_k"].notna().any():
+        yield structure_charts.choice_curve("Evanno's ΔK", fits, "delta_k", "ΔK", "ΔK finds the coarsest split.")
     if chosen == fits["k"].max():
         cause = "Families and duplicates each earn a component, so this is no count of ancestral populations."
         yield Text(f"The error is still falling at the last K tried. {cause}", caution=True)
     if not fits["converged"].all():
         yield Text("Some fits ran out of steps: see `ancestry_fits`.", caution=True)
+
+
+def _ancestry_bars(panel: Panel, ks: list[int], chosen: int) -> Iterator[Block]:
+    k = max(chosen, ks[0])
+    clones = panel.read("ancestry", k=k)["clone"].unique()
+    ancestry = panel.read("ancestry", k=ks, clone=list(clones[:: -(-len(clones) // MAX_BARS)]))
+    order = structure_charts.bar_order(ancestry, k)
+
+    def columns(shown: pd.Index) -> str:
+        if len(shown) == len(clones):
+            return f"A column for each of the {len(clones):,} clones."
+        return f"A column for each of {len(shown):,} clones, taken evenly from all {len(clones):,}."
+
+    yield structure_charts.ancestry_bars(f"Ancestry at K = {k}", ancestry[ancestry["k"] == k], order, columns(order))
+    if len(ks) > 1:
+        fewer = order[:: -(-len(order) // MAX_BARS_OF_EVERY_K)]
+        caption = f"{columns(fewer)} A component keeps its colour as K grows."
+        yield structure_charts.ancestry_bars("Ancestry at each K", ancestry, fewer, caption)
 
 
 def _relatives(panel: Panel) -> Iterator[Block]:
@@ -134,14 +132,12 @@ def _relatives(panel: Panel) -> Iterator[Block]:
     yield Heading("Relationships")
     tree = Tree(nodes["parent"].fillna(-1).to_numpy(int), nodes["length"].to_numpy())
     labels = panel.labels.reindex(nodes["clone"].dropna())
-    draw = partial(structure_figures.fan_tree, tree=tree, labels=labels, groups=panel.numbers)
-    yield picture(draw, "On 1 − IBS, coloured by cluster. `breedhouse newick` exports it.", size=(5.2, 4.6))
+    yield structure_charts.fan_tree(tree, labels, panel.colours)
     if len(clones := panel.read("kinship_rows")["clone"]):
         kinship = panel.tables.matrix("kinship_rows", "kinship", panel=panel.name)
         clusters = labels.reindex(clones).fillna(0).to_numpy(int)
         order = np.lexsort((pd.Series(tree.leaf_ranges()[0][: len(labels)], labels.index)[clones], clusters))
-        draw = partial(structure_figures.kinship_map, kinship=kinship[np.ix_(order, order)], labels=clusters[order])
-        yield picture(draw, "The genomic relationship G that the models use.", size=(5.2, 4.6))
+        yield structure_charts.kinship_map(kinship[np.ix_(order, order)], list(clones.iloc[order]), clusters[order])
 
 
 def _groups(panel: Panel) -> Iterator[Block]:
@@ -149,7 +145,7 @@ def _groups(panel: Panel) -> Iterator[Block]:
     compared = groupings[groupings["fst"].notna()]
     if groupings["n_values"].max() > 1:
         yield Heading("Groups")
-        yield Listing("groupings", plain_counts(groupings).drop(columns="values"))
+        yield Listing("groupings", plain_counts(groupings).drop(columns="values"), title="Ways to group the clones")
     # Institutes first, then the passport columns that label most clones, with a place kept for the clusters.
     last = compared["grouped_by"].map({"institute": -1, "cluster": 1}).fillna(0)
     ranked = compared.assign(last=last).sort_values(["last", "n_clones"], ascending=[True, False], kind="stable")
@@ -166,33 +162,23 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
     if name == "cluster":
         diversity = diversity.sort_values("group_name", key=lambda numbers: numbers.astype(int))
     sizes = diversity.set_index("group_name")["n_clones"]
-    groups, labels = list(sizes.index), read("group_members").set_index("clone")["group_name"]
-    units, has_pca = sorted(curves["unit"].unique()), len(panel.clusters) > 0 and name != "cluster"
-
-    def differences(row: Any) -> None:
-        group_figures.fst_matrix(row[0], pairs, groups)
-        group_figures.fst_network(row[1], pairs, sizes)
-
-    def patterns(grid: Any) -> None:
-        if has_pca:
-            structure_figures.ordination(grid[0, 0], *panel.pca, labels, groups, "PCA")
-        for axes, unit in zip(grid[0, ::-1], units[::-1], strict=False):
-            group_figures.decay_curves(axes, bins, curves, groups, unit)
-        structure_figures.legend(grid[0, 0].figure, groups, name)
-
+    colours = charts.colours("group", sizes.index)
     if len(pairs) > 1:
-        caption = "The network joins each group to those from which it differs least; a thicker line is a lower F_ST."
-        yield picture(differences, caption, size=(WIDE, min(6, 2.8 + len(groups) / 8)), ncols=2)
-    if n_plots := len(units) + has_pca:
-        caption = "Small groups have no decay curve. In the others, chance alone gives r² of 1 / clones."
-        yield picture(patterns, caption if units else "", size=(WIDE, 3.2), ncols=n_plots, squeeze=False)
+        yield group_charts.fst_matrix(pairs, list(sizes.index))
+        yield group_charts.fst_network(pairs, sizes)
+    if len(panel.clusters) and name != "cluster":
+        labels = read("group_members").set_index("clone")["group_name"]
+        yield structure_charts.ordination("PCA", *panel.pca, labels, colours, "Clones of no group are grey.")
+    caption = "Small groups have no decay curve. In the others, chance alone gives r² of 1 / clones."
+    yield from group_charts.decay_curves(bins, curves, colours, caption)
     shown = ["n_clones", "n_polymorphic", "call_rate", "maf", "pi", "het_observed", "inbreeding", "ts_tv"]
     diversity = plain_counts(diversity[["group_name", *shown]])
-    yield Listing("group_diversity", diversity, caption="Diversity within each group.")
+    yield Listing("group_diversity", diversity, title="Diversity within each group")
     pairs = pairs.drop(columns=["grouped_by", "is_network_edge"]).sort_values("fst", ascending=False)
-    yield Listing("fst", pairs, caption="Weir and Cockerham's F_ST, with its 95 % interval.")
+    yield Listing("fst", pairs, caption="Weir and Cockerham's F_ST, with its 95 % interval.", title="Pairs of groups")
     caption = "Welch's tests take linked markers and related clones as independent, so their p-values are too small."
-    yield Listing("group_tests", read("group_tests").drop(columns="grouped_by"), ["measure"], caption)
+    tests = read("group_tests").drop(columns="grouped_by")
+    yield Listing("group_tests", tests, ["measure"], caption, title="Differences between groups")
 
 
 def _map(panel: Panel) -> Iterator[Block]:
@@ -200,17 +186,12 @@ def _map(panel: Panel) -> Iterator[Block]:
     if origins.empty:
         return
     yield Heading("Origins")
-
-    def draw(axes: Any) -> None:
-        structure_figures.origin_map(axes, origins.assign(group=origins["clone"].map(panel.labels)), panel.numbers)
-        if panel.numbers:
-            structure_figures.legend(axes.figure, panel.numbers, "cluster")
-
     counts = origins["placed_by"].value_counts()
     caption = (
-        f"{counts.get('coordinates', 0):,} clones at their coordinates, {counts.get('country', 0):,} at the centre"
+        f"{counts.get('coordinates', 0):,} clones at their coordinates, {counts.get('country', 0):,} at the centre "
+        "of their country. The outlines are a rough guide only."
     )
-    yield picture(draw, f"{caption} of their country. The outlines are a rough guide only.", size=(WIDE, 4.2))
+    yield origin_map(origins.assign(cluster=origins["clone"].map(panel.labels)), panel.colours, caption)
 
 
 def _clones(panel: Panel) -> Iterator[Block]:
@@ -222,13 +203,16 @@ def _clones(panel: Panel) -> Iterator[Block]:
             f"These {len(core):,} clones keep {kept:.1%} of the panel's alleles; as many drawn at random would keep "
             f"{at_random:.1%}. For a smaller core, stop at any rank."
         )
-        yield Listing("core_collection", core)
+        yield Listing("core_collection", core, title="The core collection")
     if len(duplicates):
         yield Heading("Likely duplicates")
-        yield Listing("duplicates", duplicates.sort_values("ibs", ascending=False), caption="They are not merged.")
+        duplicates = duplicates.sort_values("ibs", ascending=False)
+        yield Listing("duplicates", duplicates, caption="They are not merged.", title="Pairs with nearly the same DNA")
     yield Heading("Clones")
     clones = panel.read("clone_diversity")
-    yield Listing("clone_diversity", clones.join(panel.labels, on="clone") if panel.numbers else clones)
+    if len(panel.labels):
+        clones = clones.join(panel.labels, on="clone")
+    yield Listing("clone_diversity", clones, title="Each clone's heterozygosity and inbreeding")
 
 
 PAGE = Page("diversity", "Diversity", 50, TABLES, build)

@@ -1,27 +1,26 @@
 """One institute's model on another's clones, and model against model."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import combinations
-from typing import Any
 
 import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
-from breedhouse.reports.pages.trust import MAX_PANELS
+from breedhouse.reports import charts
+from breedhouse.reports.charts import Layer, category, colours, number
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 
 MAX_PAIRS = 8
+MAX_CLONES = 1000
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    models = tables.read("models", *MODEL, "n_observations")
+    models = tables.distinct("models", "trait")
     if models.empty:
         return
     if len(exchange := tables.read("exchange_list")):
         yield from _exchange(exchange, tables.read("cross_ability"))
-    options = {trait: blocks for trait in pictured_traits(models) if (blocks := list(_pictures(tables, trait)))}
+    options = {trait: blocks for trait in models["trait"] if (blocks := list(_charts(tables, trait)))}
     if options:
         yield Heading("Model against model")
         yield Choice("trait", options)
@@ -29,14 +28,18 @@ def build(tables: Tables) -> Iterator[Block]:
         names = {"institute": "clones_of", "n_clones": "clones", "n_top": "top", "top_overlap": "in_both"}
         rows = pairs.rename(columns=names | {"top_overlap_by_chance": "by_chance"})
         caption = "`in_both` counts the clones that are among the `top` best of both models."
-        yield Listing("model_comparisons", rows, choose=["trait", "clones_of"], caption=caption)
+        yield Listing(
+            "model_comparisons", rows, choose=["trait", "clones_of"], caption=caption, title="How far models agree"
+        )
     if len(effects := _named(tables.read("effect_comparisons"))):
         yield Heading("Marker effects")
-        yield Listing("effect_comparisons", effects, choose=["trait"])
+        yield Listing("effect_comparisons", effects, choose=["trait"], title="How far marker effects agree")
     if len(counts := tables.read("class_counts")):
         yield Heading("Clones per class")
         rows = counts.pivot(index=[*MODEL, "institute"], columns="class", values="n_clones").fillna(0).astype(int)
-        yield Listing("class_counts", rows.add_suffix(" clones").reset_index(), choose=["trait"])
+        yield Listing(
+            "class_counts", rows.add_suffix(" clones").reset_index(), choose=["trait"], title="Clones per class"
+        )
 
 
 def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block]:
@@ -50,11 +53,14 @@ def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block
         yield Text(f"{', '.join(rows['trait'].unique())}. {warning}", caution=True)
     rows = exchange.assign(warning=exchange["warning"].str.replace(":.*", "", regex=True).str.lower())
     names = {"training": "asking", "institute": "from"}
-    yield Listing("exchange_list", rows.rename(columns=names), choose=["trait", "model", "asking"])
+    yield Listing(
+        "exchange_list", rows.rename(columns=names), choose=["trait", "model", "asking"], title="Clones to ask for"
+    )
     if len(abilities):
         yield Heading("Prediction across institutes")
         shown = abilities[[*MODEL, "institute", "n_distinct", "predictive_ability", "ci_low", "ci_high", "bias"]]
-        yield Listing("cross_ability", shown.rename(columns={"institute": "tested_at", "n_distinct": "genotypes"}))
+        shown = shown.rename(columns={"institute": "tested_at", "n_distinct": "genotypes"})
+        yield Listing("cross_ability", shown, title="Predictive ability at another institute, by trait")
 
 
 def _named(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -64,66 +70,53 @@ def _named(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs
 
 
-def _pictures(tables: Tables, trait: str) -> Iterator[Block]:
+def _charts(tables: Tables, trait: str) -> Iterator[Block]:
     gebv = tables.read("gebv", "model", "training", "clone", "institute", "gebv", "predicted", "class", trait=trait)
     kind, largest = gebv["model"].min(), gebv["training"].max() if "joint" not in set(gebv["training"]) else "joint"
     values = gebv.pivot(index=["institute", "clone"], columns=["model", "training"], values="gebv")
     pairs = [(a, b) for a, b in combinations(values, 2) if a[0] == b[0] == kind][: MAX_PAIRS - 2]
     pairs += [(a, b) for a, b in combinations(values, 2) if a == (kind, largest) and b[1] == largest]
-    if pairs:
-        rows = -(-len(pairs) // 3)
-        yield picture(
-            partial(_scatters, values=values, pairs=pairs),
-            "Each clone's GEBV under two models. On the line they agree.",
-            size=(3.6 * min(len(pairs), 3), 3.1 * rows),
-            nrows=rows,
-            ncols=min(len(pairs), 3),
-            squeeze=False,
-        )
+    institutes = colours("institute", sorted(gebv["institute"].unique()))
+    for a, b in pairs:
+        rows = pd.DataFrame({"first": values[a], "second": values[b]}).dropna().reset_index()
+        if len(rows):
+            names = [f"{model} on {training}" for model, training in (a, b)]
+            x, y = number("first", f"GEBV under {names[0]}"), number("second", f"GEBV under {names[1]}")
+            caption = "On the line the two models agree."
+            line = charts.diagonal(rows["first"])
+            yield charts.scatter(
+                " against ".join(names), rows, x, y, institutes, caption, under=[line], most=MAX_CLONES
+            )
     if len(classed := gebv[(gebv["model"] == kind) & gebv["class"].notna()]):
-        yield picture(
-            partial(_boxes, gebv=classed),
-            f"Predicted values by class under `{kind}`, and the number of clones in each.",
-            size=(10.8, 3.4),
-            ncols=min(classed["institute"].nunique(), MAX_PANELS),
-            sharey=True,
-            squeeze=False,
-        )
+        yield from _boxes(classed, kind)
 
 
-def _scatters(grid: Any, values: pd.DataFrame, pairs: list[tuple[Any, Any]]) -> None:
-    for axes, (a, b) in zip(grid.flat, pairs, strict=False):
-        for index, (institute, own) in enumerate(values.groupby("institute")):
-            axes.plot(own[a], own[b], ".", ms=3.5, alpha=0.5, color=colour(index), label=institute)
-        axes.axline((0, 0), slope=1, color=GREY, lw=1)
-        axes.set(xlabel=", ".join(a), ylabel=", ".join(b))
-    for axes in grid.flat[len(pairs) :]:
-        axes.set_visible(False)
-    legend = grid[0, 0].get_legend_handles_labels()
-    grid[0, 0].figure.legend(*legend, loc="outside upper right", ncols=MAX_PANELS, markerscale=3)
-
-
-def _boxes(grid: Any, gebv: pd.DataFrame) -> None:
-    classes = list(gebv.groupby("class")["predicted"].min().sort_values().index)
-    trainings, width, handles = sorted(set(gebv["training"])), 0.8 / len(classes), {}
-    for axes, (institute, own) in zip(grid.flat, gebv.groupby("institute"), strict=False):
-        for (training, name), rows in own.groupby(["training", "class"]):
-            index = classes.index(name)
-            x = trainings.index(training) + width * (index - (len(classes) - 1) / 2)
-            style = {"boxprops": {"facecolor": colour(index)}, "medianprops": {"color": "white"}, "sym": "."}
-            box = axes.boxplot(rows["predicted"], positions=[x], widths=0.8 * width, patch_artist=True, **style)
-            handles[name] = box["boxes"][0]
-            top = (x, rows["predicted"].max())
-            axes.annotate(f"{len(rows):,}", top, (0, 4), textcoords="offset points", ha="center", fontsize=8)
-        axes.set_xticks(range(len(trainings)), [f"trained on {training}" for training in trainings])
-        axes.set(title=f"clones of {institute}", xlim=(-0.5, len(trainings) - 0.5), ymargin=0.1)
-    grid[0, 0].set_ylabel("predicted")
-    grid[0, 0].figure.legend(
-        [handles[n] for n in classes if n in handles],
-        [n for n in classes if n in handles],
-        loc="outside upper right",
-        ncols=len(classes),
-    )
+def _boxes(gebv: pd.DataFrame, kind: str) -> Iterator[Block]:
+    classes = colours("class", gebv.groupby("class")["predicted"].min().sort_values().index)
+    predicted = gebv.groupby(["institute", "training", "class"])["predicted"]
+    boxes = predicted.quantile([0, 0.25, 0.5, 0.75, 1]).unstack()
+    boxes = boxes.set_axis(["lowest", "lower_quartile", "median", "upper_quartile", "highest"], axis=1)
+    boxes = boxes.assign(clones=predicted.size()).reset_index()
+    x = number("lowest", "predicted value", domain=[boxes["lowest"].min(), boxes["highest"].max()], nice=True)
+    place = {
+        "y": category("training", sorted(boxes["training"]), "trained on"),
+        "yOffset": charts.side_by_side(classes),
+    }
+    box = {"x": number("lower_quartile"), "x2": {"field": "upper_quartile"}, "color": classes}
+    caption = f"Under `{kind}`. A box holds the middle half of a class, whose number of clones stands beside it."
+    height = boxes["training"].nunique() * (12 + 16 * boxes["class"].nunique())
+    for institute, rows in boxes.groupby("institute"):
+        layers = [
+            Layer(rows, {"type": "rule"}, {"x": x, "x2": {"field": "highest"}, "color": classes, **place}),
+            Layer(rows, {"type": "bar"}, box | place),
+            Layer(rows, {"type": "tick", "color": "white", "opacity": 1}, {"x": number("median"), **place}),
+            Layer(
+                rows,
+                {"type": "text", "align": "left", "dx": 4},
+                {"x": number("highest"), "text": {"field": "clones"}, **place},
+            ),
+        ]
+        yield charts.layered(f"Classes of the clones of {institute}", layers, caption, height=height)
 
 
 TABLES = ("models", "gebv", "exchange_list", "cross_ability", "model_comparisons", "effect_comparisons", "class_counts")

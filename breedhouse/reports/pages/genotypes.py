@@ -1,13 +1,10 @@
 """Quality control of the genotypes."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from breedhouse.reports.figures import picture
+from breedhouse.reports.charts import histogram
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
 
@@ -23,11 +20,12 @@ def build(tables: Tables) -> Iterator[Block]:
     if imputation["n_imputed"].any():
         yield Heading("Imputation")
         caption = "Measured on observed calls that were hidden. Filling in each marker's mean is the score to beat."
-        yield Listing("imputation", imputation, caption=caption)
+        yield Listing("imputation", imputation, caption=caption, title="How well gaps are filled")
     matches = tables.read("clone_matches")
     if len(matches):
         yield Heading("Names that institutes share")
-        yield Listing("clone_matches", matches, caption="One name is taken for one clone. Check every conflict.")
+        caption = "One name is taken for one clone. Check every conflict."
+        yield Listing("clone_matches", matches, caption=caption, title="The DNA under each shared name")
 
 
 def _panel(tables: Tables, panel: str) -> Iterator[Block]:
@@ -43,22 +41,14 @@ def _panel(tables: Tables, panel: str) -> Iterator[Block]:
             "common enough for models": int(imputed["is_common"].sum()),
         }
     )
-    caption = "Allele frequencies and call rates, as observed."
-    yield picture(partial(_histograms, markers=markers, clones=clones), caption, size=(10.8, 2.8), ncols=3)
+    shares = np.linspace(0, 1, 26)
+    yield histogram("Allele frequencies as observed", markers["maf"], shares / 2, "minor allele frequency", "markers")
+    yield histogram("Call rates of the markers", markers["call_rate"], shares, "call rate", "markers")
+    yield histogram("Call rates of the clones", clones["call_rate"], shares, "call rate", "clones")
     steps = tables.read("qc_steps", "unit", "reason", "n_left_out", panel=panel)
-    yield Listing("qc_steps", steps.rename(columns={"n_left_out": "left_out"}))
-    yield Listing("clones_left_out", clones.dropna(subset="left_out"))
-
-
-def _histograms(grid: Any, markers: pd.DataFrame, clones: pd.DataFrame) -> None:
-    for axes, values, top, label, unit in (
-        (grid[0], markers["maf"], 0.5, "minor allele frequency", "markers"),
-        (grid[1], markers["call_rate"], 1, "call rate", "markers"),
-        (grid[2], clones["call_rate"], 1, "call rate", "clones"),
-    ):
-        axes.hist(values.dropna(), np.linspace(0, top, 26), rwidth=0.9)
-        axes.set(xlabel=label, ylabel=unit)
+    yield Listing("qc_steps", steps.rename(columns={"n_left_out": "left_out"}), title="What quality control left out")
+    yield Listing("clones_left_out", clones.dropna(subset="left_out"), title="Clones left out")
 
 
 TABLES = ("panel_clones", "markers", "imputed_calls", "imputation", "qc_steps", "clone_matches")
-PAGE = Page("genotypes", "Genotype quality", 70, TABLES, build)
+PAGE = Page("genotypes", "Genotype quality", 70, TABLES, build, section="data")

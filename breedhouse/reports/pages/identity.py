@@ -1,13 +1,11 @@
 """Names that do not match, parents that do not fit, and trials on another scale."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import picture
+from breedhouse.reports import charts
 from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, Tiles
 
 
@@ -29,16 +27,19 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Heading("Suggested aliases")
         yield Text("Nothing here is merged. Download the table, delete the wrong rows, and land it under `germplasm/`.")
         names = {"clone": "alias", "suggestion": "clone"}
-        yield Listing("aliases", suggested[["clone", "suggestion", "institute", "reason"]].rename(columns=names))
+        rows = suggested[["clone", "suggestion", "institute", "reason"]].rename(columns=names)
+        yield Listing("aliases", rows, title="Names that may be one clone")
     yield from _parents(tables.read("pedigree_checks"))
     if len(odd := tables.read("odd_units")):
         yield Heading("Trials that may use another unit")
         yield Text("These values are still used. Set a `range` for the trait to keep them out.", caution=True)
-        yield Listing("odd_units", odd)
+        yield Listing("odd_units", odd, title="Trials on another scale, by trait")
     if len(unmatched):
         yield Heading("Plots without DNA, and DNA without plots")
         rows = unmatched.sort_values("n_plots", ascending=False, kind="stable")
-        yield Listing("unmatched_names", rows.drop(columns=["suggestion", "reason"]), choose=["lacks"])
+        yield Listing(
+            "unmatched_names", rows.drop(columns=["suggestion", "reason"]), choose=["lacks"], title="Clones that lack"
+        )
 
 
 def _parents(checks: pd.DataFrame) -> Iterator[Block]:
@@ -48,28 +49,32 @@ def _parents(checks: pd.DataFrame) -> Iterator[Block]:
     counts = checks["status"].value_counts()
     yield Tiles({status: int(counts.get(status, 0)) for status in ("confirmed", "rejected", "untested")})
     if len(tested := checks[checks["status"] != "untested"]):
-        caption = "A true parent and its offspring are never opposing homozygotes, except through wrong calls."
-        yield picture(partial(_histogram, tested=tested), caption, size=(7, 2.8))
+        yield _histogram(tested)
         shown = tested.sort_values("status", ascending=False, kind="stable")
-        yield Listing("pedigree_checks", shown.drop(columns="likelier_opposing"), choose=["status"])
+        yield Listing(
+            "pedigree_checks", shown.drop(columns="likelier_opposing"), choose=["status"], title="Recorded parents"
+        )
 
 
-def _histogram(axes: Any, tested: pd.DataFrame) -> None:
-    ratio = tested["opposing"] / tested["opposing_unrelated"]
-    bins = np.linspace(0, max(1.5, ratio.max()), 46)
-    statuses = ("confirmed", "rejected")
-    axes.hist(
-        [ratio[tested["status"] == status] for status in statuses], bins, stacked=True, rwidth=0.9, label=statuses
+def _histogram(tested: pd.DataFrame) -> Block:
+    ratio = (tested["opposing"] / tested["opposing_unrelated"]).replace(np.inf, np.nan)
+    return charts.histogram(
+        "Recorded parents against the DNA",
+        {status: ratio[tested["status"] == status] for status in ("confirmed", "rejected")},
+        np.linspace(0, max(1.5, ratio.max()), 46),
+        "opposing homozygotes, relative to unrelated clones",
+        "recorded parents",
+        "A true parent and its offspring are never opposing homozygotes, except through wrong calls. The counts are "
+        "on a scale of square roots, so that single cases show.",
+        type="sqrt",
     )
-    axes.set(
-        xlabel="opposing homozygotes, relative to unrelated clones",
-        ylabel="recorded parents",
-        yscale="log",
-        ylim=(0.5, None),
-    )
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
-    axes.legend()
 
 
-PAGE = Page("identity", "Names and pedigrees", 72, ("clones", "unmatched_names", "pedigree_checks", "odd_units"), build)
+PAGE = Page(
+    "identity",
+    "Names and pedigrees",
+    72,
+    ("clones", "unmatched_names", "pedigree_checks", "odd_units"),
+    build,
+    section="data",
+)

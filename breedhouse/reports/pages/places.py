@@ -1,17 +1,15 @@
 """Which clone to recommend where, and which locations repeat each other."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import GREY, colour, picture
+from breedhouse.reports import charts
+from breedhouse.reports.charts import GREY, INK, category, colours
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
 
-CHOOSE = ["institute", "trait"]
-MAX_FIGURES = 8
+CHOOSE = ["trait", "institute"]
 N_BEST = 10
 
 
@@ -23,31 +21,23 @@ def build(tables: Tables) -> Iterator[Block]:
         "A clone's `value` at a location is its expected difference from the average clone there, from plots alone. "
         "Where it has no trials, the value comes from the locations that rank clones alike."
     )
-    correlations, options = tables.read("location_correlations"), {}
-    caption = (
-        "Left: genetic correlations. Right: a biplot of the values. Arrows that point one way rank clones alike, and a "
-        "clone far along an arrow has a high value there. The best clone of each location is named."
-    )
-    sizes = locations.groupby(CHOOSE).size()
-    pictured = sizes.nlargest(MAX_FIGURES if sizes.max() > 2 else 1).index  # Two locations make a poor figure.
-    for key, own in sorted(locations.groupby(CHOOSE), key=lambda group: group[0] not in pictured):
-        where = dict(zip(CHOOSE, key, strict=True))
-        pairs = correlations[correlations[CHOOSE].eq(where).all(axis=1)]
-        blocks: list[Block] = [Text(_in_words(own, pairs))]
-        if key in pictured:
-            values = tables.read("location_values", "location", "clone", "value", "rank", **where)
-            blocks.append(picture(partial(_figures, own, pairs, values), caption, size=(10.8, 4.8), ncols=2))
-        options[" · ".join(key)] = blocks
+    correlations = tables.read("location_correlations")
+    options: dict[str, dict[str, list[Block]]] = {}
+    for (trait, institute), own in locations.groupby(CHOOSE):
+        pairs = correlations[(correlations["trait"] == trait) & (correlations["institute"] == institute)]
+        values = tables.read("location_values", "location", "clone", "value", "rank", trait=trait, institute=institute)
+        options.setdefault(trait, {})[institute] = [Text(_in_words(own, pairs)), *_charts(own, pairs, values)]
     yield Heading("Locations that repeat each other")
-    yield Choice("institute and trait", options)
+    yield Choice("trait", {trait: [Choice("institute", own)] for trait, own in options.items()})
     shown = [*CHOOSE, "location", "location_group", "n_clones", "n_seasons", "sd_genetic"]
     caption = "A location with a large `sd_genetic` tells clones apart well."
-    yield Listing("location_groups", plain_counts(locations[shown]), CHOOSE, caption)
+    yield Listing("location_groups", plain_counts(locations[shown]), CHOOSE, caption, title="Groups of locations")
     yield Heading("The best clones at each location")
     shown = [*CHOOSE, "location", "rank", "clone", "value", "reliability", "n_trials"]
     best = tables.read("location_values", *shown, rank=list(range(1, N_BEST + 1))).sort_values(shown[:5])
     best = best.groupby([*CHOOSE, "location"]).head(N_BEST)
-    yield Listing("best_by_location", plain_counts(best), CHOOSE, "`location_values` has every clone.")
+    caption = "`location_values` has every clone."
+    yield Listing("best_by_location", plain_counts(best), CHOOSE, caption, title=f"The {N_BEST} best at each location")
 
 
 def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
@@ -63,49 +53,63 @@ def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def _figures(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame, axes: Any) -> None:
+def _charts(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame) -> Iterator[Block]:
     """Of the first location, and those that clones link to it."""
     first = locations["location"].iloc[0]
     locations = locations[locations["location"].isin([first, *pairs.loc[pairs["location_a"] == first, "location_b"]])]
     names = locations["location"].tolist()
-    values = values[values["location"].isin(names)]
-    matrix = pairs.pivot(index="location_a", columns="location_b", values="correlation").loc[names, names]
-    matrix = np.where(np.eye(len(names)), 1, matrix.to_numpy(float))
-    shown = axes[0].imshow(matrix, cmap="BrBG", vmin=-1, vmax=1)
-    axes[0].figure.colorbar(shown, ax=axes[0], shrink=0.8)
-    axes[0].set_xticks(range(len(names)), names, rotation=90)
-    axes[0].set_yticks(range(len(names)), names)
-    axes[0].set_title("genetic correlation")
-    if len(names) <= 12:
-        for (i, j), r in np.ndenumerate(matrix):
-            axes[0].text(j, i, f"{r:.2f}", ha="center", va="center", size=7, color="white" if abs(r) > 0.6 else "black")
-    _biplot(axes[1], locations, values)
+    if len(names) < 2:
+        return
+    cells = pairs.loc[pairs["location_a"].isin(names), ["location_a", "location_b", "correlation", "n_shared"]]
+    yield charts.heat_map(
+        "Genetic correlations between locations",
+        cells.rename(columns={"n_shared": "shared_clones"}),
+        category("location_b", names, labelAngle=-40),
+        category("location_a", names),
+        charts.shading("correlation", -1, 1),
+        "Near 1, two locations rank clones alike.",
+        printed={"field": "correlation", "format": ".2f"},
+    )
+    yield _biplot(locations, values[values["location"].isin(names)])
 
 
-def _biplot(axes: Any, locations: pd.DataFrame, values: pd.DataFrame) -> None:
+def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
     """The first two singular vectors of clones × locations, with the singular values on the locations."""
     table = values.pivot(index="clone", columns="location", values="value")[locations["location"]]
     left, sizes, right = np.linalg.svd(table.to_numpy(), full_matrices=False)
     signs = np.where(right[:2].sum(axis=1) < 0, -1, 1)
     arrows = right[:2].T * sizes[:2] * signs
-    clones = left[:, :2] * signs * (sizes[:2] > 1e-3 * sizes[0])
-    clones *= np.abs(arrows).max() / np.abs(clones).max()
-    axes.scatter(*clones.T, 8, color=GREY, alpha=0.5, linewidths=0)
-    for at in np.unique(table.index.get_indexer(values.sort_values("rank").groupby("location")["clone"].first())):
-        axes.scatter(*clones[at], 12, color="black", linewidths=0)
-        axes.annotate(table.index[at], clones[at], (-3, 3), textcoords="offset points", size=7, ha="right")
-    # The names stand beside the figure in the order of the arrows' tips, which often lie too close for a name each.
-    heights = (np.argsort(np.argsort(arrows[:, 1])) + 1) / (len(arrows) + 1)
-    for name, group, tip, height in zip(table.columns, locations["location_group"], arrows, heights, strict=True):
-        shade = colour(group - 1)
-        axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": shade})
-        leader = {"arrowstyle": "-", "color": shade, "linestyle": ":", "linewidth": 0.5, "relpos": (0, 0.5)}
-        axes.annotate(name, tip, (1, height), textcoords="axes fraction", size=8, color=shade, arrowprops=leader)
-    axes.update_datalim(1.1 * arrows)
-    axes.set_aspect("equal", "datalim")
+    arrows /= np.abs(arrows).max()
+    scores = left[:, :2] * signs * (sizes[:2] > 1e-3 * sizes[0])
+    scores /= np.abs(scores).max()
+    clones = pd.DataFrame({"clone": table.index, "_x": scores[:, 0], "_y": scores[:, 1]})
+    best = clones[clones["clone"].isin(values.sort_values("rank").groupby("location")["clone"].first())]
+    tips = pd.DataFrame({"location": table.columns, "group": locations["location_group"].to_numpy()})
+    tips = tips.assign(_x=arrows[:, 0], _y=arrows[:, 1])
+    everything = pd.concat([clones, tips])
+    x, y = charts.to_scale(everything["_x"], everything["_y"])
+    # The names stand beside the chart in the order of the tips, which often lie too close for a name each.
+    heights = np.linspace(*y["scale"]["domain"], len(tips) + 2)[1:-1][np.argsort(np.argsort(arrows[:, 1]))]
+    leaders = tips.assign(_x=x["scale"]["domain"][1], _y=heights, _x2=tips["_x"], _y2=tips["_y"])
+    groups = colours("group", sorted(tips["group"])) | {"legend": None}
+    drawn, note = charts.thinned(clones, "_x", "_y")
+    layers = [
+        charts.points(drawn, x, y, GREY, size=16, opacity=0.6),
+        charts.segments(tips.assign(_x2=0, _y2=0), x, y, strokeWidth=2).also(color=groups),
+        charts.segments(leaders, x, y, strokeWidth=0.6, strokeDash=[1, 3]).also(color=groups),
+        charts.points(tips, x, y).also(color=groups),
+        charts.labels(leaders, x, y, "location", align="left", dx=3, limit=110),
+        charts.points(best, x, y, INK, size=24),
+        charts.labels(best, x, y, "clone", align="right", dx=-4, dy=-6, fontSize=9),
+    ]
     shares = sizes**2 / np.sum(sizes**2)
-    axes.set(title="clones and locations", xlabel=f"axis 1, {shares[0]:.0%}", ylabel=f"axis 2, {shares[1]:.0%}")
-    axes.set(xticks=[], yticks=[])
+    caption = (
+        "Lines that point one way rank clones alike, and a clone far along a line has a high value there. The best "
+        f"clone of each location is named. Across is {shares[0]:.0%} of the variation, and up {shares[1]:.0%}.{note}"
+    )
+    return charts.layered("Biplot of clones and locations", layers, caption, aspect=1)
 
 
-PAGE = Page("places", "Locations", 19, ("location_groups", "location_correlations", "location_values"), build)
+PAGE = Page(
+    "places", "Locations", 19, ("location_groups", "location_correlations", "location_values"), build, section="clones"
+)

@@ -1,16 +1,14 @@
 """The sequencing libraries, and the SNPs that were found in them."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Picture, Tables, Text, Tiles
+from breedhouse.reports import charts
+from breedhouse.reports.charts import BLUE, GREY, INK, RED, Layer, category, colours, number
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
-MAX_PLATES = 48
 FATES = {
     ("paired", None): "SNP alleles",
     ("single", None): "no second allele",
@@ -21,10 +19,11 @@ FATES = {
     ("paired", "one_allele"): "pairs with one allele in the calls",
 }
 MARKS = {
-    "failed": {"marker": "x", "color": "#c0392b", "label": "failed, set aside"},
-    "blank": {"marker": "o", "color": "#666f75", "mfc": "none", "label": "blank"},
-    "blank_with_reads": {"marker": "o", "color": "#c0392b", "label": "blank with reads"},
+    "failed": ("failed, set aside", RED, "cross"),
+    "blank": ("blank", INK, "circle"),
+    "blank_with_reads": ("blank with reads", RED, "diamond"),
 }
+"""A well's status in words, and its mark's colour and shape."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -53,47 +52,51 @@ def _library(tables: Tables, institute: str) -> Iterator[Block]:
         found = f"Blanks that hold reads: {n} of {wells['status'].str.startswith('blank').sum()}."
         yield Text(f"{found} Look for contamination, or a plate that was turned round.", caution=True)
     yield Heading("Lanes and plates")
-    yield Listing("gbs_lanes", lanes, caption="A good read has a barcode, the cut site and a whole tag without an N.")
+    caption = "A good read has a barcode, the cut site and a whole tag without an N."
+    yield Listing("gbs_lanes", lanes, caption=caption, title="Reads by lane")
     if len(plates):
-        yield Listing("gbs_plates", plates)
-    yield from _plate_maps(plates, wells)
+        yield Listing("gbs_plates", plates, title="Reads by plate")
+    yield from _plate_maps(wells)
     yield Heading("Samples and blanks")
     shown = wells.drop(columns=["reads_with_n", "short_reads"]).sort_values("share_of_average")
     shown = shown.sort_values("status", key=lambda status: status.isin(["passed", "blank"]), kind="stable")
-    yield Listing("gbs_wells", shown, caption="Wells that need a look come first.")
+    yield Listing("gbs_wells", shown, caption="Wells that need a look come first.", title="Reads by well")
 
 
-def _plate_maps(plates: pd.DataFrame, wells: pd.DataFrame) -> Iterator[Block]:
+def _plate_maps(wells: pd.DataFrame) -> Iterator[Block]:
     placed = wells.dropna(subset=["plate_row", "plate_column"]).fillna({"plate": ""})
-    worst = plates.nsmallest(MAX_PLATES, "share_of_average")
-    if len(plates) > MAX_PLATES:
-        yield Text(f"The {MAX_PLATES} plates with the fewest reads are drawn.")
-        placed = placed.merge(worst[["lane", "plate"]])
-    maps: dict[str, list[Picture]] = {}
+    maps: dict[str, list[Block]] = {}
     for (lane, plate), own in placed.groupby(["lane", "plate"]):
-        draw = partial(_plate, wells=own, title=f"{plate} in {lane}" if plate else lane)
-        maps.setdefault(lane, []).append(picture(draw, "Good reads in each well.", size=(5.2, 3.5)))
+        maps.setdefault(lane, []).append(_plate(own, f"{plate} in {lane}" if plate else lane))
     if sum(map(len, maps.values())) > 4:
         yield Choice("lane", maps)
     else:
         yield from (each for own in maps.values() for each in own)
 
 
-def _plate(axes: Any, wells: pd.DataFrame, title: str) -> None:
-    rows, columns = wells["plate_row"].map(ord).to_numpy(int) - ord("A"), wells["plate_column"].to_numpy(int) - 1
-    shares = np.full((max(8, rows.max() + 1), max(12, columns.max() + 1)), np.nan)
-    shares[rows, columns] = wells["share_of_average"]
-    image = axes.imshow(shares, cmap="YlGnBu", vmin=0, vmax=2)
-    axes.figure.colorbar(image, shrink=0.8, extend="max", ticks=[0, 1, 2], label="× the lane's average sample")
-    for status, style in MARKS.items():
-        marked = (wells["status"] == status).to_numpy()
-        axes.plot(columns[marked], rows[marked], ls="", ms=7, mew=1.6, **style)
-    axes.set_xticks(range(shares.shape[1]), range(1, shares.shape[1] + 1))
-    axes.set_yticks(range(len(shares)), [chr(ord("A") + row) for row in range(len(shares))])
-    axes.set_title(title)
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-    axes.figure.legend(loc="outside lower left", ncols=3)
+def _plate(wells: pd.DataFrame, name: str) -> Block:
+    cells = wells[["sample", "good_reads", "share_of_average"]].assign(
+        row=wells["plate_row"],
+        column=wells["plate_column"].astype(int),
+        status=wells["status"].replace({status: mark[0] for status, mark in MARKS.items()}),
+    )
+    x = category("column", range(1, max(12, cells["column"].max()) + 1), labelAngle=0)
+    y = category("row", map(chr, range(ord("A"), ord(max("H", cells["row"].max())) + 1)))
+    words, inks, shapes = (list(part) for part in zip(*MARKS.values(), strict=True))
+    below = {"legend": {"orient": "bottom"}}
+    marks = Layer(
+        cells[cells["status"].isin(words)],
+        {"type": "point", "size": 90, "opacity": 1},
+        {
+            "x": x,
+            "y": y,
+            "stroke": colours("status", words, range=inks) | below,
+            "shape": colours("status", words, range=shapes) | below,
+        },
+    )
+    shade = charts.shading("share_of_average", 0, 2)
+    caption = "As a multiple of the lane's average sample."
+    return charts.heat_map(f"Good reads in each well of {name}", cells, x, y, shade, caption, over=[marks])
 
 
 def _snps(tables: Tables, institute: str) -> Iterator[Block]:
@@ -108,35 +111,37 @@ def _snps(tables: Tables, institute: str) -> Iterator[Block]:
         for (fate, reason), label in FATES.items()
     }
     yield Heading("From tags to SNPs")
-    caption = f"What became of the {fates.sum():,} tags that were seen often enough."
-    yield picture(partial(_fates, counts=counts), caption, size=(10.8, 2.2))
+    yield _fates(counts, f"Of the {fates.sum():,} tags that were seen often enough.")
     if len(pairs):
-        depths = tables.read("gbs_markers", "depth", institute=institute)["depth"]
-        caption = "SNPs in green, and pairs left out in grey. A pile of SNPs at late bases points to sequencing errors."
-        yield picture(partial(_histograms, pairs=pairs, depths=depths), caption, size=(10.8, 2.6), ncols=4)
+        yield from _histograms(pairs, tables.read("gbs_markers", "depth", institute=institute)["depth"])
 
 
-def _fates(axes: Any, counts: dict[str, int]) -> None:
-    bars = axes.barh(list(counts), list(counts.values()), color=[colour(0), *[GREY] * (len(counts) - 1)])
-    axes.bar_label(bars, [f"{n:,}" for n in counts.values()], padding=3)
-    axes.set(xticks=[])
-    axes.invert_yaxis()
-    axes.spines["bottom"].set_visible(False)
+def _fates(counts: dict[str, int], caption: str) -> Block:
+    rows = pd.DataFrame({"fate": list(counts), "tags": list(counts.values())})
+    rows["_text"] = rows["tags"].map("{:,}".format)
+    rows["_colour"] = [BLUE] + [GREY] * (len(rows) - 1)
+    x, y = number("tags", "tags"), category("fate", counts, labelLimit=300)
+    bars = Layer(rows, {"type": "bar"}, {"x": x, "y": y, "color": charts.literal("_colour")})
+    numbers = charts.labels(rows, x, y, "_text", align="left", dx=4)
+    return charts.layered("What became of the tags", [bars, numbers], caption, wide=True, height=24 * len(rows))
 
 
-def _histograms(grid: Any, pairs: pd.DataFrame, depths: pd.Series) -> None:
-    grid[0].hist(depths.clip(upper=depths.quantile(0.99)), 25, rwidth=0.9)
-    grid[0].set(xlabel="reads per sample", ylabel="pairs of tags")
+def _histograms(pairs: pd.DataFrame, depths: pd.Series) -> Iterator[Block]:
+    if len(depths):
+        top = depths.quantile(0.99)
+        caption = "The deepest 1 % are counted in the last bar."
+        edges = np.linspace(0, top, 26)
+        yield charts.histogram("Depth of the SNPs", depths.clip(upper=top), edges, "reads per sample", "SNPs", caption)
     is_kept, shares = pairs["left_out"].isna(), np.linspace(0, 1, 26)
-    for axes, column, bins, label in (
-        (grid[1], "call_rate", shares, "call rate"),
-        (grid[2], "inbreeding", 2 * shares - 1, "inbreeding (F)"),
-        (grid[3], "base", np.arange(0.5, 65, 4), "base of the tag"),
+    late = "A pile of SNPs at late bases points to sequencing errors."
+    for title, column, edges, label, caption in (
+        ("Call rates", "call_rate", shares, "call rate", ""),
+        ("Inbreeding", "inbreeding", 2 * shares - 1, "inbreeding (F)", ""),
+        ("Where the two tags differ", "base", np.arange(0.5, 65, 4), "base of the tag", late),
     ):
-        groups = [pairs.loc[is_kept, column].dropna(), pairs.loc[~is_kept, column].dropna()]
-        axes.hist(groups, bins, stacked=True, color=[colour(0), GREY], rwidth=0.9)
-        axes.set(xlabel=label)
+        groups = {"SNPs": pairs.loc[is_kept, column], "left out": pairs.loc[~is_kept, column]}
+        yield charts.histogram(title, groups, edges, label, "pairs of tags", caption, palette=(BLUE, GREY))
 
 
 TABLES = ("gbs_lanes", "gbs_plates", "gbs_wells", "gbs_tags", "gbs_pairs", "gbs_samples", "gbs_markers", "gbs_map")
-PAGE = Page("reads", "GBS reads", 72, TABLES, build)
+PAGE = Page("reads", "GBS reads", 72, TABLES, build, section="data")

@@ -1,18 +1,19 @@
 """The scans themselves: what was landed, what was set aside, and what they show before any model."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.nirs_figures import wavelength_axis
+from breedhouse.reports import charts
+from breedhouse.reports.charts import Layer, colours, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.wavelengths import in_runs, wavelength_axis
 from breedhouse.spectra.placing import SAMPLE
 
 TRIAL = SAMPLE[:-1]
-MAX_INSTRUMENTS, MAX_TRIALS, MAX_NAMED = 8, 40, 10
+MAX_TRIALS = 40
+MAX_NAMED = 10
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -26,49 +27,37 @@ def build(tables: Tables) -> Iterator[Block]:
         scans=("file", "size"), known=("has_reference", "any")
     )
     totals = {"scans": ("scans", "sum"), "plots": ("scans", "size"), "plots_with_references": ("known", "sum")}
-    yield Listing("scans", plots.groupby(["instrument", "institute", "season"], as_index=False).agg(**totals))
+    seasons = plots.groupby(["instrument", "institute", "season"], as_index=False).agg(**totals)
+    yield Listing("scans", seasons, title="Scans by instrument and season")
     shares = tables.read("nirs_class_shares")
     finest = shares.groupby("target")["class"].nunique().loc[lambda classes: classes <= MAX_NAMED]
     target = None if finest.empty else finest.idxmax()
     if target:
         yield Heading("Measured classes")
-        own = shares[shares["target"] == target]
-        size = (10.8, 1.1 + 0.26 * min(len(own.drop_duplicates(TRIAL)), MAX_TRIALS))
-        yield picture(partial(_shares, shares=own), f"Each trial's scanned plots by `{target}`.", size=size)
+        yield _shares(target, shares[shares["target"] == target])
     classes = tables.read("nirs_references", *SAMPLE, "class", target=target or "")
-    if instruments := list(used["instrument"].value_counts().index[:MAX_INSTRUMENTS]):
+    if instruments := list(used["instrument"].value_counts().index):
         yield Heading("Spectra")
         yield Choice("instrument", {name: list(_instrument(tables, name, classes)) for name in instruments})
     odd = scans.assign(problem=scans["problem"].mask(scans["is_outlier"], "it is an outlier")).dropna(subset="problem")
     if len(odd):
         yield Heading("Scans that are set aside or outlying")
-        yield Listing("odd_scans", odd[["file", "line", "trial", "sample", "problem"]])
+        yield Listing("odd_scans", odd[["file", "line", "trial", "sample", "problem"]], title="Scans to look at")
 
 
 def _instrument(tables: Tables, instrument: str, classes: pd.DataFrame) -> Iterator[Block]:
-    bands = tables.read("spectral_bands", instrument=instrument)
-    if len(bands):
-        caption = "The median plot, and the range of 90 % of the plots."
-        yield picture(partial(_spread, bands=bands), caption, size=(10.8, 2.6))
-    h2 = tables.read("spectral_heritability", instrument=instrument)
-    if len(h2):
-        yield picture(partial(_heritability, h2=h2), "Broad-sense heritability of each band, by trial.", size=(10.8, 3))
-        yield Listing("spectral_heritability", h2.groupby(TRIAL, as_index=False)["h2"].agg(["mean", "min", "max"]))
+    if len(bands := tables.read("spectral_bands", instrument=instrument)):
+        yield _spread(bands)
+    if len(h2 := tables.read("spectral_heritability", instrument=instrument)):
+        yield _heritability(h2)
+        by_trial = h2.groupby(TRIAL, as_index=False)["h2"].agg(["mean", "min", "max"])
+        yield Listing("spectral_heritability", by_trial, title="Heritability over all bands, by trial")
     else:
         yield Text("Heritability needs a trial whose scans have clones, several of them on more than one plot.")
     pca = tables.read("spectral_pca", instrument=instrument)
-    if len(pca):
-        count = pca["from_nm"].nunique()
-        yield picture(
-            partial(
-                _components,
-                pca=pca.merge(classes, "left", on=SAMPLE) if len(classes) else pca.assign(**{"class": None}),
-            ),
-            "Principal components of the standardised plot means, by range. Grey plots have no measured class.",
-            size=(min(10.8, 5.2 * count), 3.2),
-            ncols=count,
-            squeeze=False,
-        )
+    pca = pca.merge(classes, "left", on=SAMPLE) if len(classes) else pca.assign(**{"class": None})
+    for _, own in pca.groupby("from_nm"):
+        yield _components(own, sorted(classes["class"].dropna().unique()))
 
 
 def _label(rows: pd.DataFrame) -> pd.Series:
@@ -78,47 +67,49 @@ def _label(rows: pd.DataFrame) -> pd.Series:
     return rows["trial"] + " (" + rows["institute"] + ", " + rows["season"] + ")"
 
 
-def _shares(axes: Any, shares: pd.DataFrame) -> None:
-    table = shares.assign(label=_label(shares)).pivot(index="label", columns="class", values="share")
-    table = table.fillna(0).tail(MAX_TRIALS)
-    lefts = table.cumsum(axis=1) - table
-    for index, name in enumerate(table):
-        bars = axes.barh(table.index, table[name], left=lefts[name], color=colour(index), label=name)
-        axes.bar_label(bars, [f"{s:.0%}" * (s > 0.04) for s in table[name]], label_type="center", color="white", size=8)
-    axes.set(xlim=(0, 1), xticks=[], ylim=(len(table) - 0.5, -0.5))
-    axes.spines["bottom"].set_visible(False)
-    axes.figure.legend(loc="outside upper right", ncols=MAX_NAMED)
+def _shares(target: str, shares: pd.DataFrame) -> Block:
+    rows = shares[["class"]].assign(trial=_label(shares), plots=shares["n_plots"], percent=100 * shares["share"])
+    trials = np.unique(rows["trial"])
+    caption = f"The last {MAX_TRIALS} of {len(trials)} trials by name." if len(trials) > MAX_TRIALS else ""
+    rows = rows[rows["trial"].isin(trials[-MAX_TRIALS:])].sort_values("trial", kind="stable")
+    classes = colours("class", sorted(rows["class"]))
+    return charts.shares(f"Each trial's scanned plots by {target}", rows, "trial", classes, caption)
 
 
-def _spread(axes: Any, bands: pd.DataFrame) -> None:
-    x = wavelength_axis(axes, bands["nm"].to_numpy())
-    axes.fill_between(x, bands["low"], bands["high"], color=colour(0), alpha=0.25, lw=0)
-    axes.plot(x, bands["median"], color=colour(0), lw=1)
-    axes.set_ylabel("reading")
+def _spread(bands: pd.DataFrame) -> Block:
+    rows, x = wavelength_axis(bands[["nm", "low", "median", "high"]])
+    band = Layer(rows, {"type": "area", "opacity": 0.25}, {"x": x, "y": number("low"), "y2": {"field": "high"}})
+    median = charts.lines(rows, x, number("median", "reading"), strokeWidth=1)
+    caption = "The median plot, and the range of 90 % of the plots."
+    return charts.layered("The spectra", [band, median], caption, wide=True, height=200)
 
 
-def _heritability(axes: Any, h2: pd.DataFrame) -> None:
-    table = h2.assign(label=_label(h2)).pivot(index="nm", columns="label", values="h2")
-    x = wavelength_axis(axes, table.index.to_numpy())
-    if table.shape[1] <= MAX_NAMED:
-        axes.figure.legend(axes.plot(x, table, lw=0.9), table.columns, loc="outside right upper")
+def _heritability(h2: pd.DataFrame) -> Block:
+    rows, note = in_runs(h2.assign(trial=_label(h2)), "trial", "h2")
+    rows, x = wavelength_axis(rows)
+    y = number("h2", "H²", domain=[0, 1])
+    trials = np.unique(rows["trial"])
+    if len(trials) <= MAX_NAMED:
+        layers = [charts.lines(rows, x, y, colours("trial", trials), strokeWidth=1)]
     else:
-        axes.plot(x, table, lw=0.5, color=GREY)
-        axes.figure.legend(axes.plot(x, table.median(axis=1)), ["median of trials"], loc="outside right upper")
-    axes.set(ylim=(0, 1), ylabel="H²")
+        drawn = rows[rows["trial"].isin(trials[-MAX_TRIALS:])]
+        median = rows.groupby("_x", as_index=False)[["nm", "h2"]].median()
+        each = charts.lines(drawn, x, y, charts.GREY, strokeWidth=0.5).also(detail={"field": "trial"})
+        layers = [each, charts.lines(median, x, y)]
+        note += f" Blue is the median of all {len(trials)} trials, of which {drawn['trial'].nunique()} are drawn."
+    return charts.layered("Heritability of each band", layers, f"Broad-sense, by trial.{note}", wide=True, height=220)
 
 
-def _components(grid: Any, pca: pd.DataFrame) -> None:
-    for axes, (_, own) in zip(grid[0], pca.groupby("from_nm"), strict=True):
-        first, unknown = own.iloc[0], own[own["class"].isna()]
-        axes.plot(unknown["pc1"], unknown["pc2"], ".", ms=3, color=GREY, alpha=0.6)
-        for index, (name, some) in enumerate(own.groupby("class")):
-            axes.plot(some["pc1"], some["pc2"], ".", ms=4, color=colour(index), alpha=0.7, label=name)
-        axes.set_title(f"{first['from_nm']:.0f}–{first['to_nm']:.0f} nm")
-        axes.set(xlabel=f"PC1 ({first['pc1_share']:.0%})", ylabel=f"PC2 ({first['pc2_share']:.0%})")
-    if pca["class"].notna().any():
-        legend = grid[0, 0].get_legend_handles_labels()
-        grid[0, 0].figure.legend(*legend, loc="outside upper right", ncols=MAX_NAMED, markerscale=2)
+def _components(pca: pd.DataFrame, classes: list[str]) -> Block:
+    first = pca.iloc[0]
+    return charts.scatter(
+        f"Principal components of {first['from_nm']:.0f}–{first['to_nm']:.0f} nm",
+        pca[["institute", "trial", "sample", "class"]].assign(_x=pca["pc1"], _y=pca["pc2"]),
+        number("_x", f"PC1 ({first['pc1_share']:.0%})"),
+        number("_y", f"PC2 ({first['pc2_share']:.0%})"),
+        colours("class", classes),
+        "Of the standardised plot means. Grey plots have no measured class.",
+    )
 
 
 PAGE = Page(

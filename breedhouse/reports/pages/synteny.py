@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
 
 import pandas as pd
 
-from breedhouse.reports.figures import GREY, colour, picture
+from breedhouse.reports import charts
+from breedhouse.reports.charts import GREY, Layer, colours, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
 MAX_DRAWN = 30
 """Chromosomes, and linkage groups: those with most hits."""
+MAX_HITS = 8000
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -51,12 +51,15 @@ def _genome(tables: Tables, file: str, source: str, hits: pd.DataFrame) -> Itera
     caption = "Tags with one hit in colour, and tags with several in grey."
     if len(groups) < hits["linkage_group"].nunique() or len(chromosomes) < hits["chrom"].nunique():
         caption += f" Only the {MAX_DRAWN} sequences or groups with most hits are drawn."
-    yield picture(partial(_dots, hits=hits, groups=groups, chromosomes=chromosomes), caption, size=(10.8, 7))
+    yield _dots(hits, groups, chromosomes, caption)
     yield Heading("Blocks")
-    yield Listing("synteny_blocks", blocks, caption="Runs of tags with one hit that keep their order.")
+    yield Listing(
+        "synteny_blocks", blocks, caption="Runs of tags with one hit that keep their order.", title="Shared blocks"
+    )
     yield Heading("Linkage group against chromosome")
     shown = tables.read("synteny", "linkage_group", "chrom", "unique_tags", "multiple_tags", file=file, map=source)
-    yield Listing("synteny", shown.sort_values("unique_tags", ascending=False, kind="stable"))
+    shown = shown.sort_values("unique_tags", ascending=False, kind="stable")
+    yield Listing("synteny", shown, title="Tags that each pair shares")
 
 
 def _drawn(names: pd.Series) -> list[str]:
@@ -64,30 +67,43 @@ def _drawn(names: pd.Series) -> list[str]:
     return sorted(most, key=lambda name: re.sub(r"[0-9]+", lambda number: number[0].zfill(12), name))
 
 
-def _dots(axes: Any, hits: pd.DataFrame, groups: pd.DataFrame, chromosomes: pd.DataFrame) -> None:
-    x = _end_to_end(axes.xaxis, groups, hits["linkage_group"], hits["cm"])
-    y = _end_to_end(axes.yaxis, chromosomes, hits["chrom"], hits["start_bp"])
-    is_unique = hits["n_hits"] == 1
-    axes.plot(x[~is_unique], y[~is_unique], "o", ms=3.5, mfc="none", mew=0.7, color=GREY)
-    for index, group in enumerate(groups.index):
-        own = is_unique & (hits["linkage_group"] == group)
-        axes.plot(x[own], y[own], ".", ms=6, color=colour(index))
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="linkage group, by cM", ylabel=f"{hits['genome'].iloc[0]}, by base")
-    axes.spines[:].set_visible(True)
-    axes.tick_params(which="both", length=0)
-    axes.grid(which="minor", color="#cfd6d2")
+def _dots(hits: pd.DataFrame, groups: pd.DataFrame, chromosomes: pd.DataFrame, caption: str) -> Block:
+    across, up = _end_to_end(groups), _end_to_end(chromosomes)
+    rows = hits[["linkage_group", "cm", "chrom", "start_bp", "identity"]].assign(
+        hits=hits["n_hits"],
+        _x=hits["linkage_group"].map(across["origin"]) + hits["cm"],
+        _y=hits["chrom"].map(up["origin"]) + hits["start_bp"],
+    )
+    rows, note = charts.thinned(rows.dropna(subset=["_x", "_y"]), most=MAX_HITS)
+    x = number("_x", "linkage group, by cM", axis={"ticks": False}, domain=[0, across["end"].max()], nice=False)
+    y = number(
+        "_y", f"{hits['genome'].iloc[0]}, by base", axis={"ticks": False}, domain=[0, up["end"].max()], nice=False
+    )
+    border = {"type": "rule", "color": "#cfd6d2"}
+    shades = colours("linkage_group", groups.index) | {"legend": None}
+    layers = [
+        Layer(pd.DataFrame({"_x": across["end"]}), border, {"x": x}),
+        Layer(pd.DataFrame({"_y": up["end"]}), border, {"y": y}),
+        charts.points(rows[rows["hits"] > 1], x, y, GREY, filled=False, size=16, strokeWidth=0.8),
+        charts.points(rows[rows["hits"] == 1], x, y, size=22, opacity=0.9).also(color=shades),
+    ]
+    return charts.layered(
+        "Linkage groups against chromosomes",
+        layers,
+        caption + note,
+        wide=True,
+        height=560,
+        x_labels=dict(zip(across["middle"], across.index, strict=True)),
+        y_labels=dict(zip(up["middle"], up.index, strict=True)),
+    )
 
 
-def _end_to_end(axis: Any, extents: pd.DataFrame, names: pd.Series, positions: pd.Series) -> pd.Series:
-    """Lay the extents along an axis from 0 to 1, label them, and return where the positions fall."""
+def _end_to_end(extents: pd.DataFrame) -> pd.DataFrame:
+    """Lay the extents along one axis. Gives each one's `middle` and `end` there, and its position 0 as `origin`."""
     lengths = extents["max"] - extents["min"]
     margin = lengths.sum() / 200 or 1
-    total = (lengths + 2 * margin).sum()
-    widths = (lengths + 2 * margin) / total
-    starts = widths.cumsum() - widths
-    axis.set_ticks(starts + widths / 2, [name[:24] for name in extents.index])
-    axis.set_ticks(starts, minor=True)
-    return names.map(starts) + (margin + positions - names.map(extents["min"])) / total
+    ends = (lengths + 2 * margin).cumsum()
+    return pd.DataFrame({"origin": ends - margin - extents["max"], "middle": ends - margin - lengths / 2, "end": ends})
 
 
 TABLES = ("synteny", "synteny_hits", "synteny_blocks", "genome_sequences", "mapped_tags")

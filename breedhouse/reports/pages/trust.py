@@ -1,7 +1,6 @@
 """How far the breeding values can be trusted."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, pictured_traits
+from breedhouse.reports import charts
+from breedhouse.reports.charts import Encoding, Layer, category, colours, number
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 from breedhouse.validation.verdict import verdict
 from breedhouse.wording import first_few
 
@@ -21,7 +21,6 @@ SCHEMES = {
     "forward": "the latest season",
     "forward_new": "its new clones",
 }
-MAX_PANELS = 4
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -32,23 +31,29 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     kfold, tested = institutes[institutes["scheme"] == "kfold"], tables.read("cv_predictions", scheme="kfold")
     kinds = models.groupby("trait")["model"].first()
-    for trait, kind in kinds.items():
-        yield Text(verdict(trait, _of(kfold, trait, kind), _of(tested, trait, kind)))
     yield Text(
         "r is the predictive ability: the correlation between the GEBVs of clones whose plots were hidden from the "
         "model and the means of those plots. A clone with plots of its own is known better than that."
     )
-    options = {
-        trait: list(_pictures(tables, trait, summary[summary["trait"] == trait], _of(tested, trait, kinds[trait])))
-        for trait in pictured_traits(models)
-    }
+    chosen = summary[(summary["scheme"] == "kfold") & (summary["model"] == summary["trait"].map(kinds))]
+    if chosen["trait"].nunique() > 1:
+        yield _all_traits(chosen)
+    options = {}
+    for trait, kind in kinds.items():
+        held_out = _of(tested, trait, kind)
+        options[trait] = [
+            Text(verdict(trait, _of(kfold, trait, kind), held_out)),
+            *_by_scheme(summary[summary["trait"] == trait]),
+            _distribution(trait, tables.read("observations", "institute", "value", trait=trait).dropna()),
+            *_held_out(held_out),
+        ]
     yield Choice("trait", options)
     if len(summary):
         yield Heading("Cross-validation")
         shown = ["n_folds", "n_distinct", "predictive_ability", "predictive_ability_sd", "predictive_ability_pooled"]
         rows = summary[["scheme", *MODEL, *shown, "accuracy", "bias"]].sort_values("scheme", key=_place, kind="stable")
         names = {name: name.replace("predictive_ability", "r").removeprefix("n_") for name in shown}
-        yield Listing("cv_summary", rows.rename(columns=names), choose=["scheme"])
+        yield Listing("cv_summary", rows.rename(columns=names), choose=["scheme"], title="Predictive ability, by trait")
         if len(held := summary[summary["refits_variances"].eq(False)]):
             large = first_few(sorted(set(held["trait"] + " in " + held["training"])))
             yield Text(
@@ -57,16 +62,16 @@ def build(tables: Tables) -> Iterator[Block]:
             )
     if len(pooling := _own_and_joint(kfold)):
         yield Heading("Own data against joint data")
-        yield Listing("own_against_joint", pooling, caption="r on the same clones, phenotypes and random folds.")
+        caption = "r on the same clones, phenotypes and random folds."
+        yield Listing("own_against_joint", pooling, caption=caption, title="What pooling gains, by trait")
     if len(recovered := tables.read("accuracy_recovered")):
         yield Heading("Other models against gblup")
         caption = "`recovered` is the share of `gblup`'s accuracy, and `model_size` the share of its predictors."
-        yield Listing(
-            "accuracy_recovered", recovered.rename(columns=lambda n: n.replace("predictive_ability", "r")), (), caption
-        )
+        rows = recovered.rename(columns=lambda name: name.replace("predictive_ability", "r"))
+        yield Listing("accuracy_recovered", rows, caption=caption, title="Accuracy recovered, by trait")
     if len(blocks := tables.read("ld_block_summary")):
         yield Heading("LD blocks")
-        yield Listing("ld_block_summary", blocks)
+        yield Listing("ld_block_summary", blocks, title="LD blocks of each panel")
 
 
 def _of(rows: pd.DataFrame, trait: str, kind: str) -> pd.DataFrame:
@@ -84,68 +89,79 @@ def _own_and_joint(kfold: pd.DataFrame) -> pd.DataFrame:
     return both.assign(gain=both["joint_data"] - both["own_data"])
 
 
-def _pictures(tables: Tables, trait: str, summary: pd.DataFrame, tested: pd.DataFrame) -> Iterator[Block]:
-    if len(summary):
-        n_trainings = summary["training"].nunique()
-        yield picture(
-            partial(_abilities, summary=summary),
-            "Predictive ability with its 95 % interval, by what was hidden from the model. In the latest season, "
-            "clones that were grown before are predicted with the help of their earlier plots.",
-            size=(10.8, 2.9 * -(-n_trainings // MAX_PANELS)),
-            nrows=-(-n_trainings // MAX_PANELS),
-            ncols=min(n_trainings, MAX_PANELS),
-            sharex=True,
-            sharey=True,
-            squeeze=False,
-        )
-    plots = tables.read("observations", "institute", "value", trait=trait).dropna()
-    yield picture(partial(_distribution, plots=plots, trait=trait), "The plot values, of genotyped clones or not.")
-    if len(tested):
-        training = tested["training"].value_counts().sort_index().idxmax()
-        yield picture(
-            partial(_held_out, tested=tested[tested["training"] == training]),
-            f"Each clone when its random fold was hidden from `{tested['model'].iloc[0]}` on {training}. "
-            "Unbiased GEBVs follow the line.",
-        )
+def _all_traits(summary: pd.DataFrame) -> Block:
+    best_first = summary.sort_values("predictive_ability", ascending=False, kind="stable")
+    y = category("trait", best_first["trait"])
+    trainings = colours("training", sorted(summary["training"]), "trained on")
+    caption = "On random folds, with its 95 % interval. The further right, the more a trait's GEBVs can be trusted."
+    return _abilities("Predictive ability of each trait", summary, y, trainings, caption, wide=True)
 
 
-def _abilities(grid: Any, summary: pd.DataFrame) -> None:
-    schemes, kinds = [s for s in SCHEMES if s in set(summary["scheme"])], sorted(set(summary["model"]))
-    handles = {}
-    for axes, (training, own) in zip(grid.flat, summary.groupby("training"), strict=False):
-        axes.axvline(0, color=GREY, lw=1)
-        for kind, rows in own.groupby("model"):
-            index = kinds.index(kind)
-            y = rows["scheme"].map(schemes.index) + 0.7 / len(kinds) * (index - (len(kinds) - 1) / 2)
-            axes.hlines(y, rows["ci_low"], rows["ci_high"], color=colour(index), lw=1.2)
-            [handles[kind]] = axes.plot(rows["predictive_ability"], y, "o", ms=4.5, color=colour(index))
-        axes.set(title=f"trained on {training}", xlabel="predictive ability", ylim=(len(schemes) - 0.5, -0.5))
-        axes.set_yticks(range(len(schemes)), [SCHEMES[scheme] for scheme in schemes])
-        axes.grid(axis="x")
-    for axes in grid.flat[summary["training"].nunique() :]:
-        axes.set_visible(False)
-    grid[0, 0].figure.legend(handles.values(), handles, loc="outside upper right", ncols=len(kinds))
+def _by_scheme(summary: pd.DataFrame) -> Iterator[Block]:
+    summary = summary.sort_values("scheme", key=_place, kind="stable")
+    summary = summary.assign(hidden=summary["scheme"].map(SCHEMES))
+    y, models = category("hidden", summary["hidden"]), colours("model", sorted(summary["model"]))
+    reach = summary[["ci_low", "predictive_ability", "ci_high"]]
+    domain = [min(0, reach.min().min()), max(0.1, reach.max().max())]
+    caption = (
+        "With its 95 % interval, by what was hidden from the model. In the latest season, clones that were grown "
+        "before are predicted with the help of their earlier plots."
+    )
+    for training, own in summary.groupby("training"):
+        yield _abilities(f"Predictive ability when trained on {training}", own, y, models, caption, domain=domain)
+        caption = ""
 
 
-def _distribution(axes: Any, plots: pd.DataFrame, trait: str) -> None:
+def _abilities(
+    title: str, summary: pd.DataFrame, y: Encoding, colour: Encoding, caption: str, wide: bool = False, **scale: Any
+) -> Block:
+    rows = summary[[y["field"], "model", "training", "predictive_ability", "ci_low", "ci_high"]]
+    x = number("predictive_ability", "predictive ability", nice=True, **scale)
+    dots = charts.points(rows.dropna(subset="predictive_ability"), x, y, colour, size=45, opacity=1)
+    layers = [
+        charts.rule("x", 0),
+        *charts.intervals(dots.also(yOffset=charts.side_by_side(colour)), "x", "ci_low", "ci_high"),
+    ]
+    height = len(y["scale"]["domain"]) * (14 + 8 * len(colour["scale"]["domain"]))
+    return charts.layered(title, layers, caption, wide=wide, height=height)
+
+
+def _distribution(trait: str, plots: pd.DataFrame) -> Block:
     low, high = plots["value"].min(), plots["value"].max()
     is_score = high - low <= 30 and (plots["value"] % 1 == 0).mean() > 0.3
-    bins = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1) if is_score else np.linspace(low, high, 41)
-    for index, (institute, own) in enumerate(plots.groupby("institute")):
-        shares = np.histogram(own["value"], bins)[0] / len(own)
-        label = f"{institute}, {len(own):,} plots"
-        axes.stairs(100 * shares, bins, fill=True, alpha=0.5, color=colour(index), label=label)
-    axes.set(xlabel=trait, ylabel="% of plots", ylim=(0, 1.2 * axes.get_ylim()[1]))
-    axes.legend()
+    edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1) if is_score else np.linspace(low, high, 41)
+    parts = []
+    for institute, own in plots.groupby("institute"):
+        bins = charts.binned(own["value"], edges)
+        parts.append(bins.assign(percent=100 * bins["count"] / len(own), institute=f"{institute}, {len(own):,} plots"))
+    rows = pd.concat(parts)
+    encoding = {
+        "x": number("from", trait, axis={"grid": False}, nice=False),
+        "x2": {"field": "to"},
+        "y": number("percent", "% of plots"),
+        "y2": {"datum": 0},
+        "color": colours("institute", rows["institute"]) | {"legend": {"orient": "top"}},
+    }
+    bars = Layer(rows, {"type": "rect", "opacity": 0.55}, encoding)
+    return charts.layered("The plot values", [bars], "Of all clones, genotyped or not.", height=235)
 
 
-def _held_out(axes: Any, tested: pd.DataFrame) -> None:
-    for index, (institute, own) in enumerate(tested.groupby("institute")):
-        axes.plot(own["gebv"], own["phenotype"], ".", ms=4, alpha=0.55, color=colour(index), label=institute)
-    axes.axline((0, 0), slope=1, color=GREY, lw=1)
-    axes.set(xlabel="GEBV without the clone's plots", ylabel="adjusted mean of its plots")
-    axes.legend(markerscale=2)
+def _held_out(tested: pd.DataFrame) -> Iterator[Block]:
+    if tested.empty:
+        return
+    training = tested["training"].value_counts().sort_index().idxmax()
+    rows = tested.loc[tested["training"] == training, ["clone", "institute", "gebv", "phenotype"]]
+    yield charts.scatter(
+        "Predicted against observed",
+        rows,
+        number("gebv", "GEBV without the clone's plots"),
+        number("phenotype", "adjusted mean of its plots"),
+        colours("institute", sorted(rows["institute"].unique())),
+        f"Each clone when its random fold was hidden from `{tested['model'].iloc[0]}` on {training}. "
+        "Unbiased GEBVs follow the line.",
+        under=[charts.diagonal(rows["gebv"])],
+    )
 
 
 TABLES = ("models", "observations", "cv_summary", "cv_institutes", "cv_predictions", "accuracy_recovered")
-PAGE = Page("trust", "How far to trust", 22, (*TABLES, "ld_block_summary"), build)
+PAGE = Page("trust", "How far to trust", 22, (*TABLES, "ld_block_summary"), build, section="trust")
