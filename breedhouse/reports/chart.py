@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from breedhouse.reports.page import Block
+
 FIELD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 @dataclass(frozen=True)
-class Chart:
+class Chart(Block):
     """Charts that follow each other share a row where they fit. `charts.py` makes the common kinds.
 
     Hovering over a mark shows its row, less the columns that begin with `_`. A row with a `clone`, or with a `trial`

@@ -92,7 +92,7 @@ def side_by_side(colour: Encoding) -> Encoding:
 
 def literal(field: str) -> Encoding:
     """A column that holds the colours, areas or widths themselves."""
-    return {"field": field, "type": "nominal", "scale": None}
+    return {"field": field, "type": "ordinal", "scale": None}
 
 
 def _distinct(names: Iterable[Any]) -> list[Any]:

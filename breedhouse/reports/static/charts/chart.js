@@ -1,4 +1,6 @@
 // Draws Vega-Lite charts, each when it first has a width: that is, when its page or its menu's choice is shown.
+"use strict";
+
 let chartQueue = Promise.resolve();
 
 // Fills `element` with a chart, in place of what it held. `spec` is one view or layers, with its data and no width.
@@ -39,13 +41,15 @@ function chart(element, spec, title, { caption = "", wide = false } = {}) {
     }
     await new Promise((resume) => setTimeout(resume)); // The browser paints, and answers the reader, between charts.
   }
-  const observer = new ResizeObserver(() => (chartQueue = chartQueue.then(draw)));
+  const drawInTurn = () => whileBusy(() => (chartQueue = chartQueue.then(draw)));
+  const observer = new ResizeObserver(drawInTurn);
   observer.observe(drawing);
   element.stopChart = () => {
     observer.disconnect();
     figure.view?.finalize();
   };
   onLeave(element.stopChart);
+  drawInTurn();
   return figure;
 }
 

@@ -1,4 +1,6 @@
 // Names the mark under the pointer, and opens the page of its clone or trial on a click.
+"use strict";
+
 function followPointer(view, drawing) {
   let named = null;
   let wasNamed = false;
@@ -68,7 +70,11 @@ function nearestDot(view, drawing, event, reach) {
 function showChartTip(event, facts, isLink) {
   hideChartTip();
   if (!facts.length) return;
-  const written = (value) => (typeof value === "number" ? number(value) : value === true ? "yes" : value === false ? "no" : String(value));
+  function written(value) {
+    if (typeof value === "boolean") return value ? "yes" : "no";
+    if (typeof value !== "number") return String(value);
+    return value !== 0 && Math.abs(value) < 0.01 ? value.toPrecision(2) : number(value);
+  }
   const tip = el("div", { id: "chart-tip", role: "tooltip" });
   for (const [label, value] of facts) tip.append(el("span", {}, label), el("b", {}, written(value)));
   if (isLink) tip.append(el("i", {}, "Click to open its page"));
