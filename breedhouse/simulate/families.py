@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.simulate.population import breed_families
 
 N_CHROMOSOMES = 10
 N_LOCI = 200
@@ -30,17 +31,17 @@ def simulate_families(seed: int, *, n_founders: int = 60, n_offspring: int = 400
     """
     random = np.random.default_rng(seed)
     p = random.uniform(0.15, 0.85, n_markers)
-    haplotypes = random.random((n_founders, 2, n_markers)) < p
-    parents = np.full((n_founders, 2), -1)
-    candidates = np.arange(n_founders)
-    for _ in range(2):
-        pairs = np.repeat([random.choice(candidates, 2, replace=False) for _ in range(n_offspring // 10)], 10, axis=0)
-        crosses = random.random((len(pairs), 2, n_markers)) < N_CHROMOSOMES / n_markers
-        crosses[:, :, :: n_markers // N_CHROMOSOMES] = random.random((len(pairs), 2, N_CHROMOSOMES)) < 0.5
-        gametes = np.where(np.cumsum(crosses, axis=2) % 2, haplotypes[pairs, 0], haplotypes[pairs, 1])
-        candidates = len(haplotypes) + np.arange(len(pairs))
-        haplotypes = np.vstack([haplotypes, gametes])
-        parents = np.vstack([parents, pairs])
+    founders = random.random((n_founders, 2, n_markers)) < p
+
+    def draw_crossovers(n: int) -> np.ndarray:
+        """On chromosomes of one Morgan, with evenly spaced markers."""
+        changes = random.random((n, 2, n_markers)) < N_CHROMOSOMES / n_markers
+        changes[:, :, :: n_markers // N_CHROMOSOMES] = random.random((n, 2, N_CHROMOSOMES)) < 0.5
+        return changes
+
+    haplotypes, parents = breed_families(
+        random, founders, draw_crossovers, n_families=n_offspring // 10, family_size=10, n_generations=2
+    )
     dosages = haplotypes.sum(axis=1)
     size = len(dosages)
     names = np.array([f"C{number:05}" for number in range(size)], object)
@@ -58,7 +59,7 @@ def simulate_families(seed: int, *, n_founders: int = 60, n_offspring: int = 400
     entries = pd.DataFrame({"clone": names[entry], "trial": trial.astype(str)})
     plots = [entries.assign(rep=rep, y=expected + random.normal(0, 1.5**0.5, len(entry))) for rep in ("1", "2")]
     is_typed = random.random(size) < 0.5
-    mothers, fathers = names[parents[n_founders:]].T
+    mothers, fathers = names[parents].T
     return Families(
         Genotypes.from_dosages(dosages[is_typed].astype(float), names[is_typed]),
         pd.DataFrame({"clone": names[n_founders:], "female_parent": mothers, "male_parent": fathers}),

@@ -11,7 +11,8 @@ from breedhouse.progeny.places import place_markers
 from breedhouse.simulate.population import (
     CHROMOSOME_BP,
     MORGANS,
-    cross,
+    breed_families,
+    crossovers,
     recombination_rates,
     simulate_founders,
     simulate_genome,
@@ -44,9 +45,13 @@ def simulate_families(
     genome = simulate_genome(rng, n_markers, n_chromosomes)
     founders = simulate_founders(rng, genome, n_founders)
     rates = recombination_rates(genome)
-    pairs = np.repeat([rng.choice(n_founders, 2, replace=False) for _ in range(n_families)], family_size, axis=0)
-    offspring = [cross(rng, rates, founders[female], founders[male]) for female, male in pairs]
-    haplotypes = np.concatenate([founders, offspring]).astype(np.int8)
+
+    def draw_crossovers(n: int) -> np.ndarray:
+        return np.array([crossovers(rng, rates) for _ in range(n)])
+
+    haplotypes, pairs = breed_families(
+        rng, founders.astype(np.int8), draw_crossovers, n_families=n_families, family_size=family_size
+    )
     dosages = haplotypes.sum(axis=1)
     mistaken = np.where(dosages == 1, 2 * rng.integers(2, size=dosages.shape), 1)
     typed = np.where(rng.random(dosages.shape) < error, mistaken, dosages)
@@ -75,6 +80,6 @@ def gametes(
     """n × markers of one parent's alleles. Crossovers fall at random along each linkage group, one to a Morgan."""
     strands = rng.integers(2, size=(n, len(phase)), dtype=np.int8)
     for rows, morgans in linked_groups(places):
-        crossovers = rng.poisson(np.diff(morgans, prepend=0), size=(n, len(rows))).cumsum(axis=1)
-        strands[:, rows] = (strands[:, rows[:1]] + crossovers) % 2
+        n_crossovers = rng.poisson(np.diff(morgans, prepend=0), size=(n, len(rows))).cumsum(axis=1)
+        strands[:, rows] = (strands[:, rows[:1]] + n_crossovers) % 2
     return (dosages.astype(np.int8) + phase * (2 * strands - 1)) // 2

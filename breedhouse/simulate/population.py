@@ -1,5 +1,6 @@
 """Genomes with LD, population structure and families."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +58,41 @@ def recombination_rates(genome: Genome) -> np.ndarray:
     return np.where(genome.markers["chrom"] != genome.markers["chrom"].shift(), 0.5, gaps).astype(np.float32)
 
 
+def crossovers(rng: np.random.Generator, rates: np.ndarray) -> np.ndarray:
+    """Of the two meioses behind one offspring, 2 × markers: whether the strand changes before each marker."""
+    return rng.random((2, len(rates)), np.float32) < rates
+
+
+def inherit(parents: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """A gamete of each parent. `parents` is … × 2 × markers, and `changes` is … × markers, as from `crossovers`."""
+    return np.where(np.logical_xor.accumulate(changes, axis=-1), parents[..., 0, :], parents[..., 1, :])
+
+
 def cross(rng: np.random.Generator, rates: np.ndarray, female: np.ndarray, male: np.ndarray) -> np.ndarray:
     """One offspring's two haplotypes."""
-    strand = np.logical_xor.accumulate(rng.random((2, len(rates)), np.float32) < rates, axis=1)
-    return np.stack([np.where(strand[0], *female), np.where(strand[1], *male)])
+    return inherit(np.stack([female, male]), crossovers(rng, rates))
+
+
+def breed_families(
+    rng: np.random.Generator,
+    founders: np.ndarray,
+    draw_crossovers: Callable[[int], np.ndarray],
+    *,
+    n_families: int,
+    family_size: int,
+    n_generations: int = 1,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Generations of full-sib families, each from random pairs of the one before.
+
+    `draw_crossovers` gives the `crossovers` of so many offspring. The result is the haplotypes of the founders and
+    then of all offspring, the mother's first, and each offspring's mother and father as rows of those.
+    """
+    haplotypes = founders
+    parents = []
+    candidates = np.arange(len(founders))
+    for _ in range(n_generations):
+        pairs = np.repeat([rng.choice(candidates, 2, replace=False) for _ in range(n_families)], family_size, axis=0)
+        candidates = len(haplotypes) + np.arange(len(pairs))
+        haplotypes = np.concatenate([haplotypes, inherit(haplotypes[pairs], draw_crossovers(len(pairs)))])
+        parents.append(pairs)
+    return haplotypes, np.concatenate(parents)

@@ -1,0 +1,54 @@
+"""A population before and after selection has raised one haplotype: the truth for the scans along the genome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.simulate.population import CHROMOSOME_BP, cross, recombination_rates, simulate_founders, simulate_genome
+
+
+@dataclass(frozen=True)
+class Sweep:
+    genotypes: Genotypes
+    """The founders, and then as many clones of the last generation."""
+    phase: np.ndarray
+    """The truth, markers × clones."""
+    chrom: str
+    pos: int
+    """Of the selected locus."""
+
+
+def simulate_sweep(
+    *,
+    seed: int,
+    n_clones: int = 150,
+    n_markers: int = 900,
+    n_chromosomes: int = 3,
+    n_generations: int = 16,
+    advantage: float = 1.0,
+    pos: int = CHROMOSOME_BP // 2,
+) -> Sweep:
+    """Random mating, in which each copy of one allele on the first chromosome adds `advantage` to a parent's fitness.
+
+    The allele is no marker. It begins on one haplotype, which a twentieth of the founders carry.
+    """
+    rng = np.random.default_rng(seed)
+    genome = simulate_genome(rng, n_markers, n_chromosomes)
+    founders = simulate_founders(rng, genome, n_clones)
+    on_first = (genome.markers["chrom"] == "1").to_numpy()
+    locus = int(np.searchsorted(genome.markers["pos"][on_first], pos))
+    carriers = np.arange(n_clones) < max(1, n_clones // 20)
+    founders[np.ix_(carriers, [0], on_first)] = founders[0, 0, on_first]
+    # The allele is inherited with the marker before it.
+    rates = np.insert(recombination_rates(genome), locus + 1, 0)
+    population = np.insert(founders, locus + 1, 0, axis=2)
+    population[carriers, 0, locus + 1] = 1
+    for _ in range(n_generations):
+        fitness = 1 + advantage * population[:, :, locus + 1].sum(axis=1)
+        pairs = rng.choice(n_clones, (n_clones, 2), p=fitness / fitness.sum())
+        population = np.array([cross(rng, rates, population[female], population[male]) for female, male in pairs])
+    haplotypes = np.concatenate([founders, np.delete(population, locus + 1, axis=2)]).astype(np.int8)
+    genotypes = Genotypes.from_dosages(haplotypes.sum(axis=1), markers=genome.markers)
+    phase = np.ascontiguousarray((haplotypes[:, 0] - haplotypes[:, 1]).T)
+    return Sweep(genotypes, phase, "1", int(genome.markers["pos"][locus]))
