@@ -27,7 +27,7 @@ from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import parents_of
 from breedhouse.progeny.phasing import Phaser, phase_clones, random_phase
 from breedhouse.progeny.places import place_markers
-from breedhouse.simulate.phased import simulate_families, switch_error
+from breedhouse.simulate.phased import simulate_phased, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import SHARED
 
@@ -53,7 +53,7 @@ def speed() -> Iterator[Row]:
 
 
 def predict_many() -> None:
-    made = simulate_families(seed=1, n_founders=41, n_families=16, n_markers=13000, n_chromosomes=18)
+    made = simulate_phased(seed=1, n_founders=41, n_families=16, n_markers=13000, n_chromosomes=18)
     parents = parents_of(made.genotypes, made.places)
     additive, dominance = np.random.default_rng(1).normal(size=(2, 13000, 4))
     effects = Effects.of(additive, 2 * made.genotypes.frequencies(), dominance, inbreeding_b=-1.0)
@@ -79,7 +79,7 @@ def phase() -> Iterator[Row]:
 
 def large() -> Iterator[Row]:
     """The candidates are among 1,000 simulated clones. The others are those with their markers shifted, so no kin."""
-    made = simulate_families(seed=3, n_founders=100, n_families=90, n_markers=61000, n_chromosomes=18)
+    made = simulate_phased(seed=3, n_founders=100, n_families=90, n_markers=61000, n_chromosomes=18)
     clones = np.array([f"c{i}" for i in range(23000)], object)
     panel = Genotypes(clones, made.genotypes.markers, np.empty((61000, 23000), np.uint8))
     for copy in range(23):
@@ -93,7 +93,7 @@ def large() -> Iterator[Row]:
 
 def _cases() -> Iterator[tuple[str, Case]]:
     for error in (0, 0.01):
-        made = simulate_families(seed=2, n_markers=1600, n_chromosomes=2, error=error)
+        made = simulate_phased(seed=2, n_markers=1600, n_chromosomes=2, error=error)
         label = f"simulated families, 300 × 1,600, {error:.0%} wrong calls"
         case = Case(made.genotypes, made.places, made.phase, np.zeros_like(made.phase))
         yield label, case

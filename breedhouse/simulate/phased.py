@@ -20,7 +20,7 @@ from breedhouse.simulate.population import (
 
 
 @dataclass(frozen=True)
-class Families:
+class PhasedFamilies:
     genotypes: Genotypes
     """As typed, with any errors."""
     phase: np.ndarray
@@ -30,7 +30,7 @@ class Families:
     """Clone, role and parent."""
 
 
-def simulate_families(
+def simulate_phased(
     *,
     seed: int,
     n_founders: int = 60,
@@ -39,7 +39,7 @@ def simulate_families(
     n_markers: int = 2400,
     n_chromosomes: int = 3,
     error: float = 0.0,
-) -> Families:
+) -> PhasedFamilies:
     """Founders, then full-sib families. A share `error` of the calls is off by one allele."""
     rng = np.random.default_rng(seed)
     genome = simulate_genome(rng, n_markers, n_chromosomes)
@@ -59,7 +59,7 @@ def simulate_families(
     parents = pd.DataFrame(genotypes.clones[pairs], columns=["female_parent", "male_parent"])
     parentage = parents.assign(clone=genotypes.clones[n_founders:]).melt("clone", var_name="role", value_name="parent")
     places = place_markers(genome.markers, cm_per_mb=1e8 * MORGANS / CHROMOSOME_BP)
-    return Families(genotypes, np.ascontiguousarray((haplotypes[:, 0] - haplotypes[:, 1]).T), places, parentage)
+    return PhasedFamilies(genotypes, np.ascontiguousarray((haplotypes[:, 0] - haplotypes[:, 1]).T), places, parentage)
 
 
 def switch_error(phase: np.ndarray, truth: np.ndarray, places: pd.DataFrame) -> float:

@@ -12,7 +12,7 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.progeny.crosses import predict_crosses, usefulness
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of
-from breedhouse.simulate.phased import gametes, simulate_families
+from breedhouse.simulate.phased import gametes, simulate_phased
 
 N_PROGENY = 20_000
 
@@ -80,7 +80,7 @@ def test_one_pass_equals_the_dense_twin(seed, n_markers):
 
 @pytest.mark.parametrize("pair", [(0, 1), (7, 8), (3, 3)], ids=["unrelated", "full sibs", "self"])
 def test_means_and_sds_are_those_of_simulated_progeny(pair):
-    made = simulate_families(seed=4, n_founders=6, n_families=1, n_markers=150)
+    made = simulate_phased(seed=4, n_founders=6, n_families=1, n_markers=150)
     rng = np.random.default_rng(5)
     additive, dominance = rng.normal(size=(2, 150, 2))
     model = additive, 2 * made.genotypes.frequencies(), dominance, np.array([-60.0, 0]), 0.6

@@ -12,7 +12,7 @@ from breedhouse.progeny import cohort
 from breedhouse.progeny.cohort import add_file_phase, cohort_of, phase_from_parents, with_file_phase
 from breedhouse.progeny.packing import pack_phase, unpack_phase
 from breedhouse.progeny.phasing import FROM_FILE, phase_clones
-from breedhouse.simulate.phased import simulate_families, switch_error
+from breedhouse.simulate.phased import simulate_phased, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import program, write
 
@@ -21,7 +21,7 @@ HEADER = "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a|
 
 @pytest.fixture(scope="module")
 def made():
-    return simulate_families(seed=6, n_founders=16, n_families=8, n_markers=500, n_chromosomes=1, error=0.005)
+    return simulate_phased(seed=6, n_founders=16, n_families=8, n_markers=500, n_chromosomes=1, error=0.005)
 
 
 def test_ld_gives_the_phase_and_parents_improve_it(made):

@@ -10,7 +10,7 @@ from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of
-from breedhouse.simulate.phased import simulate_families
+from breedhouse.simulate.phased import simulate_phased
 from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site
@@ -28,7 +28,7 @@ n = 2
 [phasing]
 cm_per_mb = 1
 """
-MADE = simulate_families(seed=8, n_founders=10, n_families=5, n_markers=240, n_chromosomes=2)
+MADE = simulate_phased(seed=8, n_founders=10, n_families=5, n_markers=240, n_chromosomes=2)
 IS_PHASED = np.arange(60) >= 45
 """The clones of the institute `phased`. Only `plain` has trials."""
 
