@@ -1,11 +1,14 @@
 """NIRS: per instrument and target, a model that is chosen and scored on new clones, and a prediction for every plot."""
 
 from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 import dagster as dg
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.parallel import light
 from breedhouse.spectra.grid import grid_name
 from breedhouse.spectra.heritability import band_heritability
 from breedhouse.spectra.options import TRAINING_OPTIONS, NirsOptions
@@ -19,6 +22,7 @@ from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.nirs_storage import MODEL_TABLES, model_rows, scans_of, stored_model
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.nirs import (
     NIRS_CLONES,
     NIRS_CONFUSION,
@@ -47,6 +51,8 @@ PER_INSTRUMENT = Partitions(
     lambda work: [(name,) for name in work.distinct(SPECTRA, "instrument", problem=None)["instrument"]],
 )
 SCORE_TABLES = (NIRS_METRICS, NIRS_CONFUSION, NIRS_ROC, NIRS_VALIDATION, NIRS_LEFT_OUT, NIRS_IMPORTANCE)
+MAX_LIGHT_READINGS = 5_000_000
+"""With more, the copies that pretreatments make are too large to hold once per core."""
 NO_REFERENCES = (
     "None of its scans has a reference value. Land `cooking_time` for scanned plots, or list other traits in `targets` "
     "under [nirs]. Another instrument's model is never used; if it is the same device, give both one `instrument` name."
@@ -56,7 +62,7 @@ NO_REFERENCES = (
 @table_asset(
     *MODEL_TABLES,
     *SCORE_TABLES,
-    reads=[SPECTRA, SPECTRAL_GRIDS, NIRS_REFERENCES],
+    reads=[SPECTRA, SPECTRAL_GRIDS, NIRS_REFERENCES, DUPLICATES],
     per=PER_INSTRUMENT,
     checks={
         "models_beat_chance": "Every model does better than chance on clones that it has not seen.",
@@ -68,6 +74,7 @@ def train_nirs(work: Work) -> Rows:
     scanned, _ = scans_of(work, has_reference=True)
     if scanned is None:
         raise NotEnoughDataError(NO_REFERENCES)
+    scanned = replace(scanned, duplicates=work.distinct(DUPLICATES, "clone_a", "clone_b"))
     references = work.read(NIRS_REFERENCES, institute=list(scanned.plots["institute"].unique()))
     references = references.merge(scanned.plots[SAMPLE])
     for doubt in scanned.doubts():
@@ -77,20 +84,25 @@ def train_nirs(work: Work) -> Rows:
     for target in work.options(NirsOptions, "targets").targets:
         if target not in targets:
             work.skip(target, "No plot that this instrument scanned has a value for it.")
-    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for target, trained in zip(targets, work.map(trainer.train, targets), strict=True):
+    scores: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+    models: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    train = light(trainer.train, when=scanned.spectra.size <= MAX_LIGHT_READINGS)
+    for target, trained in zip(targets, work.map(train, targets), strict=True):
         for reason in trained.skipped:
             work.skip(target, reason)
         if trained.model is None:
             continue
         [summary] = trained.tables["models"]
-        if not summary["beats_chance"].item():
-            score = f"{summary['score'].item():.2f}, and chance {summary['chance'].item():.2f}"
+        if not summary["beats_chance"]:
+            score = f"{summary['score']:.2f}, and chance {summary['chance']:.2f}"
             work.warn("models_beat_chance", target, f"On new clones it scores {score}. Do not select on it.")
-        scores = {table: trained.tables[table.name.removeprefix("nirs_")] for table in SCORE_TABLES}
-        for table, frames in (scores | model_rows(trained.model, summary)).items():
-            rows[table] += [frame.assign(target=target) for frame in frames]
-    return rows
+        for table in SCORE_TABLES:
+            scores[table] += [row | {"target": target} for row in trained.tables[table.name.removeprefix("nirs_")]]
+        for table, frame in model_rows(trained.model, summary, target).items():
+            models[table].append(frame)
+    return {table: pd.DataFrame(own) for table, own in scores.items()} | {
+        table: pd.concat(frames, ignore_index=True) for table, frames in models.items()
+    }
 
 
 @table_asset(

@@ -40,20 +40,23 @@ def scans_of(work: Work, onto: np.ndarray | None = None, **where: Any) -> tuple[
     return Scanned.of(pd.concat(kept), np.concatenate(matrices), onto), uncovered
 
 
-def model_rows(model: Model, summary: pd.DataFrame) -> dict[Table, list[pd.DataFrame]]:
+def model_rows(model: Model, summary: Mapping[str, Any], target: str) -> dict[Table, pd.DataFrame]:
     pretreatment = model.pretreatment
-    described = summary.assign(
-        derivative_window=pretreatment.derivative_window,
-        smoothing_window=pretreatment.smoothing_window,
-        joints=matrix_column(np.array([pretreatment.joints], float)),
-        nm=matrix_column(pretreatment.nm[None]),
-    )
-    parts = [
-        pd.DataFrame({"part": name, "position": range(len(part)), "numbers": matrix_column(part)})
-        for name, part in model.parts.items()
-    ]
-    classes = pd.DataFrame({"position": range(len(model.classes)), "class": model.classes})
-    return {NIRS_MODELS: [described], NIRS_CLASSES: [classes], NIRS_MODEL_PARTS: [pd.concat(parts)]}
+    described = {
+        **summary,
+        "derivative_window": pretreatment.derivative_window,
+        "smoothing_window": pretreatment.smoothing_window,
+        "joints": matrix_column(np.array([pretreatment.joints], float)),
+        "nm": matrix_column(pretreatment.nm[None]),
+    }
+    classes = {"position": range(len(model.classes)), "class": pd.array(model.classes, "str")}
+    parts = {
+        "part": [name for name, part in model.parts.items() for _ in part],
+        "position": [position for part in model.parts.values() for position in range(len(part))],
+        "numbers": [numbers for part in model.parts.values() for numbers in part],
+    }
+    columns = {NIRS_MODELS: described, NIRS_CLASSES: classes, NIRS_MODEL_PARTS: parts}
+    return {table: pd.DataFrame({**own, "target": target}) for table, own in columns.items()}
 
 
 def stored_model(work: Work, row: Mapping[str, Any], nm: np.ndarray) -> Model:

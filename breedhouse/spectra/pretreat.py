@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.polynomial import polynomial
+from scipy.ndimage import correlate1d
 
 from breedhouse.spectra.grid import segments
 
@@ -33,12 +36,23 @@ def msc(spectra: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def savitzky_golay(spectra: np.ndarray, window: int, *, derivative: int = 0) -> np.ndarray:
     """A moving quadratic, or its slope per band. The bands at each end take that of the last whole window."""
-    from scipy.signal import savgol_filter  # Late: it is slow to import.
-
     window = min(window, spectra.shape[1] - 1 + spectra.shape[1] % 2)
     if window < 3:
         return first_derivative(spectra) if derivative else spectra
-    return savgol_filter(spectra, window, 2, deriv=derivative, axis=1)
+    weights = _quadratic_weights(window, derivative)
+    half = window // 2
+    filtered = correlate1d(spectra, weights[half], axis=1, output=np.float64)
+    filtered[:, :half] = spectra[:, :window] @ weights[:half].T
+    filtered[:, -half:] = spectra[:, -window:] @ weights[-half:].T
+    return filtered
+
+
+@cache
+def _quadratic_weights(window: int, derivative: int) -> np.ndarray:
+    """A row per band of a window: the weights that give the least-squares quadratic, or its slope, at that band."""
+    bands = np.arange(window) - window // 2
+    coefficients = np.linalg.pinv(polynomial.polyvander(bands, 2))
+    return polynomial.polyval(bands, polynomial.polyder(coefficients, derivative)).T
 
 
 def first_derivative(spectra: np.ndarray) -> np.ndarray:

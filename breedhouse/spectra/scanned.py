@@ -1,7 +1,7 @@
 """One instrument's scans on one grid, and the plots that they belong to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import sparse
 from breedhouse.graphs import linked_groups
 from breedhouse.identity.names import name_key
 from breedhouse.spectra.placing import SAMPLE
+from breedhouse.validation.folds import genotypes_of
 
 COPY_TOLERANCE = 1e-3
 """Two scans are copies if they differ by less than this share of the usual difference between scans."""
@@ -26,6 +27,8 @@ class Scanned:
     """Each scan's row of `plots`."""
     plots: pd.DataFrame
     """`SAMPLE`, plot, clone, rep, block, `n_scans` and `is_outlier`."""
+    duplicates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["clone_a", "clone_b"], dtype="str"))
+    """Pairs of clones that their DNA shows to be one. They need not be scanned: a chain may lead through them."""
 
     @classmethod
     def of(cls, scans: pd.DataFrame, spectra: np.ndarray, nm: np.ndarray) -> "Scanned":
@@ -43,11 +46,12 @@ class Scanned:
 
     @cached_property
     def groups(self) -> np.ndarray:
-        """A number per plot that keeps together what must not be split: a clone, and copies of one scan.
+        """A number per plot that keeps together what must not be split: a clone, its duplicates, and copies of a scan.
 
         Samples without a clone go by their own name.
         """
-        named = pd.factorize(self.plots["clone"].fillna(self.plots["sample"]).map(name_key), sort=True)[0]
+        names = self.plots["clone"].fillna(self.plots["sample"]).map(name_key)
+        named = pd.factorize(genotypes_of(names, self.duplicates.map(name_key)), sort=True)[0]
         return linked_groups(named.max() + 1, *named[self.plot_of[self.copies]].T)[named]
 
     @cached_property

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from breedhouse.spectra.knn import knn_responses
 from breedhouse.spectra.metrics import balanced_accuracy, class_scores, confusions, regression_scores
@@ -85,4 +84,11 @@ def tune(
     best = int(np.argmax(merits))
     repeats = [outcome.scores(splits.tested[repeat == r], responses[best, repeat == r]) for r in np.unique(repeat)]
     candidate = Candidate(pretreatment, algorithm, int(values[best]))
-    return Tuned(candidate, merits[best], pd.DataFrame(repeats).mean().to_dict(), responses[best, repeat == 0])
+    scores = {name: _mean([own[name] for own in repeats]) for name in repeats[0]}
+    return Tuned(candidate, merits[best], scores, responses[best, repeat == 0])
+
+
+def _mean(scores: list[float]) -> float:
+    """Of those that are defined."""
+    defined = [score for score in scores if not np.isnan(score)]
+    return float(np.mean(defined)) if defined else np.nan

@@ -3,7 +3,9 @@
 import zlib
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,10 +29,15 @@ MERIT = attrgetter("merit")
 @dataclass
 class Trained:
     model: Model | None = None
-    tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
-    """`models`, `metrics`, `confusion`, `roc`, `validation`, `left_out` and `importance`."""
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+    """The rows of `models`, `metrics`, `confusion`, `roc`, `validation`, `left_out` and `importance`."""
     skipped: list[str] = field(default_factory=list)
     """Why there is no model, or why some class is not in it."""
+
+    def add_columns(self, table: str, columns: dict[str, Any]) -> None:
+        """Rows from arrays of one length. A single value serves every row."""
+        values = np.broadcast_arrays(*(np.asarray(column, object) for column in columns.values()))
+        self.tables[table] += [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -101,16 +108,17 @@ class Trainer:
         unseen[held] = _record_holdout(result, protocol, chosen, treated, is_chosen=True)
         _record_curves(result, protocol, chosen, unseen[held])
         stage = np.where(np.isin(np.arange(len(plots)), held), "holdout", "cv")
-        result.tables["validation"].append(plots[[*SAMPLE, "clone"]].assign(stage=stage, **_beside(outcome, unseen)))
+        named = {column: plots[column].to_numpy() for column in [*SAMPLE, "clone"]}
+        result.add_columns("validation", named | {"stage": stage} | _beside(outcome, unseen))
 
         trials = plots["trial"] + " (" + plots["institute"] + ", " + plots["season"] + ")"
         units = {"trial": trials, "season": plots["season"]}
         scores = left_out_scores(units, chosen, treated, outcome, splitter, self.options)
-        result.tables["left_out"].append(pd.DataFrame(scores))
+        result.tables["left_out"] += scores
 
         counts = np.bincount(training_rows(np.arange(len(plots)), outcome, splitter, self.options))
         result.model, importance = fit_model(protocol.spectra, outcome, counts, pretreatment, chosen, unseen)
-        result.tables["importance"].append(pd.DataFrame({"nm": self.scanned.nm, "importance": importance}))
+        result.add_columns("importance", {"nm": self.scanned.nm, "importance": importance})
         low, high = score_interval(outcome.truth[held], unseen[held], splitter.groups[held], splitter.rng)
         summary = asdict(chosen) | {
             "positive_class": _positive(outcome),
@@ -121,7 +129,7 @@ class Trainer:
             "score_high": high,
         }
         chance = 1 / len(np.unique(outcome.truth[held])) if outcome.classes else 0.0
-        result.tables["models"].append(pd.DataFrame([summary | {"chance": chance, "beats_chance": bool(low > chance)}]))
+        result.tables["models"].append(summary | {"chance": chance, "beats_chance": bool(low > chance)})
 
     def _as_published(
         self, result: Trained, rows: np.ndarray, outcome: Outcome, chosen: Candidate, rng: np.random.Generator
@@ -156,9 +164,10 @@ def _beside(outcome: Outcome, responses: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _record_search(result: Trained, protocol: Protocol, searched: list[Tuned], chosen: Candidate | None) -> None:
-    rows = pd.DataFrame(asdict(t.candidate) | t.scores | {"is_chosen": t.candidate == chosen} for t in searched)
     common = {"protocol": protocol.name, "stage": "cv", "positive_class": _positive(protocol.outcome)}
-    result.tables["metrics"].append(rows.assign(**common, n_tested=len(searched[0].first_repeat)))
+    for tuned in searched:
+        own = {"is_chosen": tuned.candidate == chosen, "n_tested": len(tuned.first_repeat)}
+        result.tables["metrics"].append(asdict(tuned.candidate) | tuned.scores | common | own)
 
 
 def _record_holdout(
@@ -167,7 +176,7 @@ def _record_holdout(
     responses = candidate.responses(treated, protocol.outcome, protocol.holdout)
     row = asdict(candidate) | protocol.outcome.scores(protocol.holdout.tested, responses)
     row |= {"protocol": protocol.name, "stage": "holdout", "positive_class": _positive(protocol.outcome)}
-    result.tables["metrics"].append(pd.DataFrame([row | {"is_chosen": is_chosen, "n_tested": len(responses)}]))
+    result.tables["metrics"].append(row | {"is_chosen": is_chosen, "n_tested": len(responses)})
     return responses
 
 
@@ -179,11 +188,18 @@ def _record_curves(result: Trained, protocol: Protocol, candidate: Candidate, re
         return
     truth, common = protocol.outcome.truth[protocol.holdout.tested], {"protocol": protocol.name}
     common["algorithm"] = candidate.algorithm
-    cells = pd.MultiIndex.from_product([classes, classes], names=["observed_class", "predicted_class"]).to_frame()
     counts = confusions(truth, responses.argmax(axis=1), len(classes)).ravel()
-    result.tables["confusion"].append(cells.reset_index(drop=True).assign(n=counts, **common))
+    for (observed, predicted), count in zip(product(classes, classes), counts, strict=True):
+        result.tables["confusion"].append(
+            {"observed_class": observed, "predicted_class": predicted, "n": count} | common
+        )
     for place, name in enumerate(classes):
         if protocol.outcome.positive in (None, place) and 0 < (truth == place).sum() < len(truth):
             false, true, _ = roc_curve(truth == place, responses[:, place])
-            curve = {"class": name, "point": range(len(true)), "false_positive_rate": false, "true_positive_rate": true}
-            result.tables["roc"].append(pd.DataFrame(curve | common))
+            curve = {
+                "class": name,
+                "point": np.arange(len(true)),
+                "false_positive_rate": false,
+                "true_positive_rate": true,
+            }
+            result.add_columns("roc", curve | common)

@@ -1,5 +1,7 @@
 """Scores must hold on new clones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.search import Outcome
-from breedhouse.spectra.splits import Splitter
+from breedhouse.spectra.splits import Splits, Splitter
 from breedhouse.spectra.training import Trainer
 from breedhouse.spectra.validation import grouped
 from tests.spectra.labs import lab, scanned, with_sample
@@ -26,7 +28,7 @@ def trained(plots, ids, spectra, classes=None, options=OPTIONS):
 
 
 def table(result, name):
-    return pd.concat(result.tables[name], ignore_index=True)
+    return pd.DataFrame(result.tables[name])
 
 
 def test_spectra_that_only_identify_the_clone_score_at_chance_unless_split_as_published():
@@ -114,3 +116,20 @@ def test_copies_of_a_scan_under_other_names_stay_on_one_side():
     found = scanned(twice, np.vstack([spectra, spectra.round(5)]))
     assert len(set(found.groups)) == 20 and "160 plots have a scan that another has too" in next(found.doubts())
     assert not list(scanned(ids, spectra).doubts())
+
+
+def test_duplicates_stay_on_one_side_of_every_split_that_training_makes(monkeypatch):
+    plots, ids, spectra = lab()
+    # Each of the first thirty clones is one of the last thirty, by way of a third that was not scanned.
+    pairs = [(f"c{number + half}", f"unscanned {number}") for number in range(30) for half in (0, 30)]
+    found = replace(scanned(ids, spectra), duplicates=pd.DataFrame(pairs, columns=["clone_a", "clone_b"]))
+    genotype = found.plots["clone"].str[1:].astype(int).to_numpy() % 30
+    made, real = [], Splits.of
+    monkeypatch.setattr(Splits, "of", lambda pairs, n: made.extend(pairs) or real(pairs, n))
+    references = with_sample(plots).assign(target="t", value=plots["dry_matter"], **{"class": None})
+    options = OPTIONS.model_copy(update={"published": "none"})
+    result = Trainer(found, references.drop(columns="clone"), options).train("t")
+    assert table(result, "models")["n_clones"].item() == 30
+    assert len(made) == 2 * 5 + 1 + 2 * 5, "the search's folds, the holdout, and each trial's folds"
+    for train, test in made:
+        assert not set(genotype[train]) & set(genotype[test])

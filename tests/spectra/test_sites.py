@@ -125,3 +125,16 @@ def test_tissue_samples_find_their_plot_and_its_cooking_in_any_sheet(tmp_path):
         ["2021", "AYT", "102", "Bia", "uncooked"],
         ["2021", "AYT", "103", "Cid", ""],
     ]
+
+
+def test_a_clone_under_an_alias_and_a_genetic_duplicate_count_as_one_clone(tmp_path):
+    site, ids, spectra = lab_site(tmp_path)
+    dosages = np.random.default_rng(0).binomial(2, 0.4, (12, 100))
+    dosages[1] = dosages[0]
+    calls = pd.DataFrame(dosages, pd.Index([f"C{number}" for number in range(12)], name="clone")).add_prefix("m")
+    write(site, "landing/lab/genotypes/dosages.csv", calls.to_csv())
+    write(site, "landing/lab/germplasm/names.csv", "clone,alias\nC20,Manteiga\n")
+    others = {"instrument": "QST", "trial": "X", "clone": ["manteiga", "new"], "dry_matter": [30, 35]}
+    write(site, SCANS + "others.csv", as_csv(others, spectra[ids["clone"] == "C20"][:2] * 1.02))
+    refreshed(site, "nirs_models")
+    assert value(site, "SELECT n_clones FROM nirs_models WHERE target = 'dry_matter'") == 60 - 1 + 1
