@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from breedhouse.diversity.pca import centred_blocks
-from breedhouse.genotypes.matrix import Genotypes, hard_calls, row_blocks
-from breedhouse.parallel import in_threads
+from breedhouse.genotypes.matrix import FULL, Genotypes, hard_calls, row_blocks
+from breedhouse.parallel import in_threads, spans
 
 BOUND = 1e-5
 """Frequencies and proportions stay this far from 0 and 1."""
+MAX_LOG_ODDS = np.float32(np.log((1 - BOUND) / BOUND))
 STRIDES = (1.2, 6.0)
 """EM steps at a time, for frequencies and for proportions. One call says far less about the latter."""
 CHECK_EVERY = 5
@@ -24,6 +25,7 @@ TIGHT, LOOSE = 3e-6, 1e-4
 """A fit ends when ten steps gain less than this share of the log-likelihood. LOOSE is for comparing starts."""
 CELLS_PER_THREAD = 1 << 21
 START_MARKERS = 2000
+PROJECTED_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Likelihood:
 
         self.n_clones = genotypes.n_clones
         # Padded with clones that have no calls, so that the kernels' vector loops have no remainder.
-        self.calls = np.full((genotypes.n_markers, -(-self.n_clones // 64) * 64), GAP, np.uint8)
+        self.calls = np.full((genotypes.n_markers, -(-self.n_clones // 32) * 32), GAP, np.uint8)
         self.blocks = row_blocks(self.calls, CELLS_PER_THREAD)
         for rows in self.blocks:
             self.calls[rows, : self.n_clones] = np.minimum(hard_calls(genotypes.calls[rows]).view(np.uint8), GAP)
@@ -55,7 +57,8 @@ class Likelihood:
     def at(self, fit: Admixture) -> float:
         from breedhouse.diversity.admixture_kernel import log_likelihood
 
-        f, q = self._padded(fit.frequencies, fit.proportions.T)
+        f = np.ascontiguousarray(fit.frequencies, np.float32)
+        q = self._padded(fit.proportions.T)
         return self._summed(lambda rows: log_likelihood(self.calls[rows], f[rows], q))
 
     def start_from(self, proportions: np.ndarray) -> Admixture:
@@ -72,14 +75,20 @@ class Likelihood:
         for _ in range(MAX_STEPS // CHECK_EVERY):
             if age == 0:
                 f, q = _bounded(best.frequencies, best.proportions.T)
-                last_f, last_q = _logit(f), np.log(q)
+                last_f = log_odds = _logit(f)
+                last_q = np.log(q)
             for _ in range(CHECK_EVERY):
                 em_f, em_q = self._em(f, q)
-                next_f = _towards(_logit(f), _logit(em_f), 0 if fixed_frequencies else stride_f)
-                next_q = _towards(np.log(q), np.log(em_q), stride_q)
                 momentum = age / (age + 3)
-                f, q = _from_logs(_towards(last_f, next_f, 1 + momentum), _towards(last_q, next_q, 1 + momentum))
-                last_f, last_q, age = next_f, next_q, age + 1
+                next_q = _towards(np.log(q), np.log(em_q), stride_q)
+                q = _proportions(_towards(last_q, next_q, 1 + momentum))
+                last_q = next_q
+                if not fixed_frequencies:
+                    next_f = _towards(log_odds, _logit(em_f), stride_f)
+                    log_odds = np.clip(_towards(last_f, next_f, 1 + momentum), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+                    f = 1 / (1 + np.exp(-log_odds))
+                    last_f = next_f
+                age += 1
             reached = Admixture(em_q.T, start.frequencies if fixed_frequencies else em_f)
             value = self.at(reached)
             if value >= best.log_likelihood:
@@ -93,23 +102,21 @@ class Likelihood:
                 stride_f, stride_q, age = 1.0, max(1.0, 0.6 * stride_q), 0
         return best
 
-    def _padded(self, f: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        from breedhouse.diversity.admixture_kernel import LANES
-
-        k, width = len(q), -(-len(q) // LANES) * LANES
-        wide_f, wide_q = np.zeros((len(f), width), np.float32), np.zeros((width, self.calls.shape[1]), np.float32)
-        wide_f[:, :k], wide_q[:k, : self.n_clones], wide_q[0, self.n_clones :] = f, q, 1
-        return wide_f, wide_q
+    def _padded(self, q: np.ndarray) -> np.ndarray:
+        wide = np.full((len(q), self.calls.shape[1]), 1 / len(q), np.float32)
+        wide[:, : self.n_clones] = q
+        return wide
 
     def _em(self, f: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from breedhouse.diversity.admixture_kernel import em_pass
 
-        wide_f, wide_q = self._padded(f, q)
-        new_f = np.empty_like(wide_f)
-        gradient = self._summed(lambda rows: em_pass(self.calls[rows], wide_f[rows], wide_q, new_f[rows]))
+        f = np.ascontiguousarray(f, np.float32)
+        wide_q = self._padded(q)
+        new_f = np.empty_like(f)
+        gradient = self._summed(lambda rows: em_pass(self.calls[rows], f[rows], wide_q, new_f[rows]))
         # The small count gives equal shares to a clone without calls.
-        alleles = q * np.maximum(gradient[: len(q), : self.n_clones], 0) + 1e-9
-        return _bounded(new_f[:, : len(q)], alleles / alleles.sum(axis=0))
+        alleles = q * np.maximum(gradient[:, : self.n_clones], 0) + 1e-9
+        return _bounded(new_f, alleles / alleles.sum(axis=0))
 
     def _summed(self, of_rows: Callable[[slice], Any]) -> Any:
         """The blocks depend on the panel alone, so the sum is the same on any number of cores."""
@@ -127,6 +134,21 @@ def fit_admixture(genotypes: Genotypes, k: int, *, starts: int = 3, seed: int = 
         likelihood = Likelihood(genotypes)
         best = likelihood.start_from(0.98 * best.proportions + 0.02 / k)
     return likelihood.maximise(best)
+
+
+def project(genotypes: Genotypes, frequencies: np.ndarray) -> np.ndarray:
+    """The proportions of clones at given frequencies. Least squares start them near the maximum, which is the only one."""
+    k = frequencies.shape[1]
+    mean = frequencies.mean(axis=1, keepdims=True)
+    inverse = np.linalg.pinv((frequencies - mean).astype(float), rcond=1e-4).astype(np.float32)
+    blocks = [np.empty((0, k), np.float32)]
+    for columns in spans(genotypes.n_clones, PROJECTED_AT_ONCE):
+        some = genotypes.take(clones=np.arange(columns.start, columns.stop))
+        deviations = (some.calls * np.float32(1 / FULL) - mean) * (some.calls <= FULL)
+        guess = np.maximum(1 / k + inverse @ deviations, 0.01)
+        start = Admixture((guess / guess.sum(axis=0)).T, frequencies)
+        blocks.append(Likelihood(some).maximise(start, fixed_frequencies=True).proportions)
+    return np.concatenate(blocks)
 
 
 def thinned(genotypes: Genotypes, n_markers: int) -> Genotypes:
@@ -165,9 +187,10 @@ def _towards(start: np.ndarray, end: np.ndarray, stride: float) -> np.ndarray:
     return start + stride * (end - start)
 
 
-def _from_logs(log_odds: np.ndarray, log_q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    q = np.exp(log_q - log_q.max(axis=0))
-    return _bounded(1 / (1 + np.exp(np.minimum(-log_odds, 30))), q / q.sum(axis=0))
+def _proportions(logs: np.ndarray) -> np.ndarray:
+    q = np.exp(logs - logs.max(axis=0))
+    q = np.maximum(q / q.sum(axis=0), BOUND)
+    return q / q.sum(axis=0)
 
 
 def _bounded(f: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,55 +1,72 @@
-"""The compiled passes over the calls that the admixture model needs. Components are handled four at a time."""
+"""The compiled passes over the calls that the admixture model needs. Their inner loops run over the clones."""
 
 import numpy as np
 from numba import njit
 
 GAP = 3
 """Calls are 0, 1, 2 or this."""
-LANES = 4
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _expect(f: np.ndarray, q: np.ndarray, marker: int, h: np.ndarray) -> None:
     """Each clone's own allele frequency at one marker."""
+    in_fours = len(q) // 4 * 4
     for i in range(len(h)):
         h[i] = _ZERO
-    for k in range(0, len(q), LANES):
+    for k in range(0, in_fours, 4):
         f0, f1, f2, f3 = f[marker, k], f[marker, k + 1], f[marker, k + 2], f[marker, k + 3]
         q0, q1, q2, q3 = q[k], q[k + 1], q[k + 2], q[k + 3]
         for i in range(len(h)):
             h[i] += f0 * q0[i] + f1 * q1[i] + f2 * q2[i] + f3 * q3[i]
+    for k in range(in_fours, len(q)):
+        f0, q0 = f[marker, k], q[k]
+        for i in range(len(h)):
+            h[i] += f0 * q0[i]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def em_pass(calls: np.ndarray, f: np.ndarray, q: np.ndarray, new_f: np.ndarray) -> np.ndarray:
-    """One EM step. Fills `new_f`, and returns the likelihood's gradient in `q`, by which EM multiplies it."""
-    n = calls.shape[1]
-    h, a, b = np.empty(n, np.float32), np.empty(n, np.float32), np.empty(n, np.float32)
-    gradient = np.zeros(q.shape, np.float32)
-    for marker in range(len(calls)):
-        _expect(f, q, marker, h)
-        row = calls[marker]
+    """One EM step. Fills `new_f`, and returns the likelihood's gradient in `q`, by which EM multiplies it.
+
+    For a dosage g, b = (2 − g) / (1 − h) and d = g / h − b. Markers go four at a time, so that a component's
+    proportions and gradient are fetched once for all four. The last is repeated with no weight to fill its four.
+    """
+    n, last = calls.shape[1], len(calls) - 1
+    h, b, d = np.empty(n, np.float32), np.empty((4, n), np.float32), np.empty((4, n), np.float32)
+    b0, b1, b2, b3 = b[0], b[1], b[2], b[3]
+    d0, d1, d2, d3 = d[0], d[1], d[2], d[3]
+    gradient, sum_of_b = np.zeros(q.shape, np.float32), np.zeros(n, np.float32)
+    for first in range(0, len(calls), 4):
+        for j in range(4):
+            marker, counts = min(first + j, last), _ONE if first + j <= last else _ZERO
+            _expect(f, q, marker, h)
+            row, own_b, own_d = calls[marker], b[j], d[j]
+            for i in range(n):
+                weight = (counts if row[i] != GAP else _ZERO) / (h[i] * (_ONE - h[i]))
+                dosage = np.float32(row[i])
+                own_b[i] = (_TWO - dosage) * h[i] * weight
+                own_d[i] = (dosage - _TWO * h[i]) * weight
         for i in range(n):
-            weight = (_ONE if row[i] != GAP else _ZERO) / (h[i] * (_ONE - h[i]))
-            dosage = np.float32(row[i])
-            a[i], b[i] = dosage * (_ONE - h[i]) * weight, (_TWO - dosage) * h[i] * weight
-        for k in range(0, len(q), LANES):
-            f0, f1, f2, f3 = f[marker, k], f[marker, k + 1], f[marker, k + 2], f[marker, k + 3]
-            q0, q1, q2, q3 = q[k], q[k + 1], q[k + 2], q[k + 3]
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = _ZERO
+            sum_of_b[i] += b0[i] + b1[i] + b2[i] + b3[i]
+        m0, m1, m2, m3 = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        for k in range(len(q)):
+            f0, f1, f2, f3 = f[m0, k], f[m1, k], f[m2, k], f[m3, k]
+            own_q, own_gradient = q[k], gradient[k]
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = _ZERO
             for i in range(n):
-                a0, a1, a2, a3 = a0 + a[i] * q0[i], a1 + a[i] * q1[i], a2 + a[i] * q2[i], a3 + a[i] * q3[i]
-                b0, b1, b2, b3 = b0 + b[i] * q0[i], b1 + b[i] * q1[i], b2 + b[i] * q2[i], b3 + b[i] * q3[i]
-            new_f[marker, k], new_f[marker, k + 1] = _share(f0, a0, b0), _share(f1, a1, b1)
-            new_f[marker, k + 2], new_f[marker, k + 3] = _share(f2, a2, b2), _share(f3, a3, b3)
-            g0, g1, g2, g3 = gradient[k], gradient[k + 1], gradient[k + 2], gradient[k + 3]
-            for i in range(n):
-                rest, difference = b[i], a[i] - b[i]
-                g0[i] += rest + f0 * difference
-                g1[i] += rest + f1 * difference
-                g2[i] += rest + f2 * difference
-                g3[i] += rest + f3 * difference
+                x = own_q[i]
+                s0, s1, s2, s3 = s0 + d0[i] * x, s1 + d1[i] * x, s2 + d2[i] * x, s3 + d3[i] * x
+                t0, t1, t2, t3 = t0 + b0[i] * x, t1 + b1[i] * x, t2 + b2[i] * x, t3 + b3[i] * x
+                own_gradient[i] += f0 * d0[i] + f1 * d1[i] + f2 * d2[i] + f3 * d3[i]
+            # Backwards, so that the last marker's own value is written after those of its repeats.
+            new_f[m3, k] = _share(f3, s3 + t3, t3)
+            new_f[m2, k] = _share(f2, s2 + t2, t2)
+            new_f[m1, k] = _share(f1, s1 + t1, t1)
+            new_f[m0, k] = _share(f0, s0 + t0, t0)
+    for k in range(len(q)):
+        for i in range(n):
+            gradient[k, i] += sum_of_b[i]
     return gradient
 
 

@@ -13,6 +13,7 @@ from breedhouse.diversity.admixture import (
     Likelihood,
     guess_proportions,
     leading_axes,
+    project,
     thinned,
 )
 from breedhouse.diversity.frames import long_form
@@ -20,7 +21,7 @@ from breedhouse.diversity.options import AncestryOptions, DiversityOptions
 from breedhouse.diversity.usable import sample_of
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, hard_calls
-from breedhouse.parallel import Mapper, in_threads
+from breedhouse.parallel import Mapper, light
 
 CLONES_PER_COMPONENT = 3
 
@@ -70,13 +71,16 @@ def estimate_ancestry(
     fitted = everyone.take(clones=sample)
     ks = range(1, max(1, min(options.max_k, len(sample) // CLONES_PER_COMPONENT)) + 1)
     runs = [_masked_run(fitted, options.masked, ks[-1], [general.seed, run]) for run in range(options.runs)]
-    projected = Likelihood(everyone) if len(sample) < everyone.n_clones else None
-    results = list(mapper(partial(_fit_k, Likelihood(fitted), runs, projected), ks))
+    others = np.setdiff1d(np.arange(everyone.n_clones), sample)
+    fit_k = light(partial(_fit_k, Likelihood(fitted), runs, everyone.take(clones=others)))
+    results = list(mapper(fit_k, ks[::-1]))[::-1]  # The slowest first, so that the cores end together.
+    order = np.argsort(np.concatenate([sample, others]))
+    fits = [replace(fit, proportions=fit.proportions[order]) for fit, _ in results]
     summary = pd.DataFrame([row for _, row in results]).assign(k=ks, n_clones=len(sample), n_markers=fitted.n_markers)
     summary["delta_k"] = delta_k(summary["run_mean"].to_numpy(), summary["run_sd"].to_numpy())
     by_delta = options.choose_by == "delta_k" and summary["delta_k"].notna().any()
     summary["is_chosen"] = summary.index == (summary["delta_k"].idxmax() if by_delta else summary["cv_error"].idxmin())
-    return Ancestry(genotypes.clones, aligned([fit for fit, _ in results]), summary)
+    return Ancestry(genotypes.clones, aligned(fits), summary)
 
 
 def delta_k(means: np.ndarray, sds: np.ndarray) -> np.ndarray:
@@ -107,16 +111,17 @@ def _masked_run(genotypes: Genotypes, share: float, max_k: int, seed: list[int])
     return _Run(Likelihood(masked), leading_axes(masked, max_k - 1, seed[0]), seed, int(hidden.sum()), saturated)
 
 
-def _fit_k(
-    whole: Likelihood, runs: Sequence[_Run], projected: Likelihood | None, k: int
-) -> tuple[Admixture, dict[str, float]]:
-    """Every run is fitted from its own start. The best of them is then finished on all calls."""
+def _fit_k(whole: Likelihood, runs: Sequence[_Run], others: Genotypes, k: int) -> tuple[Admixture, dict[str, float]]:
+    """Every run is fitted from its own start. The best of them is then finished on all calls.
+
+    The proportions are those of the fitted clones, and then of the `others`, which are projected.
+    """
 
     def fit_run(run: _Run) -> Admixture:
         start = run.likelihood.start_from(guess_proportions(run.axes, k, run.seed))
         return run.likelihood.maximise(start, tolerance=LOOSE)
 
-    fits = in_threads(fit_run, runs)
+    fits = [fit_run(run) for run in runs]
     values = pd.Series([whole.at(fit) for fit in fits])
     errors = pd.Series(
         2 * (run.saturated - (value - fit.log_likelihood)) / run.n_hidden
@@ -125,7 +130,4 @@ def _fit_k(
     best = whole.maximise(fits[values.argmax()])
     row = {"log_likelihood": best.log_likelihood, "converged": best.converged}
     row |= {"run_mean": values.mean(), "run_sd": values.std(), "cv_error": errors.mean(), "cv_error_sd": errors.std()}
-    if projected:
-        start = Admixture(np.full((projected.n_clones, k), 1 / k, np.float32), best.frequencies)
-        best = projected.maximise(start, fixed_frequencies=True)
-    return best, row
+    return replace(best, proportions=np.concatenate([best.proportions, project(others, best.frequencies)])), row
