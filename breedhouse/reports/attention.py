@@ -1,0 +1,111 @@
+"""The notes of a refresh, grouped by what they cost the breeder, the costliest first."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+NOTE_COLUMNS = ("level", "step", "check_name", "part", "subject", "message")
+
+
+@dataclass(frozen=True)
+class Concern:
+    name: str
+    title: str
+    cost: str
+    page: str | None = None
+    """The report's page with the evidence."""
+    checks: tuple[str, ...] = ()
+    is_urgent: bool = False
+    """True if a decision is missing or may be wrong until it is mended."""
+
+
+DECISIONS = Concern(
+    "decisions",
+    "Indices, plans or rules that do not work as set",
+    "A ranking, a list of crosses, an advancement or a field plan is missing, or is not what the settings ask for.",
+    checks=("indices_are_sound", "plans_are_possible", "rules_are_sound", "designs_are_possible"),
+    is_urgent=True,
+)
+FILES = Concern(
+    "files",
+    "Refused files",
+    "What they hold today is in no result.",
+    "files",
+    ("files_are_readable",),
+    is_urgent=True,
+)
+VALUES = Concern(
+    "values",
+    "Values that may be wrong",
+    "A wrong unit, a typing error or a setting that has no effect moves the ranks of every clone that it touches.",
+    checks=(
+        *("units_agree", "values_can_be_meant", "values_are_in_range", "formulas_agree", "formulas_have_inputs"),
+        *("exclusions_apply", "trait_rules_apply", "trials_have_one_institute", "sources_agree"),
+    ),
+    is_urgent=True,
+)
+MOVES = Concern(
+    "moves",
+    "Large changes since the last release",
+    "Decisions that were taken on the release may no longer hold.",
+    "since_release",
+    ("gebv_agree_with_last_release",),
+)
+TRIALS = Concern(
+    "trials",
+    "Bad trials",
+    "They are suspect, or do not tell their clones apart.",
+    "trials",
+    ("trials_are_sound",),
+)
+NAMES = Concern(
+    "names",
+    "Doubtful names and pedigrees",
+    "A clone may be judged on another's plots, DNA or parents, or without its own.",
+    "identity",
+    ("germplasm_is_consistent", "samples_are_named", "parents_fit", "namesakes_agree"),
+)
+LAYOUTS = Concern(
+    "layouts",
+    "Trials without replicates or shared checks",
+    "Their clones are compared less surely.",
+    "trials",
+    ("trials_are_replicated", "trials_are_connected"),
+)
+OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
+SKIPPED = Concern("skipped", "Results that were skipped", "The data does not support them. Nothing is wrong.")
+CONCERNS = (DECISIONS, FILES, VALUES, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
+
+
+class Line(NamedTuple):
+    subject: str
+    where: str
+    """The partitions, such as institutes, that gave this note."""
+    message: str
+
+
+class Group(NamedTuple):
+    concern: Concern
+    lines: list[Line]
+
+
+def grouped_notes(notes: Iterable[Sequence[str]], first_traits: Sequence[str] = ()) -> list[Group]:
+    """From rows of `NOTE_COLUMNS`. A note that several partitions give is one line; those on `first_traits` lead."""
+    by_check = {check: concern for concern in CONCERNS for check in concern.checks}
+    places: dict[Concern, dict[tuple[str, str], list[str]]] = {concern: {} for concern in CONCERNS}
+    for level, _, check, part, subject, message in notes:
+        concern = by_check.get(check, OTHERS) if level == "warning" else SKIPPED
+        places[concern].setdefault((subject, message), []).append(" ".join(json.loads(part).values()))
+    patterns = [re.compile(rf"(?<!\w){re.escape(trait)}(?!\w)") for trait in first_traits]
+
+    def place(line: Line) -> int:
+        return next((at for at, pattern in enumerate(patterns) if pattern.search(line.subject)), len(patterns))
+
+    groups = []
+    for concern, own in places.items():
+        lines = [Line(subject, ", ".join(dict.fromkeys(parts)), message) for (subject, message), parts in own.items()]
+        if lines:
+            groups.append(Group(concern, sorted(lines, key=place)))
+    return groups
