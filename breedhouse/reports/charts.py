@@ -91,8 +91,13 @@ def side_by_side(colour: Encoding) -> Encoding:
 
 
 def literal(field: str) -> Encoding:
-    """A column that holds the colours, areas or widths themselves."""
-    return {"field": field, "type": "ordinal", "scale": None}
+    """A column that holds the colours themselves."""
+    return {"field": field, "type": "nominal", "scale": None}
+
+
+def pixels(field: str) -> Encoding:
+    """A column that holds the areas or widths themselves."""
+    return {"field": field, "type": "quantitative", "scale": None}
 
 
 def _distinct(names: Iterable[Any]) -> list[Any]:

@@ -49,10 +49,10 @@ def fst_network(pairs: pd.DataFrame, sizes: pd.Series) -> Chart:
     )[pairs["is_network_edge"]]
     x = number("_x", domain=[-1.7, 1.7], nice=False) | {"axis": None}
     y = number("_y", domain=[-1.3, 1.3], nice=False) | {"axis": None}
-    links = charts.segments(edges, x, y).also(strokeWidth=charts.literal("_width"))
+    links = charts.segments(edges, x, y).also(strokeWidth=charts.pixels("_width"))
     dots = charts.points(nodes.assign(_area=40 + 400 * nodes["clones"] / sizes.max()), x, y, opacity=1)
     names = nodes.assign(_x=1.22 * nodes["_x"], _y=1.22 * nodes["_y"])
-    layers = [links, dots.also(size=charts.literal("_area")), charts.labels(names, x, y, "group", limit=110)]
+    layers = [links, dots.also(size=charts.pixels("_area")), charts.labels(names, x, y, "group", limit=110)]
     if len(edges) <= MAX_LABELLED_EDGES:
         middles = edges.assign(_x=(edges["_x"] + edges["_x2"]) / 2, _y=(edges["_y"] + edges["_y2"]) / 2)
         middles["_text"] = edges["fst"].map("{:.3f}".format)

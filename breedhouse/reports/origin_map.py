@@ -26,7 +26,7 @@ def origin_map(origins: pd.DataFrame, clusters: Encoding, caption: str) -> Chart
     places = places.sort_values("count", ascending=False, kind="stable")
     x, y = charts.to_scale(places["longitude"], places["latitude"], ASPECT, LEAST_DEGREES)
     dots = charts.grouped_points(places, x, y, clusters, stroke="white", strokeWidth=0.5)
-    layers = [_countries(x, y), *(layer.also(size=charts.literal("_area")) for layer in dots)]
+    layers = [_countries(x, y), *(layer.also(size=charts.pixels("_area")) for layer in dots)]
     return charts.layered("Where the clones come from", layers, caption, wide=True, aspect=ASPECT)
 
 

@@ -17,7 +17,8 @@ function chart(element, spec, title, { caption = "", wide = false } = {}) {
       onclick: () => saveChart(spec, heading, drawing.clientWidth, format),
     });
   const head = el("div", { className: "chart-head" }, el("h3", {}, heading), saver("SVG"), saver("PNG"));
-  const figure = el("figure", {}, head, drawing, el("figcaption", {}, prose(caption), axisTerms(spec)));
+  const words = prose(caption);
+  const figure = el("figure", {}, head, drawing, el("figcaption", {}, words, axisTerms(spec, words)));
   figure.dataset.state = "waiting";
   element.classList.add("chart");
   element.classList.toggle("wide", wide);
@@ -60,12 +61,14 @@ block("Chart", (element, { title, spec, data: frames, caption, wide }) => {
   chart(element, { ...spec, ...filled }, title, { caption, wide });
 });
 
-// The explanations of the terms that the chart measures.
-function axisTerms(spec) {
+// A drawing cannot explain the terms on its axes, so they stand under it, unless the caption has them.
+function axisTerms(spec, caption) {
+  const explained = new Set([...caption.querySelectorAll("[data-term]")].map((marked) => meaning(marked.dataset.term)));
   const channels = [spec, ...(spec.layer ?? [])].flatMap(({ encoding = {} }) => [encoding.x, encoding.y, encoding.color]);
-  const measured = channels.filter((channel) => channel?.type === "quantitative" && channel.field);
-  const names = new Set(measured.map((channel) => channel.field).filter(meaning));
-  return el("span", { className: "chart-terms" }, ...[...names].map((name) => term(name)));
+  const titled = channels.filter((channel) => channel?.type === "quantitative" && typeof channel.title === "string");
+  const fields = new Map(titled.map(({ title, field }) => [title, meaning(title) ? title : field]));
+  const terms = [...fields].filter(([, name]) => meaning(name) && !explained.has(meaning(name)));
+  return terms.length > 0 && el("div", { className: "chart-terms" }, "Terms:", terms.map(([title, name]) => term(name, title)));
 }
 
 async function embedChart(element, spec, width) {
@@ -85,10 +88,10 @@ async function embedChart(element, spec, width) {
     patch: aspect ? keepAspect : undefined,
     ast: true, // Expressions are interpreted, since the report's security policy forbids eval.
     actions: false,
-    tooltip: false,
+    tooltip: () => {}, // `followPointer` shows them.
     defaultStyle: false,
   });
-  return view.tooltip(() => {});
+  return view;
 }
 
 // The file is drawn anew, so that it carries its title.
