@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import pandas as pd
 
@@ -52,19 +53,22 @@ def crossing_sheets(crosses: pd.DataFrame, traits: pd.DataFrame) -> dict[tuple[s
     return sheets
 
 
-def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str) -> bytes:
+def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | None) -> bytes:
     """A worksheet per plan, ready to print, with empty columns for the field. Names are always written as text."""
     import xlsxwriter
 
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(content := io.BytesIO(), options) as book:
+        if release is None:  # Without today's date, the same plan gives the same bytes.
+            book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
+        origin = "a draft, not yet released" if release is None else f"release {release}"
         plain = {"border": 1, "text_wrap": True, "valign": "top"}
         head = book.add_format(plain | {"bold": True, "bg_color": "#E6EAE8"})
         cell = book.add_format(plain)
         decimal = book.add_format(plain | {"num_format": "0.00"})
         for number, ((index, training), plan) in enumerate(sheets.items(), 1):
             sheet = book.add_worksheet(re.sub(r"[^\w .-]", "_", f"{number} {index[:16]} {training}")[:31])
-            title = f"Index {index}, trained on {training}; release {release}."
+            title = f"Index {index}, trained on {training}; {origin}."
             sheet.write_string(0, 0, title, book.add_format({"bold": True}))
             sheet.write_string(1, 0, plan.advice)
             for column, name in enumerate([*plan.crosses.columns, *TO_FILL_IN]):

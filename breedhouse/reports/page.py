@@ -152,7 +152,7 @@ def all_pages() -> list[Page]:
 
 
 def address(page: str, /, **menus: str | Sequence[str]) -> str:
-    """A link to a page, with what its menus are to show."""
+    """A link to a page, with what its menus are to show. `at` names a `Listing` to scroll to."""
     return f"#{page}?{urlencode(menus, doseq=True)}" if menus else f"#{page}"
 
 

@@ -5,18 +5,21 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Picture, Tables, Text, Tiles
+from breedhouse.reports import charts
+from breedhouse.reports.chart import Chart
+from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, colours, layered, number, points, thinned
+from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits
 from breedhouse.wording import first_few
 
-COLOURS = {"advance": colour(0), "retest": colour(1), "drop": GREY}
-MAX_PICTURED = 8
+COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
+Z_80 = 1.2816
+"""Standard errors to either side of an 80 % interval."""
 SHOWN = ["rank", "clone", "decision", "value", "over_checks", "p_beats_checks", "p_top", "n_plots", "reason"]
 RANKS = {"rank": "Int64", "rank_from": "Int64", "rank_to": "Int64"}
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    rules = tables.read("advancement_rules").sort_values("n_candidates", ascending=False, kind="stable")
+    rules = ordered_rules(tables)
     notes = tables.read("notes", "subject", "message", step="advance_clones", level="warning")
     for subject, message in notes.to_numpy():
         yield Text(f"{subject} {message}", caution=True)
@@ -29,13 +32,19 @@ def build(tables: Tables) -> Iterator[Block]:
     candidates = tables.read("advancement").astype(RANKS).sort_values(["rank", "clone"]).groupby("rule")
     needs = tables.read("to_measure").astype(RANKS).sort_values(["need", "priority"])
     options = {
-        rule["rule"]: list(_rule(rule, candidates.get_group(rule["rule"]), needs, is_pictured=at < MAX_PICTURED))
-        for at, rule in enumerate(rules.to_dict("records"))
+        own["rule"]: list(_rule(own, candidates.get_group(own["rule"]), needs)) for own in rules.to_dict("records")
     }
-    yield Choice("Rule", options)
+    yield Choice("rule", options)
 
 
-def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame, *, is_pictured: bool) -> Iterator[Block]:
+def ordered_rules(tables: Tables) -> pd.DataFrame:
+    """Rules that go by an index, then by a trait of one, then the others; within each, the largest first."""
+    rules = tables.read("advancement_rules").sort_values("n_candidates", ascending=False, kind="stable")
+    places = {trait: at for at, trait in enumerate(ordered_traits(tables, rules["trait"].dropna()))}
+    return rules.sort_values("trait", key=lambda traits: traits.map(places), na_position="first", kind="stable")
+
+
+def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iterator[Block]:
     counts = rows["decision"].value_counts()
     yield Tiles({"candidates": len(rows)} | {decision: int(counts.get(decision, 0)) for decision in COLOURS})
     criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index {rule['index_name']}"
@@ -47,11 +56,10 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame, *, is_p
         yield Text("No check has a value, so the candidates are only ranked. Name some under `checks`.", caution=True)
     else:
         likely = int((rows["p_beats_checks"] >= 0.8).sum())
-        yield Text(f"The checks are {rule['checks']}. Candidates that beat their mean with a chance of 80 %: {likely}.")
-        if is_pictured:
-            yield _margins(rows, criterion, rule["direction"])
-    caption = "`p_top` is the probability of truly being among those that advance."
-    yield Listing("advancement", rows[SHOWN].dropna(axis=1, how="all"), caption=caption)
+        checks = first_few(rule["checks"].split(", "), 8)
+        yield Text(f"The checks are {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
+        yield _margins(rows, criterion, rule["direction"])
+    yield Listing("advancement", rows[SHOWN], title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
         "dna": ("Good clones that lack DNA", "Their DNA would sharpen their own values, and train the markers."),
@@ -62,32 +70,28 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame, *, is_p
     }
     for need, (title, caption) in lists.items():
         if len(listed := own[own["need"] == need]):
-            yield Heading(title)
             shown = listed[["priority", "clone", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"]]
-            yield Listing(f"to_measure_{need}", shown, caption=caption)
+            yield Listing(f"to_measure_{need}", shown, caption=caption, title=f"{title}, by {criterion}")
 
 
-def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Picture:
+def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Chart:
     ordered = rows.dropna(subset="over_checks").sort_values("over_checks", ascending=direction == "lower")
-    ordered = ordered.assign(place=range(1, len(ordered) + 1), reach=1.2816 * ordered["se"].fillna(0))
+    reach = Z_80 * ordered["se"].fillna(0)
+    shown = ordered[["clone", "decision", "over_checks", "p_beats_checks"]].assign(
+        _place=range(1, len(ordered) + 1), _low=ordered["over_checks"] - reach, _high=ordered["over_checks"] + reach
+    )
+    shown, note = thinned(shown, "over_checks")
+    x = number("_place", "Candidates, best first", nice=False, axis={"tickMinStep": 1, "grid": False})
+    colour = colours("decision", COLOURS, range=list(COLOURS.values()))
+    span = {"x": x, "y": number("_low"), "y2": {"field": "_high"}, "color": colour}
+    layers = [
+        Layer(shown, {"type": "rule", "opacity": 0.4}, span),
+        charts.rule("y", 0, color=INK),
+        points(shown, x, number("over_checks", "Difference from the checks"), colour, opacity=1),
+    ]
+    caption = f"Each candidate against the checks' mean, with its 80 % interval.{note}"
+    return layered(f"Candidates against the checks, by {criterion}", layers, caption, wide=True)
 
-    def draw(axes: Any) -> None:
-        for decision, own in ordered.groupby("decision"):
-            low, high = own["over_checks"] - own["reach"], own["over_checks"] + own["reach"]
-            axes.vlines(own["place"], low, high, color=COLOURS[decision], linewidth=0.7, alpha=0.6)
-            axes.scatter(own["place"], own["over_checks"], s=9, color=COLOURS[decision], label=decision, zorder=3)
-        axes.axhline(0, color="black", linewidth=0.8)
-        axes.set(xlabel="Candidates, best first", ylabel="Difference from the checks", title=criterion)
-        axes.legend()
 
-    return picture(draw, "Each candidate against the checks' mean, with its 80 % interval.", size=(10.8, 3.2))
-
-
-PAGE = Page(
-    "advancement",
-    "Advancement",
-    11,
-    ("advancement", "advancement_rules", "to_measure", "notes"),
-    build,
-    section="advance",
-)
+TABLES = ("advancement", "advancement_rules", "to_measure", "notes", "index_terms")
+PAGE = Page("advancement", "Advancement", 11, TABLES, build, section="advance")

@@ -1,64 +1,77 @@
-"""The ranking."""
+"""The rankings: by index and by trait, and apart from them those of the published models."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.indices import INDEX_TABLES, RANKS, ranked_clones, rankings
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, ordered_traits, plain_counts
 
-MAX_ROWS = 60_000
 LIST = ["trait", "training"]
-AS_VARIETY = ["variety_rank", "clone", "institute", "predicted", "class", "clone_reliability"]
+AS_VARIETY = ["variety_rank", "clone", "predicted", "class", "clone_reliability"]
 AS_PARENT = ["parent_rank", "breeding_value", "breeding_reliability"]
+MAX_ROWS = 1_000_000
+"""Of all lists of one table together, which is about 25 MB of the report."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    yield from _merit(tables)
-    yield from _gebv(tables)
-
-
-def _merit(tables: Tables) -> Iterator[Block]:
-    merit = tables.read("merit", *LIST, *AS_VARIETY, *AS_PARENT, "n_plots", "same_as", "caution", "is_recommended")
-    if merit.empty:
+    merit = tables.read(
+        "merit", *LIST, *AS_VARIETY, *AS_PARENT, "n_plots", "institute", "same_as", "caution", "is_recommended"
+    )
+    indices = rankings(tables)[["index_name", "training", "label"]].to_numpy()
+    if merit.empty and not len(indices):
         return
     yield Text(
-        "`variety_rank` goes by what a clone yields itself, which is `predicted`. `parent_rank` goes by what it "
-        "passes on, its `breeding_value`. Rank 1 is the best in the trait's direction. A reliability runs from 0 (the "
-        "data say nothing of this clone) to 1. `same_as` names likely duplicates: choose only one of them."
+        "A good variety yields well itself, and a good parent passes that on: each clone has a rank as either, and 1 is "
+        "the best. Choose a name for all that is known of the clone, or tick it for your shortlist."
     )
-    merit = merit.sort_values(
-        ["trait", "is_recommended", "training", "variety_rank"], ascending=[True, False, True, True]
-    )
-    per_list = MAX_ROWS // merit.groupby(LIST).ngroups
-    best = merit[merit[["variety_rank", "parent_rank"]].min(axis=1) <= per_list // 2]
-    if len(merit) <= MAX_ROWS:
-        best = merit
-    best = best.drop(columns="is_recommended").astype({"variety_rank": "Int64", "parent_rank": "Int64"})
-    caption = "The best of each list. The table `merit` has every clone." if len(best) < len(merit) else ""
-    yield Listing("merit", plain_counts(_without_empty(best)), choose=LIST, caption=caption)
+    if len(indices):
+        yield Heading("By index")
+        yield Choice("index", {label: [_by_index(tables, name, training)] for name, training, label in indices})
+    if len(merit):
+        yield Heading("By trait")
+        order = [*LIST[:1], "is_recommended", "training", "variety_rank"]
+        merit = merit.astype(RANKS).sort_values(order, ascending=[True, False, True, True])
+        best, caption = _within_limit(merit.drop(columns="is_recommended"), LIST, list(RANKS), "merit")
+        caption = f"The first training set in the menu is the recommended one. {caption}".strip()
+        yield Listing("merit", plain_counts(best), LIST, caption, "Clones as varieties and as parents")
 
 
-def _without_empty(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.drop(columns=[name for name in ("class", "same_as", "caution") if rows[name].isna().all()])
+def _by_index(tables: Tables, name: str, training: str) -> Listing:
+    clones = ranked_clones(tables, name, training)
+    scores = tables.read("index_gebv", "clone", "trait", "predicted", index_name=name, training=training)
+    predicted = scores.pivot(index="clone", columns="trait", values="predicted")
+    predicted = predicted[ordered_traits(tables, predicted.columns)].add_prefix("predicted ")
+    shown = clones[["parent_rank", "clone", "value", "reliability", "variety_rank", "clone_value"]]
+    rows = shown.rename(columns={"value": "index_as_parent", "clone_value": "index_as_variety"})
+    rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", "same_as", "caution"]])
+    caption = "Clones that are left out, as by a culling limit, have no rank and come last."
+    return Listing("index_ranking", rows, caption=caption, title="Clones by index")
 
 
-def _gebv(tables: Tables) -> Iterator[Block]:
+def build_published(tables: Tables) -> Iterator[Block]:
     shown = ["rank", "clone", "institute", "gebv", "predicted", "reliability", "class", "is_phenotyped"]
     gebv = tables.read("gebv", *MODEL, *shown).sort_values([*MODEL, "rank"]).astype({"rank": "Int64"})
     if gebv.empty:
         return
-    yield Heading("Under the published models")
     yield Text(
-        "Each has one trait and additive markers only. `predicted` here puts `gebv` on the scale of the clone's own "
-        "institute's trials."
+        "Each of the papers' models has one trait and additive markers only. `predicted` here puts the GEBV on the "
+        "scale of the clone's own institute's trials. To choose clones, use Best clones."
     )
-    per_model = MAX_ROWS // gebv.groupby(MODEL).ngroups
-    best = gebv.groupby(MODEL).head(per_model).rename(columns={"is_phenotyped": "has_plots"})
-    caption = (
-        f"The best {per_model:,} of each model. The table `gebv` has every clone." if len(best) < len(gebv) else ""
-    )
-    yield Listing("best_clones", best, choose=MODEL, caption=caption)
+    best, caption = _within_limit(gebv.rename(columns={"is_phenotyped": "has_plots"}), MODEL, ["rank"], "gebv")
+    yield Listing("best_clones", best, MODEL, caption, "GEBVs")
 
 
-PAGE = Page("best", "Best clones", 10, ("merit", "gebv"), build, section="clones")
+def _within_limit(rows: pd.DataFrame, lists: list[str], ranks: list[str], table: str) -> tuple[pd.DataFrame, str]:
+    """All rows; or if they are too many, the best of each list and a sentence that says so."""
+    if len(rows) <= MAX_ROWS:
+        return rows, ""
+    n_best = MAX_ROWS // rows.groupby(lists).ngroups // len(ranks)
+    is_among_best = (rows[ranks].min(axis=1) <= n_best).fillna(False)
+    return rows[is_among_best], f"Only ranks up to {n_best:,} are here and in the downloads. `{table}` has every clone."
+
+
+TABLES = ("merit", "selection_index", "index_gebv", *INDEX_TABLES)
+PAGE = Page("best", "Best clones", 10, TABLES, build, section="clones")
+PUBLISHED = Page("published", "The papers' GEBVs", 19, ("gebv",), build_published)

@@ -1,18 +1,15 @@
 """What to plant where."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import colour, picture
-from breedhouse.reports.page import Block, Choice, Listing, Page, Picture, Tables, Text, plain_counts
+from breedhouse.reports.chart import Chart
+from breedhouse.reports.charts import INK, Layer, category, colours, layered
+from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, plain_counts
 
-MAX_PICTURED = 4
-"""Trials of one design."""
 SMALL_FIELD = 400
-SHOWN = ["trial", "plot", "rep", "block", "row", "col", "clone", "is_check"]
+SHOWN = ["trial", "location", "plot", "rep", "block", "row", "col", "clone", "is_check"]
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -22,7 +19,7 @@ def build(tables: Tables) -> Iterator[Block]:
     if designs.empty:
         return
     caption = "An `efficiency` of 1 means that the blocks cost no information. No design can pass the bound."
-    yield Listing("field_designs", plain_counts(designs), caption=caption)
+    yield Listing("field_designs", plain_counts(designs), caption=caption, title="Designs")
     plans = tables.read("field_plans").groupby("design")
     written = designs[["design", "is_written"]].to_numpy()
     yield Choice(
@@ -36,30 +33,30 @@ def _design(name: str, plots: pd.DataFrame, *, is_written: bool) -> Iterator[Blo
     else:
         advice = f"Before planting, `breedhouse design {name}` writes it out and makes it final."
         yield Text(f"This is a draft, which changes with its entries and settings. {advice}", caution=True)
-    yield _fields(plots[plots["trial"].isin(plots["trial"].unique()[:MAX_PICTURED])])
-    yield Listing(f"field_plan_{name}", plots[SHOWN], ["trial"])
+    yield Choice("trial", {trial: [_field(trial, own)] for trial, own in plots.groupby("trial")})
+    # Under the name `trial` it would link to a page that a trial has only once it has plots.
+    rows = plots[SHOWN].rename(columns={"trial": "planned_trial"})
+    yield Listing(f"field_plan_{name}", rows, title="Every plot of the plan")
 
 
-def _fields(plots: pd.DataFrame) -> Picture:
-    n_rows, n_cols = plots["row"].max(), plots["col"].max()
-    n_trials = plots["trial"].nunique()
-
-    def draw(grid: Any) -> None:
-        from matplotlib.colors import to_rgb
-
-        for axes, (trial, own) in zip(grid.flat, plots.groupby("trial"), strict=True):
-            tints = np.array([to_rgb(colour(rep - 1)) for rep in own["rep"]])
-            strength = np.where(own["block"] % 2, 0.25, 0.5)[:, None]
-            image = np.ones((n_rows, n_cols, 3))
-            image[own["row"] - 1, own["col"] - 1] = 1 - strength * (1 - tints)
-            axes.imshow(image, extent=(0.5, n_cols + 0.5, n_rows + 0.5, 0.5), aspect="auto", interpolation="nearest")
-            checks = own[own["is_check"]]
-            axes.scatter(checks["col"], checks["row"], s=14 if len(own) <= SMALL_FIELD else 3, color="black")
-            axes.set(title=trial, xlabel="Column", ylabel="Row")
-            axes.locator_params(integer=True)
-
+def _field(trial: str, plots: pd.DataFrame) -> Chart:
+    cells = plots[["plot", "clone", "rep", "block", "row", "col"]].assign(_shade=0.3 + 0.3 * (plots["block"] % 2))
+    n_rows = int(plots["row"].max())
+    place = {
+        "x": category("col", range(1, plots["col"].max() + 1), "Column", labelAngle=0, labelOverlap=True),
+        "y": category("row", range(1, n_rows + 1), "Row", labelOverlap=True),
+    }
+    tint = {
+        "color": colours("rep", sorted(plots["rep"]), "Replicate"),
+        "fillOpacity": {"field": "_shade", "type": "quantitative", "scale": None},
+    }
+    dot = {"type": "circle", "color": INK, "opacity": 1, "size": 40 if len(plots) <= SMALL_FIELD else 10}
+    layers = [
+        Layer(cells, {"type": "rect", "stroke": "white"}, place | tint),
+        Layer(cells[plots["is_check"]], dot, place),
+    ]
     caption = "Each replicate has a colour, and blocks are light and dark in turn. Dots are checks."
-    return picture(draw, caption, size=(min(10.8, 4.0 * n_trials), 3.6), ncols=n_trials, squeeze=False)
+    return layered(f"The field of {trial}", layers, caption, wide=True, height=min(26 * n_rows, 520))
 
 
-PAGE = Page("designs", "Field plans", 14, ("field_designs", "field_plans", "notes"), build, section="plant")
+PAGE = Page("designs", "Field plans", 14, ("field_plans", "field_designs", "notes"), build, section="plant")

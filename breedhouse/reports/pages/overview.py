@@ -1,74 +1,75 @@
-"""What has landed, and what needs attention."""
+"""The season on one page."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from breedhouse.reports.figures import picture
-from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports import season
+from breedhouse.reports.indices import INDEX_TABLES, rankings
+from breedhouse.reports.page import Block, Choice, Page, Tables, Text, Tiles, ordered_traits
+from breedhouse.reports.pages import advancement, attention
+from breedhouse.reports.season import Card, Cards
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    files = tables.read("files", "path", "kind", "status", "rows_read", "message")
-    if files.empty:
+    if tables.distinct("files", "status").empty:
         yield Text("No file has landed yet. Put files under `landing/<institute>/` and run `breedhouse refresh`.")
         return
-    clones = tables.read("clones")
-    plots = tables.distinct("observations", "institute", "season", "trial", "plot_id")
-    yield Tiles(
-        {
-            "files loaded": int((files["status"] == "loaded").sum()),
-            "trials": len(plots.drop_duplicates(["institute", "season", "trial"])),
-            "plots": len(plots),
-            "clones": len(clones),
-            "genotyped": int(clones["is_genotyped"].sum()),
-            "models": len(tables.read("models", "trait")),
-        }
-    )
-    for message in files.loc[files["status"] == "refused", "message"].head(10):
-        yield Text(f"Refused: {message}", caution=True)
+    yield _counts(tables)
+    groups = attention.groups_of(tables)
+    needs = season.attention(groups)
+    known = _known_traits(tables)
+    if known.empty:
+        advice = "No clone has a value yet. That takes trials under `landing/<institute>/trials/`."
+        yield Cards([Card("Best clones", advice, is_wide=True), needs])
+        return
+    advancing = season.advancing(tables, advancement.ordered_rules(tables))
+    last = [season.trust(tables, known), season.changes(tables, known)]
+    is_urgent = any(group.concern.is_urgent for group in groups)
 
-    yield Heading("Data landed")
-    if len(plots):
-        by_season = pd.crosstab(plots["season"], plots["institute"])
-        yield picture(lambda axes: _stacked(axes, by_season, "plots"), "Plots with at least one value, by season.")
-    if len(clones):
-        has = np.where(
-            clones["is_genotyped"], np.where(clones["is_phenotyped"], "DNA and plots", "DNA only"), "plots only"
-        )
-        by_data = pd.crosstab(clones["institute"], has)
-        caption = "Clones with DNA and plots train the models. Those with DNA only are predicted."
-        yield picture(lambda axes: _stacked(axes, by_data, "clones"), caption)
-    yield Listing("files", files.sort_values("status", ascending=False, kind="stable"))
+    def cards(best: list[Card], crosses: Card) -> list[Block]:
+        answers = [*best, advancing, crosses, *last]
+        return [Cards([needs, *answers] if is_urgent else [*answers, needs])]
 
-    aside = tables.read("set_aside", "institute", "reason").value_counts().reset_index()
-    if len(aside):
-        yield Heading("Set aside")
-        yield Listing("set_aside", aside, caption="The table `set_aside` has each with its file and line.")
-    notes = tables.read("notes", "level", "step", "part", "subject", "message")
-    if len(notes):
-        yield Heading("Warnings and skipped results")
-        notes["part"] = [" ".join(json.loads(part).values()) for part in notes["part"]]
-        yield Listing("notes", notes.sort_values("level", ascending=False, kind="stable"))
+    indices = rankings(tables).query("is_first")[["index_name", "training", "label"]].to_numpy()
+    by_index = {
+        label: cards(season.best_by_index(tables, name, training, label), season.crosses(tables, name, training, label))
+        for name, training, label in indices
+    }
+    if len(by_index) > 1:
+        yield Choice("index", by_index)
+    elif by_index:
+        yield from by_index[indices[0][2]]
+    else:
+        advice = "None is planned, since no index was built. A section `[indices.NAME]` in the settings defines one."
+        yield from cards(season.best_by_trait(tables, known["trait"].tolist()), Card("Crosses to make", advice))
 
 
-def _stacked(axes: Any, counts: pd.DataFrame, unit: str) -> None:
-    bottoms = counts.cumsum(axis=1) - counts
-    for name in counts:
-        axes.bar(counts.index, counts[name], 0.7, bottom=bottoms[name], label=name)
-    axes.tick_params(axis="x", rotation=45 if len(counts) > 6 else 0)
-    axes.set_ylabel(unit)
-    axes.figure.legend(loc="outside upper right", ncols=4)
+def _counts(tables: Tables) -> Tiles:
+    clones = tables.read("clones", "is_genotyped")
+    trials = tables.distinct("trial_summary", "institute", "season", "trial")
+    latest = {"latest season": trials["season"].max()} if len(trials) else {}
+    counts = {
+        "trials": len(trials),
+        "plots": len(tables.distinct("observations", "institute", "season", "trial", "plot_id")),
+        "clones": len(clones),
+        "genotyped": int(clones["is_genotyped"].sum()),
+    }
+    return Tiles(latest | counts)
 
 
-PAGE = Page(
-    "overview",
-    "Overview",
-    0,
-    ("files", "clones", "observations", "models", "set_aside", "notes"),
-    build,
-    section="season",
+def _known_traits(tables: Tables) -> pd.DataFrame:
+    """Each trait's recommended `training` and typical `reliability`: the indices' first, then those with most plots."""
+    merit = tables.read("merit", "trait", "training", "n_plots", "clone_reliability", is_recommended=True)
+    by_trait = merit[merit["n_plots"] > 0].groupby(["trait", "training"], as_index=False)
+    known = by_trait.agg(reliability=("clone_reliability", "median"), n_plots=("n_plots", "sum"))
+    known = known.sort_values("n_plots", ascending=False, kind="stable").set_index("trait")
+    return known.loc[ordered_traits(tables, known.index), ["training", "reliability"]].reset_index()
+
+
+TABLES = (
+    *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary"),
+    *("merit", "cv_summary", "cv_institutes", "advancement", "advancement_rules"),
+    *("selection_index", "crossing_sheet", *INDEX_TABLES, "releases", "input_changes", "release_comparison"),
 )
+PAGE = Page("overview", "The season", 0, TABLES, build, section="season")

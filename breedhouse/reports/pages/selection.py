@@ -1,76 +1,95 @@
-"""The crosses to make, why, and what has changed since the last release."""
+"""The crosses to make, and why."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
-from breedhouse.reports.crossing_sheet import INDEX, Sheet, crossing_sheets
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
-from breedhouse.reports.pages import since_release
+from breedhouse.reports.chart import Chart
+from breedhouse.reports.charts import BLUE, GREY, ORANGE, RED, colours, layered, lines, number, points, rule
+from breedhouse.reports.crossing_sheet import INDEX, Sheet, crossing_sheets, crossing_workbook
+from breedhouse.reports.indices import INDEX_TABLES, rankings
+from breedhouse.reports.page import (
+    Block,
+    Choice,
+    Download,
+    Heading,
+    Links,
+    Listing,
+    Page,
+    Tables,
+    Text,
+    Tiles,
+    address,
+    ordered_traits,
+)
 from breedhouse.reports.phase import PHASE_TABLES, phase_blocks
+from breedhouse.wording import slug
 
-MAX_CLONES = 2500
-STEPS = ["rank_by_index", "plan_crosses", "compare_with_releases"]
+STEPS = ["rank_by_index", "plan_crosses"]
 
 
 def build(tables: Tables) -> Iterator[Block]:
     traits = [*tables.distinct("merit", "trait")["trait"], *tables.distinct("models", "trait")["trait"]]
     notes = tables.read("notes", "level", "subject", "message", step=STEPS).drop_duplicates()
-    for level, subject, message in notes.sort_values("level", ascending=False, kind="stable").to_numpy():
-        yield Text(f"{subject}: {message}", caution=level == "warning")
-    if not traits:
-        return
-    terms = tables.read("index_terms")
-    if len(terms):
-        yield Choice("index", dict(_indices(tables, terms)))
-    elif notes.empty:
+    for subject, message in notes.loc[notes["level"] == "warning", ["subject", "message"]].to_numpy():
+        yield Text(f"{subject}: {message}", caution=True)
+    indices = rankings(tables)
+    if len(indices):
+        sheets = crossing_sheets(tables.read("crossing_sheet"), tables.read("cross_traits"))
+        options = {
+            label: list(_index(tables, name, training, label, sheets.get((name, training))))
+            for name, training, label in indices[[*INDEX, "label"]].to_numpy()
+        }
+        yield Choice("index", options)
+    elif traits and notes.empty:
         yield Text(
             "No index is defined. To get a ranking and a list of crosses, add a section such as `[indices.main]` to "
             f"breedhouse.toml, with a line such as `weights = {{ {traits[0]} = 1 }}`, and refresh."
         )
-    yield from since_release.build(tables)
+    for subject, message in notes.loc[notes["level"] != "warning", ["subject", "message"]].to_numpy():
+        yield Text(f"{subject}: {message}")
 
 
-def _indices(tables: Tables, terms: pd.DataFrame) -> Iterator[tuple[str, list[Block]]]:
-    """Each index's recommended plan comes first."""
-    sheets = crossing_sheets(tables.read("crossing_sheet"), tables.read("cross_traits"))
-    choices = tables.read("plan_choice", *INDEX, "is_recommended")
-    order = terms[INDEX].drop_duplicates().merge(choices, how="left")
-    order["is_recommended"] = order["is_recommended"].eq(True)
-    for name, training, is_recommended in order.sort_values(
-        ["is_recommended", *INDEX], ascending=[False, True, True]
-    ).to_numpy():
-        where = {"index_name": name, "training": training}
-        clones = tables.read("selection_index", **where).sort_values(["rank", "value"], ascending=[True, False])
-        blocks: list[Block] = []
-        if (name, training) in sheets:
-            blocks += _plan(tables, where, sheets[name, training], int(clones["rank"].count()))
-        blocks += _response(tables, where)
-        blocks += _ranking(tables, where, clones)
-        blocks += phase_blocks(tables, training)
-        yield f"{name} · trained on {training}" + (" · recommended" if is_recommended else ""), blocks
+def _index(tables: Tables, name: str, training: str, label: str, sheet: Sheet | None) -> Iterator[Block]:
+    where = {"index_name": name, "training": training}
+    links = Links({"The clones by this index": address("best", index=label)})
+    if sheet:
+        yield from _plan(tables, where, sheet, links)
+    else:
+        yield Text("This index has no plan of crosses.")
+        yield links
+    yield Heading("The index")
+    terms = tables.read("index_terms", **where).drop(columns=INDEX)
+    yield Listing("index_terms", _by_trait(tables, terms), title="Weights and limits")
+    yield from _response(tables, where)
+    yield from phase_blocks(tables, training)
 
 
-def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, n_ranked: int) -> Iterator[Block]:
+def _by_trait(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.set_index("trait").loc[ordered_traits(tables, rows["trait"])].reset_index()
+
+
+def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> Iterator[Block]:
     plan = tables.read("mating_plans", **where).iloc[0]
+    n_ranked = int(tables.read("selection_index", "rank", **where)["rank"].count())
     counts = {"clones ranked": n_ranked, "crosses": int(plan["n_crosses"]), "parents": int(plan["n_parents"])}
     yield Tiles(counts | {"mean index": f"{plan['mean']:.2f}", "coancestry": f"{plan['coancestry']:.3f}"})
     yield Text(sheet.advice, caution=bool(plan["n_cautioned"] > 0))
+    workbook = crossing_workbook({(where["index_name"], where["training"]): sheet}, release=None)
+    yield Download("Crossing sheet for the field", f"crossing_sheet_{slug(' '.join(where.values()))}.xlsx", workbook)
+    yield links
     caption = (
         "`sd` is the spread of the progeny's index that markers can foretell. `expected` is the progeny's mean. "
         "A reliability counts a trait that fails validation as unknown."
     )
-    yield Listing("_".join(["crossing_sheet", *where.values()]), sheet.crosses, caption=caption)
+    yield Listing("crossing_sheet", sheet.crosses, caption=caption, title="Planned crosses")
     aim = f"The plan's average `{plan['criterion']}` is {plan['objective']:.3f}."
     proof = f"is more than {plan['gap']:.2g} better" if plan["gap"] else "is better"
     caption = (
         f"{aim} No plan within the limits {proof}. `coancestry_share` under `[crosses]` moves the plan along this "
         "curve of gain against diversity."
     )
-    yield picture(partial(_frontier, plan=plan, frontier=tables.read("plan_frontier", **where)), caption, size=(8, 3.4))
+    yield _frontier(plan, tables.read("plan_frontier", **where), caption)
 
 
 def _response(tables: Tables, where: dict[str, str]) -> Iterator[Block]:
@@ -82,41 +101,33 @@ def _response(tables: Tables, where: dict[str, str]) -> Iterator[Block]:
     if len(planned):
         named = planned.rename(columns={"response": "planned_progeny", "predicted": "progeny_predicted"})
         rows = rows.merge(named, how="left")
-    yield Heading("What it does to each trait")
     caption = (
         "The expected change of breeding value from the mean of the clones on offer, in each trait's unit: in the "
         "best tenth by the index, and in the progeny of the plan. A trait of weight 0 is not selected for."
     )
-    yield Listing("_".join(["response", *where.values()]), rows, caption=caption)
+    yield Listing("response", _by_trait(tables, rows), caption=caption, title="What it does to each trait")
 
 
-def _ranking(tables: Tables, where: dict[str, str], clones: pd.DataFrame) -> Iterator[Block]:
-    yield Heading("The index")
-    yield Listing("index_terms", tables.read("index_terms", **where).drop(columns=INDEX))
-    scores = tables.read("index_gebv", "clone", "trait", "predicted", **where)
-    predicted = scores.pivot(index="clone", columns="trait", values="predicted").add_prefix("predicted ")
-    shown = clones.head(MAX_CLONES).astype({"rank": "Int64"})
-    ranking = shown[["rank", "clone", "institute", "value", "reliability"]].join(predicted, on="clone")
-    notes = shown[["left_out", "same_as", "caution"]].dropna(axis="columns", how="all")
-    caption = f"The first {MAX_CLONES:,} of `selection_index`." if len(clones) > MAX_CLONES else ""
-    yield Listing("_".join(["index", *where.values()]), ranking.join(notes), caption=caption)
-
-
-def _frontier(axes: Any, plan: pd.Series, frontier: pd.DataFrame) -> None:
-    axes.plot(frontier["coancestry"], frontier["objective"], ".-", color=GREY, lw=1, label="other plans")
-    axes.axvline(plan["coancestry_limit"], color=GREY, ls=":", label="the limit")
-    diverse = plan[["most_diverse_coancestry", "most_diverse_objective"]]
-    axes.plot(*diverse, "D", color=colour(2), label="most diverse")
-    axes.plot(plan["best_coancestry"], plan["best_objective"], "s", color=colour(1), label="crossing the best")
-    axes.plot(plan["coancestry"], plan["objective"], "o", ms=9, color=colour(0), label="the plan")
-    axes.set_xlabel("the parents' group coancestry (lower keeps more diversity)")
-    axes.set_ylabel("mean index" if plan["criterion"] == "mean" else plan["criterion"].replace("_", " "))
-    axes.legend(loc="lower right")
+def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
+    prefixes = {"the plan": "", "crossing the best": "best_", "most diverse": "most_diverse_"}
+    marked = pd.DataFrame(
+        [(name, plan[f"{prefix}coancestry"], plan[f"{prefix}objective"]) for name, prefix in prefixes.items()],
+        columns=["plan", "coancestry", "objective"],
+    )
+    aim = "mean index" if plan["criterion"] == "mean" else plan["criterion"].replace("_", " ")
+    x = number("coancestry", "The parents' group coancestry (lower keeps more diversity)", zero=False)
+    y = number("objective", aim, zero=False)
+    layers = [
+        lines(frontier[["coancestry", "objective"]], x, y, GREY, point={"color": GREY, "size": 16}),
+        rule("x", plan["coancestry_limit"], strokeDash=[3, 3]),
+        points(marked, x, y, colours("plan", prefixes, range=[BLUE, RED, ORANGE]), size=130),
+    ]
+    title = f"Gain against diversity, for the index {plan['index_name']}"
+    return layered(title, layers, f"{caption} The dashed line is the limit.")
 
 
 TABLES = (
-    *("merit", "models", "notes"),
-    *("cross_traits", "index_response", "plan_response", "plan_choice"),
-    *("index_terms", "index_gebv", "selection_index", "crossing_sheet", "mating_plans", "plan_frontier"),
+    *("crossing_sheet", "mating_plans", "plan_frontier", "plan_response", "cross_traits"),
+    *("selection_index", "index_response", *INDEX_TABLES, "merit", "models", "notes"),
 )
-PAGE = Page("selection", "Selection", 12, (*TABLES, *PHASE_TABLES, *since_release.TABLES), build, section="cross")
+PAGE = Page("selection", "Crosses", 10, (*TABLES, *PHASE_TABLES), build, section="cross")

@@ -7,7 +7,7 @@ const CLONE_COLUMNS = new Set([
 const TONES = new Map([
   ...["advance", "sound", "loaded", "confirmed", "good"].map((word) => [word, "good"]),
   ...["retest", "weak", "warning", "fair"].map((word) => [word, "doubtful"]),
-  ...["no signal", "refused", "rejected", "failed"].map((word) => [word, "bad"]),
+  ...["no signal", "suspect", "refused", "rejected", "failed", "chance"].map((word) => [word, "bad"]),
 ]);
 
 /** The class of a column's cells, and the function that gives a cell's content from its value and its row. */
@@ -42,12 +42,12 @@ function numberCell(name, values) {
 function textCell(name, ticks) {
   if (name === "clone" && ticks) return (value) => el("span", { className: "ticked" }, tickBox(value), cloneLink(value));
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
-  if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; |: )/).map(linkAmongText));
+  if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });
   }
-  if (["decision", "verdict", "status", "level"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
-  if (["message", "reason", "why", "caution", "left_out", "advice"].includes(name)) return prose;
+  if (["decision", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
+  if (["message", "reason", "why", "caution", "left_out", "advice", "first"].includes(name)) return prose;
   return cellText;
 }
 

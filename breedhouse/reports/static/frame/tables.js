@@ -38,6 +38,11 @@ async function table(parent, { rows, choose = [], ...options }) {
   return drawListing(parent, { ...options, choose, lists });
 }
 
+function withoutEmptyColumns({ names, columns }) {
+  const filled = names.filter((name) => columns[name].some((value) => value !== null));
+  return new Frame(filled, filled.map((name) => columns[name]));
+}
+
 /** Menus that lead to one of several lists. */
 async function drawListing(parent, { choose, lists, ...options }) {
   if (!lists.length) return;
@@ -48,7 +53,7 @@ async function drawListing(parent, { choose, lists, ...options }) {
     if (level === choose.length) {
       const { rows } = await fieldsOf(left[0].content);
       const chosen = Object.fromEntries(choose.map((name, at) => [name, left[0].chosen[at]]));
-      if (rows.length && box.isConnected) await drawTable(box, rows, options, chosen);
+      if (rows.length && box.isConnected) await drawTable(box, withoutEmptyColumns(rows), options, chosen);
       return;
     }
     const valueOf = (list) => cellText(list.chosen[level]);

@@ -89,6 +89,7 @@ function start() {
     await draw(element, page, params);
     if (!element.isConnected) return;
     if (scroll) scrollTo(0, scroll);
+    else if (params.has("at")) element.querySelector(`[data-name="${CSS.escape(params.get("at"))}"]`)?.scrollIntoView();
     if (focusedMenu) element.querySelector(`[name="${CSS.escape(focusedMenu)}"]`)?.focus({ preventScroll: true });
   }
 

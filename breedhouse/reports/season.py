@@ -1,0 +1,192 @@
+"""The cards of the season's page. Each answers one question in a few rows, and links to the whole answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.reports.attention import SKIPPED, Group
+from breedhouse.reports.indices import ranked_clones
+from breedhouse.reports.page import Block, Tables, address
+from breedhouse.validation.verdict import GRADES
+from breedhouse.wording import first_few
+
+MOST_ROWS = 5
+"""With more, the page would not print on one sheet."""
+SHORT_GRADES = dict(zip(GRADES, ("good", "fair", "weak"), strict=True))
+
+
+@dataclass(frozen=True)
+class Card(Block):
+    title: str
+    text: str
+    link: str | None = None
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """A column `_link` holds the address that each row's first cell leads to, and `_tone` a mark to put before it."""
+    more: str = "See all"
+    is_wide: bool = False
+
+
+@dataclass(frozen=True)
+class Cards(Block):
+    cards: Sequence[Card]
+
+
+def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[Card]:
+    clones = ranked_clones(tables, name, training).dropna(subset="parent_rank")
+    if clones.empty:
+        return [Card("Best clones", f"The index {name} leaves out every clone.", address("best", index=label))]
+    plots = tables.read("clones", "clone", "n_plots").set_index("clone")["n_plots"].astype("Int64")
+    clones = clones.assign(plots=clones["clone"].map(plots).fillna(0))
+    kinds = {
+        "Best parents": ("parent_rank", "value", "reliability", "what they pass on"),
+        "Best varieties": ("variety_rank", "clone_value", "plots", "what they yield themselves"),
+    }
+    cards = []
+    for title, (rank, value, evidence, meaning) in kinds.items():
+        ordered = clones.dropna(subset=rank).sort_values(rank, kind="stable")
+        best = _first_distinct(ordered)
+        text = f"By {meaning}, in the index {name}."
+        if not best.index.equals(ordered.index[: len(best)]):
+            text += " Duplicates are shown once."
+        if n_cautioned := best["caution"].count():
+            text += f" With a caution: {n_cautioned} of these."
+        rows = best[[rank, "clone", value, evidence]].set_axis(["rank", "clone", "index", evidence], axis=1)
+        cards.append(Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows))
+    return cards
+
+
+def _first_distinct(ordered: pd.DataFrame) -> pd.DataFrame:
+    """The first rows, less those whose clone is a likely duplicate of an earlier one."""
+    kept: list[int] = []
+    duplicates: set[str] = set()
+    for at, clone, same_as in ordered[["clone", "same_as"]].itertuples():
+        if clone in duplicates:
+            continue
+        kept.append(at)
+        if pd.notna(same_as):
+            duplicates.update(same_as.split(", "))
+        if len(kept) == MOST_ROWS:
+            break
+    return ordered.loc[kept]
+
+
+def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
+    """For a site without an index."""
+    kinds = {
+        "Best parents": ("parent_rank", "breeding_value", "breeding_reliability"),
+        "Best varieties": ("variety_rank", "predicted", "clone_reliability"),
+    }
+    cards = []
+    for title, (rank, value, reliability) in kinds.items():
+        best = tables.read("merit", "trait", "clone", value, reliability, is_recommended=True, **{rank: 1})
+        rows = pd.DataFrame({"trait": traits}).merge(best.drop_duplicates("trait")).head(MOST_ROWS)
+        rows["_link"] = [address("best", trait=trait, **{"merit.sort": rank}) for trait in rows["trait"]]
+        text = f"The first in each trait, since no index ranks them.{_of_all(len(rows), len(traits), 'traits')}"
+        cards.append(Card(title, text, address("best"), rows.rename(columns={reliability: "reliability"})))
+    return cards
+
+
+def trust(tables: Tables, known: pd.DataFrame) -> Card:
+    """`known` has each trait's recommended `training`, and the median `reliability` of its clones with plots."""
+    where = {"model": MERIT_MODEL, "scheme": "kfold"}
+    tested = tables.read("cv_summary", "trait", "training", "predictive_ability", "ci_low", **where)
+    by_institute = tables.read("cv_institutes", "trait", "training", "institute", "ci_low", **where)
+    shown = known.head(MOST_ROWS).merge(tested, how="left")
+    shown["grade"] = [_grade(*pair) for pair in shown[["predictive_ability", "ci_low"]].to_numpy(float)]
+    failing = by_institute[by_institute["ci_low"] <= 0].merge(shown.loc[shown["ci_low"] > 0, ["trait", "training"]])
+    text = "Reliability is that of a typical clone with plots. Predictive ability is for clones with DNA alone."
+    if len(failing):
+        cases = first_few(failing["trait"] + " at " + failing["institute"], 3)
+        text += f" It is no better than chance for {cases}."
+    rows = shown[["trait", "reliability", "predictive_ability", "grade"]]
+    rows = rows.assign(_link=[address("trust", trait=trait) for trait in rows["trait"]])
+    link = address("trust") if len(tested) else None
+    return Card(
+        "How far to trust each trait",
+        text + _of_all(len(rows), len(known), "traits"),
+        link,
+        rows if link else rows.drop(columns="_link"),
+    )
+
+
+def _grade(ability: float, ci_low: float) -> str:
+    if pd.isna(ability):
+        return "untested"
+    return "chance" if ci_low <= 0 else next(word for least, word in SHORT_GRADES.items() if ability >= least)
+
+
+def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
+    title = "What advances"
+    if rules.empty:
+        return Card(title, "No rule has candidates. A section `[advancement.NAME]` in the settings names them.")
+    candidates = tables.read("advancement", "rule", "rank", "clone", "decision", "over_checks", "p_beats_checks")
+    counts = pd.crosstab(candidates["rule"], candidates["decision"])
+    counts = counts.reindex(index=rules["rule"], columns=["advance", "retest", "drop"], fill_value=0)
+    if len(rules) > 1:
+        rows = counts.head(MOST_ROWS).reset_index()
+        rows["_link"] = [address("advancement", rule=rule) for rule in rows["rule"]]
+        text = f"The candidates of each rule.{_of_all(len(rows), len(rules), 'rules')}"
+        return Card(title, text, address("advancement"), rows)
+    advance, retest, drop = counts.iloc[0]
+    text = f"Under {counts.index[0]}, {advance:,} advance, {retest:,} are retested and {drop:,} are dropped."
+    best = candidates[candidates["decision"] == "advance"].sort_values(["rank", "clone"]).head(MOST_ROWS)
+    rows = best[["rank", "clone", "over_checks", "p_beats_checks"]].dropna(axis=1, how="all")
+    return Card(title, text, address("advancement"), rows)
+
+
+def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
+    title = "Crosses to make"
+    plan = tables.read("crossing_sheet", "number", "female", "male", "mean", index_name=name, training=training)
+    if plan.empty:
+        return Card(title, f"The index {name} has no plan.", address("selection", index=label), more="See why")
+    n_parents = len({*plan["female"], *plan["male"]})
+    text = f"{len(plan):,} crosses of {n_parents:,} parents, for the index {name}."
+    rows = plan.sort_values("number").head(MOST_ROWS).rename(columns={"number": "cross", "mean": "mean_index"})
+    return Card(title, text, address("selection", index=label), rows, more="Crossing sheet")
+
+
+def changes(tables: Tables, known: pd.DataFrame) -> Card:
+    title = "Since the last release"
+    releases = tables.read("releases", "release", "created_at").sort_values(["created_at", "release"])
+    if releases.empty:
+        return Card(
+            title, "There is none yet. `breedhouse release` freezes today's results, to compare later ones with."
+        )
+    last, created = releases.iloc[-1]
+    kinds = tables.read("input_changes", "kind")["kind"]
+    link = address("since_release")
+    if kinds.empty:
+        return Card(title, f"No file or setting has changed since {last} of {created[:10]}.", link)
+    n_files = int((kinds == "file").sum())
+    text = f"Since {last} of {created[:10]}: files changed {n_files:,}, other inputs {len(kinds) - n_files:,}."
+    shown = ["correlation", "top_20_kept", "n_new_clones"]
+    compared = tables.read("release_comparison", "trait", "training", *shown, release=last, model=MERIT_MODEL)
+    rows = known.merge(compared)[["trait", *shown]].head(MOST_ROWS).rename(columns={"n_new_clones": "new_clones"})
+    rows["_link"] = [address("since_release", trait=trait) for trait in rows["trait"]]
+    return Card(title, text, link, rows)
+
+
+def attention(groups: Sequence[Group]) -> Card:
+    title = "Needs attention"
+    warned = [group for group in groups if group.concern is not SKIPPED]
+    link = address("attention") if groups else None
+    if not warned:
+        return Card(title, "Nothing. No file was refused, and no check gave a warning.", link, is_wide=True)
+    rows = [
+        {
+            "concern": concern.title,
+            "warnings": len(lines),
+            "first": f"{lines[0].subject}: {lines[0].message.removeprefix(f'{lines[0].subject}: ')}"[:300],
+            "_link": address("attention", at=f"notes_{concern.name}"),
+            "_tone": "bad" if concern.is_urgent else "doubtful",
+        }
+        for concern, lines in warned[:MOST_ROWS]
+    ]
+    text = f"The costliest first.{_of_all(len(rows), len(warned), 'kinds')}"
+    return Card(title, text, link, pd.DataFrame(rows), is_wide=True)
+
+
+def _of_all(n_shown: int, n_all: int, what: str) -> str:
+    return f" These are {n_shown} of {n_all:,} {what}." if n_shown < n_all else ""
