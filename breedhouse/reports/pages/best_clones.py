@@ -23,8 +23,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if merit.empty and not len(indices):
         return
     yield Text(
-        "A good variety yields well itself, and a good parent passes that on: each clone has a rank as either, and 1 is "
-        "the best. Choose a name for all that is known of the clone, or tick it for your shortlist."
+        "A good variety yields well itself, and a good parent passes that on: each clone has a rank as either, and 1 "
+        "is the best. Choose a name for all that is known of the clone, or tick it for your shortlist."
     )
     if len(indices):
         yield Heading("By index")
