@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -66,6 +67,17 @@ def _fit_for_url(folder: Path) -> Path:
     return link
 
 
+def _empty_home() -> Path:
+    """To create Dagster's databases takes a second, so that is done once, in the user's cache."""
+    home = cache_folder() / f"dagster-{dg.__version__}"
+    if not home.exists():
+        with tempfile.TemporaryDirectory(dir=home.parent) as aside:
+            _open(Path(aside, "home")).dispose()
+            with suppress(OSError):  # Another process has made it meanwhile.
+                Path(aside, "home").rename(home)
+    return home
+
+
 @contextmanager
 def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
     """The caller holds the site's lock if the home may not exist yet."""
@@ -74,7 +86,7 @@ def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
     try:
         if not home.exists():  # Made aside, since Dagster would trust the half-made databases of a killed process.
             shutil.rmtree(staged, ignore_errors=True)
-            _open(staged).dispose()
+            shutil.copytree(_empty_home(), staged)
             staged.rename(home)
         with _open(home) as instance:
             yield instance

@@ -1,7 +1,9 @@
 """`breedhouse refresh`"""
 
+import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
@@ -34,10 +36,14 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
     if stamp and not stamp.failed:
         click.echo(f"Nothing is new: {'what was selected' if select else 'the warehouse'} is up to date.")
     else:
-        from breedhouse_orchestration.instance import site_instance
-        from breedhouse_orchestration.jobs import refresh_here
-        from breedhouse_resources.engine.ledger import Entry, label
-        from breedhouse_resources.engine.session import site_lock
+        with _without_collecting():
+            from breedhouse_orchestration.instance import site_instance
+            from breedhouse_orchestration.jobs import refresh_here
+            from breedhouse_orchestration.plan import all_steps
+            from breedhouse_resources.engine.ledger import Entry, label
+            from breedhouse_resources.engine.session import site_lock
+
+            all_steps()
 
         def show(entry: Entry) -> None:
             outcome = {"fresh": f"{entry.seconds:.1f} s", "stale": "held up", "failed": "FAILED"}[entry.state]
@@ -56,3 +62,14 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         for message in messages:
             click.secho(f"{word}: {printable(message)}", fg="red", err=True)
     return not (stamp.refused or stamp.failed)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make a million objects that stay. The garbage collector would search them again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
