@@ -155,8 +155,8 @@ def test_dominance_is_digenic(ploidy):
     p = x.mean(axis=0) / ploidy
     q = 2 * comb(ploidy, 2) * p**2 - 2 * (ploidy - 1) * p * x + x * (x - 1)
     markers, _ = pool_markers(panel, {}, 0)
-    assert markers.dominance(slice(None)).T == pytest.approx(-q / comb(ploidy, 2), abs=1e-5)
-    assert markers.additive(slice(None)).T == pytest.approx(x - ploidy * p, abs=1e-5)
+    assert markers.dominance(slice(None)) == pytest.approx(-q.T / comb(ploidy, 2), abs=1e-5)
+    assert markers.additive(slice(None)) == pytest.approx((x - ploidy * p).T, abs=1e-5)
 
 
 @pytest.mark.parametrize("ploidy", [4, 6])

@@ -7,7 +7,7 @@ import pytest
 from breedhouse.formats.genotypes import read_genotypes
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse.mixed import Model, Term, reml
-from breedhouse.mixed.solvers.dense import Dense
+from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse_orchestration import exports
 from breedhouse_orchestration.demo.potato import write_potato
 from breedhouse_resources.site import Site
@@ -70,7 +70,7 @@ def test_gblup_is_the_dense_solvers(real, imputed):
     y = pd.read_csv(shared("potato", "traits.csv"), index_col=0)["total_yield"].dropna()
     y = y[y.index.isin(imputed.index)]
     g = twins.relationship(imputed.to_numpy(), 4)
-    fit = reml(Model(y.to_numpy(), terms=[Term("genetic", imputed.index.get_indexer(y.index), g)]), solver=Dense)
+    fit = reml(Model(y.to_numpy(), terms=[Term("genetic", imputed.index.get_indexer(y.index), g)]), solver=DenseSolver)
     ours = "where trait = 'total_yield' and model = 'gblup'"
     gebv = query(real, f"from gebv {ours}").set_index("clone")["gebv"][imputed.index]
     assert gebv.to_numpy() == pytest.approx(fit.blup("genetic"), abs=1e-4 * y.std())
