@@ -23,9 +23,10 @@ from breedhouse.formats.plink import sample_names
 from breedhouse.genotypes.matrix import MISSING, Genotypes, row_blocks
 from breedhouse.genotypes.ploidy import MAX_PLOIDY, unit_of
 
-_ONE = 100
-_GAP = (MAX_PLOIDY + 1) * _ONE + 1
-"""Until the coding is known, a cell is held as hundredths above −1, or as this."""
+_STEPS_PER_COPY = 50
+"""Until the coding is known, a cell is held as steps above −1. From 0 to 1 are this many times the ploidy, so that
+thirds and sixths are exact."""
+_GAP = (MAX_PLOIDY + 1) * MAX_PLOIDY * _STEPS_PER_COPY + 1
 _PLINK_RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _COUNTED_IN_NAME = re.compile(r"(.+)_([ACGT]+|[0-9.])(?:\(/([ACGT]+|[0-9.])\))?")
 _GENOTYPE = re.compile(r"[01]([/|][01])+")
@@ -88,38 +89,39 @@ def _n_alleles(cell: str) -> int:
 def _code(cell: str, ploidy: int) -> int | None:
     if cell.lower() in (*cells.MISSING, "-9", "n") or re.fullmatch(r"\.([/|]\.)+", cell):
         return _GAP
+    one = _STEPS_PER_COPY * ploidy
     if _n_alleles(cell) == ploidy:
-        return (1 + cell.count("1")) * _ONE
+        return (1 + cell.count("1")) * one
     text = cell.replace(",", ".").replace("\u2212", "-")
     if _NUMBER.fullmatch(text) and -1.005 < float(text) < ploidy + 0.005:
-        return min(int((float(text) + 1) * _ONE + 0.5 + 1e-9), (ploidy + 1) * _ONE)
+        return min(int((float(text) + 1) * one + 0.5 + 1e-9), (ploidy + 1) * one)
     return None
 
 
 def _meaning(counts: np.ndarray, ploidy: int, doubts: list[str], *, is_from_tassel: bool) -> np.ndarray:
     """The call for each held value, from how often the table has each."""
-    above_one = counts[2 * _ONE + 1 : _GAP].any()
-    below_zero = counts[:_ONE].any()
-    if above_one and counts[1:_ONE].any():
+    one = _STEPS_PER_COPY * ploidy
+    above_one = counts[2 * one + 1 : _GAP].any()
+    below_zero = counts[:one].any()
+    if above_one and counts[1:one].any():
         raise InputError("it has values below 0 and above 1", f"Export dosages from 0 to {ploidy}, or from −1 to 1")
-    hundredths = np.arange(_GAP + 1.0) - _ONE
-    shares = np.round(np.arange(1, ploidy) / ploidy * _ONE + 1e-9).astype(int)
-    n_shares = counts[_ONE + shares].sum()
+    steps = np.arange(_GAP + 1.0) - one
+    n_shares = counts[one + _STEPS_PER_COPY : 2 * one : _STEPS_PER_COPY].sum()
     has_many_shares = n_shares > 0.02 * counts[:_GAP].sum()
     if above_one:
         if below_zero:
             doubts.append("−1 was taken for a missing call.")
     elif below_zero:
-        hundredths = (hundredths + _ONE) * ploidy / 2
+        steps = (steps + one) * ploidy / 2
         doubts.append(f"Its calls were read as −1, 0 and 1, for dosages of 0, {ploidy / 2:g} and {ploidy}.")
     elif is_from_tassel or (has_many_shares and n_shares >= 10):
-        hundredths *= ploidy
+        steps *= ploidy
         done = "doubled" if ploidy == 2 else f"multiplied by {ploidy}"
         doubts.append(f"Its calls run from 0 to 1, with heterozygotes between, so they were {done}.")
     elif has_many_shares or counts.sum() > 1000:
         doubts.append(f"No dosage is above 1. If 1 stands for a homozygote, export the calls from 0 to {ploidy}.")
-    is_gap = (hundredths < 0) | (hundredths > ploidy * _ONE)
-    return np.where(is_gap, MISSING, np.rint(hundredths * unit_of(ploidy) / _ONE)).astype(np.uint8)
+    is_gap = (steps < 0) | (steps > ploidy * one)
+    return np.where(is_gap, MISSING, np.rint(steps * unit_of(ploidy) / one)).astype(np.uint8)
 
 
 def _plink_marker(header: str) -> Marker:

@@ -23,7 +23,8 @@ def inbreeding(parents: np.ndarray, order: np.ndarray, ploidy: int) -> tuple[np.
                 mendelian[clone] -= (1 + f[parent]) / 4
         if parents[clone].min() < 0:
             # Only the two or more copies from the known parent can be identical by descent.
-            if (known := parents[clone].max()) >= 0:
+            known = max(parents[clone, 0], parents[clone, 1])
+            if known >= 0:
                 f[clone] = f[known] * (ploidy - 2) / (4 * (ploidy - 1))
             continue
         shares[clone] = 1.0

@@ -47,7 +47,7 @@ def real(tmp_path_factory):
 def counted(real):
     """Clones × markers, straight from the file's letters."""
     letters = pd.read_csv(shared("potato", "calls.csv.gz"), index_col=0).iloc[:, 2:]
-    alt = query(real, "select marker, alt from markers").set_index("marker")["alt"]
+    alt = query(real, "select marker, coalesce(alt, 'N') as alt from markers").set_index("marker")["alt"]
     rows = {m: [c.count(alt[m]) if isinstance(c, str) else np.nan for c in row] for m, row in letters.iterrows()}
     return pd.DataFrame(rows, letters.columns)
 
