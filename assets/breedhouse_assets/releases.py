@@ -1,6 +1,7 @@
 """Reads the releases back, and compares today's results with them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC
 from importlib import metadata
 from pathlib import PurePosixPath
@@ -14,19 +15,21 @@ from breedhouse.options import Options
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.selection.history import as_gebv, compare_gebv, forward_accuracy
 from breedhouse.selection.inputs import changed_inputs, changed_models, input_table
+from breedhouse.selection.moves import moves_by_trait, moves_by_trial
 from breedhouse.selection.options import SelectionOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import sections
+from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import releases as tables
-from breedhouse_warehouse.tables.field import TRIAL_MEANS
+from breedhouse_warehouse.tables.field import GXE_VARIANCE, TRIAL_MEANS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
-from breedhouse_warehouse.tables.selection import INDEX_TERMS
+from breedhouse_warehouse.tables.selection import INDEX_KEY, INDEX_TERMS, SELECTION_INDEX
 from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, RELEASED_VALUES
 
 AGREE = "gebv_agree_with_last_release"
@@ -55,11 +58,12 @@ def read_releases(work: Work) -> Rows:
 
 @table_asset(
     *(tables.RELEASE_COMPARISON, tables.RELEASE_ACCURACY, tables.INPUT_CHANGES),
-    reads=[MERIT, GEBV, INDEX_TERMS, TRIAL_MEANS, LANDED_FILES, LATER_TRIALS, *FROZEN],
+    *(tables.MOVES_BY_TRAIT, tables.MOVES_BY_TRIAL),
+    reads=[MERIT, GEBV, INDEX_TERMS, SELECTION_INDEX, TRIAL_MEANS, GXE_VARIANCE, LANDED_FILES, LATER_TRIALS, *FROZEN],
     checks={AGREE: "Every model's breeding values correlate well with the last release's."},
 )
 def compare_with_releases(work: Work) -> Rows:
-    """Says how far breeding values have moved from each release's, and how well each predicted the later trials."""
+    """Says how far breeding values have moved from each release's and why, and how well each predicted later trials."""
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for last in work.read(LAST_RELEASE)["release"]:
         merit = as_gebv(work.read(MERIT, *MERIT.key, "breeding_value", "parent_rank"))
@@ -75,6 +79,8 @@ def compare_with_releases(work: Work) -> Rows:
             rows[tables.RELEASE_COMPARISON].append(comparison.assign(release=release))
             if release == last:
                 _warn_of_large_moves(work, release, comparison)
+                rows[tables.MOVES_BY_TRAIT] = list(_moves_by_trait(work, last, now, pd.concat([recommended, gebv])))
+                rows[tables.MOVES_BY_TRIAL] = list(_moves_by_trial(work, last, later))
         rows[tables.INPUT_CHANGES] = [changes.assign(release=last) for changes in _causes(work, last)]
     return rows
 
@@ -106,6 +112,29 @@ def _released_clone_values(work: Work, release: str) -> pd.DataFrame:
     return as_gebv(rows.dropna(subset="variety_rank"), "clone_value").assign(
         is_phenotyped=lambda own: own["n_plots"] > 0
     )
+
+
+def _moves_by_trait(work: Work, release: str, now: pd.DataFrame, then: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    released = dict(list(work.read(tables.INDEX_TERM_HISTORY, release=release).groupby(list(INDEX_KEY))))
+    for key, terms in work.read(INDEX_TERMS).groupby(list(INDEX_KEY)):
+        if key in released:
+            index = dict(zip(INDEX_KEY, key, strict=True))
+            ranking = work.read(SELECTION_INDEX, "clone", "value", "rank", **index)
+            yield moves_by_trait(terms, released[key], now, then, ranking).assign(release=release, **index)
+
+
+def _moves_by_trial(work: Work, release: str, later: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    interaction = later.merge(work.read(GXE_VARIANCE, "institute", "trait", "var_interaction"), how="left")
+    later = interaction.assign(variance=interaction["variance"] + interaction["var_interaction"].fillna(0))
+    released = work.read(tables.MERIT_HISTORY, *MERIT.key, "clone_value", "clone_pev", "breeding_pev", release=release)
+    if released.empty:  # It went by a model of `gebv`, whose one value serves as both.
+        chosen = work.distinct(RELEASED_VALUES, "trait", "training", "released_model", release=release)
+        gebv = work.read(tables.GEBV_HISTORY, *GEBV.key, "gebv", "pev", release=release)
+        gebv = gebv.merge(chosen.rename(columns={"released_model": "model"}))
+        released = gebv.assign(clone_value=gebv["gebv"], clone_pev=gebv["pev"], breeding_pev=gebv["pev"])
+    for training, values in released.groupby("training"):
+        own = later if training == JOINT else later[later["institute"] == training]
+        yield moves_by_trial(own, values).assign(release=release, training=training)
 
 
 def _causes(work: Work, release: str) -> list[pd.DataFrame]:

@@ -1,24 +1,22 @@
-"""The part of the selection page that says what moved since the last release, and why."""
+"""What moved since the last release, and why."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
-from breedhouse.reports.page import Block, Heading, Listing, Tables, Text
+from breedhouse.reports import rank_history
+from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.rank_history import INDEX
+from breedhouse.trials.analysis.stage_one import TRIAL
 
 MOVERS = 30
-TABLES = (
-    *("releases", "input_changes", "release_comparison", "release_accuracy"),
-    *("merit_changes", "gebv_changes", "index_changes"),
-)
 
 
 def build(tables: Tables) -> Iterator[Block]:
     releases = tables.read("releases", "release", "created_at").sort_values(["created_at", "release"])
     if releases.empty:
-        yield Heading("Releases")
-        yield Text("There is none yet. `breedhouse release` freezes today's results, to compare later ones with.")
+        yield Text("There is no release yet. `breedhouse release` freezes today's results, to compare later ones with.")
         return
     last, created = releases.iloc[-1]
     yield Heading(f"Since release {last} of {created[:10]}")
@@ -26,28 +24,34 @@ def build(tables: Tables) -> Iterator[Block]:
     if inputs.empty:
         yield Text("No file or setting has changed.")
     else:
-        inputs.loc[inputs["kind"] == "file", ["released", "current"]] = None
-        yield Listing("input_changes", inputs.dropna(axis=1, how="all"), caption="The inputs that differ.")
-        yield from _moves(tables, last)
+        yield from _moves(tables, last, inputs)
     if len(accuracy := tables.read("release_accuracy")):
         yield Heading("How releases predicted later trials")
         accuracy = releases[["release"]][::-1].merge(accuracy)
         caption = "Within trials. `untested` clones had no plots in that model. A `slope` of 1 is unbiased."
-        yield Listing("release_accuracy", accuracy, ["release", "trait"], caption)
+        yield Listing("release_accuracy", accuracy, ["release", "trait"], caption, title="Forecasts against trials")
+    yield from rank_history.rank_history(tables, releases)
 
 
-def _moves(tables: Tables, last: str) -> Iterator[Block]:
+def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
     comparison = tables.read("release_comparison", release=last).drop(columns="release")
     yield from _model_changes(tables, comparison)
-    yield Listing("release_comparison", comparison, caption="Each model's breeding values today against the release's.")
-    shown = ["clone", "rank", "released_rank", "value", "released_value", "left_out", "released_left_out"]
-    index = tables.read("index_changes", "index_name", "training", *shown)
-    best = index[(index["rank"] <= MOVERS) | (index["released_rank"] <= MOVERS)]
-    caption = f"The best {MOVERS} of each index, today or in the release."
-    ordered = _whole_ranks(best.sort_values(["index_name", "training", "rank"]))
-    yield Listing("index_changes", ordered, ["index_name", "training"], caption)
-    yield _movers(tables, "merit_changes", ["trait", "training"], "breeding values of `merit`")
-    yield _movers(tables, "gebv_changes", MODEL, "GEBVs of each other model")
+    if len(best := _best_of_indices(tables)):
+        caption = (
+            f"The best {MOVERS} of each index, today or in the release. `mostly_by` is the trait that changed its "
+            "index most, against the average clone. A clone's page gives every trait's and every new trial's part."
+        )
+        yield Listing("index_changes", best, INDEX, caption, title="Ranks in the index, then and now")
+    yield _movers(tables, "merit_changes", ["trait", "training"], "breeding values of `merit`", "Largest moves")
+    yield Heading("What came in")
+    inputs.loc[inputs["kind"] == "file", ["released", "current"]] = None
+    yield Listing("input_changes", inputs.dropna(axis=1, how="all"), title="Files and settings that differ")
+    if len(trials := _new_trials(tables)):
+        caption = "`mean_effect` is about how far the trial moved one of its clones' breeding values, up or down."
+        yield Listing("new_trials", trials, ["trait", "training"], caption, title="New trials")
+    yield Heading("Every model")
+    yield Listing("release_comparison", comparison, title="Each trait's breeding values against the release's")
+    yield _movers(tables, "gebv_changes", MODEL, "GEBVs of each other model", "Largest moves in other models")
 
 
 def _model_changes(tables: Tables, comparison: pd.DataFrame) -> Iterator[Block]:
@@ -57,13 +61,41 @@ def _model_changes(tables: Tables, comparison: pd.DataFrame) -> Iterator[Block]:
         yield Text(f"The model of the index {index} has changed, from {change}. That alone moves ranks.", caution=True)
 
 
-def _movers(tables: Tables, view: str, lists: list[str], what: str) -> Listing:
-    changes = tables.read(view).drop(columns="release").dropna(subset="change")
-    movers = changes[changes["change"].abs() > 1e-9].sort_values("change", key=abs, ascending=False, kind="stable")
+def _best_of_indices(tables: Tables) -> pd.DataFrame:
+    shown = ["clone", "rank", "released_rank", "value", "released_value", "left_out", "released_left_out"]
+    index = tables.read("index_changes", *INDEX, *shown)
+    best = index[(index["rank"] <= MOVERS) | (index["released_rank"] <= MOVERS)]
+    parts = tables.read("moves_by_trait", *INDEX, "clone", "trait", "change").merge(best[[*INDEX, "clone"]])
+    largest = _largest_first(parts).drop_duplicates([*INDEX, "clone"])
+    best = best.merge(largest.rename(columns={"trait": "mostly_by", "change": "its_part"}), how="left")
+    best = best.merge(tables.read("plan_choice", *INDEX, "is_recommended"), how="left")
+    best = best.sort_values(["is_recommended", *INDEX, "rank"], ascending=[False, True, True, True])
+    return _whole_ranks(best[[*INDEX, *shown[:3], "mostly_by", "its_part", *shown[3:]]])
+
+
+def _new_trials(tables: Tables) -> pd.DataFrame:
+    moves = tables.read("moves_by_trial", "trait", "training", *TRIAL, "effect")
+    sizes = moves.assign(effect=moves["effect"].abs()).groupby(["trait", "training", *TRIAL], as_index=False)
+    return plain_counts(sizes.agg(n_clones=("effect", "size"), mean_effect=("effect", "mean")))
+
+
+def _movers(tables: Tables, view: str, lists: list[str], what: str, title: str) -> Listing:
+    movers = _largest_first(tables.read(view).drop(columns="release"))
     movers = movers.groupby(lists).head(MOVERS).sort_values(lists, kind="stable")
     caption = f"The {MOVERS} {what} that moved most. Without new plots, the cause is relatives, settings or model."
-    return Listing(view, _whole_ranks(movers), lists, caption)
+    return Listing(view, _whole_ranks(movers), lists, caption, title=title)
+
+
+def _largest_first(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["change"].abs() > 1e-9].sort_values("change", key=abs, ascending=False, kind="stable")
 
 
 def _whole_ranks(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.astype({"rank": "Int64", "released_rank": "Int64"})
+
+
+TABLES = (
+    *("releases", "input_changes", "release_comparison", "release_accuracy", "merit_changes", "gebv_changes"),
+    *("plan_choice", *rank_history.TABLES),
+)
+PAGE = Page("since_release", "Since the last release", 14, TABLES, build, section="clones")

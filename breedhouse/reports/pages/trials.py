@@ -1,116 +1,148 @@
-"""Each trial's quality, its field, and how trials and clones interact."""
+"""Every trial, worst first, and how trials and clones interact."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from breedhouse.reports.field_map import LEGEND, field_map
-from breedhouse.reports.figures import GREY, colour, picture
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
+from breedhouse.reports import charts, fields
+from breedhouse.reports.chart import Chart
+from breedhouse.reports.page import (
+    Block,
+    Choice,
+    Heading,
+    Listing,
+    Page,
+    Tables,
+    Text,
+    Tiles,
+    ordered_traits,
+    plain_counts,
+)
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 CHOOSE = ["institute", "trait"]
-MAX_MAPS = 300
+WORST_FIRST = ("suspect", "no signal", "weak", "not judged", "sound")
 MAX_TRAITS = 8
+MAX_LINKED = 40
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    trials = tables.read("trial_analysis")
-    if trials.empty:
+    analyses = tables.read("trial_analysis")
+    if analyses.empty:
         return
     yield Text(
         "Each trait is analysed in each trial on its own. `h2` is the share of the differences between clone means "
-        "that is genetic. The models use the adjusted means, and trust each as far as its trial's error allows."
+        "that is genetic. A trial's name leads to its field, its entries and its outliers."
     )
+    trials = worst_first(analyses, set(tables.distinct("index_terms", "trait")["trait"]))
     yield Tiles(
         {
-            "trials": trials.groupby(TRIAL).ngroups,
-            "median heritability": f"{trials['h2'].median():.2f}" if trials["h2"].notna().any() else "none",
-            "outliers": int(trials["n_outliers"].sum()),
-            "analyses": len(trials),
-            "not sound": int((trials["verdict"] != "sound").sum()),
-            "with a surface": int(trials["is_spatial"].sum()),
+            "trials": len(trials),
+            "with a trait that is not sound": int((trials["n_traits_not_sound"] > 0).sum()),
+            "median heritability": f"{analyses['h2'].median():.2f}" if analyses["h2"].notna().any() else "none",
+            "outliers": int(analyses["n_outliers"].sum()),
         }
     )
+    caption = "A trial's `verdict` and `h2` are those of its worst trait. The traits of the indices count first."
+    yield Listing("all_trials", plain_counts(trials), caption=caption, title="All trials, worst first")
+    if len(apart := analyses[analyses["linked_group"] > 1]):
+        yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
+        rows = plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]])
+        yield Listing("disconnected_trials", rows, title="Trials that stand apart")
+    yield from _by_trait(tables, analyses)
+    yield from _interaction(tables, analyses)
+    yield from fields.trial_data(tables, analyses)
+
+
+def worst_first(analyses: pd.DataFrame, index_traits: set[str]) -> pd.DataFrame:
+    """A row per trial. Faults in the indices' traits come before those in others, and then the lower `h2`."""
+    severity = analyses["verdict"].map({verdict: at for at, verdict in enumerate(WORST_FIRST)})
+    is_unsound = analyses["verdict"] != "sound"
+    is_minor = ~analyses["trait"].isin(index_traits)
+    ordered = analyses.assign(is_sound=~is_unsound, is_unsound=is_unsound, is_minor=is_minor, severity=severity)
+    ordered = ordered.sort_values(["is_sound", "is_minor", "severity", "h2"], kind="stable")
+    totals = ordered.groupby(TRIAL).agg(
+        n_traits=("trait", "size"),
+        n_traits_not_sound=("is_unsound", "sum"),
+        n_clones=("n_clones", "max"),
+        n_plots=("n_plots", "max"),
+        n_outliers=("n_outliers", "sum"),
+    )
+    worst = ordered.drop_duplicates(TRIAL)
+    shown = worst[["trial", "institute", "season", "location", "verdict", "trait", "h2"]].join(totals, on=TRIAL)
+    return shown.rename(columns={"trait": "worst_trait"}).assign(message=worst["message"])
+
+
+def _by_trait(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("By trait")
     shown = ["verdict", "design", "terms", "n_plots", "n_clones", "n_outliers", "mean", "h2", "cv_residual"]
-    shown += ["n_linking_clones", *(["covariate"] if trials["covariate"].notna().any() else [])]
-    newest = trials.sort_values([*CHOOSE, "season"], ascending=[True, True, False], kind="stable")
+    shown += ["n_linking_clones", *(["covariate"] if analyses["covariate"].notna().any() else [])]
+    newest = analyses.sort_values([*CHOOSE, "season"], ascending=[True, True, False], kind="stable")
     with_surface = (newest["terms"] + " + surface").str.removeprefix(" + ")
     newest["terms"] = with_surface.where(newest["is_spatial"].eq(True), newest["terms"])
-    yield Listing("trials", plain_counts(newest[[*TRIAL, "trait", *shown]]), CHOOSE)
-    if len(weak := newest.dropna(subset="message")):
-        yield Heading("Trials to look at")
-        yield Listing("weak_trials", plain_counts(weak[[*TRIAL[:3], "trait", "n_plots", "verdict", "message"]]), CHOOSE)
-    if len(apart := newest[newest["linked_group"] > 1]):
-        yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
-        yield Listing("disconnected_trials", plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]]))
-    yield from _fields(tables, trials)
-    yield from _interaction(tables, trials)
-
-
-def _fields(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
-    fitted = trials.dropna(subset="var_residual").sort_values("season", ascending=False, kind="stable").head(MAX_MAPS)
-    plots = tables.read("plot_residuals", season=fitted["season"].unique().tolist() or [""])
-    by_trial, maps = plots.groupby([*TRIAL, "trait"]), dict[str, list[Block]]()
-    for *key, trait, variance in fitted[[*TRIAL, "trait", "var_residual"]].to_numpy():
-        if drawn := field_map(by_trial.get_group((*key, trait)), trait, np.sqrt(variance)):
-            maps.setdefault(" · ".join(filter(None, key)), []).append(drawn)
-    if maps:
-        yield Heading("The field")
-        yield Text(LEGEND + (f" Only the latest {MAX_MAPS} analyses are drawn." if len(fitted) == MAX_MAPS else ""))
-        yield Choice("trial", maps)
-    columns = ["institute", "season", "trial", "trait", "clone", "rep", "value", "scaled_residual", "file", "line"]
+    yield Listing("trials", plain_counts(newest[[*TRIAL, "trait", *shown]]), CHOOSE, title="Each trial's analysis")
+    columns = [*TRIAL, "trait", "clone", "plot", "row", "col", "value", "scaled_residual", "file", "line"]
     if len(outliers := tables.read("trial_outliers", *columns)):
-        yield Heading("Outliers")
         caption = (
             "Left out of the trial's analysis, `merit` and `two_stage`. Check each against the field book, and name "
             "those that are right under `[trial_analysis.keep]`."
         )
-        yield Listing("outliers", outliers.sort_values("scaled_residual", key=abs, ascending=False), caption=caption)
+        outliers = outliers.sort_values("scaled_residual", key=abs, ascending=False, kind="stable")
+        yield Listing("outliers", outliers, caption=caption, title="Outliers of all trials and traits")
 
 
-def _interaction(tables: Tables, trials: pd.DataFrame) -> Iterator[Block]:
-    variances, stability = tables.read("gxe_variance"), tables.read("stability")
+def _interaction(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
+    variances = tables.read("gxe_variance")
     if variances.empty:
         return
     yield Heading("Clones across trials")
     caption = "`genetic_correlation` is between two trials: the lower it is, the more trials a clone needs."
-    yield Listing("gxe_variance", plain_counts(variances), caption=caption)
-    links, options = tables.read("trial_links"), {}
-    for institute, trait in variances.nlargest(MAX_TRAITS, "n_trials").sort_index()[CHOOSE].to_numpy():
-        own, linked, clones = (
-            rows[(rows["institute"] == institute) & (rows["trait"] == trait)] for rows in (trials, links, stability)
-        )
-        caption = "Left: the clones that each two trials share. Right: each clone in enough trials; low is steady."
-        draw = partial(_links_and_stability, own, linked, clones, trait)
-        options[f"{institute} · {trait}"] = [picture(draw, caption, size=(10.8, 4.2), ncols=2)]
+    yield Listing("gxe_variance", plain_counts(variances), caption=caption, title="Clone × trial variance of each trait")
+    stability = tables.read("stability")
+    most_tried = variances.sort_values("n_trials", ascending=False, kind="stable")["trait"].unique()
+    options = {}
+    for trait in list(ordered_traits(tables, most_tried))[:MAX_TRAITS]:
+        for institute in variances.loc[variances["trait"] == trait, "institute"]:
+            own = {"institute": institute, "trait": trait}
+            trials, clones = (rows.merge(pd.DataFrame([own])) for rows in (analyses, stability))
+            options[f"{institute} · {trait}"] = [_links(trials, tables.read("trial_links", **own)), *_stability(clones)]
     yield Choice("institute and trait", options)
     caption = "A `slope` above 1 gains more than others in a good field. An `instability` of 1 is ordinary."
     ordered = stability.sort_values([*CHOOSE, "n_trials"], ascending=[True, True, False], kind="stable")
-    yield Listing("stability", plain_counts(ordered), CHOOSE, caption)
+    yield Listing("stability", plain_counts(ordered), CHOOSE, caption, title="Stability of each clone")
 
 
-def _links_and_stability(
-    trials: pd.DataFrame, links: pd.DataFrame, clones: pd.DataFrame, trait: str, axes: Any
-) -> None:
-    names = pd.MultiIndex.from_frame(trials[TRIAL[1:]])
-    ends = (pd.MultiIndex.from_frame(links[[side + name for name in TRIAL[1:]]]) for side in ("", "other_"))
-    shared = np.full((len(names), len(names)), np.nan)
-    shared[tuple(names.get_indexer(end) for end in ends)] = links["n_shared"]
-    shown = axes[0].imshow(np.fmax(shared, shared.T), cmap="YlGn", vmin=0, interpolation="nearest")
-    axes[0].figure.colorbar(shown, ax=axes[0], label="shared clones", shrink=0.8)
-    seasons, first = np.unique(trials["season"].to_numpy(str), return_index=True)
-    is_apart = np.diff(first, prepend=-len(names)) >= len(names) / 25
-    axes[0].set_xticks(first[is_apart], seasons[is_apart], rotation=90)
-    axes[0].set_yticks(first[is_apart], seasons[is_apart])
-    axes[0].set_title("trials, by season")
-    axes[1].axhline(1, color=GREY, lw=0.8)
-    axes[1].scatter(clones["effect"], clones["instability"], 12, color=colour(0), alpha=0.5, linewidths=0)
-    axes[1].set(title="stability", xlabel=f"{trait}, as a difference from the average clone", ylabel="instability")
+def _links(trials: pd.DataFrame, links: pd.DataFrame) -> Chart:
+    def label(rows: pd.DataFrame, side: str = "") -> pd.Series:
+        return (rows[f"{side}season"] + " " + rows[f"{side}trial"] + " " + rows[f"{side}location"]).str.strip()
+
+    names = label(trials.tail(MAX_LINKED))
+    cells = pd.DataFrame({"one": label(links), "other": label(links, "other_"), "shared_clones": links["n_shared"]})
+    cells = pd.concat([cells, cells.rename(columns={"one": "other", "other": "one"})]).drop_duplicates()
+    cells = cells[cells["one"].isin(names) & cells["other"].isin(names)]
+    return charts.heat_map(
+        "Clones that two trials share",
+        cells,
+        charts.category("other", names, labels=False),
+        charts.category("one", names),
+        charts.shading("shared_clones", 0, max(cells["shared_clones"], default=1), "clones"),
+        "The columns are in the order of the rows."
+        + (f" These are the latest {MAX_LINKED} trials." if len(trials) > MAX_LINKED else ""),
+    )
 
 
-TABLES = ("trial_analysis", "plot_residuals", "trial_outliers", "trial_links", "gxe_variance", "stability")
-PAGE = Page("trials", "Trials", 18, TABLES, build)
+def _stability(clones: pd.DataFrame) -> Iterator[Chart]:
+    if len(clones):
+        yield charts.scatter(
+            "Stability",
+            plain_counts(clones[["clone", "effect", "instability", "n_trials"]]),
+            charts.number("effect", "difference from the average clone"),
+            charts.number("instability", "instability"),
+            caption="Each clone in enough trials. Low is steady.",
+            under=[charts.rule("y", 1)],
+            most=1000,
+        )
+
+
+TABLES = ("trial_analysis", "trial_outliers", "trial_links", "gxe_variance", "stability", "index_terms", *fields.TABLES)
+PAGE = Page("trials", "Trials", 18, TABLES, build, section="trials")

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from breedhouse_warehouse.declare import Column, Table, integer, real, text
 from breedhouse_warehouse.tables.advancement import ADVANCEMENT
-from breedhouse_warehouse.tables.common import INSTITUTE, TRAINING, TRAIT, file_table
+from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, TRAINING, TRAIT, file_table
 from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_COLUMNS, TRIAL_KEY, VALUES_DIGEST
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV, MODEL_KEY
-from breedhouse_warehouse.tables.selection import CROSSES, INDEX_TERMS, SELECTION_INDEX
+from breedhouse_warehouse.tables.selection import CROSSES, INDEX_KEY, INDEX_NAME, INDEX_TERMS, SELECTION_INDEX
 
 RELEASE = text("release", "The release: its folder under `releases/`.")
 MANIFEST = text("file", "The release's `release.json`, as a path from the site.")
@@ -123,5 +123,40 @@ INPUT_CHANGES = Table(
         text("change", "What happened to it.", values=("added", "changed", "removed")),
         text("released", "Its SHA-256, value or model in the release.", nullable=True),
         text("current", "Its SHA-256, value or model today.", nullable=True),
+    ),
+)
+
+MOVES_BY_TRAIT = Table(
+    "moves_by_trait",
+    "One trait's part in the change of one clone's index since the last release.",
+    key=(*INDEX_KEY, "clone", "trait"),
+    columns=(
+        *(RELEASE, INDEX_NAME, TRAINING, CLONE, TRAIT),
+        real("breeding_value", "Its breeding value today; NULL if the trait has no weight today.", nullable=True),
+        real("released_value", "That in the release; NULL if the trait had no weight there.", nullable=True),
+        real("change", "What the trait added to its index, less what it added to the average clone's."),
+        real("from_weight", "The part of `change` that comes from another weight or genetic SD, not from the clone."),
+        integer(
+            "places",
+            "The places that it would lose today without `change`; negative if it would gain. NULL if it has no rank.",
+            nullable=True,
+        ),
+    ),
+)
+
+MOVES_BY_TRIAL = Table(
+    "moves_by_trial",
+    "One clone in one trial that came after the last release, against what the release expected of it.",
+    key=("training", *TRIAL_KEY, "clone"),
+    columns=(
+        *(RELEASE, TRAINING, *TRIAL_COLUMNS, CLONE),
+        integer("n_plots", "Its plots, without outliers."),
+        real("mean", "Its adjusted mean."),
+        real("expected", "Its clone value in the release, plus the trial's level."),
+        real(
+            "effect",
+            "About how far this trial has moved its breeding value, in the trait's unit. NULL without a released PEV.",
+            nullable=True,
+        ),
     ),
 )

@@ -1,0 +1,109 @@
+"""The data behind the page of each clone, the comparison of clones, and the search box. `static/clones/` draws them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.reports import clone_relations, entries
+from breedhouse.reports.page import Block, Data, Page, Tables
+from breedhouse.reports.shards import DIGITS, places_in, sharded
+from breedhouse.trials.analysis.stage_one import TRIAL
+
+MAX_BACKGROUND = 1200
+"""Clones that are drawn behind one clone's place in the PCA."""
+MERIT = (
+    *("clone", "trait", "predicted", "class", "clone_value", "clone_pev", "clone_reliability", "variety_rank"),
+    *("breeding_value", "breeding_pev", "breeding_reliability", "parent_rank", "n_plots", "n_trials", "caution"),
+)
+
+
+def build(tables: Tables) -> Iterator[Block]:
+    names = tables.distinct("clone_names", "clone", "institute")
+    if names.empty:
+        return
+    about = names.drop_duplicates("clone").merge(tables.read("clones"), on="clone", how="left", suffixes=("_named", ""))
+    about["institute"] = about["institute"].fillna(about.pop("institute_named"))
+    checks = tables.read("check_clones", "institute", "clone")
+    about["is_check"] = about["clone"].isin(checks["clone"])
+    aliases = clone_relations.aliases(tables)
+    merit = tables.read("merit", *MERIT, is_recommended=True)
+    means = entries.entries(tables)
+    trials = means[TRIAL].drop_duplicates()
+    means["trial"] = places_in(trials, means, TRIAL)
+    places = _places(tables)
+    indices = ("clone", "index_name", "training", "rank", "value", "reliability", "left_out")
+    frames = {
+        "about": about,
+        "aliases": aliases,
+        "passport": tables.distinct("passport", "clone", "attribute", "value").query("attribute != 'listed'"),
+        "merit": _with_errors(merit),
+        "indices": tables.read("selection_index", *indices),
+        "advancement": tables.read("advancement", "clone", "rule", "decision", "rank", "p_beats_checks", "reason"),
+        "means": means[["clone", "trial", "trait", "n_plots", "mean", "over_checks", "over_trial"]],
+        "places": places,
+        "crosses": clone_relations.crosses(tables),
+        "conflicts": tables.read("clone_matches", "clone", "institute_a", "institute_b", status="conflict"),
+        "unmatched": tables.read("unmatched_names", "clone", "suggestion", "likely_sample").dropna(thresh=2),
+        **clone_relations.relatives(tables),
+    }
+    yield from sharded("clones", about[["clone"]], ["clone"], frames)
+    yield Data("aliases", aliases)
+    shared = {
+        "traits": _traits(tables, merit),
+        "checks": _checks(merit, checks),
+        "indices": _indices(tables),
+        "trials": trials,
+    }
+    yield Data("clone_context", shared, DIGITS)
+    shares = tables.read("pca_axes", axis=[1, 2])
+    for panel, own in places.groupby("panel"):
+        background = own.sample(min(len(own), MAX_BACKGROUND), random_state=0).drop(columns="panel")
+        axes = shares.loc[shares["panel"] == panel, "share"].tolist()
+        yield Data(f"pca/{panel}", {"clones": background, "shares": axes, "n_clones": len(own)}, DIGITS)
+
+
+def _with_errors(merit: pd.DataFrame) -> pd.DataFrame:
+    errors = {f"{kind}_se": np.sqrt(merit[f"{kind}_pev"].astype(float)) for kind in ("clone", "breeding")}
+    return merit.assign(**errors).drop(columns=["clone_pev", "breeding_pev"])
+
+
+def _traits(tables: Tables, merit: pd.DataFrame) -> pd.DataFrame:
+    """By trait: its recommended training set, its genetic SD and direction, and how many clones it ranks."""
+    traits = tables.distinct("merit", "trait", "training", is_recommended=True)
+    sources = tables.read("trait_sources", "trait", "training", "sd_genetic", "direction")
+    counts = merit.groupby("trait")[["variety_rank", "parent_rank"]].count()
+    return traits.merge(sources, how="left").join(counts.set_axis(["n_varieties", "n_parents"], axis=1), on="trait")
+
+
+def _checks(merit: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
+    """Each institute's checks that the data say something of."""
+    known = merit.loc[merit["variety_rank"].notna(), ["clone", "trait", "clone_value", "breeding_value"]]
+    return checks.merge(known)
+
+
+def _indices(tables: Tables) -> pd.DataFrame:
+    """Each ranking and its length, those of the recommended plans first."""
+    ranks = tables.read("selection_index", "index_name", "training", "rank")
+    rankings = ranks.groupby(["index_name", "training"], as_index=False).agg(n_ranked=("rank", "count"))
+    rankings = rankings.merge(tables.read("plan_choice", "index_name", "training", "is_recommended"), how="left")
+    rankings["is_recommended"] = rankings["is_recommended"].eq(True)
+    return rankings.sort_values("is_recommended", ascending=False, kind="stable")
+
+
+def _places(tables: Tables) -> pd.DataFrame:
+    """By panel and clone: the first two principal components, and the cluster."""
+    first, second = (
+        tables.read("pca_scores", "panel", "clone", "score", axis=axis).rename(columns={"score": f"pc{axis}"})
+        for axis in (1, 2)
+    )
+    return first.merge(second).merge(tables.read("clusters", "panel", "clone", "cluster"), how="left")
+
+
+TABLES = (
+    *("clones", "passport", "merit", "trait_sources", "selection_index", "plan_choice", "advancement"),
+    *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names"),
+    *entries.TABLES,
+    *clone_relations.TABLES,
+)
+PAGE = Page("clone", "Clones", 11, TABLES, build, section=None)
