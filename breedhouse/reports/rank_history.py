@@ -8,7 +8,15 @@ from breedhouse.reports.page import Data, Tables, ordered_traits
 from breedhouse.reports.shards import sharded
 from breedhouse.selection.index import coefficients
 
-TABLES = ("index_history", "index_changes", "index_terms", "released_values", "merit", "moves_by_trait", "moves_by_trial")
+TABLES = (
+    "index_history",
+    "index_changes",
+    "index_terms",
+    "released_values",
+    "merit",
+    "moves_by_trait",
+    "moves_by_trial",
+)
 INDEX = ["index_name", "training"]
 MAX_TRAITS = 8
 """So many traits are followed through every release. The others are compared with the last."""

@@ -11,7 +11,9 @@ ROWS_PER_SHARD = 8000
 DIGITS = 5
 
 
-def sharded(name: str, directory: pd.DataFrame, key: Sequence[str], frames: Mapping[str, pd.DataFrame]) -> Iterator[Data]:
+def sharded(
+    name: str, directory: pd.DataFrame, key: Sequence[str], frames: Mapping[str, pd.DataFrame]
+) -> Iterator[Data]:
     """`directory` has a row per subject, which `key` names in it and in each frame. `shards.js` reads them back.
 
     The chunk `name` is the directory with each subject's `shard`. In the shards, the key gives way to `at`: the

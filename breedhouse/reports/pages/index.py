@@ -32,7 +32,9 @@ def build(tables: Tables) -> Iterator[Block]:
     for (trait, model, training), chunk in zip(chunks[SOURCE].to_numpy(), chunks["chunk"], strict=True):
         values = _values(tables, trait, model, training).set_index("clone").reindex(clones)
         codes, cautions = values["caution"].factorize()
-        yield Data(chunk, {"values": values.assign(caution=codes).reset_index(drop=True), "cautions": list(cautions)}, None)
+        yield Data(
+            chunk, {"values": values.assign(caution=codes).reset_index(drop=True), "cautions": list(cautions)}, None
+        )
 
     correlations = tables.read("trait_correlations", *COLUMNS)
     rules = tables.read("index_rules").to_dict("records")

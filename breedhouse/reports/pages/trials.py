@@ -97,7 +97,9 @@ def _interaction(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
         return
     yield Heading("Clones across trials")
     caption = "`genetic_correlation` is between two trials: the lower it is, the more trials a clone needs."
-    yield Listing("gxe_variance", plain_counts(variances), caption=caption, title="Clone × trial variance of each trait")
+    yield Listing(
+        "gxe_variance", plain_counts(variances), caption=caption, title="Clone × trial variance of each trait"
+    )
     stability = tables.read("stability")
     most_tried = variances.sort_values("n_trials", ascending=False, kind="stable")["trait"].unique()
     options = {}

@@ -1,0 +1,75 @@
+// `#clone?name=…`: one clone's page.
+"use strict";
+
+view("clone", async (element, params) => {
+  const name = params.get("name") ?? "";
+  const record = await cloneRecord(name);
+  if (!element.isConnected) return;
+  if (!record) return drawUnknownClone(element, name);
+  const context = await cloneContext();
+  const places = indexPlaces(record, context);
+  drawCloneHead(element, record, places);
+  await Promise.all([
+    drawCloneValues(boxIn(element), record, context),
+    drawCloneDecisions(boxIn(element), record, places),
+    drawRankHistory(boxIn(element), record, places),
+    drawCloneTrials(boxIn(element), record, context),
+    drawCloneFamily(boxIn(element), record),
+    drawCloneCrosses(boxIn(element), record),
+  ]);
+});
+
+async function drawUnknownClone(element, name) {
+  const found = await findNames(name, { withTrials: false });
+  setTitle(name || "Clones");
+  note(element, name ? "No clone has just this name." : "Type a name into the box at the top.");
+  element.append(el("ul", {}, found.map((entry) => el("li", {}, cloneLink(entry.clone)))));
+}
+
+function drawCloneHead(element, record, places) {
+  const { name, about } = record;
+  const facts = [
+    about.institute,
+    about.is_check && "a check",
+    about.is_genotyped ? "genotyped" : "not genotyped",
+    counted(about.n_plots ?? 0, "plot"),
+    record.aliases.length && `also called ${record.aliases.map((row) => row.alias).join(", ")}`,
+  ];
+  setTitle(name, facts.filter(Boolean).join(" · "));
+  const compare = el("a", { className: "button", href: address("compare", { name }) }, "Compare with others");
+  const asParent = mainPlaces(places).map((place) =>
+    [`${place.index_name} (${place.training})`, place.rank ? `${number(place.rank)} of ${number(place.n_ranked)}` : "left out"]);
+  element.append(el("div", { className: "actions" }, el("label", { className: "button ticked" }, tickBox(name), "Shortlist"), compare));
+  const decisions = record.advancement.slice(0, 4).map((row) => [row.rule, row.decision]);
+  const tile = ([label, value]) => el("div", {}, el("b", {}, value), label);
+  element.append(el("div", { className: "tiles" }, [...asParent, ...decisions].map(tile)));
+  for (const caution of cloneCautions(record)) note(element, caution, { caution: true });
+  const likely = (words, names) => element.append(el("p", { className: "caution" }, words, listOfClones(names), "."));
+  if (record.duplicates.length) likely("Its DNA is almost that of ", record.duplicates.map((row) => row.duplicate));
+  for (const row of record.unmatched) likely("This may be another name of ", [row.suggestion ?? row.likely_sample]);
+}
+
+function listOfClones(names) {
+  return names.flatMap((name) => [", ", cloneLink(name)]).slice(1);
+}
+
+async function drawCloneDecisions(parent, record, places) {
+  if (!places.length && !record.advancement.length) return;
+  parent.append(el("h2", {}, "Selection"));
+  const indices = places.map(({ index_name, training, rank, n_ranked, value, reliability, left_out }) =>
+    ({ index_name, training, rank, of: n_ranked, index: value, reliability, left_out }));
+  const decisions = record.advancement.map(({ at, ...row }) => row);
+  await Promise.all([
+    indices.length && table(parent, { name: "indices", title: "As a parent, in each index", rows: withoutEmpty(indices) }),
+    decisions.length && table(parent, { name: "advancement", title: "Advancement", rows: withoutEmpty(decisions) }),
+  ]);
+}
+
+async function drawCloneCrosses(parent, record) {
+  if (!record.crosses.length) return;
+  const rows = record.crosses.map(({ female, male, index_name, training, mean, coancestry, release, is_recommended }) => {
+    const plan = release === null ? (is_recommended ? "today, recommended" : "today") : `release ${release}`;
+    return { female, male, plan, index_name, training, mean, coancestry };
+  });
+  await table(boxIn(parent, "Crosses"), { name: "crosses", title: "Its planned crosses", rows });
+}

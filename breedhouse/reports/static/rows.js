@@ -1,0 +1,41 @@
+// Small things to do with lists of rows.
+"use strict";
+
+/** The mean of the values that are there; null if there are none. */
+function average(values) {
+  const known = values.filter((value) => value !== null && value !== undefined);
+  return known.length ? known.reduce((sum, value) => sum + value, 0) / known.length : null;
+}
+
+function distinct(values) {
+  return [...new Set(values)];
+}
+
+/** Without the columns that no row fills. */
+function withoutEmpty(rows) {
+  const filled = Object.keys(rows[0] ?? {}).filter((name) => rows.some((row) => (row[name] ?? "") !== ""));
+  return rows.map((row) => Object.fromEntries(filled.map((name) => [name, row[name]])));
+}
+
+/** A difference, with its sign. */
+function signed(value, decimals) {
+  const text = number(value, decimals);
+  return value > 0 && /[1-9]/.test(text) ? `+${text}` : text;
+}
+
+/** "1 plot", "2 plots". */
+function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A new box at the end of `parent`, which keeps its place however late it is filled. */
+function boxIn(parent, heading) {
+  if (heading) parent.append(el("h2", {}, heading));
+  return parent.appendChild(el("div"));
+}
+
+/** Draws a chart in a new box. Its title gains what the menus around it have chosen. */
+function chartIn(parent, spec, title, options) {
+  const box = boxIn(parent);
+  return chart(box, spec, fullTitle(box, title), options);
+}

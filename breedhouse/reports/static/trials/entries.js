@@ -1,0 +1,41 @@
+// A trial's entries against its checks.
+"use strict";
+
+async function drawEntries(parent, entries, trait, isLowerBetter, marked) {
+  const bestFirst = [...entries].sort((a, b) => (isLowerBetter ? a.mean - b.mean : b.mean - a.mean));
+  const rows = bestFirst.map(({ clone, is_check, n_plots, mean, variance, over_checks }, at) => ({
+    rank: at + 1, clone, is_check, adjusted_mean: mean, se: variance === null ? null : Math.sqrt(variance), over_checks, plots: n_plots,
+  }));
+  if (!rows.length) return;
+  const checksMean = average(rows.filter((row) => row.is_check).map((row) => row.adjusted_mean));
+  const caption = "Best first. A line holds the true mean in this trial 19 times in 20. "
+    + (checksMean === null ? "No check grew here." : `The dashed line is the checks' mean, ${number(checksMean)}.`);
+  chartIn(parent, entriesSpec(rows, trait, checksMean, marked), "Entries against the checks", { caption, wide: true });
+  const cells = { over_checks: (value) => signed(value), is_check: (value) => (value ? "check" : "") };
+  await table(parent, { name: "entries", title: "Adjusted means", rows: withoutEmpty(rows), cells });
+}
+
+function entriesSpec(rows, trait, checksMean, marked) {
+  const kindOf = (row) => (row.clone === marked ? marked : row.is_check ? "check" : "entry");
+  const values = rows.map((row) => {
+    const [_from, _to] = likelyRange(row.adjusted_mean, row.se);
+    return { ...row, _from, _to, _kind: kindOf(row) };
+  });
+  const domain = distinct(["entry", "check", ...values.map((row) => row._kind)]);
+  const kinds = { field: "_kind", type: "nominal", scale: { domain }, title: null };
+  const x = { field: "rank", type: "quantitative", scale: { domain: [0, rows.length + 1], nice: false }, axis: { grid: false, tickMinStep: 1 } };
+  const y = { field: "adjusted_mean", type: "quantitative", title: trait };
+  const dots = (own, size) =>
+    ({ data: { values: own }, mark: { type: "point", filled: true, size, opacity: 1 }, encoding: { x, y, color: kinds, shape: kinds } });
+  const level = checksMean === null ? [] : [{ _at: checksMean }];
+  return {
+    height: 240,
+    data: { values },
+    layer: [
+      { mark: { type: "rule", color: "#c3ccc7" }, encoding: { x, y: { ...y, field: "_from" }, y2: { field: "_to" } } },
+      { data: { values: level }, mark: { type: "rule", strokeDash: [4, 3], color: "#17231f" }, encoding: { y: { ...y, field: "_at" } } },
+      dots(values.filter((row) => row._kind === "entry"), rows.length > 150 ? 12 : 36),
+      dots(values.filter((row) => row._kind !== "entry"), 80),
+    ],
+  };
+}

@@ -1,0 +1,68 @@
+// `#trial?institute=…&name=…`: one trial's page. `season` and `location` tell namesakes apart; `clone` marks its plots.
+"use strict";
+
+view("trial", async (element, params) => {
+  let trials = (await allTrials()).filter((trial) => trial.trial === params.get("name"));
+  if (!element.isConnected) return;
+  for (const key of ["institute", "season", "location"]) {
+    const narrowed = trials.filter((trial) => trial[key] === params.get(key));
+    if (narrowed.length) trials = narrowed;
+  }
+  setTitle(params.get("name") || "Trials");
+  element.append(el("div", { className: "actions" }, el("a", { className: "button", href: "#trials" }, "All trials")));
+  if (!trials.length) {
+    return note(element, "No trial of this name has been analysed. One that is only planned, or has no numbers yet, has no page.");
+  }
+  const placeOf = (trial) => [trial.institute, trial.season, trial.location].filter(Boolean).join(" · ");
+  const places = new Map(trials.reverse().map((trial) => [placeOf(trial), trial]));
+  const draw = async (box, place) => {
+    const trial = places.get(place);
+    const record = await subjectAt("trials", trial.at);
+    if (!box.isConnected) return;
+    setTitle(trial.trial, place);
+    await drawTrial(box, trial, record, params.get("clone"));
+  };
+  await (places.size > 1 ? choice(element, "grown at", [...places.keys()], draw) : draw(element, placeOf(trials[0])));
+});
+
+async function drawTrial(parent, trial, record, marked) {
+  const lower = await data("lower_is_better");
+  const analyses = new Map(byTrait(record.analyses, (row) => row.trait).map((row) => [row.trait, row]));
+  const overview = [...analyses.values()].map(({ trait, verdict, h2, mean, cv_residual, n_plots, n_outliers, message }) =>
+    ({ trait, verdict, h2, mean, cv_residual, plots: n_plots, outliers: n_outliers, message }));
+  const drawTrait = async (box, trait) => {
+    const plots = plotRows(record, trait);
+    const entries = record.entries.filter((row) => row.trait === trait);
+    drawAnalysis(box, analyses.get(trait));
+    await Promise.all([
+      drawField(boxIn(box, "The field"), trial, plots, analyses.get(trait), marked),
+      drawOutliers(boxIn(box), plots),
+      drawEntries(boxIn(box, "Entries"), entries, trait, lower.includes(trait), marked),
+      trial.has_plots && table(boxIn(box, "Plots"), { name: "plots", title: "Every plot", rows: withoutEmpty(plots), ticks: false }),
+    ]);
+  };
+  await Promise.all([
+    choice(boxIn(parent), "trait", [...analyses.keys()], drawTrait),
+    analyses.size > 1 && table(boxIn(parent, "All traits"), { name: "analyses", title: "Each trait in this trial", rows: withoutEmpty(overview) }),
+  ]);
+}
+
+function drawAnalysis(parent, analysis) {
+  const { verdict, h2, mean, cv_residual, n_clones, n_plots, n_outliers, design, terms, is_spatial, covariate } = analysis;
+  const values = { verdict, heritability: h2, mean, cv_residual, clones: n_clones, plots: n_plots, outliers: n_outliers };
+  const known = Object.entries(values).filter(([, value]) => value !== null);
+  tiles(parent, Object.fromEntries(known.map(([label, value]) => [label.replace("cv_", "CV "), value])));
+  if (analysis.message) note(parent, analysis.message, { caution: true });
+  if (analysis.linked_group > 1) note(parent, "No clone links this trial to the rest, so only markers compare its entries.", { caution: true });
+  const allowed = [...terms.split(" + "), is_spatial && "a smooth surface", covariate].filter(Boolean);
+  const adjusted = allowed.length ? ` Means are adjusted for ${allowed.join(", ")}.` : "";
+  parent.append(el("p", { className: "small" }, `Design: ${design}.${adjusted}`));
+}
+
+async function drawOutliers(parent, plots) {
+  const outliers = plots.filter((plot) => plot.outlier).sort((a, b) => Math.abs(b.residual) - Math.abs(a.residual));
+  if (!outliers.length) return;
+  const caption = "They are left out. Check each against the field book, and name those that are right under `[trial_analysis.keep]`.";
+  const rows = withoutEmpty(outliers.map(({ outlier, trend, ...plot }) => plot));
+  await table(parent, { name: "outliers", title: "Outliers", rows, caption, ticks: false });
+}
