@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from breedhouse.reports.indices import INDEX
 from breedhouse.reports.page import Data, Tables, ordered_traits
 from breedhouse.reports.shards import sharded
 from breedhouse.selection.index import coefficients
@@ -17,7 +18,6 @@ TABLES = (
     "moves_by_trait",
     "moves_by_trial",
 )
-INDEX = ["index_name", "training"]
 MAX_TRAITS = 8
 """So many traits are followed through every release. The others are compared with the last."""
 

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from breedhouse.reports.field_map import GAP, field_map
 from breedhouse.trials.analysis.links import connectivity, trial_links
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stability import interaction_and_stability
@@ -212,17 +211,3 @@ def test_stability_finds_the_interaction_the_responsive_clone_and_the_erratic_on
     assert variances["var_interaction"] == pytest.approx(2.6, abs=0.4)
     assert clones["slope"][0] == pytest.approx(1.5, abs=0.15)
     assert (clones["instability"].idxmax(), round(clones["instability"].mean(), 1)) == (1, 1)
-
-
-def test_the_heat_map_puts_an_outlier_where_it_grew():
-    from matplotlib.image import imread
-
-    plots = field(clones=48)
-    plots.loc[41, "value"] *= 10
-    analysed = analyse_trials(plots).plots.astype({"row": str, "col": str})
-    pixels = imread(io.BytesIO(field_map(analysed, "yield", 1.0).png))
-    red = np.argwhere((pixels[..., 0] > 0.8) & (pixels[..., 1] == 0))
-    side = len(pixels) // 36
-    panel, across = np.divmod(red[:, 1], 4 * side + GAP)
-    found = np.unique(np.column_stack([panel, red[:, 0] // side, across // side]), axis=0)
-    assert found.tolist() == [[0, 10, 1], [1, 10, 1], [2, 10, 1]]

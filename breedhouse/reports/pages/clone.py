@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.reports import clone_relations, entries
+from breedhouse.reports.indices import INDEX, INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Data, Page, Tables
 from breedhouse.reports.shards import DIGITS, places_in, sharded
 from breedhouse.trials.analysis.stage_one import TRIAL
 
-MAX_BACKGROUND = 1200
+MAX_BACKGROUND = 1600
 """Clones that are drawn behind one clone's place in the PCA."""
 MERIT = (
     *("clone", "trait", "predicted", "class", "clone_value", "clone_pev", "clone_reliability", "variety_rank"),
@@ -83,12 +84,9 @@ def _checks(merit: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _indices(tables: Tables) -> pd.DataFrame:
-    """Each ranking and its length, those of the recommended plans first."""
-    ranks = tables.read("selection_index", "index_name", "training", "rank")
-    rankings = ranks.groupby(["index_name", "training"], as_index=False).agg(n_ranked=("rank", "count"))
-    rankings = rankings.merge(tables.read("plan_choice", "index_name", "training", "is_recommended"), how="left")
-    rankings["is_recommended"] = rankings["is_recommended"].eq(True)
-    return rankings.sort_values("is_recommended", ascending=False, kind="stable")
+    """Each ranking and its length, the first of each index first."""
+    ranks = tables.read("selection_index", *INDEX, "rank")
+    return rankings(tables)[INDEX].merge(ranks.groupby(INDEX, as_index=False).agg(n_ranked=("rank", "count")))
 
 
 def _places(tables: Tables) -> pd.DataFrame:
@@ -101,8 +99,9 @@ def _places(tables: Tables) -> pd.DataFrame:
 
 
 TABLES = (
-    *("clones", "passport", "merit", "trait_sources", "selection_index", "plan_choice", "advancement"),
+    *("clones", "passport", "merit", "trait_sources", "selection_index", "advancement"),
     *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names"),
+    *INDEX_TABLES,
     *entries.TABLES,
     *clone_relations.TABLES,
 )

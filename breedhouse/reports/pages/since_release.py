@@ -6,8 +6,8 @@ import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports import rank_history
+from breedhouse.reports.indices import INDEX, rankings
 from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
-from breedhouse.reports.rank_history import INDEX
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 MOVERS = 30
@@ -68,8 +68,7 @@ def _best_of_indices(tables: Tables) -> pd.DataFrame:
     parts = tables.read("moves_by_trait", *INDEX, "clone", "trait", "change").merge(best[[*INDEX, "clone"]])
     largest = _largest_first(parts).drop_duplicates([*INDEX, "clone"])
     best = best.merge(largest.rename(columns={"trait": "mostly_by", "change": "its_part"}), how="left")
-    best = best.merge(tables.read("plan_choice", *INDEX, "is_recommended"), how="left")
-    best = best.sort_values(["is_recommended", *INDEX, "rank"], ascending=[False, True, True, True])
+    best = rankings(tables)[INDEX].merge(best.sort_values("rank", kind="stable"))
     return _whole_ranks(best[[*INDEX, *shown[:3], "mostly_by", "its_part", *shown[3:]]])
 
 

@@ -34,8 +34,7 @@ function boxIn(parent, heading) {
   return parent.appendChild(el("div"));
 }
 
-/** Draws a chart in a new box. Its title gains what the menus around it have chosen. */
+/** Draws a chart in a new box. */
 function chartIn(parent, spec, title, options) {
-  const box = boxIn(parent);
-  return chart(box, spec, fullTitle(box, title), options);
+  return chart(boxIn(parent), spec, title, options);
 }

@@ -59,9 +59,10 @@ async function drawPlaceInPca(parent, record) {
   const others = clones.rows().filter((row) => !marked.some((own) => own.clone === row.clone));
   const spec = {
     height: 300,
+    data: { values: others },
     encoding: { x: axis(0), y: axis(1) },
     layer: [
-      { data: { values: others }, mark: { type: "point", filled: true, size: 18, color: "#a3aba7" } },
+      { mark: { type: "point", filled: true, size: 18, color: "#a3aba7" } },
       { data: { values: marked }, mark: { type: "point", filled: true, size: 170, opacity: 1, stroke: "white" }, encoding: { color: who, shape: who } },
     ],
   };
