@@ -18,7 +18,6 @@ from breedhouse_orchestration.sensors import landing_sensor
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.engine.stamp import Stamp, current_stamp, site_fingerprint, write_stamp
 from breedhouse_resources.options import ScheduleOptions
-from breedhouse_resources.settings import load_settings
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING
 from tests.sites import write
@@ -84,7 +83,7 @@ def tick(site, monkeypatch):
 def pretend_refreshed(site):
     write(site, "warehouse.duckdb", "")
     write(site, "reports/index.html", "")
-    write_stamp(site, Stamp(site_fingerprint(site, load_settings(site.settings_file))))
+    write_stamp(site, Stamp(site_fingerprint(site)))
 
 
 def test_the_sensor_waits_for_a_copy_and_ignores_lock_files(site, tick):
@@ -104,9 +103,8 @@ def test_the_sensor_waits_for_a_copy_and_ignores_lock_files(site, tick):
 
 def test_a_program_that_was_installed_since_makes_the_stamp_void(site):
     pretend_refreshed(site)
-    settings = load_settings(site.settings_file)
-    write_stamp(site, replace(current_stamp(site, settings), programs={"sh": "None"}))
-    assert current_stamp(site, settings) is None
+    write_stamp(site, replace(current_stamp(site), programs={"sh": "None"}))
+    assert current_stamp(site) is None
 
 
 def test_the_sensor_stands_back_from_a_refresh_and_gives_up_on_one_that_keeps_dying(site, tick):

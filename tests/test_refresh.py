@@ -17,7 +17,6 @@ from breedhouse_orchestration.demo.site import TRAITS, landing
 from breedhouse_orchestration.jobs import refresh_here
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.stamp import current_stamp
-from breedhouse_resources.settings import load_settings
 from breedhouse_resources.site import Site
 from tests.sites import (
     GBLUP_ONLY,
@@ -179,7 +178,7 @@ def test_a_site_with_only_some_data_refreshes_whole(site, removed, filled):
     assert {t for t in ("observations", "markers", "gebv") if value(site, f"select count(*) from {t}")} == filled
     assert query(site, "from table_status where state != 'fresh'").empty
     assert query(site, "from panels where panel = 'joint'").empty
-    assert current_stamp(site, load_settings(site.settings_file))
+    assert current_stamp(site)
 
 
 def test_a_failed_step_keeps_its_rows_holds_up_its_readers_and_is_retried(site, monkeypatch):
@@ -243,12 +242,12 @@ def test_a_refresh_that_is_stopped_has_published_gebv_and_leaves_no_stamp(site):
     assert ran[-1].step == "score_clones"
     states = query(site, "from table_status").set_index("table_name")["state"]
     assert states[["gebv", "fst"]].tolist() == ["fresh", "stale"]
-    assert current_stamp(site, load_settings(site.settings_file)) is None
+    assert current_stamp(site) is None
 
 
 def test_a_refresh_of_some_tables_vouches_only_for_those(site):
-    options = load_settings(refreshed(site, "trial_files", "landed_files").settings_file)
+    refreshed(site, "trial_files", "landed_files")
     asked = (["trial_files"], ["trial_files", "gebv"], [])
-    assert [bool(current_stamp(site, options, select)) for select in asked] == [True, False, False]
+    assert [bool(current_stamp(site, select)) for select in asked] == [True, False, False]
     write(site, PLOTS, "clone,hcn\nA,3\n")
-    assert current_stamp(site, options, ["trial_files"]) is None
+    assert current_stamp(site, ["trial_files"]) is None

@@ -167,4 +167,5 @@ def _stamp(session: Session) -> Stamp:
     listed = session.database.query("SELECT file, sha256 FROM landed_files")
     [(n_warnings,)] = session.database.query("SELECT count(*) FROM notes WHERE check_name != ?", [READABLE])
     programs = {i[1]: seen for entry in session.ledger.entries() for i, seen in entry.inputs if i[0] == "program"}
-    return Stamp(fingerprint(listed, session.settings), [text for (text,) in refused], failed, n_warnings, programs)
+    made_from = fingerprint(listed, session.settings_digest)
+    return Stamp(made_from, [text for (text,) in refused], failed, n_warnings, programs)

@@ -61,7 +61,7 @@ def _require_results(session: Session) -> None:
     """The manifest must name the very inputs that the results came from."""
     database, nothing = session.database, "Nothing was released"
     listed = database.query("SELECT file, sha256 FROM landed_files")
-    if fingerprint(listed, session.settings) != site_fingerprint(session.site, session.settings):
+    if fingerprint(listed, session.settings_digest) != site_fingerprint(session.site):
         raise BreedhouseError(f"{nothing}: files changed during the refresh. Let the copy finish, then try again.")
     session.ledger.write_status()
     for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):

@@ -44,7 +44,7 @@ def landing_sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
     elif snapshots.is_waiting(site.snapshots):
         answer = _publish_waiting(site)
         cursor["attempts"] = 0
-    elif cursor.get("introduced") and bytes_to_hash(site) <= MAX_HASHED_BYTES and current_stamp(site, settings):
+    elif cursor.get("introduced") and bytes_to_hash(site) <= MAX_HASHED_BYTES and current_stamp(site):
         cursor["attempts"] = 0
         answer = dg.SkipReason("The warehouse is up to date.")
     elif cursor["attempts"] >= MAX_ATTEMPTS:

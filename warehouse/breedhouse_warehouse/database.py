@@ -1,7 +1,7 @@
 """The working database: reads, digests and transactional writes of declared tables."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -118,6 +118,12 @@ class Database:
             self._connection.register("incoming", batches)
             self._connection.execute(f"INSERT INTO {stored_name(table)} BY NAME FROM incoming")
             self._connection.unregister("incoming")
+
+    def insert_row(self, table: Table, row: Mapping[str, Any]) -> None:
+        """One row of plain values, unchecked."""
+        names = ", ".join(map(identifier, row))
+        marks = ", ".join("?" for _ in row)
+        self._connection.execute(f"INSERT INTO {stored_name(table)} ({names}) VALUES ({marks})", list(row.values()))
 
     def _compact(self) -> None:
         for name, stored in self.query("SELECT table_name, estimated_size FROM duckdb_tables()"):

@@ -26,16 +26,18 @@ def refresh(select: Sequence[str], site: Site) -> None:
 def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
     """Refresh with progress on the terminal. True if nothing was refused and nothing failed."""
     from breedhouse_resources.engine.stamp import current_stamp
-    from breedhouse_resources.settings import load_settings
 
     if select:
         from breedhouse_orchestration.selected import selected_tables
 
         selected_tables(select)  # Refuses a misspelt name.
-    stamp = current_stamp(site, load_settings(site.settings_file), select)
+    stamp = current_stamp(site, select)
     if stamp and not stamp.failed:
         click.echo(f"Nothing is new: {'what was selected' if select else 'the warehouse'} is up to date.")
     else:
+        from breedhouse_resources.settings import load_settings
+
+        load_settings(site.settings_file)  # Refuses bad settings before the slow imports.
         with _without_collecting():
             from breedhouse_orchestration.instance import site_instance
             from breedhouse_orchestration.jobs import refresh_here

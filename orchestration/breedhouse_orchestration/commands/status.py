@@ -20,7 +20,7 @@ def status(site: Site) -> None:
     from breedhouse_resources.settings import load_settings
     from breedhouse_warehouse.published import open_published
 
-    settings = load_settings(site.settings_file)
+    load_settings(site.settings_file)
     now = {row["file"]: row["sha256"] for row in scan(site)}
     if not site.warehouse.exists():
         click.echo(f"Nothing is loaded yet; {len(now)} files wait. Run `breedhouse refresh`.")
@@ -65,7 +65,7 @@ def status(site: Site) -> None:
         then = dict(warehouse.query("SELECT file, sha256 FROM landed_files")[1])
     changes = [f"{'changed' if f in then else 'new'}: {f}" for f in now if f not in then or then[f] != now[f]]
     _section("Not read yet", None, changes + [f"removed: {file}" for file in then if file not in now])
-    stamp = current_stamp(site, settings)
+    stamp = current_stamp(site)
     if stamp and stamp.failed:
         click.echo("\nA step failed. Mend the cause, and `breedhouse refresh` tries it again.")
     elif stamp:

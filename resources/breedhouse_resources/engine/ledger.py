@@ -118,8 +118,9 @@ class Ledger:
         key = {"step": entry.step, "part": part_text(entry.part)}
         row = vars(entry) | key | {name: json.dumps(getattr(entry, name)) for name in ("writes", "inputs", "outputs")}
         finished = datetime.now(UTC).isoformat(" ", "seconds")
-        self._database.insert(STEPS, pd.DataFrame([row | {"finished_at": finished}]))
-        self._database.insert(NOTES, pd.DataFrame([{**key, "number": i, **note} for i, note in enumerate(notes)]))
+        self._database.insert_row(STEPS, row | {"finished_at": finished})
+        if notes:
+            self._database.insert(NOTES, pd.DataFrame([{**key, "number": i, **note} for i, note in enumerate(notes)]))
         self._entries[entry.step, key["part"]] = entry
 
     def forget(self, step: str, part: Part, changed: Iterable[str]) -> None:

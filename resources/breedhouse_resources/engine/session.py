@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from breedhouse_resources.compute import Compute
 from breedhouse_resources.engine.ledger import Ledger
-from breedhouse_resources.engine.stamp import clear_stamp
+from breedhouse_resources.engine.stamp import clear_stamp, settings_digest
 from breedhouse_resources.options import ComputeOptions
 from breedhouse_resources.settings import Settings, load_settings
 from breedhouse_resources.site import Site
@@ -20,6 +20,7 @@ from breedhouse_warehouse.database import Database
 class Session:
     site: Site
     settings: Settings
+    settings_digest: str
     database: Database
     ledger: Ledger
     compute: Compute
@@ -55,9 +56,10 @@ def is_busy(site: Site) -> bool:
 @contextmanager
 def open_session(site: Site, *, rereads_files: bool = False) -> Iterator[Session]:
     with site_lock(site), ExitStack() as stack:
+        digest = settings_digest(site)  # Before they are read, so that an edit in between is not missed.
         settings = load_settings(site.settings_file)
         database = stack.enter_context(closing(Database(site.private / "working.duckdb")))
         compute = stack.enter_context(closing(Compute(settings.options(ComputeOptions))))
         clear_stamp(site)
         shutil.rmtree(site.scratch(), ignore_errors=True)
-        yield Session(site, settings, database, Ledger(site, database, settings), compute, rereads_files)
+        yield Session(site, settings, digest, database, Ledger(site, database, settings), compute, rereads_files)

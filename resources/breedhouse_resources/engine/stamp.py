@@ -1,5 +1,6 @@
-"""The stamp that a refresh leaves, so that "nothing is new" is known without opening Dagster or the warehouse."""
+"""The stamp that a refresh leaves, so that "nothing is new" is known without Dagster, DuckDB or pydantic."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,6 @@ from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.inventory import scan
 from breedhouse_resources.programs import find_program
-from breedhouse_resources.settings import Settings
 from breedhouse_resources.site import Site
 from breedhouse_resources.small_files import read_json, write_atomically
 
@@ -29,19 +29,27 @@ class Stamp:
         return not self.select or (bool(select) and set(select) <= set(self.select))
 
 
-def fingerprint(files: Iterable[tuple[str, str | None]], settings: Settings) -> str:
+def settings_digest(site: Site) -> str:
+    """Of the file as it is written."""
+    if not site.settings_file.is_file():
+        return ""
+    with site.settings_file.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(files: Iterable[tuple[str, str | None]], settings: str) -> str:
     """A digest of everything that the warehouse is made from."""
-    return digest_of([code_version(), settings.all_plain(), sorted(files)])
+    return digest_of([code_version(), settings, sorted(files)])
 
 
-def site_fingerprint(site: Site, settings: Settings) -> str:
-    return fingerprint(((row["file"], row["sha256"]) for row in scan(site)), settings)
+def site_fingerprint(site: Site) -> str:
+    return fingerprint(((row["file"], row["sha256"]) for row in scan(site)), settings_digest(site))
 
 
-def current_stamp(site: Site, settings: Settings, select: Sequence[str] = ()) -> Stamp | None:
+def current_stamp(site: Site, select: Sequence[str] = ()) -> Stamp | None:
     """The last refresh's stamp, if it built these tables, nothing has changed since and its outputs are in place."""
     stored = read_json(site.private / "stamp.json")
-    if stored.get("fingerprint") != site_fingerprint(site, settings):
+    if stored.get("fingerprint") != site_fingerprint(site):
         return None
     stamp = Stamp(**stored)
     same_programs = all(str(find_program(name)) == path for name, path in stamp.programs.items())
