@@ -46,21 +46,30 @@ def layered(
 ) -> Chart:
     """Layers on shared scales, the first at the bottom. `x_labels` and `y_labels` name places on an axis."""
     data: dict[str, pd.DataFrame] = {}
-    spec: dict[str, Any] = {"height": height, "layer": [], "params": [], "config": {}}
+    ticks = {channel: names for channel, names in (("x", x_labels), ("y", y_labels)) if names is not None}
+    params = [
+        {"name": f"{channel}_ticks", "value": {"places": list(names), "names": list(names.values())}}
+        for channel, names in ticks.items()
+    ]
+    spec: dict[str, Any] = {"height": height, "params": params, "layer": []}
     for layer in layers:
         if len(layer.rows):
             name = next((name for name, rows in data.items() if rows is layer.rows), f"rows_{len(data)}")
             data[name] = layer.rows
-            spec["layer"].append({"data": {"name": name}, "mark": layer.mark, "encoding": layer.encoding})
+            encoding = dict(layer.encoding)
+            for channel in ticks.keys() & encoding.keys():
+                encoding[channel] = _with_ticks(encoding[channel], f"{channel}_ticks", list(ticks[channel]))
+            spec["layer"].append({"data": {"name": name}, "mark": layer.mark, "encoding": encoding})
     if aspect:
         spec["usermeta"] = {"aspect": aspect}
-    for axis, names in (("axisX", x_labels), ("axisY", y_labels)):
-        if names is not None:
-            places = [float(place) for place in names]
-            spec["params"].append({"name": axis, "value": {"places": places, "labels": list(names.values())}})
-            label = f"{axis}.labels[indexof({axis}.places, datum.value)]"
-            spec["config"][axis] = {"values": places, "labelExpr": label, "grid": False, "labelOverlap": "greedy"}
     return Chart(title, spec, data, caption, wide)
+
+
+def _with_ticks(encoding: Encoding, param: str, places: list[float]) -> Encoding:
+    """The names are looked up in a parameter, so that none is part of the expression."""
+    label = f"{param}.names[indexof({param}.places, datum.value)]"
+    axis = {"values": places, "labelExpr": label, "grid": False, "labelOverlap": "greedy"}
+    return encoding | {"axis": axis | encoding.get("axis", {})}
 
 
 def number(field: str, title: str | None = None, *, axis: Mapping[str, Any] | None = None, **scale: Any) -> Encoding:
@@ -261,9 +270,8 @@ def shares(title: str, rows: pd.DataFrame, bar: str, part: Encoding, caption: st
 
 
 def shading(field: str, low: float, high: float, title: str | None = None) -> Encoding:
-    """Light to dark blue; or, if `low` is negative, blue through white to red."""
-    scheme = {"scheme": "redblue", "reverse": True} if low < 0 else {"scheme": "blues"}
-    scale = {"domain": [float(low), float(high)], "clamp": True, **scheme}
+    """Light to dark blue; or, if `low` is negative, red through white to blue."""
+    scale = {"domain": [float(low), float(high)], "clamp": True, "scheme": "redblue" if low < 0 else "blues"}
     return {"field": field, "type": "quantitative", "title": title, "scale": scale}
 
 

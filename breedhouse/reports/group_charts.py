@@ -11,6 +11,7 @@ from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import Encoding, Layer, category, number
 
 MAX_LABELLED_EDGES = 8
+N_CURVE_POINTS = 40
 
 
 def fst_matrix(pairs: pd.DataFrame, groups: Sequence[str]) -> Chart:
@@ -82,18 +83,18 @@ def decay_curves(bins: pd.DataFrame, curves: pd.DataFrame, groups: Encoding | st
         own = bins[(bins["unit"] == unit) & bins["group_name"].isin(fits["group_name"])]
         means = pd.DataFrame({"group": own["group_name"], "distance": own["distance"], "mean_r2": own["r2"]})
         means["_x"] = np.maximum(means["distance"], FIRST_BIN[unit] / 2)
-        fitted = []
-        for fit in fits.itertuples():
-            at = means["_x"].to_numpy()[means["group"].to_numpy() == fit.group_name]
-            line = np.geomspace(at.min(), at.max(), 40)
-            r2 = hill_weir(fit.rho * line, fit.sample_size)
-            fitted.append(pd.DataFrame({"group": fit.group_name, "_x": line, "fitted_r2": r2}))
+        spans = means.groupby("group")["_x"].agg(["min", "max"]).loc[fits["group_name"]]
+        at = np.geomspace(spans["min"], spans["max"], N_CURVE_POINTS, axis=1)
+        r2 = [hill_weir(rho * own, size) for rho, own, size in zip(fits["rho"], at, fits["sample_size"], strict=True)]
+        fitted = pd.DataFrame(
+            {"group": spans.index.repeat(N_CURVE_POINTS), "_x": at.ravel(), "fitted_r2": np.ravel(r2)}
+        )
         powers = np.arange(np.ceil(np.log10(means["_x"].min())), np.floor(np.log10(means["_x"].max())) + 1)
         x = number("_x", "distance", type="log", nice=False, padding=8)
         layers = [
             *(charts.rule("y", level, strokeDash=[2, 3]) for level in (0.1, 0.2)),
             charts.points(means, x, number("mean_r2", "r²", zero=True), groups, size=20, opacity=0.7),
-            charts.lines(pd.concat(fitted), x, number("fitted_r2"), groups),
+            charts.lines(fitted, x, number("fitted_r2"), groups),
         ]
         ticks = {10.0**power: _distance(10.0**power, unit) for power in powers}
         yield charts.layered(f"LD decay by {unit}", layers, caption, height=220, x_labels=ticks)

@@ -51,7 +51,7 @@ def search(searched: pd.DataFrame) -> Chart:
     cells = searched[["target", "score", "tuning"]].assign(candidate=candidates)
     x = category("candidate", sorted(candidates), labelAngle=-35)
     y = category("target", sorted(cells["target"]))
-    frame = {"type": "rect", "filled": False, "stroke": charts.RED, "strokeWidth": 2.5}
+    frame = {"type": "rect", "filled": False, "stroke": ORANGE, "strokeWidth": 2, "width": 48, "height": 20}
     return charts.heat_map(
         "The score of each candidate model",
         cells.assign(_shade=cells["score"].clip(lower=0)),

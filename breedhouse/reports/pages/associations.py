@@ -15,6 +15,7 @@ from breedhouse.wording import first_few
 INFLATED = 1.15
 STRONGEST = 20
 MAX_LABELS = 30
+MAX_UNTHINNED = 3000
 N_ALWAYS_DRAWN = 300
 CELLS_ACROSS = 220
 CELLS_UP = 40
@@ -95,7 +96,7 @@ def _manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
 
 def _visible(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The highest points, and the highest in each cell of a grid as fine as a dot. `x` and `y` run from 0 to 1."""
-    if len(x) <= charts.MAX_POINTS:
+    if len(x) <= MAX_UNTHINNED:
         return np.arange(len(x))
     order = np.argsort(-y, kind="stable")
     cells = (x * CELLS_ACROSS).astype(int) * (CELLS_UP + 1) + (y * CELLS_UP).astype(int)

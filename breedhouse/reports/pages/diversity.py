@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,21 +21,36 @@ MAX_BARS = 1000
 MAX_BARS_OF_EVERY_K = 200
 
 
+class Panels:
+    """The tables, each read once for all panels and groupings: many small reads would be slow."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def rows(self, table: str, **where: str) -> pd.DataFrame:
+        if table not in self._read:
+            first_axes = {"axis": [1, 2]} if table.endswith(("_scores", "_axes")) else {}
+            self._read[table] = self.tables.read(table, **first_axes)
+        rows = self._read[table]
+        is_wanted = np.logical_and.reduce([rows[column].array == value for column, value in where.items()])
+        return rows.loc[is_wanted, rows.columns != "panel"].reset_index(drop=True)
+
+
 class Panel:
     """One panel's rows."""
 
-    def __init__(self, tables: Tables, name: str) -> None:
-        self.tables, self.name = tables, name
+    def __init__(self, panels: Panels, name: str) -> None:
+        self.tables = panels.tables
+        self.name = name
+        self.read = partial(panels.rows, panel=name)
         self.clusters = self.read("clusters").set_index("clone")
         self.labels = self.clusters["cluster"]
         self.colours = charts.colours("cluster", sorted(self.labels.unique()), "cluster")
 
-    def read(self, table: str, **where: Any) -> pd.DataFrame:
-        return self.tables.read(table, panel=self.name, **where).drop(columns="panel")
-
     def axes(self, method: str) -> tuple[pd.DataFrame, pd.Series]:
-        scores = self.read(f"{method}_scores", axis=[1, 2]).pivot(index="clone", columns="axis", values="score")
-        return scores, self.read(f"{method}_axes", axis=[1, 2]).set_index("axis")["share"]
+        scores = self.read(f"{method}_scores").pivot(index="clone", columns="axis", values="score")
+        return scores, self.read(f"{method}_axes").set_index("axis")["share"]
 
     @cached_property
     def pca(self) -> tuple[pd.DataFrame, pd.Series]:
@@ -53,7 +67,7 @@ def build(tables: Tables) -> Iterator[Block]:
         "panel",
         {
             panel.name: [b for section in sections for b in section(panel)]
-            for panel in map(partial(Panel, tables), names)
+            for panel in map(partial(Panel, Panels(tables)), names)
         },
     )
 
@@ -109,8 +123,8 @@ def _ancestry(panel: Panel) -> Iterator[Block]:
 
 def _ancestry_bars(panel: Panel, ks: list[int], chosen: int) -> Iterator[Block]:
     k = max(chosen, ks[0])
-    clones = panel.read("ancestry", k=k)["clone"].unique()
-    ancestry = panel.read("ancestry", k=ks, clone=list(clones[:: -(-len(clones) // MAX_BARS)]))
+    clones = panel.tables.distinct("ancestry", "clone", panel=panel.name, k=k)["clone"]
+    ancestry = panel.tables.read("ancestry", panel=panel.name, k=ks, clone=list(clones[:: -(-len(clones) // MAX_BARS)]))
     order = structure_charts.bar_order(ancestry, k)
 
     def columns(shown: pd.Index) -> str:

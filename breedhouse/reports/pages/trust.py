@@ -91,7 +91,7 @@ def _own_and_joint(kfold: pd.DataFrame) -> pd.DataFrame:
 
 def _all_traits(summary: pd.DataFrame) -> Block:
     best_first = summary.sort_values("predictive_ability", ascending=False, kind="stable")
-    y = category("trait", best_first["trait"])
+    y = category("trait", best_first["trait"], grid=True, tickBand="extent")
     trainings = colours("training", sorted(summary["training"]), "trained on")
     caption = "On random folds, with its 95 % interval. The further right, the more a trait's GEBVs can be trusted."
     return _abilities("Predictive ability of each trait", summary, y, trainings, caption, wide=True)
@@ -100,7 +100,7 @@ def _all_traits(summary: pd.DataFrame) -> Block:
 def _by_scheme(summary: pd.DataFrame) -> Iterator[Block]:
     summary = summary.sort_values("scheme", key=_place, kind="stable")
     summary = summary.assign(hidden=summary["scheme"].map(SCHEMES))
-    y, models = category("hidden", summary["hidden"]), colours("model", sorted(summary["model"]))
+    models = colours("model", sorted(summary["model"]))
     reach = summary[["ci_low", "predictive_ability", "ci_high"]]
     domain = [min(0, reach.min().min()), max(0.1, reach.max().max())]
     caption = (
@@ -108,6 +108,7 @@ def _by_scheme(summary: pd.DataFrame) -> Iterator[Block]:
         "before are predicted with the help of their earlier plots."
     )
     for training, own in summary.groupby("training"):
+        y = category("hidden", own["hidden"], grid=True, tickBand="extent")
         yield _abilities(f"Predictive ability when trained on {training}", own, y, models, caption, domain=domain)
         caption = ""
 

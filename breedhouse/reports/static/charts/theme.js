@@ -12,7 +12,7 @@ const CHART_THEME = {
   padding: 4,
   aria: false, // The figure has a title and a caption. A label for each of thousands of marks would help no reader.
   view: { stroke: null },
-  scale: { zero: false },
+  scale: { zero: false, bandWithNestedOffsetPaddingInner: 0.35 },
   range: { category: CHART_COLOURS },
   mark: { color: CHART_COLOURS[0] },
   line: { strokeWidth: 1.5 },
