@@ -68,7 +68,7 @@ def layered(
 def _with_ticks(encoding: Encoding, param: str, places: list[float]) -> Encoding:
     """The names are looked up in a parameter, so that none is part of the expression."""
     label = f"{param}.names[indexof({param}.places, datum.value)]"
-    axis = {"values": places, "labelExpr": label, "grid": False, "labelOverlap": "greedy"}
+    axis = {"values": places, "tickCount": len(places) + 1, "labelExpr": label, "grid": False, "labelOverlap": "greedy"}
     return encoding | {"axis": axis | encoding.get("axis", {})}
 
 
