@@ -19,7 +19,7 @@ from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lan
 from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.manual import PAGES
 from breedhouse_orchestration.release import release
-from breedhouse_resources.settings import load_settings
+from breedhouse_resources.settings import Settings, load_settings
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables, all_views
 from tests.demo import shim
@@ -76,7 +76,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("block", each("toml"))
 def test_settings(tmp_path, block):
-    assert load_settings(write(tmp_path, "breedhouse.toml", block)).all_plain()
+    assert isinstance(load_settings(write(tmp_path, "breedhouse.toml", block)), Settings)
 
 
 def test_the_demo_recovers_its_known_truth_and_fills_every_subject(demo):

@@ -18,7 +18,7 @@ from breedhouse_warehouse import schema
 from breedhouse_warehouse.database import Database
 from breedhouse_warehouse.declare import Table, View, all_tables, all_views, relation
 from breedhouse_warehouse.layout import ANSWERS, BOOKKEEPING, STAGING
-from breedhouse_warehouse.tables.genotypes import OBSERVED_CALLS, QC_STEPS
+from breedhouse_warehouse.tables.genotypes import MARKERS, OBSERVED_CALLS, PANEL_CLONES, QC_STEPS
 from breedhouse_warehouse.validate import SchemaError, matrix_column
 from tests.sites import query, refreshed, run_steps, value, write
 
@@ -140,6 +140,20 @@ def test_packed_calls_come_back_as_a_matrix_and_in_sql(shared_database, n_marker
         shared_database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": "a", "position": rows, "calls": calls}))
     assert np.array_equal(shared_database.read_matrix(OBSERVED_CALLS, "calls", {}), matrix)
     assert shared_database.query("select calls from observed_calls order by position") == [(bytes(r),) for r in matrix]
+
+
+def test_the_view_of_calls_reads_gaps_and_fractions_among_packed_calls(database):
+    matrix = np.array([[0, 100, 200, 255, 254], [0, 100, 200, 255, 37], [200, 0, 0, 0, 100]], np.uint8)
+    marker = {"panel": "a", "position": range(3)}
+    database.insert(OBSERVED_CALLS, pd.DataFrame(marker | {"calls": matrix_column(matrix)}))
+    database.insert(MARKERS, pd.DataFrame(marker | {"marker": list("xyz"), "is_snp": True}))
+    clones = {"panel": "a", "position": range(5), "clone": list("ABCDE"), "institute": "a"}
+    database.insert(PANEL_CLONES, pd.DataFrame(clones))
+    assert database.query("select list(dosage order by clone) from genotype_calls group by marker order by marker") == [
+        ([0, 1, 2, None, None],),
+        ([0, 1, 2, None, 0.37],),
+        ([2, 0, 0, 0, 1],),
+    ]
 
 
 def test_whole_dosages_take_a_quarter_of_the_room(database):

@@ -73,9 +73,6 @@ class Settings:
         dumped = {key: dump(options) for key, options in sorted(value.items())}
         return dumped if name is None else dumped.get(name, {})
 
-    def all_plain(self) -> dict[str, Any]:
-        return {section: self.plain(section) for section in sections()}
-
 
 def load_settings(path: Path) -> Settings:
     """The settings in a file; the defaults if there is none."""

@@ -18,7 +18,7 @@ GBS_CALLS = View(
     sql=f"""
         SELECT institute, name AS sample, marker, {dosage_at("s.position")} AS dosage,
             d.ref_reads[s.position + 1]::BIGINT AS ref_reads, d.alt_reads[s.position + 1]::BIGINT AS alt_reads
-        FROM {with_bits("gbs_markers")} JOIN gbs_depths d USING (institute, position)
+        FROM {with_bits(GBS_MARKERS)} JOIN gbs_depths d USING (institute, position)
             JOIN gbs_samples s USING (institute)
     """,
 )
