@@ -23,7 +23,8 @@ class Card(Block):
     text: str
     link: str | None = None
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """A column `_link` holds the address that each row's first cell leads to, and `_tone` a mark to put before it."""
+    """Columns that begin with `_` are not shown. `_link` is where a row's first cell leads, and `_tone` a mark to put
+    before it. `_caution` and `_same_as` become signs by the clone's name."""
     more: str = "See all"
     is_wide: bool = False
 
@@ -36,7 +37,7 @@ class Cards(Block):
 def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[Card]:
     clones = ranked_clones(tables, name, training).dropna(subset="parent_rank")
     if clones.empty:
-        return [Card("Best clones", f"The index {name} leaves out every clone.", address("best", index=label))]
+        return [Card("Best clones", f"The index “{name}” leaves out every clone.", address("best", index=label))]
     plots = tables.read("clones", "clone", "n_plots").set_index("clone")["n_plots"].astype("Int64")
     clones = clones.assign(plots=clones["clone"].map(plots).fillna(0))
     kinds = {
@@ -47,12 +48,13 @@ def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[
     for title, (rank, value, evidence, meaning) in kinds.items():
         ordered = clones.dropna(subset=rank).sort_values(rank, kind="stable")
         best = _first_distinct(ordered)
-        text = f"By {meaning}, in the index {name}."
+        text = f"By {meaning}, in the index “{name}”."
         if not best.index.equals(ordered.index[: len(best)]):
             text += " Duplicates are shown once."
-        if n_cautioned := best["caution"].count():
-            text += f" With a caution: {n_cautioned} of these."
+        if best["caution"].count():
+            text += " A “!” marks a value that deserves less trust."
         rows = best[[rank, "clone", value, evidence]].set_axis(["rank", "clone", "index", evidence], axis=1)
+        rows = rows.assign(_caution=best["caution"], _same_as=best["same_as"])
         cards.append(Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows))
     return cards
 
@@ -140,9 +142,9 @@ def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
     title = "Crosses to make"
     plan = tables.read("crossing_sheet", "number", "female", "male", "mean", index_name=name, training=training)
     if plan.empty:
-        return Card(title, f"The index {name} has no plan.", address("selection", index=label), more="See why")
+        return Card(title, f"The index “{name}” has no plan.", address("selection", index=label), more="See why")
     n_parents = len({*plan["female"], *plan["male"]})
-    text = f"{len(plan):,} crosses of {n_parents:,} parents, for the index {name}."
+    text = f"{len(plan):,} crosses of {n_parents:,} parents, for the index “{name}”."
     rows = plan.sort_values("number").head(MOST_ROWS).rename(columns={"number": "cross", "mean": "mean_index"})
     return Card(title, text, address("selection", index=label), rows, more="Crossing sheet")
 
@@ -178,7 +180,7 @@ def attention(groups: Sequence[Group]) -> Card:
         {
             "concern": concern.title,
             "warnings": len(lines),
-            "first": f"{lines[0].subject}: {lines[0].message.removeprefix(f'{lines[0].subject}: ')}"[:300],
+            "example": f"{lines[0].subject}: {lines[0].message.removeprefix(f'{lines[0].subject}: ')}"[:300],
             "_link": address("attention", at=f"notes_{concern.name}"),
             "_tone": "bad" if concern.is_urgent else "doubtful",
         }

@@ -220,8 +220,8 @@ def test_bad_indices_say_what_is_wrong_and_stop_nothing_else(selected):
 
 def test_the_page_has_the_crosses_and_the_warnings(selected):
     page = page_of(selected, "selection")
-    assert "crossing_sheet_main_joint" in page
-    assert "Did you mean <code>root_yield</code>?" in page
+    assert "crossing_sheet_main_joint.xlsx" in page
+    assert "Did you mean `root_yield`?" in page
 
 
 def test_only_the_listed_clones_are_ranked_and_too_few_give_no_plan(selected):

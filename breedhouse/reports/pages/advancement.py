@@ -8,8 +8,8 @@ import pandas as pd
 from breedhouse.reports import charts
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, colours, layered, number, points, thinned
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits
-from breedhouse.wording import first_few
+from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits, plain_counts
+from breedhouse.wording import counted, first_few
 
 COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
 Z_80 = 1.2816
@@ -47,7 +47,7 @@ def ordered_rules(tables: Tables) -> pd.DataFrame:
 def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iterator[Block]:
     counts = rows["decision"].value_counts()
     yield Tiles({"candidates": len(rows)} | {decision: int(counts.get(decision, 0)) for decision in COLOURS})
-    criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index {rule['index_name']}"
+    criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index “{rule['index_name']}”"
     yield Text(
         f"The entries of {first_few(rule['trials'].split(', '), 8)} are ranked by {criterion}, where "
         f"{rule['direction']} is better, on the clone values of the training set {rule['training']}."
@@ -56,10 +56,10 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
         yield Text("No check has a value, so the candidates are only ranked. Name some under `checks`.", caution=True)
     else:
         likely = int((rows["p_beats_checks"] >= 0.8).sum())
-        checks = first_few(rule["checks"].split(", "), 8)
-        yield Text(f"The checks are {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
+        checks = counted(rule["checks"].split(", "), 8)
+        yield Text(f"Checks: {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
         yield _margins(rows, criterion, rule["direction"])
-    yield Listing("advancement", rows[SHOWN], title=f"Candidates by {criterion}")
+    yield Listing("advancement", plain_counts(rows[SHOWN]), title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
         "dna": ("Good clones that lack DNA", "Their DNA would sharpen their own values, and train the markers."),
@@ -71,7 +71,7 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     for need, (title, caption) in lists.items():
         if len(listed := own[own["need"] == need]):
             shown = listed[["priority", "clone", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"]]
-            yield Listing(f"to_measure_{need}", shown, caption=caption, title=f"{title}, by {criterion}")
+            yield Listing(f"to_measure_{need}", plain_counts(shown), caption=caption, title=f"{title}, by {criterion}")
 
 
 def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Chart:

@@ -122,8 +122,7 @@ def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
         rule("x", plan["coancestry_limit"], strokeDash=[3, 3]),
         points(marked, x, y, colours("plan", prefixes, range=[BLUE, RED, ORANGE]), size=130),
     ]
-    title = f"Gain against diversity, for the index {plan['index_name']}"
-    return layered(title, layers, f"{caption} The dashed line is the limit.")
+    return layered("Gain against diversity", layers, f"{caption} The dashed line is the limit.")
 
 
 TABLES = (

@@ -8,7 +8,7 @@
     const properties = (name, at) => ({ className: styles[at].className, "data-column": name });
     const head = (name, at) => el("th", { scope: "col", ...properties(name, at) }, term(name));
     const content = (row, name, at) => {
-      if (at > 0 || !row._link) return styles[at].content(row[name], row);
+      if (at > 0 || !row._link) return styles[at].content(row[name], { caution: row._caution, same_as: row._same_as });
       return el("a", { href: row._link, className: `name ${row._tone ?? ""}` }, row[name]);
     };
     const line = (row) => el("tr", {}, names.map((name, at) => el("td", properties(name, at), content(row, name, at))));

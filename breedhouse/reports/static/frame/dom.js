@@ -23,7 +23,6 @@ function number(value, decimals) {
   NUMBER_FORMATS[decimals] ??= new Intl.NumberFormat("en", {
     minimumFractionDigits: decimals,
     maximumFractionDigits: decimals,
-    useGrouping: "min2",
     signDisplay: "negative",
   });
   return NUMBER_FORMATS[decimals].format(value);

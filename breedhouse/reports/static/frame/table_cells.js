@@ -28,8 +28,10 @@ function numberCell(name, values) {
     largest = Math.max(largest, Math.abs(value));
     areWhole &&= Number.isInteger(value);
   }
+  if (areWhole && /^(season|year|cohort|plot|line|.*_year)$/.test(name)) return String;
   const isShare = name.endsWith("reliability") && largest <= 1;
-  const decimals = isShare ? 2 : areWhole || largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
+  const isRough = /(ability|^accuracy|^p_beats_checks|^p_top|^h2)$/.test(name);
+  const decimals = isShare || isRough ? 2 : areWhole || largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
   const showsTiny = largest < 0.01 || /^(p|q|p_value|q_value|.*_p)$/.test(name);
   return (value) => {
     if (typeof value !== "number") return String(value);
@@ -40,15 +42,23 @@ function numberCell(name, values) {
 }
 
 function textCell(name, ticks) {
-  if (name === "clone" && ticks) return (value) => el("span", { className: "ticked" }, tickBox(value), cloneLink(value));
+  if (name === "clone" && ticks) return cloneCell;
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
   if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });
   }
   if (["decision", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
-  if (["message", "reason", "why", "caution", "left_out", "advice", "first"].includes(name)) return prose;
+  if (["message", "reason", "why", "caution", "left_out", "advice", "example"].includes(name)) return prose;
   return cellText;
+}
+
+/** The columns `caution` and `same_as` are often out of sight to the right, so a sign stands by the name. */
+function cloneCell(clone, { caution, same_as }) {
+  const sign = (text, tip) => el("span", { className: "sign", role: "img", "aria-label": tip, "data-tip": tip, tabIndex: 0 }, text);
+  return el("span", { className: "ticked" }, tickBox(clone), cloneLink(clone),
+    caution ? sign("!", caution) : null,
+    same_as ? sign("=", `Likely the same clone as ${same_as}. Choose only one of them.`) : null);
 }
 
 function linkAmongText(piece, at) {

@@ -3,6 +3,7 @@
 
 const PAGE_ROWS = 20;
 const LONGEST_WHOLE = 30;
+const MOST_UNCLIPPED = 6; // Columns. With more, a long text takes one line until it is chosen.
 const MOST_PRINTED = 2000;
 
 /** DataTables, taught to sort names as people do and to put gaps last either way. */
@@ -83,12 +84,19 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
 
   // DataTables takes a string for HTML, both to show it and to search it.
   const render = (column) => (value, purpose, row) => {
-    if (purpose === "display") return el("span", {}, column.content(value ?? null, asObject(row)));
+    if (purpose === "display") {
+      const isClipped = names.length > MOST_UNCLIPPED && column.className === "long" && value?.length > 40;
+      return el("span", isClipped ? { className: "clipped", tabIndex: 0 } : {}, column.content(value ?? null, asObject(row)));
+    }
     return purpose === "filter" ? DataTable.util.escapeHtml(cellText(value)) : value ?? "";
   };
   const api = new DataTable(element, {
     data: asLists(frame),
-    columns: columns.map((column) => ({ type: "value", className: column.className, render: render(column) })),
+    columns: columns.map((column) => ({
+      type: "value",
+      className: column.name === "clone" ? "pinned" : column.className,
+      render: render(column),
+    })),
     order: orderInAddress(name, names),
     autoWidth: false,
     orderClasses: false,

@@ -63,13 +63,13 @@ function termList(names) {
   }
 
   function show({ target }) {
-    if (target === tip) return;
     hide();
-    const marked = target.closest?.("[data-term]");
-    if (!marked || !meaning(marked.dataset.term)) return;
+    const marked = target.closest?.("[data-term], [data-tip]");
+    const sentence = marked && (marked.dataset.tip ?? meaning(marked.dataset.term));
+    if (!sentence) return;
     explained = target;
     explained.setAttribute("aria-describedby", "tip");
-    tip.textContent = meaning(marked.dataset.term);
+    tip.textContent = sentence;
     tip.hidden = false;
     const box = marked.getBoundingClientRect();
     const fitsAbove = box.top > tip.offsetHeight + 8;
