@@ -1,10 +1,12 @@
 import io
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from python_calamine import CalamineWorkbook
 
 from breedhouse.reports.page import address
 from tests.sites import program
@@ -80,6 +82,16 @@ class Workbench:
     def csv(self, name):
         """All rows of a table, by its CSV button."""
         return pd.read_csv(io.BytesIO(self.download(self.listing(name).get_by_role("button", name="CSV"))))
+
+    def excel(self, name):
+        """All rows of a table, by its Excel button, each cell with the type that it has in the file."""
+        content = self.download(self.listing(name).get_by_role("button", name="Excel"))
+        header, *rows = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0).to_python()
+        return pd.DataFrame(rows, columns=header)
+
+
+def n_printed_sheets(page, paper):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
 
 
 @contextmanager
