@@ -145,7 +145,7 @@ def test_any_numbers_and_text_survive_the_page(numbers, text):
     blocks, chunk = re.findall(r">([^<]*)</script>", page_html([Listing("any", frame), Data(text, frame, None)]))
     finite = [number if np.isfinite(number) else None for number in numbers]
     rounded, texts = json.loads(blocks)[0]["lists"][0]["content"]["rows"]["columns"]
-    assert rounded == pytest.approx(finite, rel=5.1e-7, abs=0)
+    np.testing.assert_allclose(np.array(rounded, float), np.array(finite, float), rtol=5.1e-7)
     assert texts == [text] * len(numbers)
     assert json.loads(gzip.decompress(base64.b64decode(chunk)))["columns"][0] == finite
 
