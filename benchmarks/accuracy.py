@@ -23,7 +23,7 @@ from breedhouse.genotypes.matrix import Genotypes, is_common
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.public import trial_means
-from breedhouse.merit.validation import validate
+from breedhouse.merit.validation import Split, validate
 from breedhouse.mixed import Model, Term, reml
 from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.prediction.training import TrainingSet
@@ -146,10 +146,8 @@ def _one_value_a_clone(folder: Path, name: str, genotypes: Genotypes, values: pd
         rows = [cross_validate(GBLUP, TrainingSet(genotypes, plots, ()), folds)[0].assign(model="gblup")]
         markers = pool_markers(genotypes, {}, 0)[0]
         analysis = Analysis(trial_means(layout, traits), markers, duplicates={*pairs["clone_a"], *pairs["clone_b"]})
-        for trait in traits:
-            held = analysis.result(trait).kernel_variances
-            found = validate(analysis, trait, plots[trait], folds[trait], pairs, kernel_variances=held)[0]
-            rows.append(found.assign(model="merit"))
+        splits = {trait: Split(plots[trait], folds[trait]) for trait in traits}
+        rows.append(validate(analysis, splits, pairs).held_out.assign(model="merit"))
         return pd.concat(rows)
 
     dosages = pd.DataFrame(genotypes.dosages(), genotypes.clones)

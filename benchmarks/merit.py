@@ -20,7 +20,7 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.markers import Markers, pool_markers
 from breedhouse.merit.public import merit, trial_means
-from breedhouse.merit.validation import validate
+from breedhouse.merit.validation import Split, validate
 from breedhouse.models.two_stage import PREDICTOR as TWO_STAGE
 from breedhouse.prediction.training import Candidates, TrainingSet
 from breedhouse.simulate.families import Families, simulate_families
@@ -65,9 +65,9 @@ def _plots(plots: pd.DataFrame, trait: str, panel: Genotypes) -> pd.DataFrame:
     return plots.assign(institute="", season="", location="", value=plots[trait], clone_index=index)
 
 
-def _validated(analysis: Analysis, trait: str, plots: pd.DataFrame, held: tuple[float, float] | None) -> float:
+def _validated(analysis: Analysis, trait: str, plots: pd.DataFrame) -> float:
     folds = Splitter(plots, NO_PAIRS, pd.Series(), ("trial", "rep"), ValidationOptions()).folds("kfold")
-    held_out = validate(analysis, trait, plots, folds, NO_PAIRS, kernel_variances=held)[0]
+    held_out = validate(analysis, {trait: Split(plots, folds)}, NO_PAIRS).held_out
     return float(np.mean([ability(tested)["predictive_ability"] for _, tested in held_out.groupby("fold")]))
 
 
@@ -80,8 +80,7 @@ def noise(n_seeds: int = 8) -> Iterator[Row]:
         clone = plots["clone"].factorize()[0]
         plots = plots.assign(y=random.normal(size=len(plots))[clone] + random.normal(size=len(plots)))
         analysis = Analysis(trial_means(plots, ["y"]), pool_markers(families.genotypes, {}, 0)[0])
-        held = analysis.result("y").kernel_variances
-        found.append(_validated(analysis, "y", _plots(plots, "y", families.genotypes), held))
+        found.append(_validated(analysis, "y", _plots(plots, "y", families.genotypes)))
     mean, se = np.mean(found), np.std(found, ddof=1) / np.sqrt(n_seeds)
     yield "ability on noise", f"{mean:+.3f} ± {se:.3f}", "about 0", bool(abs(mean) < max(0.05, 2 * se))
 
@@ -113,7 +112,7 @@ def speed() -> Iterator[Row]:
     plots = plots.assign(**{name: plots["y"] + random.normal(0, 2, len(plots)) for name in ("second", "third")})
     started = time.process_time()
     analysis = Analysis(trial_means(plots, ["y", "second", "third"]), pool_markers(panel, {}, 0)[0])
-    held = {trait: analysis.result(trait).kernel_variances for trait in analysis.traits}
+    traits = [trait for trait, _ in analysis.results()]
     fitted = time.process_time()
     yield (
         f"three traits of {panel.n_clones:,} clones",
@@ -121,8 +120,8 @@ def speed() -> Iterator[Row]:
         "< 30 s",
         fitted - started < 30,
     )
-    for trait, kernel_variances in held.items():
-        _validated(analysis, trait, _plots(plots, trait, panel), kernel_variances)
+    for trait in traits:
+        _validated(analysis, trait, _plots(plots, trait, panel))
     seconds = time.process_time() - fitted
     yield "their ten folds", f"{seconds:.0f} s of CPU", "< 120 s", seconds < 120
 

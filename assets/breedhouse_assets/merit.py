@@ -8,9 +8,9 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.lists import UNINFORMED, Evidence, joined, ranked, same_as
 from breedhouse.merit.nirs import SAMPLE, nirs_means
+from breedhouse.merit.population import Population
 from breedhouse.merit.records import COLUMNS
-from breedhouse.merit.validation import validate
-from breedhouse.parallel import attempts
+from breedhouse.merit.validation import Split, validate
 from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
 from breedhouse.prediction.training import text_problem
 from breedhouse.trials.analysis.design import FACTORS
@@ -72,18 +72,19 @@ def fit_merit(work: Work) -> Rows:
         work.skip(f"{subject} (merit)", message)
 
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for trait, result in attempts(work.map, analysis.result, analysis.traits):
+    splits = {}
+    for trait, result in analysis.results(work.map):
         if isinstance(result, NotEnoughDataError):
             work.skip(f"{trait} (merit)", str(result))
             continue
-        held_out, failures = _validate(work, analysis, trait, plots[trait], duplicates, result.kernel_variances)
-        for note in (*result.notes, *failures):
+        splits[trait] = _split(work, analysis.population, trait, plots[trait])
+        for note in result.notes:
             work.skip(f"{trait} (merit)", note)
         rows[t.MERIT_ESTIMATES].append(result.values.assign(trait=trait))
         rows[t.MERIT_VARIANCES].append(result.variances.assign(trait=trait, model=MERIT_MODEL))
         rows[t.MERIT_PREDICTORS].append(result.predictors.assign(trait=trait))
         rows[t.MERIT_EFFECTS].append(result.effects.assign(trait=trait, panel=panel))
-        rows[MERIT_HELD_OUT].append(held_out.assign(model=MERIT_MODEL))
+    rows[MERIT_HELD_OUT].append(_validate(work, analysis, splits, duplicates))
     return {**rows, t.TRAIT_CORRELATIONS: analysis.correlations()}
 
 
@@ -112,20 +113,27 @@ def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
     return nirs_means(pd.concat([new, validated]).merge(useful), means)
 
 
-def _validate(
-    work: Work,
-    analysis: Analysis,
-    trait: str,
-    plots: pd.DataFrame,
-    duplicates: pd.DataFrame,
-    kernel_variances: tuple[float, float] | None,
-) -> tuple[pd.DataFrame, list[str]]:
+def _validate(work: Work, analysis: Analysis, splits: dict[str, Split], duplicates: pd.DataFrame) -> pd.DataFrame:
+    options = work.options(ValidationOptions)
+    held_out, failures = validate(
+        analysis,
+        splits,
+        duplicates if options.keep_duplicates_together else duplicates[:0],
+        always_refit=bool(options.refit_variances),
+        mapper=work.map,
+    )
+    for trait, reason in failures:
+        work.skip(f"{trait} (merit)", reason)
+    plots = {trait: split.plots for trait, split in splits.items()}
+    return held_out_table(work, held_out.assign(model=MERIT_MODEL), plots)
+
+
+def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:
     """The clones of the training set's panel are tested, as by the other models.
 
     Where those are too few, all with DNA or relatives are. Without such clones only the latest season can be foretold.
     """
     options = work.options(ValidationOptions)
-    population = analysis.population
     typed = work.read(PANEL_CLONES, "clone", panel=work.key, left_out=None)["clone"]
     least = work.options(ModelOptions, "min_clones").min_clones
     for clones in (typed, population.clones[population.is_related]):
@@ -136,18 +144,7 @@ def _validate(
         is_tested = plots["clone"].notna()
         schemes = tuple(scheme for scheme in options.schemes if scheme == "forward")
     plots = plots.assign(clone_index=is_tested.astype(int) - 1)
-    folds = folds_of(work, f"merit of {trait}", plots, schemes)
-    held_out, failures = validate(
-        analysis,
-        trait,
-        plots,
-        folds,
-        duplicates if options.keep_duplicates_together else duplicates[:0],
-        kernel_variances=kernel_variances,
-        always_refit=bool(options.refit_variances),
-        mapper=work.map,
-    )
-    return held_out_table(work, held_out, {trait: plots}), failures
+    return Split(plots, folds_of(work, f"merit of {trait}", plots, schemes))
 
 
 @table_asset(

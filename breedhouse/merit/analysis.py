@@ -16,11 +16,12 @@ from breedhouse.merit.correlations import Pair, TraitSummary, correlations_among
 from breedhouse.merit.effects import marker_effects
 from breedhouse.merit.lists import NO_VARIANCE, UNINFORMED
 from breedhouse.merit.markers import Guests, Markers
-from breedhouse.merit.model import Helpers, Scores, TraitModel, fit_trait, summary_of
+from breedhouse.merit.model import Helpers, TraitModel, fit_trait
 from breedhouse.merit.pedigree import NO_LINKS
 from breedhouse.merit.population import MAX_COLUMNS, Population
 from breedhouse.merit.records import Records, records_of
-from breedhouse.parallel import Mapper, attempts
+from breedhouse.merit.scores import Scores
+from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import first_few
 
@@ -42,7 +43,6 @@ class TraitResult:
     predictors: pd.DataFrame
     effects: pd.DataFrame
     notes: list[str]
-    kernel_variances: tuple[float, float] | None
 
 
 class Analysis:
@@ -63,7 +63,9 @@ class Analysis:
         refit_below: float = 0.5,
         mapper: Mapper = map,
     ) -> None:
-        self.means = means.assign(number=means.groupby(TRIAL, dropna=False).ngroup())
+        means = means.assign(number=means.groupby(TRIAL, dropna=False).ngroup())
+        self.trials = means[[*TRIAL, "number"]].drop_duplicates("number")
+        self._n_records = means["clone"].value_counts()
         self._links = links
         self._refit_below = refit_below
         self.population = self._population_with(markers)
@@ -72,8 +74,9 @@ class Analysis:
         """(subject, message) of whatever could not be done."""
         self.models: dict[str, TraitModel] = {}
         summaries = {}
-        by_trait = list(self.means.groupby("trait"))
-        for (trait, _), found in attempts(mapper, partial(_fit, self.population), by_trait):
+        by_trait = list(means.drop(columns=TRIAL).groupby("trait"))
+        fit = light(partial(_fit, self.population), when=self.population.is_light)
+        for (trait, _), found in attempts(mapper, fit, by_trait):
             if isinstance(found, NotEnoughDataError):
                 self.notes.append((trait, str(found)))
             else:
@@ -86,15 +89,19 @@ class Analysis:
         rows = [(*names, p.genetic, p.genetic_se, p.residual, p.n_clones) for names, p in self.pairs.items()]
         return pd.DataFrame(rows, columns=["trait_a", "trait_b", "genetic", "genetic_se", "residual", "n_clones"])
 
+    def partners(self, trait: str) -> list[str]:
+        """The traits that are surely correlated with one, the most strongly first."""
+        strengths = {name: abs(pair.credible) for name in self.models if (pair := pair_of(self.pairs, trait, name))}
+        return sorted(filter(strengths.get, strengths), key=lambda name: -strengths[name])
+
     def helpers(self, trait: str, records: Mapping[str, Records] | None = None) -> Helpers:
-        """The traits that are most surely correlated with one, with all of their records or with these."""
+        """The first `partners` that there is room for, with all of their records or with these."""
         records = records or {name: model.records for name, model in self.models.items()}
         is_informant = self.population.is_informant
         own = self.models[trait].records.clones
-        strengths = {name: abs(pair.credible) for name in records if (pair := pair_of(self.pairs, trait, name))}
         chosen: list[str] = []
         n_means = is_informant[own].sum()
-        for name in sorted(filter(strengths.get, strengths), key=lambda name: -strengths[name]):
+        for name in self.partners(trait):
             theirs = records[name].clones
             room = MAX_MEANS if len(np.setdiff1d(theirs, own)) >= MIN_GAPS * len(own) else CHEAP_MEANS
             is_copy = any((pair := pair_of(self.pairs, name, other)) and pair.is_copy for other in chosen)
@@ -109,11 +116,15 @@ class Analysis:
         traits = {name: (records[name], self.models[name].variances) for name in chosen}
         return Helpers(traits, correlations_among([trait, *chosen], self.pairs))
 
+    def results(self, mapper: Mapper = map) -> Iterator[tuple[str, TraitResult | NotEnoughDataError]]:
+        """Of every trait that is not auxiliary."""
+        _ = self._narrow_populations
+        return attempts(mapper, light(self.result, when=self.population.is_light), self.traits)
+
     def result(self, trait: str) -> TraitResult:
         model, population, helpers = self.models[trait], self.population, self.helpers(trait)
         everyone = np.arange(population.size)
         scores = Scores(model, model.equations(population), helpers, everyone, self.has_duplicate)
-        kernel_variances = scores.combination.kernel_variances if scores.combination else None
         values = scores.table()
         effects = marker_effects(scores.equations, model.loci)
         predictors = self._predictors(model, scores, helpers)
@@ -125,18 +136,18 @@ class Analysis:
             wanted = np.setdiff1d(population.clones.get_indexer(guests.clones), records.clone)
             with suppress(NotEnoughDataError):
                 if len(wanted):
-                    refitted = fit_trait(narrow, records, model.polygenic)
-                    again = Scores(*refitted, helpers, wanted, self.has_duplicate, kernel_variances).table()
+                    refitted = model.fitted_again(narrow, records, refits=True)
+                    again = Scores(*refitted, helpers, wanted, self.has_duplicate).table()
                     values.loc[wanted, again.columns] = again.set_axis(wanted)
         mean = np.mean(records.y - values["clone_value"].to_numpy()[records.clone])
         is_apart = _is_apart(records, population.size)
         doubts = self._doubts(model, values.pop("is_informed").to_numpy(), is_apart)
         values = values.assign(predicted=mean + values["clone_value"], has_dna=population.has_dna, doubt=doubts)
         notes = list(self._notes_on(model, is_apart))
-        return TraitResult(values, _variance_rows(model), predictors, effects, notes, kernel_variances)
+        return TraitResult(values, _variance_rows(model), predictors, effects, notes)
 
     def _population_with(self, markers: Markers | None) -> Population:
-        return Population(self.means["clone"].value_counts(), markers, self._links)
+        return Population(self._n_records, markers, self._links).prepared()
 
     @cached_property
     def _narrow_populations(self) -> list[tuple[Guests, Population]]:
@@ -149,7 +160,8 @@ class Analysis:
         self, summaries: Mapping[str, TraitSummary], mapper: Mapper
     ) -> Iterator[tuple[tuple[str, str], Pair]]:
         names = list(combinations(sorted(summaries), 2))
-        for (first, second), pair in attempts(mapper, partial(_pair, self.population, summaries), names):
+        estimate = light(partial(_pair, self.population, summaries), when=self.population.is_light)
+        for (first, second), pair in attempts(mapper, estimate, names):
             if isinstance(pair, Pair):
                 yield (first, second), pair
                 if pair.is_copy:
@@ -217,7 +229,7 @@ class Analysis:
 
 def _fit(population: Population, named_means: tuple[str, pd.DataFrame]) -> tuple[TraitModel, TraitSummary]:
     model, equations = fit_trait(population, records_of(named_means[1], population.clones))
-    return model, summary_of(equations)
+    return model, TraitSummary(equations.variances, equations.means, equations.adjusted_means, equations.trial_effects)
 
 
 def _pair(population: Population, summaries: Mapping[str, TraitSummary], names: tuple[str, str]) -> Pair:

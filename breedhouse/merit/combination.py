@@ -10,8 +10,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from breedhouse.merit.equations import Equations
-from breedhouse.merit.forest import forest_predictions
-from breedhouse.merit.gaussian import GaussianKernel
+from breedhouse.merit.forest import Forest, grow_forest
+from breedhouse.merit.gaussian import Gaussian, GaussianKernel
+from breedhouse.merit.targets import Target
 
 PREDICTORS = ("mixed_model", "gaussian_kernel", "random_forest")
 MIN_CLONES = 50
@@ -19,51 +20,66 @@ MIN_CLONES = 50
 WEIGHT_SD = 0.15
 """How far a weight is expected to lie from an equal share."""
 
+KernelVariances = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Combination:
+    """Of adjusted means: `constant` + `weights`·(the three predictions)."""
+
     weights: np.ndarray
-    kernel_variances: tuple[float, float]
+    constant: float
+    gaussian: Gaussian
+    forest: Forest
+    """Its markers are rows of the population's."""
     changes: np.ndarray
     """Per clone of the population, the combination less the mixed model's part."""
     pev: np.ndarray
-    """The mixed model's, from the other clones' records."""
+    """Per clone with records of any trait, the mixed model's from the other clones' records."""
+
+
+def estimate_kernel_variances(single: Equations) -> KernelVariances | None:
+    """Of the Gaussian kernel. None if the mixed model stands alone."""
+    if not len(trained := _trained(single)):
+        return None
+    records = single.means.records
+    errors_are_known = records.has_repeated_clones or bool(records.known.any())
+    return _gaussian_kernel(single, trained).estimate_variances(errors_are_known=errors_are_known)
 
 
 def combine(
-    single: Equations, wanted: np.ndarray, has_duplicate: np.ndarray, kernel_variances: tuple[float, float] | None
+    single: Equations,
+    kernel_variances: KernelVariances,
+    wanted: np.ndarray,
+    has_records: np.ndarray,
+    has_duplicate: np.ndarray,
 ) -> Combination | None:
-    """From one trait's equations, for the `wanted` clones that have DNA."""
+    """From one trait's equations, for the `wanted` clones that have DNA. The flags are per clone of the population."""
     population = single.population
-    is_typed = population.has_dna[single.related]
-    trained = single.related[is_typed]
-    if population.markers is None or len(trained) < MIN_CLONES or not single.variances.total:
+    if population.markers is None or not len(trained := _trained(single)):
         return None
-    clones = np.union1d(trained, wanted[population.has_dna[wanted]])
-    is_trained = np.isin(clones, trained)
-    mixed, pev = np.zeros((2, len(clones)))
-    mixed[is_trained], pev[is_trained] = (part[is_typed] for part in single.left_out_one_by_one())
-    if not is_trained.all():
-        found = single.predict(clones[~is_trained], is_breeding=False)
-        mixed[~is_trained] = found.value + single.level()
-        pev[~is_trained] = found.pev
-
     y, errors = single.adjusted_means[trained], single.means.error[trained]
-    gaussian = GaussianKernel(population.additive, trained, y, errors)
-    records = single.means.records
-    errors_are_known = records.has_repeated_clones or bool(records.known.any())
-    kernel_variances = kernel_variances or gaussian.estimate_variances(errors_are_known=errors_are_known)
-    precisions = 1 / (errors + pev[is_trained].mean())
-    columns = population.marker_columns
-    forest = forest_predictions(population.markers.for_forest, columns(trained), y, precisions, columns(clones))
-    predictions = np.column_stack([mixed, gaussian.predict(kernel_variances, clones), forest])
+    changes, pev = np.zeros((2, population.size))
+    mixed, pev[trained] = (part[population.has_dna[single.related]] for part in single.left_out_one_by_one())
+    gaussian, of_gaussian = _gaussian_kernel(single, trained).fit(kernel_variances)
+    precisions = 1 / (errors + pev[trained].mean())
+    codes = population.markers.for_forest
+    forest, of_forest = grow_forest(codes, population.marker_columns(trained), y, precisions)
+    predictions = np.column_stack([mixed, of_gaussian, of_forest])
 
     is_fair = ~has_duplicate[trained]  # A duplicate is foretold by its twin, as no new clone will be.
-    weights = stacking_weights(predictions[is_trained][is_fair], y[is_fair], precisions[is_fair])
-    changes, pevs = np.zeros((2, population.size))
-    changes[clones] = predictions @ weights - mixed
-    pevs[clones] = pev
-    return Combination(weights, kernel_variances, changes, pevs)
+    weights = stacking_weights(predictions[is_fair], y[is_fair], precisions[is_fair])
+    constant = float((1 - weights.sum()) * y.mean())
+    changes[trained] = constant + predictions @ weights - mixed
+    if len(others := np.setdiff1d(wanted[population.has_dna[wanted]], trained)):
+        target = Target(single, is_breeding=False)
+        mixed = target.values(others) + target.level
+        of_forest = forest.predict(codes.wrapped, population.marker_columns(others))
+        predictions = np.column_stack([mixed, gaussian.predict(population.additive, others), of_forest])
+        changes[others] = constant + predictions @ weights - mixed
+        if len(recorded := others[has_records[others]]):
+            pev[recorded] = target.errors(recorded)[0]
+    return Combination(weights, constant, gaussian, forest.at_markers(codes), changes, pev)
 
 
 def stacking_weights(predictions: np.ndarray, y: np.ndarray, precisions: np.ndarray) -> np.ndarray:
@@ -79,3 +95,13 @@ def stacking_weights(predictions: np.ndarray, y: np.ndarray, precisions: np.ndar
     rows = np.vstack([misses, np.eye(n_predictors) / WEIGHT_SD, np.full(n_predictors, summing)])
     weights = nnls(rows, np.concatenate([np.zeros(len(y)), equal / WEIGHT_SD, [summing]]))[0]
     return weights / weights.sum()
+
+
+def _trained(single: Equations) -> np.ndarray:
+    """The clones with DNA and records; none if they are too few or do not differ."""
+    clones = single.related[single.population.has_dna[single.related]]
+    return clones if len(clones) >= MIN_CLONES and single.variances.total else clones[:0]
+
+
+def _gaussian_kernel(single: Equations, clones: np.ndarray) -> GaussianKernel:
+    return GaussianKernel(single.population.additive, clones, single.adjusted_means[clones], single.means.error[clones])

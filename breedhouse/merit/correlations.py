@@ -14,7 +14,8 @@ from itertools import combinations
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.merit.equations import CloneMeans, Correlations
+from breedhouse.merit.clone_means import CloneMeans
+from breedhouse.merit.covariances import Correlations
 from breedhouse.merit.population import Population
 from breedhouse.merit.variances import Variances
 from breedhouse.mixed import Fit, Kernel, Model, Term, Unstructured, reml

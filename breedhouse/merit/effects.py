@@ -24,7 +24,7 @@ def marker_effects(equations: Equations, loci: LargeLoci | None) -> pd.DataFrame
     effects = {
         "marker": markers.names,
         "additive": additive,
-        "clone_additive": additive - deviations * (1 - markers.centre),
+        "clone_additive": additive - deviations * markers.heterozygosity_slope,
         "dominance": deviations + heterosis,
         "mean_dosage": markers.centre,
         "mean_heterozygosity": markers.expected_heterozygosity,

@@ -9,6 +9,7 @@ from breedhouse.merit.equations import Equations
 from breedhouse.merit.markers import Markers
 from breedhouse.merit.population import Population
 from breedhouse.merit.records import records_of
+from breedhouse.merit.targets import Target
 from breedhouse.merit.variances import ADDITIVE_TERMS, Variances, kernels_of
 from breedhouse.trials.analysis.stage_one import TRIAL
 
@@ -31,7 +32,8 @@ def error_correlations(
     genetic["additive"] = sum(stored.get(term, 0) for term in ADDITIVE_TERMS)
     error = stored.get("interaction" if records.known.any() else "residual", 0)
     equations = Equations(population, kernels_of(population), [(records, Variances(genetic, error))])
-    covariance = equations.error_covariance(population.clones.get_indexer(clones))
+    distinct, places = np.unique(population.clones.get_indexer(clones), return_inverse=True)
+    covariance = Target(equations, is_breeding=False).error_covariance(distinct)[np.ix_(places, places)]
     sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     correlations = np.clip(covariance / np.outer(sd, sd), -1, 1)
     np.fill_diagonal(correlations, 1)

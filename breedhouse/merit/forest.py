@@ -1,5 +1,7 @@
 """A random forest (Breiman 2001, Machine Learning 45:5), for large loci and their interactions."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 N_TREES = 200
@@ -11,42 +13,55 @@ MIN_SPLIT = 5
 
 
 class ForestCodes:
-    """Clones × markers as 0, 1 or 2. A node tries a run of markers, so the first ones are repeated after the last."""
+    """Clones × markers as whole dosages. A node tries a run of markers, so the first are repeated after the last.
 
-    def __init__(self, codes: np.ndarray) -> None:
+    `markers` says where each column came from.
+    """
+
+    def __init__(self, codes: np.ndarray, markers: np.ndarray | None = None) -> None:
         self.n_markers = codes.shape[1]
         self.n_tried = min(-(-self.n_markers // 3), MAX_TRIED)
+        self.n_limits = max(1, int(codes.max(initial=0)))
         self.wrapped = np.ascontiguousarray(np.hstack([codes, codes[:, : self.n_tried]]))
+        self.markers = np.arange(self.n_markers) if markers is None else markers
 
 
-def forest_predictions(
-    codes: ForestCodes, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, wanted: np.ndarray
-) -> np.ndarray:
-    """For the `wanted` rows of `codes`. One of the training `rows` is predicted by the trees that did not draw it."""
-    from breedhouse.merit.forest_kernel import tree_predictions  # Late: it loads the compiler.
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The nodes of all trees. A clone whose code at `marker` is above `limit` goes on to `first_child` + 1."""
+
+    marker: np.ndarray
+    """−1 at a leaf."""
+    limit: np.ndarray
+    first_child: np.ndarray
+    value: np.ndarray
+    roots: np.ndarray
+
+    def predict(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For some rows of clones × markers."""
+        return self.by_tree(codes, rows).mean(axis=1)
+
+    def by_tree(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Rows × trees."""
+        from breedhouse.merit.forest_kernel import leaf_values  # Late: it loads the compiler.
+
+        return leaf_values(codes, rows, self.marker, self.limit, self.first_child, self.value, self.roots)
+
+    def at_markers(self, codes: ForestCodes) -> "Forest":
+        """From columns of the `codes` that it was grown on, to the markers that those came from."""
+        return replace(self, marker=np.where(self.marker < 0, -1, codes.markers[self.marker % codes.n_markers]))
+
+
+def grow_forest(codes: ForestCodes, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[Forest, np.ndarray]:
+    """On some `rows` of `codes.wrapped`. Also predicts each of them, by the trees that did not draw it."""
+    from breedhouse.merit.forest_kernel import grow  # Late: it loads the compiler.
 
     random = np.random.default_rng(0)
     n_drawn = min(len(rows), max(MAX_DRAWN, len(rows) // 4))
-    centre, sd = y.mean(), y.std() or 1.0
-    standardised = (y - centre) / sd
-    sums = np.zeros(len(wanted))
-    counts = np.zeros(len(wanted))
-    draws = np.zeros(len(codes.wrapped), int)
-    for _ in range(N_TREES):
-        draws[rows] = np.bincount(random.integers(len(rows), size=n_drawn), minlength=len(rows))
-        drawn = np.flatnonzero(draws[rows])
-        starts = random.integers(codes.n_markers, size=2 * len(drawn) + 1)
-        is_out = draws[wanted] == 0
-        own_weights = (weights * draws[rows])[drawn]
-        sums[is_out] += tree_predictions(
-            codes.wrapped,
-            rows[drawn],
-            standardised[drawn],
-            own_weights,
-            starts,
-            codes.n_tried,
-            MIN_SPLIT,
-            wanted[is_out],
-        )
-        counts += is_out
-    return centre + sd * sums / np.maximum(counts, 1)
+    cells = random.integers(len(rows), size=(N_TREES, n_drawn)) + len(rows) * np.arange(N_TREES)[:, None]
+    draws = np.bincount(cells.ravel(), minlength=N_TREES * len(rows)).reshape(N_TREES, -1)
+    starts = random.integers(codes.n_markers, size=2 * np.count_nonzero(draws))
+    forest = Forest(*grow(codes.wrapped, rows, y, draws * weights, starts, codes.n_tried, codes.n_limits, MIN_SPLIT))
+    is_out = draws.T == 0
+    sums = ((forest.by_tree(codes.wrapped, rows) - y.mean()) * is_out).sum(axis=1)
+    return forest, y.mean() + sums / np.maximum(is_out.sum(axis=1), 1)

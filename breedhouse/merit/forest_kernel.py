@@ -1,99 +1,184 @@
 """A random forest on genotypes, compiled.
 
-A marker has only two possible splits, so a node needs sums and no sorting, and a run of markers is summed with vector
-instructions. That makes a forest cheap enough to grow in every fold; a general one is not.
+A marker has only a few possible splits, so a node needs sums and no sorting. They are taken in 16-bit integers, for
+sixteen markers at once. That makes a forest cheap enough to grow in every fold; a general one is not.
 """
 
 import numpy as np
 from numba import njit
 
+WHOLE = 30_000
+"""A node's weights are scaled to this sum, and so are its positive deviations. With rounding that fits 16 bits."""
+PLACES = 1023
+"""The low bits of a gain, which make room for the place of its marker in the run."""
+
 
 @njit(cache=True, nogil=True)
-def tree_predictions(
+def grow(
     codes: np.ndarray,
     rows: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
     n_tried: int,
+    n_limits: int,
     min_split: int,
-    wanted: np.ndarray,
-) -> np.ndarray:
-    """Grow a tree on some rows of `codes`, and predict the `wanted` rows.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The arrays of a `Forest`, with a tree for each row of `weights`, which is 0 for the `rows` that it did not draw.
 
     Node i tries `n_tried` markers from `starts[i]` on. One with fewer than `min_split` rows is a leaf.
     """
-    order = np.arange(len(rows))
-    most = 2 * len(rows) + 1
-    bounds = np.zeros((most, 2), np.int64)
-    marker = np.full(most, -1)
-    limit = np.zeros(most, np.int64)
-    first_child = np.zeros(most, np.int64)
-    value = np.zeros(most)
-    sums = np.empty((4, n_tried), np.float32)
-    bounds[0, 1] = len(rows)
-    n_nodes = 1
-    for node in range(most):
-        if node == n_nodes:
-            break
-        members = order[bounds[node, 0] : bounds[node, 1]]
-        weight = 0.0
-        for member in members:
-            weight += weights[member]
-            value[node] += weights[member] * y[member]
-        value[node] /= weight
-        if len(members) < min_split:
-            continue
-        sums[:] = 0
-        for member in members:
-            run = codes[rows[member], starts[node] : starts[node] + n_tried]
-            share = weights[member] / weight
-            _add(run, np.float32(share), np.float32(share * (y[member] - value[node])), sums)
-        best, limit[node] = _best_split(sums)
-        if best < 0:
-            continue
-        marker[node] = starts[node] + best
-        n_low = 0
-        for place in range(len(members)):
-            if codes[rows[members[place]], marker[node]] <= limit[node]:
-                members[place], members[n_low] = members[n_low], members[place]
-                n_low += 1
-        first_child[node] = n_nodes
-        bounds[n_nodes] = bounds[node]
-        bounds[n_nodes + 1] = bounds[node]
-        bounds[n_nodes, 1] = bounds[n_nodes + 1, 0] = bounds[node, 0] + n_low
-        n_nodes += 2
-    predicted = np.empty(len(wanted))
-    for place, row in enumerate(wanted):
-        node = 0
-        while marker[node] >= 0:
-            node = first_child[node] + (codes[row, marker[node]] > limit[node])
-        predicted[place] = value[node]
-    return predicted
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _add(run: np.ndarray, share: np.float32, deviation: np.float32, sums: np.ndarray) -> None:
-    """Per marker, the weight and the weighted deviations of the rows above each of the two limits."""
-    for limit in range(2):
-        shares, deviations = sums[2 * limit], sums[2 * limit + 1]
-        for j in range(len(run)):
-            is_above = np.float32(run[j] > limit)
-            shares[j] += share * is_above
-            deviations[j] += deviation * is_above
+    marker = np.full(len(starts), -1, np.int32)
+    limit = np.zeros(len(starts), np.uint8)
+    first_child = np.zeros(len(starts), np.int32)
+    value = np.zeros(len(starts))
+    bounds = np.empty((len(starts), 2), np.int64)
+    roots = np.zeros(len(weights), np.int32)
+    parts = np.zeros((2, len(rows) + 3), np.int16)
+    sums = np.empty((2, n_tried), np.int16)
+    n_nodes = 0
+    for tree in range(len(weights)):
+        order = np.flatnonzero(weights[tree])
+        node = roots[tree] = n_nodes
+        bounds[node] = 0, len(order)
+        n_nodes += 1
+        while node < n_nodes:
+            members = order[bounds[node, 0] : bounds[node, 1]]
+            value[node], varies = _in_integers(members, y, weights[tree], parts)
+            if varies and len(members) >= min_split:
+                marker[node], limit[node] = _best_split(codes, rows, members, starts[node], n_limits, parts, sums)
+            if marker[node] >= 0:
+                middle = bounds[node, 0] + _put_low_first(members, codes[:, marker[node]], rows, limit[node])
+                first_child[node] = n_nodes
+                bounds[n_nodes] = bounds[node, 0], middle
+                bounds[n_nodes + 1] = middle, bounds[node, 1]
+                n_nodes += 2
+            node += 1
+    return marker[:n_nodes], limit[:n_nodes], first_child[:n_nodes], value[:n_nodes], roots
 
 
 @njit(cache=True, nogil=True)
-def _best_split(sums: np.ndarray) -> tuple[int, int]:
-    """The marker and limit that explain most: deviations² / (share·(1 − share)). −1 if none parts the rows."""
-    best, best_limit = -1, 0
-    most = np.float32(1e-12)
-    for limit in range(2):
-        shares, deviations = sums[2 * limit], sums[2 * limit + 1]
-        for j in range(len(shares)):
-            balance = shares[j] * (np.float32(1) - shares[j])
-            square = deviations[j] * deviations[j]
-            if (square > most * balance) & (balance > np.float32(1e-4)):
-                most = np.float32(1.0001) * square / balance  # Of splits that are alike but for rounding, the first.
-                best, best_limit = j, limit
-    return best, best_limit
+def leaf_values(
+    codes: np.ndarray,
+    rows: np.ndarray,
+    marker: np.ndarray,
+    limit: np.ndarray,
+    first_child: np.ndarray,
+    value: np.ndarray,
+    roots: np.ndarray,
+) -> np.ndarray:
+    """Rows × trees."""
+    found = np.empty((len(rows), len(roots)))
+    for place, row in enumerate(rows):
+        for tree in range(len(roots)):
+            node = np.int64(roots[tree])
+            while marker[node] >= 0:
+                node = np.int64(first_child[node]) + (codes[row, marker[node]] > limit[node])
+            found[place, tree] = value[node]
+    return found
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _in_integers(members: np.ndarray, y: np.ndarray, weights: np.ndarray, parts: np.ndarray) -> tuple[float, bool]:
+    """The mean, and whether y varies. If so, `parts` gets the weights, and weighted deviations that sum to 0."""
+    weight = 0.0
+    mean = 0.0
+    for member in members:
+        weight += weights[member]
+        mean += weights[member] * y[member]
+    mean /= weight
+    spread = 0.0
+    for member in members:
+        spread += weights[member] * abs(y[member] - mean)
+    if spread <= 1e-12 * weight * abs(mean):
+        return mean, False
+    total = 0.0
+    for place, member in enumerate(members):
+        parts[0, place] = max(1.0, np.rint(WHOLE / weight * weights[member]))
+        before = total
+        # The running sum is rounded, so that rounding errors do not add up.
+        total = total + 2 * WHOLE / spread * weights[member] * (y[member] - mean)
+        parts[1, place] = np.rint(total) - np.rint(before)
+    parts[:, len(members) : len(members) + 3] = 0
+    return mean, True
+
+
+@njit(cache=True, nogil=True)
+def _best_split(
+    codes: np.ndarray,
+    rows: np.ndarray,
+    members: np.ndarray,
+    start: int,
+    n_limits: int,
+    parts: np.ndarray,
+    sums: np.ndarray,
+) -> tuple[int, int]:
+    """The marker and the limit. The marker is −1 if none of the run parts the members."""
+    total = parts[0, : len(members)].sum()
+    most = PLACES
+    marker, best_limit = -1, 0
+    for limit in range(n_limits):
+        _sum_above(codes, rows, members, start, np.int8(limit), parts, sums)
+        gain = _best_gain(sums[0], sums[1], total)
+        if gain > most:
+            most = gain
+            marker, best_limit = start + PLACES - (gain & PLACES), limit
+    return marker, best_limit
+
+
+@njit(cache=True, nogil=True)
+def _sum_above(
+    codes: np.ndarray,
+    rows: np.ndarray,
+    members: np.ndarray,
+    start: int,
+    limit: np.int8,
+    parts: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Per marker of the run, the weight and the deviations of the members above the limit, four at a time."""
+    weights, deviations = sums[0], sums[1]
+    weights[:] = 0
+    deviations[:] = 0
+    last = len(members) - 1
+    for place in range(0, len(members), 4):
+        a = codes[rows[members[place]], start:]
+        b = codes[rows[members[min(place + 1, last)]], start:]
+        c = codes[rows[members[min(place + 2, last)]], start:]
+        d = codes[rows[members[min(place + 3, last)]], start:]
+        wa, wb, wc, wd = parts[0, place], parts[0, place + 1], parts[0, place + 2], parts[0, place + 3]
+        ya, yb, yc, yd = parts[1, place], parts[1, place + 1], parts[1, place + 2], parts[1, place + 3]
+        for j in range(len(weights)):
+            in_a, in_b = _mask(a[j], limit), _mask(b[j], limit)
+            in_c, in_d = _mask(c[j], limit), _mask(d[j], limit)
+            weights[j] += (in_a & wa) + (in_b & wb) + (in_c & wc) + (in_d & wd)
+            deviations[j] += (in_a & ya) + (in_b & yb) + (in_c & yc) + (in_d & yd)
+
+
+@njit(cache=True, nogil=True)
+def _mask(code: np.uint8, limit: np.int8) -> np.int16:
+    """All ones if the code is above the limit."""
+    return np.int16(np.int16(limit - code) >> 15)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _best_gain(weights: np.ndarray, deviations: np.ndarray, total: int) -> int:
+    """The largest deviations² / (weight·(total − weight)), as bits that keep its order. Of equals, the first."""
+    whole = np.float32(total)
+    best = np.int32(0)
+    for j in range(len(weights)):
+        weight, deviation = np.float32(weights[j]), np.float32(deviations[j])
+        gain = deviation * deviation / (weight * (whole - weight) + np.float32(1))
+        best = max(best, np.int32((np.float32(gain).view(np.int32) | PLACES) - j))
+    return int(best)
+
+
+@njit(cache=True, nogil=True)
+def _put_low_first(members: np.ndarray, codes: np.ndarray, rows: np.ndarray, limit: int) -> int:
+    """Returns the number of members that are not above the limit."""
+    n_low = 0
+    for place in range(len(members)):
+        if codes[rows[members[place]]] <= limit:
+            members[place], members[n_low] = members[n_low], members[place]
+            n_low += 1
+    return n_low

@@ -3,59 +3,86 @@
 With d² the squared distance between two clones' markers over its mean, K is the mean of exp(−h·d²) at three bandwidths.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from breedhouse.merit.forms import inverse_diagonal
+from breedhouse.merit.variances import TOLERANCE
 from breedhouse.mixed import Kernel, Model, Term, reml
 from breedhouse.mixed.linalg import Cholesky, product
 from breedhouse.parallel import spans
 
-BANDWIDTHS = (0.2, 1.0, 5.0)
 MAX_REML_CLONES = 1000
-ROWS = 2048
+ROWS = 512
+
+
+def similarities(distances: np.ndarray) -> np.ndarray:
+    """K from d², at the bandwidths 0.2, 1 and 5. Each is five times the last, so one exponential serves all."""
+    part = np.exp(-0.2 * distances)
+    total = part.copy()
+    for _ in range(2):
+        square = part * part
+        part *= square
+        part *= square
+        total += part
+    return total / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A new clone gets `constant` + similarities(its squared distances to the `clones` / `unit`)·`weights`."""
+
+    clones: np.ndarray
+    weights: np.ndarray
+    unit: float
+    constant: float
+
+    def predict(self, additive: Kernel, wanted: np.ndarray) -> np.ndarray:
+        predicted = np.full(len(wanted), self.constant)
+        for part in spans(len(wanted), ROWS):
+            distances = _distances(additive, wanted[part], self.clones)
+            predicted[part] += product(similarities(distances / self.unit), self.weights)
+        return predicted
 
 
 class GaussianKernel:
     """On the means `y` of some clones with DNA, whose error variances are known."""
 
     def __init__(self, additive: Kernel, clones: np.ndarray, y: np.ndarray, errors: np.ndarray) -> None:
-        self._additive = additive
         self._clones = clones
         self._y = y - y.mean()
         self._centre = y.mean()
         self._errors = errors
-        distances = self._distances(clones)
-        self._unit = float(distances.mean()) or 1.0
-        self._matrix = self._similarities(distances)
+        self._matrix = _distances(additive, clones, clones)
+        self._unit = float(self._matrix.mean()) or 1.0
+        for part in spans(len(clones), max(1, (1 << 15) // len(clones))):
+            self._matrix[part] = similarities(self._matrix[part] / self._unit)
 
     def estimate_variances(self, *, errors_are_known: bool) -> tuple[float, float]:
         """Of the kernel, and of what it leaves beyond the errors. With one value a clone, that is below 0."""
         at = np.sort(np.argsort(self._errors, kind="stable")[:MAX_REML_CLONES])
         term = Term("kernel", np.arange(len(at)), self._matrix[np.ix_(at, at)])
-        found = reml(Model(self._y[at], terms=[term], known=self._errors[at] if errors_are_known else None)).variances
+        model = Model(self._y[at], terms=[term], known=self._errors[at] if errors_are_known else None)
+        found = reml(model, tolerance=TOLERANCE).variances
         return found.get("kernel", 0.0), found["residual"] - (0 if errors_are_known else self._errors.min())
 
-    def predict(self, variances: tuple[float, float], wanted: np.ndarray) -> np.ndarray:
-        """A clone that it is trained on is predicted from the others: y − (V⁻¹y)ᵢ / V⁻¹ᵢᵢ."""
+    def fit(self, variances: tuple[float, float]) -> tuple[Gaussian, np.ndarray]:
+        """Also predicts each clone from the others: y − (V⁻¹y)ᵢ / V⁻¹ᵢᵢ."""
         kernel, rest = variances
         of_mean = self._y.var()
-        precision = Cholesky(kernel * self._matrix + of_mean + np.diag(self._errors + rest)).inverse()
-        weights = product(precision, self._y)
-        predicted = np.zeros(self._additive.n_levels)
-        others = np.setdiff1d(wanted, self._clones)
-        for part in spans(len(others), ROWS):
-            links = kernel * self._similarities(self._distances(others[part])) + of_mean
-            predicted[others[part]] = product(links, weights)
-        predicted[self._clones] = self._y - weights / precision.diagonal()
-        return self._centre + predicted[wanted]
+        matrix = kernel * self._matrix
+        matrix += of_mean
+        matrix.flat[:: len(matrix) + 1] += self._errors + rest
+        factor = Cholesky(matrix)
+        weights = factor.solve(self._y)
+        fitted = Gaussian(self._clones, kernel * weights, self._unit, float(self._centre + of_mean * weights.sum()))
+        return fitted, self._centre + self._y - weights / inverse_diagonal(factor)
 
-    def _distances(self, rows: np.ndarray) -> np.ndarray:
-        diagonal = self._additive.diagonal
-        return np.maximum(
-            diagonal[rows, None] + diagonal[self._clones] - 2 * self._additive.block(rows, self._clones), 0
-        )
 
-    def _similarities(self, distances: np.ndarray) -> np.ndarray:
-        total = np.zeros(distances.shape)
-        for bandwidth in BANDWIDTHS:
-            total += np.exp(distances * (-bandwidth / self._unit))
-        return total / len(BANDWIDTHS)
+def _distances(additive: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    distances = additive.block(rows, columns)
+    distances *= -2
+    distances += additive.diagonal[rows, None]
+    distances += additive.diagonal[columns]
+    return np.maximum(distances, 0, out=distances)

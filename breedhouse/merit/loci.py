@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from breedhouse.merit.equations import Equations
-from breedhouse.mixed import Kernel
+from breedhouse.merit.kernels import Summand
+from breedhouse.mixed.linalg import product
 
 MAX_LOCI = 5
 SHORTLIST = 100
@@ -16,7 +17,7 @@ FALSE_ALARMS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class LargeLoci(Kernel):
+class LargeLoci(Summand):
     """As H, from a few markers alone."""
 
     markers: np.ndarray
@@ -24,7 +25,7 @@ class LargeLoci(Kernel):
     """What each marker's code is multiplied by, in proportion to the size of its effect."""
     codes: np.ndarray
     """Clones × loci, after that."""
-    unseen: Kernel
+    unseen: Summand
     variance: float
     """A first guess, from the sizes of their effects."""
 
@@ -32,12 +33,9 @@ class LargeLoci(Kernel):
     def diagonal(self) -> np.ndarray:
         return (self.codes**2).sum(axis=1) + self.unseen.diagonal
 
-    @property
-    def n_levels(self) -> int:
-        return len(self.codes)
-
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.codes[rows] @ self.codes[columns].T + self.unseen.block(rows, columns)
+    def add_to(self, out: np.ndarray, rows: np.ndarray, columns: np.ndarray, scales: np.ndarray) -> None:
+        out += product(self.codes[columns] * scales[:, None], self.codes[rows].T).T
+        self.unseen.add_to(out, rows, columns, scales)
 
 
 def find_loci(equations: Equations) -> LargeLoci | None:

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, hard_calls, heterozygosity, row_blocks
+from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, hard_calls, heterozygosity
 from breedhouse.genotypes.ploidy import unit_of
 from breedhouse.merit.forest import ForestCodes
 from breedhouse.prediction.scoring import shared_markers
@@ -24,6 +24,7 @@ MIN_HETEROZYGOSITY = 0.05
 """Below this the clones are inbred lines, which show no dominance."""
 MAX_FOREST_MARKERS = 16_384
 EVERYONE = slice(None)
+EVERY_CALL = np.arange(256, dtype=np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,10 @@ class Markers:
         """With only some of the markers."""
         return replace(self, names=self.names[rows], calls=self.calls[rows], centre=self.centre[rows], guests=())
 
+    def of(self, columns: np.ndarray) -> "Markers":
+        """With only some of the clones."""
+        return replace(self, clones=self.clones[columns], calls=self.calls.take(columns, axis=1), guests=())
+
     @cached_property
     def expected_heterozygosity(self) -> np.ndarray:
         p = self.centre / self.ploidy
@@ -63,19 +68,17 @@ class Markers:
     @cached_property
     def coverage(self) -> np.ndarray:
         """Per clone, the share of the markers that it has."""
-        counts = [(self.calls[rows] <= FULL).sum(axis=0) for rows in row_blocks(self.calls)]
-        return np.sum(counts, axis=0) / len(self.names)
+        if self.calls.max(initial=0) <= FULL:
+            return np.ones(len(self.clones))
+        return self._sums_by_clone(np.ones(256), np.ones(len(self.names))) / len(self.names)
 
     @cached_property
     def inbreeding(self) -> np.ndarray:
         """F = 1 − a clone's heterozygous markers / those to be expected (Xiang et al. 2016)."""
-        observed = np.zeros(len(self.clones))
-        expected = np.zeros(len(self.clones))
-        for rows in row_blocks(self.calls):
-            calls = self.calls[rows]
-            is_called = calls <= FULL
-            observed += heterozygosity(calls, self.ploidy).sum(axis=0, dtype=float, where=is_called)
-            expected += np.einsum("i,ij->j", self.expected_heterozygosity[rows], is_called)
+        observed = self._sums_by_clone(heterozygosity(EVERY_CALL, self.ploidy), np.ones(len(self.names)))
+        expected = self.expected_heterozygosity.sum()
+        if (self.coverage < 1).any():
+            expected = self._sums_by_clone(np.ones(256), self.expected_heterozygosity)
         return 1 - observed / np.maximum(expected, 1e-9)
 
     @property
@@ -105,7 +108,22 @@ class Markers:
         calls = self.calls[rows]
         means = np.rint(unit_of(self.ploidy) * self.centre[rows, None]).astype(np.uint8)
         np.copyto(calls, means, where=calls > FULL)
-        return ForestCodes(hard_calls(calls, self.ploidy).view(np.uint8).T)
+        return ForestCodes(hard_calls(calls, self.ploidy).view(np.uint8).T, rows)
+
+    def additive_sums(self, weights: np.ndarray) -> np.ndarray:
+        """Per marker, Σ weight × additive code over the clones."""
+        from breedhouse.merit.sums_kernel import sums_by_marker  # Late: it loads the compiler.
+
+        unit, largest = unit_of(self.ploidy), np.abs(weights).max(initial=0) or 1.0
+        scaled = weights / largest / np.sqrt(np.maximum(self.coverage, 1e-9))
+        sums = sums_by_marker(self.calls, (unit * self.centre).astype(np.float32), scaled.astype(np.float32))
+        return sums * (largest / unit)
+
+    def _sums_by_clone(self, of_call: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Over the markers that the clone has."""
+        from breedhouse.merit.sums_kernel import sums_by_clone  # Late: it loads the compiler.
+
+        return sums_by_clone(self.calls, np.where(EVERY_CALL <= FULL, of_call.astype(float), 0), weights)
 
     def _dosages(self, calls: np.ndarray) -> np.ndarray:
         return calls * np.float32(1 / unit_of(self.ploidy))

@@ -10,7 +10,7 @@ That needs no inverse of G, so duplicates do no harm. The scale makes the diagon
 Only the columns of clones with records are formed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -19,56 +19,18 @@ from scipy import sparse
 from scipy.linalg import blas
 from scipy.sparse.linalg import SuperLU, splu
 
-from breedhouse.genotypes.matrix import row_blocks
+from breedhouse.merit.kernels import Relationship
 from breedhouse.merit.markers import Markers
 from breedhouse.merit.pedigree import Pedigree, families_of
-from breedhouse.mixed import Kernel, SparsePrecision
-from breedhouse.parallel import spans
+from breedhouse.mixed import SparsePrecision
+from breedhouse.parallel import MAX_LIGHT_CLONES, spans
 
 MAX_COLUMNS = 8000
 """So many clones with records inform their relatives. Any others are informed by these, and by their own records."""
+MAX_DOMINANCE_MARKERS = 16_384
+"""Evenly spaced. More would hardly change D, and cost as much as the additive relationship."""
+MAX_LIGHT_BYTES = 200_000_000
 AT_ONCE = 1024
-
-
-class Relationship(Kernel):
-    """Its columns are those of a population's `informants`."""
-
-    def __init__(self, columns: np.ndarray, diagonal: np.ndarray, informants: np.ndarray) -> None:
-        self._columns = columns
-        self._diagonal = diagonal
-        self._informants = informants
-
-    @property
-    def diagonal(self) -> np.ndarray:
-        return self._diagonal
-
-    @property
-    def n_levels(self) -> int:
-        return len(self._diagonal)
-
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self._columns[rows].take(np.searchsorted(self._informants, columns), axis=1).astype(float)
-
-
-class KernelSum(Kernel):
-    """Σ weight × kernel."""
-
-    def __init__(self, parts: Sequence[tuple[float, Kernel]]) -> None:
-        self._parts = parts
-
-    @cached_property
-    def diagonal(self) -> np.ndarray:
-        return np.sum([weight * kernel.diagonal for weight, kernel in self._parts], axis=0)
-
-    @property
-    def n_levels(self) -> int:
-        return self._parts[0][1].n_levels
-
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(rows), len(columns)))
-        for weight, kernel in self._parts:
-            total += weight * kernel.block(rows, columns)
-        return total
 
 
 class Population:
@@ -87,17 +49,34 @@ class Population:
         self.typed = self.clones.get_indexer(typed)
         """The clone of each column of the markers."""
         self.has_dna = np.isin(np.arange(self.size), self.typed)
-        self._pedigree = Pedigree(self.clones, links)
+        self._pedigree = Pedigree(self.clones, links, markers.ploidy if markers else 2)
         self.is_related = self.has_dna | self._pedigree.has_relatives
-        self._imputed = np.flatnonzero(self.is_related & ~self.has_dna)
+        self.untyped = np.flatnonzero(self.is_related & ~self.has_dna)
+        """The clones whose codes the pedigree imputes."""
         counts = n_records.reindex(self.clones, fill_value=0).to_numpy()
         recorded = np.flatnonzero(self.is_related & (counts > 0))
         self.informants = np.sort(self.most_telling(recorded, counts[recorded], MAX_COLUMNS))
         self.is_informant = np.isin(np.arange(self.size), self.informants)
+        self.rest = Relationship.independent(self.size)
+        self._column_of = np.zeros(self.size, int)
+        self._column_of[self.typed] = np.arange(len(self.typed))
 
     def __getstate__(self) -> dict[str, object]:
         """The sparse factor cannot be sent to another machine."""
         return {name: value for name, value in vars(self).items() if name != "_untyped_factor"}
+
+    @property
+    def is_light(self) -> bool:
+        """True if it is small enough to be worked on once per core."""
+        n_bytes = 12 * self.size * len(self.informants) + (2 * self.markers.calls.size if self.markers else 0)
+        return len(self.informants) <= MAX_LIGHT_CLONES and n_bytes <= MAX_LIGHT_BYTES
+
+    def prepared(self) -> "Population":
+        """With all that traits and folds share worked out, so that no copy in another process repeats it."""
+        _ = self.additive, self.dominance, self.inbreeding, self.share_of_dna
+        if self.markers and len(self.informants):
+            _ = self.markers.for_forest, self._telling_markers
+        return self
 
     def most_telling(self, clones: np.ndarray, n_records: np.ndarray, most: int) -> np.ndarray:
         """Those with DNA first, and then those with most records. Ties go by lot, so that names do not count."""
@@ -106,11 +85,26 @@ class Population:
 
     def marker_columns(self, clones: np.ndarray) -> np.ndarray:
         """Of clones with DNA."""
-        return pd.Index(self.typed).get_indexer(clones)
+        return self._column_of[clones]
 
     @property
     def additive(self) -> Relationship:
         return self._additive[0]
+
+    @property
+    def additive_scale(self) -> float:
+        return self._additive[1]
+
+    @property
+    def dominance_scale(self) -> float:
+        return self._dominance[1]
+
+    @cached_property
+    def dominance_rows(self) -> np.ndarray:
+        """The markers that D rests on."""
+        n_markers = len(self.markers.names) if self.markers else 0
+        n_used = min(n_markers, MAX_DOMINANCE_MARKERS)
+        return np.arange(n_used) * n_markers // max(n_used, 1)
 
     @property
     def dominance(self) -> Relationship | None:
@@ -120,12 +114,11 @@ class Population:
     @cached_property
     def unseen(self) -> Relationship:
         """(A¹¹)⁻¹: the part of H that no marker shows."""
-        columns = np.zeros((self.size, len(self.informants)), np.float32)
-        diagonal = np.where(self.has_dna, 0.0, 1.0)
-        self._add_unseen(columns)
-        if len(self._imputed):
-            diagonal[self._imputed] = SparsePrecision(self._untyped_precision).diagonal
-        return Relationship(columns, diagonal, self.informants)
+        columns = self.informants[~self.has_dna[self.informants]]
+        matrix = np.empty((len(self.untyped), len(columns)), np.float32)
+        for part in spans(len(columns), AT_ONCE):
+            matrix[:, part] = self._untyped_factor.solve(np.equal.outer(self.untyped, columns[part]).astype(float))
+        return Relationship(matrix, self.untyped, columns, self._unseen_diagonal)
 
     @cached_property
     def inbreeding(self) -> np.ndarray:
@@ -146,87 +139,114 @@ class Population:
         """From markers × clones with DNA to all clones × markers."""
         every = np.zeros((self.size, len(codes)), np.float32)
         every[self.typed] = codes.T
-        if len(self._imputed) and len(self.typed):
-            every[self._imputed] = -self._untyped_factor.solve(self._links_to_typed @ codes.T)
+        if len(self.untyped) and len(self.typed):
+            every[self.untyped] = self._of_untyped(codes.T)
         return every
 
     def additive_effects(self, weights: np.ndarray) -> np.ndarray:
-        """M′·weights / scale, for a weight per clone: the effects behind the markers' part of H·weights."""
-        assert self.markers is not None
-        return self._sums(self.markers.additive, self.on_typed(weights)) / self._additive[1]
+        """M′·weights / scale, for weights that are 0 but at informants: the markers' effects behind H·weights."""
+        columns, markers = self._telling_markers
+        return markers.additive_sums(self.on_typed(weights)[columns]) / self.additive_scale
 
     def dominance_effects(self, weights: np.ndarray) -> np.ndarray:
-        assert self.markers is not None
-        return self._sums(self.markers.dominance, weights[self.typed]) / self._dominance[1]
+        columns, markers = self._telling_markers
+        effects = np.zeros(len(markers.names))
+        for part in spans(len(self.dominance_rows), AT_ONCE):
+            rows = self.dominance_rows[part]
+            effects[rows] = np.einsum("ij,j->i", markers.dominance(rows), weights[self.typed[columns]])
+        return effects / self.dominance_scale
 
     def on_typed(self, weights: np.ndarray) -> np.ndarray:
         """The transpose of `imputed`: each weight of a clone without DNA is passed on to its typed relatives."""
-        if not len(self._imputed):
+        if not len(self.untyped):
             return weights[self.typed]
-        return weights[self.typed] - self._links_to_typed.T @ self._untyped_factor.solve(weights[self._imputed])
+        return weights[self.typed] - self.links_to_typed.T @ self._untyped_factor.solve(weights[self.untyped])
 
-    def _sums(self, code: Callable[..., np.ndarray], weights: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _telling_markers(self) -> tuple[np.ndarray, Markers]:
+        """The columns of the markers that `on_typed` can give an informant's weight to, and their calls."""
         assert self.markers is not None
-        used = np.flatnonzero(weights)
-        columns = used if 2 * len(used) < len(weights) else slice(None)
-        chosen = weights[columns].astype(np.float32)
-        sums = [np.einsum("ij,j->i", code(rows, columns), chosen) for rows in row_blocks(self.markers.calls)]
-        return np.concatenate(sums).astype(float)
+        columns = np.union1d(np.flatnonzero(self.is_informant[self.typed]), self.links_to_typed.indices)
+        if 2 * len(columns) > len(self.typed):
+            return np.arange(len(self.typed)), self.markers
+        return columns, self.markers.of(columns)
 
     @cached_property
     def _additive(self) -> tuple[Relationship, float]:
+        """Only the typed clones' rows are products of markers. The others follow from them through the pedigree."""
         markers = self.markers
         if markers is None:
             return self.unseen, 1.0
-        columns, diagonal, scale = self._products(lambda rows: self.imputed(markers.additive(rows)))
-        self._add_unseen(columns)
-        return Relationship(columns, diagonal + self.unseen.diagonal, self.informants), scale
+        clones = np.append(self.typed, self.untyped)
+        row_of = np.zeros(self.size, int)
+        row_of[clones] = np.arange(len(clones))
+
+        def codes_of(rows: slice) -> np.ndarray:
+            codes = markers.additive(rows)
+            return np.hstack([codes, self._of_untyped(codes.T).T], dtype=np.float32) if len(self.untyped) else codes
+
+        matrix = np.zeros((len(clones), len(self.informants)), np.float32)
+        of_typed, of_untyped = np.split(matrix, [len(self.typed)])
+        squares, scale = _add_products(of_typed, codes_of, len(markers.names), row_of[self.informants])
+        for part in spans(len(self.informants) if len(self.untyped) else 0, AT_ONCE):
+            units = np.equal.outer(self.untyped, self.informants[part])
+            of_untyped[:, part] = self._untyped_factor.solve(units - self.links_to_typed @ of_typed[:, part])
+        diagonal = self._unseen_diagonal.copy()
+        diagonal[clones] += squares
+        return Relationship(matrix, clones, self.informants, diagonal), scale
 
     @cached_property
     def _dominance(self) -> tuple[Relationship, float]:
-        def codes(rows: slice) -> np.ndarray:
-            assert self.markers is not None
-            own = self.markers.dominance(rows)
-            every = np.zeros((self.size, len(own)), np.float32)
-            every[self.typed] = own.T
-            return every
-
-        columns, diagonal, scale = self._products(codes)
-        untyped = np.flatnonzero(~self.has_dna[self.informants])
-        columns[self.informants[untyped], untyped] = 1
-        return Relationship(columns, np.where(self.has_dna, diagonal, 1), self.informants), scale
-
-    def _products(self, codes_of: Callable[[slice], np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
-        """The informants' columns of MM′ / scale, its diagonal, and the scale."""
-        assert self.markers is not None
-        turned = np.zeros((len(self.informants), self.size), np.float32, order="F")
-        diagonal = np.zeros(self.size)
-        for rows in spans(len(self.markers.names), AT_ONCE):
-            codes = codes_of(rows)
-            diagonal += np.einsum("ij,ij->i", codes, codes)
-            if len(self.informants):
-                blas.sgemm(1.0, codes[self.informants].T, codes.T, 1.0, turned, trans_a=True, overwrite_c=True)
-        scale = float(diagonal[self.typed].mean()) or 1.0
-        turned /= scale
-        return turned.T, diagonal / scale, scale
-
-    def _add_unseen(self, columns: np.ndarray) -> None:
-        untyped = np.flatnonzero(~self.has_dna[self.informants])
-        for part in spans(len(untyped), AT_ONCE):
-            at = untyped[part]
-            units = np.equal.outer(self._imputed, self.informants[at]).astype(float)
-            columns[np.ix_(self._imputed, at)] += self._untyped_factor.solve(units)
+        markers, rows = self.markers, self.dominance_rows
+        assert markers is not None
+        columns = self.informants[self.has_dna[self.informants]]
+        matrix = np.zeros((len(self.typed), len(columns)), np.float32)
+        diagonal = np.ones(self.size)
+        diagonal[self.typed], scale = _add_products(
+            matrix, lambda part: markers.dominance(rows[part]), len(rows), self.marker_columns(columns)
+        )
+        return Relationship(matrix, self.typed, columns, diagonal), scale
 
     @cached_property
-    def _untyped_precision(self) -> sparse.csr_array:
-        return self._pedigree.precision[self._imputed][:, self._imputed]
+    def _unseen_diagonal(self) -> np.ndarray:
+        diagonal = np.where(self.has_dna, 0.0, 1.0)
+        if len(self.untyped):
+            diagonal[self.untyped] = SparsePrecision(self.untyped_precision).diagonal
+        return diagonal
+
+    def _of_untyped(self, of_typed: np.ndarray) -> np.ndarray:
+        """Imputes each column."""
+        return self._untyped_factor.solve(-self.links_to_typed @ of_typed)
 
     @cached_property
-    def _links_to_typed(self) -> sparse.csr_array:
-        return self._pedigree.precision[self._imputed][:, self.typed]
+    def untyped_precision(self) -> sparse.csr_array:
+        return self._pedigree.precision[self.untyped][:, self.untyped]
+
+    @cached_property
+    def links_to_typed(self) -> sparse.csr_array:
+        return self._pedigree.precision[self.untyped][:, self.typed]
 
     @cached_property
     def _untyped_factor(self) -> SuperLU:
         """SuperLU takes many right-hand sides at once, which imputing needs."""
         symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
-        return splu(self._untyped_precision.tocsc(), "MMD_AT_PLUS_A", **symmetric)
+        return splu(self.untyped_precision.tocsc(), "MMD_AT_PLUS_A", **symmetric)
+
+
+def _add_products(
+    matrix: np.ndarray, codes_of: Callable[[slice], np.ndarray], n_markers: int, columns: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Fills `matrix` with MM′ / scale between the first clones and those at `columns`.
+
+    `codes_of` gives some rows of markers × clones. Returns the diagonal of all clones, and the scale.
+    """
+    squares = np.zeros(1)
+    for rows in spans(n_markers, AT_ONCE):
+        codes = codes_of(rows)
+        squares = squares + np.einsum("ij,ij->j", codes, codes)
+        if matrix.size:
+            chosen, first = codes.take(columns, axis=1), codes[:, : len(matrix)]
+            blas.sgemm(1.0, chosen.T, first.T, 1.0, matrix.T, trans_b=True, overwrite_c=True)
+    scale = float(squares[: len(matrix)].mean()) or 1.0
+    matrix /= scale
+    return squares / scale, scale

@@ -1,11 +1,13 @@
 """What merit is fitted to: each clone's adjusted mean in each trial."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.mixed.model import renumbered
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 MIN_CLONES = 5
@@ -24,23 +26,34 @@ class Records:
     known: np.ndarray
     """The error variance from stage one; all 0 where no trial has one."""
     n_plots: np.ndarray
+    is_adjusted: bool = False
+    """True if the trials' effects have been taken from `y`, so that one mean serves for all."""
 
     def where(self, kept: np.ndarray) -> "Records":
-        return Records(*(getattr(self, column.name)[kept] for column in fields(self)))
+        arrays = self.y[kept], self.clone[kept], self.trial[kept], self.known[kept], self.n_plots[kept]
+        return Records(*arrays, self.is_adjusted)
 
     @property
+    def fixed(self) -> np.ndarray:
+        """Each record's level of the fixed factor, from 0 without gaps."""
+        return np.zeros(len(self.y), int) if self.is_adjusted else renumbered(self.trial)
+
+    @cached_property
     def clones(self) -> np.ndarray:
-        return np.unique(self.clone)
+        return np.flatnonzero(np.bincount(self.clone))
 
     @property
     def has_repeated_clones(self) -> bool:
         return len(self.clones) < len(self.clone)
 
-    @property
+    @cached_property
     def spread(self) -> float:
         """The variance within trials; 0 if they hold no comparison."""
-        freedom = len(self.y) - len(np.unique(self.trial))
-        deviations = self.y - pd.Series(self.y).groupby(self.trial).transform("mean").to_numpy()
+        if not len(self.y):
+            return 0.0
+        trial = renumbered(self.trial)
+        freedom = len(self.y) - trial.max() - 1
+        deviations = self.y - (np.bincount(trial, self.y) / np.bincount(trial))[trial]
         varies = freedom and np.abs(deviations).max() > 1e-12 * np.abs(self.y).max()
         return float(deviations @ deviations / freedom) if varies else 0.0
 

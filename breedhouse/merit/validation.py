@@ -5,92 +5,125 @@ A fold looks for large loci, grows the forest and weighs the predictors anew. Th
 correlations between traits, and the proportions between the variances.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.model import Scores, fit_trait
-from breedhouse.parallel import Mapper, attempts
+from breedhouse.merit.model import TraitModel
+from breedhouse.merit.records import Records
+from breedhouse.merit.scores import Scores
+from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.validation.cross_validation import held_out_rows
 from breedhouse.validation.folds import Fold, genotypes_of, in_time
 
 MAX_REFIT_CLONES = 1000
 """With more related clones a fold holds the sum of the variances too."""
+MAX_REFIT_TRIALS = 500
+"""With more trials as well, a fold that hides only clones holds the trials' effects, which are most of its cost."""
+
+
+class Split(NamedTuple):
+    """One trait's folds, which flag the rows of `plots`."""
+
+    plots: pd.DataFrame
+    folds: Sequence[Fold]
+
+
+class Validation(NamedTuple):
+    held_out: pd.DataFrame
+    """Each fold's tested clones, with their clone values as `gebv`."""
+    failures: list[tuple[str, str]]
+    """(trait, why a fold is left out)."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """One fit, for the folds that train on the same plots."""
+
+    trait: str
+    is_kept: np.ndarray
+    """Per record of the trait."""
+    hidden_trials: np.ndarray
+    wanted: np.ndarray
+    refits: bool
+    holds_trials: bool
 
 
 def validate(
     analysis: Analysis,
-    trait: str,
-    plots: pd.DataFrame,
-    folds: Sequence[Fold],
+    splits: Mapping[str, Split],
     duplicates: pd.DataFrame,
     *,
-    kernel_variances: tuple[float, float] | None = None,
     always_refit: bool = False,
     mapper: Mapper = map,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Each fold's tested clones with their clone values as `gebv`, and why any fold is left out.
-
-    The folds flag the rows of `plots`. `duplicates` has clone_a and clone_b.
-    """
-    population = analysis.population
-    numbers = analysis.means[[*TRIAL, "number"]].drop_duplicates()
-    trial = plots[TRIAL].fillna("").merge(numbers, how="left")["number"].fillna(-1).to_numpy(int)
-    clone = population.clones.get_indexer(plots["clone"])
-    genotype = genotypes_of(population.clones.to_series(), duplicates).factorize()[0]
-    is_small = population.is_informant[analysis.models[trait].records.clones].sum() <= MAX_REFIT_CLONES
-    together: dict[bytes, list[Fold]] = {}
-    for fold in folds:
-        together.setdefault(np.packbits(fold.train).tobytes(), []).append(fold)
-    predict = partial(
-        _predict, analysis, trait, numbers, trial, clone, genotype, kernel_variances, is_small or always_refit
-    )
+) -> Validation:
+    """`splits` are by trait, and `duplicates` has clone_a and clone_b."""
+    clones = analysis.population.clones
+    tasks = {
+        task: alike
+        for trait, split in splits.items()
+        for task, alike in _tasks(analysis, trait, split, always_refit=always_refit)
+    }
+    genotype = genotypes_of(clones.to_series(), duplicates).factorize()[0]
+    predict = light(partial(_predict, analysis, genotype), when=analysis.population.is_light)
     rows, failures = [], []
-    for alike, found in attempts(mapper, predict, together.values()):
-        if isinstance(found, NotEnoughDataError):
-            failures += [f"Fold {fold.name} of {fold.scheme} is left out. {found}" for fold in alike]
-        else:
-            values, refits = found
-            rows += [held_out_rows(trait, fold, plots, values, refits_variances=refits) for fold in alike]
-    return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(), failures
+    for task, found in attempts(mapper, predict, tasks):
+        for fold in tasks[task]:
+            if isinstance(found, NotEnoughDataError):
+                failures.append((task.trait, f"Fold {fold.name} of {fold.scheme} is left out. {found}"))
+            else:
+                plots, values = splits[task.trait].plots, pd.Series(found, clones[task.wanted])
+                rows.append(held_out_rows(task.trait, fold, plots, values, refits_variances=task.refits))
+    return Validation(pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(), failures)
 
 
-def _predict(
-    analysis: Analysis,
-    trait: str,
-    trials: pd.DataFrame,
-    trial: np.ndarray,
-    clone: np.ndarray,
-    genotype: np.ndarray,
-    kernel_variances: tuple[float, float] | None,
-    may_refit: bool,
-    folds: Sequence[Fold],
-) -> tuple[pd.Series, bool]:
-    """`trial` and `clone` are per plot, and `genotype` per clone."""
-    population, whole, train = analysis.population, analysis.models[trait], folds[0].train
-    records = whole.records
-    cells = trial * population.size + clone
-    records = records.where(np.isin(records.trial * population.size + records.clone, cells[train & (clone >= 0)]))
-    hidden_trials = _hidden_trials(folds[0], trials, trial)
-    records = records.where(~np.isin(records.trial, hidden_trials))
+def _tasks(analysis: Analysis, trait: str, split: Split, *, always_refit: bool) -> Iterator[tuple[_Task, list[Fold]]]:
+    population, records, trials = analysis.population, analysis.models[trait].records, analysis.trials
+    trial = split.plots[TRIAL].fillna("").merge(trials, how="left")["number"].fillna(-1).to_numpy(int)
+    clone = population.clones.get_indexer(split.plots["clone"])
+    cells = np.where(clone >= 0, trial * population.size + clone, -1)
+    record = pd.Index(records.trial * population.size + records.clone).get_indexer(cells)
+    may_refit = always_refit or population.is_informant[records.clones].sum() <= MAX_REFIT_CLONES
+    has_many_trials = len(np.unique(records.trial)) > MAX_REFIT_TRIALS
+    together: dict[bytes, list[Fold]] = {}
+    for fold in split.folds:
+        together.setdefault(np.packbits(fold.train).tobytes(), []).append(fold)
+    for alike in together.values():
+        first = alike[0]
+        hidden_trials = _hidden_trials(first, trials, trial)
+        is_kept = np.isin(np.arange(len(records.y)), record[first.train]) & ~np.isin(records.trial, hidden_trials)
+        wanted = np.concatenate([population.clones.get_indexer(fold.tested["clone"]) for fold in alike])
+        refits = bool(may_refit and first.refits_variances)
+        holds_trials = has_many_trials and not refits and first.scheme in ("kfold", "leave_cluster_out")
+        yield _Task(trait, is_kept, hidden_trials, np.unique(wanted[wanted >= 0]), refits, holds_trials), alike
+
+
+def _predict(analysis: Analysis, genotype: np.ndarray, task: _Task) -> np.ndarray:
+    """The wanted clones' values. `genotype` is per clone."""
+
+    def records_of(model: TraitModel) -> Records:
+        if task.holds_trials:
+            return replace(model.records, y=model.records.y - model.trial_effects, is_adjusted=True)
+        return model.records
+
+    whole = analysis.models[task.trait]
+    records = records_of(whole).where(task.is_kept)
     if not records.spread:
         raise NotEnoughDataError("No two clones of one trial are left to differ.")
-    wanted = population.clones.get_indexer(pd.concat([fold.tested["clone"] for fold in folds]).unique())
-    wanted = np.unique(wanted[wanted >= 0])
-    is_hidden = np.isin(genotype, genotype[np.setdiff1d(wanted, records.clone)])
-    others = {
-        name: model.records.where(~is_hidden[model.records.clone] & ~np.isin(model.records.trial, hidden_trials))
-        for name, model in analysis.models.items()
-    }
-    refits = may_refit and folds[0].refits_variances
-    fitted = fit_trait(population, records, whole.polygenic, "sum" if refits else "nothing")
-    scores = Scores(*fitted, analysis.helpers(trait, others), wanted, analysis.has_duplicate, kernel_variances)
-    return pd.Series(scores.clone.value, population.clones[wanted]), refits
+    is_hidden = np.isin(genotype, genotype[np.setdiff1d(task.wanted, records.clones)])
+    others = {}
+    for name in analysis.partners(task.trait):
+        theirs = records_of(analysis.models[name])
+        others[name] = theirs.where(~is_hidden[theirs.clone] & ~np.isin(theirs.trial, task.hidden_trials))
+    fitted = whole.fitted_again(analysis.population, records, refits=task.refits)
+    return Scores(*fitted, analysis.helpers(task.trait, others), task.wanted, analysis.has_duplicate).clone_values()
 
 
 def _hidden_trials(fold: Fold, trials: pd.DataFrame, trial_of_plot: np.ndarray) -> np.ndarray:
@@ -102,4 +135,4 @@ def _hidden_trials(fold: Fold, trials: pd.DataFrame, trial_of_plot: np.ndarray) 
         for institute, seasons in trials[is_hidden].groupby("institute")["season"]:
             first = min(map(in_time, seasons))
             is_hidden |= (trials["institute"] == institute) & np.array([in_time(s) >= first for s in trials["season"]])
-    return trials.loc[is_hidden, "number"].to_numpy()
+    return trials["number"].to_numpy()[is_hidden.to_numpy()]

@@ -11,17 +11,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.merit.population import KernelSum, Population
+from breedhouse.merit.kernels import KernelSum, Summand
+from breedhouse.merit.population import Population
 from breedhouse.merit.records import Records
-from breedhouse.mixed import Fit, Kernel, Model, Residual, Term, reml
-from breedhouse.mixed.kernels import Identity
-from breedhouse.mixed.model import renumbered
+from breedhouse.mixed import Fit, Model, Residual, Term, reml
 
 ADDITIVE_TERMS = ("additive", "large_loci")
 MIN_RELATED = 20
 MIN_UNRELATED = 30
 MAX_REML_CLONES = 2000
 """More hardly move the variances, and the cost grows with their cube."""
+MAX_REML_TRIALS = 400
+"""The same holds for trials. The largest are taken."""
+TOLERANCE = 1e-4
+"""Of the deviance. The variances are then within a hundredth of a standard error of REML's."""
+ROUGH_TOLERANCE = 0.04
+"""Within a fifth, which is enough where only predictions are wanted."""
 LEAST_ADDITIVE = 0.1
 """Of the genetic variance. With few clones REML can put it all in another term, and no parent could be chosen."""
 
@@ -50,12 +55,12 @@ class Variances:
         return sum(self.genetic.get(term, 0) for term in ADDITIVE_TERMS)
 
 
-def kernels_of(population: Population, loci: Kernel | None = None) -> dict[str, Kernel]:
+def kernels_of(population: Population, loci: Summand | None = None) -> dict[str, Summand]:
     kernels = {
         "additive": population.additive,
         "large_loci": loci,
         "dominance": population.dominance,
-        "rest": Identity(population.size),
+        "rest": population.rest,
     }
     return {term: kernel for term, kernel in kernels.items() if kernel}
 
@@ -79,7 +84,7 @@ def estimate(records: Records, population: Population) -> Variances:
 
 
 def estimate_again(
-    records: Records, population: Population, start: Variances, terms: Mapping[str, Kernel]
+    records: Records, population: Population, start: Variances, terms: Mapping[str, Summand]
 ) -> Variances:
     """A variance for each of the `terms`."""
     fit = _fit(_of_related(records, population), terms, {**start.genetic, "error": start.error}, population)
@@ -89,16 +94,16 @@ def estimate_again(
     return _with_least_additive(replace(found, unrelated=start.unrelated))
 
 
-def estimate_sum(records: Records, population: Population, held: Variances, terms: Mapping[str, Kernel]) -> Variances:
+def estimate_sum(records: Records, population: Population, held: Variances, terms: Mapping[str, Summand]) -> Variances:
     """As `estimate_again`, but cheaply: all terms but the large loci keep their proportions."""
     shares = {term: variance for term, variance in held.genetic.items() if term != "large_loci"}
     if not held.is_split or not (total := sum(shares.values())):
         return estimate(records, population) if held.total else held
-    joined: dict[str, Kernel] = {"sum": KernelSum([(shares[term] / total, terms[term]) for term in shares])}
+    joined: dict[str, Summand] = {"sum": KernelSum([(shares[term] / total, terms[term]) for term in shares])}
     if "large_loci" in terms:
         joined["large_loci"] = terms["large_loci"]
     start = {**held.genetic, "sum": total, "error": held.error}
-    found = _variances_of(_fit(_of_related(records, population), joined, start, population))
+    found = _variances_of(_fit(_of_related(records, population), joined, start, population, ROUGH_TOLERANCE))
     genetic = dict(found.genetic)
     change = genetic.pop("sum", 0) / total
     return replace(held, genetic=genetic | {term: change * share for term, share in shares.items()}, error=found.error)
@@ -119,26 +124,31 @@ def _of_unrelated_clones(records: Records) -> Variances:
 
 def _fit(
     records: Records,
-    terms: Mapping[str, Kernel | None],
+    terms: Mapping[str, Summand | None],
     start: Mapping[str, float],
     population: Population | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Fit:
     """Where no clone is in two trials, but the errors are known, the interaction is a part of the clone's own term."""
     if not len(records.y):
         raise NotEnoughDataError("No record is left.")
+    if len(sizes := np.bincount(records.fixed)) > MAX_REML_TRIALS:
+        lot = np.random.default_rng(0).permutation(len(sizes))
+        records = records.where(np.isin(records.fixed, np.lexsort([lot, -sizes])[:MAX_REML_TRIALS]))
     covariates = {}
     if population:
         covariates = {"inbreeding": population.inbreeding, "share_of_dna": population.share_of_dna}
     is_known = bool(records.known.any())
     model = Model(
         records.y,
-        renumbered(records.trial),
-        [Term(term, records.clone, None if isinstance(kernel, Identity) else kernel) for term, kernel in terms.items()],
+        records.fixed,
+        [Term(term, records.clone, None if term == "rest" else kernel) for term, kernel in terms.items()],
         records.known if is_known else None,
         {name: values[records.clone] for name, values in covariates.items() if np.ptp(values[records.clone]) > 1e-3},
         Residual("error") if records.has_repeated_clones or not is_known else None,
     )
-    return reml(model, start={term: max(variance, records.spread / 100) for term, variance in start.items()})
+    inside = {term: max(variance, records.spread / 100) for term, variance in start.items()}
+    return reml(model, start=inside, tolerance=tolerance)
 
 
 def _variances_of(fit: Fit) -> Variances:

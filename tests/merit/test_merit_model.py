@@ -13,14 +13,16 @@ from breedhouse.errors import BreedhouseError
 from breedhouse.merit import population as population_module
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.correlations import several_traits
-from breedhouse.merit.equations import COVARIATE_SDS, Correlations, Equations
-from breedhouse.merit.forest import ForestCodes, forest_predictions
+from breedhouse.merit.covariances import Correlations
+from breedhouse.merit.equations import COVARIATE_SDS, Equations
+from breedhouse.merit.forest import ForestCodes, grow_forest
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.pedigree import pedigree_relationship, sound_links
 from breedhouse.merit.population import Population
 from breedhouse.merit.public import merit, trial_means
 from breedhouse.merit.records import Records
-from breedhouse.merit.validation import validate
+from breedhouse.merit.targets import Target
+from breedhouse.merit.validation import Split, validate
 from breedhouse.merit.variances import Variances, kernels_of
 from breedhouse.mixed import Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.solvers import offers
@@ -95,10 +97,12 @@ def test_values_and_errors_are_those_of_the_textbook(population):
     p = inverse - inverse @ x @ np.linalg.solve(x.T @ inverse @ x, x.T @ inverse)
     for is_breeding, prior in ((True, breeding), (False, total)):
         errors = centring @ (prior - prior[:, clone] @ p @ prior[clone]) @ centring.T
-        found = equations.predict(np.arange(size), is_breeding=is_breeding)
+        found = Target(equations, is_breeding=is_breeding).predict(np.arange(size))
         assert found.value == pytest.approx(centring @ prior[:, clone] @ p @ records.y, abs=1e-4)
         assert found.pev == pytest.approx(errors.diagonal(), abs=1e-4)
-    assert np.abs(equations.error_covariance(np.arange(size)) - errors).max() < 1e-4
+        assert (
+            np.abs(Target(equations, is_breeding=is_breeding).error_covariance(np.arange(size)) - errors).max() < 1e-4
+        )
 
 
 def test_several_traits_equal_the_dense_solver(families):
@@ -128,7 +132,7 @@ def test_several_traits_equal_the_dense_solver(families):
     additive, error = (sigma / np.sqrt(np.outer(sigma.diagonal(), sigma.diagonal())) for sigma in (a, own))
     equations = Equations(population, kernels_of(population), traits, Correlations(additive, np.eye(2), error))
     blup = expected.blup("additive")[:, 0]
-    assert equations.predict(clones, is_breeding=True).value == pytest.approx(
+    assert Target(equations, is_breeding=True).predict(clones).value == pytest.approx(
         blup - blup[clone[trait == 0]].mean(), abs=1e-4
     )
 
@@ -137,7 +141,9 @@ def test_the_forest_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     codes = random.integers(3, size=(300, 60), dtype=np.uint8)
     y = 2.0 * (codes[:, 0] > 0) * (codes[:, 25] > 0) + codes[:, 40] + random.normal(0, 0.5, 300)
-    ours = forest_predictions(ForestCodes(codes), np.arange(200), y[:200], np.ones(200), np.arange(200, 300))
+    grown_on = ForestCodes(codes)
+    forest = grow_forest(grown_on, np.arange(200), y[:200], np.ones(200))[0]
+    ours = forest.at_markers(grown_on).predict(codes, np.arange(200, 300))
     theirs = RandomForestRegressor(100, max_features=1 / 3, random_state=0).fit(codes[:200], y[:200])
     assert np.corrcoef(ours, theirs.predict(codes[200:]))[0, 1] > 0.9
 
@@ -216,12 +222,12 @@ def test_what_a_fold_hides_reaches_it_through_no_relative_and_no_other_trait(fam
     pairs = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
     plots["value"] = plots["y"]
     fold = Splitter(plots, pairs, pd.Series(), ("trial",), ValidationOptions()).folds(scheme)[0]
-    before = validate(analysis, "y", plots, [fold], pairs)[0]["gebv"]
-    hidden = analysis.means.query("season == '2021'" if scheme == "forward" else "institute == 'a'")["number"]
+    before = validate(analysis, {"y": Split(plots, [fold])}, pairs)[0]["gebv"]
+    hidden = analysis.trials.query("season == '2021'" if scheme == "forward" else "institute == 'a'")["number"]
     for trait, model in analysis.models.items():
         y = np.where(np.isin(model.records.trial, hidden), -model.records.y, model.records.y)
         analysis.models[trait] = replace(model, records=replace(model.records, y=y))
-    assert validate(analysis, "y", plots, [fold], pairs)[0]["gebv"].equals(before)
+    assert validate(analysis, {"y": Split(plots, [fold])}, pairs)[0]["gebv"].equals(before)
 
 
 def test_a_missing_column_is_named(families):
