@@ -142,7 +142,7 @@ def _advancing(work: Work, options: DesignOptions) -> Entries:
     chosen = work.read(ADVANCEMENT, "clone", "institute", rule=options.entries, decision=list(options.decisions))
     if chosen.empty:
         cause = f"The rule `{options.entries}` has no clone to {' or '.join(options.decisions)}"
-        raise DesignError(f"{cause}. The table `advancement` or `breedhouse status` says why.")
+        raise DesignError(f"{cause}. The table `advancement` or `breedhouse status --all` says why.")
     return Entries(options.entries, chosen["institute"].mode()[0], {clone: clone for clone in chosen["clone"]})
 
 

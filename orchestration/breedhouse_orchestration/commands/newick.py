@@ -16,6 +16,6 @@ def newick(panel: str, site: Site) -> None:
     with open_published(site.warehouse) as warehouse:
         trees = dict(warehouse.query("SELECT panel, newick FROM trees ORDER BY panel")[1])
     if panel not in trees:
-        known = f"These have one: {', '.join(trees)}." if trees else "`breedhouse status` says why."
+        known = f"These have one: {', '.join(trees)}." if trees else "`breedhouse status --all` says why."
         raise click.UsageError(f"The panel {panel!r} has no tree. {known}")
     click.echo(trees[panel])
