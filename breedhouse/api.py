@@ -15,6 +15,7 @@ from breedhouse.diversity.options import DiversityOptions, GroupOptions
 from breedhouse.diversity.usable import usable_markers
 from breedhouse.errors import BreedhouseError, InputError, NotEnoughDataError
 from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.genotypes.allele_arrays import from_allel, to_allel
 from breedhouse.genotypes.impute import impute
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.matrix import FULL, Genotypes, is_common
@@ -39,12 +40,14 @@ __all__ = [
     "Merit",
     "crosses",
     "duplicates",
+    "from_allel",
     "fst",
     "gblup",
     "ld_blocks",
     "load_genotypes",
     "merit",
     "prepare",
+    "to_allel",
 ]
 
 
@@ -57,12 +60,15 @@ class Gblup:
     effects: pd.DataFrame
 
 
-def load_genotypes(*paths: str | Path) -> Genotypes:
-    """Read and merge genotype files of any format. Calls are as observed; doubts become Python warnings."""
+def load_genotypes(*paths: str | Path, ploidy: int | None = None) -> Genotypes:
+    """Read and merge genotype files of any format. Calls are as observed; doubts become Python warnings.
+
+    `ploidy` is needed only where a file does not show it.
+    """
     files = {}
     for path in map(str, paths):
         try:
-            files[path], doubts = read_genotypes(Path(path))
+            files[path], doubts = read_genotypes(Path(path), ploidy=ploidy)
         except InputError as error:
             raise BreedhouseError(f"{path}: {error}") from error
         for doubt in doubts:

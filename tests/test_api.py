@@ -1,8 +1,12 @@
 """The public library gives what the warehouse does."""
 
+import allel
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from breedhouse import api
 from tests.sites import query, refreshed, write
@@ -45,3 +49,32 @@ def test_mistakes_are_named(programme, tmp_path):
 def test_markers_may_be_given_by_name():
     genotypes = api.Genotypes.from_dosages(np.eye(2), ["a", "b"], ["snp1", "snp2"])
     assert genotypes.markers["marker"].tolist() == ["snp1", "snp2"]
+
+
+@given(arrays(np.int8, st.tuples(st.integers(0, 5), st.integers(0, 4), st.integers(2, 6)), elements=st.integers(-1, 1)))
+def test_genotype_arrays_come_and_go_at_any_ploidy(alleles):
+    array = allel.GenotypeArray(alleles)
+    genotypes = api.from_allel(array)
+    assert genotypes.ploidy == array.ploidy
+    dosages = np.where(array.is_called(), (alleles == 1).sum(axis=2), np.nan)
+    np.testing.assert_array_equal(genotypes.dosages(), dosages.T)
+    whole = np.where(array.is_called()[:, :, None], np.sort(alleles), -1)
+    np.testing.assert_array_equal(api.to_allel(genotypes).values, whole)
+
+
+def test_a_genotype_array_is_what_allel_reads_from_the_file(site):
+    path = site.root / "landing/coast/genotypes/gbs.vcf.gz"
+    read, genotypes = allel.read_vcf(str(path)), api.load_genotypes(path)
+    np.testing.assert_array_equal(api.to_allel(genotypes).values, read["calldata/GT"])
+    named = api.from_allel(read["calldata/GT"], read["samples"], read["variants/ID"])
+    assert list(named.clones) == list(genotypes.clones)
+    assert list(named.markers["marker"]) == list(genotypes.markers["marker"])
+
+
+def test_an_array_that_would_be_misread_is_refused():
+    with pytest.raises(api.BreedhouseError, match="allele above 1, first the one at index 1"):
+        api.from_allel([[[0, 1]], [[0, 2]]])
+    with pytest.raises(api.BreedhouseError, match="from_dosages"):
+        api.from_allel([[0, 1]])
+    with pytest.raises(api.BreedhouseError, match="`clones` names 2, and the array has 1"):
+        api.from_allel([[[0, 1]]], ["a", "b"])
