@@ -1,15 +1,15 @@
-"""A large programme from files to the report: 23,000 clones, 61,000 SNPs and 500,000 plots. It takes over an hour.
+"""A large programme from files to the report: 23,000 clones, 61,000 SNPs and 500,000 plots.
 
 python -m benchmarks.largest FOLDER
 
-The site stays in FOLDER, which needs 40 GB.
+The site stays in FOLDER, which needs 10 GB. Files that are there already are used.
 """
 
 import sys
 from pathlib import Path
 
-from benchmarks.files_to_gebv import GBLUP_ONLY
 from benchmarks.harness import BREEDHOUSE, Row, measure, show
+from benchmarks.publications import watching
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.demo.germplasm import GERMPLASM
 from breedhouse_orchestration.demo.selection import SELECTION
@@ -18,8 +18,8 @@ from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import open_published
 
 
-def write_site(folder: Path) -> str:
-    """Two institutes with 2,000 clones each in 2,500 trials of 100 entries and two replicates. Returns the settings."""
+def write_site(folder: Path) -> None:
+    """Two institutes with 2,000 clones each in 2,500 trials of 100 entries and two replicates."""
     programme = simulate_programme(
         seed=7,
         n_clones=11_500,
@@ -32,26 +32,30 @@ def write_site(folder: Path) -> str:
     )
     write_programme(folder, programme)
     programme.truth.to_csv(folder / TRUTH)
-    return TRAITS + GERMPLASM.write(folder, programme) + SELECTION.write(folder, programme)
+    settings = TRAITS + GERMPLASM.write(folder, programme) + SELECTION.write(folder, programme)
+    (folder / "breedhouse.toml").write_text(settings)
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    folder.mkdir(parents=True)
-    settings, rows = write_site(folder), list[Row]()
-    for work, more, select in (
-        ("files to gebv, gblup alone", GBLUP_ONLY, ["--select", "gebv"]),
-        ("then every kind, table and page", "", []),
-    ):
-        (folder / "breedhouse.toml").write_text(settings + more)
-        cost = measure([*BREEDHOUSE, "refresh", "--site", folder, *select], aloud=True)
-        rows.append((work, f"{cost.seconds / 60:.1f} min, {cost.gib:.1f} GiB", "≤ 12 GiB", cost.gib <= 12))
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        write_site(folder)
+    with watching(folder) as published:
+        cost = measure([*BREEDHOUSE, "refresh", "--site", folder], aloud=True)
+    rows: list[Row] = [
+        ("until merit is published", published.until("merit"), "", None),
+        ("until the crosses are", published.until("crosses"), "", None),
+        ("everything", f"{cost.seconds / 60:.1f} min, {cost.gib:.1f} GiB", "", None),
+    ]
     site = Site.at(folder)
     with open_published(site.warehouse) as warehouse:
         for trait, *found in accuracies(site, warehouse):
             rows.append((f"{trait} against the truth, with and without plots", ", ".join(found), "", None))
     sizes = (f"{path.stat().st_size / 1e6:,.0f} MB" for path in (site.warehouse, site.report))
-    show([*rows, ("the warehouse and the report", ", ".join(sizes), "", None)])
+    on_disk = sum(path.lstat().st_size for path in folder.rglob("*"))
+    rows.append(("the warehouse and the report", ", ".join(sizes), "", None))
+    show([*rows, ("the site on disk, with its files", f"{on_disk / 1e9:.1f} GB", "", None)])
 
 
 if __name__ == "__main__":

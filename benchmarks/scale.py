@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.files_to_gebv import to_gebv, warm_up
 from benchmarks.harness import BREEDHOUSE, Row, measure, show, torres_sized
+from benchmarks.refreshes import to_gebv, warm_up
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse_orchestration.demo.site import landing
 
@@ -20,8 +20,10 @@ N_SEEDLINGS = 1000
 def main() -> None:
     programme = torres_sized(n_clones=18200, n_phenotyped=4000)
     with tempfile.TemporaryDirectory() as scratch:
-        warm_up(Path(scratch, "warm"))
-        base, cost = to_gebv(torres_sized(), Path(scratch, "torres")), to_gebv(programme, site := Path(scratch, "site"))
+        warm_up(BREEDHOUSE, Path(scratch, "warm"))
+        site = Path(scratch, "site")
+        base = measure(to_gebv(BREEDHOUSE, torres_sized(), Path(scratch, "torres")))
+        cost = measure(to_gebv(BREEDHOUSE, programme, site))
         print(cost.output)
         ratio = cost.seconds / base.seconds
         rows: list[Row] = [

@@ -200,7 +200,7 @@ def test_a_failed_step_keeps_its_rows_holds_up_its_readers_and_is_retried(site, 
     assert value(site, "select state from table_status where table_name = 'gebv'") == "fresh"
 
 
-def test_gebv_is_published_first_with_the_rest_marked_stale(site):
+def test_merit_is_published_first_with_the_rest_marked_stale(site):
     class EnoughError(Exception):
         pass
 
@@ -211,8 +211,8 @@ def test_gebv_is_published_first_with_the_rest_marked_stale(site):
     with pytest.raises(EnoughError):
         refresh(site, None, progress=stop_once_published)
     states = query(site, "from table_status").set_index("table_name")["state"]
-    assert value(site, "select count(*) from gebv") == 9 * 120
-    assert states[["gebv", "report_pages", "clone_matches"]].tolist() == ["fresh", "stale", "stale"]
+    assert value(site, "select count(*) from merit") == 9 * 120
+    assert states[["merit", "report_pages", "crosses"]].tolist() == ["fresh", "stale", "stale"]
     assert "not up to date" in site.report.read_text()
 
 
@@ -236,12 +236,12 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
     assert value(refreshed(site, "observations"), "select count(*) from observations where clone = 'NEW'") == 3
 
 
-def test_a_refresh_that_is_stopped_has_published_gebv_and_leaves_no_stamp(site):
+def test_a_refresh_that_is_stopped_has_published_merit_and_leaves_no_stamp(site):
     ran = []
     refresh(site, None, progress=ran.append, should_stop=lambda: True)
-    assert ran[-1].step == "score_clones"
+    assert ran[-1].step == "rank_merit"
     states = query(site, "from table_status").set_index("table_name")["state"]
-    assert states[["gebv", "fst"]].tolist() == ["fresh", "stale"]
+    assert states[["merit", "fst"]].tolist() == ["fresh", "stale"]
     assert current_stamp(site) is None
 
 

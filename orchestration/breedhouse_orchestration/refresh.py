@@ -26,7 +26,7 @@ from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
 
 Progress = Callable[[Entry], None]
-DECISIONS = ["merit", "crosses", "advancement", "field_plans"]
+DECISIONS = ["gebv", "crosses", "advancement", "field_plans"]
 
 
 def refresh(
@@ -39,7 +39,7 @@ def refresh(
 ) -> Stamp:
     """Bring the warehouse up to date and publish it. Without the context of a run, Dagster hears nothing of it.
 
-    Once `gebv` is published, `should_stop` may end the refresh early, so that new files need not wait for the rest.
+    Once `merit` is published, `should_stop` may end the refresh early, so that new files need not wait for the rest.
     """
     tables = selected_tables(select)
     with open_session(site) as session:
@@ -71,7 +71,7 @@ class _Runner:
 
     def publish_early(self, everything: Sequence[Sequence[Step]], should_stop: Callable[[], bool]) -> bool:
         """The breeding values, and then the season's decisions, before all that only describes. False if it stopped."""
-        for names, stops in ((["gebv"], lambda: False), (DECISIONS, should_stop)):
+        for names, stops in ((["merit"], lambda: False), (DECISIONS, should_stop)):
             n_before = len(self.ran)
             if not self.bring_up_to_date(generations(selected_tables(names), self.session.settings), stops):
                 return False
