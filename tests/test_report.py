@@ -1,18 +1,24 @@
 """The demo's report in a real browser, against SQL."""
 
 import io
+import json
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 
-from breedhouse.reports.page import SECTIONS
+from breedhouse.reports.attention import DECISIONS
+from breedhouse.reports.html import page_html
+from breedhouse.reports.page import SECTIONS, Text
+from breedhouse_orchestration.plan import all_steps
 from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import Site
+from breedhouse_warehouse.tables.landing import REPORT_PAGES
 from tests.browser import n_printed_sheets, opened
-from tests.sites import query, value
+from tests.sites import page_of, query, value
 
 PLAN = "index_name = 'table_cassava' and training = 'joint'"
 
@@ -172,12 +178,32 @@ def test_advancement_shows_every_candidate(bench, demo_site):
     assert "table_cassava" in page.locator("figure[data-state=drawn] h3").inner_text()
 
 
-def test_stored_pages_of_another_version_are_left_out(demo_site, tmp_path):
-    site = Site.at(shutil.copytree(demo_site.root, tmp_path / "site", symlinks=True))
-    with open_session(site) as session:
-        session.database.query("UPDATE report_pages SET html = '<h2>old page</h2>' WHERE page != 'best'")
-        session.database.query("UPDATE report_pages SET page = 'gone' WHERE page = 'overview'")
+@pytest.fixture
+def copy(demo_site, tmp_path):
+    return Site.at(shutil.copytree(demo_site.root, tmp_path / "site", symlinks=True))
+
+
+def test_stored_pages_of_another_version_are_left_out(copy):
+    current = page_html([Text("today's page")])
+    stored = {"overview": "<h2>old page</h2>", "best": current, "gone": current}
+    with open_session(copy) as session:
+        session.database.delete(REPORT_PAGES, {})
+        rows = pd.DataFrame({"page": list(stored), "title": "A page", "position": 0, "html": list(stored.values())})
+        session.database.insert(REPORT_PAGES, rows)
         publish(session)
-    report = site.report.read_text()
+    report = copy.report.read_text()
     assert "old page" not in report
     assert re.findall(r'<div hidden data-stored="(\w+)"', report) == ["best"]
+
+
+def test_without_an_index_the_season_has_each_traits_best_and_the_reason_first(copy):
+    settings = copy.settings_file.read_text()
+    copy.settings_file.write_text(re.sub(r"(weights = \{[^}]*)root_yield", r"\1root_yeild", settings))
+    with open_session(copy) as session:
+        assert all_steps()["rank_by_index"].run(session, {}).state == "fresh"
+    _, season = json.loads(re.search(r">([^<]*)<", page_of(copy, "overview"))[1])
+    attention, parents, *_ = season["cards"]
+    concerns, _, examples, *_ = attention["rows"]["columns"]
+    assert concerns[0] == DECISIONS.title and "root_yeild" in examples[0]
+    best = query(copy, "select trait, clone from merit where is_recommended and parent_rank = 1")
+    assert dict(zip(*parents["rows"]["columns"][:2], strict=True)) == dict(best.to_numpy())

@@ -75,7 +75,7 @@ LAYOUTS = Concern(
     ("trials_are_replicated", "trials_are_connected"),
 )
 OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
-SKIPPED = Concern("skipped", "Results that were skipped", "The data does not support them. Nothing is wrong.")
+SKIPPED = Concern("skipped", "Skipped results, and remarks", "What the data could not support, and what was assumed.")
 CONCERNS = (DECISIONS, FILES, VALUES, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
 
 

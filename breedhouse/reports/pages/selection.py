@@ -83,7 +83,7 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
         "A reliability counts a trait that fails validation as unknown."
     )
     yield Listing("crossing_sheet", sheet.crosses, caption=caption, title="Planned crosses")
-    aim = f"The plan's average `{plan['criterion']}` is {plan['objective']:.3f}."
+    aim = f"The plan's average {_aim(plan)} is {plan['objective']:.3f}."
     proof = f"is more than {plan['gap']:.2g} better" if plan["gap"] else "is better"
     caption = (
         f"{aim} No plan within the limits {proof}. `coancestry_share` under `[crosses]` moves the plan along this "
@@ -108,21 +108,29 @@ def _response(tables: Tables, where: dict[str, str]) -> Iterator[Block]:
     yield Listing("response", _by_trait(tables, rows), caption=caption, title="What it does to each trait")
 
 
+def _aim(plan: pd.Series) -> str:
+    return "index" if plan["criterion"] == "mean" else plan["criterion"].replace("_", " ")
+
+
 def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
     prefixes = {"the plan": "", "crossing the best": "best_", "most diverse": "most_diverse_"}
     marked = pd.DataFrame(
         [(name, plan[f"{prefix}coancestry"], plan[f"{prefix}objective"]) for name, prefix in prefixes.items()],
         columns=["plan", "coancestry", "objective"],
     )
-    aim = "mean index" if plan["criterion"] == "mean" else plan["criterion"].replace("_", " ")
-    x = number("coancestry", "The parents' group coancestry (lower keeps more diversity)", zero=False)
-    y = number("objective", aim, zero=False)
+    x = number("coancestry", "coancestry", zero=False)
+    y = number("objective", _aim(plan), zero=False)
     layers = [
         lines(frontier[["coancestry", "objective"]], x, y, GREY, point={"color": GREY, "size": 16}),
         rule("x", plan["coancestry_limit"], strokeDash=[3, 3]),
         points(marked, x, y, colours("plan", prefixes, range=[BLUE, RED, ORANGE]), size=130),
     ]
-    return layered("Gain against diversity", layers, f"{caption} The dashed line is the limit.")
+    return layered(
+        "Gain against diversity",
+        layers,
+        f"{caption} Lower coancestry keeps more; the dashed line is the limit.",
+        wide=True,
+    )
 
 
 TABLES = (

@@ -29,6 +29,7 @@ function numberCell(name, values) {
     areWhole &&= Number.isInteger(value);
   }
   if (areWhole && /^(season|year|cohort|plot|line|.*_year)$/.test(name)) return String;
+  if (name === "cross") return (value, row) => el("span", { className: "ticked" }, signs(row), String(value));
   const isShare = name.endsWith("reliability") && largest <= 1;
   const isRough = /(ability|^accuracy|^p_beats_checks|^p_top|^h2)$/.test(name);
   const decimals = isShare || isRough ? 2 : areWhole || largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
@@ -53,12 +54,14 @@ function textCell(name, ticks) {
   return cellText;
 }
 
-/** The columns `caution` and `same_as` are often out of sight to the right, so a sign stands by the name. */
-function cloneCell(clone, { caution, same_as }) {
+function cloneCell(clone, row) {
+  return el("span", { className: "ticked" }, tickBox(clone), cloneLink(clone), signs(row));
+}
+
+/** The columns `caution` and `same_as` are often out of sight to the right, so signs stand for them at the left. */
+function signs({ caution, same_as }) {
   const sign = (text, tip) => el("span", { className: "sign", role: "img", "aria-label": tip, "data-tip": tip, tabIndex: 0 }, text);
-  return el("span", { className: "ticked" }, tickBox(clone), cloneLink(clone),
-    caution ? sign("!", caution) : null,
-    same_as ? sign("=", `Likely the same clone as ${same_as}. Choose only one of them.`) : null);
+  return [caution ? sign("!", caution) : null, same_as ? sign("=", `Likely duplicates: ${same_as}. Choose only one of a set.`) : null];
 }
 
 function linkAmongText(piece, at) {

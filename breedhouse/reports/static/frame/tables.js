@@ -85,7 +85,7 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   // DataTables takes a string for HTML, both to show it and to search it.
   const render = (column) => (value, purpose, row) => {
     if (purpose === "display") {
-      const isClipped = names.length > MOST_UNCLIPPED && column.className === "long" && value?.length > 40;
+      const isClipped = names.length > MOST_UNCLIPPED && column.className === "long" && Boolean(value);
       return el("span", isClipped ? { className: "clipped", tabIndex: 0 } : {}, column.content(value ?? null, asObject(row)));
     }
     return purpose === "filter" ? DataTable.util.escapeHtml(cellText(value)) : value ?? "";
