@@ -15,7 +15,6 @@ from breedhouse.simulate.fields import error_of_means, simulate_field, simulate_
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.places import analyse_places
 from breedhouse.trials.analysis.stage_one import analyse_trials
-from breedhouse.trials.analysis.trial import forget_fits
 from tests.sites import SHARED
 
 SEEDS = 60
@@ -27,7 +26,6 @@ LAYOUTS = {
 
 
 def _analyse_afresh(*traits: pd.DataFrame) -> None:
-    forget_fits()
     for plots in traits:
         analyse_trials(plots)
 

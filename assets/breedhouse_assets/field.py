@@ -1,7 +1,6 @@
 """The analysis of each trial, and of how trials and clones interact."""
 
 from collections import defaultdict
-from functools import partial
 
 import pandas as pd
 
@@ -11,17 +10,20 @@ from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stability import interaction_and_stability
 from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
 from breedhouse.trials.analysis.trait_rules import rules_without_effect
+from breedhouse.trials.analysis.trial import TrialFit
 from breedhouse.wording import counted
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import per_institute
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.stage_one import plots_for_stage_one
+from breedhouse_assets.trial_fits import fit_rows, stored_fits
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.field import (
     GXE_VARIANCE,
     STABILITY,
     TRIAL_ANALYSIS,
+    TRIAL_FITS,
     TRIAL_LINKS,
     TRIAL_MEANS,
     TRIAL_PLOTS,
@@ -30,7 +32,7 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 
 @table_asset(
-    *(TRIAL_ANALYSIS, TRIAL_MEANS, TRIAL_PLOTS, TRIAL_LINKS, GXE_VARIANCE, STABILITY),
+    *(TRIAL_ANALYSIS, TRIAL_MEANS, TRIAL_PLOTS, TRIAL_FITS, TRIAL_LINKS, GXE_VARIANCE, STABILITY),
     reads=[OBSERVATIONS],
     per=per_institute("trials"),
     checks={
@@ -48,9 +50,12 @@ def analyse_field_trials(work: Work) -> Rows:
         work.warn("trait_rules_apply", trait, message)
     _warn_of_unknown_names(work, options)
     min_trials = work.options(TrialAnalysisOptions, "min_trials_for_stability").min_trials_for_stability
-    traits = dict(iter(observations.groupby("trait")))
+    known = stored_fits(work)
+    fits: dict[str, TrialFit] = {}
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for trait, found in zip(traits, work.map(partial(analyse_trials, options=options), traits.values()), strict=True):
+    for trait, plots in observations.groupby("trait"):
+        found = analyse_trials(plots, options, known, work.map)
+        fits |= found.fits
         trials, names = found.trials.join(connectivity(found.means)), found.trials[TRIAL[1:]]
         trials["covariate"] = trials["covariate_slope"].notna().map({True: options.covariates.get(trait), False: None})
         links = trial_links(found.means).join(names, on="number").join(names.add_prefix("other_"), on="other")
@@ -61,7 +66,7 @@ def analyse_field_trials(work: Work) -> Rows:
         for table, frame in tables.items():
             rows[table].append(frame.filter([column.name for column in table.columns]).assign(trait=trait))
         _warn(work, trait, trials)
-    return rows
+    return {**rows, TRIAL_FITS: fit_rows(work, fits)}
 
 
 def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:

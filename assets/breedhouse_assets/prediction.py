@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.parallel import attempts
+from breedhouse.parallel import attempts, light
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import Description, Predictor, doubt_about
 from breedhouse.prediction.scoring import Scorer, ranked
@@ -31,6 +31,9 @@ from breedhouse_warehouse.tables import prediction as t
 from breedhouse_warehouse.tables.identity import CLONES
 from breedhouse_warehouse.tables.merit import MERIT_VARIANCES
 
+MAX_CLONES_APART = 600
+"""With more, traits gain more from sharing G and its reduction than from being fitted side by side."""
+
 
 @table_asset(
     *(t.MODELS, t.GEBV_VARIANCES, t.MARKER_EFFECTS, t.MODEL_TESTS, t.MODEL_INTERCEPTS),
@@ -48,7 +51,8 @@ def fit_models(work: Work) -> Rows:
 
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for name, predictor in predictors.items():
-        for trait, model in attempts(work.map, partial(_fit, predictor, training), training.plots):
+        fit = light(partial(_fit, predictor, training), when=training.is_light(MAX_CLONES_APART))
+        for trait, model in attempts(work.map, fit, training.plots):
             subject = f"{trait} ({name})"
             if isinstance(model, NotEnoughDataError):
                 work.skip(subject, str(model))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.models import predictor
+from breedhouse.prediction.genomic import GenomicModel
 from breedhouse.prediction.options import MODEL_NAMES, ModelOptions
 from breedhouse.prediction.protocol import Predictor, Variances
 from breedhouse.prediction.training import TrainingSet, trait_plots
@@ -23,6 +24,7 @@ from breedhouse_resources.settings import Settings
 from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.diversity import CLUSTERS, DUPLICATES
+from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES, PANELS
 from breedhouse_warehouse.tables.ld_blocks import LD_BLOCK_MARKERS
 from breedhouse_warehouse.tables.prediction import GEBV_VARIANCES
@@ -30,7 +32,8 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.tables.validation import GEBV_HELD_OUT
 
 PLOT_COLUMNS = (*TRIAL, *FACTORS, "trait", "value", "label", "file", "line")
-TRAINING_TABLES = (OBSERVATIONS, *IMPUTED_TABLES, LD_BLOCK_MARKERS)
+STAGE_ONE_TABLES = (TRIAL_ANALYSIS, TRIAL_MEANS)
+TRAINING_TABLES = (OBSERVATIONS, *IMPUTED_TABLES, LD_BLOCK_MARKERS, *STAGE_ONE_TABLES)
 FOLD_TABLES = (DUPLICATES, CLUSTERS)
 
 
@@ -62,7 +65,13 @@ def chosen_predictors(work: Work) -> dict[str, Predictor]:
 
 
 def unused_by_predictors(settings: Settings) -> list[Table]:
-    return [] if _any_uses_ld_blocks(_predictors(settings.options(ModelOptions))) else [LD_BLOCK_MARKERS]
+    predictors = _predictors(settings.options(ModelOptions))
+    unused = [] if _any_uses_ld_blocks(predictors) else [LD_BLOCK_MARKERS]
+    return unused if any(map(uses_trial_means, predictors.values())) else [*unused, *STAGE_ONE_TABLES]
+
+
+def uses_trial_means(one: Predictor) -> bool:
+    return isinstance(one, GenomicModel) and one.uses_trial_means
 
 
 def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[TrainingSet, dict[str, str]]:
@@ -76,7 +85,16 @@ def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[
     ld_blocks: pd.DataFrame | None = None
     if _any_uses_ld_blocks(predictors):
         ld_blocks = work.read(LD_BLOCK_MARKERS, "block", "marker", panel=work.key)
-    return TrainingSet(panel, plots, options.environment, stage_one, ld_blocks), unusable
+    means = _trial_means(work, panel, list(plots)) if any(map(uses_trial_means, predictors.values())) else None
+    return TrainingSet(panel, plots, options.environment, stage_one, ld_blocks, means), unusable
+
+
+def _trial_means(work: Work, panel: Genotypes, traits: list[str]) -> dict[str, pd.DataFrame]:
+    where = {"trait": traits, **own_rows(work.key)}
+    means = work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean", "variance", **where)
+    means = means.merge(work.read(TRIAL_ANALYSIS, *TRIAL, "trait", "var_error", **where), how="left")
+    means["clone_index"] = panel.index.get_indexer(means.pop("clone"))
+    return {trait: means[means["trait"] == trait] for trait in traits}
 
 
 def stored_variances(work: Work, model: str) -> dict[str, Variances]:

@@ -1,6 +1,7 @@
 """How far the models can be trusted, how they compare, and which clones are worth asking another institute for."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import pandas as pd
 
@@ -23,6 +24,7 @@ from breedhouse_assets.training import (
     read_training_set,
     stored_variances,
     unused_by_predictors,
+    uses_trial_means,
 )
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
@@ -45,7 +47,9 @@ def validate_models(work: Work) -> Rows:
     """Hides some plots, fits each model of `gebv` again without them, and foretells them."""
     predictors = chosen_predictors(work)
     training, _ = read_training_set(work, predictors)
-    schemes = work.options(ValidationOptions).schemes
+    options = work.options(ValidationOptions)
+    schemes = options.schemes
+    training = replace(training, repeat_stage_one=options.refit_variances)
     folds = {trait: own for trait, plots in training.plots.items() if (own := folds_of(work, trait, plots, schemes))}
 
     rows = [pd.DataFrame()]
@@ -57,7 +61,10 @@ def validate_models(work: Work) -> Rows:
         for trait, reason in failures:
             work.skip(f"{trait} ({name})", reason)
         if len(predictions):
-            rows.append(predictions.assign(model=name))
+            keeps = {
+                trait: uses_trial_means(predictor) and not training.repeats_stage_one(trait) for trait in own_folds
+            }
+            rows.append(predictions.assign(model=name, keeps_trial_means=predictions["trait"].map(keeps)))
     return {t.GEBV_HELD_OUT: held_out_table(work, pd.concat(rows, ignore_index=True), training.plots)}
 
 
@@ -72,10 +79,12 @@ def summarise_validation(work: Work) -> Rows:
     for source in (t.GEBV_HELD_OUT, t.MERIT_HELD_OUT):
         for name, predictions in work.read(source, **work.part).groupby("model"):
             h2_plot = predictions.groupby("trait")["h2_phenotypic"].first().to_dict()
-            kept = predictions[[column.name for column in t.CV_PREDICTIONS.columns]]
-            tables = (t.CV_PREDICTIONS, t.CV_FOLDS, t.CV_SUMMARY, t.CV_INSTITUTES)
-            for table, frame in zip(tables, (kept, *summarise(predictions, h2_plot)), strict=True):
-                rows[table].append(frame.assign(model=name))
+            folds, schemes, institutes = summarise(predictions, h2_plot)
+            keeps = predictions.groupby("trait")["keeps_trial_means"].any() | (source is t.MERIT_HELD_OUT)
+            rows[t.CV_PREDICTIONS].append(predictions[[column.name for column in t.CV_PREDICTIONS.columns]])
+            rows[t.CV_FOLDS].append(folds.assign(model=name))
+            rows[t.CV_SUMMARY].append(schemes.assign(model=name, keeps_trial_means=schemes["trait"].map(keeps)))
+            rows[t.CV_INSTITUTES].append(institutes.assign(model=name))
     return rows
 
 

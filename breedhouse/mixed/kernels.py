@@ -1,16 +1,27 @@
 """The relationship K between a term's levels. Its diagonal is about 1."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from breedhouse.mixed.linalg import indicators, product
+from breedhouse.mixed.linalg import Cholesky, gram, in_c_order, indicators, product
 from breedhouse.parallel import spans
 
 ROWS = 2048
 """So many rows of K are formed at once."""
+LEAST_PIVOT = 1e-4
+"""A kernel is inverted only if each level has this share of its variance left, given the levels before it."""
+
+
+class Inverse(NamedTuple):
+    """Of K + 11′. The added part is a shift of all levels together, which the fixed effects take up in any case. It
+    makes up for the rank that a kernel loses by being centred."""
+
+    matrix: np.ndarray
+    log_det: float
+    """Of K + 11′ itself."""
 
 
 class Kernel:
@@ -36,6 +47,27 @@ class Kernel:
             return np.vstack([product(self.factor(everyone[at]).T, effects) for at in spans(self.n_levels, ROWS)])
         return np.vstack([product(self.block(everyone[at], levels), values) for at in spans(self.n_levels, ROWS)])
 
+    def inverse(self, levels: np.ndarray) -> Inverse | None:
+        """Among some sorted levels; None if that is singular or nearly so, as with exact duplicates.
+
+        Traits and folds have most levels, and their inverses follow from that of the whole as Schur complements.
+        """
+        if 3 * len(levels) < 2 * self.n_levels or (whole := self._whole_inverse) is None:
+            return _inverse_of(self.block(levels, levels))
+        if len(levels) == self.n_levels:
+            return whole
+        others = np.setdiff1d(np.arange(self.n_levels), levels)
+        of_others = whole.matrix[others]
+        factor = Cholesky(of_others.take(others, axis=1))
+        matrix = whole.matrix[levels].take(levels, axis=1)
+        matrix -= gram(factor.whiten(of_others.take(levels, axis=1))).T
+        return Inverse(matrix, whole.log_det + factor.log_det)
+
+    @cached_property
+    def _whole_inverse(self) -> Inverse | None:
+        everyone = np.arange(self.n_levels)
+        return _inverse_of(self.block(everyone, everyone))
+
     @property
     def rank(self) -> int | None:
         """The number of rows of Φ, where K is known as Φ′Φ: for a genomic relationship, the markers."""
@@ -48,6 +80,18 @@ class Kernel:
     def factor_of_columns(self, levels: np.ndarray) -> np.ndarray:
         """The same for some of K's columns. It differs where K relates other individuals to a term's levels."""
         return self.factor(levels)
+
+
+def _inverse_of(relationship: np.ndarray) -> Inverse | None:
+    relationship += 1
+    least = LEAST_PIVOT * relationship.diagonal()
+    try:
+        factor = Cholesky(relationship)
+    except np.linalg.LinAlgError:
+        return None
+    if (factor.root.diagonal() ** 2 < least).any():
+        return None
+    return Inverse(in_c_order(factor.inverse()), factor.log_det)
 
 
 class Identity(Kernel):

@@ -41,6 +41,18 @@ def gram(a: np.ndarray) -> np.ndarray:
     return mirrored(blas.dsyrk(1.0, matrix, trans=not is_turned, lower=1))
 
 
+def scaled_gram(scale: np.ndarray, a: Matrix) -> np.ndarray:
+    """A′·diag(scale)·A, dense."""
+    if isinstance(a, np.ndarray):
+        return gram(scaled_rows(np.sqrt(scale), a)) if (scale >= 0).all() else cross(a, scaled_rows(scale, a))
+    from breedhouse.mixed.linalg_kernel import weighted_gram  # Late: it loads the compiler.
+
+    rows = a.tocsr()
+    rows.sum_duplicates()
+    starts, columns = (indices.astype(np.int64, copy=False) for indices in (rows.indptr, rows.indices))
+    return mirrored(weighted_gram(starts, columns, rows.data, scale, rows.shape[1]))
+
+
 def dense(a: Matrix) -> np.ndarray:
     return a if isinstance(a, np.ndarray) else a.toarray()
 
@@ -74,6 +86,11 @@ def mirrored(lower: np.ndarray) -> np.ndarray:
 
     mirror(lower)
     return lower
+
+
+def in_c_order(symmetric: np.ndarray) -> np.ndarray:
+    """Without a copy. Cell by cell, large matrices are several times as fast to combine if they have one order."""
+    return symmetric if symmetric.flags.c_contiguous else symmetric.T
 
 
 class Cholesky:

@@ -11,7 +11,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.kinship import Covariates, CrossKinship, Kinship
 from breedhouse.mixed import Fit, Term, reml, solve
 from breedhouse.prediction.protocol import Description, Variances
-from breedhouse.prediction.records import Records
+from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.training import Candidates, TrainingSet
 
 Coding = Callable[..., Covariates]
@@ -22,7 +22,8 @@ Coding = Callable[..., Covariates]
 class GenomicModel:
     """A `Predictor`."""
 
-    records: Callable[[TrainingSet, pd.DataFrame], Records]
+    records: Callable[[TrainingSet, str, np.ndarray | None], Records]
+    """From a trait, and the flags of the plots to use."""
     terms: Mapping[str, Coding | None]
     """The first is the breeding value. A term without a coding is an independent effect per clone."""
     uses_ld_blocks: bool = False
@@ -30,10 +31,13 @@ class GenomicModel:
     def fit(
         self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
     ) -> "GenomicFit":
-        records = self._records(training, trait, plots, is_held=variances is not None)
+        records = self.records(training, trait, plots)
         level = np.searchsorted(training.grown.columns, records.clone)
         model = records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
-        fit = reml(model, start=self._start(records)) if variances is None else solve(model, variances)
+        if variances is None:
+            fit = reml(model, start=self._start(records))
+        else:
+            fit = solve(model, variances)
         if self.main_term in fit.left_out:
             raise NotEnoughDataError(
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
@@ -48,6 +52,10 @@ class GenomicModel:
     @property
     def main_term(self) -> str:
         return next(iter(self.terms))
+
+    @property
+    def uses_trial_means(self) -> bool:
+        return self.records is adjusted_means
 
     def kinship(self, training: TrainingSet, term: str) -> Kinship | None:
         """A term's kernel among the grown clones. It is coded on the whole panel, so one serves every trait."""
@@ -69,19 +77,12 @@ class GenomicModel:
 
         return training.shared((own, candidates), relate)
 
-    def _records(self, training: TrainingSet, trait: str, plots: np.ndarray | None, *, is_held: bool) -> Records:
-        every = training.plots[trait]
-        if plots is None:
-            return self.records(training, every)
-        if not is_held:
-            return self.records(training, every[plots])
-        # Stage one is not redone. It takes clones as fixed, so the merit of one that is left out is in no other's mean.
-        whole = training.shared((self.records, trait), lambda: self.records(training, every))
-        return whole.of_clones(every["clone_index"].to_numpy()[plots])
-
     def _start(self, records: Records) -> Variances:
-        """The variances with unrelated clones, which are quickly found. The genetic terms share the clones'."""
-        plain = records.unrelated_fit.variances
+        """The variances with unrelated clones, which the genetic terms share.
+
+        Those of means are quickly found. Plots have many environments, and make do with rough ones.
+        """
+        plain = records.rough_variances() if records.known is None else records.unrelated_variances
         if "genetic" not in plain:
             return {}
         start = {name: max(variance, sum(plain.values()) / 100) for name, variance in plain.items()}
@@ -160,7 +161,7 @@ class GenomicFit:
             **of_environments,
             "var_residual": variances["residual"],
             "h2": records.heritability(fit.variances, main_term),
-            "h2_phenotypic": records.heritability(records.unrelated_fit.variances),
+            "h2_phenotypic": records.heritability(records.unrelated_variances),
             "cv_residual": 100 * np.sqrt(variances["residual"]) / mean if mean > 0 else None,
             "log_likelihood": -fit.deviance / 2,
             "converged": fit.converged,

@@ -11,9 +11,10 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Residual, Term, reml
 from breedhouse.mixed.model import renumbered
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.trials.analysis.stage_one import StageOne
+from breedhouse.trials.analysis.stage_one import TRIAL, StageOne, with_trial_columns
 
 MIN_COMPARISONS = 4
+SWEEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +37,37 @@ class Records:
         residual = Residual("residual" if self.known is None else "interaction")
         return Model(self.y, renumbered(self.fixed), terms, self.known, residual=residual)
 
-    @cached_property
     def unrelated_fit(self) -> Fit:
         """With I in place of G. Without replication its term `genetic` is left out."""
-        return reml(self.model([Term("genetic", self.clone)]))
+        return reml(
+            self.model([Term("genetic", self.clone)]), start=self.rough_variances() if self.known is None else None
+        )
+
+    @cached_property
+    def unrelated_variances(self) -> dict[str, float]:
+        return self.unrelated_fit().variances
+
+    def rough_variances(self) -> dict[str, float]:
+        """A start for plot values with unrelated clones, from effects that are found by alternating means."""
+        factors = {name: renumbered(levels) for name, levels in {**self.environments, "genetic": self.clone}.items()}
+        counts = {name: np.bincount(levels) for name, levels in factors.items()}
+        effects = {name: np.zeros(len(own)) for name, own in counts.items()}
+        left = self.model([]).centred
+        least = float(left.var()) / 100
+        for _ in range(SWEEPS):
+            for name, levels in factors.items():
+                change = np.bincount(levels, left) / counts[name]
+                effects[name] += change
+                left = left - change[levels]
+        freedom = len(left) - sum(map(len, counts.values()))
+        if freedom < MIN_COMPARISONS:
+            return {}
+        residual = max(float(np.sum(left**2)) / freedom, least)
+        spreads = {
+            name: np.average(own**2 - residual / counts[name], weights=np.sqrt(counts[name]))
+            for name, own in effects.items()
+        }
+        return {name: max(float(spread), least) for name, spread in spreads.items()} | {"residual": residual}
 
     def all_variances(self, estimated: Mapping[str, float]) -> dict[str, float]:
         """With the plots' residual, which for means was estimated in stage one."""
@@ -49,8 +77,7 @@ class Records:
         """A term's share of the variance between plots."""
         return estimated[term] / sum(self.all_variances(estimated).values()) if term in estimated else None
 
-    def of_clones(self, clones: np.ndarray) -> "Records":
-        kept = np.isin(self.clone, clones)
+    def where(self, kept: np.ndarray) -> "Records":
         if not kept.any():
             raise NotEnoughDataError("No record is left.")
         return Records(
@@ -64,12 +91,19 @@ class Records:
         )
 
 
-def plot_values(training: TrainingSet, plots: pd.DataFrame) -> Records:
-    """The plots of genotyped clones, with an intercept per institute and a random environment."""
-    plots = plots[plots["clone_index"] >= 0]
-    if not (plots.groupby("institute")["value"].nunique() > 1).any():
+def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = None) -> Records:
+    """The plots of genotyped clones, or those of them that are flagged, with an intercept per institute."""
+    plots = training.plots[trait]
+    clone = plots["clone_index"].to_numpy()
+    is_typed = clone >= 0
+    records = training.shared(
+        (plot_values, trait), lambda: records_of_plots(plots[is_typed], clone[is_typed], training.environment)
+    )
+    if flags is not None:
+        records = records.where(flags[is_typed])
+    if not any(np.ptp(records.y[records.fixed == institute]) for institute in np.unique(records.fixed)):
         raise NotEnoughDataError("Every plot of an institute has the same value.")
-    return records_of_plots(plots, plots["clone_index"].to_numpy(), training.environment)
+    return records
 
 
 def records_of_plots(plots: pd.DataFrame, clone: np.ndarray, environment: Sequence[str]) -> Records:
@@ -83,24 +117,58 @@ def records_of_plots(plots: pd.DataFrame, clone: np.ndarray, environment: Sequen
     return Records(plots["value"].to_numpy(float), clone, institute, institute.codes.astype(int), environments)
 
 
-def adjusted_means(training: TrainingSet, plots: pd.DataFrame) -> Records:
+def adjusted_means(training: TrainingSet, trait: str, flags: np.ndarray | None = None) -> Records:
     """The genotyped clones' means in each trial, with the trial fixed.
 
-    Stage one is done on exactly these plots, so a clone that validation holds out cannot leak through it.
+    Where the training set `repeats_stage_one`, that is done on exactly the flagged plots. Elsewhere the other clones'
+    means are only left out. Stage one takes clones as fixed, so the merit of one clone is in no other's mean.
     """
-    stage = StageOne(plots, training.stage_one)
-    means = stage.means("clone_index").dropna(subset="variance")
-    if means.empty:
-        raise NotEnoughDataError("No trial has replicated clones, so there is no error variance to weight by.")
-    means = means[means["clone_index"] >= 0]
-    if len(means) - means["number"].nunique() < MIN_COMPARISONS:
+    if flags is None:
+        records = _all_means(training, trait)[0]
+    elif training.repeats_stage_one(trait):
+        stage = StageOne(training.plots[trait][flags], training.stage_one, _stage_one(training, trait).by_digest)
+        records = _records_of_means(_usable(_means_of(stage)))
+    else:
+        whole, mean_of_plot = _all_means(training, trait)
+        records = whole.where(np.isin(np.arange(len(whole.y)), mean_of_plot[flags]))
+    if len(records.y) - len(np.unique(records.fixed)) < MIN_COMPARISONS:
         raise NotEnoughDataError("Too few genotyped clones share a trial to be compared within it.")
-    trial = means["number"].to_numpy()
+    return records
+
+
+def _all_means(training: TrainingSet, trait: str) -> tuple[Records, np.ndarray]:
+    """With each plot's record, or −1."""
+
+    def gather() -> tuple[Records, np.ndarray]:
+        given = training.trial_means
+        means = _usable(_means_of(_stage_one(training, trait)) if given is None else given[trait])
+        cell = [*TRIAL, "clone_index"]
+        plots = pd.MultiIndex.from_frame(with_trial_columns(training.plots[trait])[cell])
+        return _records_of_means(means), pd.MultiIndex.from_frame(means[cell]).get_indexer(plots)
+
+    return training.shared((adjusted_means, trait), gather)
+
+
+def _stage_one(training: TrainingSet, trait: str) -> StageOne:
+    return training.shared((StageOne, trait), lambda: StageOne(training.plots[trait], training.stage_one))
+
+
+def _means_of(stage: StageOne) -> pd.DataFrame:
+    return stage.means("clone_index").join(stage.trials.assign(var_error=stage.var_error), on="number")
+
+
+def _usable(means: pd.DataFrame) -> pd.DataFrame:
+    if means["variance"].isna().all():
+        raise NotEnoughDataError("No trial has replicated clones, so there is no error variance to weight by.")
+    return means[means["variance"].notna() & (means["clone_index"] >= 0)]
+
+
+def _records_of_means(means: pd.DataFrame) -> Records:
     return Records(
         means["mean"].to_numpy(),
         means["clone_index"].to_numpy(),
-        pd.Categorical(stage.trials["institute"])[trial],
-        trial,
+        pd.Categorical(means["institute"]),
+        means.groupby(TRIAL).ngroup().to_numpy(),
         known=means["variance"].to_numpy(),
-        plot_error=stage.var_error[trial],
+        plot_error=means["var_error"].to_numpy(),
     )

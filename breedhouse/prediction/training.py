@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.parallel import MAX_LIGHT_CLONES
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 T = TypeVar("T")
+MAX_REPEATED_PLOTS = 1000
+"""With more, to analyse each trial again is most of a fold's cost, and the tested plots hardly move other means."""
+MAX_LIGHT_CALLS = 50_000_000
 _FOR_MESSAGES = ["trait", "label", "file", "line"]
 """Columns that no fit needs, and that every fold would copy."""
 
@@ -75,6 +79,19 @@ class TrainingSet:
     stage_one: TrialAnalysisOptions = field(default_factory=TrialAnalysisOptions)
     ld_blocks: pd.DataFrame | None = None
     """Each marker's block."""
+    trial_means: Mapping[str, pd.DataFrame] | None = None
+    """By trait, if stage one has been done: the trial's columns, clone_index, mean, variance and var_error."""
+    repeat_stage_one: bool | None = None
+    """Whether a fit to some of the plots analyses their trials again. By default it does for a trait with few plots."""
+
+    def repeats_stage_one(self, trait: str) -> bool:
+        if self.repeat_stage_one is None:
+            return len(self.plots[trait]) <= MAX_REPEATED_PLOTS
+        return self.repeat_stage_one
+
+    def is_light(self, max_clones: int = MAX_LIGHT_CLONES) -> bool:
+        """True if a copy can be fitted on each core."""
+        return bool(self.plots) and len(self.grown.clones) <= max_clones and self.panel.calls.size <= MAX_LIGHT_CALLS
 
     @cached_property
     def grown(self) -> Candidates:

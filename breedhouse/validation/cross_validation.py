@@ -1,14 +1,15 @@
 """Cross-validation of any predictor. A fold is a new fit without the tested plots."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.parallel import Mapper, attempts
+from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.prediction.protocol import Predictor, Variances
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.validation.ability import ability, correlation, over_folds
@@ -17,12 +18,13 @@ from breedhouse.validation.folds import Fold
 SCHEME = ["trait", "scheme"]
 
 
-@dataclass(frozen=True)
-class _Task:
+class _Task(NamedTuple):
+    """One fit. Folds that train on the same plots share it, as `forward` and `forward_new` do."""
+
     trait: str
-    folds: list[Fold]
-    """They train on the same plots, as `forward` and `forward_new` do, so one fit serves them."""
-    variances: Variances | None
+    train: bytes
+    """The flags of the plots, packed."""
+    refits_variances: bool
 
 
 def cross_validate(
@@ -38,40 +40,74 @@ def cross_validate(
     """
     # Fold by fold, so that traits with the same plots share a decomposition.
     pairs = sorted(((trait, fold) for trait in folds for fold in folds[trait]), key=lambda t: (t[1].scheme, t[1].name))
-    tasks: dict[tuple[str, bytes, bool], _Task] = {}
+    held = whole_variances or {}
+    tasks: dict[_Task, list[Fold]] = defaultdict(list)
     for trait, fold in pairs:
-        held = None if fold.refits_variances else (whole_variances or {}).get(trait)
-        key = trait, np.packbits(fold.train).tobytes(), held is None
-        tasks.setdefault(key, _Task(trait, [], held)).folds.append(fold)
-    predicted, failures = [], []
-    for task, result in attempts(mapper, partial(_predict, predictor, training), tasks.values()):
-        if isinstance(result, NotEnoughDataError):
-            failures += [(task.trait, f"Fold {f.name} of {f.scheme} is left out. {result}") for f in task.folds]
+        tasks[_Task(trait, np.packbits(fold.train).tobytes(), fold.refits_variances or trait not in held)].append(fold)
+    predict = light(partial(_predict, predictor, training, held), when=training.is_light())
+    predicted: dict[str, list[Prediction]] = defaultdict(list)
+    failures = []
+    for task, gebv in attempts(mapper, predict, tasks):
+        if isinstance(gebv, NotEnoughDataError):
+            failures += [(task.trait, f"Fold {f.name} of {f.scheme} is left out. {gebv}") for f in tasks[task]]
         else:
-            predicted += result
-    return pd.concat(predicted, ignore_index=True) if predicted else pd.DataFrame(), failures
+            predicted[task.trait] += [Prediction(fold, gebv, task.refits_variances) for fold in tasks[task]]
+    rows = [
+        rows_of_folds(trait, training.plots[trait], pd.Index(training.grown.clones), own)
+        for trait, own in predicted.items()
+    ]
+    return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(), failures
 
 
-def _predict(predictor: Predictor, training: TrainingSet, task: _Task) -> list[pd.DataFrame]:
-    flags = task.folds[0].train
-    fitted = predictor.fit(training, task.trait, flags, task.variances)
+def _predict(predictor: Predictor, training: TrainingSet, held: Mapping[str, Variances], task: _Task) -> np.ndarray:
+    flags = np.unpackbits(np.frombuffer(task.train, np.uint8), count=len(training.plots[task.trait])).astype(bool)
+    fitted = predictor.fit(training, task.trait, flags, None if task.refits_variances else held[task.trait])
     if not fitted.converged:
         raise NotEnoughDataError("REML found no maximum.")
-    gebv = pd.Series(fitted.predict(training.grown), training.grown.clones)
-    plots = training.plots[task.trait]
-    return [held_out_rows(task.trait, f, plots, gebv, refits_variances=task.variances is None) for f in task.folds]
+    return fitted.predict(training.grown)
+
+
+class Prediction(NamedTuple):
+    fold: Fold
+    gebv: np.ndarray
+    refits_variances: bool
+
+
+def rows_of_folds(trait: str, plots: pd.DataFrame, clones: pd.Index, predictions: Sequence[Prediction]) -> pd.DataFrame:
+    """The folds' tested clones with their GEBVs. `predicted` adds their institute's level in the training plots.
+
+    Each `gebv` runs over `clones`. Any other clone has 0.
+    """
+    institute, institutes = plots["institute"].factorize()
+    clone, values = clones.get_indexer(plots["clone"]), plots["value"].to_numpy(float)
+    is_typed = plots["clone_index"].to_numpy() >= 0
+    gebvs = np.nan_to_num(np.pad([one.gebv for one in predictions], ((0, 0), (0, 1))))
+    levels = np.empty((len(predictions), len(institutes)))
+    for number, one in enumerate(predictions):
+        used = one.fold.train & is_typed
+        counts = np.bincount(institute[used], minlength=len(institutes))
+        sums = np.bincount(institute[used], values[used] - gebvs[number, clone[used]], len(institutes))
+        known = sums[counts > 0] / counts[counts > 0]
+        levels[number] = known.mean() if len(known) else np.nan
+        levels[number, counts > 0] = known
+    tested = pd.concat([one.fold.tested for one in predictions], ignore_index=True)
+    fold = np.repeat(np.arange(len(predictions)), [len(one.fold.tested) for one in predictions])
+    gebv = gebvs[fold, clones.get_indexer(tested["clone"])]
+    return tested.assign(
+        gebv=gebv,
+        predicted=gebv + levels[fold, institutes.get_indexer(tested["institute"])],
+        refits_variances=np.array([one.refits_variances for one in predictions])[fold],
+        trait=trait,
+        scheme=np.array([one.fold.scheme for one in predictions])[fold],
+        fold=np.array([one.fold.name for one in predictions])[fold],
+    )
 
 
 def held_out_rows(
     trait: str, fold: Fold, plots: pd.DataFrame, gebv: pd.Series, *, refits_variances: bool
 ) -> pd.DataFrame:
-    """A fold's tested clones with their GEBVs. `predicted` adds their institute's level in the training plots."""
-    typed = plots.loc[fold.train & (plots["clone_index"] >= 0), ["institute", "clone", "value"]]
-    levels = (typed["value"] - typed["clone"].map(gebv).fillna(0)).groupby(typed["institute"]).mean()
-    own = fold.tested["clone"].map(gebv).fillna(0)
-    predicted = own + fold.tested["institute"].map(levels).fillna(levels.mean())
-    about = {"trait": trait, "scheme": fold.scheme, "fold": fold.name}
-    return fold.tested.assign(gebv=own, predicted=predicted, refits_variances=refits_variances, **about)
+    """`rows_of_folds` for one fold."""
+    return rows_of_folds(trait, plots, gebv.index, [Prediction(fold, gebv.to_numpy(float), refits_variances)])
 
 
 def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[pd.DataFrame, ...]:

@@ -24,7 +24,8 @@ class ValidationOptions(Options):
     """False lets a clone be predicted from its likely duplicates, which flatters the model."""
     refit_variances: bool | None = Field(default=None, examples=[True])
     """Whether each fold of `kfold` and `leave_cluster_out` estimates the variances again, or takes those of the whole
-    fit. Without this it does, for a trait with up to 2,500 genotyped clones and 100,000 plots of them."""
+    fit. Without this it does, for a trait with up to 2,500 genotyped clones and 100,000 plots of them. The same
+    goes for the analysis of each trial in the folds of `two_stage`, up to 1,000 plots."""
     min_test_clones: int = Field(default=10, ge=4)
     """An institute, cluster or season is tested only if it has this many distinct genotypes with values."""
 

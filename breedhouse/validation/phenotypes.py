@@ -22,7 +22,7 @@ def plot_heritability(plots: pd.DataFrame, environment: Sequence[str]) -> float:
     """`h2_phenotypic`: the clones' share of the variance between plots, with I in place of G."""
     records = records_of_plots(plots, plots["clone"].factorize()[0], environment)
     try:
-        h2 = records.heritability(records.unrelated_fit.variances)
+        h2 = records.heritability(records.unrelated_variances)
     except NotEnoughDataError:
         return np.nan
     return np.nan if h2 is None else h2
@@ -34,7 +34,7 @@ def _of_institute(plots: pd.DataFrame, environment: Sequence[str]) -> pd.DataFra
     n_plots = np.bincount(clone)
     means = pd.DataFrame({"institute": plots["institute"].iloc[0], "clone": names})
     try:
-        fit = records.unrelated_fit
+        fit = records.unrelated_fit()
     except NotEnoughDataError:
         return means.assign(h2_mean=np.nan, h2_plot=np.nan, phenotype=0.0, intercept=records.y[0])
     [intercept] = fit.fixed_effects

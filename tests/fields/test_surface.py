@@ -10,7 +10,6 @@ from breedhouse.simulate.fields import error_of_means, simulate_field
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stage_one import StageOne, analyse_trials
 from breedhouse.trials.analysis.surface import surface_designs
-from breedhouse.trials.analysis.trial import forget_fits
 from tests.sites import shared
 
 FLAT = TrialAnalysisOptions(spatial=False)
@@ -69,9 +68,7 @@ def test_leaving_out_the_roughest_eigenvectors_changes_next_to_nothing(monkeypat
     cut = analyse_trials(plots).means["mean"]
     for name in ("MAX_CURVES", "LEAST_PATCHES", "MOST_PATCHES"):
         monkeypatch.setattr(f"breedhouse.trials.analysis.surface.{name}", 10**4)
-    forget_fits()
     whole = analyse_trials(plots).means["mean"]
-    forget_fits()
     assert 0 < (cut - whole).std() < 0.03 * whole.std()
 
 

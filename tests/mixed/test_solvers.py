@@ -41,7 +41,6 @@ def test_every_solver_gives_what_the_dense_one_does(shape, dense_cells, seed, er
     assert len(offers(model)) > 1
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("breedhouse.mixed.solvers.absorbed.MAX_FILLED", 1)
-        patch.setattr("breedhouse.mixed.solvers.wide.MIN_TO_SUM", 3)
         for module in ("absorbed", "equations"):
             patch.setattr(f"breedhouse.mixed.solvers.{module}.MAX_DENSE_CELLS", dense_cells)
         for offer in offers(expected.model):
@@ -145,6 +144,6 @@ def test_the_solver_is_chosen_by_shape():
     assert chosen(Model(y, terms=[additive, Term("dominance", clone, np.eye(1000)), blocks])) == "absorbed additive"
     assert chosen(Model(y, terms=[additive, Term("block", many)])) == "absorbed block"
     assert chosen(Model(y, fixed=clone, terms=[blocks])) == "moments"
-    assert chosen(Model(y, terms=[Term("clone", many), Term("surface", np.zeros((len(y), 200)))])) == "wide"
+    assert chosen(Model(y, terms=[Term("clone", many), Term("surface", np.zeros((len(y), 200)))])) == "moments"
     assert chosen(Model(y, fixed=many, terms=[Term("clone", clone)])) == "absorbed fixed"
     assert chosen(Model(y, terms=[Term("pedigree", many, pedigree(rng, 5000)), blocks])) == "sparse"

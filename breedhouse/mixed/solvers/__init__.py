@@ -6,8 +6,7 @@
 | `spectral` | One kernel and equal errors |
 | `absorbed` | One factor with many levels: clone space with several kernels or traits, or thousands of trials |
 | `kronecker` | Several traits without gaps, and at most one kernel |
-| `moments` | A trial: independent terms, of which all but one have few levels |
-| `wide` | The same with hundreds of other effects, as in a field with a spline surface |
+| `moments` | A trial: independent terms, of which all but one have some hundreds of effects at most |
 | `sparse` | Sparse precisions and designs: pedigrees |
 | `batched` | One design and many responses; it has an entry of its own, `reml_of_columns` |
 """
@@ -16,7 +15,7 @@ from collections.abc import Callable
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.model import Model
-from breedhouse.mixed.solvers import absorbed, dense, kronecker, moments, sparse, spectral, wide
+from breedhouse.mixed.solvers import absorbed, dense, kronecker, moments, sparse, spectral
 from breedhouse.mixed.solvers.base import Offer, Solver
 
 ChooseSolver = Callable[[Model], Solver]
@@ -25,7 +24,7 @@ USUAL_STEPS = 7
 
 def offers(model: Model, n_steps: int = USUAL_STEPS) -> list[Offer]:
     """Every solver that can take the model."""
-    modules = (moments, wide, absorbed, spectral, kronecker, sparse, dense)
+    modules = (moments, absorbed, spectral, kronecker, sparse, dense)
     return [offer for module in modules for offer in module.offers(model, n_steps)]
 
 

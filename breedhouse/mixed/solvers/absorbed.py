@@ -14,7 +14,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from breedhouse.mixed.linalg import column_products, cross, dense, gram, product, scaled_rows, trace_of_product
+from breedhouse.mixed.linalg import (
+    column_products,
+    cross,
+    dense,
+    gram,
+    product,
+    scaled_gram,
+    scaled_rows,
+    trace_of_product,
+)
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.solvers.base import Offer, Solution, Solver
 from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
@@ -34,12 +43,19 @@ def offers(model: Model, n_steps: int) -> Iterator[Offer]:
         if all(map(can_be_an_equation, rest)):
             size = (terms[0] if terms else model.fixed_term).size
             n_columns = (model.n_fixed if terms else len(model.covariates)) + sum(term.size for term in rest)
-            of_equations = n_columns**3 * (1 if all(term.is_independent for term in rest) else 7)
+            of_equations = n_columns**3 * _cost_of_kernels(rest)
             form = form_of_means(terms)
             of_table = 0 if form.keeps_sparse else 4 * size * n_columns**2
             cost = form.cost(terms, size, n_columns) + of_table + of_equations
             name = f"absorbed {terms[0].name if terms else 'fixed'}"
             yield Offer(name, n_steps * cost, partial(AbsorbedSolver, model, terms))
+
+
+def _cost_of_kernels(terms: Sequence[Term]) -> float:
+    """What they multiply the cost of their equations by. A kernel of full rank can as a rule be inverted."""
+    if any(term.has_low_rank for term in terms):
+        return 7
+    return 1 if all(term.is_independent for term in terms) else 1.5
 
 
 def _by_factor(terms: Sequence[Term]) -> list[list[Term]]:
@@ -93,7 +109,7 @@ class AbsorbedSolver(Solver):
         n_cells = self.factor.size * self.columns.size  # A sparse matrix's own size is that of its filled cells.
         if not self.form.keeps_sparse or n_cells <= MAX_DENSE_CELLS or matrix.size > MAX_FILLED * n_cells:
             matrix = dense(matrix)
-        return Table(self.factor.sums(weights), cross(self.columns.design, weighted), matrix)
+        return Table(self.factor.sums(weights), scaled_gram(weights, self.columns.design), matrix)
 
 
 class _AbsorbedSolution(Solution):

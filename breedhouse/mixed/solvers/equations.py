@@ -2,7 +2,8 @@
 
 With U their design, H the covariance of everything else and S = U′H⁻¹U, random effects are carried in units of their
 own SD: u = Lv with Var(v) = I. The equations are then C = L′SL + I, with no I for fixed effects. Nothing is divided by
-a variance and no kernel is inverted, so a variance may be 0 and a kernel singular.
+a variance, so a variance may be 0. A kernel that is safely invertible stays out of L, and its inverse takes the place
+of I, which is several times cheaper. Any other is in L as its root, so a kernel may be singular.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from breedhouse.mixed.linalg import Cholesky, Matrix, column_products, cross, dense, product, scaled_rows
+from breedhouse.mixed.kernels import Inverse
+from breedhouse.mixed.linalg import Cholesky, Matrix, column_products, cross, dense, in_c_order, product, scaled_rows
 from breedhouse.mixed.model import Model, Term
 
 LEAST_VARIANCE = 1e-100
@@ -32,13 +34,15 @@ class Columns:
         self.places = _consecutive(self.n_fixed, {term: term.size for term in terms})
         """Each term's columns of U."""
         self.size = self.n_fixed + sum(term.size for term in terms)
-        self._roots = {term: _root(term) for term in terms if term.kernel}
-        sizes = {term: self._roots[term].shape[1] if term.kernel else term.size for term in terms}
+        self.inverses = {term: inverse for term in terms if (inverse := _inverse(term))}
+        self._roots = {term: _root(term) for term in terms if term.kernel and term not in self.inverses}
+        sizes = {term: self._roots[term].shape[1] if term in self._roots else term.size for term in terms}
         self.entry_of = np.concatenate(
             [np.empty(0, int), *(model.places[term].start + term.strata[: sizes[term]] for term in terms)]
         )
         """Which of the model's values is the variance of each random equation."""
-        self._equations = _consecutive(self.n_fixed, sizes)
+        self.equations = _consecutive(self.n_fixed, sizes)
+        """Each term's equations."""
 
     @cached_property
     def design(self) -> Matrix:
@@ -79,7 +83,7 @@ class Columns:
 
     def to_effects(self, rows: np.ndarray) -> np.ndarray:
         """B·rows."""
-        return self._through_roots(rows, self._equations, self._roots)
+        return self._through_roots(rows, self.equations, self._roots)
 
     def _through_roots(self, rows: np.ndarray, places: dict[Term, slice], roots: dict[Term, np.ndarray]) -> np.ndarray:
         if not roots:
@@ -95,12 +99,17 @@ class Equations:
         self._columns = columns
         self._variances = columns.variances(values)
         self._scale = np.concatenate([np.ones(columns.n_fixed), np.sqrt(self._variances)])[:, None]
-        self._data = columns.to_equations(columns.to_equations(s).T) * self._scale
-        self._data *= self._scale.T
-        matrix = self._data.copy()
-        matrix.flat[columns.n_fixed * (len(matrix) + 1) :: len(matrix) + 1] += 1
+        self._s = in_c_order(columns.to_equations(columns.to_equations(s).T))
+        matrix = self._s * self._scale
+        matrix *= self._scale.T
+        for term, at in columns.equations.items():
+            if term in columns.inverses:
+                matrix[at, at] += columns.inverses[term].matrix
+            else:
+                diagonal = np.arange(at.start, at.stop)
+                matrix[diagonal, diagonal] += 1
         self._factor = Cholesky(matrix)
-        self.log_det = self._factor.log_det
+        self.log_det = self._factor.log_det + sum(inverse.log_det for inverse in columns.inverses.values())
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         """The effects, from U′H⁻¹·records."""
@@ -114,20 +123,24 @@ class Equations:
     @cached_property
     def covariance(self) -> np.ndarray:
         """Of the effects' errors: L·C⁻¹·L′."""
-        return self._columns.to_effects(self._columns.to_effects(self._inverse * self._scale * self._scale.T).T)
+        return in_c_order(self._columns.to_effects(self._columns.to_effects(self._inverse).T))
 
     def traces(self) -> dict[Term, np.ndarray]:
         """σ²·tr(P·∂V) is the trace of a term's block of C⁻¹·L′SL."""
-        dimensions = column_products(self._inverse, self._data)[self._columns.n_fixed :]
+        dimensions = column_products(self._inverse, self._s)[self._columns.n_fixed :]
         return self._columns.by_term(dimensions / self._variances)
 
     @cached_property
     def _inverse(self) -> np.ndarray:
-        return self._factor.inverse()
+        """Scaled by the SDs on both sides."""
+        inverse = in_c_order(self._factor.inverse())
+        inverse *= self._scale
+        inverse *= self._scale.T
+        return inverse
 
 
 def precision_of_fixed(model: Model, values: np.ndarray) -> np.ndarray:
-    """The diagonal of X′V⁻¹X for the fixed factor, by Woodbury's identity."""
+    """The diagonal of X′V⁻¹X for the fixed factor, by Woodbury's identity. No term may have a kernel."""
     columns = Columns(model.without(*model.covariates), model.terms, with_fixed=False)
     weights = 1 / model.error_variances(values)
     weighted = scaled_rows(weights, columns.design)
@@ -149,6 +162,12 @@ def _consecutive(start: int, sizes: dict[Term, int]) -> dict[Term, slice]:
 
 def _dense_design(term: Term) -> np.ndarray:
     return dense(term.matrix) if term.effect_of is None else np.equal.outer(term.effect_of, np.arange(term.size))
+
+
+def _inverse(term: Term) -> Inverse | None:
+    if term.kernel is None or term.has_low_rank or term.effect_of is None:
+        return None
+    return term.kernel.inverse(term.levels)
 
 
 def _root(term: Term) -> np.ndarray:

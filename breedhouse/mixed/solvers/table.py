@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from breedhouse.mixed.linalg import Matrix, cross, gram, scaled_rows
+from breedhouse.mixed.linalg import Matrix, scaled_gram
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Table:
 
     def gram(self, scale: np.ndarray) -> np.ndarray:
         """matrix′·diag(scale)·matrix."""
-        if isinstance(self.matrix, np.ndarray) and (scale >= 0).all():
-            return gram(scaled_rows(np.sqrt(scale), self.matrix))
-        return cross(self.matrix, scaled_rows(scale, self.matrix))
+        return scaled_gram(scale, self.matrix)
 
     def scaled(self, unit: float) -> "Table":
         """With every weight multiplied by `unit`."""

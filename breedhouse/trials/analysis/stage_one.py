@@ -1,17 +1,19 @@
 """Stage one: every trial of one trait, each analysed on its own."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.parallel import one_blas_thread
+from breedhouse.parallel import Mapper, light
 from breedhouse.trials.analysis.coordinates import doubt, positions
 from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.trait_rules import is_score_or_skewed_count
-from breedhouse.trials.analysis.trial import Plots, TrialFit, fit_trial
+from breedhouse.trials.analysis.trial import Plots, TrialFit, digest_of_trial, fit_trial
 from breedhouse.trials.analysis.verdict import verdict
 
 TRIAL = ["institute", "season", "trial", "location"]
@@ -26,14 +28,22 @@ class TrialAnalysis:
     """Per trial and clone: the adjusted mean, its variance and its weight, and the BLUP."""
     plots: pd.DataFrame
     """The plots, with field effects, scaled residuals and which are outliers."""
+    fits: dict[str, TrialFit]
+    """By the digest of their plots and settings."""
 
 
-def analyse_trials(plots: pd.DataFrame, options: TrialAnalysisOptions | None = None) -> TrialAnalysis:
+def analyse_trials(
+    plots: pd.DataFrame,
+    options: TrialAnalysisOptions | None = None,
+    known: Mapping[str, TrialFit] | None = None,
+    mapper: Mapper = map,
+) -> TrialAnalysis:
     """`plots` has one trait's `clone` and `value`, and any of the columns in `TRIAL`, rep, block, row and col.
 
-    It may have `may_drop` and `covariate` too, as `with_trait_rules` gives them.
+    It may have `may_drop` and `covariate` too, as `with_trait_rules` gives them. A trial that is among the `known`
+    `fits` of an earlier analysis is not fitted again.
     """
-    stage = StageOne(plots, options or TrialAnalysisOptions())
+    stage = StageOne(plots, options or TrialAnalysisOptions(), known, mapper)
     rows = [
         _summary(stage.arrays.only(at), fit, error)
         for at, fit, error in zip(stage.members, stage.fits, stage.var_error, strict=True)
@@ -48,21 +58,36 @@ def analyse_trials(plots: pd.DataFrame, options: TrialAnalysisOptions | None = N
     means = stage.means().join(stage.trials, on="number").assign(weight=lambda rows: 1 / rows["variance"])
     blups = [np.full(len(fit.means), np.nan) if fit.blups is None else fit.blups for fit in stage.fits]
     means["blup"] = np.concatenate(blups)
-    return TrialAnalysis(trials, means, described)
+    return TrialAnalysis(trials, means, described, stage.by_digest)
+
+
+def with_trial_columns(plots: pd.DataFrame) -> pd.DataFrame:
+    """With each of `TRIAL`, empty where it is unknown."""
+    return plots.assign(**{name: plots[name].fillna("") if name in plots else "" for name in TRIAL})
 
 
 class StageOne:
     """The fits alone, which is all that a validation fold needs."""
 
-    def __init__(self, plots: pd.DataFrame, options: TrialAnalysisOptions) -> None:
+    def __init__(
+        self,
+        plots: pd.DataFrame,
+        options: TrialAnalysisOptions,
+        known: Mapping[str, TrialFit] | None = None,
+        mapper: Mapper = map,
+    ) -> None:
         plots = (plots.dropna(subset="value") if plots["value"].hasnans else plots).reset_index(drop=True)
-        self.plots = plots.assign(**{name: plots[name].fillna("") if name in plots else "" for name in TRIAL})
+        self.plots = with_trial_columns(plots)
         number = self.plots.groupby(TRIAL).ngroup().to_numpy()
         self.members = np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number))[:-1])
         self.trials = self.plots[TRIAL].iloc[[at[0] for at in self.members]].reset_index(drop=True)
         self.arrays = _as_arrays(plots)
-        with one_blas_thread():
-            self.fits = [fit_trial(self.arrays.only(at), options) for at in self.members]
+        each = [self.arrays.only(at).on_their_own() for at in self.members]
+        digests = [digest_of_trial(trial, options) for trial in each]
+        self.by_digest = {digest: known[digest] for digest in digests if known and digest in known}
+        new = {digest: trial for digest, trial in zip(digests, each, strict=True) if digest not in self.by_digest}
+        self.by_digest |= zip(new, mapper(light(partial(fit_trial, options=options)), new.values()), strict=True)
+        self.fits = [self.by_digest[digest] for digest in digests]
         self.var_error = self._error_variances()
 
     def means(self, label: str = "clone") -> pd.DataFrame:

@@ -6,9 +6,9 @@ The design terms and the surface are random. With clones random, the model gives
 and the heritability. With clones fixed, it gives the adjusted means and their weights (Smith, Cullis and Gilmour 2001).
 """
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,6 @@ from breedhouse.trials.analysis.coordinates import doubt
 from breedhouse.trials.analysis.design import FACTORS, Design, detect_design
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
-REMEMBERED = 8192
 SURFACE_TOLERANCE = 0.02
 """In deviance. The likelihood is flat in a surface's variances, and further steps would not move a mean."""
 MAY_HIDE_A_TREND = 0.15
@@ -45,6 +44,10 @@ class Plots(NamedTuple):
 
     def only(self, chosen: np.ndarray) -> "Plots":
         return Plots(*(values[..., chosen] for values in self))
+
+    def on_their_own(self) -> "Plots":
+        """With codes that do not depend on the other trials."""
+        return self._replace(codes=np.array([np.where(row < 0, -1, renumbered(row)) for row in self.codes], np.int32))
 
 
 @dataclass(frozen=True)
@@ -79,42 +82,21 @@ class TrialFit:
 
 
 def fit_trial(plots: Plots, options: TrialAnalysisOptions) -> TrialFit:
-    """Training sets, refits and folds share many trials, so fits are remembered."""
-    codes = np.array([np.where(row < 0, -1, renumbered(row)) for row in plots.codes], np.int32)
-    places = plots.places if options.spatial else np.full_like(plots.places, np.nan)
-    arrays = (plots.y, codes, places, plots.covariate, plots.may_drop)
-    return _remembered(tuple(map(_Frozen.of, arrays)), options.outlier_limit, options.min_residual_df)
-
-
-def forget_fits() -> None:
-    _remembered.cache_clear()
-
-
-class _Frozen(NamedTuple):
-    """An array as the key of a cache. One that is the same throughout is kept as that one value."""
-
-    content: bytes
-    dtype: np.dtype
-    shape: tuple[int, ...]
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "_Frozen":
-        content = values.tobytes()
-        first = content[: values.itemsize]
-        return cls(first if content == first * values.size else content, values.dtype, values.shape)
-
-    def thawed(self) -> np.ndarray:
-        values = np.frombuffer(self.content, self.dtype)
-        return np.full(self.shape, values[0]) if len(values) == 1 else values.reshape(self.shape)
-
-
-@lru_cache(REMEMBERED)
-def _remembered(arrays: tuple[_Frozen, ...], outlier_limit: float, min_residual_df: int) -> TrialFit:
-    plots = Plots(*(array.thawed() for array in arrays))
+    """`plots` must be `on_their_own`."""
+    if not options.spatial:
+        plots = plots._replace(places=np.full_like(plots.places, np.nan))
     try:
-        return _fit(plots, outlier_limit, min_residual_df)
+        return _fit(plots, options.outlier_limit, options.min_residual_df)
     except _NoErrorEstimate as reason:
         return _without_error_variance(plots, *reason.args)
+
+
+def digest_of_trial(plots: Plots, options: TrialAnalysisOptions) -> str:
+    """Of all that `fit_trial` depends on."""
+    digest = hashlib.sha256(repr((options.spatial, options.outlier_limit, options.min_residual_df)).encode())
+    for values in plots:
+        digest.update(values.tobytes())
+    return digest.hexdigest()[:32]
 
 
 def _fit(plots: Plots, outlier_limit: float, min_residual_df: int) -> TrialFit:

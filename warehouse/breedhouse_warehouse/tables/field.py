@@ -1,7 +1,7 @@
 """The analysis of field trials."""
 
 from breedhouse.trials.analysis.options import DESIGNS, VERDICTS
-from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, SEASON, TRAIT
 from breedhouse_warehouse.tables.trials import SOURCE
 
@@ -84,6 +84,24 @@ TRIAL_PLOTS = Table(
         flag(
             "is_outlier", "True if it is left out of the trial's analysis, `merit` and `two_stage`. `gblup` keeps it."
         ),
+    ),
+)
+
+TRIAL_FITS = Table(
+    "trial_fits",
+    "One trial's fit of one trait, kept so that it is not made again. Read `trial_analysis` and `trial_means`.",
+    key=("institute", "digest"),
+    columns=(
+        INSTITUTE,
+        text("digest", "A digest of the plots and the settings that it was made from."),
+        text("code_version", "A digest of the code that made it."),
+        text("summary", "Its design, terms and variances, as JSON."),
+        array("kept", "DOUBLE", "Per plot: 1, or 0 for an outlier."),
+        array("scaled_residuals", "DOUBLE", "Per plot, as in `trial_plots`."),
+        array("field_effects", "DOUBLE", "Per plot, as in `trial_plots`."),
+        array("means", "DOUBLE", "Per clone, as in `trial_means`."),
+        array("variances", "DOUBLE", "Per clone; in units of a residual variance, if the trial borrows one."),
+        array("blups", "DOUBLE", "Per clone; empty if it has none."),
     ),
 )
 

@@ -43,6 +43,12 @@ OVER_FOLDS = (
     real("bias_sd", "Its SD over folds.", nullable=True),
 )
 
+KEEPS_TRIAL_MEANS = flag(
+    "keeps_trial_means",
+    "True if the folds took the training clones' rows of `trial_means`, and did not analyse the trials again.",
+    nullable=True,
+)
+
 CV_SUMMARY = Table(
     "cv_summary",
     "One model under one scheme of cross-validation: the means over its folds.",
@@ -50,6 +56,7 @@ CV_SUMMARY = Table(
     columns=(
         *(TRAIT, MODEL, TRAINING, SCHEME, *OVER_FOLDS, POOLED),
         flag("refits_variances", "False if the folds took the variances of the whole fit, as large sets do."),
+        KEEPS_TRIAL_MEANS,
     ),
 )
 
@@ -96,6 +103,7 @@ def _held_out_table(name: str, models: str) -> Table:
             real("h2_plot", "That of one plot of the institute.", nullable=True),
             real("h2_phenotypic", "That of one plot of the training set.", nullable=True),
             flag("refits_variances", "False if the fold took the variances of the whole fit."),
+            KEEPS_TRIAL_MEANS,
         ),
     )
 
