@@ -232,7 +232,7 @@ def _blocks(
 def _criterion(work: Work, subject: str, options: CrossOptions, crosses: pd.DataFrame) -> Criterion:
     if crosses[options.criterion].notna().all():
         return options.criterion
-    cause = "needs the spread of each family, and so genotypes with places on a chromosome or a map"
+    cause = "needs the spread of each family, and so diploid genotypes with places on a chromosome or a map"
     work.warn(POSSIBLE, subject, f"`{options.criterion}` {cause}. This plan goes by `mean` instead.")
     return "mean"
 
@@ -241,7 +241,7 @@ def _plan(
     worth: np.ndarray, block: Block, options: CrossOptions, reader: BlockReader, ranking: pd.DataFrame
 ) -> MatingPlan:
     try:
-        return plan_matings(worth, block.g, options, allowed=block.allowed(options), required=block.required)
+        return plan_matings(worth, 2 * block.coancestry, options, allowed=block.allowed(options), required=block.required)
     except TooFewCrossesError as error:
         raise SelectionError(f"{error} {ways_out(reader.block(ranking, MAX_CANDIDATES), options)}") from error
 

@@ -62,6 +62,10 @@ class BlockReader:
         panel = imputed_panel(self._work, self.panel_name, common=True) if self.panel_name else None
         return panel if panel and panel.n_markers else None
 
+    @property
+    def ploidy(self) -> int:
+        return self.panel.ploidy if self.panel else 2
+
     def block(self, ranking: pd.DataFrame, count: int) -> Block:
         """Of the best `count` genotypes that flower, and the required parents that have an index."""
         ranked = ranking["rank"].dropna().sort_values().index
@@ -81,6 +85,7 @@ class BlockReader:
             required=required,
             forbidden=self._forbidden,
             released=self._released,
+            ploidy=self.ploidy,
         )
 
     def _relationships(self, clones: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +94,7 @@ class BlockReader:
         links = pooled_links(self._links, self._genotypes, clones)
         ancestors = ancestry(links, [clone for clone in clones if clone not in typed])["parent"]
         everyone = list(dict.fromkeys([*clones, *(clone for clone in ancestors if clone in typed)]))
-        a = pd.DataFrame(pedigree_relationship(ancestry(links, clones), everyone), everyone, everyone)
+        a = pd.DataFrame(pedigree_relationship(ancestry(links, clones), everyone, self.ploidy), everyone, everyone)
         h = joined_relationship(a, self._genomic([clone for clone in everyone if clone in typed]))
         return a.loc[clones, clones].to_numpy(), h.loc[clones, clones].to_numpy()
 

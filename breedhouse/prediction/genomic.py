@@ -34,10 +34,7 @@ class GenomicModel:
         records = self.records(training, trait, plots)
         level = np.searchsorted(training.grown.columns, records.clone)
         model = records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
-        if variances is None:
-            fit = reml(model, start=self._start(records))
-        else:
-            fit = solve(model, variances)
+        fit = reml(model, start=self._start(records)) if variances is None else solve(model, variances)
         if self.main_term in fit.left_out:
             raise NotEnoughDataError(
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "

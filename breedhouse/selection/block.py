@@ -53,6 +53,12 @@ class Block:
     is_released: np.ndarray
     required: np.ndarray
     """A row of female and male per cross."""
+    ploidy: int = 2
+
+    @property
+    def coancestry(self) -> np.ndarray:
+        """The chance that a copy drawn from each of two clones is the same by descent."""
+        return self.g / self.ploidy
 
     def is_close_kin(self, options: CrossOptions) -> np.ndarray:
         return (self.kinship >= options.close_kin) | is_same_clone(self.g)
@@ -77,7 +83,7 @@ class Block:
         pairs = {
             "female": self.clones[np.where(is_turned, second, first)],
             "male": self.clones[np.where(is_turned, first, second)],
-            "coancestry": self.g[first, second] / 2,
+            "coancestry": self.coancestry[first, second],
             "is_close_kin": bars["close_kin"][first, second],
             "is_reversible": (self.can_pollinate & self.can_pollinate.T)[first, second],
             "is_required": is_required,
@@ -96,6 +102,7 @@ def crossing_block(
     required: Collection[Pair] = (),
     forbidden: Collection[Pair] = (),
     released: Collection[Pair] = (),
+    ploidy: int = 2,
 ) -> Block:
     """A cross that is named stands for that of the two genotypes, under any of their names."""
     places = {genotypes.get(clone, clone): place for place, clone in enumerate(clones)}
@@ -116,7 +123,7 @@ def crossing_block(
         if fault := _fault(block, *pair):
             raise SelectionError(f"`required` has {female} × {male}, but {fault}")
         wanted.setdefault(frozenset(pair), pair)
-    return replace(block, required=np.array(list(wanted.values()), int).reshape(-1, 2))
+    return replace(block, required=np.array(list(wanted.values()), int).reshape(-1, 2), ploidy=ploidy)
 
 
 def _fault(block: Block, female: int, male: int) -> str | None:
