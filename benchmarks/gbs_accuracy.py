@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from breedhouse.gbs.calls import discover_snps, marker_name
+from breedhouse.gbs.calls import call_pairs, marker_name, pair_tags
 from breedhouse.gbs.count import count_tags
 from breedhouse.gbs.options import GbsOptions
 from breedhouse.genotypes.matrix import Genotypes
@@ -59,7 +59,8 @@ def simulated(collection: Collection, depth: float, error_rate: float = 0.003, *
     counted = count_tags((np.frombuffer(piece, np.uint8) for piece in reads), list(wells["barcode"]))
     piece = [(np.arange(n), bucket) for bucket in counted.buckets]
     samples = collection.accessions["name"].to_numpy(object)
-    return score(collection, discover_snps(lambda: [piece], samples, GbsOptions(**settings)).genotypes)
+    options = GbsOptions(**settings)
+    return score(collection, call_pairs([piece], pair_tags([piece], options).pairs, samples, options).genotypes)
 
 
 def with_neutral_spectrum(collection: Collection) -> Collection:

@@ -1,6 +1,9 @@
 """From tag counts to a library report, SNPs and their places on a map."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import pandas as pd
 
@@ -8,17 +11,22 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.gbs.library import copies_among, findings, judge_library, sample_columns
 from breedhouse.gbs.options import CALLING_OPTIONS, LIBRARY_OPTIONS, GbsOptions
 from breedhouse.gbs.placement import place_markers
+from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse.parallel import spans
+from breedhouse.trials.options import InstituteOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.genotypes import call_rows
 from breedhouse_assets.reads import COUNT_TABLES, PER_READS
 from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import gbs as t
 from breedhouse_warehouse.tables.synteny import MAPPED_TAGS
 from breedhouse_warehouse.validate import matrix_column
 
-READS_PER_PIECE = 20_000_000
+if TYPE_CHECKING:
+    from breedhouse.gbs.calls import Called
+
 ARRAYS = [column.name for column in t.GBS_TAG_COUNTS.columns if column.is_array]
 
 
@@ -55,9 +63,10 @@ def check_library(work: Work) -> Rows:
 )
 def call_snps(work: Work) -> Rows:
     """Pairs tags that are one base apart, rejects larger networks, and calls genotypes (UNEAK)."""
-    from breedhouse.gbs.calls import Piece, discover_snps  # Late: it loads the compiler.
+    from breedhouse.gbs.calls import BYTES_PER_READ, Piece, call_pairs, pair_blocks, pair_tags  # Late: compiled.
     from breedhouse.gbs.tags import N_BUCKETS, TagCounts
 
+    require_diploid(work.options_for(InstituteOptions, work.key, "ploidy").ploidy or 2, "Calling SNPs from reads")
     files = work.read(t.GBS_FASTQ, **work.part)
     files = files[~files["file"].isin(copies_among(files).index)]
     barcodes = work.read(t.GBS_BARCODES, "file", "barcode", **work.part).merge(files[["file", "lane"]])
@@ -67,20 +76,50 @@ def call_snps(work: Work) -> Rows:
     if not len(samples):
         raise NotEnoughDataError("No sample has reads.")
 
+    options = work.options(GbsOptions, *CALLING_OPTIONS, "memory_mib")
+
     def pieces() -> Iterator[Piece]:
-        for span in spans(N_BUCKETS, max(1, N_BUCKETS * READS_PER_PIECE // int(files["reads"].sum()))):
+        n_reads = int(files["reads"].sum())
+        for span in spans(N_BUCKETS, max(1, N_BUCKETS * (options.memory_mib << 20) // (BYTES_PER_READ * n_reads))):
             rows = work.read(t.GBS_TAG_COUNTS, "file", *ARRAYS, bucket=list(range(N_BUCKETS)[span]), **work.part)
             yield [(columns[file], TagCounts(*arrays)) for file, *arrays in rows.to_numpy() if file in columns]
 
-    found = discover_snps(pieces, samples, work.options(GbsOptions, *CALLING_OPTIONS))
-    rows = {t.GBS_TAGS: found.tags, t.GBS_PAIRS: found.pairs}
-    if not found.genotypes.n_markers:
+    found = pair_tags(pieces(), options)
+    pairs = []
+    waiting: dict[Table, list[Path]] = {t.GBS_MARKERS: [], t.GBS_DEPTHS: []}
+    source = f"landing/{work.key}/reads"
+    n_markers = 0
+    for block in pair_blocks(len(found.pairs), len(samples), options.memory_mib):
+        called = call_pairs(pieces(), found.pairs[block], samples, options)
+        pairs.append(called.pairs)
+        for table, paths in waiting.items():
+            paths.append(work.site.scratch() / f"{table.name}-{uuid4().hex}.pickle")
+            _marker_rows(called, n_markers, source)[table].to_pickle(paths[-1])
+        n_markers += called.genotypes.n_markers
+        del called  # Before the next block takes as much again.
+    rows = {t.GBS_TAGS: found.tags, t.GBS_PAIRS: pairs, **{table: _taken(paths) for table, paths in waiting.items()}}
+    if not n_markers:
         work.skip(work.key, f"The {len(found.tags):,} tags that were seen often enough give no SNP that can be called.")
         return rows
-    calls = call_rows(found.genotypes, t.GBS_SAMPLES, t.GBS_MARKERS)
-    depths = pd.DataFrame({"ref_reads": matrix_column(found.depths[0]), "alt_reads": matrix_column(found.depths[1])})
-    rows |= {table: frame.assign(file=f"landing/{work.key}/reads") for table, frame in calls.items()}
-    return rows | {t.GBS_DEPTHS: depths.reset_index(names="position")}
+    return rows | {t.GBS_SAMPLES: pd.DataFrame({"file": source, "position": range(len(samples)), "name": samples})}
+
+
+def _marker_rows(called: "Called", first: int, source: str) -> dict[Table, pd.DataFrame]:
+    """One block's markers, numbered from `first`."""
+    markers = call_rows(called.genotypes, t.GBS_SAMPLES, t.GBS_MARKERS)[t.GBS_MARKERS]
+    markers = markers.assign(file=source, position=first + markers["position"])
+    ref_reads, alt_reads = map(matrix_column, called.depths)
+    return {
+        t.GBS_MARKERS: markers,
+        t.GBS_DEPTHS: markers[["position"]].assign(ref_reads=ref_reads, alt_reads=alt_reads),
+    }
+
+
+def _taken(paths: list[Path]) -> Iterator[pd.DataFrame]:
+    """The blocks that wait on disk, one at a time."""
+    for path in paths:
+        yield pd.read_pickle(path)
+        path.unlink()
 
 
 @table_asset(t.GBS_MAP, reads=[t.GBS_PAIRS, MAPPED_TAGS], per=PER_READS)

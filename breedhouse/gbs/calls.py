@@ -1,20 +1,26 @@
 """From all of an institute's tag counts to SNPs and their calls."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.errors import BreedhouseError, NotEnoughDataError
+from breedhouse.errors import NotEnoughDataError
 from breedhouse.gbs.network import filter_networks
 from breedhouse.gbs.options import GbsOptions
-from breedhouse.gbs.tags import TagCounts, TagIndex, counts_of, summed, unpack, with_counts
+from breedhouse.gbs.tags import TagCounts, TagIndex, counts_of, pack, summed, unpack, with_counts
 from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, MISSING, Genotypes, row_blocks
+from breedhouse.parallel import spans
 
-MAX_CELLS = 10**9
-"""Pairs of tags × samples. Each takes five bytes."""
+BYTES_PER_CALL = 20
+"""Two depths and a call take five. The rest is for their copies on the way to storage, and for the counts."""
+BYTES_PER_READ = 150
+"""What a piece takes at most, which is when every read is of a tag of its own."""
+BYTES_PER_PAIR = 3000
+"""While its two tags are packed."""
+TAGS_AT_ONCE = 50_000
 MAX_DEPTH = 65_535
 MIN_CALLS_FOR_F = 10
 """Fewer samples can all be heterozygous by chance."""
@@ -28,45 +34,57 @@ class Discovery:
     tags: pd.DataFrame
     """sequence, reads, fate and network_size."""
     pairs: pd.DataFrame
-    """marker, ref_tag, alt_tag, base, reads, call_rate, heterozygosity, inbreeding and left_out."""
+    """marker, ref_tag, alt_tag, base and reads, in the order of the markers' names."""
+
+
+@dataclass(frozen=True)
+class Called:
+    """Some of the pairs."""
+
+    pairs: pd.DataFrame
+    """With call_rate, heterozygosity, inbreeding and left_out."""
     genotypes: Genotypes
     """The pairs that are not left out."""
     depths: np.ndarray
     """Reads of (REF, ALT) × markers × samples."""
 
 
-def discover_snps(
-    pieces: Callable[[], Iterable[Piece]], samples: np.ndarray, options: GbsOptions | None = None
-) -> Discovery:
-    """UNEAK, in two passes over the counts, so that one piece is in memory at a time."""
-    options = options or GbsOptions()
-    tags, reads = _frequent_tags(pieces(), options.min_tag_reads)
+def pair_tags(pieces: Iterable[Piece], options: GbsOptions) -> Discovery:
+    """UNEAK's tags and pairs, in one pass over the counts."""
+    tags, reads = _frequent_tags(pieces, options.min_tag_reads)
     networks = filter_networks(tags, reads, error_tolerance=options.error_tolerance)
-    sequences = pd.Series(unpack(tags), dtype="str")
-    fate = np.select(
-        [networks.is_error, networks.size == 1, networks.size == 2], ["error", "single", "paired"], "network"
-    )
+    blocks = spans(len(tags), TAGS_AT_ONCE)
+    sequences = pd.concat([pd.Series(unpack(tags[rows]), dtype="str") for rows in blocks], ignore_index=True)
+    fate = np.select([networks.is_error, networks.size == 1, networks.size == 2], [0, 1, 2], 3)
+    fates = pd.array(["error", "single", "paired", "network"], "str").take(fate)
     size = pd.Series(networks.size, dtype="Int64").mask(networks.is_error)
     ref, alt, offset = networks.pairs.T
     pairs = pd.DataFrame({"ref_tag": sequences.array[ref], "alt_tag": sequences.array[alt], "base": offset + 1})
     pairs["marker"] = pd.array([*map(marker_name, pairs["ref_tag"], pairs["alt_tag"])], "str")
-    pairs = pairs.assign(reads=reads[ref] + reads[alt], ref=ref, alt=alt).sort_values("marker", ignore_index=True)
+    return Discovery(
+        pd.DataFrame({"sequence": sequences, "reads": reads, "fate": fates, "network_size": size}),
+        pairs.assign(reads=reads[ref] + reads[alt]).sort_values("marker", ignore_index=True),
+    )
 
-    depths = _depths(pieces(), tags[np.concatenate([pairs.pop("ref"), pairs.pop("alt")])], len(samples))
+
+def pair_blocks(n_pairs: int, n_samples: int, memory_mib: int) -> list[slice]:
+    """As many pairs at a time as `call_pairs` can take within the memory."""
+    return spans(n_pairs, max(1, (memory_mib << 20) // (BYTES_PER_CALL * n_samples + BYTES_PER_PAIR)))
+
+
+def call_pairs(pieces: Iterable[Piece], pairs: pd.DataFrame, samples: np.ndarray, options: GbsOptions) -> Called:
+    """Calls and judges some pairs in another pass over the counts. No pair's result depends on the others."""
+    pairs = pairs.reset_index(drop=True)
+    depths = _depths(pieces, pack([*pairs["ref_tag"], *pairs["alt_tag"]]), len(samples))
     calls = call_genotypes(depths[0], depths[1], min_reads=options.min_call_reads, error=options.read_error)
     pairs = pairs.assign(**_judged(calls, inbreeding_of_reads(*depths), options))
     kept = pairs[pairs["left_out"].isna()]
     alleles = {a: [tag[at - 1] for tag, at in zip(kept[f"{a}_tag"], kept["base"], strict=True)] for a in ("ref", "alt")}
     markers = kept[["marker"]].assign(**alleles).reindex(columns=MARKER_COLUMNS).reset_index(drop=True)
     markers = markers.astype({"chrom": "str", "pos": "Int64"}).assign(depth=kept["reads"].to_numpy() / len(samples))
-    return Discovery(
-        pd.DataFrame({"sequence": sequences, "reads": reads, "fate": fate, "network_size": size}),
-        pairs,
-        Genotypes(samples, markers, _compacted(calls, kept.index)),
-        _compacted(depths.reshape(-1, len(samples)), [*kept.index, *kept.index + len(pairs)]).reshape(
-            2, len(kept), len(samples)
-        ),
-    )
+    depths = _compacted(depths.reshape(-1, len(samples)), [*kept.index, *kept.index + len(pairs)])
+    genotypes = Genotypes(samples, markers, _compacted(calls, kept.index))
+    return Called(pairs, genotypes, depths.reshape(2, len(kept), len(samples)))
 
 
 def marker_name(ref_tag: str, alt_tag: str) -> str:
@@ -122,11 +140,6 @@ def _frequent_tags(pieces: Iterable[Piece], min_reads: int) -> tuple[np.ndarray,
 
 
 def _depths(pieces: Iterable[Piece], alleles: np.ndarray, n_samples: int) -> np.ndarray:
-    if len(alleles) // 2 * n_samples > MAX_CELLS:
-        raise BreedhouseError(
-            f"{len(alleles) // 2:,} pairs of tags × {n_samples:,} samples are more than {MAX_CELLS:,} calls. "
-            "Raise `min_tag_reads` in [gbs], or divide the lanes among several institutes' folders."
-        )
     index, depths = TagIndex(alleles), np.zeros(len(alleles) * n_samples, np.uint16)
     for piece in pieces:
         for columns, counts in piece:

@@ -29,7 +29,7 @@ class GbsOptions(Options):
     min_good_share: Share = 0.05
     """A FASTQ file with a smaller share of good reads is refused."""
     memory_mib: Count = 1024
-    """Tag counts that outgrow this much memory are spilled to disk. It never changes a result."""
+    """Tag counts and calls are handled in parts that fit in this much memory. It never changes a result."""
     blank_names: Names = ("blank", "empty")
     """A well holds no DNA if its sample's name is missing, or has one of these as its first word."""
     max_blank_share: Share = 0.05

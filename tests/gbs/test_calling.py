@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breedhouse.gbs.calls import call_genotypes, discover_snps, inbreeding_of_reads, marker_name
+from breedhouse.gbs.calls import call_genotypes, call_pairs, inbreeding_of_reads, marker_name, pair_tags
 from breedhouse.gbs.count import count_tags
 from breedhouse.gbs.enzymes import reverse_complement
 from breedhouse.gbs.library import judge_library
@@ -71,7 +71,8 @@ def test_wells_of_one_sample_are_pooled_and_others_count_for_nothing():
     reads = ["AACT" + TAG] * 2 + ["GGTAC" + other] * 5 + ["TTCA" + TAG] * 3
     buckets = list(count_tags(pieces(reads + ["CATG" + third] * 50), barcodes).buckets)
     piece = [(np.array([0, 0, 1, -1]), bucket) for bucket in buckets]
-    found = discover_snps(lambda: [piece], np.array(["a", "b"], object), GbsOptions(min_call_reads=3))
+    options = GbsOptions(min_call_reads=3)
+    found = call_pairs([piece], pair_tags([piece], options).pairs, np.array(["a", "b"], object), options)
     assert found.genotypes.markers[["marker", "ref", "alt"]].to_numpy().tolist() == [
         [marker_name(other, TAG), "C", "G"]
     ]

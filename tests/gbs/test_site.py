@@ -157,7 +157,8 @@ def test_a_new_lane_rereads_nothing_renames_nothing_and_equals_a_rebuild(small, 
 
     fresh = tmp_path_factory.mktemp("fresh")
     shutil.copytree(small.site.root / "landing", fresh / "landing")
-    monkeypatch.setattr("breedhouse_assets.gbs.READS_PER_PIECE", 2000)
+    write(fresh, "breedhouse.toml", "[gbs]\nmemory_mib = 1\n")
+    monkeypatch.setattr("breedhouse.gbs.calls.BYTES_PER_PAIR", 100_000)  # Ten pairs to a block.
     assert after.equals(query(refreshed(Site.at(fresh), "gbs_markers"), "FROM gbs_calls ORDER BY ALL"))
 
 
