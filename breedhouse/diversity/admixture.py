@@ -137,7 +137,7 @@ def fit_admixture(genotypes: Genotypes, k: int, *, starts: int = 3, seed: int = 
 
 
 def project(genotypes: Genotypes, frequencies: np.ndarray) -> np.ndarray:
-    """The proportions of clones at given frequencies. Least squares start them near the maximum, which is the only one."""
+    """The proportions of clones at given frequencies. Least squares start them near the only maximum."""
     k = frequencies.shape[1]
     mean = frequencies.mean(axis=1, keepdims=True)
     inverse = np.linalg.pinv((frequencies - mean).astype(float), rcond=1e-4).astype(np.float32)
