@@ -74,10 +74,12 @@ def test_windowed_fst_on_the_real_site_is_that_of_vcftools(real_site, tmp_path):
     command = [vcftools, "--gzvcf", "both.vcf.gz", "--fst-window-size", "1000000", "--positions", "shared.txt"]
     for name in ("embrapa", "iita"):
         source = shared("cassava-site/landing", name, "genotypes/gbs.vcf.gz")
-        subprocess.run([bcftools, "view", source, "-Oz1", "-o", tmp_path / f"{name}.gz"], check=True)
-        subprocess.run([bcftools, "index", tmp_path / f"{name}.gz"], check=True)
         samples = subprocess.run([bcftools, "query", "-l", source], check=True, capture_output=True).stdout
-        command += ["--weir-fst-pop", write(tmp_path, f"{name}.txt", samples)]
+        listing = write(tmp_path, f"{name}.txt", samples.replace(b" ", b"_"))  # vcftools ends a name at a space.
+        command += ["--weir-fst-pop", listing]
+        subprocess.run([bcftools, "view", source, "-Oz1", "-o", "copy.gz"], cwd=tmp_path, check=True)
+        subprocess.run([bcftools, "reheader", "-s", listing, "copy.gz", "-o", f"{name}.gz"], cwd=tmp_path, check=True)
+        subprocess.run([bcftools, "index", f"{name}.gz"], cwd=tmp_path, check=True)
     subprocess.run([bcftools, "merge", "embrapa.gz", "iita.gz", "-Oz1", "-o", "both.vcf.gz"], cwd=tmp_path, check=True)
     places = query(site, "SELECT chrom, pos FROM markers WHERE panel = 'joint'")
     places.to_csv(tmp_path / "shared.txt", sep="\t", header=False, index=False)

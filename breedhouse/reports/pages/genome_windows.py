@@ -18,6 +18,8 @@ N_MARKED = 5
 MAX_LABELS = 30
 MAX_WINDOWS = 2000
 PLACE = ["chrom", "start_bp"]
+LEGEND = {"legend": {"orient": "top"}}
+"""At the side, it would make a chart narrower than the others."""
 ASCERTAINMENT = (
     "These markers are a panel, not a sequence. They were chosen for being common, often in other germplasm, so rare "
     "alleles are missing. That raises diversity and Tajima's D everywhere, most in the group that is closest to that "
@@ -89,7 +91,7 @@ def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
             for name, column in zip(names, track.columns, strict=False)
         ).dropna(subset="value")
         if len(rows):
-            colour = colours("group", groups, range=[BLUE, ORANGE]) if len(names) > 1 else INK
+            colour = colours("group", groups, range=[BLUE, ORANGE]) | LEGEND if len(names) > 1 else INK
             dots = charts.points(rows, frame.x, _y("value", track.axis), colour, size=20, opacity=0.85)
             yield frame.chart(track.title, dots, track.caption + note)
     shown = windows.drop(columns=["panel", "comparison", "is_significant", "end_bp"]).dropna(axis="columns", how="all")
