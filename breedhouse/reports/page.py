@@ -76,15 +76,6 @@ class Download(Block):
 
 
 @dataclass(frozen=True)
-class Picture(Block):
-    """Made by `figures.picture`. Pictures that follow each other share a row where they fit."""
-
-    png: bytes
-    caption: str
-    width: int
-
-
-@dataclass(frozen=True)
 class Rows(Block):
     """One list of a `Listing`. As a block of its own, a long one is unpacked only when it is chosen."""
 
@@ -172,8 +163,3 @@ def ordered_traits(tables: Tables, traits: Iterable[str]) -> list[str]:
 def plain_counts(rows: pd.DataFrame) -> pd.DataFrame:
     """With `clones` for `n_clones`, and so on: narrower headers for a `Listing`."""
     return rows.rename(columns=lambda name: name.removeprefix("n_"))
-
-
-def pictured_traits(rows: pd.DataFrame, size: str = "n_observations", *, most: int = 12) -> pd.Index:
-    """The traits that get figures: those with the largest `size`, by name."""
-    return rows.groupby("trait")[size].max().nlargest(most).index.sort_values()

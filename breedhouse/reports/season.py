@@ -50,7 +50,7 @@ def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[
         best = _first_distinct(ordered)
         text = f"By {meaning}, in the index “{name}”."
         if not best.index.equals(ordered.index[: len(best)]):
-            text += " Duplicates are shown once."
+            text += " Duplicates (=) are shown once."
         if best["caution"].count():
             text += " A “!” marks a value that deserves less trust."
         rows = best[[rank, "clone", value, evidence]].set_axis(["rank", "clone", "index", evidence], axis=1)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import BLUE, GREY, ORANGE, RED, colours, layered, lines, number, points, rule
-from breedhouse.reports.crossing_sheet import INDEX, Sheet, crossing_sheets, crossing_workbook
+from breedhouse.reports.crossing_sheet import INDEX, PAIR, Sheet, crossing_sheets, crossing_workbook
 from breedhouse.reports.indices import INDEX_TABLES, rankings
 from breedhouse.reports.page import (
     Block,
@@ -82,7 +82,9 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
         "`sd` is the spread of the progeny's index that markers can foretell. `expected` is the progeny's mean. "
         "A reliability counts a trait that fails validation as unknown."
     )
-    yield Listing("crossing_sheet", sheet.crosses, caption=caption, title="Planned crosses")
+    reasons = sheet.crosses.filter(["why", "same_as"])
+    yield Listing("crossing_sheet", sheet.crosses.drop(columns=reasons.columns), (), caption, "Planned crosses")
+    yield Listing("cross_reasons", sheet.crosses[["cross", *PAIR]].join(reasons), title="Why each cross")
     aim = f"The plan's average {_aim(plan)} is {plan['objective']:.3f}."
     proof = f"is more than {plan['gap']:.2g} better" if plan["gap"] else "is better"
     caption = (

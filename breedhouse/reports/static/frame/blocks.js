@@ -34,11 +34,6 @@ block("Download", (element, { label, filename, content }) => {
   element.append(el("button", { type: "button", className: "primary", onclick }, label));
 });
 
-block("Picture", (element, { png, caption, width }) => {
-  const image = el("img", { alt: caption, src: `data:image/png;base64,${png}` });
-  element.append(el("figure", { style: `width: ${width}px; max-width: 100%` }, image, el("figcaption", {}, prose(caption))));
-});
-
 block("Choice", (element, { label, options }) => {
   const groups = new Map(options);
   return choice(element, label, [...groups.keys()], (box, value) => drawBlocks(box, groups.get(value)));

@@ -15,6 +15,8 @@
         undo.push(() => api.page.len(length).draw().page(page).draw("page"));
       }
       const element = api.table().node();
+      element.classList.add("on-paper");
+      undo.push(() => element.classList.remove("on-paper"));
       element.style.width = "min-content";
       element.style.setProperty("--print-zoom", Math.min(0.8, SHEET_WIDTH / element.offsetWidth));
       element.style.width = "";
