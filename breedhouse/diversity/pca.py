@@ -68,4 +68,7 @@ def principal_components(genotypes: Genotypes, sample: np.ndarray | None = None)
 def centred_blocks(calls: np.ndarray, centre: np.ndarray, unit: int = 100) -> Iterator[np.ndarray]:
     """Dosages less each marker's `centre`, 0 in the gaps, a few markers at a time."""
     for rows in row_blocks(calls, 1 << 23):
-        yield (calls[rows] * np.float32(1 / unit) - centre[rows, None]) * (calls[rows] <= FULL)
+        block = np.multiply(calls[rows], np.float32(1 / unit), dtype=np.result_type(centre, np.float32))
+        block -= centre[rows, None]
+        block *= calls[rows] <= FULL
+        yield block

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.diversity.counts import Counts
-from breedhouse.genotypes.matrix import FULL, Genotypes, ratio, row_blocks
+from breedhouse.genotypes.matrix import FULL, Genotypes, hard_calls, ratio, row_blocks
 
 SPECTRUM_BINS = 20
 
@@ -21,7 +21,6 @@ def marker_diversity(genotypes: Genotypes, counts: Counts) -> pd.DataFrame:
 def clone_diversity(genotypes: Genotypes, counts: Counts) -> pd.DataFrame:
     """Inbreeding is 1 − observed / expected heterozygosity over the clone's own calls, as in `vcftools --het`."""
     ploidy = genotypes.ploidy
-    unit = genotypes.unit
     called, heterozygous, expected = np.zeros((3, genotypes.n_clones))
     pi = np.nan_to_num(counts.pi)
     for rows in row_blocks(genotypes.calls, 1 << 18):
@@ -29,8 +28,8 @@ def clone_diversity(genotypes: Genotypes, counts: Counts) -> pd.DataFrame:
         seen = calls <= FULL
         called += seen.view(np.uint8).sum(axis=0, dtype=np.uint32)
         expected += pi[rows] @ seen.astype(float)
-        dosages = (calls + np.uint8(unit // 2)) // np.uint8(unit)
-        heterozygous += (dosages * (ploidy - dosages) * seen).sum(axis=0, dtype=np.uint32) / comb(ploidy, 2)
+        dosages = hard_calls(calls, ploidy)
+        heterozygous += (dosages * (ploidy - dosages) * seen).sum(axis=0, dtype=np.int32) / comb(ploidy, 2)
     return pd.DataFrame(
         {
             "clone": genotypes.clones,

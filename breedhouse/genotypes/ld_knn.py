@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from breedhouse.genotypes.impute import mean_calls
-from breedhouse.genotypes.matrix import FULL, NOT_TYPED, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import FULL, NOT_TYPED, Genotypes, row_blocks, take_columns
 from breedhouse.parallel import in_threads, spans
 
 MAX_DONORS = 1024
@@ -71,8 +71,7 @@ class _Filler:
         """Fill the gaps of `clones` at some consecutive markers of one chromosome."""
         from breedhouse.genotypes.ld_knn_kernel import fill_gaps  # Late: it loads the compiler.
 
-        own = self.calls[rows].take(self.clones, axis=1)
-        rows = rows[(own > FULL).any(axis=1)]
+        rows = rows[take_columns(self.calls[rows], self.clones).max(axis=1) > FULL]
         if not len(rows):
             return
         near = self._candidates(rows)

@@ -20,6 +20,7 @@ QUALITY_TYPES = {"depth": "float", "score": "float", "filter": "str"}
 """What some files say of a marker's calls."""
 MIN_COMPARED = 50
 """Two samples with fewer calls in common are not judged to be the same or different."""
+_LONG_RUN = 64
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Genotypes:
         if markers is not None and (rows := _positions(markers, self.n_markers)) is not None:
             described, calls = described.iloc[rows].reset_index(drop=True), calls[rows]
         if clones is not None and (columns := _positions(clones, self.n_clones)) is not None:
-            names, calls = names[columns], calls.take(columns, axis=1)
+            names, calls = names[columns], take_columns(calls, columns)
         return replace(self, clones=names, markers=described, calls=calls)
 
     def dosages(self) -> np.ndarray:
@@ -113,6 +114,15 @@ def row_blocks(calls: np.ndarray, cells: int = 1 << 21) -> list[slice]:
     return spans(len(calls), max(1, cells // max(1, calls.shape[1])))
 
 
+def take_columns(calls: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A copy. Long runs of neighbouring columns, as are left when a few clones are dropped, are copied whole."""
+    starts = np.flatnonzero(np.diff(columns, prepend=-2) != 1)
+    if len(starts) * _LONG_RUN >= len(columns) or columns.min() < 0:
+        return calls.take(columns, axis=1)
+    runs = [calls[:, run[0] : run[-1] + 1] for run in np.split(columns, starts[1:])]
+    return np.concatenate(runs, axis=1, out=np.empty((len(calls), len(columns)), calls.dtype))
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """NaN where the denominator is not positive."""
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
@@ -125,8 +135,9 @@ def is_common(maf: np.ndarray, min_maf: float) -> np.ndarray:
 
 def hard_calls(calls: np.ndarray, ploidy: int = 2) -> np.ndarray:
     """Dosages rounded to whole numbers, as int8, with −1 for gaps."""
-    codes, unit = np.arange(256), unit_of(ploidy)
-    return np.where(codes > FULL, -1, (codes + unit // 2) // unit).astype(np.int8)[calls]
+    unit = unit_of(ploidy)
+    rounded = (calls + np.uint8(unit // 2)) // np.uint8(unit)
+    return rounded.astype(np.int8) | -(calls > FULL).view(np.int8)
 
 
 def heterozygosity(calls: np.ndarray, ploidy: int) -> np.ndarray:

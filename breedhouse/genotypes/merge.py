@@ -17,11 +17,14 @@ from breedhouse.genotypes.matrix import (
     genome_order,
     identity_by_state,
     row_blocks,
+    take_columns,
 )
 from breedhouse.genotypes.namesakes import compare_samples
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.ploidy import ploidy_name
 
+BLOCK = 1 << 23
+"""The calls that are merged at a time."""
 QcStep = tuple[str, str, int]
 """The unit, the reason, and how many were left out."""
 Conflicts = list[tuple[str, float]]
@@ -105,7 +108,8 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
     clones = pd.Index(np.union1d(a.clones, b.clones))
     from_a, from_b = clones.get_indexer(a.clones), clones.get_indexer(b.clones)
     calls = np.full((a.n_markers + len(new), len(clones)), NOT_TYPED, np.uint8)
-    calls[: a.n_markers, from_a if len(clones) > a.n_clones else slice(None)] = a.calls
+    for rows in row_blocks(calls[: a.n_markers], BLOCK):
+        calls[rows] = _widened(a.calls[rows], from_a, len(clones))
 
     # Where one file has a marker in good quality and the other does not, only the good calls are used.
     poor_a, poor_b = _is_poor(a.markers, options)[match.in_a], _is_poor(b.markers, options)[match.in_b]
@@ -115,7 +119,7 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
 
     conflicts, outvoted = [], []
     if len(shared) >= MIN_COMPARED and b.index.isin(a.clones).any():
-        earlier = calls[match.in_a].take(from_a, axis=1)
+        earlier = take_columns(calls[match.in_a], from_a)
         compared = compare_samples(earlier, a.index, shared, b.index, min_ibs=options.duplicate_ibs, ploidy=a.ploidy)
         for clone, ibs in compared.loc[compared["status"] == "conflict", "ibs"].items():
             conflicts.append((str(clone), ibs))
@@ -125,13 +129,21 @@ def _absorbed(a: Genotypes, b: Genotypes, match: Match, options: QcOptions) -> t
             else:
                 calls[:, from_b[column]] = NOT_TYPED
     shared[:, outvoted] = NOT_TYPED
-    for rows in row_blocks(shared):
-        cells = np.ix_(match.in_a[rows], from_b)
-        calls[cells] = _filled(calls[cells], shared[rows])
-    calls[a.n_markers :, from_b] = b.calls[new]
-    calls[a.n_markers :, from_b[outvoted]] = NOT_TYPED
+    for rows in row_blocks(shared, BLOCK):
+        calls[match.in_a[rows]] = _filled(calls[match.in_a[rows]], _widened(shared[rows], from_b, len(clones)))
+    added = calls[a.n_markers :]
+    for rows in row_blocks(added, BLOCK):
+        added[rows] = _widened(b.calls[new[rows]], from_b, len(clones))
+    added[:, from_b[outvoted]] = NOT_TYPED
     markers = pd.concat([_described(a, b, match, poor_a & ~poor_b), b.markers.iloc[new]], ignore_index=True)
     return Genotypes(clones.to_numpy(object), markers, calls, a.ploidy), conflicts
+
+
+def _widened(calls: np.ndarray, places: np.ndarray, width: int) -> np.ndarray:
+    """With its columns at `places`, and the others not typed. Gathering is several times faster than scattering."""
+    others = np.setdiff1d(np.arange(width), places, assume_unique=True)
+    padded = np.hstack([calls, np.full((len(calls), len(others)), NOT_TYPED, np.uint8)])
+    return take_columns(padded, np.argsort(np.concatenate([places, others]), kind="stable"))
 
 
 def _is_poor(markers: pd.DataFrame, options: QcOptions) -> np.ndarray:
@@ -164,7 +176,8 @@ def _described(a: Genotypes, b: Genotypes, match: Match, is_replaced: np.ndarray
 
 
 def _filled(best: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.where((best == NOT_TYPED) | ((best > FULL) & (other <= FULL)), other, best)
+    takes_other = (best == NOT_TYPED) | ((best > FULL) & (other <= FULL))
+    return best + (other - best) * takes_other  # Bytes wrap round, and this is far faster than `np.where`.
 
 
 def _one_sample_each(genotypes: Genotypes, min_ibs: float) -> tuple[Genotypes, Conflicts]:

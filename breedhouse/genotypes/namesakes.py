@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import MIN_COMPARED, identity_by_state
+from breedhouse.parallel import spans
 
 MIN_WITNESSES = 5
 """This many pairs of samples are needed to learn a usual distance from them."""
+_CLONES_AT_ONCE = 64
 _SAMPLED_CLONES = 20
 _SAMPLED_MARKERS = 5000
 
@@ -22,8 +24,11 @@ def compare_samples(
     0.3 u, and a parent or full sib beyond 0.5 u. It is never less than 1 − min_ibs.
     """
     names = first_names.intersection(second_names)
-    columns = zip(first_names.get_indexer(names), second_names.get_indexer(names), strict=True)
-    compared = [identity_by_state(first[:, one], second[:, other], ploidy) for one, other in columns]
+    compared = []
+    for some in spans(len(names), _CLONES_AT_ONCE):
+        ones = np.asfortranarray(first.take(first_names.get_indexer(names[some]), axis=1))
+        others = np.asfortranarray(second.take(second_names.get_indexer(names[some]), axis=1))
+        compared += [identity_by_state(one, other, ploidy) for one, other in zip(ones.T, others.T, strict=True)]
     rows = pd.DataFrame(compared, names, ["ibs", "n_calls"]).astype({"ibs": float, "n_calls": int})
     is_judged = rows["n_calls"] >= MIN_COMPARED
     least_ibs = min_ibs

@@ -47,9 +47,12 @@ def quality_control(
         leave_out(clones, gappy.any(axis=0), f"{reason} on one chromosome")
 
     kept = genotypes.take(clones=clones["left_out"].isna().to_numpy())
-    n_called, _ = kept.counts()
-    n_missing = np.concatenate([(kept.calls[rows] == MISSING).sum(axis=1) for rows in row_blocks(kept.calls)])
-    markers["maf"], markers["call_rate"] = kept.maf(), ratio(n_called, n_called + n_missing)
+    n_called, total = kept.counts()
+    p = ratio(total, kept.ploidy * n_called)
+    n_missing = np.concatenate(
+        [(kept.calls[rows] == MISSING).view(np.uint8).sum(axis=1, dtype=np.uint32) for rows in row_blocks(kept.calls)]
+    )
+    markers["maf"], markers["call_rate"] = np.minimum(p, 1 - p), ratio(n_called, n_called + n_missing)
     enough = (1 - markers["call_rate"] <= options.max_marker_missing + 1e-12) & (n_called > 0)
     leave_out(markers, ~enough, f"more than {options.max_marker_missing:.0%} of calls missing")
     return clones, markers, steps

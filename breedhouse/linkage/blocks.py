@@ -68,12 +68,9 @@ def _is_common(planes: np.ndarray, min_maf: float) -> np.ndarray:
     return (minor > 0) & (minor >= 2 * (none + one + two) * min_maf - 1e-9)
 
 
-def _longest_first(runs: np.ndarray, pos: np.ndarray) -> list[tuple[int, int]]:
+def _longest_first(runs: np.ndarray, pos: np.ndarray) -> list[list[int]]:
     """The runs that are left when each, from the longest in base pairs down, displaces those that it overlaps."""
+    from breedhouse.linkage.blocks_kernel import free_runs
+
     order = np.lexsort((runs[:, 1], runs[:, 0], pos[runs[:, 1]] - pos[runs[:, 0]]))[::-1]
-    taken, kept = bytearray(len(pos)), []
-    for first, last in runs[order].tolist():
-        if taken.find(1, first, last + 1) < 0:
-            taken[first : last + 1] = b"\1" * (last + 1 - first)
-            kept.append((first, last))
-    return sorted(kept)
+    return sorted(runs[order[free_runs(runs[order], len(pos))]].tolist())

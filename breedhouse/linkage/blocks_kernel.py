@@ -8,6 +8,9 @@ from breedhouse.genotypes.bits_kernel import ones
 STEPS = 100
 """D′ is taken in hundredths, and so are its bounds."""
 TAIL = 0.05
+NEGLIGIBLE = 1e-100
+"""A likelihood ratio is held above this, since the processor is slow with the very smallest numbers."""
+SCRATCH = (6, STEPS + 1)
 
 
 @njit(cache=True, nogil=True)
@@ -28,14 +31,21 @@ def _haplotypes(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> tup
     )
 
 
-@njit(cache=True, nogil=True)
-def _log_likelihood(counts: tuple, p: float, q: float, f00: float) -> float:
-    """`p` and `q` are the two markers' frequencies of allele 0."""
-    n00, n01, n10, n11, unphased = counts
+@njit(cache=True, nogil=True, inline="always")
+def _chances(p: float, q: float, f00: float) -> tuple[float, float, float, float, float]:
+    """Of each kind that `_haplotypes` counts. `p` and `q` are the two markers' frequencies of allele 0."""
     f01, f10, f11 = max(p - f00, 1e-10), max(q - f00, 1e-10), max(1 - p - q + f00, 1e-10)
     f00 = max(f00, 1e-10)
-    known = n00 * np.log(f00) + n01 * np.log(f01) + n10 * np.log(f10) + n11 * np.log(f11)
-    return known + unphased * np.log(f00 * f11 + f01 * f10)
+    return f00, f01, f10, f11, f00 * f11 + f01 * f10
+
+
+@njit(cache=True, nogil=True)
+def _log_likelihood(counts: tuple, p: float, q: float, f00: float) -> float:
+    chances = _chances(p, q, f00)
+    total = 0.0
+    for kind in range(5):
+        total += counts[kind] * np.log(chances[kind])
+    return total
 
 
 @njit(cache=True, nogil=True)
@@ -62,11 +72,38 @@ def _peaks(counts: tuple, total: float) -> tuple[float, float]:
     return f00 + min(max(low - a / 3, 0.0), h), f00 + min(max(high - a / 3, 0.0), h)
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fill_surface(counts: tuple, p: float, q: float, step: float, best: float, scratch: np.ndarray) -> None:
+    """Into `scratch[0]`, the likelihood at each step of D′ over that at the `best` f00.
+
+    It is a product of whole powers. Squaring and multiplying all steps at once is many times faster than logarithms.
+    """
+    surface = scratch[0]
+    at_best = _chances(p, q, best)
+    for i in range(len(surface)):
+        chances = _chances(p, q, p * q + step * i)
+        for kind in range(5):
+            scratch[1 + kind, i] = chances[kind] * (1 / at_best[kind])
+        surface[i] = 1
+    bit = 1
+    while 2 * bit <= max(counts):
+        bit *= 2
+    while bit:
+        for i in range(len(surface)):
+            surface[i] = max(surface[i], NEGLIGIBLE) ** 2
+        for kind in range(5):
+            if int(counts[kind]) & bit:
+                for i in range(len(surface)):
+                    surface[i] *= scratch[1 + kind, i]
+        bit //= 2
+
+
 @njit(cache=True, nogil=True)
-def d_prime_bounds(counts: tuple, recombined: int, surface: np.ndarray) -> tuple[int, int]:
+def d_prime_bounds(counts: tuple, recombined: int, scratch: np.ndarray) -> tuple[int, int]:
     """The 5 % and 95 % points of the likelihood of |D′| (Wall and Pritchard 2003), rounded outwards.
 
     Where the upper one is surely below `recombined`, both are given as 0. A pair that does not vary has (0, STEPS).
+    `scratch` has the shape `SCRATCH`.
     """
     n00, n01, n10, n11, unphased = counts
     total = n00 + n01 + n10 + n11 + 2 * unphased
@@ -74,9 +111,7 @@ def d_prime_bounds(counts: tuple, recombined: int, surface: np.ndarray) -> tuple
         return 0, STEPS
     p, q = (n00 + n01 + unphased) / total, (n00 + n10 + unphased) / total
     low, high = _peaks(counts, total)
-    at_low = _log_likelihood(counts, p, q, low)
-    at_high = at_low if high == low else _log_likelihood(counts, p, q, high)
-    best, top = (high, at_high) if at_high > at_low else (low, at_low)
+    best = high if high == low or _log_likelihood(counts, p, q, high) > _log_likelihood(counts, p, q, low) else low
     if best >= p * q:
         step, furthest = (min(p, q) - p * q) / STEPS, high
     else:
@@ -87,15 +122,12 @@ def d_prime_bounds(counts: tuple, recombined: int, surface: np.ndarray) -> tuple
         tail = _log_likelihood(counts, p, q, p * q + step * (recombined - 1)) + np.log(STEPS + 2 - recombined)
         if tail < near_peak + np.log(TAIL):
             return 0, 0
-    surface[:] = 0
-    for i in range(STEPS, -1, -1):
-        drop = _log_likelihood(counts, p, q, p * q + step * i) - top
-        surface[i] = np.exp(drop)
-        if drop < -25 and i < min((low - p * q) / step, (high - p * q) / step):
-            break  # And so it does before its first.
-    if not surface.any():  # With very many clones the peak can fall between two steps.
-        surface[int(np.rint((best - p * q) / step))] = 1
+    _fill_surface(counts, p, q, step, best, scratch)
+    surface = scratch[0]
     tail = TAIL * surface.sum()
+    if tail < NEGLIGIBLE:  # With very many clones the peak can fall between two steps.
+        surface[int(np.rint((best - p * q) / step))] = 1
+        tail = TAIL
     lower, mass = 0, surface[0]
     while mass <= tail:
         lower += 1
@@ -117,7 +149,7 @@ def candidate_runs(
     """
     # Per first marker, its run's pairs so far: strong by the rule for short runs, strong, and recombined.
     inside = np.zeros((len(pos), 3), np.int64)
-    table, surface, added = np.zeros((3, 3)), np.zeros(STEPS + 1), np.zeros(3, np.int64)
+    table, scratch, added = np.zeros((3, 3)), np.zeros(SCRATCH), np.zeros(3, np.int64)
     runs = []
     for last in range(len(pos)):
         added[:] = 0
@@ -125,7 +157,7 @@ def candidate_runs(
             span, size = pos[last] - pos[first], last - first + 1
             if span > max_bp:
                 break
-            low, high = d_prime_bounds(_haplotypes(planes[first], planes[last], table), recombined, surface)
+            low, high = d_prime_bounds(_haplotypes(planes[first], planes[last], table), recombined, scratch)
             added[0] += high >= strong_high and low > 50
             added[1] += high >= strong_high and low > strong_low
             added[2] += high < recombined
@@ -146,3 +178,16 @@ def candidate_runs(
     for row, (first, last) in enumerate(runs):
         found[row, 0], found[row, 1] = first, last
     return found
+
+
+@njit(cache=True, nogil=True)
+def free_runs(runs: np.ndarray, n_markers: int) -> np.ndarray:
+    """Which of the runs, taken in turn, overlap none that was taken before."""
+    is_taken = np.zeros(n_markers, np.bool_)
+    is_free = np.zeros(len(runs), np.bool_)
+    for row in range(len(runs)):
+        own = is_taken[runs[row, 0] : runs[row, 1] + 1]
+        if not own.any():
+            own[:] = True
+            is_free[row] = True
+    return is_free

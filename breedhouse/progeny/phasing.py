@@ -90,28 +90,27 @@ def _phase_group(
     morgans = morgans[varies]
     dosages = np.ascontiguousarray(genotypes[rows].T)
     is_het = dosages == 1
-    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1)).tolist()
-    if not open_clones or len(dosages) < 2:
+    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1))
+    if not len(open_clones) or len(dosages) < 2:
         return
     first_guess = phase[rows]
     kernel.sweep(genotypes[rows], known[rows], first_guess)
     signs = np.ascontiguousarray(first_guess.T)
     het_words = _words(is_het)
     homozygous_words = _words(dosages == 2)
-    hets = {clone: np.flatnonzero(is_het[clone]) for clone in open_clones}
-    evidence = {clone: _evidence(known[rows[at], clone]) for clone, at in hets.items()}
-    sureness = {clone: np.zeros(len(at), np.float32) for clone, at in hets.items()}
+    # A row per open clone, whose first `n_hets` cells are about its heterozygous markers.
+    n_hets = is_het[open_clones].sum(axis=1)
+    hets = np.argsort(~is_het[open_clones], axis=1, kind="stable")[:, : n_hets.max()].copy()
+    evidence = _evidence(known[rows[hets], open_clones[:, None]])
+    sureness = np.where(np.arange(hets.shape[1]) < n_hets[:, None], np.float32(0), np.float32("inf"))
     for number, share in enumerate(JOINED_SHARES):
         alleles = np.stack([dosages + signs > 1, dosages - signs > 1], axis=1).reshape(-1, len(rows))
         neighbours = _neighbours(alleles, backwards=number % 2 == 1)
         words = _words(alleles)
-        for clone, at in hets.items():
-            states = kernel.mosaics(clone, neighbours, words, het_words, homozygous_words, N_STATES)
-            own = signs[clone, at]
-            is_joined = sureness[clone] > np.sort(sureness[clone])[int((1 - share) * (len(at) - 1))]
-            odds = kernel.link_odds(states, homozygous_words[clone], het_words[clone], at, own, is_joined, morgans)
-            kernel.best_path(own, odds, evidence[clone], sureness[clone])
-            signs[clone, at] = own
+        last_open = ((1 - share) * (n_hets[:, None] - 1)).astype(int)
+        is_joined = sureness > np.take_along_axis(np.sort(sureness, axis=1), last_open, axis=1)
+        panel = neighbours, words, het_words, homozygous_words
+        kernel.phase_round(open_clones, n_hets, hets, is_joined, evidence, *panel, morgans, N_STATES, signs, sureness)
     phase[rows] = signs.T
 
 

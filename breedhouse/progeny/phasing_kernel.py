@@ -1,4 +1,4 @@
-"""The compiled loops of the embedded phaser, each for one clone on one linkage group."""
+"""The compiled loops of the embedded phaser, each for one linkage group."""
 
 import numpy as np
 from numba import njit
@@ -250,3 +250,32 @@ def best_path(signs: np.ndarray, odds: np.ndarray, evidence: np.ndarray, surenes
         if het and evidence[het] != 0 and evidence[het - 1] != 0:
             sureness[het] += min(abs(evidence[het]), abs(evidence[het - 1]))
         is_turned = before
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def phase_round(
+    clones: np.ndarray,
+    n_hets: np.ndarray,
+    hets: np.ndarray,
+    is_joined: np.ndarray,
+    evidence: np.ndarray,
+    neighbours: np.ndarray,
+    words: np.ndarray,
+    het_words: np.ndarray,
+    homozygous: np.ndarray,
+    morgans: np.ndarray,
+    n_states: int,
+    signs: np.ndarray,
+    sureness: np.ndarray,
+) -> None:
+    """Weigh and turn the links of some clones, in `signs` and `sureness`. Threads can run it side by side."""
+    for row, clone in enumerate(clones):
+        at = hets[row, : n_hets[row]]
+        own = np.empty(len(at), np.int8)
+        for het in range(len(at)):
+            own[het] = signs[clone, at[het]]
+        states = mosaics(clone, neighbours, words, het_words, homozygous, n_states)
+        odds = link_odds(states, homozygous[clone], het_words[clone], at, own, is_joined[row], morgans)
+        best_path(own, odds, evidence[row], sureness[row])
+        for het in range(len(at)):
+            signs[clone, at[het]] = own[het]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import MISSING, Genotypes, flip
 from breedhouse.linkage.blocks import block_bounds, ld_blocks
-from breedhouse.linkage.blocks_kernel import d_prime_bounds
+from breedhouse.linkage.blocks_kernel import SCRATCH, d_prime_bounds
 from breedhouse.linkage.haplotypes import haplotypes
 from breedhouse.linkage.options import BlockOptions
 from breedhouse.simulate.programme import simulate_programme
@@ -62,7 +62,7 @@ def test_the_short_cuts_change_no_bound():
             np.floor(rng.dirichlet(np.full(5, 0.5)) * rng.choice([30, 300, 3000])) + np.array([1, 0, 0, 1, 0])
         )
         *expected, lead = naive_bounds(*counts)
-        found = d_prime_bounds(tuple(map(float, counts)), 90, np.zeros(101))
+        found = d_prime_bounds(tuple(map(float, counts)), 90, np.zeros(SCRATCH))
         settled += found == (0, 0)
         assert lead < 1e-4 or (expected[1] < 90 if found == (0, 0) else list(found) == expected), counts
     assert 50 < settled < 350
