@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.graphs import linked_groups
 from breedhouse.merit.combination import PREDICTORS
-from breedhouse.merit.correlations import Pair, TraitSummary, correlations_among, estimate_pair, pair_of
+from breedhouse.merit.correlations import Pairs, TraitSummary, correlations_among, estimate_pairs, pair_of
 from breedhouse.merit.effects import marker_effects
 from breedhouse.merit.lists import NO_VARIANCE, UNINFORMED
 from breedhouse.merit.markers import Guests, Markers
@@ -83,7 +82,7 @@ class Analysis:
                 self.models[trait], summaries[trait] = found
         self.traits = [trait for trait in self.models if trait not in auxiliary]
         self.notes = [(trait, message) for trait, message in self.notes if trait not in auxiliary]
-        self.pairs = dict(self._estimate_pairs(summaries, mapper))
+        self.pairs = self._estimate_pairs(summaries, mapper)
 
     def correlations(self) -> pd.DataFrame:
         rows = [(*names, p.genetic, p.genetic_se, p.residual, p.n_clones) for names, p in self.pairs.items()]
@@ -156,17 +155,12 @@ class Analysis:
         few = [guests for guests in markers.guests if len(guests.shared) < self._refit_below * len(markers.names)]
         return [(guests, self._population_with(markers.at(guests.shared))) for guests in few]
 
-    def _estimate_pairs(
-        self, summaries: Mapping[str, TraitSummary], mapper: Mapper
-    ) -> Iterator[tuple[tuple[str, str], Pair]]:
-        names = list(combinations(sorted(summaries), 2))
-        estimate = light(partial(_pair, self.population, summaries), when=self.population.is_light)
-        for (first, second), pair in attempts(mapper, estimate, names):
-            if isinstance(pair, Pair):
-                yield (first, second), pair
-                if pair.is_copy:
-                    cause = "One is a copy of the other, so neither helps to predict the other"
-                    self.notes.append((f"{first} and {second}", f"{cause}. Put only one of them in an index."))
+    def _estimate_pairs(self, summaries: Mapping[str, TraitSummary], mapper: Mapper) -> Pairs:
+        pairs = estimate_pairs(self.population, summaries, mapper)
+        for first, second in (names for names, pair in pairs.items() if pair.is_copy):
+            cause = "One is a copy of the other, so neither helps to predict the other"
+            self.notes.append((f"{first} and {second}", f"{cause}. Put only one of them in an index."))
+        return pairs
 
     def _predictors(self, model: TraitModel, scores: Scores, helpers: Helpers) -> pd.DataFrame:
         details = []
@@ -176,8 +170,10 @@ class Analysis:
             details.append(f"Helped by {', '.join(helpers.traits)}.")
         if np.ptp(self.population.inbreeding[model.records.clone]) > 0.01 and model.variances.total:
             details.append(f"10 % more inbreeding: {scores.equations.covariate_effect('inbreeding') / 10:+.3g}.")
-        weights = scores.combination.weights if scores.combination else [1.0]
-        rows = pd.DataFrame({"predictor": PREDICTORS[: len(weights)], "weight": weights})
+        weights = scores.combination.weights if scores.combination else np.ones(1)
+        if scores.combination:
+            details.append(f"The predictors' weighted mean is multiplied by {weights.sum():.2f}.")
+        rows = pd.DataFrame({"predictor": PREDICTORS[: len(weights)], "weight": weights / weights.sum()})
         return rows.assign(detail=pd.Series([" ".join(details) or None], dtype="str"))
 
     def _doubts(self, model: TraitModel, is_informed: np.ndarray, is_apart: np.ndarray) -> pd.Series:
@@ -230,10 +226,6 @@ class Analysis:
 def _fit(population: Population, named_means: tuple[str, pd.DataFrame]) -> tuple[TraitModel, TraitSummary]:
     model, equations = fit_trait(population, records_of(named_means[1], population.clones))
     return model, TraitSummary(equations.variances, equations.means, equations.adjusted_means, equations.trial_effects)
-
-
-def _pair(population: Population, summaries: Mapping[str, TraitSummary], names: tuple[str, str]) -> Pair:
-    return estimate_pair(population, summaries[names[0]], summaries[names[1]])
 
 
 def _is_apart(records: Records, size: int) -> np.ndarray:

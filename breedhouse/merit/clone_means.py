@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from breedhouse.merit.records import Records
@@ -53,11 +54,16 @@ class CloneMeans:
 
     def shared_records(self, other: "CloneMeans") -> tuple[np.ndarray, np.ndarray]:
         """Each trait's records of the clones and trials that both have."""
-        cells = [own.records.trial * len(self.mean) + own.records.clone for own in (self, other)]
-        return np.intersect1d(*cells, return_indices=True)[1:]
+        theirs = other._cells.get_indexer(self._cells)
+        mine = np.flatnonzero(theirs >= 0)
+        return mine, theirs[mine]
 
     def error_overlap(self, other: "CloneMeans") -> np.ndarray:
         """Per clone, the covariance of its two means' errors, if errors within a trial had a correlation of 1."""
         mine, theirs = self.shared_records(other)
         products = np.sqrt(self.record_weights[mine] * other.record_weights[theirs])
         return np.bincount(self.records.clone[mine], products, len(self.mean)) * self.error * other.error
+
+    @cached_property
+    def _cells(self) -> pd.Index:
+        return pd.Index(self.records.trial * len(self.mean) + self.records.clone)

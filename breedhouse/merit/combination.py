@@ -83,18 +83,21 @@ def combine(
 
 
 def stacking_weights(predictions: np.ndarray, y: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """Weights of at least 0 that sum to 1 (Breiman 1996, Machine Learning 24:49), with a prior at equal shares."""
+    """Weights of at least 0 (Breiman 1996, Machine Learning 24:49), with a prior at equal shares.
+
+    Their sum is free. A mean of predictors that each see a part of the signal varies too little, and a forest that sees
+    none varies too much.
+    """
     n_predictors = predictions.shape[1]
     equal = np.full(n_predictors, 1 / n_predictors)
     if len(y) < 2:
         return equal
-    misses = predictions - y[:, None]
-    misses = (misses - np.average(misses, axis=0, weights=precisions)) * np.sqrt(precisions)[:, None]
-    misses /= (misses @ equal).std() or 1.0
-    summing = 1e3 * np.sqrt(len(y))
-    rows = np.vstack([misses, np.eye(n_predictors) / WEIGHT_SD, np.full(n_predictors, summing)])
-    weights = nnls(rows, np.concatenate([np.zeros(len(y)), equal / WEIGHT_SD, [summing]]))[0]
-    return weights / weights.sum()
+    table = np.column_stack([predictions, y])
+    table = (table - np.average(table, axis=0, weights=precisions)) * np.sqrt(precisions)[:, None]
+    table /= (table[:, -1] - table[:, :-1] @ equal).std() or 1.0
+    rows = np.vstack([table, np.column_stack([np.eye(n_predictors), equal]) / WEIGHT_SD])
+    weights = nnls(rows[:, :-1], rows[:, -1])[0]
+    return weights if weights.any() else equal
 
 
 def _trained(single: Equations) -> np.ndarray:

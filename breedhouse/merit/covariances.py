@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from breedhouse.merit.variances import ADDITIVE_TERMS, Variances
+from breedhouse.merit.shares import ADDITIVE_TERMS
+from breedhouse.merit.variances import Variances
 
 
 @dataclass(frozen=True)

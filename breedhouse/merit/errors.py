@@ -9,8 +9,9 @@ from breedhouse.merit.equations import Equations
 from breedhouse.merit.markers import Markers
 from breedhouse.merit.population import Population
 from breedhouse.merit.records import records_of
+from breedhouse.merit.shares import ADDITIVE_TERMS
 from breedhouse.merit.targets import Target
-from breedhouse.merit.variances import ADDITIVE_TERMS, Variances, kernels_of
+from breedhouse.merit.variances import Variances, kernels_of
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 

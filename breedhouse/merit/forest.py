@@ -39,13 +39,13 @@ class Forest:
 
     def predict(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For some rows of clones × markers."""
-        return self.by_tree(codes, rows).mean(axis=1)
+        return self.sums(codes, rows, np.ones((len(rows), len(self.roots)), bool)) / len(self.roots)
 
-    def by_tree(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Rows × trees."""
-        from breedhouse.merit.forest_kernel import leaf_values  # Late: it loads the compiler.
+    def sums(self, codes: np.ndarray, rows: np.ndarray, is_asked: np.ndarray) -> np.ndarray:
+        """Of the predictions of the trees that are asked, which are flagged for each row."""
+        from breedhouse.merit.forest_kernel import leaf_sums  # Late: it loads the compiler.
 
-        return leaf_values(codes, rows, self.marker, self.limit, self.first_child, self.value, self.roots)
+        return leaf_sums(codes, rows, is_asked, self.marker, self.limit, self.first_child, self.value, self.roots)
 
     def at_markers(self, codes: ForestCodes) -> "Forest":
         """From columns of the `codes` that it was grown on, to the markers that those came from."""
@@ -62,6 +62,7 @@ def grow_forest(codes: ForestCodes, rows: np.ndarray, y: np.ndarray, weights: np
     draws = np.bincount(cells.ravel(), minlength=N_TREES * len(rows)).reshape(N_TREES, -1)
     starts = random.integers(codes.n_markers, size=2 * np.count_nonzero(draws))
     forest = Forest(*grow(codes.wrapped, rows, y, draws * weights, starts, codes.n_tried, codes.n_limits, MIN_SPLIT))
-    is_out = draws.T == 0
-    sums = ((forest.by_tree(codes.wrapped, rows) - y.mean()) * is_out).sum(axis=1)
-    return forest, y.mean() + sums / np.maximum(is_out.sum(axis=1), 1)
+    is_out = np.ascontiguousarray(draws.T == 0)
+    counts = is_out.sum(axis=1)
+    sums = forest.sums(codes.wrapped, rows, is_out)
+    return forest, np.divide(sums, counts, out=np.full(len(rows), y.mean()), where=counts > 0)

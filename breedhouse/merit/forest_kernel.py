@@ -32,7 +32,8 @@ def grow(
     limit = np.zeros(len(starts), np.uint8)
     first_child = np.zeros(len(starts), np.int32)
     value = np.zeros(len(starts))
-    bounds = np.empty((len(starts), 2), np.int64)
+    first = np.empty(len(starts), np.int32)
+    end = np.empty(len(starts), np.int32)
     roots = np.zeros(len(weights), np.int32)
     parts = np.zeros((2, len(rows) + 3), np.int16)
     sums = np.empty((2, n_tried), np.int16)
@@ -40,41 +41,43 @@ def grow(
     for tree in range(len(weights)):
         order = np.flatnonzero(weights[tree])
         node = roots[tree] = n_nodes
-        bounds[node] = 0, len(order)
+        first[node], end[node] = 0, len(order)
         n_nodes += 1
         while node < n_nodes:
-            members = order[bounds[node, 0] : bounds[node, 1]]
+            members = order[first[node] : end[node]]
             value[node], varies = _in_integers(members, y, weights[tree], parts)
             if varies and len(members) >= min_split:
                 marker[node], limit[node] = _best_split(codes, rows, members, starts[node], n_limits, parts, sums)
             if marker[node] >= 0:
-                middle = bounds[node, 0] + _put_low_first(members, codes[:, marker[node]], rows, limit[node])
+                middle = first[node] + _put_low_first(members, codes[:, marker[node]], rows, limit[node])
                 first_child[node] = n_nodes
-                bounds[n_nodes] = bounds[node, 0], middle
-                bounds[n_nodes + 1] = middle, bounds[node, 1]
+                first[n_nodes], end[n_nodes] = first[node], middle
+                first[n_nodes + 1], end[n_nodes + 1] = middle, end[node]
                 n_nodes += 2
             node += 1
     return marker[:n_nodes], limit[:n_nodes], first_child[:n_nodes], value[:n_nodes], roots
 
 
 @njit(cache=True, nogil=True)
-def leaf_values(
+def leaf_sums(
     codes: np.ndarray,
     rows: np.ndarray,
+    is_asked: np.ndarray,
     marker: np.ndarray,
     limit: np.ndarray,
     first_child: np.ndarray,
     value: np.ndarray,
     roots: np.ndarray,
 ) -> np.ndarray:
-    """Rows × trees."""
-    found = np.empty((len(rows), len(roots)))
+    found = np.zeros(len(rows))
     for place, row in enumerate(rows):
         for tree in range(len(roots)):
+            if not is_asked[place, tree]:
+                continue
             node = np.int64(roots[tree])
             while marker[node] >= 0:
                 node = np.int64(first_child[node]) + (codes[row, marker[node]] > limit[node])
-            found[place, tree] = value[node]
+            found[place] += value[node]
     return found
 
 

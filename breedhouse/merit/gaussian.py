@@ -1,6 +1,7 @@
 """Kernel regression, for epistasis and for the closest relatives (de los Campos et al. 2010, Genet Res 92:295).
 
-With d² the squared distance between two clones' markers over its mean, K is the mean of exp(−h·d²) at three bandwidths.
+With d² the squared distance between two clones' markers over its mean, K = exp(−d²). What is more local than that is
+left to the residual, whose variance is estimated.
 """
 
 from dataclasses import dataclass
@@ -18,15 +19,8 @@ ROWS = 512
 
 
 def similarities(distances: np.ndarray) -> np.ndarray:
-    """K from d², at the bandwidths 0.2, 1 and 5. Each is five times the last, so one exponential serves all."""
-    part = np.exp(-0.2 * distances)
-    total = part.copy()
-    for _ in range(2):
-        square = part * part
-        part *= square
-        part *= square
-        total += part
-    return total / 3
+    """K from d²."""
+    return np.exp(-distances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +48,10 @@ class GaussianKernel:
         self._y = y - y.mean()
         self._centre = y.mean()
         self._errors = errors
-        self._matrix = _distances(additive, clones, clones)
-        self._unit = float(self._matrix.mean()) or 1.0
-        for part in spans(len(clones), max(1, (1 << 15) // len(clones))):
-            self._matrix[part] = similarities(self._matrix[part] / self._unit)
+        distances = _distances(additive, clones, clones)
+        self._unit = float(distances.mean()) or 1.0
+        distances /= self._unit
+        self._matrix = similarities(distances)
 
     def estimate_variances(self, *, errors_are_known: bool) -> tuple[float, float]:
         """Of the kernel, and of what it leaves beyond the errors. With one value a clone, that is below 0."""

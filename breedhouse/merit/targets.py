@@ -15,7 +15,7 @@ from scipy import sparse
 
 from breedhouse.merit.equations import Equations
 from breedhouse.merit.new_clone import NewClone
-from breedhouse.merit.variances import ADDITIVE_TERMS
+from breedhouse.merit.shares import ADDITIVE_TERMS
 from breedhouse.mixed.linalg import cross, gram, product
 from breedhouse.parallel import spans
 

@@ -14,9 +14,9 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.merit.kernels import KernelSum, Summand
 from breedhouse.merit.population import Population
 from breedhouse.merit.records import Records
+from breedhouse.merit.shares import ADDITIVE_TERMS, WithPrior
 from breedhouse.mixed import Fit, Model, Residual, Term, reml
 
-ADDITIVE_TERMS = ("additive", "large_loci")
 MIN_RELATED = 20
 MIN_UNRELATED = 30
 MAX_REML_CLONES = 2000
@@ -27,8 +27,8 @@ TOLERANCE = 1e-4
 """Of the deviance. The variances are then within a hundredth of a standard error of REML's."""
 ROUGH_TOLERANCE = 0.04
 """Within a fifth, which is enough where only predictions are wanted."""
-LEAST_ADDITIVE = 0.1
-"""Of the genetic variance. With few clones REML can put it all in another term, and no parent could be chosen."""
+NEGLIGIBLE = 1e-3
+"""Of the records' variance. Under the prior on its shares, a genetic variance can near 0 but not reach it."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Variances:
     """Of a record, beyond its known error: the clone × trial interaction, or all of it where nothing is known."""
     unrelated: float | None = None
     """The genetic variance among clones with neither DNA nor relatives, if it is not `total`."""
-    standard_errors: Mapping[str, float] = field(default_factory=dict)
+    standard_errors: dict[str, float] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     is_split: bool = True
     """False if nothing tells the additive variance from the other genetic ones."""
@@ -90,8 +90,13 @@ def estimate_again(
     fit = _fit(_of_related(records, population), terms, {**start.genetic, "error": start.error}, population)
     if "additive" in fit.left_out or not fit.converged:
         raise NotEnoughDataError(fit.left_out.get("additive", "REML found no maximum."))
-    found = _variances_of(fit)
-    return _with_least_additive(replace(found, unrelated=start.unrelated))
+    found = replace(_variances_of(fit), unrelated=start.unrelated)
+    if found.total < NEGLIGIBLE * records.spread:
+        unknown = dict.fromkeys(found.genetic, np.nan)
+        return replace(
+            found, genetic=dict.fromkeys(found.genetic, 0.0), standard_errors=found.standard_errors | unknown
+        )
+    return found
 
 
 def estimate_sum(records: Records, population: Population, held: Variances, terms: Mapping[str, Summand]) -> Variances:
@@ -148,7 +153,7 @@ def _fit(
         Residual("error") if records.has_repeated_clones or not is_known else None,
     )
     inside = {term: max(variance, records.spread / 100) for term, variance in start.items()}
-    return reml(model, start=inside, tolerance=tolerance)
+    return reml(model, start=inside, solver=WithPrior, tolerance=tolerance)
 
 
 def _variances_of(fit: Fit) -> Variances:
@@ -157,13 +162,3 @@ def _variances_of(fit: Fit) -> Variances:
     errors = {term: fit.standard_errors[term].item() for term in fit.variances}
     left_out = {term: reason for term, reason in fit.left_out.items() if term in ("dominance", "rest")}
     return Variances(genetic, error, standard_errors=errors, left_out=left_out)
-
-
-def _with_least_additive(found: Variances) -> Variances:
-    least = LEAST_ADDITIVE * found.total
-    if found.additive >= least:
-        return found
-    others = (found.total - least) / (found.total - found.additive)
-    genetic = {term: v if term in ADDITIVE_TERMS else others * v for term, v in found.genetic.items()}
-    genetic["additive"] += least - found.additive
-    return replace(found, genetic=genetic, standard_errors={**found.standard_errors, "additive": np.nan})

@@ -7,11 +7,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks.accuracy import read_wheat
 from breedhouse.errors import BreedhouseError
+from breedhouse.merit import correlations as correlations_module
 from breedhouse.merit import population as population_module
+from breedhouse.merit import validation as validation_module
 from breedhouse.merit.analysis import Analysis
+from breedhouse.merit.combination import stacking_weights
 from breedhouse.merit.correlations import several_traits
 from breedhouse.merit.covariances import Correlations
 from breedhouse.merit.equations import COVARIATE_SDS, Equations
@@ -20,10 +25,11 @@ from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.pedigree import pedigree_relationship, sound_links
 from breedhouse.merit.population import Population
 from breedhouse.merit.public import merit, trial_means
-from breedhouse.merit.records import Records
+from breedhouse.merit.records import Records, records_of
+from breedhouse.merit.shares import WithPrior
 from breedhouse.merit.targets import Target
 from breedhouse.merit.validation import Split, validate
-from breedhouse.merit.variances import Variances, kernels_of
+from breedhouse.merit.variances import Variances, estimate, kernels_of
 from breedhouse.mixed import Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.solvers import offers
 from breedhouse.mixed.solvers.dense import DenseSolver
@@ -105,36 +111,114 @@ def test_values_and_errors_are_those_of_the_textbook(population):
         )
 
 
-def test_several_traits_equal_the_dense_solver(families):
-    random, panel = np.random.default_rng(1), families.genotypes
-    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
-    population.inbreeding[:] = 0
-    clones = np.arange(population.size)
-    genetic = families.truth.loc[population.clones, "breeding_value"].to_numpy()
-    means = genetic[:, None] + random.normal(size=(len(clones), 2)) @ [[1, 0.4], [0, 1]]
+def assert_several_traits_equal_the_dense_solver(population, means):
+    """In their variances, and with three in ten values hidden, in every trait's BLUPs."""
+    clones, n_traits = np.arange(population.size), means.shape[1]
     fit = several_traits(means, clones, population.additive)
     assert "kronecker" in [offer.name for offer in offers(fit.model)]
     dense = reml(fit.model, solver=DenseSolver)
     assert reml(fit.model, solver=KroneckerSolver).values == pytest.approx(dense.values, abs=1e-4)
+    assert fit.values == pytest.approx(dense.values, abs=5e-3)
 
     a, own = fit.covariances["additive"], fit.covariances["own"]
-    clone, trait = np.nonzero(random.random(means.shape) < 0.7)
+    clone, trait = np.nonzero(np.random.default_rng(0).random(means.shape) < 0.7)
     terms = [
         Term("additive", clone, population.additive, across=trait, covariance=Unstructured()),
         Term("own", clone, across=trait, covariance=Unstructured()),
     ]
     expected = solve(Model(means[clone, trait], trait, terms, residual=None), fit.covariances, solver=DenseSolver)
-    traits = []
-    for t in (0, 1):
-        has = clone[trait == t]
-        records = Records(means[has, t], has, 0 * has, 0.0 * has, has)
-        traits.append((records, Variances({"additive": a[t, t]}, own[t, t])))
     additive, error = (sigma / np.sqrt(np.outer(sigma.diagonal(), sigma.diagonal())) for sigma in (a, own))
-    equations = Equations(population, kernels_of(population), traits, Correlations(additive, np.eye(2), error))
-    blup = expected.blup("additive")[:, 0]
-    assert Target(equations, is_breeding=True).predict(clones).value == pytest.approx(
-        blup - blup[clone[trait == 0]].mean(), abs=1e-4
-    )
+    for first in range(n_traits):
+        order, traits = np.roll(np.arange(n_traits), -first), []
+        for t in order:
+            has = clone[trait == t]
+            records = Records(means[has, t], has, 0 * has, 0.0 * has, has)
+            traits.append((records, Variances({"additive": a[t, t]}, own[t, t])))
+        correlations = Correlations(additive[order][:, order], np.eye(n_traits), error[order][:, order])
+        equations = Equations(population, kernels_of(population), traits, correlations)
+        blup = expected.blup("additive")[:, first]
+        found = Target(equations, is_breeding=True).predict(clones).value
+        assert found == pytest.approx(blup - blup[clone[trait == first]].mean(), abs=1e-4)
+
+
+def test_several_traits_equal_the_dense_solver(families):
+    random, panel = np.random.default_rng(1), families.genotypes
+    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
+    population.inbreeding[:] = 0
+    genetic = families.truth.loc[population.clones, "breeding_value"].to_numpy()
+    means = genetic[:, None] + random.normal(size=(population.size, 2)) @ [[1, 0.4], [0, 1]]
+    assert_several_traits_equal_the_dense_solver(population, means)
+
+
+def test_wheat_in_four_environments_equals_the_dense_solver(families):
+    genotypes, yields = read_wheat()
+    panel = genotypes.take(clones=np.arange(0, genotypes.n_clones, 5))
+    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
+    means = yields.set_index("clone").loc[population.clones].to_numpy()
+    assert means.shape == (120, 4)
+    assert_several_traits_equal_the_dense_solver(population, means)
+    clones = np.arange(population.size)
+    for y in means.T:
+        found = estimate(Records(y, clones, 0 * clones, 0.0 * clones, 0 * clones + 1), population)
+        dense = reml(Model(y, terms=[Term("additive", clones, population.additive)]), solver=DenseSolver)
+        assert [found.total, found.error] == pytest.approx(dense.values, abs=5e-3)
+
+
+def test_the_variances_maximise_the_likelihood_with_the_prior_on_their_shares(families, population):
+    records = records_of(trial_means(families.plots, ["y"]), population.clones)
+    records = records.where(np.isin(records.clone, records.clones[:60]))
+    terms = [Term(name, records.clone, kernel) for name, kernel in kernels_of(population).items()]
+    model = Model(records.y, records.fixed, terms, records.known)
+    dense = DenseSolver(model)
+
+    def penalised(logs):
+        values = np.exp(logs)
+        return dense.solve(values).deviance - 2 * np.log(values[:3] / values[:3].sum()) @ [2, 1, 1]
+
+    expected = np.exp(minimize(penalised, np.zeros(4)).x)
+    assert reml(model, solver=WithPrior).values == pytest.approx(expected, abs=2e-3)
+    assert expected[:3].min() > 0.02
+
+
+def test_clones_that_do_not_differ_have_no_genetic_variance(families):
+    clones = families.genotypes.clones
+    errors = np.random.default_rng(0).normal(size=len(clones))
+    plots = pd.concat(pd.DataFrame({"clone": clones, "trial": sign, "y": sign * errors}) for sign in (1, -1))
+    values = merit(families.genotypes, plots, "y").values
+    assert (values["clone_value"] == 0).all()
+    assert values["variety_rank"].isna().all()
+
+
+def test_predictors_that_each_see_a_part_of_the_signal_are_not_shrunk_by_their_mean():
+    parts = np.random.default_rng(0).normal(size=(2000, 4))
+    weights = stacking_weights(parts[:, :3] + 50, parts.sum(axis=1) + 50, np.ones(2000))
+    assert weights == pytest.approx(np.ones(3), abs=0.12)
+
+
+def test_many_traits_have_every_correlation_but_few_costly_ones(families, monkeypatch):
+    random, plots = np.random.default_rng(0), families.plots
+    truth = plots["clone"].map(families.truth["clone_value"])
+    plots = plots.assign(**{name: truth + random.normal(size=len(plots)) for name in "abcde"})
+    fits = []
+    monkeypatch.setattr(correlations_module, "MAX_PARTNERS", 1)
+    monkeypatch.setattr(correlations_module, "several_traits", lambda *given: fits.append(1) or several_traits(*given))
+    found = Analysis(trial_means(plots, list("abcde")), links=links_of(families.pedigree)).correlations()
+    assert len(found) == 10
+    assert (found["genetic"] > 0.85).all()
+    assert 3 <= len(fits) <= 5
+
+
+def test_folds_that_hold_the_trials_effects_foretell_the_same(families, monkeypatch):
+    panel = families.genotypes
+    plots = families.plots.assign(institute="", season="", location="", value=families.plots["y"])
+    plots["clone_index"] = panel.index.get_indexer(plots["clone"])
+    analysis = Analysis(trial_means(plots, ["y"]), pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
+    pairs = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
+    folds = Splitter(plots, pairs, pd.Series(), ("trial",), ValidationOptions(refit_variances=False)).folds("kfold")
+    exact = validate(analysis, {"y": Split(plots, folds[:3])}, pairs).held_out["gebv"]
+    monkeypatch.setattr(validation_module, "MAX_REFIT_TRIALS", 0)
+    held = validate(analysis, {"y": Split(plots, folds[:3])}, pairs).held_out["gebv"]
+    assert 0 < (held - exact).std() < 0.15 * exact.std()
 
 
 def test_the_forest_agrees_with_scikit_learn():

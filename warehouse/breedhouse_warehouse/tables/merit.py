@@ -73,7 +73,12 @@ TRAIT_CORRELATIONS = Table(
         TRAINING,
         text("trait_a", "One trait. `dry_matter (NIRS)` is what a calibration foretells of `dry_matter`."),
         text("trait_b", "The other."),
-        real("genetic", "The correlation of breeding values; NULL if either does not vary.", nullable=True),
+        real(
+            "genetic",
+            "The correlation of breeding values; of clone values without relatives, and for the weaker pairs of more "
+            "than five traits. NULL if either does not vary.",
+            nullable=True,
+        ),
         real("genetic_se", "Its standard error.", nullable=True),
         real("residual", "The correlation of one clone's errors in one trial.", nullable=True),
         integer("n_clones", "The clones that the estimate rests on."),
@@ -89,7 +94,7 @@ MERIT_PREDICTORS = Table(
         TRAINING,
         text("predictor", "Which one.", values=("mixed_model", "gaussian_kernel", "random_forest")),
         real("weight", "Its share in what the markers say of a clone value. The weights sum to 1."),
-        text("detail", "For the mixed model: its large loci, helping traits and inbreeding effect.", nullable=True),
+        text("detail", "On the mixed model's row: large loci, helping traits, inbreeding and scale.", nullable=True),
     ),
 )
 
