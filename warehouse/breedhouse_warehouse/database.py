@@ -12,7 +12,7 @@ import pandas as pd
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse import schema
-from breedhouse_warehouse.connect import Where, condition_of, connect, identifier
+from breedhouse_warehouse.connect import Connection, Where, condition_of, connect, identifier
 from breedhouse_warehouse.declare import Table, View, all_tables
 from breedhouse_warehouse.empty import empty_warehouse
 from breedhouse_warehouse.layout import stored_name
@@ -21,6 +21,8 @@ from breedhouse_warehouse.validate import validated
 
 CHECKPOINT_AT = "256MiB"
 """A checkpoint rewrites whole row groups, so one after every matrix would write the earlier ones again and again."""
+MEMORY_LIMIT = "2GiB"
+"""By itself DuckDB would keep all that it has read or written, up to 80 % of the memory that the analyses need."""
 
 
 class StorageError(BreedhouseError):
@@ -37,7 +39,7 @@ class Database:
             else:  # Made aside, so that a killed process leaves no file with half a header.
                 path.with_name(path.name + ".wal").unlink(missing_ok=True)
                 shutil.copyfile(empty_warehouse(), path.with_suffix(".new")).rename(path)
-            self._connection = connect(path, checkpoint_threshold=CHECKPOINT_AT)
+            self._connection = self._connected()
         with self.transaction():
             schema.upgrade(self._connection)
 
@@ -58,6 +60,17 @@ class Database:
             self._connection.commit()
 
     @contextmanager
+    def within_memory(self, mib: int) -> Iterator[None]:
+        """Beyond this, DuckDB moves uncommitted rows to disk."""
+        [(before,)] = self.query("SELECT current_setting('memory_limit')")
+        self._connection.execute(f"SET memory_limit = '{mib:d}MiB'")
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):  # A full disk ends the connection.
+                self._connection.execute(f"SET memory_limit = '{before}'")
+
+    @contextmanager
     def whole_file(self) -> Iterator[Path]:
         """The database as one closed file, to be copied."""
         self._compact()
@@ -67,7 +80,7 @@ class Database:
             try:
                 yield self.path
             finally:
-                self._connection = connect(self.path, checkpoint_threshold=CHECKPOINT_AT)
+                self._connection = self._connected()
 
     def read(self, source: Table | View, columns: Sequence[str], where: Where, *, distinct: bool) -> pd.DataFrame:
         """Rows in the order of the key, so that no result depends on the order in which files landed."""
@@ -124,6 +137,9 @@ class Database:
         names = ", ".join(map(identifier, row))
         marks = ", ".join("?" for _ in row)
         self._connection.execute(f"INSERT INTO {stored_name(table)} ({names}) VALUES ({marks})", list(row.values()))
+
+    def _connected(self) -> Connection:
+        return connect(self.path, checkpoint_threshold=CHECKPOINT_AT, memory_limit=MEMORY_LIMIT)
 
     def _compact(self) -> None:
         for name, stored in self.query("SELECT table_name, estimated_size FROM duckdb_tables()"):

@@ -90,6 +90,8 @@ class Step:
                 session.ledger.record(entry)
             if entry.state == "failed":
                 raise
+        finally:
+            work.until_stored.close()
         return entry
 
     def drop(self, session: Session, part: Part) -> None:

@@ -59,7 +59,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
             stamp = refresh_here(site, instance, select=select, progress=show)
         click.echo(f"Published {site.warehouse} and {site.report} in {time.perf_counter() - started:.0f} s.")
     if stamp.n_warnings:
-        click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status` lists them.", fg="yellow")
+        click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status --all` lists them.", fg="yellow")
     for word, messages in (("Refused", stamp.refused), ("Failed", stamp.failed)):
         for message in messages:
             click.secho(f"{word}: {printable(message)}", fg="red", err=True)

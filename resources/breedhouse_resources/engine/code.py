@@ -16,7 +16,6 @@ LIBRARIES = {
     "bed_reader": "bed-reader",
     "duckdb": "duckdb",
     "highspy": "highspy",
-    "matplotlib": "matplotlib",
     "numba": "numba",
     "numpy": "numpy",
     "pandas": "pandas",

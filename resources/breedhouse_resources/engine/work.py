@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Work:
         self.notes: list[dict[str, Any]] = []
         self.code_version = code_version(*modules)
         """Of the step's own modules."""
+        self.until_stored = ExitStack()
         self._may_read = may_read
         self._waits_for_failures = waits_for_failures
         self._inputs: dict[str, tuple[Input, str]] = {}
@@ -105,6 +106,10 @@ class Work:
         files = scan(self.site)
         self._inputs["files"] = (["files"], digest_of(files))
         return files
+
+    def limit_database(self, mib: int) -> None:
+        """Bound the warehouse's own memory until this step's rows are stored."""
+        self.until_stored.enter_context(self.session.database.within_memory(mib))
 
     def run_again(self) -> None:
         """Store this run's result, but leave the step stale."""
