@@ -43,7 +43,7 @@ def build(tables: Tables) -> Iterator[Block]:
             "outliers": int(analyses["n_outliers"].sum()),
         }
     )
-    caption = "A trial's `verdict` and `h2` are those of its worst trait. The traits of the indices count first."
+    caption = "A trial's `verdict` and `h2` are those of its worst `trait`. The traits of the indices count first."
     yield Listing("all_trials", plain_counts(trials), caption=caption, title="All trials, worst first")
     if len(apart := analyses[analyses["linked_group"] > 1]):
         yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
@@ -62,15 +62,13 @@ def worst_first(analyses: pd.DataFrame, index_traits: set[str]) -> pd.DataFrame:
     ordered = analyses.assign(is_sound=~is_unsound, is_unsound=is_unsound, is_minor=is_minor, severity=severity)
     ordered = ordered.sort_values(["is_sound", "is_minor", "severity", "h2"], kind="stable")
     totals = ordered.groupby(TRIAL).agg(
-        n_traits=("trait", "size"),
         n_traits_not_sound=("is_unsound", "sum"),
-        n_clones=("n_clones", "max"),
         n_plots=("n_plots", "max"),
         n_outliers=("n_outliers", "sum"),
     )
     worst = ordered.drop_duplicates(TRIAL)
     shown = worst[["trial", "institute", "season", "location", "verdict", "trait", "h2"]].join(totals, on=TRIAL)
-    return shown.rename(columns={"trait": "worst_trait"}).assign(message=worst["message"])
+    return shown.assign(message=worst["message"])
 
 
 def _by_trait(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
@@ -116,7 +114,7 @@ def _interaction(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
 
 def _links(trials: pd.DataFrame, links: pd.DataFrame) -> Chart:
     def label(rows: pd.DataFrame, side: str = "") -> pd.Series:
-        return (rows[f"{side}season"] + " " + rows[f"{side}trial"] + " " + rows[f"{side}location"]).str.strip()
+        return (rows[f"{side}season"] + " · " + rows[f"{side}trial"] + " · " + rows[f"{side}location"]).str.rstrip(" ·")
 
     names = label(trials.tail(MAX_LINKED))
     cells = pd.DataFrame({"one": label(links), "other": label(links, "other_"), "shared_clones": links["n_shared"]})

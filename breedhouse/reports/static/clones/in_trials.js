@@ -32,7 +32,7 @@ function seasonsSpec(rows, trait) {
   const values = [...against("over_checks", "its checks"), ...against("over_trial", "all its entries")];
   const kinds = { field: "_against", type: "nominal", scale: { domain: ["its checks", "all its entries"] }, title: "against" };
   const y = { field: "_difference", type: "quantitative", title: `difference in ${trait}` };
-  const x = { field: "season", type: "ordinal", title: null, axis: { labelAngle: 0, labelOverlap: true } };
+  const x = { field: "season", type: "ordinal", title: null, scale: { paddingInner: 0.75, paddingOuter: 0.4 }, axis: { labelAngle: 0, labelOverlap: true } };
   return {
     height: 180,
     data: { values },

@@ -5,7 +5,6 @@ const Z_95 = 1.96;
 
 explain({
   "lowest likely | highest likely": "An end of the range that holds the true value 19 times in 20.",
-  "as parent": "Its breeding value less the mean of the checks': how much better or worse it is to cross with.",
   "over trial": "Its adjusted mean less the average of all entries in that trial.",
 });
 

@@ -24,7 +24,7 @@ function entriesSpec(rows, trait, checksMean, marked) {
   const domain = distinct(["entry", "check", ...values.map((row) => row._kind)]);
   const kinds = { field: "_kind", type: "nominal", scale: { domain }, title: null };
   const x = { field: "rank", type: "quantitative", scale: { domain: [0, rows.length + 1], nice: false }, axis: { grid: false, tickMinStep: 1 } };
-  const y = { field: "adjusted_mean", type: "quantitative", title: trait };
+  const y = { field: "adjusted_mean", type: "quantitative", title: `adjusted mean of ${trait}` };
   const dots = (own, size) =>
     ({ data: { values: own }, mark: { type: "point", filled: true, size, opacity: 1 }, encoding: { x, y, color: kinds, shape: kinds } });
   const level = checksMean === null ? [] : [{ _at: checksMean }];
@@ -35,7 +35,8 @@ function entriesSpec(rows, trait, checksMean, marked) {
       { mark: { type: "rule", color: "#c3ccc7" }, encoding: { x, y: { ...y, field: "_from" }, y2: { field: "_to" } } },
       { data: { values: level }, mark: { type: "rule", strokeDash: [4, 3], color: "#17231f" }, encoding: { y: { ...y, field: "_at" } } },
       dots(values.filter((row) => row._kind === "entry"), rows.length > 150 ? 12 : 36),
-      dots(values.filter((row) => row._kind !== "entry"), 80),
+      dots(values.filter((row) => row._kind === "check"), 80),
+      dots(values.filter((row) => row.clone === marked), 160),
     ],
   };
 }

@@ -14,18 +14,19 @@ view("trial", async (element, params) => {
     return note(element, "No trial of this name has been analysed. One that is only planned, or has no numbers yet, has no page.");
   }
   const placeOf = (trial) => [trial.institute, trial.season, trial.location].filter(Boolean).join(" · ");
-  const places = new Map(trials.reverse().map((trial) => [placeOf(trial), trial]));
-  const draw = async (box, place) => {
-    const trial = places.get(place);
-    const record = await subjectAt("trials", trial.at);
-    if (!box.isConnected) return;
-    setTitle(trial.trial, place);
-    await drawTrial(box, trial, record, params.get("clone"));
+  trials = await Promise.all(trials.reverse().map(async (trial) => ({ ...trial, record: await subjectAt("trials", trial.at) })));
+  if (!element.isConnected) return;
+  const hasTrait = (trial) => trial.record.analyses.some((row) => row.trait === params.get("trait"));
+  const places = new Map(trials.sort((a, b) => hasTrait(b) - hasTrait(a)).map((trial) => [placeOf(trial), trial]));
+  const draw = (box, place) => {
+    setTitle(params.get("name"), place);
+    return drawTrial(box, places.get(place), params.get("clone"));
   };
   await (places.size > 1 ? choice(element, "grown at", [...places.keys()], draw) : draw(element, placeOf(trials[0])));
 });
 
-async function drawTrial(parent, trial, record, marked) {
+async function drawTrial(parent, trial, marked) {
+  const { record } = trial;
   const lower = await data("lower_is_better");
   const analyses = new Map(byTrait(record.analyses, (row) => row.trait).map((row) => [row.trait, row]));
   const overview = [...analyses.values()].map(({ trait, verdict, h2, mean, cv_residual, n_plots, n_outliers, message }) =>
