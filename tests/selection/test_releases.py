@@ -96,6 +96,20 @@ def test_it_says_which_inputs_differ_and_what_moved(released):
     assert value(site, "select count(model_change) from index_changes") == 0
 
 
+def assert_moves_add_up(site):
+    parts = "select clone, sum(change) as parts from moves_by_trait group by 1"
+    index = query(site, f"from index_changes join ({parts}) using (clone)")
+    assert len(index) == 60
+    np.testing.assert_allclose(index["parts"], index["change"] - index["change"].mean(), atol=1e-9)
+    assert set(query(site, "from moves_by_trial where effect != 0")["season"]) == {"2023"}
+
+
+def test_the_new_trial_explains_most_of_how_its_clones_moved(released):
+    assert_moves_add_up(released[0])
+    moves = query(released[0], "from moves_by_trial join merit_changes using (trait, training, clone)")
+    assert moves.groupby("trait").apply(lambda own: own["effect"].corr(own["change"])).min() > 0.7
+
+
 def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_as_a_cause(copy):
     first = copy.root / "releases/first"
     manifest = read_manifest(first / "release.json")
@@ -115,7 +129,8 @@ def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_
     assert causes.loc["hcn in main (coast)", ["kind", "released", "current"]].tolist() == ["model", "gblup", "merit"]
     assert not causes.index.str.startswith("qc.").any()
     assert set(query(copy, "from index_changes")["model_change"]) == {"gblup to merit"}
-    assert "has changed, from gblup to merit" in page_of(copy, "selection")
+    assert "has changed, from gblup to merit" in page_of(copy, "since_release")
+    assert_moves_add_up(copy)
     assert value(copy, "select count(*) from cross_history") == 6
 
 
@@ -158,10 +173,8 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     notes = query(copy, "select subject, message from notes where step = 'compare_with_releases' order by 1")
     assert notes["subject"].tolist() == ["hcn (gblup, coast)", "hcn (merit, coast)"]
     assert notes["message"].str.contains("release first").all()
-    page = page_of(copy, "selection")
-    assert all(
-        part in page for part in ("Since release first", "correlate at only", "gebv_changes", "release_accuracy")
-    )
+    page = page_of(copy, "since_release")
+    assert all(part in page for part in ("Since release first", "gebv_changes", "release_accuracy"))
 
 
 def test_the_workbook_holds_the_plan(released):
