@@ -51,7 +51,7 @@ def build(tables: Tables) -> Iterator[Block]:
     yield from sharded("clones", about[["clone"]], ["clone"], frames)
     yield Data("aliases", aliases)
     shared = {
-        "traits": _traits(tables, merit),
+        "traits": _traits(tables),
         "checks": _checks(merit, checks),
         "indices": _indices(tables),
         "trials": trials,
@@ -69,12 +69,10 @@ def _with_errors(merit: pd.DataFrame) -> pd.DataFrame:
     return merit.assign(**errors).drop(columns=["clone_pev", "breeding_pev"])
 
 
-def _traits(tables: Tables, merit: pd.DataFrame) -> pd.DataFrame:
-    """By trait: its recommended training set, its genetic SD and direction, and how many clones it ranks."""
+def _traits(tables: Tables) -> pd.DataFrame:
+    """By trait: its recommended training set, and its genetic SD and direction there."""
     traits = tables.distinct("merit", "trait", "training", is_recommended=True)
-    sources = tables.read("trait_sources", "trait", "training", "sd_genetic", "direction")
-    counts = merit.groupby("trait")[["variety_rank", "parent_rank"]].count()
-    return traits.merge(sources, how="left").join(counts.set_axis(["n_varieties", "n_parents"], axis=1), on="trait")
+    return traits.merge(tables.read("trait_sources", "trait", "training", "sd_genetic", "direction"), how="left")
 
 
 def _checks(merit: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
