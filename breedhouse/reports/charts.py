@@ -17,6 +17,9 @@ GREY = "#a3aba7"
 INK = "#1d2925"
 
 MAX_POINTS = 1500
+MAX_LEGEND_ROWS = 10
+LEGEND_CHARACTERS = 60
+"""As many as fit across half a page."""
 MAX_PRINTED = 12
 """A heat map with more columns has no room for numbers."""
 
@@ -89,9 +92,19 @@ def category(field: str, order: Iterable[Any], title: str | None = None, **axis:
     return {"field": field, "type": "nominal", "title": title, "scale": {"domain": _distinct(order)}, "axis": axis}
 
 
-def colours(field: str, order: Iterable[Any], title: str | None = None, **scale: Any) -> Encoding:
-    """A colour for each group, by its place in `order`. With that, a group keeps its colour from chart to chart."""
-    return {"field": field, "type": "nominal", "title": title, "scale": {"domain": _distinct(order), **scale}}
+def colours(
+    field: str, order: Iterable[Any], title: str | None = None, *, on_top: bool = False, **scale: Any
+) -> Encoding:
+    """A colour for each group, by its place in `order`. With that, a group keeps its colour from chart to chart.
+
+    A legend beside the chart is cut off at the chart's height, so a low chart wants it `on_top`.
+    """
+    groups = _distinct(order)
+    encoding = {"field": field, "type": "nominal", "title": title, "scale": {"domain": groups, **scale}}
+    if on_top or len(groups) > MAX_LEGEND_ROWS:
+        longest = min(max((len(str(group)) for group in groups), default=0), 24)
+        encoding["legend"] = {"orient": "top", "columns": LEGEND_CHARACTERS // (longest + 4)}
+    return encoding
 
 
 def side_by_side(colour: Encoding) -> Encoding:

@@ -17,7 +17,7 @@ N_CURVE_POINTS = 40
 def fst_matrix(pairs: pd.DataFrame, groups: Sequence[str]) -> Chart:
     one_way = pairs[["group_a", "group_b", "fst"]]
     cells = pd.concat([one_way, one_way.rename(columns={"group_a": "group_b", "group_b": "group_a"})])
-    slant = -40 if max(map(len, groups)) > 2 else 0
+    slant = -90 if len(groups) > charts.MAX_PRINTED else -40 if max(map(len, groups)) > 2 else 0
     return charts.heat_map(
         "Pairwise F_ST",
         cells,
@@ -26,6 +26,7 @@ def fst_matrix(pairs: pd.DataFrame, groups: Sequence[str]) -> Chart:
         charts.shading("fst", 0, max(0.01, pairs["fst"].max())),
         "The darker, the more two groups differ in their allele frequencies.",
         printed={"field": "fst", "format": ".3f"},
+        wide=len(groups) > 2 * charts.MAX_PRINTED,
     )
 
 

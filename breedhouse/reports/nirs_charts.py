@@ -36,9 +36,9 @@ def protocols(models: pd.DataFrame, metrics: pd.DataFrame, left_out: pd.DataFram
     kinds = [kind for kind in SCORES if kind in set(rows["kind"])]
     x = number("_x", "balanced accuracy, or R² (0 if negative)", domain=[0, 1])
     y = category("target", models["target"])
-    colour = colours("kind", kinds, range=[SCORES[kind][0] for kind in kinds])
+    colour = colours("kind", kinds, on_top=True, range=[SCORES[kind][0] for kind in kinds])
     dots = charts.points(rows.assign(_x=rows["score"].clip(lower=0)), x, y, colour, size=70, opacity=1)
-    dots = dots.also(shape=colours("kind", kinds, range=[SCORES[kind][1] for kind in kinds]))
+    dots = dots.also(shape=colours("kind", kinds, on_top=True, range=[SCORES[kind][1] for kind in kinds]))
     spans = models[["target", "score_low", "score_high"]].dropna()
     spans = spans.assign(_x=spans["score_low"].clip(lower=0), _x2=spans["score_high"].clip(lower=0))
     interval = Layer(spans, {"type": "rule", "color": BLUE, "strokeWidth": 2}, {"x": x, "x2": {"field": "_x2"}, "y": y})

@@ -113,7 +113,7 @@ def _quantiles(scans: pd.DataFrame, tests: pd.DataFrame) -> Block:
         parts.append(drawn.assign(_x=_strength((ranks + 0.5) / len(own)), _y=_strength(drawn["p_value"])))
     rows = pd.concat(parts)
     x, y = number("_x", "−log₁₀ p by chance", zero=True), number("_y", "−log₁₀ p observed", zero=True)
-    layers = [charts.diagonal(rows["_x"]), charts.points(rows, x, y, colours("scan", rows["scan"]))]
+    layers = [charts.diagonal(rows["_x"]), charts.points(rows, x, y, colours("scan", rows["scan"], on_top=True))]
     caption = (
         "Markers without an effect follow the line, and λ is then near 1. The strongest are all drawn, and ever "
         "fewer of the weaker."

@@ -92,7 +92,7 @@ def _charts(tables: Tables, trait: str) -> Iterator[Block]:
 
 
 def _boxes(gebv: pd.DataFrame, kind: str) -> Iterator[Block]:
-    classes = colours("class", gebv.groupby("class")["predicted"].min().sort_values().index)
+    classes = colours("class", gebv.groupby("class")["predicted"].min().sort_values().index, on_top=True)
     predicted = gebv.groupby(["institute", "training", "class"])["predicted"]
     boxes = predicted.quantile([0, 0.25, 0.5, 0.75, 1]).unstack()
     boxes = boxes.set_axis(["lowest", "lower_quartile", "median", "upper_quartile", "highest"], axis=1)

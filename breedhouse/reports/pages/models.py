@@ -52,7 +52,7 @@ def _variances(components: pd.DataFrame) -> Block:
     found = set(rows["term"])
     terms = [*sorted(found - set(TERMS)), *(term for term in TERMS if term in found)]
     rows = rows.sort_values("fit", kind="stable")
-    return charts.shares("Where the variation comes from", rows, "fit", colours("term", terms))
+    return charts.shares("Where the variation comes from", rows, "fit", colours("term", terms, on_top=True))
 
 
 def _reliabilities(gebv: pd.DataFrame, kind: str) -> Iterator[Block]:
@@ -63,7 +63,7 @@ def _reliabilities(gebv: pd.DataFrame, kind: str) -> Iterator[Block]:
             own[["clone", "gebv", "reliability"]].assign(known=own["is_phenotyped"].map(BASES)),
             number("gebv", "GEBV"),
             number("reliability", "reliability", domain=[0, 1]),
-            colours("known", BASES.values()) | {"legend": {"orient": "top"}},
+            colours("known", BASES.values(), on_top=True),
             f"Each clone's breeding value and its reliability, under `{kind}`.",
         )
 

@@ -11,6 +11,7 @@ from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Table
 
 CHOOSE = ["trait", "institute"]
 N_BEST = 10
+BIPLOT_ASPECT = 0.6
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -69,8 +70,11 @@ def _charts(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame) 
         charts.shading("correlation", -1, 1),
         "Near 1, two locations rank clones alike.",
         printed={"field": "correlation", "format": ".2f"},
+        wide=len(names) > charts.MAX_PRINTED,
     )
-    yield _biplot(locations, values[values["location"].isin(names)])
+    values = values[values["location"].isin(names)]
+    if values["clone"].nunique() > 2 and values["value"].any():
+        yield _biplot(locations, values)
 
 
 def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
@@ -87,10 +91,9 @@ def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
     tips = pd.DataFrame({"location": table.columns, "group": locations["location_group"].to_numpy()})
     tips = tips.assign(_x=arrows[:, 0], _y=arrows[:, 1])
     everything = pd.concat([clones, tips])
-    x, y = charts.to_scale(everything["_x"], everything["_y"])
-    # The names stand beside the chart in the order of the tips, which often lie too close for a name each.
-    heights = np.linspace(*y["scale"]["domain"], len(tips) + 2)[1:-1][np.argsort(np.argsort(arrows[:, 1]))]
-    leaders = tips.assign(_x=x["scale"]["domain"][1], _y=heights, _x2=tips["_x"], _y2=tips["_y"])
+    x, y = charts.to_scale(everything["_x"], everything["_y"], BIPLOT_ASPECT)
+    named = _beside(best, x["scale"]["domain"][0], y["scale"]["domain"])
+    leaders = _beside(tips, x["scale"]["domain"][1], y["scale"]["domain"])
     groups = colours("group", sorted(tips["group"])) | {"legend": None}
     drawn, note = charts.thinned(clones, "_x", "_y")
     layers = [
@@ -100,14 +103,23 @@ def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
         charts.points(tips, x, y).also(color=groups),
         charts.labels(leaders, x, y, "location", align="left", dx=3, limit=110),
         charts.points(best, x, y, INK, size=24),
-        charts.labels(best, x, y, "clone", align="right", dx=-4, dy=-6, fontSize=9),
+        charts.segments(named, x, y, strokeWidth=0.6, strokeDash=[1, 3], color=INK),
+        charts.labels(named, x, y, "clone", align="right", dx=-3, limit=130),
     ]
     shares = sizes**2 / np.sum(sizes**2)
     caption = (
         "Lines that point one way rank clones alike, and a clone far along a line has a high value there. The best "
         f"clone of each location is named. Across is {shares[0]:.0%} of the variation, and up {shares[1]:.0%}.{note}"
     )
-    return charts.layered("Biplot of clones and locations", layers, caption, aspect=1)
+    return charts.layered("Biplot of clones and locations", layers, caption, wide=True, aspect=BIPLOT_ASPECT)
+
+
+def _beside(points: pd.DataFrame, edge: float, heights: list[float]) -> pd.DataFrame:
+    """Lines from the chart's edge to points that lie too close for a name each, in the order of their heights."""
+    places = np.linspace(heights[0], heights[1], len(points) + 2)[1:-1]
+    return points.assign(
+        _x=edge, _y=places[np.argsort(np.argsort(points["_y"].to_numpy()))], _x2=points["_x"], _y2=points["_y"]
+    )
 
 
 PAGE = Page(

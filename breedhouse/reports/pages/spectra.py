@@ -72,7 +72,7 @@ def _shares(target: str, shares: pd.DataFrame) -> Block:
     trials = np.unique(rows["trial"])
     caption = f"The last {MAX_TRIALS} of {len(trials)} trials by name." if len(trials) > MAX_TRIALS else ""
     rows = rows[rows["trial"].isin(trials[-MAX_TRIALS:])].sort_values("trial", kind="stable")
-    classes = colours("class", sorted(rows["class"]))
+    classes = colours("class", sorted(rows["class"]), on_top=True)
     return charts.shares(f"Each trial's scanned plots by {target}", rows, "trial", classes, caption)
 
 

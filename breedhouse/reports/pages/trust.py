@@ -44,7 +44,7 @@ def build(tables: Tables) -> Iterator[Block]:
         options[trait] = [
             Text(verdict(trait, _of(kfold, trait, kind), held_out)),
             *_by_scheme(summary[summary["trait"] == trait]),
-            _distribution(trait, tables.read("observations", "institute", "value", trait=trait).dropna()),
+            *_distribution(trait, tables.read("observations", "institute", "value", trait=trait).dropna()),
             *_held_out(held_out),
         ]
     yield Choice("trait", options)
@@ -92,7 +92,7 @@ def _own_and_joint(kfold: pd.DataFrame) -> pd.DataFrame:
 def _all_traits(summary: pd.DataFrame) -> Block:
     best_first = summary.sort_values("predictive_ability", ascending=False, kind="stable")
     y = category("trait", best_first["trait"], grid=True, tickBand="extent")
-    trainings = colours("training", sorted(summary["training"]), "trained on")
+    trainings = colours("training", sorted(summary["training"]), "trained on", on_top=True)
     caption = "On random folds, with its 95 % interval. The further right, the more a trait's GEBVs can be trusted."
     return _abilities("Predictive ability of each trait", summary, y, trainings, caption, wide=True)
 
@@ -100,7 +100,7 @@ def _all_traits(summary: pd.DataFrame) -> Block:
 def _by_scheme(summary: pd.DataFrame) -> Iterator[Block]:
     summary = summary.sort_values("scheme", key=_place, kind="stable")
     summary = summary.assign(hidden=summary["scheme"].map(SCHEMES))
-    models = colours("model", sorted(summary["model"]))
+    models = colours("model", sorted(summary["model"]), on_top=True)
     reach = summary[["ci_low", "predictive_ability", "ci_high"]]
     domain = [min(0, reach.min().min()), max(0.1, reach.max().max())]
     caption = (
@@ -127,7 +127,9 @@ def _abilities(
     return charts.layered(title, layers, caption, wide=wide, height=height)
 
 
-def _distribution(trait: str, plots: pd.DataFrame) -> Block:
+def _distribution(trait: str, plots: pd.DataFrame) -> Iterator[Block]:
+    if plots.empty:
+        return
     low, high = plots["value"].min(), plots["value"].max()
     is_score = high - low <= 30 and (plots["value"] % 1 == 0).mean() > 0.3
     edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1) if is_score else np.linspace(low, high, 41)
@@ -141,10 +143,10 @@ def _distribution(trait: str, plots: pd.DataFrame) -> Block:
         "x2": {"field": "to"},
         "y": number("percent", "% of plots"),
         "y2": {"datum": 0},
-        "color": colours("institute", rows["institute"]) | {"legend": {"orient": "top"}},
+        "color": colours("institute", rows["institute"], on_top=True),
     }
     bars = Layer(rows, {"type": "rect", "opacity": 0.55}, encoding)
-    return charts.layered("The plot values", [bars], "Of all clones, genotyped or not.", height=235)
+    yield charts.layered("The plot values", [bars], "Of all clones, genotyped or not.", height=235)
 
 
 def _held_out(tested: pd.DataFrame) -> Iterator[Block]:

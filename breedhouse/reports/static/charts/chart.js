@@ -8,7 +8,7 @@ let chartQueue = Promise.resolve();
 function chart(element, spec, title, { caption = "", wide = false } = {}) {
   element.stopChart?.();
   const heading = fullTitle(element, title);
-  const drawing = el("div", { className: "chart-drawing", role: "img", ariaLabel: heading });
+  const drawing = el("div", { className: "chart-drawing", role: "img", ariaLabel: heading, tabIndex: 0 });
   drawing.style.minHeight = `${Number(spec.height) || 200}px`;
   const saver = (format) =>
     el("button", {
@@ -33,6 +33,7 @@ function chart(element, spec, title, { caption = "", wide = false } = {}) {
       figure.view?.finalize();
       figure.view = await embedChart(drawing, spec, width);
       followPointer(figure.view, drawing);
+      followKeys(figure.view, drawing);
       drawing.style.minHeight = "";
       figure.dataset.state = "drawn";
     } catch (error) {
@@ -48,6 +49,7 @@ function chart(element, spec, title, { caption = "", wide = false } = {}) {
   element.stopChart = () => {
     observer.disconnect();
     figure.view?.finalize();
+    figure.view = null;
   };
   onLeave(element.stopChart);
   drawInTurn();

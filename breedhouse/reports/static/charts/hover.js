@@ -1,4 +1,4 @@
-// Names the mark under the pointer, and opens the page of its clone or trial on a click.
+// Names the mark that the pointer or the arrow keys are on, and opens the page of its clone or trial.
 "use strict";
 
 function followPointer(view, drawing) {
@@ -23,6 +23,26 @@ function followPointer(view, drawing) {
   drawing.onpointerleave = (event) => event.pointerType === "touch" || hideChartTip();
 }
 
+// The left and right arrows step through the marks, Home and End go to the outermost, and Enter follows the link.
+function followKeys(view, drawing) {
+  let marks;
+  let at = -1;
+  drawing.onkeydown = (event) => {
+    marks ??= [...placedMarks(view)].sort((a, b) => a.x - b.x || a.y - b.y);
+    const link = markAddress(marks[at]?.item);
+    if (event.key === "Enter" && link) location.hash = link;
+    if (event.key === "Escape") hideChartTip();
+    const next = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: marks.length - 1 }[event.key];
+    if (!marks[next] || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    at = next;
+    const { item, x, y } = marks[at];
+    const box = drawing.getBoundingClientRect();
+    showChartTip({ clientX: box.left + x, clientY: box.top + y }, markFacts(item), markAddress(item));
+  };
+  drawing.onblur = hideChartTip;
+}
+
 // Pairs of a label and a value: the spec's own `tooltip`, or else the mark's row.
 function markFacts(item) {
   if (item?.mark?.role !== "mark") return [];
@@ -41,29 +61,36 @@ function markAddress(item) {
   return null;
 }
 
-// Dots and the corners of lines are small, so the nearest within `reach` pixels counts as touched.
-function nearestDot(view, drawing, event, reach) {
-  const box = drawing.querySelector("svg, canvas").getBoundingClientRect();
-  const [left, top] = view.origin();
-  let nearest = null;
-  let least = reach;
-  function search(mark, x, y) {
+// Each mark that has something to tell, with its middle in pixels from the drawing's top left corner.
+function* placedMarks(view) {
+  function* within(mark, left, top) {
     if (mark.marktype === "group") {
       for (const group of mark.items) {
-        for (const inner of group.items) search(inner, x - (group.x ?? 0), y - (group.y ?? 0));
+        for (const inner of group.items) yield* within(inner, left + (group.x ?? 0), top + (group.y ?? 0));
       }
-    } else if (["symbol", "line"].includes(mark.marktype) && markFacts(mark.items[0]).length) {
-      for (const dot of mark.items) {
-        const distance = Math.hypot(dot.x - x, dot.y - y);
-        if (distance <= least) {
-          nearest = dot;
-          least = distance;
-        }
+    } else if (markFacts(mark.items[0]).length) {
+      for (const item of mark.items) {
+        yield { item, x: left + (item.x ?? 0) + (item.width ?? 0) / 2, y: top + (item.y ?? 0) + (item.height ?? 0) / 2 };
       }
     }
   }
-  const padding = view.padding();
-  search(view.scenegraph().root, event.clientX - box.left - left - padding.left, event.clientY - box.top - top - padding.top);
+  const [left, top] = view.origin();
+  yield* within(view.scenegraph().root, left + view.padding().left, top + view.padding().top);
+}
+
+// Dots and the corners of lines are small, so the nearest within `reach` pixels counts as touched.
+function nearestDot(view, drawing, event, reach) {
+  const box = drawing.getBoundingClientRect();
+  let nearest = null;
+  let least = reach;
+  for (const { item, x, y } of placedMarks(view)) {
+    if (!["symbol", "line"].includes(item.mark.marktype)) continue;
+    const distance = Math.hypot(box.left + x - event.clientX, box.top + y - event.clientY);
+    if (distance <= least) {
+      nearest = item;
+      least = distance;
+    }
+  }
   return nearest;
 }
 
@@ -75,9 +102,9 @@ function showChartTip(event, facts, isLink) {
     if (typeof value !== "number") return String(value);
     return value !== 0 && Math.abs(value) < 0.01 ? value.toPrecision(2) : number(value);
   }
-  const tip = el("div", { id: "chart-tip", role: "tooltip" });
+  const tip = el("div", { id: "chart-tip", role: "status" });
   for (const [label, value] of facts) tip.append(el("span", {}, label), el("b", {}, written(value)));
-  if (isLink) tip.append(el("i", {}, "Click to open its page"));
+  if (isLink) tip.append(el("i", {}, "A click or Enter opens its page"));
   document.body.append(tip);
   const beside = (at, size, room) => Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14);
   tip.style.left = `${beside(event.clientX, tip.offsetWidth, document.documentElement.clientWidth)}px`;
