@@ -83,7 +83,7 @@ def test_origins_come_from_coordinates_or_else_the_country(raw_gbs):
 def test_the_page_shows_it_all_and_keeps_text_as_text(raw_gbs):
     html = page_of(raw_gbs, "diversity")
     for heading in ("Clusters", "Ancestry", "Relationships", "Groups", "Origins", "Core collection"):
-        assert f"<h2>{heading}</h2>" in html
+        assert f'"Heading","text":"{heading}"' in html
     assert "<b>$odd$" not in html
 
 

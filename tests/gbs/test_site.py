@@ -208,7 +208,7 @@ def test_the_real_reads_load_and_are_too_few_for_snps(tmp_path):
     assert "no barcode key" in value(site, "SELECT message FROM files")
     assert not page_of(site, "reads")
     write(site, f"{READS}/gbs_se.barcodes", shared("gbs-reads", "gbs_se.barcodes").read_bytes())
-    assert "1,000" in page_of(refreshed(site, "gbs_map"), "reads")
+    assert '"reads":1000,' in page_of(refreshed(site, "gbs_map"), "reads")
     assert set(query(site, "FROM files")["status"]) == {"loaded"}
     assert value(site, "SELECT reads FROM gbs_lanes") == 1000
     assert value(site, "SELECT level FROM notes WHERE step = 'call_snps'") == "skipped"

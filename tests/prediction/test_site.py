@@ -19,6 +19,9 @@ def with_genotypes(programme, change):
     return replace(programme, plots=plots, genotypes={n: change(n, g) for n, g in programme.genotypes.items()})
 
 
+CHART = '"$block":"Chart"'
+
+
 class Published:
     """What a page reads through, so that one page can be drawn without the tables of all the others."""
 
@@ -31,6 +34,9 @@ class Published:
         for column, wanted in where.items():
             rows = rows[rows[column] == wanted]
         return rows[list(columns or rows.columns)].reset_index(drop=True)
+
+    def distinct(self, table, *columns, **where):
+        return self.read(table, *columns, **where).drop_duplicates()
 
 
 def pages(site):
@@ -87,7 +93,7 @@ def test_the_exchange_list_starts_with_the_sweetest_foreign_clone(whole):
 def test_the_pages_are_drawn(whole):
     drawn = pages(whole)
     assert "hcn: markers alone rank clones" in drawn["trust"]
-    assert [drawn[name].count("<img") for name in ("trust", "exchange", "associations")] == [3, 2, 1]
+    assert [drawn[name].count(CHART) for name in ("trust", "exchange", "associations")] == [5, 6, 4]
 
 
 def test_the_trust_page_is_drawn_from_rows_that_do_not_say_whether_variances_were_refitted(whole, monkeypatch):
@@ -112,7 +118,7 @@ def test_without_positions_only_blocks_and_haplotypes_are_missing(tmp_path, prog
     assert "hcn (haplotype): The panel has no LD blocks: its markers have no positions." in notes(site)
     assert value(site, "select count(*) from ld_blocks") == 0
     assert value(site, "select count(*) from cv_summary where model = 'gblup' and scheme = 'kfold'") == 1
-    assert pages(site)["associations"].count("<img") == 1
+    assert pages(site)["associations"].count(CHART) == 2
 
 
 def test_too_few_shared_markers_and_too_many_folds_are_said(tmp_path, programme):

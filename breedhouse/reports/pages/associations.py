@@ -38,7 +38,7 @@ def build(tables: Tables) -> Iterator[Block]:
         strongest.append(tests.sort_values(["training", "p_value"]).groupby("training").head(STRONGEST))
         options[trait] = [
             *(
-                _manhattan(tests[tests["training"] == scan.training], scan.training, scan.threshold)
+                manhattan(tests[tests["training"] == scan.training], scan.training, scan.threshold)
                 for scan in own.itertuples()
             ),
             _quantiles(own, tests),
@@ -57,7 +57,7 @@ def _strength(p_values: Any) -> np.ndarray:
     return -np.log10(np.maximum(np.asarray(p_values, float), 1e-300))
 
 
-def _manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
+def manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     """Markers without a position stand at the end, in the order of their names."""
     tests = tests.iloc[genome_order(tests)].dropna(subset="p_value")
     is_placed = tests["chrom"].notna() & tests["pos"].notna()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from breedhouse.genotypes.matrix import stored_ploidy
 from breedhouse.reports.charts import histogram
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
@@ -29,13 +30,14 @@ def build(tables: Tables) -> Iterator[Block]:
 
 
 def _panel(tables: Tables, panel: str) -> Iterator[Block]:
-    clones = tables.read("panel_clones", "clone", "call_rate", "left_out", panel=panel)
+    clones = tables.read("panel_clones", "clone", "call_rate", "left_out", "ploidy", panel=panel)
     markers = tables.read("markers", "maf", "call_rate", panel=panel)
     imputed = tables.read("imputed_calls", "is_common", panel=panel)
     yield Tiles(
         {
             "clones": len(clones),
             "clones kept": int(clones["left_out"].isna().sum()),
+            "ploidy": stored_ploidy(clones),
             "markers": len(markers),
             "markers kept": len(imputed),
             "common enough for models": int(imputed["is_common"].sum()),
@@ -47,7 +49,7 @@ def _panel(tables: Tables, panel: str) -> Iterator[Block]:
     yield histogram("Call rates of the clones", clones["call_rate"], shares, "call rate", "clones")
     steps = tables.read("qc_steps", "unit", "reason", "n_left_out", panel=panel)
     yield Listing("qc_steps", steps.rename(columns={"n_left_out": "left_out"}), title="What quality control left out")
-    yield Listing("clones_left_out", clones.dropna(subset="left_out"), title="Clones left out")
+    yield Listing("clones_left_out", clones.dropna(subset="left_out").drop(columns="ploidy"), title="Clones left out")
 
 
 TABLES = ("panel_clones", "markers", "imputed_calls", "imputation", "qc_steps", "clone_matches")
