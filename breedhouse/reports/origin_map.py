@@ -14,6 +14,7 @@ from breedhouse.wording import first_few
 
 ASPECT = 0.45
 LEAST_DEGREES = 40
+MAX_SINGLE_DOTS = 3000
 
 
 def origin_map(origins: pd.DataFrame, clusters: Encoding, caption: str) -> Chart:
@@ -21,13 +22,14 @@ def origin_map(origins: pd.DataFrame, clusters: Encoding, caption: str) -> Chart
     clones = origins.groupby(["longitude", "latitude", "cluster"], dropna=False)["clone"]
     places = clones.agg(clone="first", count="size", clones=first_few).reset_index()
     is_alone = places["count"] == 1
-    places = places.assign(clone=places["clone"].where(is_alone), clones=places["clones"].mask(is_alone))
+    alone, note = charts.thinned(places[is_alone].drop(columns="clones"), "longitude", "latitude", most=MAX_SINGLE_DOTS)
+    places = pd.concat([places[~is_alone].drop(columns="clone"), alone])
     places["_area"] = np.minimum(40 * places["count"] ** 0.7, 2500)
     places = places.sort_values("count", ascending=False, kind="stable")
     x, y = charts.to_scale(places["longitude"], places["latitude"], ASPECT, LEAST_DEGREES)
     dots = charts.grouped_points(places, x, y, clusters, stroke="white", strokeWidth=0.5)
     layers = [_countries(x, y), *(layer.also(size=charts.pixels("_area")) for layer in dots)]
-    return charts.layered("Where the clones come from", layers, caption, wide=True, aspect=ASPECT)
+    return charts.layered("Where the clones come from", layers, caption + note, wide=True, aspect=ASPECT)
 
 
 def _countries(x: Encoding, y: Encoding) -> Layer:

@@ -14,6 +14,7 @@ from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import landing
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
+from tests.stored_pages import unpacked
 
 TABLES = ("fst", "ancestry", "trees", "duplicates", "tocher_groups")
 QUICK = "[clusters]\nmax_k = 5\n[ancestry]\nmax_k = 4\n"
@@ -81,10 +82,11 @@ def test_origins_come_from_coordinates_or_else_the_country(raw_gbs):
 
 
 def test_the_page_shows_it_all_and_keeps_text_as_text(raw_gbs):
-    html = page_of(raw_gbs, "diversity")
+    stored = page_of(raw_gbs, "diversity")
+    html = unpacked(stored)
     for heading in ("Clusters", "Ancestry", "Relationships", "Groups", "Origins", "Core collection"):
         assert f'"Heading","text":"{heading}"' in html
-    assert "<b>$odd$" not in html
+    assert "<b>$odd$" in html and "<b>$odd$" not in stored
 
 
 def test_newick_prints_the_tree(raw_gbs):
@@ -132,6 +134,6 @@ def test_tiny_and_uniform_panels_do_not_fail(tmp_path, programme, n_clones, n_ge
     write_vcf(landing(tmp_path, "bank", "genotypes", "calls.vcf"), panel)
     write(tmp_path, "breedhouse.toml", QUICK)
     site = refreshed(Site.at(tmp_path), *TABLES)
-    assert ("Likely duplicates" in page_of(site, "diversity")) == (n_genotypes < n_clones)
+    assert ("Likely duplicates" in unpacked(page_of(site, "diversity"))) == (n_genotypes < n_clones)
     copies = np.bincount(np.arange(n_clones) % n_genotypes)
     assert value(site, "SELECT count(*) FROM duplicates") == sum(copies * (copies - 1) // 2)

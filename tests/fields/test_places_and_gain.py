@@ -12,6 +12,7 @@ from breedhouse.trials.analysis.gain import cohorts_over_checks, realised_gain
 from breedhouse.trials.analysis.places import analyse_places
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, shared, value, write
+from tests.stored_pages import unpacked
 
 TWO_GROUPS = 0.1 + 0.8 * np.kron(np.eye(2), np.ones((3, 3))) + 0.1 * np.eye(6)
 
@@ -144,7 +145,7 @@ def test_settings_reach_the_tables_and_misspelt_ones_are_named(site):
 def test_each_location_ranks_clones_in_the_traits_direction(site):
     best = "select arg_min(value, rank) from location_values where trait = ? and institute = 'a'"
     assert value(site, best, "rot") < 0 < value(site, best, "root_yield")
-    assert "L0 and L1 rank clones alike" in page_of(site, "places")
+    assert "L0 and L1 rank clones alike" in unpacked(page_of(site, "places"))
 
 
 def test_gain_leaves_checks_out_and_dates_clones_by_their_own_institute(site):
@@ -157,4 +158,4 @@ def test_gain_leaves_checks_out_and_dates_clones_by_their_own_institute(site):
     line = linregress(merit["clone"].str[1].astype(int), merit["breeding_value"])
     slope = query(site, trend.replace("trend", "gain")).iloc[0]
     assert (slope["gain_per_year"], slope["standard_error"]) == pytest.approx((line.slope, line.stderr))
-    assert "Realised gain" in page_of(site, "gain")
+    assert "Realised gain" in unpacked(page_of(site, "gain"))

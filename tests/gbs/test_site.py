@@ -19,6 +19,7 @@ from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lane, write_mapped_tags
 from breedhouse_resources.site import Site
 from tests.sites import page_of, program, query, refreshed, shared, value, write
+from tests.stored_pages import unpacked
 
 READS = "landing/genebank/reads"
 
@@ -199,7 +200,7 @@ def test_failed_samples_and_blanks_stay_out_of_the_panel(small):
     assert set(panel(small.site).clones) == set(wells["Sample"]) - {"BLANK", failed["Sample"]}
     in_panel = "SELECT clone, marker, dosage FROM genotype_calls"
     assert query(small.site, f"SELECT sample, marker, dosage FROM gbs_calls EXCEPT {in_panel}").empty
-    assert "Blanks that hold reads: 1 of 1" in page_of(small.site, "reads")
+    assert "Blanks that hold reads: 1 of 1" in unpacked(page_of(small.site, "reads"))
 
 
 def test_the_real_reads_load_and_are_too_few_for_snps(tmp_path):
@@ -208,7 +209,7 @@ def test_the_real_reads_load_and_are_too_few_for_snps(tmp_path):
     assert "no barcode key" in value(site, "SELECT message FROM files")
     assert not page_of(site, "reads")
     write(site, f"{READS}/gbs_se.barcodes", shared("gbs-reads", "gbs_se.barcodes").read_bytes())
-    assert '"reads":1000,' in page_of(refreshed(site, "gbs_map"), "reads")
+    assert '"reads":1000,' in unpacked(page_of(refreshed(site, "gbs_map"), "reads"))
     assert set(query(site, "FROM files")["status"]) == {"loaded"}
     assert value(site, "SELECT reads FROM gbs_lanes") == 1000
     assert value(site, "SELECT level FROM notes WHERE step = 'call_snps'") == "skipped"

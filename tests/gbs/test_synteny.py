@@ -14,6 +14,7 @@ from breedhouse.simulate.reads import random_bases
 from breedhouse.simulate.relatives import simulate_relative
 from breedhouse_resources.site import Site
 from tests.sites import page_of, program, query, refreshed, value, write
+from tests.stored_pages import unpacked
 
 TAG = "TGCAGACTTAGTCATGATCATTAGC"
 ODD_NAME = "gi|12|$(x);<b>"
@@ -54,7 +55,7 @@ def test_an_inversion_and_a_translocation_come_back(related):
     assert 5 <= value(related, "SELECT count(*) FROM synteny_hits WHERE n_hits = 2 AND rank = 1") <= 25
     assert value(related, "SELECT count(*) FROM synteny WHERE unique_tags > 30") == 5
     assert list(query(related, "FROM files ORDER BY path")["status"]) == ["loaded", "ignored", "loaded", "loaded"]
-    assert "Linkage group against chromosome" in page_of(related, "synteny")
+    assert "Linkage group against chromosome" in unpacked(page_of(related, "synteny"))
 
 
 def test_without_blast_synteny_is_skipped_until_it_is_installed(related, monkeypatch):

@@ -10,6 +10,7 @@ from breedhouse.reports.pages import associations, exchange, trust
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_warehouse.declare import relation
 from tests.sites import GBLUP_ONLY, query, refreshed, run_steps, simulated_site, value
+from tests.stored_pages import unpacked
 
 TABLES = ("cv_summary", "associations", "exchange_list", "model_comparisons")
 
@@ -41,7 +42,7 @@ class Published:
 
 def pages(site):
     return {
-        page.name: page_html(list(page.build(Published(site))))
+        page.name: unpacked(page_html(list(page.build(Published(site)))))
         for page in (trust.PAGE, exchange.PAGE, associations.PAGE)
     }
 
@@ -93,7 +94,7 @@ def test_the_exchange_list_starts_with_the_sweetest_foreign_clone(whole):
 def test_the_pages_are_drawn(whole):
     drawn = pages(whole)
     assert "hcn: markers alone rank clones" in drawn["trust"]
-    assert [drawn[name].count(CHART) for name in ("trust", "exchange", "associations")] == [5, 6, 4]
+    assert [drawn[name].count(CHART) for name in ("trust", "exchange", "associations")] == [5, 7, 4]
 
 
 def test_the_trust_page_is_drawn_from_rows_that_do_not_say_whether_variances_were_refitted(whole, monkeypatch):

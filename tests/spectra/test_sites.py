@@ -6,6 +6,7 @@ import pytest
 
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, shared, value, write
+from tests.stored_pages import unpacked
 from tests.spectra.labs import NM, QUICK, as_csv, lab
 
 TABLES = ("nirs_predictions", "nirs_instruments", "spectral_pca")
@@ -69,8 +70,8 @@ def test_bad_input_is_set_aside_with_its_cause_and_the_rest_goes_on(tmp_path):
     assert value(site, "SELECT count(*) FROM spectral_heritability WHERE instrument = 'QST'") == 2 * len(NM)
     assert query(site, "SELECT sum(share) AS s FROM nirs_class_shares GROUP BY trial")["s"].round(9).tolist() == [1, 1]
     assert query(site, "FROM nirs_instruments")["n_plots"].tolist() == [120, 120]
-    assert "published (optimistic)" in page_of(site, "nirs")
-    assert "it is saturated" in page_of(site, "spectra")
+    assert "published (optimistic)" in unpacked(page_of(site, "nirs"))
+    assert "it is saturated" in unpacked(page_of(site, "spectra"))
 
 
 def test_a_site_whose_only_scans_are_unusable(tmp_path):
@@ -79,7 +80,7 @@ def test_a_site_whose_only_scans_are_unusable(tmp_path):
     write(tmp_path, "landing/other/spectra/empty.csv", "")
     site = refreshed(Site.at(tmp_path), *TABLES)
     assert value(site, "SELECT count(*) FROM nirs_models") == 0 and "it is flat" in notes(site, "check_scans")
-    assert "it is flat" in page_of(site, "spectra") and not page_of(site, "nirs")
+    assert "it is flat" in unpacked(page_of(site, "spectra")) and not page_of(site, "nirs")
 
 
 REAL = """
