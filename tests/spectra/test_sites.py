@@ -6,8 +6,8 @@ import pytest
 
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, shared, value, write
-from tests.stored_pages import unpacked
 from tests.spectra.labs import NM, QUICK, as_csv, lab
+from tests.stored_pages import unpacked
 
 TABLES = ("nirs_predictions", "nirs_instruments", "spectral_pca")
 SCANS = "landing/lab/spectra/2021/"
