@@ -30,6 +30,9 @@ from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import doubt_about
 from breedhouse.prediction.scoring import Scorer, ranked
 from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.seedlings.in_memory import MemoryStore
+from breedhouse.seedlings.released import ReleaseStore
+from breedhouse.seedlings.score import Scores, SeedlingScorer
 from breedhouse.selection.public import crosses
 from breedhouse.trials.options import TraitOptions
 
@@ -38,6 +41,7 @@ __all__ = [
     "Gblup",
     "Genotypes",
     "Merit",
+    "Scores",
     "crosses",
     "duplicates",
     "from_allel",
@@ -47,6 +51,7 @@ __all__ = [
     "load_genotypes",
     "merit",
     "prepare",
+    "score",
     "to_allel",
 ]
 
@@ -120,6 +125,21 @@ def gblup(
     gebv = ranked(scores, model.summary, model.intercepts, homes["institute"], TraitOptions(direction=direction))
     gebv = gebv.reindex(columns=["clone", "gebv", "predicted", "pev", "reliability", "rank", "is_phenotyped"])
     return Gblup(model.summary, gebv.astype({"rank": "Int64"}).sort_values("rank", ignore_index=True), model.effects)
+
+
+def score(seedlings: Genotypes | str | Path, fits: Merit | str | Path, *, institute: str | None = None) -> Scores:
+    """The rows that `merit` and the indices would have for seedlings, without fitting anything.
+
+    `seedlings` are a genotype file, or genotypes as observed. `fits` is a release's folder, or what `merit` returned.
+    `institute` says whose they are, for a release's cautions. Notes become Python warnings.
+    """
+    scorer = SeedlingScorer(MemoryStore(fits) if isinstance(fits, Merit) else ReleaseStore(Path(fits)), institute)
+    if not isinstance(seedlings, Genotypes):
+        seedlings = load_genotypes(seedlings, ploidy=scorer.ploidy)
+    scores = scorer.score(seedlings)
+    for note in scores.notes:
+        warnings.warn(note, stacklevel=2)
+    return scores
 
 
 def ld_blocks(genotypes: Genotypes) -> pd.DataFrame:

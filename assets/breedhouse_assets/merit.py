@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.formats.packed import packed
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.lists import UNINFORMED, Evidence, joined, ranked, same_as
 from breedhouse.merit.nirs import SAMPLE, nirs_means
 from breedhouse.merit.population import Population
 from breedhouse.merit.records import COLUMNS
+from breedhouse.merit.reference import reference_of
 from breedhouse.merit.validation import Split, validate
 from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
 from breedhouse.prediction.training import text_problem
@@ -36,13 +39,16 @@ from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_MATCHES, CLONE_NAMES, CLONES, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
 from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.tables.validation import MERIT_HELD_OUT
+from breedhouse_warehouse.validate import matrix_column
 
 
 @table_asset(
     *(t.MERIT_ESTIMATES, t.MERIT_VARIANCES, t.TRAIT_CORRELATIONS, t.MERIT_PREDICTORS, t.MERIT_EFFECTS, MERIT_HELD_OUT),
+    *(MERIT_REFERENCES, MERIT_FITS),
     reads=[OBSERVATIONS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
     per=PER_ANY_TRAINING,
 )
@@ -72,6 +78,8 @@ def fit_merit(work: Work) -> Rows:
         work.skip(f"{subject} (merit)", message)
 
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    if reference := reference_of(analysis.population):
+        rows[MERIT_REFERENCES].append(_packed_row(reference, panel=panel))
     splits = {}
     for trait, result in analysis.results(work.map):
         if isinstance(result, NotEnoughDataError):
@@ -84,8 +92,14 @@ def fit_merit(work: Work) -> Rows:
         rows[t.MERIT_VARIANCES].append(result.variances.assign(trait=trait, model=MERIT_MODEL))
         rows[t.MERIT_PREDICTORS].append(result.predictors.assign(trait=trait))
         rows[t.MERIT_EFFECTS].append(result.effects.assign(trait=trait, panel=panel))
+        if reference:
+            rows[MERIT_FITS].append(_packed_row(result.fit, trait=trait))
     rows[MERIT_HELD_OUT].append(_validate(work, analysis, splits, duplicates))
     return {**rows, t.TRAIT_CORRELATIONS: analysis.correlations()}
+
+
+def _packed_row(content: object, **columns: str | None) -> pd.DataFrame:
+    return pd.DataFrame({**columns, "content": matrix_column(np.frombuffer(packed(content), np.uint8)[None])})
 
 
 def _numeric_plots(work: Work) -> dict[str, pd.DataFrame]:

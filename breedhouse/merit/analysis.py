@@ -13,13 +13,15 @@ from breedhouse.graphs import linked_groups
 from breedhouse.merit.combination import PREDICTORS
 from breedhouse.merit.correlations import Pairs, TraitSummary, correlations_among, estimate_pairs, pair_of
 from breedhouse.merit.effects import marker_effects
-from breedhouse.merit.lists import NO_VARIANCE, UNINFORMED
+from breedhouse.merit.lists import ASSUMED, FEW_MARKERS, NO_VARIANCE, UNINFORMED
 from breedhouse.merit.markers import Guests, Markers
 from breedhouse.merit.model import Helpers, TraitModel, fit_trait
 from breedhouse.merit.pedigree import NO_LINKS
 from breedhouse.merit.population import MAX_COLUMNS, Population
 from breedhouse.merit.records import Records, records_of
 from breedhouse.merit.scores import Scores
+from breedhouse.merit.stored import StoredFit
+from breedhouse.merit.storing import stored_fit
 from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import first_few
@@ -42,6 +44,8 @@ class TraitResult:
     predictors: pd.DataFrame
     effects: pd.DataFrame
     notes: list[str]
+    fit: StoredFit | None
+    """For scoring seedlings. None without DNA."""
 
 
 class Analysis:
@@ -127,8 +131,11 @@ class Analysis:
         values = scores.table()
         effects = marker_effects(scores.equations, model.loci)
         predictors = self._predictors(model, scores, helpers)
-        del scores
         records = model.records
+        mean = np.mean(records.y - values["clone_value"].to_numpy()[records.clone])
+        institutes = self.trials.loc[self.trials["number"].isin(records.trial), "institute"].dropna().unique()
+        fit = stored_fit(scores, model.loci, mean, np.array(institutes, str)) if population.markers else None
+        del scores
         values["n_trials"] = np.bincount(records.clone, minlength=population.size)
         values["n_plots"] = np.bincount(records.clone, records.n_plots, population.size).astype(int)
         for guests, narrow in self._narrow_populations:
@@ -138,12 +145,11 @@ class Analysis:
                     refitted = model.fitted_again(narrow, records, refits=True)
                     again = Scores(*refitted, helpers, wanted, self.has_duplicate).table()
                     values.loc[wanted, again.columns] = again.set_axis(wanted)
-        mean = np.mean(records.y - values["clone_value"].to_numpy()[records.clone])
         is_apart = _is_apart(records, population.size)
         doubts = self._doubts(model, values.pop("is_informed").to_numpy(), is_apart)
         values = values.assign(predicted=mean + values["clone_value"], has_dna=population.has_dna, doubt=doubts)
         notes = list(self._notes_on(model, is_apart))
-        return TraitResult(values, _variance_rows(model), predictors, effects, notes)
+        return TraitResult(values, _variance_rows(model), predictors, effects, notes, fit)
 
     def _population_with(self, markers: Markers | None) -> Population:
         return Population(self._n_records, markers, self._links).prepared()
@@ -185,13 +191,11 @@ class Analysis:
         reasons = {
             UNINFORMED: ~is_informed,
             NO_VARIANCE: not variances.total,
-            "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic.": (
-                variances.is_assumed
-            ),
+            ASSUMED: variances.is_assumed,
             "Its trials share no clone with the others, so it is compared only with the clones beside it.": (
                 is_apart & ~population.is_related
             ),
-            "Its DNA has few of this model's markers.": coverage < self._refit_below,
+            FEW_MARKERS: coverage < self._refit_below,
         }
         conditions = [np.broadcast_to(holds, population.size) for holds in reasons.values()]
         return pd.Series(np.select(conditions, list(reasons), ""), dtype="str").replace("", None)

@@ -10,6 +10,8 @@ from breedhouse.validation.folds import genotypes_of
 
 UNINFORMED = "No record says anything of it: it has no plots of this trait, and no relative that has."
 NO_VARIANCE = "The clones do not differ in this trait by more than their errors."
+ASSUMED = "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic."
+FEW_MARKERS = "Its DNA has few of this model's markers."
 MAX_NAMED = 20
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
@@ -15,10 +15,22 @@ from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.lists import ranked
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.pedigree import NO_LINKS, sound_links
+from breedhouse.merit.reference import Reference, reference_of
+from breedhouse.merit.stored import StoredFit
 from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stage_one import TRIAL, StageOne
 from breedhouse.trials.options import TraitOptions
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What `score` needs."""
+
+    genotypes: Genotypes
+    reference: Reference
+    fits: Mapping[str, StoredFit | None]
+    directions: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Merit:
     variances: pd.DataFrame
     correlations: pd.DataFrame
     predictors: pd.DataFrame
+    fitted: Fitted | None = field(default=None, repr=False)
 
 
 def merit(
@@ -76,11 +89,14 @@ def merit(
     }
     values = _stacked(lists).rename(columns={"doubt": "caution"})
     values = values.astype({"parent_rank": "Int64", "variety_rank": "Int64"})
+    reference = reference_of(analysis.population)
+    fits = {trait: result.fit for trait, result in results.items()}
     return Merit(
         values.sort_values(["trait", "variety_rank"], ignore_index=True),
         _stacked({trait: result.variances for trait, result in results.items()}),
         analysis.correlations(),
         _stacked({trait: result.predictors for trait, result in results.items()}),
+        Fitted(genotypes, reference, fits, directions or {}) if genotypes and reference else None,
     )
 
 

@@ -8,13 +8,16 @@ from pathlib import Path
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.release import Manifest, check_name, free_name, parquet_bytes, write_release
 from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
+from breedhouse.seedlings.results import Results
 from breedhouse_assets.releases import all_settings, input_files
+from breedhouse_orchestration.fits import WarehouseStore
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.session import Session, open_session, site_lock
 from breedhouse_resources.engine.stamp import fingerprint, site_fingerprint
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables
+from breedhouse_warehouse.published import open_published
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import CROSS_TRAITS
@@ -66,9 +69,9 @@ def _require_results(session: Session) -> None:
     session.ledger.write_status()
     for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):
         if table in FROZEN:
-            raise BreedhouseError(f"{nothing}: `{table}` is not up to date. {message} See `breedhouse status`.")
+            raise BreedhouseError(f"{nothing}: `{table}` is not up to date. {message} See `breedhouse status --all`.")
     if not database.count(MERIT, {}) and not database.count(GEBV, {}):
-        raise BreedhouseError(f"{nothing}: there are no breeding values yet. `breedhouse status` says why.")
+        raise BreedhouseError(f"{nothing}: there are no breeding values yet. `breedhouse status --all` says why.")
 
 
 def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
@@ -77,6 +80,8 @@ def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     set_aside = work.read(SET_ASIDE)
     excluded = set_aside[set_aside["reason"].str.startswith(EXCLUDED)]
     yield "excluded.parquet", parquet_bytes(validated(SET_ASIDE, excluded))
+    with open_published(work.site.warehouse) as warehouse:
+        yield from Results(WarehouseStore(warehouse, work.session.settings)).files()
     if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(CROSS_TRAITS)):
         yield WORKBOOK, crossing_workbook(sheets, name)
     for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():

@@ -1,0 +1,112 @@
+"""One trait's solved model, as it is kept to score seedlings. Releases hold these: a field may only be added."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.merit.forest import Forest
+from breedhouse.merit.gaussian import Gaussian, similarities
+from breedhouse.merit.lists import FEW_MARKERS, UNINFORMED
+from breedhouse.merit.new_clone import NewClone
+from breedhouse.merit.reference import Kinship
+from breedhouse.merit.sketch import Sketch
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Of Vm's dense part."""
+
+    informants: np.ndarray
+    """Each row's place among the population's."""
+    loci: np.ndarray
+    """The markers that are large loci, with the `sds` and, for the rows, the `codes` of `LargeLoci`."""
+    sds: np.ndarray
+    codes: np.ndarray
+
+    def kernels(self, kinship: Kinship) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each term, the new clones' K with these rows, and with themselves."""
+        own = kinship.markers.additive(self.loci).T * self.sds
+        found = {"large_loci": (own @ self.codes.T, (own**2).sum(axis=1))} if len(self.loci) else {}
+        for term, kernel in kinship.kernels.items():
+            found[term] = kernel.take(self.informants, axis=1), kinship.diagonals[term]
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class OtherPredictors:
+    """A `Combination`, with the clone value of the trait's own equations that it replaces."""
+
+    rows: Rows
+    mixed: NewClone
+    level: float
+    weights: np.ndarray
+    constant: float
+    gaussian: Gaussian
+    """Its clones are places among the informants."""
+    forest: Forest
+
+    def changes(self, kinship: Kinship) -> np.ndarray:
+        links = _links(self.mixed, self.rows.kernels(kinship))
+        mixed = links @ self.mixed.weights + _covariates(kinship) @ self.mixed.effects + self.level
+        distances = kinship.distances.take(self.gaussian.clones, axis=1) / np.float32(self.gaussian.unit)
+        of_gaussian = self.gaussian.constant + similarities(distances) @ self.gaussian.weights
+        codes = kinship.markers.for_forest
+        column_of = np.full(len(kinship.markers.names) + 1, -1, self.forest.marker.dtype)
+        column_of[codes.markers] = np.arange(codes.n_markers)
+        forest = replace(self.forest, marker=column_of[self.forest.marker], value=self.forest.value.astype(float))
+        of_forest = forest.predict(codes.wrapped, np.arange(len(mixed)))
+        return self.constant + np.column_stack([mixed, of_gaussian, of_forest]) @ self.weights - mixed
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFit:
+    rows: Rows
+    targets: Mapping[str, NewClone]
+    """For `breeding` and `clone`."""
+    sketch: Sketch | None
+    """None if no clone with records has DNA or relatives."""
+    others: OtherPredictors | None
+    mean: float
+    has_reliabilities: bool
+    doubt: str | None
+    """What holds for every clone."""
+    institutes: np.ndarray
+    """Those whose plots it rests on."""
+
+    def values(self, kinship: Kinship) -> pd.DataFrame:
+        """As the rows of `merit_estimates`. The equations are those of `NewClone`."""
+        kernels, covariates = self.rows.kernels(kinship), _covariates(kinship)
+        columns = {"clone": pd.array(kinship.markers.clones, dtype="str")}
+        for kind, target in self.targets.items():
+            links = _links(target, kernels)
+            along = links @ np.column_stack([target.weights, target.reference, target.mixed])
+            own = sum(size * (kernels[term][1] if term in kernels else 1) for term, size in target.variances.items())
+            prior = own - 2 * along[:, 1] + target.mean_variance
+            mixed = along[:, 2:] - target.mean_links @ target.mixed
+            pev = prior + np.sum((covariates @ target.fixed - 2 * mixed) * covariates, axis=1)
+            if self.sketch:
+                pev -= self.sketch.quadratic(kind, links - target.mean_links)
+            pev = np.maximum(pev, 0)
+            prior += target.of_covariates
+            lost = np.divide(pev, prior, out=np.ones(len(pev)), where=(prior > 0) & (self.doubt != UNINFORMED))
+            columns[f"{kind}_value"] = along[:, 0] + covariates @ target.effects
+            columns[f"{kind}_pev"] = pev if self.has_reliabilities else np.nan
+            columns[f"{kind}_reliability"] = np.clip(1 - lost, 0, 1) if self.has_reliabilities else np.nan
+        rows = pd.DataFrame(columns)
+        if self.others:
+            rows["clone_value"] += self.others.changes(kinship)
+        doubt = self.doubt or (FEW_MARKERS if kinship.is_sparse else None)
+        return rows.assign(predicted=self.mean + rows["clone_value"], doubt=pd.Series(doubt, rows.index, dtype="str"))
+
+
+def _links(target: NewClone, kernels: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    links = np.zeros(kernels["additive"][0].shape)
+    for term, sigmas in target.sigmas.items():
+        links += kernels[term][0] * sigmas
+    return links
+
+
+def _covariates(kinship: Kinship) -> np.ndarray:
+    return np.column_stack([np.ones(len(kinship.inbreeding)), kinship.inbreeding])

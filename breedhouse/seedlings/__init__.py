@@ -1,0 +1,1 @@
+"""Scores a genotype file from stored fits. Start reading at `score.py`."""

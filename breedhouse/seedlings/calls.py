@@ -1,0 +1,87 @@
+"""Seedlings' calls, treated as those of a landed file are, and then put at a model's markers."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.diversity.ibs import likely_duplicates
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.impute import fill_by_mean, impute
+from breedhouse.genotypes.ld_knn import fill_by_ld_knn
+from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings
+from breedhouse.genotypes.matrix import MISSING, Genotypes
+from breedhouse.genotypes.merge import merge_files
+from breedhouse.genotypes.options import ImputationOptions, QcOptions
+from breedhouse.genotypes.ploidy import ploidy_name
+from breedhouse.genotypes.qc import quality_control
+from breedhouse.wording import counted
+
+TWIN_MARKERS = 4096
+"""Duplicates are sought on at most this many markers."""
+
+
+def checked(observed: Genotypes, qc: QcOptions, imputation: ImputationOptions) -> tuple[Genotypes, list[str]]:
+    """The clones and markers that pass quality control, without gaps, and notes on the rest."""
+    merged = merge_files({"the file": observed}, qc)
+    notes = [f"{subject}: {message}" for subject, message in merged.warnings]
+    clones, markers, steps = quality_control(merged.genotypes, qc)
+    for reason, names in clones.groupby("left_out")["clone"]:
+        notes.append(f"Samples that are not scored, having {reason}: {counted(names)}.")
+    if reasons := [f"{count:,} × {reason}" for unit, reason, count in steps if unit == "markers" and count]:
+        notes.append(f"Markers that fail quality control: {'; '.join(reasons)}.")
+    kept = merged.genotypes.take(
+        markers=markers["left_out"].isna().to_numpy(), clones=clones["left_out"].isna().to_numpy()
+    )
+    if not kept.calls.size:
+        raise NotEnoughDataError(" ".join(["Nothing passes quality control.", *notes, "The limits are under [qc]."]))
+    imputer = partial(fill_by_ld_knn, neighbours=imputation.neighbours, linked_markers=imputation.linked_markers)
+    filled, accuracy = impute(
+        kept, fill_by_mean if imputation.method == "mean" else imputer, n_masked=imputation.masked_calls
+    )
+    if imputation.method == "beagle" and accuracy.n_imputed:
+        notes.append("The gaps are filled by LD-kNN. Beagle runs only on landed files.")
+    return filled, notes
+
+
+@dataclass(frozen=True)
+class Matched:
+    """Seedlings beside the clones of one training set."""
+
+    known: Genotypes
+    seedlings: Genotypes
+    match: Match
+
+    @classmethod
+    def of(cls, known: Genotypes, seedlings: Genotypes, least: int) -> "Matched":
+        if seedlings.ploidy != known.ploidy:
+            theirs, ours = ploidy_name(seedlings.ploidy), ploidy_name(known.ploidy)
+            raise NotEnoughDataError(f"The seedlings are {theirs}, and its clones are {ours}.")
+        matched = cls(known, seedlings, match_markers(known, seedlings))
+        if (n_matched := len(matched.match.in_a)) < (needed := min(least, known.n_markers)):
+            cause = f"Only {n_matched:,} of its {known.n_markers:,} markers match, and {needed:,} are needed."
+            raise NotEnoughDataError(" ".join([cause, *matched.warnings]))
+        return matched
+
+    @property
+    def warnings(self) -> list[str]:
+        return mismatch_warnings(self.match, "the model")
+
+    def calls(self) -> np.ndarray:
+        """The seedlings' calls at all of the model's markers, counting its alleles."""
+        calls = np.full((self.known.n_markers, self.seedlings.n_clones), MISSING, np.uint8)
+        calls[self.match.in_a] = self.match.oriented(self.seedlings)
+        return calls
+
+    def duplicates(self, calls: np.ndarray, min_ibs: float) -> pd.DataFrame:
+        """Among the seedlings and the known clones. Namesakes that are alike are one clone."""
+        rows = self.match.in_a[:: -(-len(self.match.in_a) // TWIN_MARKERS)]
+        both = replace(
+            self.known,
+            clones=np.append(self.seedlings.clones, self.known.clones),
+            markers=self.known.markers.iloc[rows],
+            calls=np.hstack([calls[rows], self.known.calls[rows]]),
+        )
+        pairs = likely_duplicates(both, min_ibs=min_ibs)
+        return pairs[pairs["clone_a"] != pairs["clone_b"]]

@@ -1,0 +1,35 @@
+"""What `breedhouse.api.merit` returned, as a store of fits."""
+
+import pandas as pd
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.formats.packed import packed
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.merit.public import Merit
+from breedhouse.merit.reference import Reference
+from breedhouse.seedlings.results import COLUMNS
+
+TRAINING = "all"
+
+
+class MemoryStore:
+    name = "This merit"
+    is_validated = False
+
+    def __init__(self, merit: Merit) -> None:
+        if merit.fitted is None:
+            raise NotEnoughDataError("This merit was fitted without the DNA of tested clones, so it cannot score any.")
+        fitted = merit.fitted
+        self._genotypes = fitted.genotypes
+        self.settings = {"traits": {trait: {"direction": way} for trait, way in fitted.directions.items()}}
+        self._tables = {
+            "merit": merit.values.assign(is_recommended=True),
+            "merit_references": pd.DataFrame({"panel": [TRAINING], "content": [packed(fitted.reference)]}),
+            "merit_fits": pd.DataFrame({"trait": list(fitted.fits), "content": map(packed, fitted.fits.values())}),
+        }
+
+    def table(self, name: str) -> pd.DataFrame:
+        return self._tables.get(name, pd.DataFrame()).assign(training=TRAINING).reindex(columns=list(COLUMNS[name]))
+
+    def panel(self, number: int, name: str, reference: Reference) -> Genotypes:
+        return self._genotypes.take(clones=self._genotypes.index.get_indexer(reference.of_panel))

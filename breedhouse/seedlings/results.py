@@ -1,0 +1,119 @@
+"""The stored results that seedlings are scored against, wherever they are kept."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+
+from breedhouse.errors import BreedhouseError
+from breedhouse.formats.packed import unpacked
+from breedhouse.formats.release import parquet_bytes
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
+from breedhouse.merit.reference import Reference
+from breedhouse.merit.stored import StoredFit
+from breedhouse.options import Options
+from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+T = TypeVar("T")
+COLUMNS = {
+    "merit_references": ("training", "panel", "content"),
+    "merit_fits": ("training", "trait", "content"),
+    "merit": ("trait", "training", "breeding_value", "clone_value", "parent_rank", "is_recommended"),
+    "merit_held_out": (
+        *("trait", "training", "scheme", "fold", "institute", "clone"),
+        *("gebv", "phenotype", "genotype", "h2_mean"),
+    ),
+    "trait_correlations": CORRELATIONS,
+    "index_terms": (
+        *("index_name", "training", "trait", "weight", "at_least", "at_most"),
+        *("model", "model_training", "sd_genetic"),
+    ),
+    "selection_index": ("index_name", "training", "value", "rank"),
+}
+"""What is read of each table."""
+PANEL_COLUMNS = (*MARKER_COLUMNS, "is_tag_place")
+PANELS = "merit_panel"
+"""A release has `merit_panel_<n>.parquet` for the nth row of `merit_references`."""
+
+
+class Store(Protocol):
+    @property
+    def name(self) -> str:
+        """As the subject of a sentence."""
+
+    @property
+    def is_validated(self) -> bool:
+        """False if its values come without the cautions of validation."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """By section. Defaults may be absent."""
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The `COLUMNS` of a table; no rows if there is no such table."""
+
+    def panel(self, number: int, name: str, reference: Reference) -> Genotypes | None:
+        """The clones `of_panel` of the nth reference; None if they are no longer there."""
+
+
+@dataclass
+class Results:
+    store: Store
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = self.store.table(name)
+        return self._tables[name]
+
+    def options(self, kind: type[OptionsT], name: str | None = None) -> OptionsT:
+        """A release may have settings that are gone."""
+        section = self.store.settings.get(kind.section, {})
+        values = section if name is None else section.get(name, {})
+        return kind.model_construct(**{key: value for key, value in values.items() if key in kind.model_fields})
+
+    def references(self) -> dict[str, Reference]:
+        """By training set."""
+        rows = self.table("merit_references")
+        return {row.training: self._unpacked(Reference, row.content) for row in rows.itertuples()}
+
+    def known(self, training: str, reference: Reference) -> Genotypes:
+        """The DNA of the reference's clones."""
+        rows = self.table("merit_references")
+        number = list(rows["training"]).index(training)
+        own = self.store.panel(number, rows["panel"].iloc[number], reference)
+        if own is None or not reference.rests_on(own):
+            raise BreedhouseError(
+                f"The genotypes of {training} have changed since `merit` was fitted on them. Wait until the refresh "
+                "has published `merit`, or score against a release. `breedhouse status` says if a step has failed."
+            )
+        return reference.completed(own)
+
+    def fits(self, training: str) -> Iterator[tuple[str, StoredFit]]:
+        rows = self.table("merit_fits")
+        for row in rows[rows["training"] == training].itertuples():
+            yield row.trait, self._unpacked(StoredFit, row.content)
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """What a release needs for scoring, beyond the tables that it freezes anyway."""
+        for name in ("merit_references", "merit_fits", "merit_held_out", "trait_correlations"):
+            yield f"{name}.parquet", _parquet(self.table(name))
+        for number, (training, reference) in enumerate(self.references().items()):
+            known = self.known(training, reference)
+            calls = [row[: len(reference.of_panel)].tobytes() for row in known.calls]
+            yield f"{PANELS}_{number}.parquet", _parquet(known.markers.assign(calls=calls))
+
+    def _unpacked(self, kind: type[T], content: bytes) -> T:
+        try:
+            return unpacked(kind, content)
+        except KeyError as error:
+            raise BreedhouseError(
+                f"{self.store.name} has fits from another version of breedhouse. Refresh, and score against that."
+            ) from error
+
+
+def _parquet(rows: pd.DataFrame) -> bytes:
+    return parquet_bytes(pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata())

@@ -1,0 +1,113 @@
+"""From seedlings' genotypes to the rows that `merit` and the indices would have for them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.options import ImputationOptions, QcOptions
+from breedhouse.merit.lists import same_as
+from breedhouse.merit.reference import Reference
+from breedhouse.prediction.options import ModelOptions
+from breedhouse.seedlings.calls import Matched, checked
+from breedhouse.seedlings.lists import INDEX_COLUMNS, MERIT_COLUMNS, index_rows, merit_rows, stored_indices
+from breedhouse.seedlings.results import Results, Store
+from breedhouse.wording import counted
+
+REMEDY = (
+    "Markers match by chromosome, position and alleles, or by name where they have no position. "
+    "Check that the file is of the same crop and genome build. The limit is `min_shared_markers` under [model]."
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: pd.DataFrame
+    """As the table `merit`."""
+    indices: pd.DataFrame
+    """As the table `selection_index`."""
+    markers: pd.DataFrame
+    """A row per training set: its `n_markers`, the `n_matched`, and of those the `n_swapped`."""
+    index_traits: list[str]
+    notes: list[str]
+
+
+class SeedlingScorer:
+    """With some `trainings` of a store, or all. The seedlings are an `institute`'s, or else a new institute's."""
+
+    def __init__(self, store: Store, institute: str | None = None, trainings: Collection[str] = ()) -> None:
+        self.results = Results(store)
+        self._institute = institute
+        references = self.results.references()
+        if not references:
+            raise NotEnoughDataError(
+                f"{store.name} has no fit of `merit` that uses DNA, so it cannot score seedlings. "
+                "It needs genotypes and trials of the same clones, and a refresh with this version of breedhouse."
+            )
+        if unknown := [name for name in trainings if name not in references]:
+            raise NotEnoughDataError(f"There is no training set `{unknown[0]}`. Name one of: {', '.join(references)}.")
+        self.references = {name: own for name, own in references.items() if name in trainings or not trainings}
+
+    @property
+    def ploidy(self) -> int | None:
+        """What a file that does not show its own is taken to have, where all training sets are of one polyploid."""
+        ploidies = {reference.ploidy for reference in self.references.values()}
+        return ploidies.pop() if len(ploidies) == 1 and ploidies != {2} else None
+
+    def score(self, observed: Genotypes) -> Scores:
+        results = self.results
+        seedlings, notes = checked(observed, results.options(QcOptions), results.options(ImputationOptions))
+        model = results.options(ModelOptions)
+        lists: list[pd.DataFrame] = []
+        counts, pairs, refusals = [], [], []
+        namesakes: set[str] = set()
+        for training, reference in self.references.items():
+            try:
+                matched = Matched.of(results.known(training, reference), seedlings, model.min_shared_markers)
+            except NotEnoughDataError as reason:
+                refusals.append(f"The training set {training} cannot score them. {reason}")
+                continue
+            calls = matched.calls()
+            kinship = reference.kinship(matched.known, seedlings.clones, calls, model.refit_below)
+            for trait, fit in results.fits(training):
+                values = fit.values(kinship)
+                is_trained_on = self._institute in fit.institutes
+                lists.append(merit_rows(results, training, trait, values, self._institute, is_trained_on=is_trained_on))
+            pairs.append(matched.duplicates(calls, results.options(QcOptions).duplicate_ibs))
+            counts.append((training, matched.known.n_markers, len(matched.match.in_a), matched.match.flipped.sum()))
+            notes += [f"{training}: {warning}" for warning in matched.warnings]
+            namesakes |= _namesakes(seedlings, reference)
+        if not lists:
+            raise NotEnoughDataError(" ".join([*refusals, *notes, REMEDY]))
+        if namesakes:
+            notes.append(
+                f"Samples named like a tested clone: {counted(sorted(namesakes))}. They are scored by their DNA alone; "
+                "`merit` has their values with their own plots."
+            )
+        twins = same_as(pd.concat(pairs))
+        merit = _stacked(lists, MERIT_COLUMNS, twins).sort_values(["trait", "training", "clone"], ignore_index=True)
+        indices = _stacked(list(self._indices(merit, notes)), INDEX_COLUMNS, twins)
+        markers = pd.DataFrame(counts, columns=["training", "n_markers", "n_matched", "n_swapped"])
+        return Scores(
+            merit, indices, markers, list(results.table("index_terms")["trait"].unique()), [*refusals, *notes]
+        )
+
+    def _indices(self, merit: pd.DataFrame, notes: list[str]) -> Iterable[pd.DataFrame]:
+        scored = set(merit["training"].unique())
+        for name, training, terms in stored_indices(self.results):
+            try:
+                if training in scored:
+                    yield index_rows(self.results, name, training, terms, merit)
+            except NotEnoughDataError as reason:
+                notes.append(f"The index {name} is not given for {training}. {reason}")
+
+
+def _namesakes(seedlings: Genotypes, reference: Reference) -> set[str]:
+    return set(seedlings.clones) & set(reference.clones.tolist())
+
+
+def _stacked(parts: list[pd.DataFrame], columns: tuple[str, ...], twins: pd.Series) -> pd.DataFrame:
+    rows = (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=list(columns))
+    return rows.assign(same_as=rows["clone"].astype("str").map(twins).astype("str"))

@@ -1,0 +1,31 @@
+"""`breedhouse score`"""
+
+from pathlib import Path
+
+import click
+
+from breedhouse_orchestration.console import format_option, site_option
+from breedhouse_resources.site import Site
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--release", metavar="NAME", help="Use the fits of releases/NAME. Default: today's.")
+@click.option(
+    "--institute",
+    metavar="NAME",
+    help="Whose seedlings they are, for the cautions and the file's settings. Default: a new institute's.",
+)
+@click.option("--training", "trainings", metavar="NAME", multiple=True, help="Use only this training set.")
+@format_option
+@site_option
+def score(
+    file: Path, release: str | None, institute: str | None, trainings: tuple[str, ...], style: str, site: Site
+) -> None:
+    """Give the seedlings in a genotype FILE their values and indices, from the stored fits. Nothing is landed.
+
+    The table has a line per seedling. CSV and JSON have every column of `merit`, and then the indices.
+    """
+    from breedhouse_orchestration.seedlings import print_scores, score_file
+
+    print_scores(score_file(site, file, release, institute, trainings), style)

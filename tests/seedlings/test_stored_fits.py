@@ -1,0 +1,142 @@
+"""A stored fit gives a clone without records what the whole analysis gives it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breedhouse import api
+from breedhouse.formats.packed import packed, unpacked
+from breedhouse.genotypes.matrix import MISSING
+from breedhouse.merit.analysis import Analysis
+from breedhouse.merit.lists import FEW_MARKERS, UNINFORMED
+from breedhouse.merit.markers import pool_markers
+from breedhouse.merit.public import trial_means
+from breedhouse.merit.reference import Reference, reference_of
+from breedhouse.merit.sketch import sketch
+from breedhouse.merit.stored import StoredFit
+from breedhouse.seedlings.lists import places
+from breedhouse.simulate.families import simulate_families
+from breedhouse.simulate.polyploid import simulate_polyploids
+from breedhouse.simulate.seedlings import simulate_seedlings
+
+VALUES = ["breeding_value", "clone_value", "predicted"]
+RELIABILITIES = ["breeding_reliability", "clone_reliability"]
+
+
+@pytest.fixture(scope="module")
+def families():
+    found = simulate_families(3, n_founders=40, n_offspring=200, n_markers=1000)
+    return replace(found, genotypes=replace(found.genotypes, markers=found.genotypes.markers.assign(ref="A", alt="G")))
+
+
+def landed_and_scored(panel, means, seedlings, links=None, others=None):
+    """By trait, the seedlings' rows as guests of the analysis, and from its fits after they were stored."""
+    markers = pool_markers(panel, {**(others or {}), "seedlings": seedlings}, 0)[0]
+    analysis = Analysis(means, markers) if links is None else Analysis(means, markers, links)
+    reference = unpacked(Reference, packed(reference_of(analysis.population)))
+    own = panel.take(clones=panel.index.get_indexer(reference.of_panel))
+    assert reference.rests_on(own)
+    assert not reference.rests_on(replace(own, calls=own.calls[::-1]))
+    calls = markers.calls[:, pd.Index(markers.clones).get_indexer(seedlings.clones)]
+    kinship = reference.kinship(reference.completed(own), seedlings.clones, calls, 0.5)
+    found = {}
+    for trait, result in analysis.results():
+        scored = unpacked(StoredFit, packed(result.fit)).values(kinship).set_index("clone")
+        found[trait] = result.values.set_index("clone").loc[scored.index], scored, result
+    return found
+
+
+def assert_alike(landed, scored):
+    np.testing.assert_allclose(scored[VALUES], landed[VALUES], atol=1e-4 * landed["clone_value"].std())
+    np.testing.assert_allclose(scored[RELIABILITIES], landed[RELIABILITIES], atol=0.02)
+    assert scored["doubt"].fillna("").tolist() == landed["doubt"].fillna("").tolist()
+
+
+def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
+    random = np.random.default_rng(0)
+    plots, typed = families.plots, families.genotypes
+    close = 1e6 * (plots["clone"].map(families.truth["clone_value"]) + random.normal(size=len(plots)))
+    strangers = pd.DataFrame({"clone": [f"S{n % 40}" for n in range(160)], "trial": np.repeat(list("0123"), 40)})
+    strangers = strangers.assign(y=random.normal(20, 2, 160), only_theirs=random.normal(size=40).tolist() * 4)
+    strangers["only_theirs"] += random.normal(size=160)
+    major = plots["y"] + 3 * plots["clone"].map(pd.Series(typed.dosages()[:, 1], typed.index))
+    every = pd.concat([plots.assign(close=close, major=major), strangers])
+    means = trial_means(every, ["y", "close", "major", "only_theirs"])
+    links = families.pedigree.melt("clone", value_name="parent")[["clone", "parent"]]
+    is_guest = np.arange(typed.n_clones) % 7 == 0
+    guests = typed.take(clones=is_guest, markers=np.arange(1000) % 5 > 0)
+    seedlings = simulate_seedlings(typed, n_families=4, family_size=5, missing=0).take(markers=np.arange(1000) % 9 > 0)
+    found = landed_and_scored(typed.take(clones=~is_guest), means, seedlings, links, {"guests": guests})
+    for trait in ("y", "close", "major"):
+        assert_alike(*found[trait][:2])
+    predictors = found["y"][2].predictors
+    assert len(predictors) == 3
+    assert "Helped by" in predictors["detail"][0]
+    assert "Large loci: m1" in found["major"][2].predictors["detail"][0]
+    landed, scored, _ = found["only_theirs"]
+    assert set(scored["doubt"]) == set(landed["doubt"]) == {UNINFORMED}
+    np.testing.assert_allclose(scored[VALUES + RELIABILITIES], landed[VALUES + RELIABILITIES], atol=1e-9)
+
+
+def test_in_a_tetraploid():
+    random = np.random.default_rng(0)
+    crop = simulate_polyploids(1, n_families=8)
+    truth = crop.trait(random, dominance=0.5)["clone_value"]
+    plots = [truth.add(random.normal(size=len(truth))).rename("y").to_frame().assign(trial=trial) for trial in "ab"]
+    means = trial_means(pd.concat(plots).rename_axis("clone").reset_index(), ["y"])
+    panel = api.prepare(crop.genotypes)
+    seedlings = simulate_seedlings(panel, n_families=3, family_size=4, missing=0)
+    assert_alike(*landed_and_scored(panel, means, seedlings)["y"][:2])
+
+
+def test_a_low_density_panel_comes_close_to_a_second_fit(families):
+    seedlings = simulate_seedlings(families.genotypes, n_families=10, family_size=4, missing=0)
+    sparse = seedlings.take(markers=np.arange(1000) % 3 == 0)
+    landed, scored, _ = landed_and_scored(families.genotypes, trial_means(families.plots, ["y"]), sparse)["y"]
+    assert scored["breeding_value"].corr(landed["breeding_value"]) > 0.85
+    assert 0.7 < scored["breeding_value"].std() / landed["breeding_value"].std() < 1.3
+    assert set(scored["doubt"]) == set(landed["doubt"]) == {FEW_MARKERS}
+
+
+def test_the_library_scores_from_its_own_merit(families):
+    panel = api.prepare(families.genotypes)
+    fit = api.merit(panel, families.plots, "y", directions={"y": "lower"})
+    untested = fit.values.query("has_dna and n_plots == 0").sort_values("clone", ignore_index=True)
+    again = panel.take(clones=panel.index.get_indexer(untested["clone"]))
+    scores = api.score(again, fit)
+    np.testing.assert_allclose(scores.values[VALUES], untested[VALUES], atol=1e-4)
+    assert (scores.values["parent_rank"] - untested["parent_rank"]).isin([0, 1]).all()
+    assert scores.values["caution"].isna().all()
+    assert scores.indices.empty
+
+    again.calls[:, 0] = MISSING
+    with pytest.warns(UserWarning, match=f"not scored.*{again.clones[0]}"):
+        assert len(api.score(again, fit).values) == len(untested) - 1
+    with pytest.raises(api.BreedhouseError, match=r"Only 150 of its .* markers match, and 200 are needed"):
+        api.score(again.take(markers=np.arange(150)), fit)
+    with pytest.raises(api.BreedhouseError, match="are tetraploid, and its clones are diploid"):
+        api.score(replace(again, ploidy=4), fit)
+    with pytest.raises(api.BreedhouseError, match="without the DNA"):
+        api.score(again, api.merit(None, families.plots, "y"))
+
+
+@given(st.integers(0, 1000), st.integers(1, 30))
+def test_a_sketch_of_full_rank_is_exact_but_for_rounding(seed, size):
+    random = np.random.default_rng(seed)
+    units = 10.0 ** random.integers(-6, 6, size)
+    codes = random.normal(size=(size + 5, 50)) / 7
+    links = codes @ codes[:size].T * units
+    precision = np.linalg.inv(codes[:size] @ codes[:size].T + np.eye(size)) / np.outer(units, units)
+    found = sketch(lambda columns: precision @ columns, units**2, {"kind": links[:size]}, 30)
+    exact = np.einsum("ij,jk,ik->i", links, precision, links)
+    np.testing.assert_allclose(found.quadratic("kind", links), exact, rtol=0.02)
+
+
+@given(st.lists(st.integers(-5, 5), max_size=8), st.lists(st.integers(-5, 5), max_size=8))
+def test_a_place_counts_the_better_ones(values, stored):
+    found = places(pd.Series(values, dtype=float), pd.Series(stored, dtype=float))
+    assert found.tolist() == [1 + sum(other > value for other in stored) for value in values]
