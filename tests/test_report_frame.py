@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from breedhouse.reports.attention import CONCERNS, grouped_notes
 from breedhouse.reports.html import page_html, whole_report
 from breedhouse.reports.packing import Packer, json_bytes
 from breedhouse.reports.page import SECTIONS, Choice, Data, Listing, Text, Tiles, all_pages
-from breedhouse.reports.season import MOST_ROWS, Card, Cards
+from breedhouse.reports.season import MOST_ROWS, Card, Cards, changes
 from breedhouse_orchestration.plan import all_steps
 from tests.browser import n_printed_sheets, opened
 
@@ -159,6 +160,26 @@ def test_the_index_that_was_not_built_comes_before_fifty_other_warnings():
     assert [group.concern.name for group in groups] == ["decisions", "layouts", "others", "skipped"]
     assert len(groups[1].lines) == len(TRAITS)
     assert [line[:2] for line in groups[1].lines[:3]] == [("trait_30", "a"), ("trait_3", "a, b"), ("trait_0", "a, b")]
+
+
+def test_the_season_compares_each_traits_recommended_list_with_the_latest_release():
+    compared = [("new", "merit", "joint", 0.9), ("new", "merit", "coast", 0.5), ("new", "gblup", "joint", 0.4)]
+    compared = pd.DataFrame(
+        [*compared, ("old", "merit", "joint", 0.3)], columns=["release", "model", "training", "correlation"]
+    )
+    frames = {
+        "releases": pd.DataFrame({"release": ["new", "old"], "created_at": ["2025-03-01T10:00", "2024-03-01T10:00"]}),
+        "input_changes": pd.DataFrame({"kind": ["file", "file", "setting"]}),
+        "release_comparison": compared.assign(trait="hcn", top_20_kept=17, n_new_clones=4),
+    }
+
+    def read(table, *columns, **where):
+        rows = frames[table]
+        return rows.loc[(rows[list(where)] == pd.Series(where, dtype=object)).all(axis=1), list(columns)]
+
+    card = changes(SimpleNamespace(read=read), pd.DataFrame({"trait": ["hcn"], "training": ["joint"]}))
+    assert card.text == "Changed since “new” of 2025-03-01: files 2, other inputs 1."
+    assert card.rows.to_numpy().tolist() == [["hcn", 0.9, 17, 4, "#since_release?trait=hcn"]]
 
 
 def test_concerns_and_pages_name_only_what_exists():

@@ -160,9 +160,9 @@ def changes(tables: Tables, known: pd.DataFrame) -> Card:
     kinds = tables.read("input_changes", "kind")["kind"]
     link = address("since_release")
     if kinds.empty:
-        return Card(title, f"No file or setting has changed since {last} of {created[:10]}.", link)
+        return Card(title, f"No file or setting has changed since the release “{last}” of {created[:10]}.", link)
     n_files = int((kinds == "file").sum())
-    text = f"Since {last} of {created[:10]}: files changed {n_files:,}, other inputs {len(kinds) - n_files:,}."
+    text = f"Changed since “{last}” of {created[:10]}: files {n_files:,}, other inputs {len(kinds) - n_files:,}."
     shown = ["correlation", "top_20_kept", "n_new_clones"]
     compared = tables.read("release_comparison", "trait", "training", *shown, release=last, model=MERIT_MODEL)
     rows = known.merge(compared)[["trait", *shown]].head(MOST_ROWS).rename(columns={"n_new_clones": "new_clones"})
