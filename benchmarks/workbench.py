@@ -6,11 +6,13 @@ A folder keeps the site, so that a second run only draws the pages and opens the
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Row, show
@@ -26,6 +28,11 @@ DRAWN = """async () => {
     const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     do await frame(); while (document.querySelector("main")?.ariaBusy !== "false");
 }"""
+OPEN_CLONE = """target => new Promise((done) => {
+    new MutationObserver(() => done()).observe(document.body, { subtree: true, attributeFilter: ["data-opened"] });
+    location.hash = target;
+})"""
+"""Until the clone's ranks, cautions and values are drawn, with their chart. The sections further down follow."""
 Timing = tuple[float, float]
 """Seconds on the clock, and of the page's own thread: the second hardly depends on what else the machine does."""
 
@@ -45,8 +52,8 @@ def drawing(site: Site) -> Iterator[Row]:
     yield "Building all pages", f"{sum(seconds.values()):.0f} s of CPU", "", None
 
 
-def timer(page: Page) -> Callable[[Callable[[], object]], Timing]:
-    """Times an action, until all that it begins has been drawn and painted."""
+def timer(page: Page) -> Callable[..., Timing]:
+    """Times an action, until `until` has run in the page: by default, until all is drawn and painted."""
     devtools = page.context.new_cdp_session(page)
     devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
@@ -54,11 +61,11 @@ def timer(page: Page) -> Callable[[Callable[[], object]], Timing]:
         metrics = devtools.send("Performance.getMetrics")["metrics"]
         return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
-    def timed(action: Callable[[], object]) -> Timing:
+    def timed(action: Callable[[], object], until: str = DRAWN) -> Timing:
         before = busy()
         started = time.perf_counter()
         action()
-        page.evaluate(DRAWN)
+        page.evaluate(until)
         return time.perf_counter() - started, busy() - before
 
     return timed
@@ -76,6 +83,14 @@ def browsing(site: Site, page: Page) -> Iterator[Row]:
     def go(view: str, /, **menus: str | list[str]) -> Timing:
         return timed(lambda: page.evaluate("target => { location.hash = target; }", address(view, **menus)))
 
+    def clones(work: str, names: Iterable[str]) -> Iterator[Row]:
+        opening, rest = [], []
+        for name in names:
+            opening.append(timed(partial(page.evaluate, OPEN_CLONE, address("clone", name=name)), until="0"))
+            rest.append(timed(lambda: None))
+        yield row(work, opening, 0.5)
+        yield row("  then the sections further down", rest)
+
     def slide(weight: float) -> Timing:
         move = "(slider, weight) => { slider.value = weight; slider.dispatchEvent(new Event('input')); }"
         slider = page.get_by_role("slider", name="Weight of root_yield").element_handle()
@@ -84,9 +99,9 @@ def browsing(site: Site, page: Page) -> Iterator[Row]:
     yield "The file", f"{site.report.stat().st_size / 1e6:.0f} MB", "", None
     yield row("The first page", [timed(lambda: page.goto(site.report.as_uri(), wait_until="commit"))], 2)
     yield row("Reading the rest of the file", [timed(page.wait_for_load_state)])
-    yield row("The first clone, with the libraries", [go("clone", name=CLONES[2000])], 0.5)
-    yield row("A clone", [go("clone", name=clone) for clone in CLONES[3000::3000]], 0.5)
-    yield row("A check that grew in 2,500 trials", [go("clone", name=clone) for clone in CLONES[1:N_CHECKS]], 0.5)
+    yield from clones("The first clone, with the libraries", CLONES[2000:2001])
+    yield from clones("A clone", CLONES[3000::4000])
+    yield from clones("A check that grew in 2,500 trials", CLONES[2:N_CHECKS])
     yield row("A trial", [go("trial", name=f"2020-PYT-{number}") for number in (1, 50, 100)])
     yield row("Opening the sliders", [go("index")])
     yield row("A slider", [slide(weight) for weight in (0.5, 1, 1.5, 2.5, 3, -1, 2)], 0.2)
@@ -94,9 +109,7 @@ def browsing(site: Site, page: Page) -> Iterator[Row]:
     page.evaluate(DRAWN)
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()
-    lines = [line.replace('"', "").split(",") for line in download.value.path().read_text().splitlines()]
-    at = lines[0].index("rank")
-    ranked = [line[at + 1] for line in lines[1:] if line[at]]
+    ranked = pd.read_csv(download.value.path()).dropna(subset="rank")["clone"]
     with open_published(site.warehouse) as warehouse:
         _, truth = warehouse.query("SELECT clone FROM selection_index WHERE rank IS NOT NULL ORDER BY rank")
     n_same = sum(ours == theirs for ours, (theirs,) in zip(ranked, truth, strict=True))

@@ -33,11 +33,12 @@ def trial_data(tables: Tables, analyses: pd.DataFrame) -> Iterator[Data]:
     values["at"] = places_in(trials, values, TRIAL)
     line = values.groupby(["at", *LINE]).ngroup()
     values["number"] = line - line.groupby(values["at"]).transform("min")
+    values["scaled_residual"] = values["scaled_residual"].round(2)
     plots = values[~line.duplicated()].sort_values(["at", "number"])
     values = values.sort_values(["at", "trait", "number"])
     frames = {
         "analyses": analyses[[*TRIAL, *ANALYSIS]],
-        "entries": entries.entries(tables).drop(columns="over_trial"),
+        "entries": entries.entries(tables),
         "plots": plots[[*TRIAL, *PLOT]],
         "values": values[[*TRIAL, "number", *VALUE]],
     }

@@ -41,7 +41,7 @@ def build(tables: Tables) -> Iterator[Block]:
         "merit": _with_errors(merit),
         "indices": tables.read("selection_index", *indices),
         "advancement": tables.read("advancement", "clone", "rule", "decision", "rank", "p_beats_checks", "reason"),
-        "means": means[["clone", "trial", "trait", "n_plots", "mean", "over_checks", "over_trial"]],
+        "means": _with_differences(means),
         "places": places,
         "crosses": clone_relations.crosses(tables),
         "conflicts": tables.read("clone_matches", "clone", "institute_a", "institute_b", status="conflict"),
@@ -66,7 +66,19 @@ def build(tables: Tables) -> Iterator[Block]:
 
 def _with_errors(merit: pd.DataFrame) -> pd.DataFrame:
     errors = {f"{kind}_se": np.sqrt(merit[f"{kind}_pev"].astype(float)) for kind in ("clone", "breeding")}
-    return merit.assign(**errors).drop(columns=["clone_pev", "breeding_pev"])
+    return (
+        merit.assign(**errors)
+        .drop(columns=["clone_pev", "breeding_pev"])
+        .round({"clone_reliability": 3, "breeding_reliability": 3})
+    )
+
+
+def _with_differences(means: pd.DataFrame) -> pd.DataFrame:
+    """Each adjusted mean less that of its trial's checks, and less that of all the entries."""
+    analysis = means.groupby(["trial", "trait"]).ngroup()
+    levels = {"over_checks": means["mean"].where(means["is_check"]), "over_trial": means["mean"]}
+    differences = {name: means["mean"] - level.groupby(analysis).transform("mean") for name, level in levels.items()}
+    return means[["clone", "trial", "trait", "n_plots", "mean"]].assign(**differences)
 
 
 def _traits(tables: Tables) -> pd.DataFrame:

@@ -7,10 +7,15 @@ view("clone", async (element, params) => {
   if (!element.isConnected) return;
   if (!record) return drawUnknownClone(element, name);
   const context = await cloneContext();
+  if (!element.isConnected) return;
   const places = indexPlaces(record, context);
   drawCloneHead(element, record, places);
+  await drawCloneValues(boxIn(element), record, context);
+  await chartQueue; // What fills the screen is painted before the rest is begun.
+  if (!element.isConnected) return;
+  element.dataset.opened = true;
+  await new Promise((resume) => setTimeout(resume));
   await Promise.all([
-    drawCloneValues(boxIn(element), record, context),
     drawCloneDecisions(boxIn(element), record, places),
     drawRankHistory(boxIn(element), record, places),
     drawCloneTrials(boxIn(element), record, context),
@@ -18,6 +23,14 @@ view("clone", async (element, params) => {
     drawCloneCrosses(boxIn(element), record),
   ]);
 });
+
+// A reader who turns to the search box or to a name will soon want a clone's page, so what all of them need is unpacked.
+for (const kind of ["focusin", "pointerover"]) {
+  addEventListener(kind, ({ target }) => {
+    if (!target.matches?.(".finder input, a.name")) return;
+    once("ready for clones", () => Promise.all([dataTables(), library("vega"), data("clones"), data("clone_context")]));
+  });
+}
 
 async function drawUnknownClone(element, name) {
   const found = await findNames(name, { withTrials: false });

@@ -1,6 +1,8 @@
 // A clone's means and plots, trial by trial.
 "use strict";
 
+const MOST_CHARTED_TRIALS = 200;
+
 async function drawCloneTrials(parent, record, context) {
   const means = trialMeans(record, context);
   if (!means.length) return;
@@ -8,8 +10,9 @@ async function drawCloneTrials(parent, record, context) {
     const own = means.filter((row) => row.trait === trait);
     const rows = own.map(({ trial, institute, season, location, n_plots, mean, over_checks, over_trial }) =>
       ({ trial, institute, season, location, plots: n_plots, adjusted_mean: mean, over_checks, over_trial }));
-    const caption = "Each dot is one trial. Checks differ between trials, and so do the other entries.";
-    if (rows.length > 1) chartIn(box, seasonsSpec(rows, trait), "Trial by trial", { caption, wide: true });
+    const caption = "Each dot is one trial. Checks differ between trials, and so do the other entries."
+      + (rows.length > MOST_CHARTED_TRIALS ? ` These are its latest ${MOST_CHARTED_TRIALS}.` : "");
+    if (rows.length > 1) chartIn(box, seasonsSpec(rows.slice(0, MOST_CHARTED_TRIALS), trait), "Trial by trial", { caption, wide: true });
     const cells = { trial: markedTrialLink(record.name, trait), over_checks: (value) => signed(value), over_trial: (value) => signed(value) };
     await table(box, { name: "means", title: "Its means", rows: withoutEmpty(rows), cells });
     const button = el("button", { type: "button" }, `Show its plots of ${trait}`);

@@ -90,8 +90,11 @@ function mainPlaces(places) {
 
 /** Its adjusted means, each with the trial that it is from, the latest first. */
 function trialMeans(record, context) {
-  const means = record.means.map((row) => ({ ...row, ...context.trials.row(row.trial) }));
-  return means.sort((a, b) => b.season.localeCompare(a.season));
+  const { institute, season, trial, location } = context.trials.columns;
+  const means = record.means.map(({ trial: at, trait, n_plots, mean, over_checks, over_trial }) => ({
+    trial: trial[at], institute: institute[at], season: season[at], location: location[at], trait, n_plots, mean, over_checks, over_trial,
+  }));
+  return means.sort((a, b) => (b.season > a.season) - (b.season < a.season));
 }
 
 /** Each reason to doubt it, as a sentence. A caution that traits share is given once. */

@@ -3,11 +3,17 @@
 
 async function drawEntries(parent, entries, trait, isLowerBetter, marked) {
   const bestFirst = [...entries].sort((a, b) => (isLowerBetter ? a.mean - b.mean : b.mean - a.mean));
-  const rows = bestFirst.map(({ clone, is_check, n_plots, mean, variance, over_checks }, at) => ({
-    rank: at + 1, clone, is_check, adjusted_mean: mean, se: variance === null ? null : Math.sqrt(variance), over_checks, plots: n_plots,
+  const checksMean = average(entries.filter((row) => row.is_check).map((row) => row.mean));
+  const rows = bestFirst.map(({ clone, is_check, n_plots, mean, variance }, at) => ({
+    rank: at + 1,
+    clone,
+    is_check,
+    adjusted_mean: mean,
+    se: variance === null ? null : Math.sqrt(variance),
+    over_checks: checksMean === null ? null : mean - checksMean,
+    plots: n_plots,
   }));
   if (!rows.length) return;
-  const checksMean = average(rows.filter((row) => row.is_check).map((row) => row.adjusted_mean));
   const caption = "Best first. A line holds the true mean in this trial 19 times in 20. "
     + (checksMean === null ? "No check grew here." : `The dashed line is the checks' mean, ${number(checksMean)}.`);
   chartIn(parent, entriesSpec(rows, trait, checksMean, marked), "Entries against the checks", { caption, wide: true });
