@@ -8,13 +8,11 @@ import pandas as pd
 import pytest
 
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse_orchestration.plan import all_steps
 from breedhouse_orchestration.refresh import refresh
-from breedhouse_orchestration.release import release
-from breedhouse_resources.engine.session import open_session
-from breedhouse_resources.publishing import publish
+from breedhouse_orchestration.release import FROZEN, release
 from breedhouse_resources.site import Site
 from tests.browser import opened
+from tests.explore.redrawing import redraw
 from tests.sites import SMALL, query, run_steps, value, write
 
 CLONE = "=Ọ̀gẹ̀ \"1\" <script>alert('x')</script> & #2?name=3"
@@ -32,15 +30,6 @@ desired_gains = {{ root_yield = 3, dry_matter = 1 }}
 PAGES = ("clone", "trials", "index", "since_release")
 
 
-def drawn_again(site, *steps):
-    with open_session(site) as session:
-        for step in steps:
-            all_steps()[step].run(session, {})
-        for page in PAGES:
-            assert all_steps()[f"{page}_page"].run(session, {"page": page}).state == "fresh"
-        publish(session)
-
-
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     site = Site.at(write(tmp_path_factory.mktemp("awkward"), "breedhouse.toml", SETTINGS).parent)
@@ -55,10 +44,10 @@ def bench(tmp_path_factory):
     )
     for season, own in plots.groupby("season"):
         if season == "2023":
-            release(site, "first", lambda: refresh(site, None, select=["selection_index", "trial_analysis"]))
+            release(site, "first", lambda: refresh(site, None, select=FROZEN))
         write(site, f"landing/coast/trials/{season}/plots.csv", own.drop(columns="season").to_csv(index=False))
     run_steps(site, "moves_by_trait", "check_clones", "clones")
-    drawn_again(site)
+    redraw(site, pages=PAGES)
     with opened(site) as bench:
         bench.page.on("dialog", lambda dialog: pytest.fail(dialog.message))
         yield bench
@@ -139,14 +128,14 @@ def test_pasted_lines_give_the_same_ranks_and_a_site_needs_no_index_to_begin(ben
 
     copy = Site.at(shutil.copytree(bench.site.root, tmp_path / "site", symlinks=True))
     write(copy, "breedhouse.toml", SETTINGS.split("[indices")[0])
-    drawn_again(copy, "rank_by_index")
+    redraw(copy, "rank_by_index", pages=["index"])
     beside = shutil.copy(copy.report, bench.site.report.with_name("index.html.without_index.html"))
     page.goto(f"{beside.as_uri()}#index")
     found["my_index"] = tried(bench.drawn(), "my_index")
     assert "hcn = -1" in found["my_index"][0]
 
     write(copy, "breedhouse.toml", "".join(lines for lines, _ in found.values()))
-    drawn_again(copy, "rank_by_index")
+    redraw(copy, "rank_by_index", pages=["index"])
     for name, (_, clones) in found.items():
         ranked = query(copy, "select clone from selection_index where index_name = ? and rank > 0 order by rank", name)
         assert len(clones) > 10

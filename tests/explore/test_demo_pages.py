@@ -159,3 +159,13 @@ def test_rows_and_columns_keep_the_order_of_the_field(bench, labels, axis):
     if not bench.page.url.startswith(bench.url):
         bench.open("terms")
     assert bench.page.evaluate("labels => axisLabels(labels)", labels) == axis
+
+
+def test_the_sliders_begin_at_the_warehouses_ranks(bench):
+    bench.open("index", training="coast")
+    truth = query(bench.site, "from selection_index where training = 'coast' order by rank nulls last, clone")
+    shown = bench.csv("ranking")
+    assert shown["clone"].tolist() == truth["clone"].tolist()
+    for column in ("left_out", "caution"):
+        assert shown[column].notna().tolist() == truth[column].notna().tolist()
+    np.testing.assert_array_equal(shown["rank"], truth["rank"].astype(float))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,19 @@ from hypothesis import strategies as st
 
 from breedhouse.selection.index import PLOT_MEAN, by_trait, index_terms, not_on_offer, responses, selection_index
 from breedhouse.selection.options import IndexOptions
+from breedhouse_resources.site import Site
 from tests.browser import opened
+from tests.explore.redrawing import redraw
 from tests.sites import query
 
+OTHER_INDEX = """
+[selection]
+model = "gblup"
+[indices.tasty]
+weights = { hcn = -2, dry_matter = 1 }
+at_most = { cooking_time = 30 }
+institutes = "highland"
+"""
 TRAITS = ["a", "b", "c", "d"]
 RANK = """given => {
     const { traits, correlations, index, members, nClones } = JSON.parse(given);
@@ -37,16 +48,20 @@ RANK = """given => {
 
 
 @pytest.fixture(scope="module")
-def bench(demo_site):
-    with opened(demo_site) as bench:
+def bench(demo_site, tmp_path_factory):
+    """The demo under `gblup`, with a second index that keeps to one institute and has a limit on plot means."""
+    site = Site.at(shutil.copytree(demo_site.root, tmp_path_factory.mktemp("sliders") / "demo", symlinks=True))
+    site.settings_file.write_text(site.settings_file.read_text() + OTHER_INDEX)
+    redraw(site, "rank_by_index", pages=["index"])
+    with opened(site) as bench:
         bench.open("index")
         yield bench
 
 
-@pytest.mark.parametrize("training", ["joint", "coast"])
-def test_the_ranks_and_responses_are_the_warehouses(bench, training):
-    page = bench.open("index", training=training)
-    where = f"index_name = 'table_cassava' and training = '{training}'"
+@pytest.mark.parametrize(("name", "training"), [("table_cassava", "joint"), ("tasty", "coast")])
+def test_the_ranks_and_responses_are_the_warehouses(bench, name, training):
+    page = bench.open("index", index_name=name, training=training)
+    where = f"index_name = '{name}' and training = '{training}'"
     truth = query(bench.site, f"from selection_index where {where} order by rank nulls last, clone")
     shown = bench.csv("ranking")
     assert shown["clone"].tolist() == truth["clone"].tolist()

@@ -34,7 +34,8 @@ function boxIn(parent, heading) {
   return parent.appendChild(el("div"));
 }
 
-/** Draws a chart in a new box. */
+/** Draws a chart in a new box, without the layers that have no rows. */
 function chartIn(parent, spec, title, options) {
-  return chart(boxIn(parent), spec, title, options);
+  const layer = spec.layer?.filter((own) => own.data?.values.length !== 0);
+  return chart(boxIn(parent), layer ? { ...spec, layer } : spec, title, options);
 }

@@ -51,9 +51,9 @@ function drawCloneHead(element, record, places) {
   setTitle(name, facts.filter(Boolean).join(" · "));
   const compare = el("a", { className: "button", href: address("compare", { name }) }, "Compare with others");
   const asParent = mainPlaces(places).map((place) =>
-    [`${place.index_name} (${place.training})`, place.rank ? `${number(place.rank)} of ${number(place.n_ranked)}` : "left out"]);
+    [`as a parent, by ${place.index_name} (${place.training})`, place.rank ? `${number(place.rank)} of ${number(place.n_ranked)}` : "left out"]);
   element.append(el("div", { className: "actions" }, el("label", { className: "button ticked" }, tickBox(name), "Shortlist"), compare));
-  const decisions = record.advancement.slice(0, 4).map((row) => [row.rule, row.decision]);
+  const decisions = record.advancement.slice(0, 4).map((row) => [`by the rule ${row.rule}`, row.decision]);
   const tile = ([label, value]) => el("div", {}, el("b", {}, value), label);
   element.append(el("div", { className: "tiles" }, [...asParent, ...decisions].map(tile)));
   for (const caution of cloneCautions(record)) note(element, caution, { caution: true });
