@@ -25,7 +25,7 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows, frames_of
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
-from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel
+from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, panel_ploidy
 from breedhouse_resources.beagle_phase import beagle_phaser
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import JOINT
@@ -81,7 +81,7 @@ def read_file_phase(work: Work) -> Rows:
     return found
 
 
-@table_asset(MARKER_PLACES, reads=[MARKERS, IMPUTED_CALLS, *MAP_SOURCES], per=PER_PANEL)
+@table_asset(MARKER_PLACES, reads=[MARKERS, IMPUTED_CALLS, PANEL_CLONES, *MAP_SOURCES], per=PER_PANEL)
 def place_on_map(work: Work) -> Rows:
     """Gives a panel's markers their places in cM: from a map by name or by position, or else at a set rate per Mb."""
     kept = work.read(IMPUTED_CALLS, "position", **work.part)
@@ -93,8 +93,9 @@ def place_on_map(work: Work) -> Rows:
         maps = maps[maps["institute"].isna() | (maps["institute"] == work.key)]
     cm_per_mb = work.options(PhasingOptions, "cm_per_mb").cm_per_mb
     places = place_markers(markers, maps, cm_per_mb)
-    for note in map_notes(places, cm_per_mb):
-        work.skip(f"{work.key}, genetic map", note)
+    if panel_ploidy(work, work.key) == 2:  # The notes are about the spread of crosses.
+        for note in map_notes(places, cm_per_mb):
+            work.skip(f"{work.key}, genetic map", note)
     return {MARKER_PLACES: places}
 
 

@@ -16,7 +16,7 @@ def ld_blocks(genotypes: Genotypes, options: BlockOptions | None = None) -> pd.D
 
     Dosages are rounded. A pair of markers is judged on the clones that have both calls.
     """
-    require_diploid(genotypes.ploidy, "An LD block")
+    require_diploid(genotypes.ploidy, "Gabriel's test for LD blocks")
     from breedhouse.linkage.blocks_kernel import STEPS, candidate_runs  # Late: it loads the compiler.
 
     options = options or BlockOptions()

@@ -19,11 +19,19 @@ class Polyploids:
     """clone, female_parent and male_parent of each clone that is no founder."""
 
     def trait(self, rng: np.random.Generator, *, dominance: float = 0.0) -> pd.DataFrame:
-        """By clone, a `breeding_value` with an SD of 1, and a `clone_value`, to which heterozygosity adds an SD."""
+        """By clone: `breeding_value` and `clone_value`. Dosages give an SD of 1, and heterozygosity one of `dominance`.
+
+        What heterozygosity owes to the dosages is passed on, and so belongs to the breeding value.
+        """
         loci = self.genotypes.take(markers=rng.choice(self.genotypes.n_markers, N_LOCI, replace=False))
-        additive = _standardised(loci.dosages() @ rng.normal(size=N_LOCI))
-        digenic = _standardised(rng.exponential(size=N_LOCI) @ heterozygosity(loci.calls, loci.ploidy))
-        return pd.DataFrame({"breeding_value": additive, "clone_value": additive + dominance * digenic}, loci.index)
+        additive = loci.dosages() @ rng.normal(size=N_LOCI)
+        additive /= additive.std()
+        mixed = heterozygosity(loci.calls, loci.ploidy)
+        effects = rng.exponential(size=N_LOCI)
+        effects *= dominance / np.std(effects @ mixed)
+        passed_on = loci.dosages() @ (effects * 2 * (1 - 2 * loci.frequencies()) / loci.ploidy)
+        values = pd.DataFrame({"breeding_value": additive + passed_on, "clone_value": additive + effects @ mixed})
+        return (values - values.mean()).set_axis(loci.index)
 
 
 def simulate_polyploids(
@@ -65,7 +73,3 @@ def offspring(
         orders = rng.random((ploidy, chromosomes.max() + 1)).argsort(axis=0)
         bivalents.append(np.take_along_axis(parent, orders[:, chromosomes], axis=0).reshape(-1, 2, n_markers))
     return np.concatenate([cross(rng, rates, *pair) for pair in zip(*bivalents, strict=True)])
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / values.std()

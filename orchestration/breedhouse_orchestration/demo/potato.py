@@ -26,7 +26,7 @@ TRAITS = pd.DataFrame(
     ["tuber_yield", "dry_matter", "fry_colour"],
     ["mean", "sd", "dominance", "error"],
 )
-"""`sd` is of the breeding values; the last two are in that unit."""
+"""`sd` is of the additive part; the last two are in that unit."""
 N_SEEDLINGS = 70
 """They have DNA and no plots."""
 
