@@ -89,6 +89,8 @@ def _validation(tables: Tables, models: pd.DataFrame) -> Iterator[Block]:
         rows = metrics.loc[metrics[scores[0]].notna(), ["stage", "target", "protocol", *CANDIDATE, *scores]]
         caption = "The baseline always gives the commonest class, or the mean."
         yield Listing(f"nirs_{name}", rows, ["stage"], caption, title=f"Scores of the {name}, by target")
+    if left_out.empty:
+        return
     rows = left_out[["target", "left_out", "name", "n_tested", "score", "accuracy", "auc", "rmse", "bias"]]
     caption = "One trial or season left out, together with the clones that are predicted in it."
     yield Listing("nirs_left_out", rows.dropna(axis=1, how="all"), ["target"], caption, title="Scores in new trials")
