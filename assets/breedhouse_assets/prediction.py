@@ -82,13 +82,17 @@ def score_clones(work: Work) -> Rows:
     homes = work.read(CLONES, "clone", "institute", is_genotyped=True).set_index("clone")["institute"]
 
     rows = []
-    for name, predictor in predictors.items():
+    uses_ld_blocks = False
+    for name, predictor in sorted(predictors.items(), key=lambda item: item[1].uses_ld_blocks):
+        if predictor.uses_ld_blocks != uses_ld_blocks:
+            uses_ld_blocks = True
+            training = replace(training)  # Predictors on markers share G. A copy frees it for those on blocks.
         models = work.read(t.MODELS, "trait", "var_genetic", "converged", model=name, **work.part).set_index("trait")
         models = models[models.index.isin(list(training.plots))]
         if models.empty:
             continue
         intercepts = work.read(t.MODEL_INTERCEPTS, model=name, **work.part).set_index(["trait", "institute"])
-        scorer = Scorer(predictor, replace(training), others, options)  # A copy, so that its G is freed after it.
+        scorer = Scorer(predictor, training, others, options)
         score = partial(scorer.scores_at, variances=stored_variances(work, name))
         for trait, result in attempts(work.map, score, models.index):
             if isinstance(result, NotEnoughDataError):

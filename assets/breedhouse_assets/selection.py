@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from breedhouse.selection.block import Block
 from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
 from breedhouse.selection.correlations import correlations_for
 from breedhouse.selection.criteria import SPREADS, is_planned, worth_of
+from breedhouse.selection.families import Families
 from breedhouse.selection.index import (
     PLOT_MEAN,
     SelectionError,
@@ -122,12 +124,14 @@ def plan_crosses(work: Work) -> Rows:
     families, phase = read_families(work, sources, scores, reader.panel, reader.panel_name, candidates)
     in_sds = by_trait(scores, "breeding_value") / sources["sd_genetic"]
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for name, block in blocks.items():
-        ranking = rankings[name]
+    weighing = {
+        name: coefficients(work.read(INDEX_TERMS, index_name=name, **work.part).set_index("trait")) for name in blocks
+    }
+    asked = [(weighing[name], rankings[name].loc[block.clones, "value"]) for name, block in blocks.items()]
+    for (name, block), progeny in zip(blocks.items(), work.map(partial(_progeny, families), asked), strict=True):
+        ranking, factors = rankings[name], weighing[name]
         parents = ranking.loc[block.clones]
-        factors = coefficients(work.read(INDEX_TERMS, index_name=name, **work.part).set_index("trait"))
-        pairs = np.column_stack(np.triu_indices(len(parents), 1))
-        crosses = block.pair_table(options).join(families.of_index(factors, parents["value"], pairs))
+        crosses = block.pair_table(options).join(progeny)
         tables = {CROSSES: crosses.assign(is_planned=False)}
         with _warning(work, POSSIBLE, subject := f"[indices.{name}] on {work.key}"):
             criterion = _criterion(work, subject, options, crosses)
@@ -141,6 +145,12 @@ def plan_crosses(work: Work) -> Rows:
     if len(planned := pd.concat(rows[CROSSES]).query("is_planned").drop_duplicates(["female", "male"])):
         rows[CROSS_TRAITS].append(families.of_traits(planned))
     return {**rows, PARENT_PHASE: phase}
+
+
+def _progeny(families: Families, index: tuple[pd.Series, pd.Series]) -> pd.DataFrame:
+    """Of every pair of candidates, from an index's coefficients and the candidates' values."""
+    factors, values = index
+    return families.of_index(factors, values, np.column_stack(np.triu_indices(len(values), 1)))
 
 
 @contextmanager
@@ -241,7 +251,9 @@ def _plan(
     worth: np.ndarray, block: Block, options: CrossOptions, reader: BlockReader, ranking: pd.DataFrame
 ) -> MatingPlan:
     try:
-        return plan_matings(worth, 2 * block.coancestry, options, allowed=block.allowed(options), required=block.required)
+        return plan_matings(
+            worth, 2 * block.coancestry, options, allowed=block.allowed(options), required=block.required
+        )
     except TooFewCrossesError as error:
         raise SelectionError(f"{error} {ways_out(reader.block(ranking, MAX_CANDIDATES), options)}") from error
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from breedhouse.prediction.options import ModelOptions
+from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.validation.comparison import compare_effects, compare_gebvs
 from breedhouse.validation.cross_validation import cross_validate, summarise
 from breedhouse.validation.exchange import cross_institute_abilities, exchange_list
@@ -120,12 +121,14 @@ def list_exchanges(work: Work) -> Rows:
     duplicates = work.read(DUPLICATES, "clone_a", "clone_b")
     held = work.distinct(CLONE_NAMES, "institute", "clone", source=["genotypes", "trials"])
     columns = ["trait", "model", "training", "clone", "institute", "gebv", "reliability", "rank", "is_phenotyped"]
+    if held["institute"].nunique() < 2:
+        return {}
     own_models = work.read(GEBV, *columns).loc[lambda gebv: gebv["training"] != JOINT]
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for trait, gebv in own_models.groupby("trait") if held["institute"].nunique() > 1 else ():
-        plots = work.read(OBSERVATIONS, trait=trait).dropna(subset="value")
-        means = clone_means(plots[plots["clone"].isin(gebv["clone"])], environment)
-        abilities = cross_institute_abilities(gebv, means, duplicates, least)
+    for trait, gebv in own_models.groupby("trait"):
+        plots = work.read(OBSERVATIONS, *TRIAL, "rep", "block", "clone", "value", trait=trait).dropna(subset="value")
+        is_scored = pd.Index(gebv["clone"].unique()).get_indexer(plots["clone"]) >= 0
+        abilities = cross_institute_abilities(gebv, clone_means(plots[is_scored], environment), duplicates, least)
         rows[t.CROSS_ABILITY].append(abilities.assign(trait=trait))
         rows[t.EXCHANGE_LIST].append(exchange_list(gebv, abilities, duplicates, held, size).assign(trait=trait))
     return rows

@@ -121,7 +121,7 @@ class GenomicFit:
             "pev": pev,
             "reliability": 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0),
             "n_markers": kinship.n_covariates,
-            "is_phenotyped": np.isin(candidates.clones, self.training.grown.clones[self.trained]),
+            "is_phenotyped": pd.Index(self.training.grown.clones[self.trained]).get_indexer(candidates.clones) >= 0,
         }
         return pd.DataFrame(scores)
 

@@ -36,7 +36,7 @@ class Scorer:
         self._unscored: list[str] = []
         for name, other in others.items():
             try:
-                self._others[name] = self._matched(other, options)
+                self._others[name] = self._matched(name, other, options)
             except NotEnoughDataError as reason:
                 self._unscored.append(f"The clones of {name} are not scored. {reason}")
 
@@ -71,17 +71,21 @@ class Scorer:
             raise NotEnoughDataError("REML found no maximum.")
         return fitted
 
-    def _matched(self, other: Genotypes, options: ModelOptions) -> _OtherPanel:
+    def _matched(self, name: str, other: Genotypes, options: ModelOptions) -> _OtherPanel:
         """The clones that only `other` has, at the markers that it shares with the training panel."""
         panel = self._training.panel
-        match = shared_markers(panel, other, options.min_shared_markers)
-        other = other.take(clones=~other.index.isin(panel.clones))
-        candidates = Candidates(other.clones, match.in_a, match.oriented(other), np.arange(other.n_clones))
+
+        def matched() -> Candidates:
+            match = shared_markers(panel, other, options.min_shared_markers)
+            new = other.take(clones=panel.index.get_indexer(other.clones) < 0)
+            return Candidates(new.clones, match.in_a, match.oriented(new), np.arange(new.n_clones))
+
+        candidates = self._training.shared((shared_markers, name), matched)
         coverage = self._predictor.coverage(self._training, candidates)
         if coverage and coverage >= options.refit_below:
             return _OtherPanel(candidates, None)
-        narrow = replace(self._training, panel=panel.take(markers=match.in_a))
-        return _OtherPanel(replace(candidates, markers=np.arange(len(match.in_a))), narrow)
+        narrow = replace(self._training, panel=panel.take(markers=candidates.markers))
+        return _OtherPanel(replace(candidates, markers=np.arange(len(candidates.markers))), narrow)
 
 
 def shared_markers(panel: Genotypes, other: Genotypes, needed: int) -> Match:

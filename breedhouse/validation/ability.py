@@ -1,6 +1,7 @@
 """How well GEBVs foretell phenotypes: in one test set, and over several."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,39 +11,69 @@ Z_95 = 1.959964
 MEASURES = ("predictive_ability", "accuracy", "bias")
 
 
-def ability(tested: pd.DataFrame) -> dict[str, float]:
-    """From rows of `clone_means` with `gebv` and `genotype`, which is the same for duplicates.
+class Tested(NamedTuple):
+    """Rows of `clone_means` with `gebv` and `genotype`, as arrays. Names are numbers; duplicates share a genotype."""
 
-    Clones are compared within their institute only, so a gap between countries earns nothing. GEBVs that are all
-    equal have an ability of 0 and no bias.
-    """
-    institute = tested["institute"].factorize()[0]
-    gebv, phenotype = (_centred(tested[column].to_numpy(float), institute) for column in ("gebv", "phenotype"))
-    n_distinct, n_institutes = tested["genotype"].nunique(), institute.max() + 1
-    r = bias = np.nan
-    if n_distinct > n_institutes + 1 and phenotype.any():
-        r = correlation(gebv, phenotype) if gebv.any() else 0.0
-        bias = 1 - gebv @ phenotype / (gebv @ gebv) if gebv.any() else np.nan
-    return {
-        "n_clones": tested["clone"].nunique(),
-        "n_distinct": n_distinct,
-        "predictive_ability": r,
-        "accuracy": r / np.sqrt(tested["h2_mean"].mean()),
-        "bias": bias,
-        "freedom": max(n_distinct - n_institutes - 2, 1),
-    }
+    institute: np.ndarray
+    clone: np.ndarray
+    genotype: np.ndarray
+    gebv: np.ndarray
+    phenotype: np.ndarray
+    h2_mean: np.ndarray
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Tested":
+        names = (rows[column].factorize()[0] for column in ("institute", "clone", "genotype"))
+        return cls(*names, *(rows[column].to_numpy(float) for column in ("gebv", "phenotype", "h2_mean")))
+
+    def only(self, chosen: np.ndarray) -> "Tested":
+        return Tested(*(values[chosen] for values in self))
+
+    def measures(self) -> dict[str, float]:
+        """Clones are compared within their institute only, so a gap between countries earns nothing.
+
+        GEBVs that are all equal have an ability of 0 and no bias.
+        """
+        institutes, institute = np.unique(self.institute, return_inverse=True)
+        gebv, phenotype = _centred(self.gebv, institute), _centred(self.phenotype, institute)
+        n_distinct = len(np.unique(self.genotype))
+        r = bias = np.nan
+        if n_distinct > len(institutes) + 1 and phenotype.any():
+            r = correlation(gebv, phenotype) if gebv.any() else 0.0
+            bias = 1 - gebv @ phenotype / (gebv @ gebv) if gebv.any() else np.nan
+        return {
+            "n_clones": len(np.unique(self.clone)),
+            "n_distinct": n_distinct,
+            "predictive_ability": r,
+            "accuracy": r / np.sqrt(mean_and_sd(self.h2_mean)[0]),
+            "bias": bias,
+            "freedom": max(n_distinct - len(institutes) - 2, 1),
+        }
+
+
+def ability(tested: pd.DataFrame) -> dict[str, float]:
+    """The measures of one test set."""
+    return Tested.of(tested).measures()
 
 
 def over_folds(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """The mean and SD of each measure of `ability`, and a 95 % interval of the mean ability by Fisher's z."""
-    rows = pd.DataFrame(folds)
-    known = rows[rows["predictive_ability"].notna()]
-    summary = {"n_folds": len(known), "n_clones": known["n_clones"].sum(), "n_distinct": known["n_distinct"].sum()}
+    known = [fold for fold in folds if not np.isnan(fold["predictive_ability"])]
+    summary: dict[str, float] = {"n_folds": len(known)}
+    for name in ("n_clones", "n_distinct"):
+        summary[name] = sum(fold[name] for fold in known)
     for name in MEASURES:
-        summary |= {name: rows[name].mean(), f"{name}_sd": rows[name].std()}
+        summary[name], summary[f"{name}_sd"] = mean_and_sd([fold[name] for fold in folds])
     centre = np.arctanh(np.clip(summary["predictive_ability"], -0.999999, 0.999999))
-    margin = Z_95 * np.sqrt((1 / known["freedom"]).sum()) / max(len(known), 1)
+    margin = Z_95 * np.sqrt(sum(1 / fold["freedom"] for fold in known)) / max(len(known), 1)
     return summary | {"ci_low": np.tanh(centre - margin), "ci_high": np.tanh(centre + margin)}
+
+
+def mean_and_sd(values: ArrayLike) -> tuple[float, float]:
+    """Of those that are known; NaN, and no warning, where they are too few."""
+    known = np.asarray(values, float)
+    known = known[~np.isnan(known)]
+    return known.mean() if len(known) else np.nan, known.std(ddof=1) if len(known) > 1 else np.nan
 
 
 def correlation(first: ArrayLike, second: ArrayLike, *, least: int = 3) -> float:

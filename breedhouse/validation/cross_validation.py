@@ -12,10 +12,11 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.prediction.protocol import Predictor, Variances
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.validation.ability import ability, correlation, over_folds
+from breedhouse.validation.ability import Tested, correlation, mean_and_sd, over_folds
 from breedhouse.validation.folds import Fold
 
 SCHEME = ["trait", "scheme"]
+POOLED = "predictive_ability_pooled"
 
 
 class _Task(NamedTuple):
@@ -112,28 +113,35 @@ def held_out_rows(
 
 def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[pd.DataFrame, ...]:
     """The measures per fold, per scheme, and per scheme and institute. `h2_plot` is each trait's `h2_phenotypic`."""
+    tested = Tested.of(predictions)
+    predicted = predictions["predicted"].to_numpy(float)
+    observed = tested.phenotype + predictions["intercept"].to_numpy(float)
+    refits = predictions["refits_variances"].to_numpy(bool)
+    h2_of_institute = predictions["h2_plot"].to_numpy(float)
+    institute_names = predictions["institute"].to_numpy(object)
+    by_scheme: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
+    for (trait, scheme, fold), at in sorted(predictions.groupby([*SCHEME, "fold"]).indices.items()):
+        by_scheme[trait, scheme][fold] = at
+
+    def of_fold(at: np.ndarray) -> dict[str, float]:
+        """The pooled ability is across institutes, with their intercepts left in on both sides."""
+        found = tested.only(at).measures()
+        is_pooled = np.ptp(tested.institute[at]) > 0
+        return found | {POOLED: correlation(predicted[at], observed[at]) if is_pooled else found["predictive_ability"]}
+
     folds, schemes, institutes = [], [], []
-    for (trait, scheme), rows in predictions.groupby(SCHEME):
+    for (trait, scheme), members in by_scheme.items():
         key = {"trait": trait, "scheme": scheme}
-        own = [
-            key | ability(tested) | {"fold": fold, "predictive_ability_pooled": _pooled(tested)}
-            for fold, tested in rows.groupby("fold")
-        ]
-        pooled = pd.Series([fold["predictive_ability_pooled"] for fold in own]).mean()
-        folds += own
-        whole = {"predictive_ability_pooled": pooled, "refits_variances": bool(rows["refits_variances"].all())}
+        own = [of_fold(at) for at in members.values()]
+        folds += [key | found | {"fold": fold} for fold, found in zip(members, own, strict=True)]
+        rows = np.sort(np.concatenate(list(members.values())))
+        whole = {POOLED: mean_and_sd([found[POOLED] for found in own])[0], "refits_variances": bool(refits[rows].all())}
         schemes.append(key | _published(over_folds(own), h2_plot[trait]) | whole)
-        for institute, theirs in rows.groupby("institute"):
-            summary = over_folds([ability(tested) for _, tested in theirs.groupby("fold")])
-            institutes.append(key | {"institute": institute} | _published(summary, theirs["h2_plot"].iloc[0]))
+        for first in rows[np.unique(institute_names[rows], return_index=True)[1]]:
+            theirs = [at[tested.institute[at] == tested.institute[first]] for at in members.values()]
+            summary = over_folds([tested.only(at).measures() for at in theirs if len(at)])
+            institutes.append(key | {"institute": institute_names[first]} | _published(summary, h2_of_institute[first]))
     return pd.DataFrame(folds).drop(columns="freedom"), pd.DataFrame(schemes), pd.DataFrame(institutes)
-
-
-def _pooled(tested: pd.DataFrame) -> float:
-    """Across institutes, with their intercepts left in on both sides."""
-    if tested["institute"].nunique() == 1:
-        return ability(tested)["predictive_ability"]
-    return correlation(tested["predicted"].to_numpy(), (tested["phenotype"] + tested["intercept"]).to_numpy())
 
 
 def _published(summary: dict[str, float], h2_plot: float) -> dict[str, float]:

@@ -53,7 +53,13 @@ class Splitter:
         options: ValidationOptions,
     ) -> None:
         self._pairs = duplicates if options.keep_duplicates_together else duplicates[:0]
-        self._plots = plots.assign(genotype=genotypes_of(plots["clone"], self._pairs))
+        self._plots = plots
+        clone, names = plots["clone"].factorize()
+        self._genotypes = genotypes_of(names.to_series(), self._pairs)
+        """By clone."""
+        numbers, self._genotype_names = self._genotypes.factorize()
+        self._genotype = numbers[clone]
+        """A number per plot."""
         self._typed = (plots["clone_index"] >= 0).to_numpy()
         self._clusters, self._environment, self._options = clusters, environment, options
         self._means = self._means_of(self._typed)
@@ -77,16 +83,19 @@ class Splitter:
         return folds
 
     def _sizes(self, fold: Fold) -> tuple[int, int]:
-        return fold.tested["genotype"].nunique(), self._plots["genotype"][fold.train & self._typed].nunique()
+        return fold.tested["genotype"].nunique(), len(np.unique(self._genotype[fold.train & self._typed]))
 
     def _means_of(self, chosen: np.ndarray) -> pd.DataFrame:
-        plots = self._plots[chosen]
-        return clone_means(plots, self._environment).merge(plots[["clone", "genotype"]].drop_duplicates())
+        means = clone_means(self._plots[chosen], self._environment)
+        return means.assign(genotype=self._genotypes.reindex(means["clone"]).array)
+
+    def _numbers(self, tested: pd.DataFrame) -> np.ndarray:
+        return self._genotype_names.get_indexer(tested["genotype"])
 
     def _leave_out(self, scheme: Scheme, labels: pd.Series) -> Iterator[Fold]:
         refits = scheme == "leave_institute_out" or self._refits_variances()
         for name, tested in self._means.groupby(labels):
-            train = ~self._plots["genotype"].isin(tested["genotype"]).to_numpy()
+            train = ~np.isin(self._genotype, self._numbers(tested))
             yield Fold(scheme, str(name), train, tested, refits)
 
     def _refits_variances(self) -> bool:
@@ -111,7 +120,7 @@ class Splitter:
 
     def _forward(self, scheme: Scheme) -> Iterator[Fold]:
         if fold := self._latest_season:
-            is_new = ~fold.tested["genotype"].isin(self._plots["genotype"][fold.train])
+            is_new = ~np.isin(self._numbers(fold.tested), self._genotype[fold.train])
             yield fold if scheme == "forward" else replace(fold, scheme=scheme, tested=fold.tested[is_new])
 
     @cached_property

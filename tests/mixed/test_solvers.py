@@ -28,6 +28,28 @@ def close(ours, theirs, name=""):
     np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-8, err_msg=name)
 
 
+@settings(max_examples=20)
+@given(SEEDS, st.integers(10, 30), st.booleans())
+def test_a_kernel_is_inverted_unless_it_has_duplicates_and_either_way_is_exact(seed, n_grown, has_duplicate):
+    rng = np.random.default_rng(seed)
+    markers = rng.normal(size=(30, 200))
+    grown = np.sort(rng.choice(30, n_grown, replace=False))
+    if has_duplicate:
+        markers[grown[0]] = markers[grown[1]]
+    markers -= markers.mean(axis=0)
+    clone = np.tile(grown, 3)
+    genetic = Term("genetic", clone, markers @ markers.T / 200)
+    model = Model(rng.normal(size=len(clone)), terms=[genetic, Term("block", rng.integers(6, size=len(clone)))])
+    [solver] = (offer.build() for offer in offers(model) if offer.name == "absorbed block")
+    assert (genetic in solver.columns.inverses) != has_duplicate
+    values = np.array([0.7, 0.3, 1.1])
+    for ours, theirs in zip(solver.likelihood(values), DenseSolver(model).likelihood(values), strict=True):
+        close(ours, theirs)
+    fit, expected = (solve(model, covariances_of(model, values), solver=one) for one in (lambda _: solver, DenseSolver))
+    close(fit.fixed_effects, expected.fixed_effects)
+    close(fit.pev("genetic"), expected.pev("genetic"))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse tables", "dense tables"])
 @settings(max_examples=8)

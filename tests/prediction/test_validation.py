@@ -46,7 +46,7 @@ def predictions(plots, folds, kind="gblup", panel=PANEL):
     return predicted
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "two_stage"])
 @pytest.mark.parametrize("scheme", get_args(Scheme))
 def test_held_out_plots_do_not_reach_their_predictions(scheme, kind):
     fold = splitter(PLOTS).folds(scheme)[0]

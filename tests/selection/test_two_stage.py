@@ -88,6 +88,24 @@ def test_fewer_clones_can_be_fitted_at_the_same_variances():
     assert (scores(fewer)["pev"] > scores(fit)["pev"])[training.grown.columns[:5]].all()
 
 
+def test_a_large_set_keeps_its_trials_means_but_none_of_a_hidden_clone(monkeypatch):
+    panel, plots, _ = unequal_trials(seed=2, n_clones=80, n_markers=200, n_trials=4)
+    kept = ~plots["clone_index"].between(5, 15).to_numpy()
+
+    def fold(rows, **options):
+        return TWO_STAGE.fit(TrainingSet(panel, {"y": rows}, **options), "y", kept)
+
+    monkeypatch.setattr("breedhouse.prediction.training.MAX_REPEATED_PLOTS", 10)
+    quick, anew = fold(plots), fold(plots, repeat_stage_one=True)
+    means = analyse_trials(plots).means.assign(at=lambda rows: panel.index.get_indexer(rows["clone"]))
+    np.testing.assert_array_equal(quick.records.y, means.query("at >= 0 and not 5 <= at <= 15")["mean"])
+    np.testing.assert_array_equal(anew.records.y, fitted(panel, plots[kept]).records.y)
+    assert 0.99 < scores(quick)["gebv"].corr(scores(anew)["gebv"]) < 1
+
+    better = fold(plots.assign(value=plots["value"] + plots["value"].std() * ~kept))
+    assert scores(better)["gebv"].corr(scores(quick)["gebv"]) > 0.999
+
+
 @pytest.mark.parametrize("factor", [1e-9, 1e6])
 def test_one_trial_in_a_wrong_unit_does_not_break_the_fit(factor):
     panel, plots, truth = unequal_trials(seed=1, n_clones=60, n_markers=200, n_trials=5)
