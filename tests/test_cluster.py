@@ -1,39 +1,40 @@
-"""A real Dask scheduler and two workers on loopback."""
+"""A real Dask scheduler and its workers on loopback."""
 
 import os
 import subprocess
 import sys
 import time
+from collections import Counter
 
 import pytest
 
 from breedhouse.errors import BreedhouseError
+from breedhouse_assets.framework.step import Step
 from breedhouse_resources.compute import Compute
 from breedhouse_resources.options import ComputeOptions
+from tests import heavy
 from tests.manual import commands_of
 from tests.processes import free_port, wait_for
-from tests.sites import ROOT, assert_same_tables, refreshed, simulated_site
+from tests.sites import ROOT, assert_same_tables, refreshed
 
 distributed = pytest.importorskip("distributed", reason="the `cluster` extra is not installed")
-TABLES = ("gebv", "cv_summary", "ancestry")
-SETTINGS = '[model]\nkinds = ["gblup"]\n'
 
 
-@pytest.fixture
-def cluster(tmp_path):
+@pytest.fixture(scope="module")
+def _cluster(tmp_path_factory):
     """The scheduler's address and the worker processes, started as the manual says."""
     port = str(free_port())
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
     scheduler, worker = ([word.replace("8786", port) for word in command] for command in commands_of("dask"))
-    worker += ["--no-nanny", "--local-directory", tmp_path, "--host", "127.0.0.1"]
+    worker += ["--no-nanny", "--local-directory", tmp_path_factory.mktemp("dask"), "--host", "127.0.0.1"]
     quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     processes = [
         subprocess.Popen([*dask, *command, *quiet], cwd=ROOT, stderr=subprocess.DEVNULL)
-        for command in (scheduler, worker, worker)
+        for command in (scheduler, worker, worker, worker)
     ]
     try:
         with distributed.Client(address, timeout=90) as client:
-            client.wait_for_workers(2, timeout=90)
+            client.wait_for_workers(3, timeout=90)
         yield address, processes[1:]
     finally:
         for process in processes:
@@ -41,23 +42,37 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gives_the_same_tables_even_when_a_worker_is_killed(tmp_path, programme, cluster, monkeypatch):
+@pytest.fixture
+def cluster(_cluster):
+    """With the workers that still live. A test may kill the first."""
+    address, workers = _cluster
+    return address, [worker for worker in workers if worker.poll() is None]
+
+
+def test_every_heavy_step_gives_the_same_tables_on_a_cluster_even_when_a_worker_is_killed(
+    tmp_path, cluster, monkeypatch
+):
     address, workers = cluster
-    here = refreshed(simulated_site(tmp_path / "here", programme, SETTINGS), *TABLES)
-    there = simulated_site(tmp_path / "there", programme, f'{SETTINGS}[compute]\nscheduler = "{address}"\n')
-    gather, batches = distributed.Client.gather, []
+    here = refreshed(heavy.heavy_site(tmp_path / "here"), *heavy.TABLES)
+    there = heavy.heavy_site(tmp_path / "there", f'[compute]\nscheduler = "{address}"\n')
+    run, gather = Step.run, distributed.Client.gather
+    running = []
+    batches = Counter()
 
     def kill_a_worker_in_the_second_batch(client, futures):
-        batches.append(futures)
-        if len(batches) == 2:
+        batches[running[-1]] += bool(futures)
+        if batches.total() == 2:
             wait_for(lambda: any(future.done() for future in futures))
             workers[0].kill()
         return gather(client, futures)
 
+    monkeypatch.setattr(Step, "run", lambda step, *arguments: running.append(step.name) or run(step, *arguments))
     monkeypatch.setattr(distributed.Client, "gather", kill_a_worker_in_the_second_batch)
-    assert_same_tables(refreshed(there, *TABLES), here)
+    assert_same_tables(refreshed(there, *heavy.TABLES), here)
+    heavy.assert_has_results(there)
     assert workers[0].poll() == -9
-    assert len(batches) > 3
+    assert [step for step in heavy.STEPS if not batches[step]] == []
+    assert batches["fit_merit"] >= 2, "the traits, and the folds of their validation"
 
 
 def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster):
@@ -71,7 +86,9 @@ def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster)
         return item, os.getpid()
 
     compute = Compute(ComputeOptions(scheduler=address))
-    assert list(compute.map(job, range(8))) == [(item, workers[1].pid) for item in range(8)]
+    items, pids = zip(*compute.map(job, range(8)), strict=True)
+    assert items == tuple(range(8))
+    assert set(pids) <= {worker.pid for worker in workers[1:]}
     compute.close()
     assert workers[0].wait(10) == -9
 

@@ -6,10 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
 from breedhouse_resources.site import Site
+from tests import heavy
+from tests.forks import Forked, die_before_committing, die_on_calling
 from tests.sites import (
     ROOT,
     add_a_season,
@@ -18,6 +21,7 @@ from tests.sites import (
     program,
     query,
     refreshed,
+    run_steps,
     simulated_site,
 )
 
@@ -47,9 +51,9 @@ def changed(before, tmp_path):
     return site
 
 
-def start(site):
-    command = command_line("refresh", "--site", site.root, "--select", "gebv")
-    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def start(site, *tables, prepare=None):
+    selected = [word for table in tables or ["gebv"] for word in ("--select", table)]
+    return Forked("refresh", "--site", site.root, *selected, prepare=prepare)
 
 
 def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_does(changed, before, after):
@@ -73,19 +77,35 @@ def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_
     "moment", ["shutil.copyfile", "pathlib.Path.symlink_to", "breedhouse_warehouse.snapshots._swap"]
 )
 def test_dying_while_publishing_leaves_the_old_snapshot(changed, before, after, moment):
-    script = (
-        "import os, sys; from unittest.mock import patch; from tests.sites import Site, run_steps\n"
-        f"with patch({moment!r}, lambda *a: os.kill(os.getpid(), 9)): run_steps(Site.at(sys.argv[1]), 'gebv')"
-    )
-    assert subprocess.run([sys.executable, "-c", script, changed.root], cwd=ROOT, check=False).returncode == -9
+    code, output = start(changed, prepare=partial(die_on_calling, moment)).finish()
+    assert code == -signal.SIGKILL, output
     assert summary(changed) == summary(before)
     assert summary(refreshed(changed, "gebv")) == summary(after)
 
 
+def test_a_kill_in_each_heavy_step_loses_nothing(tmp_path):
+    """Each refresh gets one step further than the last. Until the end, readers see the season before, whole."""
+    site = refreshed(heavy.heavy_site(tmp_path / "site"), *heavy.TABLES)
+    add_a_season(site)
+    undisturbed = Site.at(shutil.copytree(site.root, tmp_path / "undisturbed", symlinks=True))
+    published = {table: query(site, f"FROM {table} ORDER BY ALL") for table in heavy.TABLES}
+    with (site.root / "breedhouse.toml").open("a") as settings:
+        settings.write("[diversity]\nseed = 2\n")  # A season alone leaves the genotypes' steps fresh.
+    shutil.copy(site.root / "breedhouse.toml", undisturbed.root)
+    ran = [step.split()[0] for step in run_steps(undisturbed, *heavy.TABLES)]
+    for step in sorted(heavy.STEPS, key=ran.index):
+        code, output = start(site, *heavy.TABLES, prepare=partial(die_before_committing, step)).finish()
+        assert code == -signal.SIGKILL, output
+        for table, rows in published.items():
+            assert query(site, f"FROM {table} ORDER BY ALL").equals(rows), (step, table)
+    assert_same_tables(refreshed(site, *heavy.TABLES), undisturbed)
+    heavy.assert_has_results(site)
+
+
 def test_two_refreshes_at_once_do_the_work_once(changed, after):
     processes = [start(changed), start(changed)]
-    outputs = [process.communicate()[0] for process in processes]
-    assert [process.returncode for process in processes] == [0, 0]
+    codes, outputs = zip(*(process.finish() for process in processes), strict=True)
+    assert codes == (0, 0)
     assert sorted(output.count("fit_models") for output in outputs) == [0, 2]
     assert_same_tables(changed, after)
 
