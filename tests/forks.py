@@ -68,12 +68,20 @@ def _command(output, arguments, prepare):
     main(arguments)
 
 
-def _die(*_):
+def _die(*arguments, **keywords):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
 def die_on_calling(target):
-    patch(target, _die).start()
+    """From the first step on: setting up a site calls some of the same functions as publishing it."""
+    record = Ledger.record
+
+    def record_and_arm(*arguments):
+        Ledger.record = record
+        patch(target, _die).start()
+        record(*arguments)
+
+    Ledger.record = record_and_arm
 
 
 def die_before_committing(step):
