@@ -27,6 +27,7 @@ from breedhouse_warehouse.validate import matrix_column
 if TYPE_CHECKING:
     from breedhouse.gbs.calls import Called
 
+MIN_DATABASE_MIB = 128
 ARRAYS = [column.name for column in t.GBS_TAG_COUNTS.columns if column.is_array]
 
 
@@ -77,9 +78,11 @@ def call_snps(work: Work) -> Rows:
         raise NotEnoughDataError("No sample has reads.")
 
     options = work.options(GbsOptions, *CALLING_OPTIONS, "memory_mib")
+    n_reads = int(files["reads"].sum())
+    # However little memory is set, the database must hold one bucket of counts.
+    work.limit_database(max(MIN_DATABASE_MIB, options.memory_mib // 2, BYTES_PER_READ * n_reads // N_BUCKETS >> 20))
 
     def pieces() -> Iterator[Piece]:
-        n_reads = int(files["reads"].sum())
         for span in spans(N_BUCKETS, max(1, N_BUCKETS * (options.memory_mib << 20) // (BYTES_PER_READ * n_reads))):
             rows = work.read(t.GBS_TAG_COUNTS, "file", *ARRAYS, bucket=list(range(N_BUCKETS)[span]), **work.part)
             yield [(columns[file], TagCounts(*arrays)) for file, *arrays in rows.to_numpy() if file in columns]
