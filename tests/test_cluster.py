@@ -1,4 +1,4 @@
-"""A real Dask scheduler and its workers on loopback."""
+"""A real Dask scheduler and three workers on loopback."""
 
 import os
 import subprocess

@@ -58,7 +58,7 @@ NIRS_MODELS = Table(
         *_MODEL,
         *_CANDIDATE,
         integer("n_plots", "The plots that it was trained on."),
-        integer("n_clones", "Their clones. A sample without a clone counts as one."),
+        integer("n_clones", "Their clones. Duplicates count once, and a sample without a clone counts as one."),
         real("score", f"The holdout's {_SCORE}.", nullable=True),
         real("score_low", "The lower end of its 90 % interval."),
         real("score_high", "The upper end."),
