@@ -62,5 +62,5 @@ def count_group(planes: np.ndarray, members: np.ndarray) -> Counts:
     ploidy = planes.shape[1] - 1
     n, *at_least = np.concatenate([count(planes[rows] & mask) for rows in spans(len(planes), 1024)]).T
     # Of a clone's pairs of copies, x(k − x) differ. That grows by k + 1 − 2x from the dosage x − 1 to x.
-    differing = sum((ploidy + 1 - 2 * dosage) * clones for dosage, clones in enumerate(at_least, 1))
+    differing = (ploidy + 1 - 2 * np.arange(1, ploidy + 1)) @ np.array(at_least)
     return Counts(n.copy(), differing / comb(ploidy, 2), np.sum(at_least, axis=0), ploidy)

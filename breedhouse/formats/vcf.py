@@ -83,7 +83,9 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tu
     if not samples:
         pieces = _transposed(text_lines(path, limit=MAX_TRANSPOSED_BYTES))
         samples, line, rest = _header(pieces, encoding)
-    calls, markers, depths = bytearray(), [], []
+    calls = bytearray()
+    markers: list[tuple[object, ...]] = []
+    depths = []
     tally = np.zeros((N_TALLIES, 3), np.int64)
     for piece in chain([rest], pieces):
         described, layout, line = _scan(piece, line, samples, unread, encoding)
