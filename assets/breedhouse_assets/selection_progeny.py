@@ -51,7 +51,7 @@ def _stored_effects(
         stored = stored.assign(additive=stored["effect"], clone_additive=stored["effect"], dominance=0.0)
     else:
         return None
-    if stored.empty or not stored["marker"].isin(panel.markers["marker"]).all():
+    if stored.empty or not set(stored["marker"].tolist()) <= set(panel.markers["marker"].tolist()):
         return None
     aligned = stored.set_index("marker").reindex(panel.markers["marker"], fill_value=0.0)
     return TraitEffects(*(aligned[column].to_numpy(np.float64) for column in TraitEffects._fields))

@@ -132,8 +132,12 @@ def held_out_table(work: Work, predictions: pd.DataFrame, plots: Mapping[str, pd
     if predictions.empty:
         return predictions
     environment = work.options(ModelOptions, "environment").environment
-    traits = predictions["trait"].unique()
-    h2 = {trait: plot_heritability(plots[trait].query("clone_index >= 0"), environment) for trait in traits}
+    h2 = {}
+    for trait, own in predictions.groupby("trait"):
+        typed = plots[trait][plots[trait]["clone_index"] >= 0]
+        of_phenotypes = own.loc[own["scheme"] == "kfold", "h2_plot"]
+        is_same_fit = of_phenotypes.notna().any() and typed["institute"].nunique() == 1
+        h2[trait] = of_phenotypes.iloc[0] if is_same_fit else plot_heritability(typed, environment)
     rows = predictions.assign(h2_phenotypic=predictions["trait"].map(h2))
     return rows.filter([column.name for column in GEBV_HELD_OUT.columns])
 

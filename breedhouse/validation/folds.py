@@ -17,6 +17,8 @@ PER_FOLD = 3
 """A correlation needs three points."""
 MAX_REFIT_CLONES, MAX_REFIT_PLOTS = 2500, 100_000
 """Beyond these a fold hardly moves the variances, and estimating them is most of its cost."""
+MAX_CLUSTERS_OF_LARGE = 5
+"""Of a set beyond those limits, only so many clusters are left out in turn: the largest."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Splitter:
                 return []
             folds, unit = list(self._leave_out(scheme, self._means["institute"])), "No institute has"
         elif scheme == "leave_cluster_out":
-            folds, unit = list(self._leave_out(scheme, self._means["clone"].map(self._clusters))), "No cluster has"
+            folds, unit = list(self._leave_out(scheme, self._tested_clusters())), "No cluster has"
         else:
             folds = list(self._forward(scheme))
             unit = "The latest season does not have" if scheme == "forward" else "The latest season does not add"
@@ -101,7 +103,17 @@ class Splitter:
     def _refits_variances(self) -> bool:
         if self._options.refit_variances is not None:
             return self._options.refit_variances
-        return bool(self._means["clone"].nunique() <= MAX_REFIT_CLONES and self._typed.sum() <= MAX_REFIT_PLOTS)
+        return not self._is_large()
+
+    def _is_large(self) -> bool:
+        return bool(self._means["clone"].nunique() > MAX_REFIT_CLONES or self._typed.sum() > MAX_REFIT_PLOTS)
+
+    def _tested_clusters(self) -> pd.Series:
+        clusters = self._means["clone"].map(self._clusters)
+        if self._options.refit_variances or not self._is_large():
+            return clusters
+        largest = clusters.value_counts().sort_index().nlargest(MAX_CLUSTERS_OF_LARGE).index
+        return clusters.where(clusters.isin(largest))
 
     def _deal(self) -> pd.Series:
         """Each institute deals its own clones, so a clone is in the same fold in `joint` as at home."""

@@ -91,6 +91,16 @@ def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatc
     assert set(summary["scheme"][~summary["refits_variances"]]) == held
 
 
+@pytest.mark.parametrize(("setting", "n_folds"), [(None, 2), (True, 3)])
+def test_a_large_set_leaves_out_its_largest_clusters_only(monkeypatch, setting, n_folds):
+    every = sorted((len(fold.tested) for fold in splitter(PLOTS).folds("leave_cluster_out")), reverse=True)
+    monkeypatch.setattr("breedhouse.validation.folds.MAX_REFIT_PLOTS", 100)
+    monkeypatch.setattr("breedhouse.validation.folds.MAX_CLUSTERS_OF_LARGE", 2)
+    folds = splitter(PLOTS, refit_variances=setting).folds("leave_cluster_out")
+    assert sorted((len(fold.tested) for fold in folds), reverse=True) == every[:n_folds]
+    assert len(every) == 3
+
+
 @pytest.mark.slow
 def test_a_gap_between_countries_is_no_predictive_ability():
     panel, found = panel_of(2, n_clones=100), []

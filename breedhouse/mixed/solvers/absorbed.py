@@ -175,7 +175,7 @@ class _AbsorbedSolution(Solution):
         weighted = scaled_rows(squared, self._columns.design)
         counts, table = self._factor.sums(squared), self._factor.sums(weighted)
         of_levels = (1 - self._means.inverse_diagonal / self._table.weights) / self._table.weights
-        of_others = cross(self._columns.design, weighted) - 2 * cross(table, self._means.taken)
-        of_others += cross(self._means.taken, scaled_rows(counts, self._means.taken))
+        of_others = scaled_gram(squared, self._columns.design) - 2 * cross(table, self._means.taken)
+        of_others += scaled_gram(counts, self._means.taken)
         explained = np.sum(counts * of_levels) + trace_of_product(self._equations.covariance, of_others)
         return float(self._weights[chosen].sum() - explained)
