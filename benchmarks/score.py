@@ -18,6 +18,7 @@ from breedhouse_warehouse.published import open_published
 INDEX = "[indices.table]\nweights = { root_yield = 2, dry_matter = 1, hcn = -1.5 }\n"
 QUICK = '[model]\nkinds = ["gblup"]\n[validation]\nschemes = ["kfold"]\nfolds = 2\n'
 """Scoring takes as long with these as with the defaults."""
+EVERY_TRAINING = ["--training", "joint", "--training", "coast", "--training", "highland"]
 
 
 def rows_of(site: Path) -> list[Row]:
@@ -29,7 +30,7 @@ def rows_of(site: Path) -> list[Row]:
         write_vcf(plate, simulate_seedlings(programme.genotypes["coast"], n_families=40, family_size=25))
     measure([*BREEDHOUSE, "refresh", "--site", site, "--select", "selection_index"])
     rows: list[Row] = []
-    for work, options in (("three training sets", []), ("`--training joint`", ["--training", "joint"])):
+    for work, options in (("by the recommended training set", []), ("by all three", EVERY_TRAINING)):
         command = [*BREEDHOUSE, "score", str(plate), "--site", str(site), "--format", "csv", *options]
         cost = min((measure(command) for _ in range(3)), key=lambda cost: cost.seconds)
         rows.append((f"score, {work}", f"{cost.seconds:.1f} s, {cost.gib:.1f} GiB", "5 s", cost.seconds < 5))

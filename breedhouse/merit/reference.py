@@ -13,7 +13,7 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.merit.low_density import filled_by_regression
 from breedhouse.merit.markers import Markers
 from breedhouse.merit.population import AT_ONCE, Population
-from breedhouse.parallel import spans
+from breedhouse.parallel import in_threads, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,22 +77,25 @@ class Reference:
         new = replace(old, clones=names, calls=calls)
         is_sparse = bool(new.coverage[0] < least_coverage)
         filled = filled_by_regression(old, new) if is_sparse else new
-        products, diagonals = {}, {}
-        for term, scale in self.scales.items():
-            products[term] = np.zeros((len(names), len(self.clones)), np.float32)
-            diagonals[term] = np.zeros(len(names))
+
+        def relate(term: str) -> tuple[np.ndarray, np.ndarray]:
+            with_old = np.zeros((len(names), len(self.clones)), np.float32)
+            squares = np.zeros(len(names))
             for part in spans(len(self.markers[term]), AT_ONCE):
                 rows = self.markers[term][part]
                 codes = getattr(new, term)(rows)
-                diagonals[term] += np.einsum("ij,ij->j", codes, codes)
+                squares += np.einsum("ij,ij->j", codes, codes)
                 if is_sparse and term == "additive":
                     codes = filled.additive(rows)
-                products[term] += codes.T @ getattr(old, term)(rows)
-            products[term] /= scale
-            diagonals[term] /= scale
+                with_old += codes.T @ getattr(old, term)(rows)
+            return with_old / np.float32(self.scales[term]), squares / self.scales[term]
+
+        related = dict(zip(self.scales, in_threads(relate, self.scales), strict=True))
+        products = {term: with_old for term, (with_old, _) in related.items()}
+        diagonals = {term: squares for term, (_, squares) in related.items()}
         imputed = self._imputed(products["additive"])
         kernels = {
-            term: np.hstack([own, imputed if term == "additive" else np.zeros_like(imputed)])[:, self.informants]
+            term: np.hstack([own, imputed if term == "additive" else np.zeros_like(imputed)]).take(self.informants, 1)
             for term, own in products.items()
         }
         squares = np.add.outer(diagonals["additive"], self.diagonal, dtype=np.float32)

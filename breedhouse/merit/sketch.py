@@ -50,18 +50,17 @@ class Sketch:
     """e′Pe / e′e, for each kind of links."""
 
     def quadratic(self, kind: str, links: np.ndarray) -> np.ndarray:
-        """x′Px for each row x."""
+        """x′Px for each row x / `units`."""
         leading, left = self._parts(links)
-        return leading + self.tails[kind] * left
+        return leading.astype(float) + self.tails[kind] * left
 
     def _parts(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The exact terms, and e′e."""
-        x = (links / self.units).astype(np.float32)
         basis = self.basis.matrix()
-        c = x @ basis
-        leading = np.einsum("ij,ij->i", c, c * self.sizes + 2 * (x @ self.leak.matrix()))
-        x -= c @ basis.T
-        return leading, np.einsum("ij,ij->i", x, x)
+        c = links @ basis
+        leading = np.einsum("ij,ij->i", c, c * self.sizes + 2 * (links @ self.leak.matrix()))
+        left = links - c @ basis.T
+        return leading, np.einsum("ij,ij->i", left, left)
 
 
 def sketch(
@@ -84,7 +83,7 @@ def sketch(
     tails = {}
     for kind, own in links.items():
         progeny = own[random.integers(len(own), size=(N_PROGENY, 2))].mean(axis=1)
-        leading, left = found._parts(progeny)
+        leading, left = found._parts(progeny / units)
         missed = np.sum(column_products(progeny.T, projected(progeny.T)) - leading)
         tails[kind] = float(np.clip(missed / max(left.sum(), 1e-30), 0, 1))
     return replace(found, tails=tails)

@@ -13,6 +13,8 @@ from breedhouse.merit.new_clone import NewClone
 from breedhouse.merit.reference import Kinship
 from breedhouse.merit.sketch import Sketch
 
+Kernels = dict[str, tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -25,10 +27,14 @@ class Rows:
     sds: np.ndarray
     codes: np.ndarray
 
-    def kernels(self, kinship: Kinship) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def kernels(self, kinship: Kinship) -> Kernels:
         """For each term, the new clones' K with these rows, and with themselves."""
         own = kinship.markers.additive(self.loci).T * self.sds
-        found = {"large_loci": (own @ self.codes.T, (own**2).sum(axis=1))} if len(self.loci) else {}
+        found = (
+            {"large_loci": (own.astype(np.float32) @ self.codes.T.astype(np.float32), (own**2).sum(axis=1))}
+            if len(self.loci)
+            else {}
+        )
         for term, kernel in kinship.kernels.items():
             found[term] = kernel.take(self.informants, axis=1), kinship.diagonals[term]
         return found
@@ -48,8 +54,9 @@ class OtherPredictors:
     forest: Forest
 
     def changes(self, kinship: Kinship) -> np.ndarray:
-        links = _links(self.mixed, self.rows.kernels(kinship))
-        mixed = links @ self.mixed.weights + _covariates(kinship) @ self.mixed.effects + self.level
+        kernels = self.rows.kernels(kinship)
+        mixed = _along(self.mixed, kernels, self.mixed.weights[:, None])[:, 0]
+        mixed += _covariates(kinship) @ self.mixed.effects + self.level
         distances = kinship.distances.take(self.gaussian.clones, axis=1) / np.float32(self.gaussian.unit)
         of_gaussian = self.gaussian.constant + similarities(distances) @ self.gaussian.weights
         codes = kinship.markers.for_forest
@@ -80,14 +87,13 @@ class StoredFit:
         kernels, covariates = self.rows.kernels(kinship), _covariates(kinship)
         columns = {"clone": pd.array(kinship.markers.clones, dtype="str")}
         for kind, target in self.targets.items():
-            links = _links(target, kernels)
-            along = links @ np.column_stack([target.weights, target.reference, target.mixed])
+            along = _along(target, kernels, np.column_stack([target.weights, target.reference, target.mixed]))
             own = sum(size * (kernels[term][1] if term in kernels else 1) for term, size in target.variances.items())
             prior = own - 2 * along[:, 1] + target.mean_variance
             mixed = along[:, 2:] - target.mean_links @ target.mixed
             pev = prior + np.sum((covariates @ target.fixed - 2 * mixed) * covariates, axis=1)
             if self.sketch:
-                pev -= self.sketch.quadratic(kind, links - target.mean_links)
+                pev -= _explained(self.sketch, kind, target, kernels)
             pev = np.maximum(pev, 0)
             prior += target.of_covariates
             lost = np.divide(pev, prior, out=np.ones(len(pev)), where=(prior > 0) & (self.doubt != UNINFORMED))
@@ -101,11 +107,24 @@ class StoredFit:
         return rows.assign(predicted=self.mean + rows["clone_value"], doubt=pd.Series(doubt, rows.index, dtype="str"))
 
 
-def _links(target: NewClone, kernels: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    links = np.zeros(kernels["additive"][0].shape)
+def _along(target: NewClone, kernels: Kernels, directions: np.ndarray) -> np.ndarray:
+    """k′·directions. The kernels are in single precision, so each direction is scaled to 1 for the product."""
+    found = np.zeros((len(kernels["additive"][0]), directions.shape[1]))
     for term, sigmas in target.sigmas.items():
-        links += kernels[term][0] * sigmas
-    return links
+        columns = sigmas[:, None] * directions
+        sizes = np.abs(columns).max(axis=0, initial=1e-300)
+        found += kernels[term][0] @ (columns / sizes).astype(np.float32) * sizes
+    return found
+
+
+def _explained(sketch: Sketch, kind: str, target: NewClone, kernels: Kernels) -> np.ndarray:
+    """x′Px. The links are formed in single precision, in units of each row's noise and of the value's SD."""
+    sd = np.sqrt(sum(target.variances.values())) or 1.0
+    units = sd * sketch.units
+    links = np.tile((-target.mean_links / units).astype(np.float32), (len(kernels["additive"][0]), 1))
+    for term, sigmas in target.sigmas.items():
+        links += kernels[term][0] * (sigmas / units).astype(np.float32)
+    return sd**2 * sketch.quadratic(kind, links)
 
 
 def _covariates(kinship: Kinship) -> np.ndarray:

@@ -18,7 +18,7 @@ from breedhouse.genotypes.ploidy import ploidy_name
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.wording import counted
 
-TWIN_MARKERS = 4096
+TWIN_MARKERS = 3000
 """Duplicates are sought on at most this many markers."""
 
 

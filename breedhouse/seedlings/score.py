@@ -1,21 +1,27 @@
 """From seedlings' genotypes to the rows that `merit` and the indices would have for them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from operator import methodcaller
 
+import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.merit.lists import same_as
 from breedhouse.merit.reference import Reference
+from breedhouse.parallel import cores, in_threads, spans
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.seedlings.calls import Matched, checked
 from breedhouse.seedlings.lists import INDEX_COLUMNS, MERIT_COLUMNS, index_rows, merit_rows, stored_indices
 from breedhouse.seedlings.results import Results, Store
 from breedhouse.wording import counted
 
+AT_ONCE = 1024
+"""Seedlings. Their links to the tested clones take memory."""
 REMEDY = (
     "Markers match by chromosome, position and alleles, or by name where they have no position. "
     "Check that the file is of the same crop and genome build. The limit is `min_shared_markers` under [model]."
@@ -35,7 +41,10 @@ class Scores:
 
 
 class SeedlingScorer:
-    """With some `trainings` of a store, or all. The seedlings are an `institute`'s, or else a new institute's."""
+    """With some `trainings` of a store. The seedlings are an `institute`'s, or else a new institute's.
+
+    By default the training sets are those that are recommended for any trait. If one cannot score, all are tried.
+    """
 
     def __init__(self, store: Store, institute: str | None = None, trainings: Collection[str] = ()) -> None:
         self.results = Results(store)
@@ -48,7 +57,11 @@ class SeedlingScorer:
             )
         if unknown := [name for name in trainings if name not in references]:
             raise NotEnoughDataError(f"There is no training set `{unknown[0]}`. Name one of: {', '.join(references)}.")
-        self.references = {name: own for name, own in references.items() if name in trainings or not trainings}
+        merit = self.results.table("merit")
+        recommended = set(merit.loc[merit["is_recommended"].astype(bool), "training"]) & set(references)
+        self._wanted = set(trainings) or recommended or set(references)
+        in_turn = sorted(self._wanted if trainings else references, key=lambda name: (name not in self._wanted, name))
+        self.references = {name: references[name] for name in in_turn}
 
     @property
     def ploidy(self) -> int | None:
@@ -59,22 +72,20 @@ class SeedlingScorer:
     def score(self, observed: Genotypes) -> Scores:
         results = self.results
         seedlings, notes = checked(observed, results.options(QcOptions), results.options(ImputationOptions))
-        model = results.options(ModelOptions)
+        least = results.options(ModelOptions).min_shared_markers
         lists: list[pd.DataFrame] = []
         counts, pairs, refusals = [], [], []
         namesakes: set[str] = set()
         for training, reference in self.references.items():
+            if training not in self._wanted and not refusals:
+                break
             try:
-                matched = Matched.of(results.known(training, reference), seedlings, model.min_shared_markers)
+                matched = Matched.of(results.known(training, reference), seedlings, least)
             except NotEnoughDataError as reason:
                 refusals.append(f"The training set {training} cannot score them. {reason}")
                 continue
             calls = matched.calls()
-            kinship = reference.kinship(matched.known, seedlings.clones, calls, model.refit_below)
-            for trait, fit in results.fits(training):
-                values = fit.values(kinship)
-                is_trained_on = self._institute in fit.institutes
-                lists.append(merit_rows(results, training, trait, values, self._institute, is_trained_on=is_trained_on))
+            lists += self._merit(training, matched, calls)
             pairs.append(matched.duplicates(calls, results.options(QcOptions).duplicate_ibs))
             counts.append((training, matched.known.n_markers, len(matched.match.in_a), matched.match.flipped.sum()))
             notes += [f"{training}: {warning}" for warning in matched.warnings]
@@ -94,7 +105,23 @@ class SeedlingScorer:
             merit, indices, markers, list(results.table("index_terms")["trait"].unique()), [*refusals, *notes]
         )
 
-    def _indices(self, merit: pd.DataFrame, notes: list[str]) -> Iterable[pd.DataFrame]:
+    def _merit(self, training: str, matched: Matched, calls: np.ndarray) -> Iterator[pd.DataFrame]:
+        """Each trait's rows."""
+        least = self.results.options(ModelOptions).refit_below
+        fits = dict(self.results.fits(training))
+        batches = []
+        with threadpool_limits(max(1, cores() // 2)):  # Kernels and traits are worked on side by side.
+            for part in spans(calls.shape[1], AT_ONCE):
+                names, own = matched.seedlings.clones[part], np.ascontiguousarray(calls[:, part])
+                kinship = self.references[training].kinship(matched.known, names, own, least)
+                _ = kinship.markers.for_forest
+                batches.append(in_threads(methodcaller("values", kinship), fits.values()))
+        for (trait, fit), parts in zip(fits.items(), zip(*batches, strict=True), strict=True):
+            values = pd.concat(parts, ignore_index=True)
+            is_trained_on = self._institute in fit.institutes.tolist()
+            yield merit_rows(self.results, training, trait, values, self._institute, is_trained_on=is_trained_on)
+
+    def _indices(self, merit: pd.DataFrame, notes: list[str]) -> Iterator[pd.DataFrame]:
         scored = set(merit["training"].unique())
         for name, training, terms in stored_indices(self.results):
             try:

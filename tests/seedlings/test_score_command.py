@@ -200,3 +200,14 @@ def test_it_needs_no_lock_no_dagster_and_writes_nothing(site, plate):
         done = subprocess.run([*command, "--site", site.root], cwd=ROOT, capture_output=True, text=True, check=True)
         assert listing() == before
     assert "dagster" not in {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_the_demo_is_scored_by_the_recommended_training_set_unless_others_are_named(demo_site):
+    plate = demo_site.root / "seedlings.vcf.gz"
+    rows = scored(demo_site, plate)
+    recommended = query(demo_site, "select distinct trait, training from merit where is_recommended")
+    assert len(rows.merge(recommended)) == rows["is_recommended"].sum() == 24 * len(recommended)
+    own = scored(demo_site, plate, "--training", "coast")
+    assert set(own["training"]) == {"coast"}
+    both = own.merge(rows[rows["is_recommended"]], on=["trait", "clone"])
+    assert both["breeding_value_x"].corr(both["breeding_value_y"]) > 0.8

@@ -102,7 +102,9 @@ def test_a_low_density_panel_comes_close_to_a_second_fit(families):
     assert set(scored["doubt"]) == set(landed["doubt"]) == {FEW_MARKERS}
 
 
-def test_the_library_scores_from_its_own_merit(families):
+@pytest.mark.filterwarnings("ignore:y. Too few clones")
+def test_the_library_scores_from_its_own_merit(families, monkeypatch):
+    monkeypatch.setattr("breedhouse.seedlings.score.AT_ONCE", 30)
     panel = api.prepare(families.genotypes)
     fit = api.merit(panel, families.plots, "y", directions={"y": "lower"})
     untested = fit.values.query("has_dna and n_plots == 0").sort_values("clone", ignore_index=True)
@@ -133,7 +135,7 @@ def test_a_sketch_of_full_rank_is_exact_but_for_rounding(seed, size):
     precision = np.linalg.inv(codes[:size] @ codes[:size].T + np.eye(size)) / np.outer(units, units)
     found = sketch(lambda columns: precision @ columns, units**2, {"kind": links[:size]}, 30)
     exact = np.einsum("ij,jk,ik->i", links, precision, links)
-    np.testing.assert_allclose(found.quadratic("kind", links), exact, rtol=0.02)
+    np.testing.assert_allclose(found.quadratic("kind", links / units), exact, rtol=0.02)
 
 
 @given(st.lists(st.integers(-5, 5), max_size=8), st.lists(st.integers(-5, 5), max_size=8))

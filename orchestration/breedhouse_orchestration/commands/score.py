@@ -16,7 +16,13 @@ from breedhouse_resources.site import Site
     metavar="NAME",
     help="Whose seedlings they are, for the cautions and the file's settings. Default: a new institute's.",
 )
-@click.option("--training", "trainings", metavar="NAME", multiple=True, help="Use only this training set.")
+@click.option(
+    "--training",
+    "trainings",
+    metavar="NAME",
+    multiple=True,
+    help="A training set to use. Default: those that are recommended.",
+)
 @format_option
 @site_option
 def score(
