@@ -88,7 +88,7 @@ def decay_curves(bins: pd.DataFrame, curves: pd.DataFrame, groups: Encoding | st
         at = np.geomspace(spans["min"], spans["max"], N_CURVE_POINTS, axis=1)
         r2 = [hill_weir(rho * own, size) for rho, own, size in zip(fits["rho"], at, fits["sample_size"], strict=True)]
         fitted = pd.DataFrame(
-            {"group": spans.index.repeat(N_CURVE_POINTS), "_x": at.ravel(), "fitted_r2": np.ravel(r2)}
+            {"group": spans.index.repeat(N_CURVE_POINTS), "_x": at.ravel(), "fitted_r2": np.hstack(r2)}
         )
         powers = np.arange(np.ceil(np.log10(means["_x"].min())), np.floor(np.log10(means["_x"].max())) + 1)
         x = number("_x", "distance", type="log", nice=False, padding=8)

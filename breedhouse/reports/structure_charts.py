@@ -1,6 +1,7 @@
 """Charts of a panel's clones: ordinations, ancestry, the tree and kinship."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def ancestry_bars(title: str, ancestry: pd.DataFrame, clones: pd.Index, caption:
     rows = rows[["clone", "k", "component", "proportion"]].assign(
         _x=places, _x2=places + 1, _y=floors + 0.9 * (tops - rows["proportion"]), _y2=floors + 0.9 * tops
     )
-    encoding = {
+    encoding: dict[str, Encoding] = {
         "x": number("_x", domain=[0, len(clones)], nice=False) | {"axis": None},
         "x2": {"field": "_x2"},
         "y": number("_y", "", axis={"ticks": False, "domain": False}, domain=[0, len(ks) - 0.1], nice=False),
@@ -102,8 +103,8 @@ def kinship_map(kinship: np.ndarray, clones: Sequence[str], clusters: np.ndarray
     cells = pd.DataFrame({"row": names[row], "column": names[column], "relationship": means.ravel().round(3)})
     cells = cells.assign(_x=edges[column], _x2=edges[column + 1], _y=edges[row], _y2=edges[row + 1])
     limit = max(0.05, float(np.quantile(np.abs(means), 0.99)))
-    extent = {"domain": [0, len(clones)], "nice": False}
-    encoding = {
+    extent: dict[str, Any] = {"domain": [0, len(clones)], "nice": False}
+    encoding: dict[str, Encoding] = {
         "x": number("_x", **extent) | {"axis": None},
         "x2": {"field": "_x2"},
         "y": number("_y", "cluster", axis={"ticks": False, "domain": False}, reverse=True, **extent),

@@ -84,4 +84,4 @@ def _means(title: str, rows: pd.DataFrame, y: Encoding, caption: str) -> Block:
 
 
 TABLES = ("genetic_trend", "genetic_gain", "realised_trend", "realised_gain", "check_clones")
-PAGE = Page("gain", "Genetic gain", 20, TABLES, build, section="trust")
+PAGE = Page("gain", "Genetic gain", 23, TABLES, build, section="trust")
