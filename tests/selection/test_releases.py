@@ -113,8 +113,13 @@ def test_the_new_trial_explains_most_of_how_its_clones_moved(released):
 def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_as_a_cause(copy):
     first = copy.root / "releases/first"
     manifest = read_manifest(first / "release.json")
-    old = {name: (first / f"{name}.parquet").read_bytes() for name in ("gebv", "selection_index", "trial_analysis")}
-    old["index_terms"] = pd.read_parquet(first / "index_terms.parquet").assign(model="gblup").to_parquet()
+    old = {name: (first / f"{name}.parquet").read_bytes() for name in ("gebv", "trial_analysis")}
+    terms = pd.read_parquet(first / "index_terms.parquet").assign(model="gblup")
+    parts = pd.read_parquet(first / "gebv.parquet").merge(terms, on=["trait", "model"])
+    values = parts.eval("weight * gebv / sd_genetic").groupby(parts["clone"]).sum()
+    index = pd.read_parquet(first / "selection_index.parquet")
+    old["index_terms"] = terms.to_parquet()
+    old["selection_index"] = index.assign(value=index["clone"].map(values)).to_parquet()
     old["crosses"] = pd.read_parquet(first / "crosses.parquet")[[*OLD_CROSSES]].to_parquet()
     settings = {key: own for key, own in manifest.settings.items() if key != "qc"} | {"selection": {"model": "gblup"}}
     manifest = manifest.model_copy(update={"name": "old", "code": "earlier", "settings": settings})

@@ -26,7 +26,7 @@ async function drawRankHistory(parent, record, places) {
     const ranks = [...releases.map((release) => ({ release, rank: story.rankIn(release) })), { release: "today", rank: story.rank }];
     const trials = story.trials(traits);
     box.append(el("p", { className: "moved" }, [rankSentence(ranks), ...story.sentences, newTrialSentence(trials)].join(" ")));
-    if (ranks.filter((row) => row.rank !== null).length > 2) chartIn(box, ranksSpec(ranks), "Its rank in each release", { wide: true });
+    if (ranks.filter((row) => row.rank !== null).length > 1) chartIn(box, ranksSpec(ranks), "Its rank in each release", { wide: ranks.length > 6 });
     const cells = Object.fromEntries(["index_change", "from_weight", "places", "surprise", "moved_it_by"].map((name) => [name, (value) => signed(value)]));
     cells.trial = markedTrialLink(record.name);
     await Promise.all([
@@ -106,7 +106,7 @@ function newTrialSentence(trials) {
 
 function ranksSpec(ranks) {
   return {
-    height: 150,
+    height: 110,
     data: { values: ranks },
     mark: { type: "line", point: { size: 60 } },
     encoding: {
