@@ -18,7 +18,7 @@ def aliases(tables: Tables) -> pd.DataFrame:
     synonyms = tables.distinct("trial_synonyms", "institute", "name", "synonym")
     others = pd.concat([declared.rename(columns={"value": "alias"}), synonyms.rename(columns={"synonym": "alias"})])
     others = others.merge(names)
-    others = others[~others["alias"].isin(names["name"])]  # A name in use means what `clone_names` says.
+    others = others[~others["alias"].isin(names["name"].unique())]  # A name in use means what `clone_names` says.
     found = pd.concat([names.rename(columns={"name": "alias"}), others])[["clone", "alias"]].drop_duplicates()
     return found[found["alias"] != found["clone"]].sort_values(["clone", "alias"])
 

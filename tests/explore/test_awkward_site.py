@@ -89,6 +89,8 @@ def test_a_clone_says_why_its_rank_moved(bench):
         bench.site, "select rank, released_rank from index_changes where clone = ? and index_name = ?", *own
     ).iloc[0]
     assert f"ranked {then} as a parent in release first, and ranks {now} today" in page.locator(".moved").text_content()
+    drawn = page.locator("figure", has_text="Its rank in each release").evaluate("figure => figure.view.data('data_0')")
+    assert [(point["release"], point["rank"]) for point in drawn] == [("first", then), ("today", now)]
     traits = query(
         bench.site, "select change, places from moves_by_trait where clone = ? and index_name = ? order by trait", *own
     )
