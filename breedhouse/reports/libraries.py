@@ -29,7 +29,8 @@ def _cached(path: Path, source: Callable[[], bytes]) -> str:
 def _vega() -> bytes:
     import vl_convert
 
-    return vl_convert.javascript_bundle().encode()
+    # The stub makes `snippet` required. The library's default sets the globals `vegaEmbed` and `vega`.
+    return vl_convert.javascript_bundle().encode()  # type: ignore[call-arg]
 
 
 def _datatables() -> bytes:

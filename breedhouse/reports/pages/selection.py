@@ -78,10 +78,9 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
     workbook = crossing_workbook({(where["index_name"], where["training"]): sheet}, release=None)
     yield Download("Crossing sheet for the field", f"crossing_sheet_{slug(' '.join(where.values()))}.xlsx", workbook)
     yield links
-    caption = (
-        "`sd` is the spread of the progeny's index that markers can foretell. `expected` is the progeny's mean. "
-        "A reliability counts a trait that fails validation as unknown."
-    )
+    caption = "`expected` is the progeny's mean. A reliability counts a trait that fails validation as unknown."
+    if "sd" in sheet.crosses:
+        caption = f"`sd` is the spread of the progeny's index that markers can foretell. {caption}"
     reasons = sheet.crosses.filter(["why", "same_as"])
     yield Listing("crossing_sheet", sheet.crosses.drop(columns=reasons.columns), (), caption, "Planned crosses")
     yield Listing("cross_reasons", sheet.crosses[["cross", *PAIR]].join(reasons), title="Why each cross")

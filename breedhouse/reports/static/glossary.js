@@ -27,7 +27,7 @@ explain({
   "left out": "Why it was not used, or not ranked.",
   "same as": "Clones whose DNA is so alike that they are probably one clone under several names. Choose only one of them.",
   "caution": "Why this row deserves less trust than its reliability suggests.",
-  "coancestry": "How closely parents are related, which is how inbred their progeny will be. 0 is the average pair here, and full sibs have about 0.25.",
+  "coancestry": "How closely parents are related, which is how inbred their progeny will be. 0 is the average pair here, and full sibs have about 0.25 (in a tetraploid, 0.125).",
   "kinship": "How much more DNA two clones share than the average pair does.",
   "inbreeding": "How far a clone's two parents were related. It usually costs vigour.",
   "dominance": "The part of a clone's performance that comes from its combination of alleles, and is not passed on.",
