@@ -95,7 +95,7 @@ def test_a_clone_says_why_its_rank_moved(bench):
         bench.site, "select change, places from moves_by_trait where clone = ? and index_name = ? order by trait", *own
     )
     np.testing.assert_allclose(
-        bench.csv("by_trait").sort_values("trait")[["index_change", "places"]], traits, atol=1e-3
+        bench.csv("by_trait").sort_values("trait")[["index_change", "places_gained"]], traits, atol=1e-3
     )
     trials = query(
         bench.site,

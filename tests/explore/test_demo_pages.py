@@ -134,6 +134,10 @@ def test_a_trial_has_its_field_and_its_entries_best_first(bench):
     both = plots.merge(drawn, on=["x", "y", "clone"])
     assert len(both) == len(plots) == len(drawn)
     np.testing.assert_allclose(both["value_x"], both["value_y"], **CLOSE)
+    bench.choose("map", "residuals")
+    residuals = query(bench.site, f"select scaled_residual from plot_residuals where {TRIAL} order by 1")
+    drawn = marks(bench, "The field")[0]["scaled_residual"].sort_values()
+    np.testing.assert_allclose(drawn, residuals["scaled_residual"], atol=0.006)
     truth = query(
         bench.site,
         f"select clone, mean, clone in (select clone from check_clones) as is_check from trial_means where {TRIAL}",

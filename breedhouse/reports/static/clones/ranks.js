@@ -2,7 +2,7 @@
 "use strict";
 
 explain({
-  "places": "How many places this trait's change alone has gained the clone, or lost it if negative.",
+  "places gained": "How many places this trait's change alone has gained the clone, or lost it if negative.",
   "index change": "How much this has added to the clone's index since the release. 0 is no more than for the average clone.",
   "from weight": "The part of the change that is due to another weight or genetic SD, and not to news of the clone.",
   "foretold": "What the release expected of the clone in this trial, given how good the trial's field was.",
@@ -27,7 +27,7 @@ async function drawRankHistory(parent, record, places) {
     const trials = story.trials(traits);
     box.append(el("p", { className: "moved" }, [rankSentence(ranks), ...story.sentences, newTrialSentence(trials)].join(" ")));
     if (ranks.filter((row) => row.rank !== null).length > 1) chartIn(box, ranksSpec(ranks), "Its rank in each release", { wide: ranks.length > 6 });
-    const cells = Object.fromEntries(["index_change", "from_weight", "places", "surprise", "moved_it_by"].map((name) => [name, (value) => signed(value)]));
+    const cells = Object.fromEntries(["index_change", "from_weight", "places_gained", "surprise", "moved_it_by"].map((name) => [name, (value) => signed(value)]));
     cells.trial = markedTrialLink(record.name);
     await Promise.all([
       story.traits.length && table(box, { name: "by_trait", title: "Why it moved, by trait", rows: story.traits, cells }),
@@ -56,7 +56,7 @@ function indexStory(place, history, context) {
     rankIn: (release) => released.find((row) => row.release === release)?.rank ?? null,
     sentences: sentences.filter(Boolean),
     traits: traits.map(({ trait, released_value, breeding_value, change, from_weight, places }) =>
-      ({ trait, released_breeding_value: released_value, breeding_value, index_change: change, from_weight, places })),
+      ({ trait, released_breeding_value: released_value, breeding_value, index_change: change, from_weight, places_gained: places })),
     trials: () => context.terms.rows().filter(isOwn)
       .flatMap((term) => newTrials(history, term.trait, term.model_training, term.coefficient))
       .sort((a, b) => Math.abs(b.index_change) - Math.abs(a.index_change)),

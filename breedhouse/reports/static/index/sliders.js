@@ -5,7 +5,7 @@ const MOST_OPEN_TRAITS = 8;
 const FULL_BAR_SDS = 2;
 
 explain({
-  "response": "How far the best tenth of the clones by this index lie from the average candidate, in what they pass on.",
+  "expected response": "How far the best tenth of the clones by this index lie from the average candidate, in what they pass on.",
 });
 
 /** `change(param, text)` is called as a control moves. `show(index, ranking)` of the result brings all up to date. */
@@ -16,7 +16,7 @@ function indexControls(parent, traits, index, change) {
   const rows = inOrder.map((source) => traitControls(source, reach, change));
   const nOpen = Math.max(MOST_OPEN_TRAITS, inOrder.filter(({ trait }) => isUsed(trait)).length);
   const head = el("div", { className: "slider heads" },
-    el("span", {}, "trait"), term("weight"), el("span"), term("at_least"), term("at_most"), term("response", "expected response"));
+    el("span", {}, "trait"), term("weight"), el("span"), term("at_least"), term("at_most"), term("expected_response"));
   const least = numberBox("Least reliability", { min: 0, max: 1, step: 0.05 }, (text) => change("min_reliability", text || "0"));
   parent.append(el("section", { className: "card sliders" },
     head,

@@ -17,10 +17,10 @@ async function drawField(parent, trial, plots, analysis, marked) {
   const maps = new Map([["observed", {
     field: "value", title: analysis.trait, domain: spread ? [Math.max(low, lowest), mean, Math.min(high, highest)] : around(mean, 1),
   }]]);
-  if (analysis.var_residual && plots.some((plot) => plot.trend)) {
-    maps.set("trend", { field: "trend", title: "trend", domain: around(0, Math.sqrt(analysis.var_residual)) });
+  if (analysis.var_residual && plots.some((plot) => plot.field_effect)) {
+    maps.set("trend", { field: "field_effect", title: "field effect", domain: around(0, Math.sqrt(analysis.var_residual)) });
   }
-  if (plots.some((plot) => plot.residual)) maps.set("residuals", { field: "residual", title: "SDs", domain: around(0, 1) });
+  if (plots.some((plot) => plot.scaled_residual)) maps.set("residuals", { field: "scaled_residual", title: "SDs", domain: around(0, 1) });
   const isMarked = plots.some((plot) => plot.clone === marked);
   const caption = [
     "Blue is high and orange low. White has no value.",

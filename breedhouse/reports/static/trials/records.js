@@ -2,8 +2,8 @@
 "use strict";
 
 explain({
-  "trend": "How much better or worse than the average this part of the field was, as its blocks, rows and columns show.",
-  "residual | scaled residual": "How far the plot is from what its clone and its place foretell, in SDs. Beyond 3 is rare.",
+  "field effect": "How much better or worse than the average this part of the field was, as its blocks, rows and columns show.",
+  "scaled residual": "How far the plot is from what its clone and its place foretell, in SDs. Beyond 3 is rare.",
 });
 
 function allTrials() {
@@ -18,6 +18,6 @@ function trialAddress({ trial, institute, season, location }) {
 function plotRows({ plots, values }, trait) {
   return values.filter((row) => row.trait === trait).map(({ number, value, field_effect, scaled_residual, is_outlier }) => {
     const { clone, plot, row, col, rep, block, file, sheet, line } = plots[number];
-    return { clone, plot, row, col, rep, block, value, trend: field_effect, residual: scaled_residual, outlier: is_outlier, file, sheet, line };
+    return { clone, plot, row, col, rep, block, value, field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };
   });
 }

@@ -63,9 +63,9 @@ function drawAnalysis(parent, analysis) {
 }
 
 async function drawOutliers(parent, plots) {
-  const outliers = plots.filter((plot) => plot.outlier).sort((a, b) => Math.abs(b.residual) - Math.abs(a.residual));
+  const outliers = plots.filter((plot) => plot.outlier).sort((a, b) => Math.abs(b.scaled_residual) - Math.abs(a.scaled_residual));
   if (!outliers.length) return;
   const caption = "They are left out. Check each against the field book, and name those that are right under `[trial_analysis.keep]`.";
-  const rows = withoutEmpty(outliers.map(({ outlier, trend, ...plot }) => plot));
+  const rows = withoutEmpty(outliers.map(({ outlier, field_effect, ...plot }) => plot));
   await table(parent, { name: "outliers", title: "Outliers", rows, caption, ticks: false });
 }
