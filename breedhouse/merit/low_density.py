@@ -40,7 +40,7 @@ def filled_by_regression(tested: Markers, seedlings: Markers) -> Markers:
     weights = linalg.solve(among, links, assume_a="pos").astype(np.float32)
     calls = seedlings.calls.copy()
     for part in spans(len(absent), AT_ONCE):
-        rows = absent[part]
-        dosages = donors.additive(rows) @ weights + tested.centre[rows, None].astype(np.float32)
-        calls[rows] = np.rint(dosages.clip(0, tested.ploidy) * unit_of(tested.ploidy))
+        lacking = absent[part]
+        dosages = donors.additive(lacking) @ weights + tested.centre[lacking, None].astype(np.float32)
+        calls[lacking] = np.rint(dosages.clip(0, tested.ploidy) * unit_of(tested.ploidy))
     return replace(seedlings, calls=calls)

@@ -153,4 +153,4 @@ def _pedigree_of_informants(population: Population) -> tuple[np.ndarray, tuple[s
 
 
 def _checksum(calls: np.ndarray) -> int:
-    return zlib.crc32(np.ascontiguousarray(calls))
+    return zlib.crc32(np.ascontiguousarray(calls).data)

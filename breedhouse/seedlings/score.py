@@ -74,7 +74,9 @@ class SeedlingScorer:
         seedlings, notes = checked(observed, results.options(QcOptions), results.options(ImputationOptions))
         least = results.options(ModelOptions).min_shared_markers
         lists: list[pd.DataFrame] = []
-        counts, pairs, refusals = [], [], []
+        counts = []
+        pairs = []
+        refusals: list[str] = []
         namesakes: set[str] = set()
         for training, reference in self.references.items():
             if training not in self._wanted and not refusals:

@@ -20,7 +20,7 @@ from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.seedlings import simulate_seedlings
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS, landing
-from breedhouse_orchestration.release import FROZEN, release
+from breedhouse_orchestration.release import release
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.tables.merit import MERIT
@@ -70,7 +70,9 @@ def plate(seedlings, tmp_path_factory):
 def site(coast, tmp_path_factory):
     """With the release `first`."""
     made = simulated_site(tmp_path_factory.mktemp("score") / "site", coast, TRAITS + GBLUP_ONLY + QUICK + INDEX)
-    release(made, "first", lambda: refreshed(made, *FROZEN))
+    with pytest.MonkeyPatch.context() as patch:  # Without the slow tables that scoring does not use.
+        patch.setattr("breedhouse_orchestration.release._require_results", lambda session: None)
+        release(refreshed(made, *TABLES), "first", lambda: None)
     return made
 
 

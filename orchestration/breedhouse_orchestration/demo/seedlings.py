@@ -11,7 +11,9 @@ FILE = "seedlings.vcf.gz"
 
 
 def _write(folder: Path, programme: Programme) -> str:
-    write_vcf(folder / FILE, simulate_seedlings(programme.genotypes["coast"], n_families=4, family_size=6))
+    coast = programme.genotypes["coast"]
+    is_sweet = programme.truth.loc[coast.clones, "hcn"].to_numpy() < 0
+    write_vcf(folder / FILE, simulate_seedlings(coast.take(clones=is_sweet), n_families=4, family_size=6))
     return ""
 
 
