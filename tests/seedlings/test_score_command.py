@@ -209,7 +209,9 @@ def test_the_demo_is_scored_by_the_recommended_training_set_unless_others_are_na
     rows = scored(demo_site, plate)
     recommended = query(demo_site, "select distinct trait, training from merit where is_recommended")
     assert len(rows.merge(recommended)) == rows["is_recommended"].sum() == 24 * len(recommended)
-    own = scored(demo_site, plate, "--training", "coast")
-    assert set(own["training"]) == {"coast"}
-    both = own.merge(rows[rows["is_recommended"]], on=["trait", "clone"])
-    assert both["breeding_value_x"].corr(both["breeding_value_y"]) > 0.8
+    landed = demo_site.root / "landing/coast/genotypes/gbs.vcf.gz"
+    own = scored(demo_site, landed, "--training", "coast", "--training", "joint", "--institute", "coast")
+    both = own.merge(query(demo_site, "from merit where n_plots = 0"), on=["trait", "training", "clone"])
+    assert set(both["training"]) == {"coast", "joint"}
+    np.testing.assert_allclose(both["breeding_value_x"], both["breeding_value_y"], atol=1e-3)
+    np.testing.assert_allclose(both["breeding_reliability_x"], both["breeding_reliability_y"], atol=0.02)
