@@ -39,7 +39,7 @@ def simulate_sweep(
     on_first = (genome.markers["chrom"] == "1").to_numpy()
     locus = int(np.searchsorted(genome.markers["pos"][on_first], pos))
     carriers = np.arange(n_clones) < max(1, n_clones // 20)
-    founders[np.ix_(carriers, [0], on_first)] = founders[0, 0, on_first]
+    founders[carriers, 0, : on_first.sum()] = founders[0, 0, on_first]
     # The allele is inherited with the marker before it.
     rates = np.insert(recombination_rates(genome), locus + 1, 0)
     population = np.insert(founders, locus + 1, 0, axis=2)

@@ -29,7 +29,7 @@ def haplotype_means(
     grid: Grid, phased: Phased, contrasts: Sequence[Contrast], mapper: Mapper = map
 ) -> dict[tuple[Group, ...], np.ndarray]:
     """By window, the mean |iHS| of each group alone, and the mean XP-EHH of each pair."""
-    scans = [(group,) for group in phased.haplotypes]
+    scans: list[tuple[Group, ...]] = [(group,) for group in phased.haplotypes]
     scans += [c.groups for c in contrasts if len(c.groups) == 2 and all(g in phased.haplotypes for g in c.groups)]
     scores = mapper(partial(haplotype_scan, phased.places), [[phased.haplotypes[g] for g in scan] for scan in scans])
     window = grid.locate(phased.markers)
