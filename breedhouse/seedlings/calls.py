@@ -26,7 +26,7 @@ def checked(observed: Genotypes, qc: QcOptions, imputation: ImputationOptions) -
     """The clones and markers that pass quality control, without gaps, and notes on the rest."""
     merged = merge_files({"the file": observed}, qc)
     notes = [f"{subject}: {message}" for subject, message in merged.warnings]
-    clones, markers, steps = quality_control(merged.genotypes, qc)
+    clones, markers, steps = quality_control(_with_fixed_markers_unnamed(merged.genotypes), qc)
     for reason, names in clones.groupby("left_out")["clone"]:
         notes.append(f"Samples that are not scored, having {reason}: {counted(names)}.")
     if reasons := [f"{count:,} × {reason}" for unit, reason, count in steps if unit == "markers" and count]:
@@ -43,6 +43,13 @@ def checked(observed: Genotypes, qc: QcOptions, imputation: ImputationOptions) -
     if imputation.method == "beagle" and accuracy.n_imputed:
         notes.append("The gaps are filled by LD-kNN. Beagle runs only on landed files.")
     return filled, notes
+
+
+def _with_fixed_markers_unnamed(genotypes: Genotypes) -> Genotypes:
+    """So that they pass for SNPs: a family shows one allele where its parents agree, and the model has both."""
+    markers = genotypes.markers
+    is_fixed = markers["ref"].isin(list("ACGT")) & markers["alt"].isna()
+    return replace(genotypes, markers=markers.assign(ref=markers["ref"].mask(is_fixed)))
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,14 @@ class WarehouseStore:
         self._warehouse = warehouse
         self.settings = {section: settings.plain(section) for section in sections()}
 
+    def doubts(self) -> list[str]:
+        """In the middle of a refresh, or after a failure, the fits and the lists can be of different ages."""
+        rows = self._warehouse.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")[1]
+        if not (behind := [name for (name,) in rows if name in COLUMNS]):
+            return []
+        cause = f"Not up to date: {', '.join(behind)}. Values, ranks or indices may rest on earlier data or settings"
+        return [f"{cause}. Score again once a refresh has ended, or see `breedhouse status`."]
+
     def table(self, name: str) -> pd.DataFrame:
         select = f"SELECT {', '.join(COLUMNS[name])} FROM {name} ORDER BY {', '.join(all_tables()[name].key)}"
         rows = self._warehouse.query(select)[1] if has_table(self._warehouse, name) else []

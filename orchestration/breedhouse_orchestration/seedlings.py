@@ -41,6 +41,8 @@ def score_file(
             scores = scorer.score(genotypes)
         except (InputError, NotEnoughDataError) as error:
             raise BreedhouseError(printable(f"{file}: {error}")) from error
+        if isinstance(store, WarehouseStore):
+            doubts += store.doubts()
     scores.notes[:0] = doubts
     return scores
 

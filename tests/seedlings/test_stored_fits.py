@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from breedhouse import api
 from breedhouse.formats.packed import packed, unpacked
-from breedhouse.genotypes.matrix import MISSING
+from breedhouse.genotypes.matrix import MISSING, hard_calls
 from breedhouse.merit.analysis import Analysis
 from breedhouse.merit.lists import FEW_MARKERS, UNINFORMED
 from breedhouse.merit.markers import pool_markers
@@ -142,3 +142,15 @@ def test_a_sketch_of_full_rank_is_exact_but_for_rounding(seed, size):
 def test_a_place_counts_the_better_ones(values, stored):
     found = places(pd.Series(values, dtype=float), pd.Series(stored, dtype=float))
     assert found.tolist() == [1 + sum(other > value for other in stored) for value in values]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_family_in_letters_keeps_the_markers_at_which_it_shows_one_allele(families, tmp_path):
+    fits = api.merit(families.genotypes, families.plots, "y")
+    family = simulate_seedlings(families.genotypes, n_families=1, family_size=20, missing=0)
+    letters = np.array(["AA", "AG", "GG"])[hard_calls(family.calls)]
+    assert (letters == "GG").all(axis=1).any()
+    pd.DataFrame(letters, family.markers["marker"], family.clones).to_csv(tmp_path / "family.csv")
+    found = api.score(tmp_path / "family.csv", fits)
+    assert found.markers["n_matched"].tolist() == [families.genotypes.n_markers]
+    np.testing.assert_allclose(found.values[VALUES], api.score(family, fits).values[VALUES], atol=1e-5)
