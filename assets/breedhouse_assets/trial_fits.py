@@ -37,6 +37,7 @@ def _row_of(fit: TrialFit) -> dict[str, object]:
 
 
 def _fit_of(row: Mapping[str, Any]) -> TrialFit:
-    fit = TrialFit(**json.loads(row["summary"]), **{name: np.array(row[name], float) for name in ARRAYS})
+    arrays = {name: np.array(row[name], float) for name in ARRAYS}
+    fit = TrialFit(**json.loads(row["summary"]) | arrays)
     blups = fit.blups if len(row["blups"]) else None
     return replace(fit, kept=fit.kept.astype(bool), blups=blups, terms=tuple(fit.terms))

@@ -28,7 +28,7 @@ class Helpers:
         job = _Job(cloudpickle.dumps(function), items, n_processes=1 + len(self._helpers))
         for helper in self._helpers:
             helper.join(job)
-        results = []
+        results: list[Any] = []
         try:
             while job.take_first():
                 results.append(function(items[len(results)]))

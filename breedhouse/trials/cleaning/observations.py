@@ -67,7 +67,8 @@ def to_observations(
     values = _linked(rows, values, renamed or {}, list(traits))
     notes += join_spellings(rows)
     rows = identify_plots(rows, values)
-    rows[FACTS] = rows[FACTS].fillna(rows.groupby("plot_id")[FACTS].transform("first"))
+    if not rows["plot_id"].is_unique:
+        rows[FACTS] = rows[FACTS].fillna(rows.groupby("plot_id")[FACTS].transform("first"))
     notes += split_by_treatment(rows)
     compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
     of_plots = {name: own for name, own in (exclusions or {}).items() if not own.column}
