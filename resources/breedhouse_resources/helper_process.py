@@ -2,10 +2,9 @@
 
 import os
 import pickle
-import sys
 import threading
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 
@@ -13,8 +12,10 @@ import cloudpickle
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not be taken for an answer.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, NumPy cannot be imported while a thread reads stdin.
     requests: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    threading.Thread(target=_listen, args=[pipe, requests], daemon=True).start()
     function: Any = None
     while True:
         request, content = requests.get()
@@ -33,11 +34,11 @@ def main() -> None:
             os._exit(0)
 
 
-def _listen(requests: SimpleQueue[tuple[str, bytes]]) -> None:
+def _listen(pipe: BinaryIO, requests: SimpleQueue[tuple[str, bytes]]) -> None:
     """The system closes the pipe when the parent ends, even by `kill -9`."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(pipe))
     finally:
         os._exit(0)
 
