@@ -24,7 +24,7 @@ def release(name: str | None, site: Site) -> None:
     if (folder / WORKBOOK).exists():
         click.echo(f"The crossing sheet is {folder / WORKBOOK}.")
     else:
-        click.echo("It has no crossing sheet, since no index has a mating plan. The report's Selection page says why.")
+        click.echo("It has no crossing sheet, since no index has a mating plan. The report's Crosses page says why.")
     for path in read_manifest(folder / MANIFEST).refused:
         click.secho(
             f"It was made without the present content of {printable(path)}, which is refused.", fg="red", err=True
