@@ -1,8 +1,13 @@
 """What Dagster shows is what happened."""
 
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import threading
+import time
+from dataclasses import replace
 
 import dagster as dg
 import pytest
@@ -188,3 +193,18 @@ def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     assert not {"read_trial_files", "impute_panel"} & solver
     assert "read_trial_files" in child and "fit_models" not in child
     assert "fit_models" in scipy
+
+
+@pytest.mark.parametrize("is_in_a_query", [False, True])
+def test_ctrl_c_ends_the_refresh_and_is_no_failure_of_a_step(site, instance, monkeypatch, is_in_a_query):
+    def interrupted(work):
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        if is_in_a_query:
+            work.session.database.query("select sum(hash(i)) from range(100_000_000_000) numbers(i)")
+        time.sleep(30)
+
+    monkeypatch.setitem(all_steps(), "list_files", replace(all_steps()["list_files"], function=interrupted))
+    with pytest.raises(KeyboardInterrupt):
+        refresh_here(site, instance, select=["landed_files"])
+    assert not site.warehouse.exists()
+    assert all(run.is_finished for run in instance.get_runs())
