@@ -44,7 +44,7 @@ _PROBLEMS = {
 def read_vcf(
     path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, ploidy: int | None = None
 ) -> tuple[Genotypes, list[str]]:
-    """The calls and any doubts. DS wins over GT, except where it counts the other allele or runs from 0 to 1.
+    """The calls and any doubts. DS wins over GT, except where it counts the other allele or has a shorter scale.
 
     A call that failed its filter (FT) is missing, unless `keep_filtered`. A marker's FILTER is left to quality control.
     The ploidy is that which GT shows, or else `ploidy`, or else 2.
@@ -54,9 +54,10 @@ def read_vcf(
     unread = ("FT",) if keep_filtered else ()
     genotypes, tally = _read(path, unread, encoding, ploidy or 2)
     doubts = []
-    if tally[kernel.DS_OF_HOMOZYGOTE, 0] and not tally[kernel.DS_ABOVE_ONE, 0]:
+    if tally[kernel.HIGH_GT, 0] and not tally[kernel.HIGH_DS, 0]:
         genotypes, tally = _read(path, (*unread, "DS"), encoding, ploidy or 2)
-        doubts.append("No DS is above 1, even where GT is 1/1, so GT was used.")
+        scale = "1, even where GT is 1/1" if genotypes.ploidy == 2 else "2, even where GT is"
+        doubts.append(f"No DS is above {scale}, so GT was used.")
     if count := tally[kernel.BY_GT, 0]:
         doubts.append(f"At {count:,} markers DS contradicts GT, so GT was used.")
     for kind, fate in (

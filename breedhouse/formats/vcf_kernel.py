@@ -9,8 +9,11 @@ TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, PLUS, MINUS, N, E = b"\t:,./|09+
 P, A, S = b"PAS"
 BAD_GENOTYPE, OTHER_PLOIDY, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
 N_TALLIES = 7
-BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, DS_ABOVE_ONE, DS_OF_HOMOZYGOTE = range(N_TALLIES)
-"""The rows of `tally`. Each holds a count, and the line and the sample of the first."""
+BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, HIGH_DS, HIGH_GT = range(N_TALLIES)
+"""The rows of `tally`. Each holds a count, and the line and the sample of the first.
+
+A call is high if it is above 1 in a diploid, or above 2 in a polyploid: where a DS on too short a scale never is.
+"""
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -127,6 +130,7 @@ def parse_calls(
     """Fill `calls` and `depth`, and add to `tally`. Returns a problem code, its row and its sample."""
     n_samples = calls.shape[1]
     full = ploidy * unit
+    high = unit if ploidy == 2 else 2 * unit
     hard = np.empty(n_samples, np.uint8)
     for row in range(len(layout)):
         line, at, end, n_alts, gt_at, ds_at, dp_at, ad_at, ft_at, n_fields = layout[row]
@@ -135,7 +139,7 @@ def parse_calls(
             continue
         depth_at = dp_at if dp_at >= 0 else ad_at
         reads, with_depth, agreeing = 0, 0, 0
-        n_haploid, n_whole, n_homozygous, highest_ds = 0, 0, 0, 0
+        n_haploid, n_whole, n_high, highest_ds = 0, 0, 0, 0
         for sample in range(n_samples):
             if at > end or (at == end and sample == n_samples - 1):
                 return 1, row, sample
@@ -181,9 +185,9 @@ def parse_calls(
                 ds = ploidy * ds if ds <= unit and abs(ploidy * ds - gt) <= full // 2 else MISSING
             elif ds != MISSING:
                 highest_ds = max(highest_ds, ds)
-                n_homozygous += gt == full
-                if gt == 0 or gt == full:
-                    agreeing += 1 if abs(ds - gt) <= full // 2 else -1
+                n_high += high < gt <= full
+                if gt == 0 or gt == full or (ploidy > 2 and gt != MISSING):
+                    agreeing += 1 if abs(ds - gt) <= unit else -1
             hard[sample] = gt
             calls[row, sample] = gt if ds == MISSING else ds
         if at < end:
@@ -195,8 +199,8 @@ def parse_calls(
         if agreeing < 0:
             calls[row] = hard
             _note(tally, BY_GT, line, 0)
-        else:
-            tally[DS_ABOVE_ONE, 0] += highest_ds > unit
-            tally[DS_OF_HOMOZYGOTE, 0] += n_homozygous
+        if agreeing >= 0 or ploidy > 2:
+            tally[HIGH_DS, 0] += highest_ds > high
+            tally[HIGH_GT, 0] += n_high
         depth[row] = reads / n_samples if with_depth else np.nan
     return 0, 0, 0

@@ -78,6 +78,8 @@ def test_a_vcf_is_read_as_scikit_allel_reads_it(tmp_path):
         (vcf("GT:DS 0/0/1/1:2.3 1/1/1/1:3.9 .:."), None, [2.3, 3.9, np.nan]),
         (vcf("DS 0 1.5 4"), 4, [0, 1.5, 4]),
         (vcf("GT:DS 0/0/0/0:4 1/1/1/1:0 0/0/0/1:3"), None, [0, 4, 1]),
+        (vcf("GT:DS 0/0/0/1:3 0/0/0/1:3 0/1/1/1:1"), None, [1, 1, 3]),
+        (vcf("GT:DS 0/0/0/0:0 0/0/0/1:0.5 0/0/0/0:0", "GT:DS 1/1/1/1:2 0/0/1/1:1 .:."), None, [0, 1, 0, 4, 2, np.nan]),
         (vcf("GT 0/1/1 0/0/1 0/0/0", "GT 1 0 ."), None, [2, 1, 0, 3, 0, np.nan]),
         ("marker,a,b,c\nx,AANN,AGGG,----\ny,CCCT,CCCC,\n", None, [np.nan, 3, np.nan, 1, 0, np.nan]),
     ],
