@@ -43,6 +43,11 @@ class Records:
         return np.flatnonzero(np.bincount(self.clone))
 
     @property
+    def is_replicated(self) -> bool:
+        """Whether anything but the relationships tells of the error."""
+        return bool(self.known.any()) or self.has_repeated_clones
+
+    @property
     def has_repeated_clones(self) -> bool:
         return len(self.clones) < len(self.clone)
 

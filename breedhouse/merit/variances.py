@@ -7,6 +7,7 @@ programme, so they have a genetic variance of their own.
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -153,7 +154,10 @@ def _fit(
         Residual("error") if records.has_repeated_clones or not is_known else None,
     )
     inside = {term: max(variance, records.spread / 100) for term, variance in start.items()}
-    return reml(model, start=inside, solver=WithPrior, tolerance=tolerance)
+    fit = reml(model, start=inside, solver=WithPrior, tolerance=tolerance)
+    if records.is_replicated or fit.variances["error"] > fit.standard_errors["error"].item():
+        return fit
+    return reml(model, start=inside, solver=partial(WithPrior, guards_error=True), tolerance=tolerance)
 
 
 def _variances_of(fit: Fit) -> Variances:

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.accuracy import read_wheat
+from breedhouse import api
 from breedhouse.errors import BreedhouseError
 from breedhouse.merit import correlations as correlations_module
 from breedhouse.merit import population as population_module
@@ -317,3 +318,11 @@ def test_what_a_fold_hides_reaches_it_through_no_relative_and_no_other_trait(fam
 def test_a_missing_column_is_named(families):
     with pytest.raises(BreedhouseError, match="no column `yield`"):
         merit(None, families.plots, "yield")
+
+
+def test_one_value_a_clone_never_makes_a_reliability_1():
+    panel = api.prepare(simulate_families(1, n_founders=30, n_offspring=150, n_markers=400).genotypes)
+    exact = panel.dosages() @ np.random.default_rng(0).normal(size=panel.n_markers)
+    with pytest.warns(UserWarning, match="With one value a clone"):
+        found = api.merit(panel, pd.DataFrame({"clone": panel.clones, "y": exact}), "y")
+    assert found.values["clone_reliability"].between(0.8, 0.9999).all()
