@@ -13,7 +13,7 @@ from breedhouse.graphs import linked_groups
 from breedhouse.merit.combination import PREDICTORS
 from breedhouse.merit.correlations import Pairs, TraitSummary, correlations_among, estimate_pairs, pair_of
 from breedhouse.merit.effects import marker_effects
-from breedhouse.merit.lists import ASSUMED, FEW_MARKERS, NO_VARIANCE, UNINFORMED
+from breedhouse.merit.lists import ASSUMED, FEW_MARKERS, LACKS_LOCUS, NO_VARIANCE, UNINFORMED
 from breedhouse.merit.markers import Guests, Markers
 from breedhouse.merit.model import Helpers, TraitModel, fit_trait
 from breedhouse.merit.pedigree import NO_LINKS
@@ -186,8 +186,12 @@ class Analysis:
         """The gravest of each clone."""
         population, variances = self.population, model.variances
         coverage = np.ones(population.size)
+        lacks_locus = np.zeros(population.size, bool)
         if population.markers:
             coverage[population.typed] = population.markers.coverage
+            if model.loci:
+                lacks_locus[population.typed] = population.markers.lacks(model.loci.markers)
+                lacks_locus[model.records.clone] = False
         reasons = {
             UNINFORMED: ~is_informed,
             NO_VARIANCE: not variances.total,
@@ -196,6 +200,7 @@ class Analysis:
                 is_apart & ~population.is_related
             ),
             FEW_MARKERS: coverage < self._refit_below,
+            LACKS_LOCUS: lacks_locus,
         }
         conditions = [np.broadcast_to(holds, population.size) for holds in reasons.values()]
         return pd.Series(np.select(conditions, list(reasons), ""), dtype="str").replace("", None)
@@ -213,6 +218,8 @@ class Analysis:
                 "Too few clones with values have DNA or a pedigree to tell what is passed on from the rest. "
                 "The breeding value is the clone value, and may overstate it."
             )
+        if not model.records.is_replicated and variances.error < 2 * variances.standard_errors.get("error", 0):
+            yield "With one value a clone the error is poorly known, and so are the reliabilities. Land the plots."
         if is_apart.any():
             yield (
                 f"The trials of {is_apart.sum():,} clones ({first_few(population.clones[is_apart], 3)}) share no clone "

@@ -12,6 +12,7 @@ UNINFORMED = "No record says anything of it: it has no plots of this trait, and 
 NO_VARIANCE = "The clones do not differ in this trait by more than their errors."
 ASSUMED = "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic."
 FEW_MARKERS = "Its DNA has few of this model's markers."
+LACKS_LOCUS = "Its DNA lacks a marker with a large effect on this trait, which is inferred from the others."
 MAX_NAMED = 20
 
 

@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from breedhouse.merit.equations import Equations
 from breedhouse.merit.kernels import Summand
+from breedhouse.merit.low_density import locus_codes
 from breedhouse.mixed.linalg import product
 
 MAX_LOCI = 5
@@ -63,6 +64,10 @@ def find_loci(equations: Equations) -> LargeLoci | None:
         information = information - np.outer(slopes, information[best])
     if not chosen:
         return None
-    variance = float(np.mean(codes[population.typed][:, chosen] ** 2, axis=0) @ squared_effects)
+    loci = shortlist[chosen]
+    codes = codes[:, chosen]
+    if markers.guests:
+        codes = population.imputed(locus_codes(markers, markers, loci)).astype(float)
+    variance = float(np.mean(codes[population.typed] ** 2, axis=0) @ squared_effects)
     sds = np.sqrt(np.array(squared_effects) / variance)
-    return LargeLoci(shortlist[chosen], sds, codes[:, chosen] * sds, population.unseen, variance)
+    return LargeLoci(loci, sds, codes * sds, population.unseen, variance)

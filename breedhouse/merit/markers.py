@@ -85,6 +85,10 @@ class Markers:
     def show_dominance(self) -> bool:
         return bool((1 - self.inbreeding.mean()) * self.expected_heterozygosity.mean() >= MIN_HETEROZYGOSITY)
 
+    def lacks(self, rows: np.ndarray) -> np.ndarray:
+        """Per clone, whether it lacks any of these markers."""
+        return (self.calls[rows] > FULL).any(axis=0)
+
     def additive(self, rows: slice | np.ndarray, clones: slice | np.ndarray = EVERYONE) -> np.ndarray:
         """Markers × clones, as float32."""
         calls = self.calls[rows][:, clones]

@@ -22,6 +22,7 @@ class Kinship:
 
     markers: Markers
     """The new clones' own."""
+    tested: Markers
     kernels: dict[str, np.ndarray]
     diagonals: dict[str, np.ndarray]
     distances: np.ndarray
@@ -101,7 +102,7 @@ class Reference:
         squares = np.add.outer(diagonals["additive"], self.diagonal, dtype=np.float32)
         distances = np.maximum(squares - 2 * kernels["additive"], 0)
         inbreeding = new.inbreeding if "dominance" in self.scales else np.zeros(len(names))
-        return Kinship(filled, kernels, diagonals, distances, inbreeding, is_sparse)
+        return Kinship(filled, old, kernels, diagonals, distances, inbreeding, is_sparse)
 
     def _imputed(self, with_typed: np.ndarray) -> np.ndarray:
         """The relationship with the clones without DNA, −(A¹¹)⁻¹A¹² times that with the others."""

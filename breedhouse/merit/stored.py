@@ -8,7 +8,8 @@ import pandas as pd
 
 from breedhouse.merit.forest import Forest
 from breedhouse.merit.gaussian import Gaussian, similarities
-from breedhouse.merit.lists import FEW_MARKERS, UNINFORMED
+from breedhouse.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
+from breedhouse.merit.low_density import locus_codes
 from breedhouse.merit.new_clone import NewClone
 from breedhouse.merit.reference import Kinship
 from breedhouse.merit.sketch import Sketch
@@ -29,7 +30,7 @@ class Rows:
 
     def kernels(self, kinship: Kinship) -> Kernels:
         """For each term, the new clones' K with these rows, and with themselves."""
-        own = kinship.markers.additive(self.loci).T * self.sds
+        own = locus_codes(kinship.tested, kinship.markers, self.loci).T * self.sds
         found = (
             {"large_loci": (own.astype(np.float32) @ self.codes.T.astype(np.float32), (own**2).sum(axis=1))}
             if len(self.loci)
@@ -104,6 +105,8 @@ class StoredFit:
         if self.others:
             rows["clone_value"] += self.others.changes(kinship)
         doubt = self.doubt or (FEW_MARKERS if kinship.is_sparse else None)
+        if not doubt and kinship.markers.lacks(self.rows.loci).any():
+            doubt = LACKS_LOCUS
         return rows.assign(predicted=self.mean + rows["clone_value"], doubt=pd.Series(doubt, rows.index, dtype="str"))
 
 

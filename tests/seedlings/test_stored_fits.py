@@ -12,7 +12,7 @@ from breedhouse import api
 from breedhouse.formats.packed import packed, unpacked
 from breedhouse.genotypes.matrix import MISSING, hard_calls
 from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.lists import FEW_MARKERS, UNINFORMED
+from breedhouse.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.public import trial_means
 from breedhouse.merit.reference import Reference, reference_of
@@ -82,7 +82,7 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     np.testing.assert_allclose(scored[VALUES + RELIABILITIES], landed[VALUES + RELIABILITIES], atol=1e-9)
 
 
-def test_in_a_tetraploid():
+def test_in_a_tetraploid(tmp_path):
     random = np.random.default_rng(0)
     crop = simulate_polyploids(1, n_families=8)
     truth = crop.trait(random, dominance=0.5)["clone_value"]
@@ -91,6 +91,12 @@ def test_in_a_tetraploid():
     panel = api.prepare(crop.genotypes)
     seedlings = simulate_seedlings(panel, n_families=3, family_size=4, missing=0)
     assert_alike(*landed_and_scored(panel, means, seedlings)["y"][:2])
+
+    fits = api.merit(panel, pd.concat(plots).rename_axis("clone").reset_index(), "y")
+    as_diploid = 1 * (seedlings.dosages() > 0) + (seedlings.dosages() == 4)
+    pd.DataFrame(as_diploid.T, seedlings.markers["marker"], seedlings.clones).to_csv(tmp_path / "halved.csv")
+    with pytest.raises(api.BreedhouseError, match="no dosage is above 2"), pytest.warns(UserWarning, match="above 2"):
+        api.score(tmp_path / "halved.csv", fits)
 
 
 def test_a_low_density_panel_comes_close_to_a_second_fit(families):
@@ -154,3 +160,29 @@ def test_a_family_in_letters_keeps_the_markers_at_which_it_shows_one_allele(fami
     found = api.score(tmp_path / "family.csv", fits)
     assert found.markers["n_matched"].tolist() == [families.genotypes.n_markers]
     np.testing.assert_allclose(found.values[VALUES], api.score(family, fits).values[VALUES], atol=1e-5)
+
+
+def test_a_large_locus_that_a_panel_lacks_is_inferred_and_named(families):
+    def with_a_neighbour_in_ld(genotypes):
+        calls = genotypes.calls.copy()
+        calls[2] = np.where(np.arange(genotypes.n_clones) % 16 > 0, calls[1], calls[2])
+        return replace(genotypes, calls=calls)
+
+    typed = with_a_neighbour_in_ld(families.genotypes)
+    effect = 3 * families.plots["clone"].map(pd.Series(typed.dosages()[:, 1], typed.index))
+    means = trial_means(families.plots.assign(y=families.plots["y"] + effect), ["y"])
+    seedlings = with_a_neighbour_in_ld(simulate_seedlings(typed, n_families=12, family_size=5, missing=0))
+    _, whole, result = landed_and_scored(typed, means, seedlings)["y"]
+    assert "Large loci: m1" in result.predictors["detail"][0]
+    for rows in landed_and_scored(typed, means, seedlings.take(markers=np.arange(1000) != 1))["y"][:2]:
+        assert rows["breeding_value"].corr(whole["breeding_value"]) > 0.85
+        assert set(rows["doubt"]) == {LACKS_LOCUS}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_family_that_cannot_be_oriented_is_refused(families):
+    fits = api.merit(families.genotypes, families.plots, "y")
+    family = simulate_seedlings(families.genotypes, n_families=1, family_size=40, missing=0)
+    unnamed = replace(family, markers=family.markers.assign(ref=None, alt=None).astype({"ref": "str", "alt": "str"}))
+    with pytest.raises(api.BreedhouseError, match=r"counted allele is in doubt.* name their alleles"):
+        api.score(unnamed, fits)
