@@ -70,17 +70,21 @@ def load_genotypes(*paths: str | Path, ploidy: int | None = None) -> Genotypes:
 
     `ploidy` is needed only where a file does not show it.
     """
+    return _loaded(paths, ploidy=ploidy)
+
+
+def _loaded(paths: Sequence[str | Path], *, ploidy: int | None = None, unless_shown: int | None = None) -> Genotypes:
     files = {}
     for path in map(str, paths):
         try:
-            files[path], doubts = read_genotypes(Path(path), ploidy=ploidy)
+            files[path], doubts = read_genotypes(Path(path), ploidy=ploidy, unless_shown=unless_shown)
         except InputError as error:
             raise BreedhouseError(f"{path}: {error}") from error
         for doubt in doubts:
-            warnings.warn(f"{path}: {doubt}", stacklevel=2)
+            warnings.warn(f"{path}: {doubt}", stacklevel=3)
     merged = merge_files(files, QcOptions())
     for subject, message in merged.warnings:
-        warnings.warn(f"{subject}: {message}", stacklevel=2)
+        warnings.warn(f"{subject}: {message}", stacklevel=3)
     return merged.genotypes
 
 
@@ -135,7 +139,7 @@ def score(seedlings: Genotypes | str | Path, fits: Merit | str | Path, *, instit
     """
     scorer = SeedlingScorer(MemoryStore(fits) if isinstance(fits, Merit) else ReleaseStore(Path(fits)), institute)
     if not isinstance(seedlings, Genotypes):
-        seedlings = load_genotypes(seedlings, ploidy=scorer.ploidy)
+        seedlings = _loaded([seedlings], unless_shown=scorer.ploidy)
     scores = scorer.score(seedlings)
     for note in scores.notes:
         warnings.warn(note, stacklevel=2)

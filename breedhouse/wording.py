@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+JOINT = "joint"
+"""The name of the panel and the training set of all institutes together."""
+
 
 def slug(header: str) -> str:
     """A header in lower case, without accents, and with underscores between its words."""

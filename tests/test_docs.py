@@ -60,7 +60,8 @@ def next_season(demo, tmp_path_factory):
     wells = lay_plate(collection, np.arange(6), simulate_barcodes(rng, 7), 1, rng)
     write_key(site.root, wells)
     write_lane(site.root, 1, simulate_reads(collection, wells, seed=1, depth=5))
-    return refreshed(site, "trial_outliers", "index_changes", "gebv_changes", "release_accuracy", "gbs_wells")
+    changes = ("index_changes", "gebv_changes", "merit_changes", "merit_history")
+    return refreshed(site, "trial_outliers", *changes, "release_accuracy", "gbs_wells")
 
 
 @pytest.mark.parametrize("page", PAGES)

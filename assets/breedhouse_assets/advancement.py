@@ -18,13 +18,12 @@ from breedhouse.selection.advancement.decisions import decide
 from breedhouse.selection.advancement.options import AdvancementOptions
 from breedhouse.selection.index import PLOT_MEAN, coefficients
 from breedhouse.trials.options import TraitOptions
-from breedhouse.wording import counted, first_few
+from breedhouse.wording import JOINT, counted, first_few
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.merit_inputs import ERROR_COVARIANCE_TABLES, clone_error_covariance
 from breedhouse_assets.selection_values import read_scores
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.advancement import ADVANCEMENT, ADVANCEMENT_RULES
 from breedhouse_warehouse.tables.gain import CHECK_CLONES

@@ -20,12 +20,12 @@ from breedhouse.diversity.usable import MIN_CLONES, sample_of, usable_markers
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.ploidy import require_diploid
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.panels import IMPUTED_TABLES, PANEL_TABLES, imputed_panel, observed_panel, panel_ploidy
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import diversity as t
 from breedhouse_warehouse.tables.ancestry import ANCESTRY, ANCESTRY_FITS, SUBGROUP_ANCESTRY, SUBGROUP_ANCESTRY_FITS

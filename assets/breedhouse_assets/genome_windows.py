@@ -28,13 +28,13 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse.parallel import attempts
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.panels import PANEL_TABLES, imputed_panel, observed_panel
 from breedhouse_assets.progeny import PARENT_TABLES, phased_clones, places_of
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genome_windows import GENOME_COMPARISONS, GENOME_WINDOWS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES

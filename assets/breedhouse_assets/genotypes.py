@@ -20,6 +20,7 @@ from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.trials.options import InstituteOptions
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows
@@ -33,7 +34,6 @@ from breedhouse_assets.panels import (
 )
 from breedhouse_resources.beagle import beagle_imputer
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import genotypes as t
 from breedhouse_warehouse.tables.identity import CLONE_NAMES

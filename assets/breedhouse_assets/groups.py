@@ -14,13 +14,12 @@ from breedhouse.diversity.options import DecayOptions, DiversityOptions, GroupOp
 from breedhouse.diversity.origins import locate
 from breedhouse.diversity.summaries import clone_diversity, marker_diversity
 from breedhouse.diversity.usable import usable_markers
-from breedhouse.wording import counted
+from breedhouse.wording import JOINT, counted
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.panels import PANEL_TABLES, observed_panel
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table, all_tables
 from breedhouse_warehouse.tables import groups as t
 from breedhouse_warehouse.tables.diversity import CLUSTERS

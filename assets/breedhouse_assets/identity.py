@@ -19,13 +19,13 @@ from breedhouse.identity.options import PedigreeOptions
 from breedhouse.identity.pedigree import check_pedigree
 from breedhouse.identity.suggest import unmatched_names
 from breedhouse.trials.options import InstituteOptions
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import per_institute
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Landed, Reading, read_landed
 from breedhouse_assets.panels import CALL_SOURCES, PANEL_TABLES, institute_panels, observed_panel, panel_ploidy
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES, PANELS
 from breedhouse_warehouse.tables.identity import (
     CLONE_MATCHES,

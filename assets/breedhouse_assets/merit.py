@@ -20,6 +20,7 @@ from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.trials.options import TraitOptions
 from breedhouse.validation.options import ValidationOptions
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.merit_inputs import INPUT_TABLES, accepted_links, read_markers
@@ -32,7 +33,6 @@ from breedhouse_assets.training import (
     own_rows,
 )
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import merit as t
 from breedhouse_warehouse.tables.diversity import DUPLICATES

@@ -10,10 +10,10 @@ from breedhouse.merit.markers import Markers, pool_markers
 from breedhouse.merit.pedigree import sound_links
 from breedhouse.merit.records import COLUMNS
 from breedhouse.prediction.options import ModelOptions
+from breedhouse.wording import JOINT
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel
 from breedhouse_assets.training import own_rows, panels_with_other_clones
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import PEDIGREE_CHECKS

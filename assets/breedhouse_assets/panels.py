@@ -3,8 +3,8 @@
 import numpy as np
 
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, stored_ploidy
+from breedhouse.wording import JOINT
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.genotypes import (
     FILE_SAMPLES,

@@ -21,6 +21,7 @@ from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import Parents
 from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT, phase_clones
 from breedhouse.progeny.places import linkage_order, map_notes, on_main_chromosome, place_markers
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
 from breedhouse_assets.framework.step import Rows, frames_of
@@ -28,7 +29,6 @@ from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, rea
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, panel_ploidy
 from breedhouse_resources.beagle_phase import beagle_phaser
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.genotypes import (
     FILE_MARKERS,

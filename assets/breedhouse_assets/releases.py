@@ -17,12 +17,12 @@ from breedhouse.selection.history import as_gebv, compare_gebv, forward_accuracy
 from breedhouse.selection.inputs import changed_inputs, changed_models, input_table
 from breedhouse.selection.moves import moves_by_trait, moves_by_trial
 from breedhouse.selection.options import SelectionOptions
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import sections
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import releases as tables
 from breedhouse_warehouse.tables.field import GXE_VARIANCE, TRIAL_MEANS

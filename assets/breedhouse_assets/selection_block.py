@@ -15,9 +15,9 @@ from breedhouse.selection.index import require_known
 from breedhouse.selection.kin import ancestry, joined_relationship, pooled_links
 from breedhouse.selection.options import CrossOptions
 from breedhouse.selection.relationship import relationship_among
+from breedhouse.wording import JOINT
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, institute_panels
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS, PEDIGREE_CHECKS

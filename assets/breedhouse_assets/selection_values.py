@@ -5,8 +5,8 @@ import pandas as pd
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.index import PLOT_MEAN, trait_sources
 from breedhouse.selection.options import SelectionOptions
+from breedhouse.wording import JOINT
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.tables.merit import MERIT, MERIT_VARIANCES
 from breedhouse_warehouse.tables.prediction import GEBV, MODELS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS

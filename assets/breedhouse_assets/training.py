@@ -16,12 +16,12 @@ from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.validation.folds import Fold, Splitter
 from breedhouse.validation.options import Scheme, ValidationOptions
 from breedhouse.validation.phenotypes import plot_heritability
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.partitions import TRAINING_SETS, Partitions
 from breedhouse_assets.panels import IMPUTED_TABLES, imputed_panel, institute_panels
 from breedhouse_assets.stage_one import plots_for_stage_one
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import Settings
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.diversity import CLUSTERS, DUPLICATES
 from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_MEANS

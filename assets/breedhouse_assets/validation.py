@@ -12,6 +12,7 @@ from breedhouse.validation.cross_validation import cross_validate, summarise
 from breedhouse.validation.exchange import cross_institute_abilities, exchange_list
 from breedhouse.validation.options import ComparisonOptions, ValidationOptions
 from breedhouse.validation.phenotypes import clone_means
+from breedhouse.wording import JOINT
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
@@ -28,7 +29,6 @@ from breedhouse_assets.training import (
     uses_trial_means,
 )
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import validation as t
 from breedhouse_warehouse.tables.diversity import DUPLICATES

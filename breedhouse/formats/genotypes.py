@@ -24,7 +24,7 @@ from breedhouse.formats.streams import chunks
 from breedhouse.formats.text import WINDOWS
 from breedhouse.formats.vcf import read_vcf
 from breedhouse.formats.workbook import is_workbook
-from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+from breedhouse.genotypes.matrix import Genotypes, looks_diploid
 from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
 
 SIDE_FILES = (".tbi", ".csi", ".gzi", ".idx", ".log", ".nosex", ".md5")
@@ -36,14 +36,23 @@ DOSAGES = "dosage table"
 
 
 def read_genotypes(
-    path: Path, *, keep_filtered: bool = False, encoding: str = WINDOWS, ploidy: int | None = None
+    path: Path,
+    *,
+    keep_filtered: bool = False,
+    encoding: str = WINDOWS,
+    ploidy: int | None = None,
+    unless_shown: int | None = None,
 ) -> tuple[Genotypes, list[str]]:
-    """The calls as observed, and any doubts about them. The other arguments are the settings of those names."""
+    """The calls as observed, and any doubts about them.
+
+    Without a `ploidy`, a file that does not show its own has that of `unless_shown`. The other arguments are the
+    settings of those names.
+    """
     if ploidy is not None and not 2 <= ploidy <= MAX_PLOIDY:
         raise InputError(f"a ploidy of {ploidy} cannot be read", f"Give one from 2 to {MAX_PLOIDY}")
     about_workbook: list[str] = []
     form, read = recognise_genotypes(
-        path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy, doubts=about_workbook
+        path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy or unless_shown, doubts=about_workbook
     )
     genotypes, doubts = read()
     if ploidy and ploidy != genotypes.ploidy:
@@ -96,11 +105,10 @@ def _other_ploidy(shown: int, given: int) -> InputError:
 
 
 def _ploidy_doubts(genotypes: Genotypes) -> list[str]:
-    blocks = (genotypes.calls[rows] for rows in row_blocks(genotypes.calls))
-    if genotypes.ploidy == 2 or any(((block > 2 * genotypes.unit) & (block <= FULL)).any() for block in blocks):
+    if not looks_diploid(genotypes):
         return []
     cause = f"It was read as {ploidy_name(genotypes.ploidy)}, but no dosage is above 2"
-    return [f"{cause}. If the calls were made as for a diploid, call them again, or remove {SETTING}."]
+    return [f"{cause}. If the calls were made as for a diploid, call them again. If it is one, correct {SETTING}."]
 
 
 def _encoding_doubts(path: Path, samples: np.ndarray, encoding: str) -> list[str]:

@@ -104,6 +104,12 @@ class Genotypes:
         return np.minimum(p, 1 - p)
 
 
+def looks_diploid(genotypes: Genotypes) -> bool:
+    """Whether a polyploid's calls have no dosage above 2."""
+    blocks = (genotypes.calls[rows] for rows in row_blocks(genotypes.calls))
+    return genotypes.ploidy > 2 and not any(((block > 2 * genotypes.unit) & (block <= FULL)).any() for block in blocks)
+
+
 def stored_ploidy(rows: pd.DataFrame) -> int:
     """Of stored rows of one file's samples or one panel's clones. Those from before it was stored are diploid."""
     return int(max(rows["ploidy"].dropna(), default=2)) if "ploidy" in rows else 2

@@ -11,7 +11,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.impute import fill_by_mean, impute
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings
-from breedhouse.genotypes.matrix import MISSING, Genotypes
+from breedhouse.genotypes.matrix import MISSING, Genotypes, looks_diploid
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.genotypes.ploidy import ploidy_name
@@ -20,6 +20,8 @@ from breedhouse.wording import counted
 
 TWIN_MARKERS = 3000
 """Duplicates are sought on at most this many markers."""
+MAX_IN_DOUBT = 0.25
+"""Of the shared markers. A few families' frequencies are far from the programme's, and turn many markers wrongly."""
 
 
 def checked(observed: Genotypes, qc: QcOptions, imputation: ImputationOptions) -> tuple[Genotypes, list[str]]:
@@ -65,10 +67,18 @@ class Matched:
         if seedlings.ploidy != known.ploidy:
             theirs, ours = ploidy_name(seedlings.ploidy), ploidy_name(known.ploidy)
             raise NotEnoughDataError(f"The seedlings are {theirs}, and its clones are {ours}.")
+        if looks_diploid(seedlings):
+            cause = f"Its clones are {ploidy_name(known.ploidy)}, but in the file no dosage is above 2"
+            raise NotEnoughDataError(f"{cause}. Have the seedlings called at that ploidy.")
         matched = cls(known, seedlings, match_markers(known, seedlings))
         if (n_matched := len(matched.match.in_a)) < (needed := min(least, known.n_markers)):
             cause = f"Only {n_matched:,} of its {known.n_markers:,} markers match, and {needed:,} are needed."
             raise NotEnoughDataError(" ".join([cause, *matched.warnings]))
+        if (n_doubtful := len(matched.match.doubtful)) > MAX_IN_DOUBT * (n_matched + n_doubtful):
+            raise NotEnoughDataError(
+                f"At {n_doubtful:,} of {n_matched + n_doubtful:,} markers the counted allele is in doubt, so none can "
+                "be trusted. Use files that name their alleles, or add ten tested clones to this one."
+            )
         return matched
 
     @property

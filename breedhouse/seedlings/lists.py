@@ -14,8 +14,8 @@ from breedhouse.selection.correlations import correlations_for
 from breedhouse.selection.index import PLOT_MEAN, selection_index
 from breedhouse.selection.options import IndexOptions
 from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import JOINT
 
-JOINT = "joint"
 STRANGERS = "another institute"
 """Whose the seedlings are, unless the user says."""
 MERIT_COLUMNS = (

@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from breedhouse.seedlings.lists import JOINT
 from breedhouse.seedlings.score import Scores
-from breedhouse.wording import first_few
+from breedhouse.wording import JOINT, first_few
 
 OF_INDEX = {
     "value": "",

@@ -14,9 +14,10 @@ from breedhouse.brapi.pull import Outcome, Pull
 from breedhouse.errors import BreedhouseError
 from breedhouse.trials.brapi_options import BrapiOptions
 from breedhouse.trials.options import InstituteOptions
+from breedhouse.wording import JOINT
 from breedhouse_orchestration.console import printable
 from breedhouse_resources.settings import SettingsError, load_settings
-from breedhouse_resources.site import JOINT, Site
+from breedhouse_resources.site import Site
 
 _COUNTED = {
     "written": "written",

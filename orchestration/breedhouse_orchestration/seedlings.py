@@ -36,7 +36,7 @@ def score_file(
         keep_filtered = scorer.results.options(QcOptions).keep_filtered
         try:
             genotypes, doubts = read_genotypes(
-                file, keep_filtered=keep_filtered, encoding=own.encoding, ploidy=own.ploidy or scorer.ploidy
+                file, keep_filtered=keep_filtered, encoding=own.encoding, ploidy=own.ploidy, unless_shown=scorer.ploidy
             )
             scores = scorer.score(genotypes)
         except (InputError, NotEnoughDataError) as error:

@@ -7,7 +7,6 @@ from breedhouse.errors import BreedhouseError
 
 INPUT_FOLDERS = ("landing", "reference", "releases", "designs")
 KINDS = ("trials", "genotypes", "spectra", "germplasm", "reads")
-JOINT = "joint"
 
 
 class NotASiteError(BreedhouseError):

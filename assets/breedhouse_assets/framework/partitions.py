@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 import dagster as dg
 
+from breedhouse.wording import JOINT
 from breedhouse_resources.engine.ledger import Part
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.site import JOINT
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.genotypes import PANELS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
