@@ -186,8 +186,7 @@ def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
     css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)
     assert all("whole" in line for line in lines)
-    assert (css, page) == (set(), {"synteny_page"})
-    assert template == {name for name in all_steps() if name.endswith("_page")}
+    assert (css, page, template) == (set(), {"synteny_page"}, set())  # Pages are stored as data, without the frame.
     assert {"fit_models", "score_clones", "validate_models"} <= model <= solver
     assert "analyse_field_trials" in solver - model
     assert not {"read_trial_files", "impute_panel"} & solver
@@ -200,7 +199,7 @@ def test_ctrl_c_ends_the_refresh_and_is_no_failure_of_a_step(site, instance, mon
     def interrupted(work):
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
         if is_in_a_query:
-            work.session.database.query("select sum(hash(i)) from range(100_000_000_000) numbers(i)")
+            work.session.database.query("select sum(hash(i)) from range(500_000_000) numbers(i)")
         time.sleep(30)
 
     monkeypatch.setitem(all_steps(), "list_files", replace(all_steps()["list_files"], function=interrupted))

@@ -60,6 +60,17 @@ class Database:
             self._connection.commit()
 
     @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """DuckDB turns Ctrl-C into an ordinary error, and leaves the query running."""
+        try:
+            yield
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":
+                raise
+            self._connection.interrupt()
+            raise KeyboardInterrupt from None
+
+    @contextmanager
     def within_memory(self, mib: int) -> Iterator[None]:
         """Beyond this, DuckDB moves uncommitted rows to disk."""
         [(before,)] = self.query("SELECT current_setting('memory_limit')")

@@ -76,9 +76,9 @@ class Step:
         started = time.perf_counter()
         try:
             rows: Rows = {}
-            with work.skipping(" ".join(part.values()) or self.name):
+            with session.database.interruptible(), work.skipping(" ".join(part.values()) or self.name):
                 rows = self.function(work)
-            with session.database.transaction():
+            with session.database.interruptible(), session.database.transaction():
                 self._store(session, part, rows, work)
                 outputs = {table.name: _digest(session, table, part) for table in self.writes}
                 entry = replace(self._entry(work), seconds=time.perf_counter() - started, outputs=outputs)

@@ -59,6 +59,7 @@ def open_session(site: Site, *, rereads_files: bool = False) -> Iterator[Session
         digest = settings_digest(site)  # Before they are read, so that an edit in between is not missed.
         settings = load_settings(site.settings_file)
         database = stack.enter_context(closing(Database(site.private / "working.duckdb")))
+        stack.enter_context(database.interruptible())
         compute = stack.enter_context(closing(Compute(settings.options(ComputeOptions))))
         clear_stamp(site)
         shutil.rmtree(site.scratch(), ignore_errors=True)
