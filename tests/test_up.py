@@ -62,7 +62,7 @@ def test_the_daemon_and_the_ui(site, environment):
         [*ignoring_interrupts, *command_line("up", "--site", site.root, "--port", port)], cwd=ROOT, env=environment
     )
     try:
-        wait_for(site.warehouse.exists)
+        wait_for(lambda: site.warehouse.exists() and value(site, "select count(*) from models"))
         before = runs(site)
         hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

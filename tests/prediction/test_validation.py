@@ -13,6 +13,7 @@ from breedhouse.mixed import Model, Term, reml
 from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.models import predictor
 from breedhouse.prediction.options import ModelOptions
+from breedhouse.prediction.records import records_of_plots
 from breedhouse.prediction.scoring import Scorer
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.validation.ability import ability, over_folds
@@ -179,8 +180,9 @@ def test_one_season_cannot_be_tested_forward():
 def test_phenotypes_match_the_dense_equations():
     plots = PLOTS[PLOTS["institute"] == "a"]
     y, z, w = plots["value"].to_numpy(), indicators(plots["clone"]), indicators(plots["trial"] + plots["rep"])
-    terms = [Term("clone", z.argmax(axis=1)), Term("environment", w.argmax(axis=1))]
-    *ratios, residual = reml(Model(y, terms=terms), solver=DenseSolver).variances.values()
+    terms = [Term("genetic", z.argmax(axis=1)), Term("environment", w.argmax(axis=1))]
+    start = records_of_plots(plots, z.argmax(axis=1), ENVIRONMENT).rough_variances()  # So that both stop at one point.
+    *ratios, residual = reml(Model(y, terms=terms), start=start, solver=DenseSolver).variances.values()
     genetic_ratio, environment_ratio = np.array(ratios) / residual
     inverse = np.linalg.inv(np.eye(len(y)) + genetic_ratio * z @ z.T + environment_ratio * w @ w.T)
     centred = y - inverse.sum(axis=0) @ y / inverse.sum()

@@ -265,7 +265,7 @@ def test_a_site_without_results_releases_nothing(tmp_path):
 
 def test_the_seasonal_job_refreshes_and_then_releases(copy, monkeypatch):
     monkeypatch.setenv("BREEDHOUSE_SITE", str(copy.root))
-    monkeypatch.setattr(schedules, "refresh", lambda site, instance, asked_by: refresh(site, None, select=NEEDED))
+    monkeypatch.setattr(schedules, "refresh", lambda site, context: refresh(site, None, select=NEEDED))
     write(copy, "breedhouse.toml", TRAITS + GBLUP_ONLY + INDEX.replace("n = 6", "n = 4"))
     assert schedules.season_job.execute_in_process(instance=dg.DagsterInstance.ephemeral()).success
     last = value(copy, "from last_release")

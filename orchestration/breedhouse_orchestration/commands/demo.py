@@ -66,7 +66,10 @@ def _show_cassava(site: Site, at: str) -> list[str]:
         click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
         print_table(*warehouse.query(BEST))
         _show_accuracies(site, warehouse)
-    return [f'sql {at} "select trait, training, model, gain, gain_se from merit_gains"']
+    return [
+        f'sql {at} "select trait, training, model, gain, gain_se from merit_gains"',
+        f"score {at} --institute coast {shlex.quote(str(site.root / 'seedlings.vcf.gz'))}",
+    ]
 
 
 def _show_potato(site: Site, at: str) -> list[str]:
