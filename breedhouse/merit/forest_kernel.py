@@ -48,8 +48,11 @@ def grow(
             value[node], varies = _in_integers(members, y, weights[tree], parts)
             if varies and len(members) >= min_split:
                 marker[node], limit[node] = _best_split(codes, rows, members, starts[node], n_limits, parts, sums)
-            if marker[node] >= 0:
-                middle = first[node] + _put_low_first(members, codes[:, marker[node]], rows, limit[node])
+            n_low = _put_low_first(members, codes[:, marker[node]], rows, limit[node]) if marker[node] >= 0 else 0
+            if not 0 < n_low < len(members):  # The arrays have room only for splits that part the members.
+                marker[node] = -1
+            else:
+                middle = first[node] + n_low
                 first_child[node] = n_nodes
                 first[n_nodes], end[n_nodes] = first[node], middle
                 first[n_nodes + 1], end[n_nodes + 1] = middle, end[node]
@@ -93,7 +96,7 @@ def _in_integers(members: np.ndarray, y: np.ndarray, weights: np.ndarray, parts:
     spread = 0.0
     for member in members:
         spread += weights[member] * abs(y[member] - mean)
-    if spread <= 1e-12 * weight * abs(mean):
+    if spread <= 1e-9 * weight * abs(mean):  # Below this, the error of the mean would show in the integers.
         return mean, False
     total = 0.0
     for place, member in enumerate(members):

@@ -326,3 +326,14 @@ def test_one_value_a_clone_never_makes_a_reliability_1():
     with pytest.warns(UserWarning, match="With one value a clone"):
         found = api.merit(panel, pd.DataFrame({"clone": panel.clones, "y": exact}), "y")
     assert found.values["clone_reliability"].between(0.8, 0.9999).all()
+
+
+@pytest.mark.parametrize("noise", [1e-13, 2e-12, 1e-11, 1e-9])
+def test_a_forest_ends_where_values_differ_by_rounding_alone(noise):
+    random = np.random.default_rng(0)
+    codes = random.integers(3, size=(200, 30), dtype=np.uint8)
+    codes[:, ::2] = 2
+    y = 1 + codes[:, 1] + noise * random.normal(size=200)
+    forest, held_out = grow_forest(ForestCodes(codes), np.arange(200), y, random.uniform(0.1, 1, 200))
+    assert np.isfinite(forest.value).all()
+    assert np.corrcoef(held_out, y)[0, 1] > 0.9
