@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT, counted, first_few
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
-from breedhouse_assets.merit_inputs import ERROR_COVARIANCE_TABLES, clone_error_covariance
+from breedhouse_assets.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
 from breedhouse_assets.selection_values import read_scores
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
@@ -63,7 +63,7 @@ def advance_clones(work: Work) -> Rows:
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
 
     # Each call solves a trait's model, and rules often share their trials and traits.
-    errors = lru_cache(maxsize=4)(partial(clone_error_covariance, work))
+    errors = lru_cache(maxsize=4)(CloneErrors(work).covariance)
 
     def apply(rule: Rule) -> None:
         for table, frame in _applied(work, rule, errors).items():

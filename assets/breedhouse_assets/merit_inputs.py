@@ -1,11 +1,12 @@
 """Reads what merit rests on: the trials' means, everyone's DNA, and the pedigree."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.merit.errors import error_correlations
+from breedhouse.merit.errors import ErrorCorrelations
 from breedhouse.merit.markers import Markers, pool_markers
 from breedhouse.merit.pedigree import sound_links
 from breedhouse.merit.records import COLUMNS
@@ -34,7 +35,7 @@ def read_markers(work: Work, training: str, grown: pd.Series) -> tuple[str | Non
     The panel is the training set's own. If it has none, it is the one with most of the `grown` clones.
     """
     typed = work.read(PANEL_CLONES, "panel", "clone", left_out=None)
-    counts = typed["clone"].isin(grown).groupby(typed["panel"]).sum()
+    counts = typed["clone"].isin(grown.unique()).groupby(typed["panel"]).sum()
     if not counts.any():
         return None, None, []
     name = training if training in counts else str(counts.drop(JOINT, errors="ignore").idxmax())
@@ -45,14 +46,23 @@ def read_markers(work: Work, training: str, grown: pd.Series) -> tuple[str | Non
     return name, *pool_markers(panel, panels_with_other_clones(work, panel.clones), least)
 
 
-def clone_error_covariance(work: Work, training: str, trait: str, clones: Sequence[str]) -> np.ndarray:
-    """The covariance of the errors of some clones' `clone_value`. Its diagonal is `clone_pev`, or NaN without one."""
-    where = {"training": training, "trait": trait}
-    pev = work.read(MERIT_ESTIMATES, "clone", "clone_pev", **where).set_index("clone")["clone_pev"]
-    stored = work.read(MERIT_VARIANCES, "term", "variance", **where).set_index("term")["variance"]
-    means = work.read(TRIAL_MEANS, *COLUMNS, trait=trait, **own_rows(training))
-    markers = read_markers(work, training, means["clone"])[1]
-    sd = np.sqrt(pev.reindex(list(clones)).to_numpy(float))
-    return np.outer(sd, sd) * error_correlations(
-        means, markers, accepted_links(work)[0], stored.to_dict(), list(clones)
-    )
+class CloneErrors:
+    """The covariances of the errors of `clone_value`. It keeps the relationships of the last training set."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        self._correlations = lru_cache(maxsize=1)(self._of_training)
+
+    def covariance(self, training: str, trait: str, clones: Sequence[str]) -> np.ndarray:
+        """Its diagonal is `clone_pev`, or NaN without one."""
+        work, where = self._work, {"training": training, "trait": trait}
+        pev = work.read(MERIT_ESTIMATES, "clone", "clone_pev", **where).set_index("clone")["clone_pev"]
+        stored = work.read(MERIT_VARIANCES, "term", "variance", **where).set_index("term")["variance"]
+        means = work.read(TRIAL_MEANS, *COLUMNS, trait=trait, **own_rows(training))
+        sd = np.sqrt(pev.reindex(list(clones)).to_numpy(float))
+        return np.outer(sd, sd) * self._correlations(training).among(list(clones), means, stored.to_dict())
+
+    def _of_training(self, training: str) -> ErrorCorrelations:
+        grown = self._work.read(TRIAL_MEANS, "clone", **own_rows(training))["clone"]
+        markers = read_markers(self._work, training, grown)[1]
+        return ErrorCorrelations(grown.value_counts(), markers, accepted_links(self._work)[0])

@@ -15,27 +15,39 @@ from breedhouse.merit.variances import Variances, kernels_of
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 
-def error_correlations(
-    means: pd.DataFrame,
-    markers: Markers | None,
-    links: pd.DataFrame,
-    stored: Mapping[str, float],
-    clones: Sequence[str],
-) -> np.ndarray:
-    """Between the clone values of some clones, from one trait's means and its rows of `variance_components`.
+class ErrorCorrelations:
+    """Of one training set. `n_records` counts each clone's records of all traits, which share their relationships."""
 
-    They are those of the one-trait model, with the large loci as a part of the additive term.
-    """
-    counts = means["clone"].value_counts().add(pd.Series(len(means), list(dict.fromkeys(clones))), fill_value=0)
-    population = Population(counts, markers, links)
-    records = records_of(means.assign(number=means.groupby(TRIAL, dropna=False).ngroup()), population.clones)
-    genetic = {term: stored.get(term, 0) for term in ("dominance", "rest")}
-    genetic["additive"] = sum(stored.get(term, 0) for term in ADDITIVE_TERMS)
-    error = stored.get("interaction" if records.known.any() else "residual", 0)
-    equations = Equations(population, kernels_of(population), [(records, Variances(genetic, error))])
-    distinct, places = np.unique(population.clones.get_indexer(clones), return_inverse=True)
-    covariance = Target(equations, is_breeding=False).error_covariance(distinct)[np.ix_(places, places)]
-    sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-    correlations = np.clip(covariance / np.outer(sd, sd), -1, 1)
-    np.fill_diagonal(correlations, 1)
-    return correlations
+    def __init__(self, n_records: pd.Series, markers: Markers | None, links: pd.DataFrame) -> None:
+        self._n_records = n_records
+        self._markers = markers
+        self._links = links
+        self._population: Population | None = None
+
+    def among(self, clones: Sequence[str], means: pd.DataFrame, stored: Mapping[str, float]) -> np.ndarray:
+        """Between some clones' clone values, from one trait's means and its rows of `variance_components`.
+
+        They are those of the one-trait model, with the large loci as a part of the additive term.
+        """
+        population = self._population_with(clones)
+        records = records_of(means.assign(number=means.groupby(TRIAL, dropna=False).ngroup()), population.clones)
+        genetic = {term: stored.get(term, 0) for term in ("dominance", "rest")}
+        genetic["additive"] = sum(stored.get(term, 0) for term in ADDITIVE_TERMS)
+        error = stored.get("interaction" if records.known.any() else "residual", 0)
+        equations = Equations(population, kernels_of(population), [(records, Variances(genetic, error))])
+        distinct, places = np.unique(population.clones.get_indexer(clones), return_inverse=True)
+        covariance = Target(equations, is_breeding=False).error_covariance(distinct)[np.ix_(places, places)]
+        sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        correlations = np.clip(covariance / np.outer(sd, sd), -1, 1)
+        np.fill_diagonal(correlations, 1)
+        return correlations
+
+    def _population_with(self, clones: Sequence[str]) -> Population:
+        """One in which each of them is an informant, or has no relatives."""
+        if last := self._population:
+            places = last.clones.get_indexer(clones)
+            if (places >= 0).all() and (last.is_informant | ~last.is_related)[places].all():
+                return last
+        first = pd.Series(self._n_records.sum(), list(dict.fromkeys(clones)))
+        self._population = Population(self._n_records.add(first, fill_value=0), self._markers, self._links)
+        return self._population
