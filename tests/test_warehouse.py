@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +20,7 @@ from breedhouse_warehouse.database import Database
 from breedhouse_warehouse.declare import Table, View, all_tables, all_views, relation
 from breedhouse_warehouse.layout import ANSWERS, BOOKKEEPING, STAGING
 from breedhouse_warehouse.tables.genotypes import MARKERS, OBSERVED_CALLS, PANEL_CLONES, QC_STEPS
-from breedhouse_warehouse.validate import SchemaError, matrix_column
+from breedhouse_warehouse.validate import SchemaError, _count_distinct, matrix_column
 from tests.sites import query, refreshed, run_steps, value, write
 
 CONTRACT = {
@@ -263,3 +264,9 @@ def test_an_older_warehouse_gains_new_tables_and_columns_and_keeps_its_rows(data
         assert opened.query("select reason, unit, (select count(*) from imputation) from qc_steps") == [
             ("why", None, 0)
         ]
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(["a", "b", None])] * 3), min_size=1), st.sampled_from([1, 30]))
+def test_keys_are_counted_as_a_set_does(rows, repeats):
+    columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
+    assert _count_distinct(columns * repeats) == len(set(rows))

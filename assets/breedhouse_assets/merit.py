@@ -178,6 +178,7 @@ def rank_merit(work: Work) -> Rows:
     twins = same_as(work.distinct(DUPLICATES, "clone_a", "clone_b"))
     of_identity = _doubts_of_identity(work)
     trained_on = work.distinct(TRIAL_MEANS, "trait", "institute").groupby("trait")["institute"].agg(set)
+    members = {institute: pd.Index(own) for institute, own in institutes.groupby("institute")["clone"]}
 
     lists = []
     for trait, of_trait in work.read(t.MERIT_ESTIMATES).groupby("trait"):
@@ -186,7 +187,7 @@ def rank_merit(work: Work) -> Rows:
         recommended = JOINT if JOINT in n_plots else n_plots.idxmax()
         for training, values in of_trait.groupby("training"):
             rows = ranked(values, options.get(trait) or TraitOptions())
-            is_own = rows["clone"].isin(institutes.loc[institutes["institute"] == training, "clone"])
+            is_own = members.get(training, pd.Index([])).get_indexer(rows["clone"]) >= 0
             rows["institute"] = rows["clone"].map(homes).mask(is_own, training).fillna(training)
             of_validation = pd.Series(None, rows.index, dtype="str")
             rows["fails_validation"] = False

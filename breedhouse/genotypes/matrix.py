@@ -183,7 +183,8 @@ def chromosome_name(text: str) -> str | None:
 def genome_order(markers: pd.DataFrame) -> np.ndarray:
     """Positions that sort markers by chromosome (2 before 10), position and name, unplaced ones last."""
     keys = markers[["chrom", "pos", "marker"]].reset_index(drop=True)
-    keys.insert(0, "number", pd.to_numeric(keys["chrom"], errors="coerce"))
+    codes, names = keys["chrom"].factorize(use_na_sentinel=False)
+    keys.insert(0, "number", pd.to_numeric(names, errors="coerce").to_numpy(float)[codes])
     return keys.sort_values(list(keys.columns), kind="stable").index.to_numpy()
 
 

@@ -46,7 +46,7 @@ def find_loci(equations: Equations) -> LargeLoci | None:
     if markers is None or not equations.variances.genetic["additive"] or not equations.variances.is_split:
         return None
     sizes = population.additive_effects(equations.weights("additive")) ** 2 / markers.expected_heterozygosity
-    shortlist = np.argsort(-np.nan_to_num(sizes), kind="stable")[:SHORTLIST]
+    shortlist = _largest(np.nan_to_num(sizes), min(SHORTLIST, len(sizes)))
     codes = population.imputed(markers.additive(shortlist)).astype(float)
     scores, information = equations.added_effects(codes[equations.related])
     least = 1e-3 * information.diagonal() + 1e-300
@@ -71,3 +71,9 @@ def find_loci(equations: Equations) -> LargeLoci | None:
     variance = float(np.mean(codes[population.typed] ** 2, axis=0) @ squared_effects)
     sds = np.sqrt(np.array(squared_effects) / variance)
     return LargeLoci(loci, sds, codes * sds, population.unseen, variance)
+
+
+def _largest(sizes: np.ndarray, count: int) -> np.ndarray:
+    """Their places, the largest first. Of equals, the first."""
+    places = np.flatnonzero(sizes >= np.partition(sizes, -count)[-count])
+    return places[np.argsort(-sizes[places], kind="stable")[:count]]

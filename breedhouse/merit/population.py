@@ -181,13 +181,17 @@ class Population:
         row_of = np.zeros(self.size, int)
         row_of[clones] = np.arange(len(clones))
 
+        is_worth_it = len(self.untyped) > len(self.typed) and 4 * len(self.typed) < min(len(markers.names), 8192)
+        fewer = _fewer_codes(markers) if is_worth_it else None
+
         def codes_of(rows: slice) -> np.ndarray:
-            codes = markers.additive(rows)
+            codes = markers.additive(rows) if fewer is None else fewer[rows]
             return np.hstack([codes, self._of_untyped(codes.T).T], dtype=np.float32) if len(self.untyped) else codes
 
         matrix = np.zeros((len(clones), len(self.informants)), np.float32)
         of_typed, of_untyped = np.split(matrix, [len(self.typed)])
-        squares, scale = _add_products(of_typed, codes_of, len(markers.names), row_of[self.informants])
+        n_codes = len(markers.names if fewer is None else fewer)
+        squares, scale = _add_products(of_typed, codes_of, n_codes, row_of[self.informants])
         for part in spans(len(self.informants) if len(self.untyped) else 0, AT_ONCE):
             units = np.equal.outer(self.untyped, self.informants[part])
             of_untyped[:, part] = self._untyped_factor.solve(units - self.links_to_typed @ of_typed[:, part])
@@ -231,6 +235,16 @@ class Population:
         """SuperLU takes many right-hand sides at once, which imputing needs."""
         symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
         return splu(self.untyped_precision.tocsc(), "MMD_AT_PLUS_A", **symmetric)
+
+
+def _fewer_codes(markers: Markers) -> np.ndarray:
+    """Only as many rows as clones, with the products of the additive codes. They are cheaper to impute."""
+    products = np.zeros((len(markers.clones), len(markers.clones)))
+    for rows in spans(len(markers.names), AT_ONCE):
+        codes = markers.additive(rows)
+        products += codes.T @ codes
+    values, vectors = np.linalg.eigh(products)
+    return (vectors * np.sqrt(values.clip(0))).T.astype(np.float32, order="C")
 
 
 def _add_products(

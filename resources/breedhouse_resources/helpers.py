@@ -66,11 +66,11 @@ class _Job:
             return was_open
 
     def take_last(self) -> tuple[Sequence[Any], Future[list[Any] | None]] | None:
-        """Shares shrink towards the end, so that all processes finish together."""
+        """Shares are small, since items differ much in cost, and shrink so that all processes finish together."""
         with self._lock:
             if not self.is_open:
                 return None
-            size = max(1, len(self._left) // (3 * self._n_processes))
+            size = max(1, len(self._left) // (16 * self._n_processes))
             self.shares.append((self._items[self._left.stop - size : self._left.stop], Future()))
             self._left = self._left[:-size]
             return self.shares[-1]

@@ -337,3 +337,16 @@ def test_a_forest_ends_where_values_differ_by_rounding_alone(noise):
     forest, held_out = grow_forest(ForestCodes(codes), np.arange(200), y, random.uniform(0.1, 1, 200))
     assert np.isfinite(forest.value).all()
     assert np.corrcoef(held_out, y)[0, 1] > 0.9
+
+
+def test_few_clones_with_dna_give_the_same_relationships_from_fewer_codes(families, monkeypatch):
+    few = families.genotypes.take(clones=np.arange(20))
+    arguments = families.plots["clone"].value_counts(), pool_markers(few, {}, 0)[0], links_of(families.pedigree)
+    quick = Population(*arguments).prepared()
+    asked = []
+    monkeypatch.setattr(population_module, "_fewer_codes", asked.append)
+    plain = Population(*arguments).prepared()
+    assert asked
+    cells = np.arange(plain.size), plain.informants
+    np.testing.assert_allclose(quick.additive.block(*cells), plain.additive.block(*cells), atol=1e-5)
+    np.testing.assert_allclose(quick.additive.diagonal, plain.additive.diagonal, atol=1e-5)

@@ -54,9 +54,17 @@ def validated(table: Table, rows: pd.DataFrame) -> pa.Table:
 
 
 def _count_distinct(columns: list[pa.Array]) -> int:
-    """On codes: Arrow groups long text ten times slower."""
-    codes = {str(at): pc.dictionary_encode(column).indices for at, column in enumerate(columns)}
-    return pa.table(codes).group_by(list(codes)).aggregate([]).num_rows
+    """By sorting one number a row: Arrow groups ten times slower."""
+    key, n_keys = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        encoded = pc.dictionary_encode(column)
+        n_values = len(encoded.dictionary) + 1
+        if n_keys * n_values >= 2**63:
+            key, n_keys = pd.factorize(key)[0], len(key)
+        key = key * n_values + encoded.indices.cast(pa.int64()).fill_null(n_values - 1).to_numpy()
+        n_keys *= n_values
+    key.sort()
+    return len(key) - int(np.count_nonzero(key[1:] == key[:-1]))
 
 
 def _checked(table: Table, column: Column, rows: pd.DataFrame) -> pa.Array:

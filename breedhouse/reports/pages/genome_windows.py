@@ -70,8 +70,10 @@ def build(tables: Tables) -> Iterator[Block]:
 
 def _peaks(grid: Grid, tests: pd.DataFrame) -> pd.DataFrame:
     """By window, its strongest association with any trait."""
-    tests = tests.assign(window=grid.locate(tests)).query("window >= 0").sort_values("p_value", kind="stable")
-    best = tests.drop_duplicates("window").set_index("window")
+    windows = grid.locate(tests)
+    p_values = tests["p_value"][windows >= 0].fillna(np.inf)
+    strongest = p_values.groupby(windows[windows >= 0]).idxmin()
+    best = tests.loc[strongest].set_axis(strongest.index.rename("window"))
     return best[["trait", "p_value", "is_significant"]].rename(columns={"trait": "peak_trait", "p_value": "peak_p"})
 
 
