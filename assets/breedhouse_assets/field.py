@@ -73,7 +73,7 @@ def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:
     if len(weak := trials[trials["var_residual"].isna()]):
         advice = "Repeat some check clones in every block. `trial_analysis.message` says how each was used."
         work.warn("trials_are_replicated", trait, f"Unreplicated or without variation: {_named(weak)}. {advice}")
-    if len(poor := trials[trials["var_residual"].notna() & trials["verdict"].isin(["suspect", "no signal"])]):
+    if len(poor := trials[trials["verdict"].isin(["suspect", "no signal"])]):
         advice = "`trial_analysis.message` says what to check."
         work.warn("trials_are_sound", trait, f"Suspect, or without any signal: {_named(poor)}. {advice}")
     if len(apart := trials[trials["linked_group"] > 1]):

@@ -121,4 +121,4 @@ def _verdict(site: Site, changes: Sequence[str], refused: Sequence[str]) -> str:
         return "The warehouse is up to date with the files and settings."
     if changes:
         return "Files have changed. Run `breedhouse refresh`."
-    return "The last refresh was not whole, or the settings have changed since. Run `breedhouse refresh`."
+    return "The last refresh was not whole, or the settings or the program have changed. Run `breedhouse refresh`."

@@ -24,11 +24,12 @@ def _report(session: Session) -> str:
     database = session.database
     terms = pd.DataFrame(database.query("SELECT trait, weight FROM index_terms"), columns=["trait", "weight"])
     behind = database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
+    by_plots = database.query("SELECT trait FROM merit WHERE is_recommended GROUP BY 1 ORDER BY sum(n_plots) DESC, 1")
     return whole_report(
         session.site.root.name,
         dict(database.query("SELECT page, html FROM report_pages")),
         cache_folder=cache_folder(),
-        traits=index_traits(terms),
+        traits=list(dict.fromkeys([*index_traits(terms), *(trait for (trait,) in by_plots)])),
         stale_tables=[name for (name,) in behind],
         notice=session.settings.options(ReportOptions).notice,
     )

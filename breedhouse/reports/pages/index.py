@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.reports.page import Block, Data, Page, Tables, Text
+from breedhouse.reports.page import Block, Data, Page, Tables, Text, most_measured
 from breedhouse.selection.correlations import COLUMNS, correlations_for
 from breedhouse.selection.index import PLOT_MEAN
 
@@ -26,6 +26,8 @@ def build(tables: Tables) -> Iterator[Block]:
     terms = tables.read("index_terms")
     by_plots = terms.loc[terms["model"] == PLOT_MEAN, ["training", *SOURCE]].drop_duplicates()
     sources = pd.concat([sources, by_plots], ignore_index=True)
+    places = {trait: place for place, trait in enumerate(most_measured(tables))}
+    sources = sources.sort_values("trait", key=lambda traits: traits.map(places), kind="stable", ignore_index=True)
     known = pd.concat([tables.distinct("merit", "clone"), tables.distinct("gebv", "clone")])
     clones = pd.Index(known["clone"].unique(), name="clone").sort_values()
     chunks = _chunks(tables, sources, terms, len(clones))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from breedhouse.reports.indices import INDEX_TABLES, rankings
-from breedhouse.reports.page import Block, Data, Page, Tables, ordered_traits
+from breedhouse.reports.page import Block, Data, Page, Tables, most_measured, ordered_traits
 
 MOST_TRAITS = 12
 
@@ -15,9 +15,8 @@ def build(tables: Tables) -> Iterator[Block]:
     for name, training in rankings(tables).query("is_first")[["index_name", "training"]].to_numpy():
         ranks = tables.read("selection_index", "clone", "rank", index_name=name, training=training)
         clones = clones.merge(ranks.rename(columns={"rank": f"rank in {name}"}), how="left")
-    merit = tables.read("merit", "clone", "trait", "predicted", "n_plots", "same_as", is_recommended=True)
-    by_plots = merit.groupby("trait")["n_plots"].sum().sort_values(ascending=False, kind="stable")
-    traits = ordered_traits(tables, by_plots.index)[:MOST_TRAITS]
+    merit = tables.read("merit", "clone", "trait", "predicted", "same_as", is_recommended=True)
+    traits = ordered_traits(tables, most_measured(tables))[:MOST_TRAITS]
     predicted = merit.pivot(index="clone", columns="trait", values="predicted")[traits].add_prefix("predicted ")
     clones = clones.join(predicted, on="clone").join(merit.groupby("clone")["same_as"].first(), on="clone")
     yield Data("shortlist", clones.dropna(axis=1, how="all"))
