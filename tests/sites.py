@@ -102,7 +102,7 @@ def page_of(site, name):
 
 
 def command_line(*arguments):
-    """CI names the command of a clean install from the wheel, so that it is the package that is tested."""
+    """CI names the command of an install without the development packages, so that a missing dependency shows."""
     installed = os.environ.get("BREEDHOUSE_COMMAND")
     return [
         *([installed] if installed else [sys.executable, "-m", "breedhouse_orchestration.cli"]),

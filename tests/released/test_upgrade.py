@@ -70,7 +70,8 @@ def sites(tmp_path_factory):
     late = min((old.root / "landing/coast/trials").glob("*/plots.csv")).read_text().splitlines()[:60]
     write(old, REFUSED, "\n".join(late))
     write(old, "breedhouse.toml", old.settings_file.read_text() + QUICK)
-    subprocess.run([sys.executable, "-c", RELEASE], cwd=folder / "code", check=True)
+    quickly_compiled = os.environ | {"NUMBA_OPT": "1"}
+    subprocess.run([sys.executable, "-c", RELEASE], cwd=folder / "code", env=quickly_compiled, check=True)
     write(old, REFUSED, "\n".join([*late, '"an open quote']))
     released("refresh", exits=1)
     new = Site.at(shutil.copytree(old.root, folder / "new", symlinks=True))
