@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from breedhouse.parallel import in_threads, spans
+
 N_TREES = 200
 MAX_TRIED = 768
 """A node tries a third of the markers, but no more than this."""
 MAX_DRAWN = 800
 """A tree is grown on as many draws as there are clones, but no more than this or a quarter of them."""
 MIN_SPLIT = 5
+AT_ONCE = 1024
 
 
 class ForestCodes:
@@ -39,7 +42,11 @@ class Forest:
 
     def predict(self, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For some rows of clones × markers."""
-        return self.sums(codes, rows, np.ones((len(rows), len(self.roots)), bool)) / len(self.roots)
+
+        def of_part(part: slice) -> np.ndarray:
+            return self.sums(codes, rows[part], np.ones((len(rows[part]), len(self.roots)), bool))
+
+        return np.concatenate([np.empty(0), *in_threads(of_part, spans(len(rows), AT_ONCE))]) / len(self.roots)
 
     def sums(self, codes: np.ndarray, rows: np.ndarray, is_asked: np.ndarray) -> np.ndarray:
         """Of the predictions of the trees that are asked, which are flagged for each row."""

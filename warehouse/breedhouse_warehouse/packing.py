@@ -11,9 +11,7 @@ from breedhouse_warehouse.unpacking_sql import COMMON
 
 OTHER = 3
 MAX_SHARE_OF_OTHERS = 0.5
-_MARK = 1
-"""Holds the place of one of the other bytes. Any byte that is not among the common ones would do."""
-_BYTES_OF = np.array([*COMMON, _MARK], np.uint8)[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3]
+_BYTES_OF = np.array([*COMMON, 0], np.uint8)[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3]
 _WORD_OF = np.ascontiguousarray(_BYTES_OF).view(np.uint32).ravel()
 
 
@@ -34,11 +32,13 @@ def packed(matrix: np.ndarray) -> tuple[pa.Array, pa.Array]:
 
 def unpacked(others: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The rows again, from their other bytes end to end and their matrix of codes."""
-    padded = _WORD_OF.take(codes).view(np.uint8)
-    n_padding = (np.count_nonzero(padded == _MARK) - len(others)) // len(codes)
-    matrix = np.ascontiguousarray(padded[:, : padded.shape[1] - n_padding])
-    matrix[matrix == _MARK] = others
-    return matrix
+    from breedhouse_warehouse.unpacking_kernel import count_others, fill_rows  # Late: it loads the compiler.
+
+    n_padding = (count_others(codes) - len(others)) // len(codes)
+    width, words = 4 * codes.shape[1] - n_padding, np.empty(codes.shape, np.uint32)
+    if not 0 <= n_padding < 4 or fill_rows(others, codes, _WORD_OF, width, words) != len(others):
+        raise ValueError("the rows have several lengths")
+    return words.view(np.uint8)[:, :width]
 
 
 def _blobs(flat: np.ndarray, lengths: np.ndarray) -> pa.Array:
