@@ -33,7 +33,7 @@ from breedhouse_warehouse.published import open_published
 OURS = """
 import sys, numpy as np
 from bed_reader import open_bed
-from breedhouse.diversity.admixture import fit_admixture
+from benchmarks.admixture import fit_admixture
 from breedhouse.genotypes.matrix import Genotypes
 fit = fit_admixture(Genotypes.from_dosages(open_bed(sys.argv[1] + ".bed").read()), int(sys.argv[2]))
 np.savetxt(sys.argv[1] + ".ours.Q", fit.proportions)

@@ -24,7 +24,6 @@ MAX_STEPS = 2000
 TIGHT, LOOSE = 3e-6, 1e-4
 """A fit ends when ten steps gain less than this share of the log-likelihood. LOOSE is for comparing starts."""
 CELLS_PER_THREAD = 1 << 21
-START_MARKERS = 2000
 PROJECTED_AT_ONCE = 512
 
 
@@ -121,19 +120,6 @@ class Likelihood:
     def _summed(self, of_rows: Callable[[slice], Any]) -> Any:
         """The blocks depend on the panel alone, so the sum is the same on any number of cores."""
         return of_rows(self.blocks[0]) if len(self.blocks) == 1 else sum(in_threads(of_rows, self.blocks))
-
-
-def fit_admixture(genotypes: Genotypes, k: int, *, starts: int = 3, seed: int = 1) -> Admixture:
-    """Ancestry at one K, on all of the markers given. The starts are compared on a few thousand of them."""
-    few = thinned(genotypes, START_MARKERS)
-    likelihood, axes = Likelihood(few), leading_axes(few, k - 1, seed)
-    guesses = [likelihood.start_from(guess_proportions(axes, k, [seed, run])) for run in range(starts)]
-    fits = in_threads(lambda guess: likelihood.maximise(guess, tolerance=LOOSE), guesses)
-    best = max(fits, key=lambda fit: fit.log_likelihood)
-    if few.n_markers < genotypes.n_markers:
-        likelihood = Likelihood(genotypes)
-        best = likelihood.start_from(0.98 * best.proportions + 0.02 / k)
-    return likelihood.maximise(best)
 
 
 def project(genotypes: Genotypes, frequencies: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from breedhouse.merit.equations import Equations
 from breedhouse.merit.markers import Markers
+from breedhouse.merit.pedigree import ancestry_of
 from breedhouse.merit.population import Population
 from breedhouse.merit.records import records_of
 from breedhouse.merit.shares import ADDITIVE_TERMS
@@ -49,5 +50,11 @@ class ErrorCorrelations:
             if (places >= 0).all() and (last.is_informant | ~last.is_related)[places].all():
                 return last
         first = pd.Series(self._n_records.sum(), list(dict.fromkeys(clones)))
-        self._population = Population(self._n_records.add(first, fill_value=0), self._markers, self._links)
+        n_records = self._n_records.add(first, fill_value=0)
+        # Untested progeny are most of a large programme, and tell next to nothing of these errors.
+        links, markers = ancestry_of(self._links, n_records.index), self._markers
+        if markers:
+            needed = np.flatnonzero(pd.Index(markers.clones, object).isin({*n_records.index, *links["parent"]}))
+            markers = markers.of(needed) if len(needed) else None
+        self._population = Population(n_records, markers, links)
         return self._population

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from breedhouse.mixed.linalg import Cholesky, column_products
+from breedhouse.mixed.linalg import Cholesky
 
 
 def inverse_diagonal(factor: Cholesky) -> np.ndarray:
     if not factor.root.size:
         return np.empty(0)
-    half = np.tril(lapack.dtrtri(factor.root, lower=1)[0])
-    return column_products(half, half)
+    columns = lapack.dtrtri(factor.root, lower=1)[0].T
+    return np.array([column[at:] @ column[at:] for at, column in enumerate(columns)])
 
 
 class QuadraticForm:

@@ -54,6 +54,17 @@ def families_of(links: pd.DataFrame, clones: Iterable[str]) -> pd.DataFrame:
     return links[np.isin(family[child], family[names.isin(list(clones))])]
 
 
+def ancestry_of(links: pd.DataFrame, clones: Iterable[str]) -> pd.DataFrame:
+    """The links from some clones back to their founders."""
+    if links.empty:
+        return links
+    names, child, parent = _numbered(links)
+    is_reached = names.isin(list(clones))
+    while not is_reached[parent[is_reached[child]]].all():
+        is_reached[parent[is_reached[child]]] = True
+    return links[is_reached[child]]
+
+
 def pedigree_relationship(links: pd.DataFrame, clones: Iterable[str], ploidy: int = 2) -> np.ndarray:
     """A among some clones, from sound links."""
     wanted = pd.Index(list(clones))

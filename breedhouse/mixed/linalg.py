@@ -70,6 +70,14 @@ def column_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", a, b)
 
 
+def symmetric_forms(symmetric: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The diagonal of X′AX. Only a triangle of A is multiplied, at half the cost."""
+    if symmetric.size <= SMALL or not columns.size:
+        return column_products(columns, symmetric @ columns)
+    lower = blas.dtrmm(1.0, _in_fortran_order(symmetric)[0], columns, lower=1)
+    return 2 * column_products(columns, lower) - np.einsum("i,ij,ij->j", symmetric.diagonal(), columns, columns)
+
+
 def trace_of_product(a: np.ndarray, b: np.ndarray) -> float:
     """tr(A′B)."""
     return float(np.einsum("ij,ij->", a, b))

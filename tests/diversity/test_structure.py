@@ -13,7 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score
 
-from breedhouse.diversity.admixture import Likelihood, fit_admixture
+from benchmarks.admixture import fit_admixture
+from breedhouse.diversity.admixture import Likelihood
 from breedhouse.diversity.ancestry import delta_k, estimate_ancestry
 from breedhouse.diversity.dapc import dapc
 from breedhouse.diversity.kinship import kinship_matrix

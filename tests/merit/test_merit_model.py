@@ -21,6 +21,7 @@ from breedhouse.merit.combination import stacking_weights
 from breedhouse.merit.correlations import several_traits
 from breedhouse.merit.covariances import Correlations
 from breedhouse.merit.equations import COVARIATE_SDS, Equations
+from breedhouse.merit.errors import ErrorCorrelations
 from breedhouse.merit.forest import ForestCodes, grow_forest
 from breedhouse.merit.markers import pool_markers
 from breedhouse.merit.pedigree import pedigree_relationship, sound_links
@@ -350,3 +351,18 @@ def test_few_clones_with_dna_give_the_same_relationships_from_fewer_codes(famili
     cells = np.arange(plain.size), plain.informants
     np.testing.assert_allclose(quick.additive.block(*cells), plain.additive.block(*cells), atol=1e-5)
     np.testing.assert_allclose(quick.additive.diagonal, plain.additive.diagonal, atol=1e-5)
+
+
+def test_errors_are_correlated_as_in_the_whole_population(families):
+    means = trial_means(families.plots, ["y"])
+    markers, links = pool_markers(families.genotypes, {}, 0)[0], links_of(families.pedigree)
+    clones, genetic = list(means["clone"].unique()[:40]), {"additive": 1.0, "dominance": 0.3, "rest": 0.2}
+    found = ErrorCorrelations(means["clone"].value_counts(), markers, links).among(
+        clones, means, genetic | {"interaction": 0.5}
+    )
+    whole = Population(means["clone"].value_counts(), markers, links)
+    records = records_of(means.assign(number=means["trial"].factorize()[0]), whole.clones)
+    equations = Equations(whole, kernels_of(whole), [(records, Variances(genetic, 0.5))])
+    covariance = Target(equations, is_breeding=False).error_covariance(whole.clones.get_indexer(clones))
+    sd = np.sqrt(covariance.diagonal())
+    np.testing.assert_allclose(found, covariance / np.outer(sd, sd), atol=0.05)

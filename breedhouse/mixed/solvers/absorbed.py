@@ -22,6 +22,7 @@ from breedhouse.mixed.linalg import (
     product,
     scaled_gram,
     scaled_rows,
+    symmetric_forms,
     trace_of_product,
 )
 from breedhouse.mixed.model import Model, Term
@@ -153,7 +154,7 @@ class _AbsorbedSolution(Solution):
 
     def quadratic_forms(self, term: Term, columns: np.ndarray) -> np.ndarray:
         if term not in self._terms:
-            return super().quadratic_forms(term, columns)
+            return symmetric_forms(self._precision(term), columns)
         lost = self._equations.whiten(cross(self._means.solved, columns))
         return self._means.quadratic_forms(columns) - column_products(lost, lost)
 
