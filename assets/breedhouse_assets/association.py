@@ -7,7 +7,8 @@ import pandas as pd
 from breedhouse.association.options import AssociationOptions
 from breedhouse.association.scan import association_scan
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.parallel import attempts
+from breedhouse.parallel import attempts, light
+from breedhouse.prediction.training import MAX_CLONES_APART
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
@@ -24,7 +25,7 @@ def scan_markers(work: Work) -> Rows:
     training, _ = read_training_set(work, {})
     scan_of = partial(association_scan, training, alpha=work.options(AssociationOptions).alpha)
     scans, markers = [], []
-    for trait, scan in attempts(work.map, scan_of, training.plots):
+    for trait, scan in attempts(work.map, light(scan_of, when=training.is_light(MAX_CLONES_APART)), training.plots):
         if isinstance(scan, NotEnoughDataError):
             work.skip(trait, str(scan))
         else:

@@ -11,7 +11,7 @@ from breedhouse.parallel import attempts, light
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import Description, Predictor, doubt_about
 from breedhouse.prediction.scoring import Scorer, ranked
-from breedhouse.prediction.training import TrainingSet
+from breedhouse.prediction.training import MAX_CLONES_APART, MAX_LIGHT_CALLS, TrainingSet
 from breedhouse.trials.options import TraitOptions
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
@@ -30,9 +30,6 @@ from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import prediction as t
 from breedhouse_warehouse.tables.identity import CLONES
 from breedhouse_warehouse.tables.merit import MERIT_VARIANCES
-
-MAX_CLONES_APART = 600
-"""With more, traits gain more from sharing G and its reduction than from being fitted side by side."""
 
 
 @table_asset(
@@ -80,6 +77,7 @@ def score_clones(work: Work) -> Rows:
     training, _ = read_training_set(work, predictors)
     others = panels_with_other_clones(work, training.panel.clones)
     homes = work.read(CLONES, "clone", "institute", is_genotyped=True).set_index("clone")["institute"]
+    is_light = training.is_light(MAX_CLONES_APART) and sum(p.calls.size for p in others.values()) <= MAX_LIGHT_CALLS
 
     rows = []
     uses_ld_blocks = False
@@ -93,7 +91,7 @@ def score_clones(work: Work) -> Rows:
             continue
         intercepts = work.read(t.MODEL_INTERCEPTS, model=name, **work.part).set_index(["trait", "institute"])
         scorer = Scorer(predictor, training, others, options)
-        score = partial(scorer.scores_at, variances=stored_variances(work, name))
+        score = light(partial(scorer.scores_at, variances=stored_variances(work, name)), when=is_light)
         for trait, result in attempts(work.map, score, models.index):
             if isinstance(result, NotEnoughDataError):
                 work.skip(f"{trait} ({name})", str(result))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ def degrees(text: str, sides: str, limit: int) -> float:
 
 
 def _first_of(passport: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    return passport.reindex(columns=list(names)).astype("str").bfill(axis=1).iloc[:, 0]
+    columns = passport.reindex(columns=list(names)).astype("str")
+    return reduce(pd.Series.fillna, (columns[name] for name in names))
 
 
 def _centre(country: str) -> list[float] | None:

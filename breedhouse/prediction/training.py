@@ -15,6 +15,8 @@ from breedhouse.trials.analysis.options import TrialAnalysisOptions
 T = TypeVar("T")
 MAX_REPEATED_PLOTS = 1000
 """With more, to analyse each trial again is most of a fold's cost, and the tested plots hardly move other means."""
+MAX_CLONES_APART = 600
+"""With more, traits gain more from sharing G and its reduction than from being fitted side by side."""
 MAX_LIGHT_CALLS = 50_000_000
 _FOR_MESSAGES = ["trait", "label", "file", "line"]
 """Columns that no fit needs, and that every fold would copy."""
