@@ -8,8 +8,6 @@ from dataclasses import replace
 import dagster as dg
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from breedhouse.formats.vcf_writer import write_vcf
 from breedhouse_assets.framework.define import STEPS
@@ -107,11 +105,18 @@ def _edits(programme):
     }
 
 
-@settings(max_examples=5)
-@given(data=st.data())
-def test_any_sequence_of_changes_ends_where_a_rebuild_does(tmp_path_factory, programme, data):
+SEQUENCES = [
+    ("new season", "new batch", "changed file", "setting"),
+    ("partner's trials", "new institute", "genotypes removed"),
+    ("fewer clones", "season removed", "institute removed"),
+]
+
+
+@pytest.mark.parametrize("sequence", SEQUENCES, ids=lambda sequence: sequence[0])
+def test_a_sequence_of_changes_ends_where_a_rebuild_does(tmp_path_factory, programme, sequence):
     site, edits = simulated_site(tmp_path_factory.mktemp("stepwise"), programme), _edits(programme)
-    for name in data.draw(st.permutations(list(edits)))[:4]:
+    assert {name for names in SEQUENCES for name in names} == set(edits)
+    for name in sequence:
         run_steps(site, *SPINE)
         edits[name](site)
     fresh = tmp_path_factory.mktemp("rebuilt")
