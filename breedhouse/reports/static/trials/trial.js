@@ -32,7 +32,10 @@ async function drawTrial(parent, trial, marked) {
   const overview = [...analyses.values()].map(({ trait, verdict, h2, mean, cv_residual, n_plots, n_outliers, message }) =>
     ({ trait, verdict, h2, mean, cv_residual, plots: n_plots, outliers: n_outliers, message }));
   const unsound = overview.filter((row) => row.verdict !== "sound").map((row) => `${row.trait} (${row.verdict})`);
-  if (unsound.length && analyses.size > 1) parent.append(el("p", {}, `Not sound in this trial: ${unsound.join(", ")}.`));
+  const further = unsound.length > 5 ? `, and ${unsound.length - 5} more in the table of all traits` : "";
+  if (unsound.length && analyses.size > 1) {
+    parent.append(el("p", {}, `Not sound in this trial: ${unsound.slice(0, 5).join(", ")}${further}.`));
+  }
   const drawTrait = async (box, trait) => {
     const plots = plotRows(record, trait);
     const entries = record.entries.filter((row) => row.trait === trait);
