@@ -71,7 +71,7 @@ def _validated(analysis: Analysis, trait: str, plots: pd.DataFrame) -> float:
     return float(np.mean([ability(tested)["predictive_ability"] for _, tested in held_out.groupby("fold")]))
 
 
-def noise(n_seeds: int = 8) -> Iterator[Row]:
+def noise(n_seeds: int = 32) -> Iterator[Row]:
     """Each clone has a value of its own that has nothing to do with its DNA."""
     found = []
     for seed in range(n_seeds):
