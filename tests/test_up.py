@@ -55,7 +55,7 @@ def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, envi
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_the_daemon_and_the_ui(site, environment):
-    write(site, "breedhouse.toml", site.settings_file.read_text() + QUICK)
+    write(site, "breedhouse.toml", site.settings_file.read_text() + QUICK + "[sensor]\nsettle_seconds = 1\n")
     port = free_port()
     ignoring_interrupts = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # As a shell starts a background job.
     server = subprocess.Popen(
