@@ -59,8 +59,11 @@ def cores() -> int:
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a function that releases the GIL over all cores."""
+    listed = list(items)
+    if len(listed) < 2:
+        return list(map(function, listed))
     with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(function, items))
+        return list(pool.map(function, listed))
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

@@ -119,7 +119,7 @@ class Likelihood:
 
     def _summed(self, of_rows: Callable[[slice], Any]) -> Any:
         """The blocks depend on the panel alone, so the sum is the same on any number of cores."""
-        return of_rows(self.blocks[0]) if len(self.blocks) == 1 else sum(in_threads(of_rows, self.blocks))
+        return sum(in_threads(of_rows, self.blocks))
 
 
 def project(genotypes: Genotypes, frequencies: np.ndarray) -> np.ndarray:

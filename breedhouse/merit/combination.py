@@ -42,9 +42,7 @@ def estimate_kernel_variances(single: Equations) -> KernelVariances | None:
     """Of the Gaussian kernel. None if the mixed model stands alone."""
     if not len(trained := _trained(single)):
         return None
-    records = single.means.records
-    errors_are_known = records.has_repeated_clones or bool(records.known.any())
-    return _gaussian_kernel(single, trained).estimate_variances(errors_are_known=errors_are_known)
+    return _gaussian_kernel(single, trained).estimate_variances(errors_are_known=single.means.records.is_replicated)
 
 
 def combine(

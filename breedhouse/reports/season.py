@@ -86,14 +86,8 @@ def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
         rows = pd.DataFrame({"trait": traits}).merge(best.drop_duplicates("trait")).head(MOST_ROWS)
         rows["_link"] = [address("best", trait=trait, **{"merit.sort": rank}) for trait in rows["trait"]]
         text = f"The first in each trait, since no index ranks them.{_of_all(len(rows), len(traits), 'traits')}"
-        cards.append(
-            Card(
-                title,
-                text,
-                address("best"),
-                rows.rename(columns={reliability: "reliability", "breeding_value": "value"}),
-            )
-        )
+        rows = rows.rename(columns={reliability: "reliability", "breeding_value": "value"})
+        cards.append(Card(title, text, address("best"), rows))
     return cards
 
 

@@ -54,7 +54,7 @@ def validated(table: Table, rows: pd.DataFrame) -> pa.Table:
 
 
 def _count_distinct(columns: list[pa.Array]) -> int:
-    """By sorting one number a row: Arrow groups ten times slower."""
+    """By sorting one number a row, made of the columns' codes."""
     key, n_keys = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         encoded = pc.dictionary_encode(column)
