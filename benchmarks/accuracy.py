@@ -20,17 +20,13 @@ import pandas as pd
 from benchmarks.harness import Row, show
 from breedhouse import api
 from breedhouse.genotypes.matrix import Genotypes, is_common
-from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.markers import pool_markers
-from breedhouse.merit.public import trial_means
-from breedhouse.merit.validation import Split, validate
 from breedhouse.mixed import Model, Term, reml
-from breedhouse.models.gblup import PREDICTOR as GBLUP
+from breedhouse.models import predictor
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.validation.ability import correlation
-from breedhouse.validation.cross_validation import cross_validate
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
+from breedhouse.prediction.validation.ability import correlation
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse_resources.site import Site
 from tests.sites import copy_of_shared, query, refreshed, shared
 
@@ -143,12 +139,10 @@ def _one_value_a_clone(folder: Path, name: str, genotypes: Genotypes, values: pd
         pairs = api.duplicates(genotypes).assign(panel=name)
         splitters = {t: Splitter(plots[t], pairs, pd.Series(), (), ValidationOptions()) for t in traits}
         folds = {trait: splitter.folds("kfold") for trait, splitter in splitters.items()}
-        rows = [cross_validate(GBLUP, TrainingSet(genotypes, plots, ()), folds)[0].assign(model="gblup")]
-        markers = pool_markers(genotypes, {}, 0)[0]
-        analysis = Analysis(trial_means(layout, traits), markers, duplicates={*pairs["clone_a"], *pairs["clone_b"]})
+        training = TrainingSet(genotypes, plots, (), duplicates=pairs)
         splits = {trait: Split(plots[trait], folds[trait]) for trait in traits}
-        rows.append(validate(analysis, splits, pairs).held_out.assign(model="merit"))
-        return pd.concat(rows)
+        models = ("gblup", "merit")
+        return pd.concat(cross_validate(predictor(m).fit(training), splits)[0].assign(model=m) for m in models)
 
     dosages = pd.DataFrame(genotypes.dosages(), genotypes.clones)
     yield from _cases(name, dosages, kept(folder / f"{name}.csv", held_out))

@@ -16,17 +16,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, measure, show
-from breedhouse.formats.genetic_map import read_genetic_map
-from breedhouse.formats.vcf import read_vcf
-from breedhouse.formats.vcf_phase import read_phase
+from breedhouse.formats.genotypes.genetic_map import read_genetic_map
+from breedhouse.formats.genotypes.vcf import read_vcf
+from breedhouse.formats.genotypes.vcf_phase import read_phase
 from breedhouse.genotypes.matrix import Genotypes, hard_calls
 from breedhouse.progeny.cohort import cohort_of, phase_from_parents
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
+from breedhouse.progeny.map_positions import place_markers
 from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.parents import parents_of
 from breedhouse.progeny.phasing import Phaser, phase_clones, random_phase
-from breedhouse.progeny.places import place_markers
 from breedhouse.simulate.phased import simulate_phased, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import SHARED
@@ -65,7 +65,7 @@ def predict_many() -> None:
 def phase() -> Iterator[Row]:
     """Beagle gets the same calls and map. It takes no pedigree, so it is run only where none is given."""
     for label, case in _cases():
-        phase_clones(case.genotypes.calls[:100], case.places[:100])  # Loads the compiled code.
+        phase_clones(case.genotypes.calls[:100], case.positions[:100])  # Loads the compiled code.
         error, seconds, text, found = _phased(phase_clones, case)
         yield f"{label}: embedded", text, "", None
         if (program := shutil.which("beagle")) and case.meets_beagle:
@@ -117,10 +117,10 @@ def _cases() -> Iterator[tuple[str, Case]]:
 
 def _phased(phaser: Phaser, case: Case) -> tuple[float, float, str, np.ndarray]:
     started = _clocks()
-    found = phaser(case.genotypes.calls, case.places, case.known)
+    found = phaser(case.genotypes.calls, case.positions, case.known)
     seconds = time.perf_counter() - started[0]
     took = _took(started)
-    error = switch_error(found, case.truth, case.places)
+    error = switch_error(found, case.truth, case.positions)
     return error, seconds, f"{error:.2%} switches; {took}", found
 
 
@@ -137,7 +137,8 @@ def _sd_errors(case: Case, used: np.ndarray) -> str:
     effects = Effects.of(additive, centre)
     pairs = rng.integers(case.genotypes.n_clones, size=(2000, 2))
     true, found = (
-        predict_crosses(parents_of(case.genotypes, case.places, one), effects, pairs).sd for one in (case.truth, used)
+        predict_crosses(parents_of(case.genotypes, case.positions, one), effects, pairs).sd
+        for one in (case.truth, used)
     )
     errors = found / true - 1
     r = np.mean([np.corrcoef(found[:, trait], true[:, trait])[0, 1] for trait in range(4)])

@@ -22,8 +22,8 @@ from breedhouse.diversity.comparison import Comparison
 from breedhouse.diversity.groups import group_clones
 from breedhouse.diversity.options import DiversityOptions, GroupOptions
 from breedhouse.diversity.usable import usable_markers
-from breedhouse.formats.genotypes import read_genotypes
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import Genotypes, flip, hard_calls
 from breedhouse.parallel import cores
 from breedhouse.simulate.admixed import simulate_admixed

@@ -12,8 +12,8 @@ import pandas as pd
 
 from benchmarks.harness import Row, best_of, show
 from breedhouse.simulate.fields import error_of_means, simulate_field, simulate_locations
+from breedhouse.trials.analysis.locations import analyse_places
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
-from breedhouse.trials.analysis.places import analyse_places
 from breedhouse.trials.analysis.stage_one import analyse_trials
 from tests.sites import SHARED
 

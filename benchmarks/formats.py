@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import BREEDHOUSE, best_of, measure, show
-from breedhouse.formats.genotypes import read_genotypes
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import Genotypes
 
 Result = tuple[str, str, str, bool | None]
@@ -26,7 +26,10 @@ DESCRIPTION = (
     "locationDbId locationName germplasmDbId germplasmName germplasmSynonyms observationLevel observationUnitDbId "
     "observationUnitName replicate blockNumber plotNumber rowNumber colNumber entryType plantNumber"
 )
-READ = "import sys, pathlib; from breedhouse.formats.genotypes import read_genotypes as r; r(pathlib.Path(sys.argv[1]))"
+READ = (
+    "import sys, pathlib; from breedhouse.formats.genotypes.reader import read_genotypes; "
+    "read_genotypes(pathlib.Path(sys.argv[1]))"
+)
 
 
 def write_download(path: Path) -> None:

@@ -10,7 +10,7 @@ from breedhouse.gbs.count import count_tags
 from breedhouse.gbs.options import GbsOptions
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.simulate.reads import Collection, simulate_barcodes, simulate_collection, simulate_reads
-from breedhouse_orchestration.console import print_table
+from breedhouse_orchestration.terminal.console import print_table
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def make_site(folder: Path, millions: float) -> None:
 
 def count(folder: Path, memory_mib: int) -> None:
     """What the asset does with a lane, short of storing the counts."""
-    from breedhouse.formats.fastq import read_fastq
+    from breedhouse.formats.sequences.fastq import read_fastq
     from breedhouse.gbs.count import count_tags
     from breedhouse.gbs.options import GbsOptions
     from breedhouse_warehouse.spill import DuckSpill

@@ -19,8 +19,8 @@ from breedhouse.diversity.genome_windows.options import WindowOptions
 from breedhouse.diversity.genome_windows.scan import Phased, contrast_windows, haplotype_means
 from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.progeny.map_positions import place_markers
 from breedhouse.progeny.phasing import phase_clones
-from breedhouse.progeny.places import place_markers
 from breedhouse.simulate.population import simulate_genome
 from breedhouse.simulate.sweep import simulate_sweep
 

@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from breedhouse.formats.cache import cache_folder
+from breedhouse.files import cache_folder
 from breedhouse.parallel import cores
 from breedhouse.simulate.programme import Programme, simulate_programme
-from breedhouse_orchestration.console import print_table
+from breedhouse_orchestration.terminal.console import print_table
 
 Row = tuple[str, str, str, bool | None]
 """The work, what was measured, the goal, and whether it is met."""
-RELEASED = "783fff42fc9790223d64d76fbd2fb8f88b2a63fb"
+RELEASED = "2f8e23a4c6bd5b41688646c56459044458a73b35"
 BREEDHOUSE = [sys.executable, "-m", "breedhouse_orchestration.cli"]
 
 
@@ -30,13 +30,14 @@ class Cost:
 
 
 def released_command() -> list[str]:
-    """The first release's `breedhouse`. Its tree stays in the user's cache, and its compiled code with it."""
+    """The last release's `breedhouse`. Its tree stays in the user's cache, and its compiled code with it."""
     tree = cache_folder() / RELEASED
     if not tree.exists():
         archive = subprocess.run(["git", "archive", RELEASED], stdout=subprocess.PIPE, check=True).stdout
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(tree, filter="data")
-    return ["env", "-C", str(tree), f"PYTHONPATH={tree}", sys.executable, "-m", "orchestration.cli"]
+    roots = ":".join(str(tree / folder) for folder in ("", "orchestration", "assets", "resources", "warehouse"))
+    return ["env", "-C", str(tree), f"PYTHONPATH={roots}", *BREEDHOUSE]
 
 
 def best_of(repeats: int, function: Callable[[], object]) -> float:

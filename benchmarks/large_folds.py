@@ -7,10 +7,10 @@ import pandas as pd
 from benchmarks.harness import Row, show
 from breedhouse.models import predictor
 from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate, summarise
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse.validation.cross_validation import cross_validate, summarise
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
 
 
 def main() -> None:
@@ -22,13 +22,14 @@ def main() -> None:
     no_duplicates = pd.DataFrame(columns=["panel", "clone_a", "clone_b"], dtype="str")
     rows: list[Row] = []
     for kind in ("gblup", "two_stage"):
-        whole = predictor(kind).fit(TrainingSet(panel, usable), "y").describe().variances
+        whole = predictor(kind).fit_trait(TrainingSet(panel, usable), "y").describe().variances
         held = {"y": whole.set_index("term")["variance"].to_dict()}
         for refit in (True, False):
             options = ValidationOptions(refit_variances=refit)
             folds = Splitter(usable["y"], no_duplicates, pd.Series(), ("trial", "rep"), options).folds("kfold")
             started = time.perf_counter()
-            predictions, _ = cross_validate(predictor(kind), TrainingSet(panel, usable), {"y": folds}, held)
+            fitted = predictor(kind).fit(TrainingSet(panel, usable), held)
+            predictions, _ = cross_validate(fitted, {"y": Split(usable["y"], folds)})
             seconds, ability = time.perf_counter() - started, summarise(predictions, {"y": 1})[1]["predictive_ability"]
             work = f"{kind}, {len(plots):,} plots, variances {'refitted' if refit else 'held'}"
             rows.append((work, f"r = {ability.item():.4f}, {seconds:.1f} s", "", None))

@@ -17,16 +17,15 @@ import pandas as pd
 from benchmarks.accuracy import read_wheat
 from benchmarks.harness import Row, show
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.markers import Markers, pool_markers
-from breedhouse.merit.public import merit, trial_means
-from breedhouse.merit.validation import Split, validate
+from breedhouse.models.merit.analysis import Analysis
+from breedhouse.models.merit.public import merit, training_set
 from breedhouse.models.two_stage import PREDICTOR as TWO_STAGE
 from breedhouse.prediction.training import Candidates, TrainingSet
+from breedhouse.prediction.validation.ability import ability
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.simulate.families import Families, simulate_families
-from breedhouse.validation.ability import ability
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
 
 NO_PAIRS = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
 
@@ -55,7 +54,7 @@ def _progeny_abilities(families: Families, breeding_values: pd.Series) -> tuple[
     panel = families.genotypes
     training = TrainingSet(panel, {"y": _plots(families.plots, "y", panel)})
     everyone = Candidates(panel.clones, np.arange(panel.n_markers), panel.calls, np.arange(panel.n_clones))
-    gebv = pd.Series(TWO_STAGE.fit(training, "y").predict(everyone), panel.clones)
+    gebv = pd.Series(TWO_STAGE.fit_trait(training, "y").predict(everyone), panel.clones)
     truth = families.truth.loc[panel.clones, "breeding_value"]
     return truth.corr(breeding_values), truth.corr(gebv)
 
@@ -67,7 +66,7 @@ def _plots(plots: pd.DataFrame, trait: str, panel: Genotypes) -> pd.DataFrame:
 
 def _validated(analysis: Analysis, trait: str, plots: pd.DataFrame) -> float:
     folds = Splitter(plots, NO_PAIRS, pd.Series(), ("trial", "rep"), ValidationOptions()).folds("kfold")
-    held_out = validate(analysis, {trait: Split(plots, folds)}, NO_PAIRS).held_out
+    held_out = cross_validate(analysis, {trait: Split(plots, folds)})[0]
     return float(np.mean([ability(tested)["predictive_ability"] for _, tested in held_out.groupby("fold")]))
 
 
@@ -79,7 +78,7 @@ def noise(n_seeds: int = 32) -> Iterator[Row]:
         random, plots = np.random.default_rng(seed + 100), families.plots
         clone = plots["clone"].factorize()[0]
         plots = plots.assign(y=random.normal(size=len(plots))[clone] + random.normal(size=len(plots)))
-        analysis = Analysis(trial_means(plots, ["y"]), pool_markers(families.genotypes, {}, 0)[0])
+        analysis = Analysis(training_set(families.genotypes, plots, ["y"])[0])
         found.append(_validated(analysis, "y", _plots(plots, "y", families.genotypes)))
     mean, se = np.mean(found), np.std(found, ddof=1) / np.sqrt(n_seeds)
     yield "ability on noise", f"{mean:+.3f} ± {se:.3f}", "about 0", bool(abs(mean) < max(0.05, 2 * se))
@@ -111,8 +110,8 @@ def speed() -> Iterator[Row]:
     random = np.random.default_rng(0)
     plots = plots.assign(**{name: plots["y"] + random.normal(0, 2, len(plots)) for name in ("second", "third")})
     started = time.process_time()
-    analysis = Analysis(trial_means(plots, ["y", "second", "third"]), pool_markers(panel, {}, 0)[0])
-    traits = [trait for trait, _ in analysis.results()]
+    analysis = Analysis(training_set(panel, plots, ["y", "second", "third"])[0])
+    traits = [trait for trait in analysis.traits if len(analysis.values(trait).rows)]
     fitted = time.process_time()
     yield (
         f"three traits of {panel.n_clones:,} clones",
@@ -136,12 +135,13 @@ def largest(n_markers: int = 61_000, n_grown: int = 8000) -> Iterator[Row]:
     calls = random.integers(3, size=(n_markers, 23_000), dtype=np.uint8)
     calls *= 100
     typed = np.sort(random.choice(names, 23_000, replace=False))
-    markers = Markers(typed, np.arange(n_markers).astype(str), calls, np.ones(n_markers))
+    markers = Genotypes(typed, pd.DataFrame({"marker": np.arange(n_markers).astype(str)}), calls)
     grown = np.tile(random.choice(50_000, n_grown, replace=False), 3)
     y = random.normal(size=50_000)[grown] + random.normal(size=len(grown))
     means = pd.DataFrame({"clone": names[grown], "trial": random.integers(100, size=len(grown)), "mean": y})
     means = means.assign(institute="", season="", location="", trait="y", n_plots=2, variance=0.5)
-    Analysis(means.drop_duplicates(["trial", "clone"]), markers, links).result("y")
+    means = means.drop_duplicates(["trial", "clone"])
+    Analysis(TrainingSet(markers, {"y": means}, trial_means=means, pedigree=links)).values("y")
     gib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20)
     measured = f"{gib:.1f} GiB, {time.process_time() / 60:.0f} min of CPU"
     yield f"one trait, {n_grown:,} clones with plots", measured, "≤ 12 GiB", gib <= 12

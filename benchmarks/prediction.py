@@ -21,13 +21,11 @@ from benchmarks.harness import Row, best_of, show, torres_sized
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.linkage.blocks import block_bounds, ld_blocks
 from breedhouse.models.gblup import PREDICTOR as GBLUP
-from breedhouse.prediction.options import ModelOptions
-from breedhouse.prediction.scoring import Scorer
 from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate, summarise
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.simulate.programme import TRAITS
-from breedhouse.validation.cross_validation import cross_validate, summarise
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
 from tests.prediction.plink import as_set, read_blocks, run_blocks, write_bed
 
 R_PEERS = {
@@ -51,24 +49,22 @@ def joint_data() -> tuple[Genotypes, dict[str, pd.DataFrame]]:
 def score(panel: Genotypes, plots: dict[str, pd.DataFrame]) -> None:
     """All that a refresh computes for `gebv`: likelihood-ratio tests and marker effects too."""
     training = TrainingSet(panel, plots)
-    scorer = Scorer(GBLUP, training, {}, ModelOptions())
     for trait in plots:
-        fitted = GBLUP.fit(training, trait)
+        fitted = GBLUP.fit_trait(training, trait)
         fitted.describe()
-        scorer.scores_of(fitted, trait)
+        fitted.score(training.grown)
 
 
 def score_apart(panel: Genotypes, plots: pd.DataFrame) -> None:
     """As the two assets do, each of which forms G and solves the model."""
-    variances = GBLUP.fit(TrainingSet(panel, {"y": plots}), "y").describe().variances
-    scorer = Scorer(GBLUP, TrainingSet(panel, {"y": plots}), {}, ModelOptions())
-    scorer.scores_at("y", {"y": variances.set_index("term")["variance"].to_dict()})
+    variances = GBLUP.fit_trait(TrainingSet(panel, {"y": plots}), "y").describe().variances
+    GBLUP.fit(TrainingSet(panel, {"y": plots}), {"y": variances.set_index("term")["variance"].to_dict()}).values("y")
 
 
 def validate(panel: Genotypes, plots: pd.DataFrame) -> None:
     no_pairs = pd.DataFrame(columns=["panel", "clone_a", "clone_b"], dtype="str")
     folds = Splitter(plots, no_pairs, pd.Series(), ("trial", "rep"), ValidationOptions()).folds("kfold")
-    summarise(cross_validate(GBLUP, TrainingSet(panel, {"y": plots}), {"y": folds})[0], {"y": 0.5})
+    summarise(cross_validate(GBLUP.fit(TrainingSet(panel, {"y": plots})), {"y": Split(plots, folds)})[0], {"y": 0.5})
 
 
 def in_small_trials(plots: pd.DataFrame, levels: int) -> pd.DataFrame:

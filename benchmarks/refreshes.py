@@ -1,4 +1,4 @@
-"""Whole refreshes, beside the first release.
+"""Whole refreshes, beside the last release.
 
 python -m benchmarks.refreshes [--released] [--data FOLDER] WORK...
 
@@ -84,12 +84,11 @@ def real(command: list[str], site: Path, data: Path) -> Measured:
     yield "real site, until merit and the crosses", published.until("merit", "crosses")
     yield "real site, everything", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB"
 
-    table = "merit" if command == BREEDHOUSE else "gebv"
     shutil.rmtree(later / LAST_SEASON)
-    measure([*command, "refresh", "--site", later, "--select", table])
+    measure([*command, "refresh", "--site", later, "--select", "merit"])
     _copy(source / LAST_SEASON, later / LAST_SEASON)
-    season = measure([*command, "refresh", "--site", later, "--select", table], aloud=True)
-    yield f"one more season, to {table}", f"{season.seconds:.0f} s"
+    season = measure([*command, "refresh", "--site", later, "--select", "merit"], aloud=True)
+    yield "one more season, to merit", f"{season.seconds:.0f} s"
 
 
 def raw(command: list[str], site: Path, data: Path) -> Measured:

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.harness import BREEDHOUSE, Row, measure, show, torres_sized
 from benchmarks.refreshes import to_gebv, warm_up
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse_orchestration.demo.site import landing
 
 N_SEEDLINGS = 1000

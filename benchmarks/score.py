@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import BREEDHOUSE, Row, measure, show, torres_sized
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.seedlings import simulate_seedlings
 from breedhouse_orchestration.demo.site import TRAITS, write_programme
 from breedhouse_warehouse.published import open_published

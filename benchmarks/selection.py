@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, best_of, show
-from breedhouse.selection.mating import plan_matings
+from breedhouse.relationships.across_panels import relationship_among
+from breedhouse.selection.crosses.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
-from breedhouse.selection.relationship import relationship_among
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.selection import compare_models, recurrent_selection
 

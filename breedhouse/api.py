@@ -14,7 +14,7 @@ from breedhouse.diversity.ibs import likely_duplicates
 from breedhouse.diversity.options import DiversityOptions, GroupOptions
 from breedhouse.diversity.usable import usable_markers
 from breedhouse.errors import BreedhouseError, InputError, NotEnoughDataError
-from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.genotypes.allele_arrays import from_allel, to_allel
 from breedhouse.genotypes.impute import impute
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
@@ -24,16 +24,16 @@ from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.identity.names import name_key
 from breedhouse.linkage import blocks
-from breedhouse.merit.public import Merit, merit
 from breedhouse.models.gblup import PREDICTOR as GBLUP
+from breedhouse.models.merit.public import Merit, merit
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import doubt_about
-from breedhouse.prediction.scoring import Scorer, ranked
+from breedhouse.prediction.ranking import ranked_gebvs
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.seedlings.in_memory import MemoryStore
 from breedhouse.seedlings.released import ReleaseStore
 from breedhouse.seedlings.score import Scores, SeedlingScorer
-from breedhouse.selection.public import crosses
+from breedhouse.selection.crosses.public import crosses
 from breedhouse.trials.options import TraitOptions
 
 __all__ = [
@@ -120,13 +120,13 @@ def gblup(
     if not usable:
         raise NotEnoughDataError(unusable.get(trait, f"No plot has a value of {trait}."))
     training = TrainingSet(genotypes, usable, environment)
-    fitted = GBLUP.fit(training, trait)
-    model = fitted.describe()
+    model = GBLUP.fit(training).describe(trait)
     if doubt := doubt_about(model.summary):
         warnings.warn(doubt, stacklevel=2)
-    scores, _ = Scorer(GBLUP, training, {}, options).scores_of(fitted, trait)
+    variances = model.variances.set_index("term")["variance"].to_dict()
+    scores = GBLUP.fit(training, {trait: variances}).values(trait).rows
     homes = rows[["clone", "institute"]].value_counts().reset_index().drop_duplicates("clone").set_index("clone")
-    gebv = ranked(scores, model.summary, model.intercepts, homes["institute"], TraitOptions(direction=direction))
+    gebv = ranked_gebvs(scores, model.summary, model.intercepts, homes["institute"], TraitOptions(direction=direction))
     gebv = gebv.reindex(columns=["clone", "gebv", "predicted", "pev", "reliability", "rank", "is_phenotyped"])
     return Gblup(model.summary, gebv.astype({"rank": "Int64"}).sort_values("rank", ignore_index=True), model.effects)
 

@@ -20,6 +20,13 @@ def modules_of(package: str) -> list[ModuleType]:
     return [importlib.import_module(f"{package}.{name}") for name in module_names(package)]
 
 
+def import_everything_in(package: str) -> None:
+    """Its subpackages too."""
+    for module in modules_of(package):
+        if hasattr(module, "__path__"):
+            import_everything_in(module.__name__)
+
+
 def declared_in(package: str, kind: type[T]) -> list[T]:
     """Every module-level instance of `kind` in a package, once each."""
     values = (value for module in modules_of(package) for value in vars(module).values())

@@ -11,7 +11,7 @@ def linked_groups(n_items: int, first: np.ndarray, second: np.ndarray) -> np.nda
     return connected_components(links, directed=False)[1]
 
 
-def circles(n_items: int, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def cycles(n_items: int, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """A number per item, shared by all that lead to each other. Link i leads from `start[i]` to `end[i]`."""
     links = coo_array((np.ones(len(start), bool), (start, end)), shape=(n_items, n_items))
     return connected_components(links, connection="strong")[1]

@@ -1,4 +1,4 @@
-"""Names in a plain form, and lists of them in messages."""
+"""Words and names in a plain form, and lists of them in messages."""
 
 import re
 import unicodedata
@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 JOINT = "joint"
 """The name of the panel and the training set of all institutes together."""
+YES = ("yes", "y", "true", "1", "x", "sim", "oui", "si", "sí")
+NO = ("no", "n", "false", "0", "não", "nao", "non")
+"""What people write for yes and no, in lower case, in the four languages that are read."""
 
 
 def slug(header: str) -> str:

@@ -12,7 +12,7 @@ from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.plan import all_steps
 from breedhouse_resources.engine.ledger import KEYS, Ledger
 
-LATE_IMPORTS = ("allel", "scipy.stats", "sklearn.cluster", "breedhouse_orchestration.jobs")
+LATE_IMPORTS = ("allel", "scipy.stats", "sklearn.cluster", "breedhouse_orchestration.dagster.jobs")
 
 
 def warm_up():

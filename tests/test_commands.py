@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breedhouse_orchestration.cli import main
-from breedhouse_orchestration.findings import Finding, on_one_screen
+from breedhouse_orchestration.terminal.findings import Finding, on_one_screen
 from tests.sites import ROOT, query, refreshed, write
 
 

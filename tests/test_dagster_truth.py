@@ -16,9 +16,9 @@ from dagster._core.loader import LoadingContextForTest
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.dagster.jobs import refresh_here, refresh_job
 from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
-from breedhouse_orchestration.jobs import refresh_here, refresh_job
 from breedhouse_orchestration.plan import all_steps
 from tests.sites import GBLUP_ONLY, ROOT, add_a_season, refreshed, value, write
 

@@ -10,11 +10,11 @@ import pytest
 from breedhouse.reports.page import all_pages
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
+from breedhouse_orchestration.dagster.instance import COMMAND_TAG, site_instance, tidy_runs
+from breedhouse_orchestration.dagster.report_links import serving_report
+from breedhouse_orchestration.dagster.schedules import seasonal_schedule
+from breedhouse_orchestration.dagster.sensors import landing_sensor
 from breedhouse_orchestration.definitions import defs
-from breedhouse_orchestration.instance import COMMAND_TAG, site_instance, tidy_runs
-from breedhouse_orchestration.report_links import serving_report
-from breedhouse_orchestration.schedules import seasonal_schedule
-from breedhouse_orchestration.sensors import landing_sensor
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.engine.stamp import Stamp, current_stamp, site_fingerprint, write_stamp
 from breedhouse_resources.options import ScheduleOptions
@@ -70,7 +70,7 @@ def tick(site, monkeypatch):
     """Lets some seconds pass, and says whether the sensor then asks for a refresh."""
     monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
     clock = [0.0]
-    monkeypatch.setattr("breedhouse_orchestration.sensors.time", type("Clock", (), {"time": lambda: clock[0]}))
+    monkeypatch.setattr("breedhouse_orchestration.dagster.sensors.time", type("Clock", (), {"time": lambda: clock[0]}))
     with dg.DagsterInstance.ephemeral() as instance, dg.build_sensor_context(instance=instance) as context:
 
         def tick(seconds):
@@ -119,7 +119,7 @@ def test_interrupted_runs_are_closed_and_old_ones_pruned(site, monkeypatch):
             instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags=tags))
         tidy_runs(instance)
         assert [run.status.name for run in instance.get_runs(ascending=True)] == ["STARTED", "STARTED", "FAILURE"]
-        monkeypatch.setattr("breedhouse_orchestration.instance.KEPT_RUNS", 1)
-        monkeypatch.setattr("breedhouse_orchestration.instance.KEPT_DAYS", -1)
+        monkeypatch.setattr("breedhouse_orchestration.dagster.instance.KEPT_RUNS", 1)
+        monkeypatch.setattr("breedhouse_orchestration.dagster.instance.KEPT_DAYS", -1)
         tidy_runs(instance)
         assert [run.status.name for run in instance.get_runs()] == ["FAILURE"]

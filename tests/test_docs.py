@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.simulate.reads import simulate_barcodes, simulate_collection, simulate_reads
+from breedhouse_orchestration.actions.release import release
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.millet import lay_plate, write_key, write_lane
 from breedhouse_orchestration.demo.site import landing
-from breedhouse_orchestration.manual import PAGES
-from breedhouse_orchestration.release import release
+from breedhouse_orchestration.manual.__main__ import PAGES
 from breedhouse_resources.settings import Settings, load_settings
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables, all_views

@@ -14,7 +14,7 @@ from scipy.stats import chi2
 from breedhouse.genotypes.matrix import Genotypes, flip
 from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.prediction.options import ModelOptions
-from breedhouse.prediction.scoring import Scorer, ranked
+from breedhouse.prediction.ranking import ranked_gebvs
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.trials.options import TraitOptions
 
@@ -42,10 +42,14 @@ def make(seed, n_clones=30, n_markers=60, sd_genetic=1.0, sd_environment=1.0, le
 
 def fit(panel, plots, others=None, **options):
     """As the two assets do it: a fit, and then scores at its variances."""
-    training = TrainingSet(panel, trait_plots(plots, panel, 5)[0])
-    model = GBLUP.fit(training, "t").describe()
-    scorer = Scorer(GBLUP, training, others or {}, ModelOptions(min_shared_markers=5, **options))
-    scores, skipped = scorer.scores_at("t", {"t": model.variances.set_index("term")["variance"].to_dict()})
+    training = TrainingSet(
+        panel,
+        trait_plots(plots, panel, 5)[0],
+        other_panels=others or {},
+        options=ModelOptions(min_shared_markers=5, **options),
+    )
+    model = GBLUP.fit_trait(training, "t").describe()
+    scores, skipped = GBLUP.fit(training, {"t": model.variances.set_index("term")["variance"].to_dict()}).values("t")
     return SimpleNamespace(model=model, scores=scores, skipped=skipped), scores.set_index("clone")
 
 
@@ -173,7 +177,7 @@ def test_copied_values_do_not_converge_and_are_not_ranked(levels):
     plots["value"] = panel.dosages()[panel.index.get_indexer(plots["clone"]), :9].sum(1)
     result, _ = fit(panel, plots)
     assert not result.model.summary["converged"]
-    assert "rank" not in ranked(
+    assert "rank" not in ranked_gebvs(
         result.scores, result.model.summary, result.model.intercepts, pd.Series("a", panel.clones), TraitOptions()
     )
 
@@ -183,7 +187,7 @@ def test_rank_goes_by_gebv_and_class_by_predicted():
     intercepts = pd.Series({"a": 4.0, "b": 6.0})
     scores = pd.DataFrame({"clone": list("pqrst"), "gebv": [0.0, -1.0, 0.5, -0.5, 7.0]})
     trait = TraitOptions(direction="lower", classes={"bitter": 9, "sweet": 4, "intermediate": 5})
-    rows = ranked(scores, result.model.summary, intercepts, pd.Series(list("abacb"), list("pqrst")), trait)
+    rows = ranked_gebvs(scores, result.model.summary, intercepts, pd.Series(list("abacb"), list("pqrst")), trait)
     assert rows["predicted"].tolist() == [4, 5, 4.5, 4.5, 13]
     assert rows["rank"].tolist() == [3, 1, 4, 2, 5]
     assert rows["class"].tolist() == ["sweet", "intermediate", "intermediate", "intermediate", "bitter"]

@@ -24,12 +24,13 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 from breedhouse.prediction.protocol import Description
+from breedhouse.prediction.single_trait import SingleTraitPredictor
 
 
-class Forest:
-    uses_ld_blocks, converged = False, True
+class Forest(SingleTraitPredictor):
+    converged = True
 
-    def fit(self, training, trait, plots=None, variances=None):
+    def fit_trait(self, training, trait, plots=None, variances=None):
         fitted = Forest()
         rows = training.plots[trait][slice(None) if plots is None else plots].query("clone_index >= 0")
         fitted.intercepts = rows.groupby("institute")["value"].mean()
@@ -87,7 +88,7 @@ def test_identical_clones_have_no_breeding_values(name, n_identical):
     calls[:, :n_identical] = calls[:, :1]
     training = TrainingSet(replace(panel, calls=calls), {"y": plots[plots["institute"] == "a"]})
     with pytest.raises(NotEnoughDataError, match="duplicates of each other"):
-        predictor(name).fit(training, "y")
+        predictor(name).fit_trait(training, "y")
 
 
 def test_a_site_of_identical_clones_gets_reasons_and_no_plan(tmp_path, programme):

@@ -15,7 +15,7 @@ import pytest
 import breedhouse
 from breedhouse.genotypes.matrix import FULL
 from breedhouse.genotypes.options import ImputationOptions
-from breedhouse_orchestration import instance, sensors
+from breedhouse_orchestration.dagster import instance, sensors
 from breedhouse_resources import inventory
 from breedhouse_resources.beagle import beagle_imputer
 from breedhouse_resources.blast import PROGRAMS, blast_genome
@@ -53,7 +53,7 @@ def test_kernels_load_where_nothing_can_be_cached(tmp_path):
         source.with_name("__pycache__").touch()  # Even root cannot write below a file.
     nowhere = str(package / "__pycache__" / "home")
     environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], nowhere)
-    code = "import breedhouse.formats.vcf_kernel as kernel; print(kernel.__file__)"
+    code = "import breedhouse.formats.genotypes.vcf_kernel as kernel; print(kernel.__file__)"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.stdout.startswith(str(package)), done.stderr
 

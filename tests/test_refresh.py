@@ -9,10 +9,10 @@ import dagster as dg
 import numpy as np
 import pytest
 
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.dagster.jobs import refresh_here
 from breedhouse_orchestration.demo.site import TRAITS, landing
-from breedhouse_orchestration.jobs import refresh_here
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
@@ -222,9 +222,9 @@ def test_merit_is_published_first_with_the_rest_marked_stale(site):
 
 
 def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
-    import breedhouse_assets.trials
+    import breedhouse_assets.checked_data.trials
 
-    read = breedhouse_assets.trials.read_trials
+    read = breedhouse_assets.checked_data.trials.read_trials
 
     def read_and_append(path, **options):
         result = read(path, **options)
@@ -234,7 +234,7 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(breedhouse_assets.trials, "read_trials", read_and_append)
+        patch.setattr(breedhouse_assets.checked_data.trials, "read_trials", read_and_append)
         run_steps(site, "observations")
     assert "changed while it was being read" in value(site, "select message from files where path = ?", PLOTS)
     assert value(site, "select state from table_status where table_name = 'observations'") == "stale"

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breedhouse import reports
-from breedhouse.formats.cache import cache_folder
+from breedhouse.files import cache_folder
 from breedhouse.reports.attention import CONCERNS, grouped_notes
 from breedhouse.reports.html import page_html, whole_report
 from breedhouse.reports.packing import Packer, json_bytes

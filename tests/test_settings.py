@@ -4,7 +4,7 @@ import pytest
 
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.trials.options import TraitOptions
-from breedhouse_orchestration.manual import settings_template
+from breedhouse_orchestration.manual.settings import settings_template
 from breedhouse_resources.settings import SettingsError, load_settings
 from tests.sites import write
 

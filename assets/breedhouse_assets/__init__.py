@@ -1,1 +1,1 @@
-"""A module per subject. An asset reads tables, calls the library and returns tables."""
+"""A package per stage of the season. An asset reads tables, calls the library and returns tables."""

@@ -13,12 +13,12 @@ import pandas as pd
 from scipy.special import chdtrc, chdtri
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.kinship import additive
 from breedhouse.mixed.linalg import column_products
 from breedhouse.parallel import spans
 from breedhouse.prediction.genomic import GenomicFit, GenomicModel
 from breedhouse.prediction.records import plot_values
 from breedhouse.prediction.training import TrainingSet
+from breedhouse.relationships.genomic import additive
 
 WITHOUT_MARKERS = GenomicModel(plot_values, {"genetic": additive, "clone": None})
 MARKERS_AT_ONCE = 2048
@@ -36,7 +36,7 @@ def association_scan(training: TrainingSet, trait: str, *, alpha: float = 0.05) 
     """Each marker in turn is a fixed effect, with a Wald test."""
     from scipy.stats import false_discovery_control  # Late: it is slow to import.
 
-    fitted = WITHOUT_MARKERS.fit(training, trait)
+    fitted = WITHOUT_MARKERS.fit_trait(training, trait)
     if not fitted.converged:
         raise NotEnoughDataError("REML found no maximum, so no marker is tested.")
     markers = _marker_effects(fitted).dropna()

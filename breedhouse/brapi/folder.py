@@ -4,16 +4,14 @@ import csv
 import filecmp
 import hashlib
 import io
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from breedhouse.formats.writing import opened
+from breedhouse.files import atomic_path, remove_unfinished
+from breedhouse.formats.io.writing import opened
 
-_STAGED = ".pulling"
 """A site does not see names that begin with a dot."""
 
 
@@ -33,16 +31,14 @@ def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
 
 def land(path: Path, pieces: Iterable[bytes]) -> bool:
     """True if the file is new or has changed. A name that ends in `.gz` is compressed."""
-    with _staged(path) as staged:
+    remove_unfinished(path.parent)  # One pull runs at a time.
+    with atomic_path(path) as staged:
         with opened(staged) as out:
             for piece in pieces:
                 out.write(piece)
-        if path.is_file() and filecmp.cmp(staged, path, shallow=False):
-            return False
-        with staged.open("rb+") as written:
-            os.fsync(written.fileno())
-        staged.replace(path)
-        return True
+        if is_same := path.is_file() and filecmp.cmp(staged, path, shallow=False):
+            staged.unlink()
+    return not is_same
 
 
 def land_download(path: Path, table: bytes) -> bool:
@@ -53,16 +49,3 @@ def land_download(path: Path, table: bytes) -> bool:
     if path.is_file() and path.read_bytes().partition(b"\n")[2] == table:
         return False
     return land(path, [as_csv([[f"Date of Download: {datetime.now():%Y-%m-%d_%H:%M:%S}"]]), table])
-
-
-@contextmanager
-def _staged(path: Path) -> Iterator[Path]:
-    """It has the file's own name, which gzip writes into the content. One pull runs at a time."""
-    folder = path.parent / _STAGED
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield folder / path.name
-    finally:
-        for left in folder.iterdir():
-            left.unlink()
-        folder.rmdir()

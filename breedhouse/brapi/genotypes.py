@@ -10,7 +10,7 @@ from breedhouse.brapi.client import Client, Json, NotOfferedError, ServerError
 from breedhouse.brapi.germplasm import find_germplasm
 from breedhouse.brapi.paging import Lookup, listing, pages
 from breedhouse.brapi.records import AlleleMatrix, Call, CallSet, Notation, Sample, Variant, VariantSet
-from breedhouse.formats.writing import tabbed
+from breedhouse.formats.io.writing import tabbed
 
 CALLS_PER_PAGE = 10_000
 MATRIX_PAGE = {"dimensionVariantPageSize": 1000, "dimensionCallSetPageSize": 500}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.kinship import Kinship, additive
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.relationships.genomic import Kinship, additive
 
 
 def kinship_matrix(imputed: Genotypes, sample: np.ndarray, *, min_markers: int) -> np.ndarray:

@@ -8,17 +8,17 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats import plink
-from breedhouse.formats.barcode_key import read_barcode_key
-from breedhouse.formats.fasta import is_fasta, read_genome
-from breedhouse.formats.fastq import is_fastq, read_fastq
-from breedhouse.formats.genetic_map import MAP_LAYOUT, read_genetic_map
-from breedhouse.formats.genotypes import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
+from breedhouse.formats.genotypes import plink
+from breedhouse.formats.genotypes.genetic_map import MAP_LAYOUT, read_genetic_map
+from breedhouse.formats.genotypes.reader import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
 from breedhouse.formats.germplasm import read_germplasm
-from breedhouse.formats.mapped_tags import read_mapped_tags
 from breedhouse.formats.preview import Sheets, checked_plots, scan_problems
-from breedhouse.formats.scales import is_scale_table, read_scales
-from breedhouse.formats.spectra import read_spectra
+from breedhouse.formats.sequences.barcode_key import read_barcode_key
+from breedhouse.formats.sequences.fasta import is_fasta, read_genome
+from breedhouse.formats.sequences.fastq import is_fastq, read_fastq
+from breedhouse.formats.sequences.mapped_tags import read_mapped_tags
+from breedhouse.formats.spectra.reader import read_spectra
+from breedhouse.formats.trials.scales import is_scale_table, read_scales
 from breedhouse.wording import counted, first_few
 
 

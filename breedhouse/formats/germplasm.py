@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.cells import joined, present
-from breedhouse.formats.headers import USUAL, find_roles
-from breedhouse.formats.sheets import HEADER_WITHIN, Sheet, read_sheets
-from breedhouse.formats.text import WINDOWS
+from breedhouse.formats.io.cells import joined, present
+from breedhouse.formats.io.headers import USUAL, find_roles
+from breedhouse.formats.io.sheets import HEADER_WITHIN, Sheet, read_sheets
+from breedhouse.formats.io.text import WINDOWS
 from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, PARENTS
 from breedhouse.trials.options import ColumnOptions
 from breedhouse.wording import counted, slug

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.spectra import SpectraFile
-from breedhouse.formats.trial_sheets import TrialFile
-from breedhouse.formats.trials import read_trials
+from breedhouse.formats.spectra.reader import SpectraFile
+from breedhouse.formats.trials.reader import read_trials
+from breedhouse.formats.trials.worksheets import TrialFile
 from breedhouse.identity.names import name_key
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import DESIGN, field_of, measured_plots, place_scans, to_clones

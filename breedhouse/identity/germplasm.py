@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from breedhouse.graphs import circles
+from breedhouse.graphs import cycles
 from breedhouse.wording import first_few
 
 PARENTS = ("female_parent", "male_parent")
@@ -54,7 +54,7 @@ def _without_loops(parents: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str,
     """No clone is its own ancestor. Nothing shows which link of a loop is wrong, so none is used."""
     codes, names = pd.factorize(pd.concat([parents["clone"], parents["parent"]]))
     offspring, parent = np.split(codes, 2)
-    loop_of = circles(len(names), offspring, parent)
+    loop_of = cycles(len(names), offspring, parent)
     is_in_loop = loop_of[offspring] == loop_of[parent]
     warnings = []
     for _, own in parents[is_in_loop].groupby(loop_of[offspring][is_in_loop]):

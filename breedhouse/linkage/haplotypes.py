@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.kinship import Covariates
 from breedhouse.genotypes.matrix import Genotypes, row_blocks
 from breedhouse.genotypes.ploidy import require_diploid
+from breedhouse.relationships.genomic import Covariates
 
 
 def haplotypes(genotypes: Genotypes, members: pd.DataFrame) -> Covariates:

@@ -128,3 +128,17 @@ class Cholesky:
 def _in_fortran_order(a: np.ndarray) -> tuple[np.ndarray, bool]:
     """The matrix or its transpose, and whether it is the transpose."""
     return (a, False) if a.flags.f_contiguous else (a.T, True)
+
+
+LEAST_EIGENVALUE = 0.05
+"""Of a bent correlation matrix. For two traits it limits the correlation to about 0.95."""
+
+
+def bent(correlations: np.ndarray) -> np.ndarray:
+    """Correlations that were estimated pair by pair, changed just enough that they can all hold at once.
+
+    Small eigenvalues are raised to a floor, and the diagonal is scaled back to 1 (Hayes and Hill 1981).
+    """
+    sizes, axes = np.linalg.eigh(correlations)
+    raised = (axes * np.maximum(sizes, LEAST_EIGENVALUE)) @ axes.T
+    return raised / np.sqrt(np.outer(raised.diagonal(), raised.diagonal()))

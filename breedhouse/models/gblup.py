@@ -3,8 +3,8 @@
 y = institute + g + environment + e,    g ~ N(0, G·σ²g)
 """
 
-from breedhouse.genotypes.kinship import additive
 from breedhouse.prediction.genomic import GenomicModel
 from breedhouse.prediction.records import plot_values
+from breedhouse.relationships.genomic import additive
 
 PREDICTOR = GenomicModel(plot_values, {"genetic": additive})

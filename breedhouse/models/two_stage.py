@@ -3,8 +3,8 @@
 mean = trial + g + clone × trial + e,    g ~ N(0, G·σ²g),    Var(e) known from stage one
 """
 
-from breedhouse.genotypes.kinship import additive
 from breedhouse.prediction.genomic import GenomicModel
 from breedhouse.prediction.records import adjusted_means
+from breedhouse.relationships.genomic import additive
 
 PREDICTOR = GenomicModel(adjusted_means, {"genetic": additive})

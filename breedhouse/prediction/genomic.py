@@ -8,27 +8,26 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.kinship import Covariates, CrossKinship, Kinship
 from breedhouse.mixed import Fit, Term, reml, solve
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
+from breedhouse.prediction.single_trait import SingleTraitPredictor
 from breedhouse.prediction.training import Candidates, TrainingSet
+from breedhouse.relationships.genomic import Covariates, CrossKinship, Kinship
 
 Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
 
 
 @dataclass(frozen=True)
-class GenomicModel:
-    """A `Predictor`."""
-
+class GenomicModel(SingleTraitPredictor):
     records: Callable[[TrainingSet, str, np.ndarray | None], Records]
     """From a trait, and the flags of the plots to use."""
     terms: Mapping[str, Coding | None]
     """The first is the breeding value. A term without a coding is an independent effect per clone."""
     uses_ld_blocks: bool = False
 
-    def fit(
+    def fit_trait(
         self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
     ) -> "GenomicFit":
         records = self.records(training, trait, plots)
@@ -88,7 +87,7 @@ class GenomicModel:
 
 @dataclass(frozen=True)
 class GenomicFit:
-    """A `Fitted`."""
+    """A `TraitFit`."""
 
     predictor: GenomicModel
     training: TrainingSet
@@ -136,7 +135,7 @@ class GenomicFit:
             variances=pd.DataFrame({"term": list(variances), "variance": list(variances.values()), "se": errors}),
             tests=self._likelihood_ratio_tests(),
             effects=self._effects(),
-            left_out=fit.left_out,
+            notes=[f"The term `{term}` is left out. {reason}" for term, reason in fit.left_out.items()],
         )
 
     def _summary(self, variances: Variances) -> dict[str, float | None]:

@@ -7,9 +7,9 @@ from pydantic import Field
 from breedhouse.discovery import module_names
 from breedhouse.options import Count, OneOrMore, Options, Share
 
-MODEL_NAMES = tuple(module_names("breedhouse.models"))
-"""The models of `gebv`."""
 MERIT_MODEL = "merit"
+MODEL_NAMES = tuple(name for name in module_names("breedhouse.models") if name != MERIT_MODEL)
+"""The models of `gebv`."""
 if TYPE_CHECKING:
     ModelKind = str
     AnyModel = str

@@ -1,16 +1,19 @@
-"""A predictor is anything that is fitted on a training set and then scores clones.
+"""A predictor is fitted on a training set, which is all of its traits, pedigree and DNA. It then gives clones values.
 
-Fitting, scoring and cross-validation know nothing of a model but what is here.
+Fitting, ranking and cross-validation know nothing of a model but what is here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-import numpy as np
 import pandas as pd
 
-from breedhouse.prediction.training import Candidates, TrainingSet
+from breedhouse.parallel import Mapper
+from breedhouse.prediction.training import TrainingSet
+
+if TYPE_CHECKING:
+    from breedhouse.prediction.validation.folds import Fold
 
 MODEL = ["trait", "model", "training"]
 """The columns that name one fitted model."""
@@ -19,17 +22,20 @@ Variances = Mapping[str, float]
 
 @dataclass(frozen=True)
 class Description:
-    """A fitted model as rows of tables. A predictor leaves empty what it does not have."""
+    """One trait's fitted model as rows of tables. A predictor leaves empty what it does not have."""
 
-    summary: Mapping[str, Any]
+    summary: Mapping[str, Any] = field(default_factory=dict)
     """Columns of `models`: at least n_clones, n_observations, n_markers, mean, var_genetic and converged."""
-    intercepts: pd.Series
+    intercepts: pd.Series = field(default_factory=pd.Series)
     """By institute."""
     variances: pd.DataFrame = field(default_factory=pd.DataFrame)
     tests: pd.DataFrame = field(default_factory=pd.DataFrame)
     effects: pd.DataFrame = field(default_factory=pd.DataFrame)
-    left_out: Mapping[str, str] = field(default_factory=dict)
-    """Why each term that the data cannot support is not in the model."""
+    predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The parts that it combines."""
+    notes: Sequence[str] = ()
+    stored: bytes | None = None
+    """The fit as `stored_fits` packs it, for scoring seedlings."""
 
 
 def doubt_about(summary: Mapping[str, Any]) -> str | None:
@@ -41,33 +47,50 @@ def doubt_about(summary: Mapping[str, Any]) -> str | None:
     return None
 
 
+class Values(NamedTuple):
+    rows: pd.DataFrame
+    """A row per clone."""
+    notes: Sequence[str] = ()
+    """Why some clones have none."""
+
+
+class FoldValues(NamedTuple):
+    values: pd.Series
+    """By clone. One that is absent counts as 0."""
+    refits_variances: bool
+    keeps_trial_means: bool
+
+
 class Fitted(Protocol):
+    """It can be sent to another machine. Its methods raise `NotEnoughDataError` where they cannot work."""
+
     @property
-    def converged(self) -> bool: ...
+    def traits(self) -> Sequence[str]: ...
 
-    def predict(self, candidates: Candidates) -> np.ndarray:
-        """The GEBVs alone, which is all that a validation fold needs."""
+    @property
+    def notes(self) -> Sequence[tuple[str, str]]:
+        """(subject, message) for whatever could not be fitted."""
 
-    def score(self, candidates: Candidates) -> pd.DataFrame:
-        """A row per candidate: `gebv` and `n_markers`, and where the predictor has them `pev` and `reliability`."""
+    @property
+    def is_light(self) -> bool:
+        """True if a copy can work on each core."""
 
-    def describe(self) -> Description: ...
+    def describe(self, trait: str) -> Description: ...
+
+    def values(self, trait: str) -> Values: ...
+
+    def predict_folds(self, trait: str, folds: Sequence["Fold"]) -> FoldValues:
+        """From one new fit on the plots that all of these folds train on, at least for the clones that they test."""
 
 
 class Predictor(Protocol):
-    """It and its arguments can be sent to another machine. It raises `NotEnoughDataError` where it cannot work."""
-
     @property
     def uses_ld_blocks(self) -> bool: ...
 
+    @property
+    def uses_trial_means(self) -> bool: ...
+
     def fit(
-        self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
+        self, training: TrainingSet, variances: Mapping[str, Variances] | None = None, mapper: Mapper = map
     ) -> Fitted:
-        """Fit a trait, on all of its plots or on those that are flagged.
-
-        `variances` are those of an earlier fit on all plots, and are not estimated again. The flags then leave out
-        whole clones.
-        """
-
-    def coverage(self, training: TrainingSet, candidates: Candidates) -> float:
-        """The share of the model's markers, or of what it makes of them, that the candidates have."""
+        """`variances` are those of an earlier fit on the same data, by trait. They need not be estimated again."""

@@ -1,7 +1,7 @@
-"""What a genomic model is fitted to: plot values, or each trial's adjusted means."""
+"""What a model is fitted to: plot values, or each trial's adjusted means."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,27 +15,75 @@ from breedhouse.trials.analysis.stage_one import TRIAL, StageOne, with_trial_col
 
 MIN_COMPARISONS = 4
 SWEEPS = 4
+MIN_CLONES = 5
+MEAN_COLUMNS = (*TRIAL, "trait", "clone", "n_plots", "mean", "variance")
+"""Of a table of trial means. `variance` is NaN where a trial has no replicates."""
+_ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error")
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """All of a mixed model but its genetic terms. Each array has a value per record."""
+    """One trait's data: all of a mixed model but its genetic terms. Each array has a value per record."""
 
     y: np.ndarray
     clone: np.ndarray
-    institute: pd.Categorical
-    fixed: np.ndarray
-    environments: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """The levels of each random term that is not genetic."""
+    level: np.ndarray
+    """Of the fixed factor: for means the trial, with the same number in every trait, and for plots the institute."""
     known: np.ndarray | None = None
     """For means, their error variances. What is left to estimate of their residual is the clone × trial interaction."""
+    n_plots: np.ndarray | None = None
+    institute: pd.Categorical | None = None
+    environments: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The levels of each random term that is not genetic."""
     plot_error: np.ndarray | None = None
     """For means, the error variance of a plot in their trial."""
+    is_adjusted: bool = False
+    """True if the trials' effects have been taken from `y`, so that one mean serves for all."""
+
+    @property
+    def fixed(self) -> np.ndarray:
+        """Each record's level of the fixed factor, from 0 without gaps."""
+        return np.zeros(len(self.y), int) if self.is_adjusted else renumbered(self.level)
+
+    @property
+    def known_error(self) -> np.ndarray:
+        """0 where none is known."""
+        return np.zeros(len(self.y)) if self.known is None else self.known
+
+    @property
+    def plot_counts(self) -> np.ndarray:
+        return np.ones(len(self.y), int) if self.n_plots is None else self.n_plots
+
+    @cached_property
+    def clones(self) -> np.ndarray:
+        return np.flatnonzero(np.bincount(self.clone))
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether anything but the relationships tells of the error."""
+        return bool(self.known_error.any()) or self.has_repeated_clones
+
+    @property
+    def has_repeated_clones(self) -> bool:
+        return len(self.clones) < len(self.clone)
+
+    @cached_property
+    def spread(self) -> float:
+        """The variance within the levels of the fixed factor; 0 if they hold no comparison."""
+        if not len(self.y):
+            return 0.0
+        level = renumbered(self.level)
+        freedom = len(self.y) - level.max() - 1
+        deviations = self.y - (np.bincount(level, self.y) / np.bincount(level))[level]
+        varies = freedom and np.abs(deviations).max() > 1e-12 * np.abs(self.y).max()
+        return float(deviations @ deviations / freedom) if varies else 0.0
 
     def model(self, genetic: Sequence[Term]) -> Model:
+        if not len(self.y):
+            raise NotEnoughDataError("No record is left.")
         terms = [*genetic, *(Term(name, levels) for name, levels in self.environments.items())]
         residual = Residual("residual" if self.known is None else "interaction")
-        return Model(self.y, renumbered(self.fixed), terms, self.known, residual=residual)
+        return Model(self.y, self.fixed, terms, self.known, residual=residual)
 
     def unrelated_fit(self) -> Fit:
         """With I in place of G. Without replication its term `genetic` is left out."""
@@ -78,17 +126,8 @@ class Records:
         return estimated[term] / sum(self.all_variances(estimated).values()) if term in estimated else None
 
     def where(self, kept: np.ndarray) -> "Records":
-        if not kept.any():
-            raise NotEnoughDataError("No record is left.")
-        return Records(
-            self.y[kept],
-            self.clone[kept],
-            self.institute[kept],
-            self.fixed[kept],
-            {name: levels[kept] for name, levels in self.environments.items()},
-            None if self.known is None else self.known[kept],
-            None if self.plot_error is None else self.plot_error[kept],
-        )
+        arrays = {name: own[kept] for name in _ARRAYS if (own := getattr(self, name)) is not None}
+        return replace(self, **arrays, environments={name: own[kept] for name, own in self.environments.items()})
 
 
 def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = None) -> Records:
@@ -101,7 +140,9 @@ def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = No
     )
     if flags is not None:
         records = records.where(flags[is_typed])
-    if not any(np.ptp(records.y[records.fixed == institute]) for institute in np.unique(records.fixed)):
+    if not len(records.y):
+        raise NotEnoughDataError("No record is left.")
+    if not any(np.ptp(records.y[records.level == institute]) for institute in np.unique(records.level)):
         raise NotEnoughDataError("Every plot of an institute has the same value.")
     return records
 
@@ -114,7 +155,13 @@ def records_of_plots(plots: pd.DataFrame, clone: np.ndarray, environment: Sequen
         if "trial" in environment and "location" in plots:
             parts.append("location")  # One trial name at two locations is two fields, as it is in the trial analysis.
         environments["environment"] = plots.groupby(list(dict.fromkeys(parts)), dropna=False).ngroup().to_numpy()
-    return Records(plots["value"].to_numpy(float), clone, institute, institute.codes.astype(int), environments)
+    return Records(
+        plots["value"].to_numpy(float),
+        clone,
+        institute.codes.astype(int),
+        institute=institute,
+        environments=environments,
+    )
 
 
 def adjusted_means(training: TrainingSet, trait: str, flags: np.ndarray | None = None) -> Records:
@@ -131,17 +178,29 @@ def adjusted_means(training: TrainingSet, trait: str, flags: np.ndarray | None =
     else:
         whole, mean_of_plot = _all_means(training, trait)
         records = whole.where(np.isin(np.arange(len(whole.y)), mean_of_plot[flags]))
-    if len(records.y) - len(np.unique(records.fixed)) < MIN_COMPARISONS:
+    if len(records.y) - len(np.unique(records.level)) < MIN_COMPARISONS:
         raise NotEnoughDataError("Too few genotyped clones share a trial to be compared within it.")
     return records
+
+
+def trial_means_of(training: TrainingSet) -> pd.DataFrame:
+    """The `MEAN_COLUMNS` of all traits and clones: those that were given, or else from stage one."""
+    if training.trial_means is not None:
+        return training.trial_means
+    stages = {trait: _stage_one(training, trait) for trait in training.plots}
+    parts = [stage.means().join(stage.trials, on="number").assign(trait=trait) for trait, stage in stages.items()]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _all_means(training: TrainingSet, trait: str) -> tuple[Records, np.ndarray]:
     """With each plot's record, or −1."""
 
     def gather() -> tuple[Records, np.ndarray]:
-        given = training.trial_means
-        means = _usable(_means_of(_stage_one(training, trait)) if given is None else given[trait])
+        if (given := training.trial_means) is None:
+            means = _usable(_means_of(_stage_one(training, trait)))
+        else:
+            own = given[given["trait"] == trait]
+            means = _usable(own.assign(clone_index=training.panel.index.get_indexer(own["clone"])))
         cell = [*TRIAL, "clone_index"]
         plots = pd.MultiIndex.from_frame(with_trial_columns(training.plots[trait])[cell])
         return _records_of_means(means), pd.MultiIndex.from_frame(means[cell]).get_indexer(plots)
@@ -167,8 +226,30 @@ def _records_of_means(means: pd.DataFrame) -> Records:
     return Records(
         means["mean"].to_numpy(),
         means["clone_index"].to_numpy(),
-        pd.Categorical(means["institute"]),
         means.groupby(TRIAL).ngroup().to_numpy(),
+        institute=pd.Categorical(means["institute"]),
         known=means["variance"].to_numpy(),
         plot_error=means["var_error"].to_numpy(),
+    )
+
+
+def records_of(means: pd.DataFrame, clones: pd.Index) -> Records:
+    """From one trait's means of all clones, which have their trial's `number`.
+
+    Where only some trials have an error variance, the others take the largest that is usual. A trial in which every
+    clone has the same value says nothing, and is left out.
+    """
+    if means["mean"].nunique() == 1:
+        raise NotEnoughDataError("Every plot has the same value.")
+    by_trial = means.groupby("number")["mean"]
+    means = means[by_trial.transform("max") > by_trial.transform("min")]
+    if (count := means["clone"].nunique()) < MIN_CLONES:
+        raise NotEnoughDataError(f"Only {count} clones differ from others in their trial; {MIN_CLONES} are needed.")
+    known = means["variance"].fillna(means["variance"].quantile(0.9)).fillna(0)
+    return Records(
+        means["mean"].to_numpy(float),
+        clones.get_indexer(means["clone"]),
+        means["number"].to_numpy(),
+        known.to_numpy(float),
+        means["n_plots"].to_numpy(),
     )

@@ -1,4 +1,4 @@
-"""What a predictor is trained on: a panel, and the plots of the traits that can be modelled on it."""
+"""What a predictor is trained on: the plots of all its traits, the pedigree and everyone's DNA."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.identity.duplicates import NO_DUPLICATES
 from breedhouse.parallel import MAX_LIGHT_CLONES
+from breedhouse.prediction.options import ModelOptions
+from breedhouse.relationships.panels import ExternalPanel, external_panels
+from breedhouse.relationships.pedigree import NO_LINKS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 T = TypeVar("T")
@@ -18,34 +22,42 @@ MAX_REPEATED_PLOTS = 1000
 MAX_CLONES_APART = 600
 """With more, traits gain more from sharing G and its reduction than from being fitted side by side."""
 MAX_LIGHT_CALLS = 50_000_000
+NO_PANEL = Genotypes.from_dosages(np.empty((0, 0)))
 _FOR_MESSAGES = ["trait", "label", "file", "line"]
 """Columns that no fit needs, and that every fold would copy."""
 
 
 def trait_plots(
-    observations: pd.DataFrame, panel: Genotypes, min_clones: int, *, pooled: bool = False
+    observations: pd.DataFrame, panel: Genotypes, min_clones: int | None, *, pooled: bool = False
 ) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
     """Each usable trait's observations with `clone_index`, and each other trait's reason.
 
-    A `pooled` training set needs plots from two institutes; otherwise it would only repeat one's own model.
+    A model of genotyped clones alone needs `min_clones` of them; with None, every clone counts. A `pooled` training
+    set needs plots from two institutes; otherwise it would only repeat one's own model.
     """
     usable, unusable = {}, {}
     indexed = observations.assign(clone_index=panel.index.get_indexer(observations["clone"]))
     for trait, plots in indexed.groupby("trait"):
-        typed = plots[plots["clone_index"] >= 0]
-        if problem := text_problem(trait, plots, typed):
+        used = plots if min_clones is None else plots[plots["clone_index"] >= 0]
+        problem = text_problem(trait, plots, used)
+        if min_clones is not None:
+            problem = problem or _too_few_genotyped(used, min_clones, pooled=pooled)
+        if problem:
             unusable[trait] = problem
-        elif (count := typed["clone"].nunique()) < min_clones:
-            unusable[trait] = f"Only {count} genotyped clones have values; {min_clones} are needed."
-        elif typed["value"].nunique() == 1:
-            unusable[trait] = "Every plot has the same value."
-        elif pooled and typed["institute"].nunique() == 1:
-            unusable[trait] = f"Only {typed['institute'].iloc[0]} has values on genotyped clones."
         else:
-            usable[trait] = (
-                plots[plots["value"].notna()].drop(columns=_FOR_MESSAGES, errors="ignore").reset_index(drop=True)
-            )
+            numbers = plots[plots["value"].notna()]
+            usable[trait] = numbers.drop(columns=_FOR_MESSAGES, errors="ignore").reset_index(drop=True)
     return usable, unusable
+
+
+def _too_few_genotyped(typed: pd.DataFrame, min_clones: int, *, pooled: bool) -> str | None:
+    if (count := typed["clone"].nunique()) < min_clones:
+        return f"Only {count} genotyped clones have values; {min_clones} are needed."
+    if typed["value"].nunique() == 1:
+        return "Every plot has the same value."
+    if pooled and typed["institute"].nunique() == 1:
+        return f"Only {typed['institute'].iloc[0]} has values on genotyped clones."
+    return None
 
 
 def text_problem(trait: str, plots: pd.DataFrame, used: pd.DataFrame) -> str | None:
@@ -74,17 +86,30 @@ class Candidates:
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     panel: Genotypes
-    """Imputed, at its common markers. Its frequencies are the reference for every clone that is scored."""
+    """Imputed, at its common markers. Its frequencies are the reference for every clone that is scored. Without DNA it is
+    `NO_PANEL`."""
     plots: Mapping[str, pd.DataFrame]
     """By trait, with each clone's position in the panel (−1 if none) as `clone_index`."""
     environment: Sequence[str] = ("trial", "rep")
     stage_one: TrialAnalysisOptions = field(default_factory=TrialAnalysisOptions)
     ld_blocks: pd.DataFrame | None = None
     """Each marker's block."""
-    trial_means: Mapping[str, pd.DataFrame] | None = None
-    """By trait, if stage one has been done: the trial's columns, clone_index, mean, variance and var_error."""
+    trial_means: pd.DataFrame | None = None
+    """`MEAN_COLUMNS` and var_error, if stage one has been done. A trait without `plots` is secondary."""
     repeat_stage_one: bool | None = None
     """Whether a fit to some of the plots analyses their trials again. By default it does for a trait with few plots."""
+    other_panels: Mapping[str, Genotypes] = field(default_factory=dict)
+    pedigree: pd.DataFrame = field(default_factory=NO_LINKS.copy)
+    """Sound links."""
+    duplicates: pd.DataFrame = field(default_factory=NO_DUPLICATES.copy)
+    keeps_duplicates_together: bool = True
+    """Whether a fold that hides a clone also hides its duplicates."""
+    options: ModelOptions = field(default_factory=ModelOptions)
+
+    @cached_property
+    def external(self) -> tuple[list[ExternalPanel], dict[str, str]]:
+        """The clones that only `other_panels` have, and by name why any of those panels cannot be used."""
+        return external_panels(self.panel, self.other_panels, self.options.min_shared_markers)
 
     def repeats_stage_one(self, trait: str) -> bool:
         if self.repeat_stage_one is None:
@@ -93,7 +118,8 @@ class TrainingSet:
 
     def is_light(self, max_clones: int = MAX_LIGHT_CLONES) -> bool:
         """True if a copy can be fitted on each core."""
-        return bool(self.plots) and len(self.grown.clones) <= max_clones and self.panel.calls.size <= MAX_LIGHT_CALLS
+        n_calls = self.panel.calls.size + sum(other.calls.size for other in self.other_panels.values())
+        return bool(self.plots) and len(self.grown.clones) <= max_clones and n_calls <= MAX_LIGHT_CALLS
 
     @cached_property
     def grown(self) -> Candidates:

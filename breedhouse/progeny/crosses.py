@@ -21,8 +21,8 @@ from breedhouse.genotypes.matrix import heterozygosity
 from breedhouse.genotypes.ploidy import unit_of
 from breedhouse.parallel import in_threads, spans
 from breedhouse.progeny.effects import Effects
+from breedhouse.progeny.map_positions import is_mostly_placed, linkage_order
 from breedhouse.progeny.parents import Parents
-from breedhouse.progeny.places import is_mostly_placed, linkage_order
 
 KEPT_SHARE = 0.05
 INTENSITY = NormalDist().pdf(NormalDist().inv_cdf(1 - KEPT_SHARE)) / KEPT_SHARE
@@ -57,10 +57,10 @@ def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> Cr
         raise ValueError(f"there are effects of {len(effects.additive)} markers, and calls at {len(parents.calls)}")
     if pairs.size and not 0 <= pairs.min() <= pairs.max() < len(parents.clones):
         raise ValueError("a pair names a parent that is not there")
-    used, positions = np.unique(pairs, return_inverse=True)
-    females, males = np.ascontiguousarray(positions.reshape(-1, 2).T)
+    used, indices = np.unique(pairs, return_inverse=True)
+    females, males = np.ascontiguousarray(indices.reshape(-1, 2).T)
     mean, clone_mean = _means(parents.calls.take(used, axis=1), parents.ploidy, effects, females, males)
-    if not (parents.ploidy == 2 and is_mostly_placed(parents.places) and parents.has_dna.any()):
+    if not (parents.ploidy == 2 and is_mostly_placed(parents.positions) and parents.has_dna.any()):
         return CrossPredictions(mean, np.full_like(mean, np.nan), clone_mean, np.full_like(mean, np.nan))
     variance, clone_variance = _variances(parents, effects, pairs)
     return CrossPredictions(mean, np.sqrt(variance.clip(0)), clone_mean, np.sqrt(clone_variance.clip(0)))
@@ -103,7 +103,7 @@ def _pair_products(left: np.ndarray, right: np.ndarray, females: np.ndarray, mal
 def _variances(parents: Parents, effects: Effects, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from breedhouse.progeny.crosses_kernel import clone_variances, gametic_variances  # Late: it loads the compiler.
 
-    order, morgans = linkage_order(parents.places)
+    order, morgans = linkage_order(parents.positions)
     linkage = np.exp(-2 * morgans)
     phase = parents.phase[order]
     n_traits = effects.additive.shape[1]

@@ -12,7 +12,7 @@ from breedhouse.progeny.phasing import phase_clones
 @dataclass(frozen=True)
 class Parents:
     clones: np.ndarray
-    places: pd.DataFrame
+    positions: pd.DataFrame
     """A row per marker, from `place_markers`."""
     calls: np.ndarray
     """uint8, markers × clones: as in `Genotypes`, without gaps."""
@@ -22,12 +22,12 @@ class Parents:
     ploidy: int = 2
 
 
-def parents_of(genotypes: Genotypes, places: pd.DataFrame, phase: np.ndarray | None = None) -> Parents:
+def parents_of(genotypes: Genotypes, positions: pd.DataFrame, phase: np.ndarray | None = None) -> Parents:
     """Every clone of a panel without gaps. Diploids are phased from LD unless `phase` is given."""
     if genotypes.ploidy != 2:
         phase = np.zeros(genotypes.calls.shape, np.int8)
     elif phase is None:
-        phase = phase_clones(genotypes.calls, places)
+        phase = phase_clones(genotypes.calls, positions)
     return Parents(
-        genotypes.clones, places, genotypes.calls, phase, np.ones(genotypes.n_clones, bool), genotypes.ploidy
+        genotypes.clones, positions, genotypes.calls, phase, np.ones(genotypes.n_clones, bool), genotypes.ploidy
     )

@@ -17,7 +17,7 @@ import pandas as pd
 
 from breedhouse.genotypes.matrix import hard_calls
 from breedhouse.parallel import in_threads
-from breedhouse.progeny.places import linkage_order
+from breedhouse.progeny.map_positions import linkage_order
 
 FROM_PARENT = 1
 FROM_FILE = 2
@@ -34,12 +34,12 @@ Phaser = Callable[[np.ndarray, pd.DataFrame, np.ndarray], np.ndarray]
 """Takes and gives what `phase_clones` does."""
 
 
-def phase_clones(calls: np.ndarray, places: pd.DataFrame, known: np.ndarray | None = None) -> np.ndarray:
+def phase_clones(calls: np.ndarray, positions: pd.DataFrame, known: np.ndarray | None = None) -> np.ndarray:
     """The first haplotype less the second, as int8 markers × clones. Markers without a place get a random phase."""
     genotypes = hard_calls(calls)
     known = np.zeros_like(genotypes) if known is None else known * (genotypes == 1)
     phase = np.where(known != 0, np.sign(known), random_phase(calls))
-    in_threads(partial(_phase_group, genotypes, known, phase), linked_groups(places))
+    in_threads(partial(_phase_group, genotypes, known, phase), linked_groups(positions))
     return phase
 
 
@@ -49,19 +49,19 @@ def random_phase(calls: np.ndarray) -> np.ndarray:
     return signs * (hard_calls(calls) == 1)
 
 
-def linked_groups(places: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+def linked_groups(positions: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each linkage group of two markers or more: its rows in map order, and their Morgans from the first."""
-    order, morgans = linkage_order(places)
+    order, morgans = linkage_order(positions)
     starts = np.flatnonzero(np.isinf(morgans))[1:]
     groups = zip(np.split(order, starts), np.split(morgans, starts), strict=True)
     return [(rows, np.cumsum(np.append(0, gaps[1:]))) for rows, gaps in groups if len(rows) > 1]
 
 
-def follow_known(phase: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+def follow_known(phase: np.ndarray, positions: pd.DataFrame, known: np.ndarray) -> np.ndarray:
     """Another program's phase, turned where needed to agree with the known phase. Its links are all equally sure."""
     from breedhouse.progeny.phasing_kernel import best_path  # Late: it loads the compiler.
 
-    order, morgans = linkage_order(places)
+    order, morgans = linkage_order(positions)
     turned = phase.copy()
     for clone in np.flatnonzero(known.any(axis=0)):
         is_het = phase[order, clone] != 0

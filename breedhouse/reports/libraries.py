@@ -1,11 +1,11 @@
 """The browser libraries, taken from the Python packages that carry them."""
 
 import importlib.util
-import tempfile
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
+from breedhouse.files import write_atomically
 from breedhouse.reports.packing import packed
 
 
@@ -19,10 +19,7 @@ def packed_libraries(cache: Path) -> dict[str, str]:
 
 def _cached(path: Path, source: Callable[[], bytes]) -> str:
     if not path.exists():
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            staged = Path(folder, path.name)
-            staged.write_text(packed(source()), encoding="ascii")
-            staged.replace(path)
+        write_atomically(path, packed(source()))
     return path.read_text(encoding="ascii")
 
 

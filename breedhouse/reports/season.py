@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import SKIPPED, Group
 from breedhouse.reports.indices import ranked_clones
 from breedhouse.reports.page import Block, Tables, address
-from breedhouse.validation.verdict import GRADES
 from breedhouse.wording import first_few
 
 MOST_ROWS = 5

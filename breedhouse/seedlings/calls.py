@@ -11,11 +11,12 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.impute import fill_by_mean, impute
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings
-from breedhouse.genotypes.matrix import MISSING, Genotypes, looks_diploid
+from breedhouse.genotypes.matrix import Genotypes, looks_diploid
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.genotypes.ploidy import ploidy_name
 from breedhouse.genotypes.qc import quality_control
+from breedhouse.relationships.panels import ExternalPanel
 from breedhouse.wording import counted
 
 TWIN_MARKERS = 3000
@@ -87,9 +88,8 @@ class Matched:
 
     def calls(self) -> np.ndarray:
         """The seedlings' calls at all of the model's markers, counting its alleles."""
-        calls = np.full((self.known.n_markers, self.seedlings.n_clones), MISSING, np.uint8)
-        calls[self.match.in_a] = self.match.oriented(self.seedlings)
-        return calls
+        panel = ExternalPanel("seedlings", self.seedlings.clones, self.match.in_a, self.match.oriented(self.seedlings))
+        return panel.at_all_markers(self.known.n_markers)
 
     def duplicates(self, calls: np.ndarray, min_ibs: float) -> pd.DataFrame:
         """Among the seedlings and the known clones. Namesakes that are alike are one clone."""

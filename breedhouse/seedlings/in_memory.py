@@ -3,10 +3,9 @@
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.formats.packed import packed
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.merit.public import Merit
-from breedhouse.merit.reference import Reference
+from breedhouse.models.merit.public import Merit
+from breedhouse.models.merit.reference import Reference
 from breedhouse.seedlings.results import COLUMNS
 
 TRAINING = "all"
@@ -24,8 +23,8 @@ class MemoryStore:
         self.settings = {"traits": {trait: {"direction": way} for trait, way in fitted.directions.items()}}
         self._tables = {
             "merit": merit.values.assign(is_recommended=True),
-            "merit_references": pd.DataFrame({"panel": [TRAINING], "content": [packed(fitted.reference)]}),
-            "merit_fits": pd.DataFrame({"trait": list(fitted.fits), "content": map(packed, fitted.fits.values())}),
+            "merit_references": pd.DataFrame({"panel": [TRAINING], "content": [fitted.reference]}),
+            "merit_fits": pd.DataFrame({"trait": list(fitted.fits), "content": list(fitted.fits.values())}),
         }
 
     def table(self, name: str) -> pd.DataFrame:

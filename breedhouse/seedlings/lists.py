@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.merit.lists import NO_VARIANCE, UNINFORMED, Evidence, joined
+from breedhouse.models.merit.lists import NO_VARIANCE, UNINFORMED, Evidence, joined
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.prediction.scoring import classes
+from breedhouse.prediction.ranking import classes
 from breedhouse.seedlings.results import Results
 from breedhouse.selection.correlations import correlations_for
-from breedhouse.selection.index import PLOT_MEAN, selection_index
+from breedhouse.selection.culling import PLOT_MEAN
+from breedhouse.selection.index import selection_index
 from breedhouse.selection.options import IndexOptions
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT

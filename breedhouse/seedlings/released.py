@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.release import MANIFEST, read_manifest, read_table
+from breedhouse.formats.frozen.release import MANIFEST, read_manifest, read_table
 from breedhouse.genotypes.matrix import MARKER_TYPES, Genotypes
-from breedhouse.merit.reference import Reference
+from breedhouse.models.merit.reference import Reference
 from breedhouse.seedlings.results import COLUMNS, PANELS
 
 

@@ -8,16 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.formats.packed import unpacked
-from breedhouse.formats.release import parquet_bytes
+from breedhouse.formats.frozen.release import parquet_bytes
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
-from breedhouse.merit.reference import Reference
-from breedhouse.merit.stored import StoredFit
+from breedhouse.models.merit.reference import Reference
+from breedhouse.models.merit.stored import StoredFit
+from breedhouse.models.merit.stored_format import read_fit, read_reference
 from breedhouse.options import Options
 from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
 
 OptionsT = TypeVar("OptionsT", bound=Options)
-T = TypeVar("T")
 COLUMNS = {
     "merit_references": ("training", "panel", "content"),
     "merit_fits": ("training", "trait", "content"),
@@ -78,7 +77,7 @@ class Results:
     def references(self) -> dict[str, Reference]:
         """By training set."""
         rows = self.table("merit_references")
-        return {row.training: self._unpacked(Reference, row.content) for row in rows.itertuples()}
+        return {row.training: read_reference(row.content) for row in rows.itertuples()}
 
     def known(self, training: str, reference: Reference) -> Genotypes:
         """The DNA of the reference's clones."""
@@ -95,7 +94,7 @@ class Results:
     def fits(self, training: str) -> Iterator[tuple[str, StoredFit]]:
         rows = self.table("merit_fits")
         for row in rows[rows["training"] == training].itertuples():
-            yield row.trait, self._unpacked(StoredFit, row.content)
+            yield row.trait, read_fit(row.content)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """What a release needs for scoring, beyond the tables that it freezes anyway."""
@@ -105,14 +104,6 @@ class Results:
             known = self.known(training, reference)
             calls = [row[: len(reference.of_panel)].tobytes() for row in known.calls]
             yield f"{PANELS}_{number}.parquet", _parquet(known.markers.assign(calls=calls))
-
-    def _unpacked(self, kind: type[T], content: bytes) -> T:
-        try:
-            return unpacked(kind, content)
-        except KeyError as error:
-            raise BreedhouseError(
-                f"{self.store.name} has fits from another version of breedhouse. Refresh, and score against that."
-            ) from error
 
 
 def _parquet(rows: pd.DataFrame) -> bytes:

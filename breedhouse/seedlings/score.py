@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
-from breedhouse.merit.lists import same_as
-from breedhouse.merit.reference import Reference
+from breedhouse.identity.duplicates import same_as
+from breedhouse.models.merit.reference import Reference
 from breedhouse.parallel import cores, in_threads, spans
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.seedlings.calls import Matched, checked

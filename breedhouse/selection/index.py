@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
+from breedhouse.mixed.linalg import bent
 from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.selection.culling import PLOT_MEAN, cull
 from breedhouse.selection.options import IndexOptions
+from breedhouse.wording import JOINT, NO, YES
 
-YES = ("yes", "y", "true", "1", "x", "sim", "oui", "si", "sí")
-NO = ("no", "n", "false", "0", "não", "nao", "non")
-PLOT_MEAN = "plot_mean"
-"""In place of a model: a trait that none ranks can still cull, by each clone's mean over its plots."""
 BEST_SHARE = 0.1
 """The response is that of selecting this share of the clones."""
 
@@ -47,6 +46,15 @@ def growing_clones(records: pd.DataFrame) -> set[str]:
         file, clone, value = odd[["file", "clone", "value"]].iloc[0]
         raise SelectionError(f"In {file}, `in_field` is {value!r} for {clone}. Write yes or no.")
     return {*records.loc[~records["file"].isin(answers["file"]), "clone"], *answers.loc[words.isin(YES), "clone"]}
+
+
+def sources_of_trainings(models: pd.DataFrame, preferred: str) -> dict[str, pd.DataFrame]:
+    """`trait_sources` of each training set. For a trait that only one institute measures, `joint` takes that one's."""
+    is_alone = models.groupby(["trait", models["model"] == MERIT_MODEL])["training"].transform("nunique") == 1
+    return {
+        training: trait_sources(pd.concat([own, models[is_alone & (training == JOINT)]]), preferred)
+        for training, own in models.groupby("training")
+    }
 
 
 def trait_sources(models: pd.DataFrame, preferred: str) -> pd.DataFrame:
@@ -144,18 +152,17 @@ def selection_index(
     clones["reliability"] = index_reliability(weights, stated, correlations)
     clones["trusted_reliability"] = np.minimum(clones["reliability"], index_reliability(weights, trusted, correlations))
 
-    predicted = table("predicted")
-    reasons = [_where(values[trait].isna(), f"no GEBV for {trait}") for trait in factors.index]
-    for trait in terms.index[terms["model"] != PLOT_MEAN].difference(factors.index):
-        # An unranked clone's `predicted` is only the mean, which says nothing of whether it is within the limit.
-        reasons.append(_where(table("parent_rank")[trait].isna(), f"no GEBV for {trait}"))
+    culled = cull(terms, table("predicted"), table("parent_rank").notna())
+    lacking = {trait: values[trait].isna() for trait in factors.index}
+    lacking |= {trait: lacking.get(trait, False) | culled.unknown[trait] for trait in sorted(culled.unknown)}
+    reasons = [_where(lacks, f"no GEBV for {trait}") for trait, lacks in lacking.items()]
     is_unknown = table("parent_rank")[factors.index].isna().all(axis=1) & clones["value"].notna()
     reasons.append(_where(is_unknown, "the data say nothing of it"))
     reasons.append(unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():
-        reasons.append(_where(predicted[trait] > limit, f"{trait} above {limit:g}"))
+        reasons.append(_where(culled.too_high[trait], f"{trait} above {limit:g}"))
     for trait, limit in index.at_least.items():
-        reasons.append(_where(predicted[trait] < limit, f"{trait} below {limit:g}"))
+        reasons.append(_where(culled.too_low[trait], f"{trait} below {limit:g}"))
     if least := index.min_reliability:
         is_vague = clones["reliability"] < least
         is_refuted = ~is_vague & (clones["trusted_reliability"] < least)
@@ -164,8 +171,8 @@ def selection_index(
         reasons.append(_where(clones["reliability"].isna() & clones["value"].notna(), "reliability unknown"))
     clones["left_out"] = _joined(reasons)
     cautions = table("caution").astype(object)
-    for trait in terms.index[terms["model"] == PLOT_MEAN]:
-        cautions.loc[predicted[trait].isna(), trait] = "No value, so its limit was not applied."
+    for trait, is_unjudged in culled.not_applied.items():
+        cautions.loc[is_unjudged, trait] = "No value, so its limit was not applied."
     clones["caution"] = [_caution(terms.index, own) for own in cautions.to_numpy()]
     merit = (clones["value"] / weights.abs().max()).round(9)  # Duplicates tie exactly, and then go by name.
     clones["rank"] = merit[clones["left_out"].isna()].rank(method="first", ascending=False)
@@ -210,9 +217,7 @@ def _correlation_matrix(correlations: pd.DataFrame, column: str, traits: pd.Inde
         if one in traits and other in traits:
             a, b = traits.get_indexer([one, other])
             matrix[a, b] = matrix[b, a] = value
-    values, vectors = np.linalg.eigh(matrix)
-    bent = (vectors * values.clip(1e-3)) @ vectors.T
-    return bent / np.sqrt(np.outer(bent.diagonal(), bent.diagonal()))
+    return bent(matrix)
 
 
 def _caution(traits: pd.Index, cautions: np.ndarray) -> str | None:

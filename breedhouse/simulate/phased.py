@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.progeny.map_positions import place_markers
 from breedhouse.progeny.phasing import linked_groups
-from breedhouse.progeny.places import place_markers
 from breedhouse.simulate.population import (
     CHROMOSOME_BP,
     MORGANS,

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.models import predictor
+from breedhouse.models import gblup, two_stage
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
+from breedhouse.progeny.map_positions import place_markers
 from breedhouse.progeny.parents import Parents
-from breedhouse.progeny.places import place_markers
-from breedhouse.selection.criteria import cross_values, worth_of
-from breedhouse.selection.mating import plan_matings
+from breedhouse.selection.crosses.criteria import cross_values, worth_of
+from breedhouse.selection.crosses.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
 from breedhouse.simulate.population import (
     CHROMOSOME_BP,
@@ -62,8 +62,8 @@ def compare_models(seed: int, **sizes: int) -> pd.DataFrame:
     """On `unequal_trials`: each model's accuracy, stated reliability and squared error over its stated PEV."""
     panel, plots, truth = unequal_trials(seed=seed, **sizes)
     training, rows = TrainingSet(panel, {"y": plots}), []
-    for name in ("gblup", "two_stage"):
-        fitted = predictor(name).fit(training, "y")
+    for name, model in {"gblup": gblup.PREDICTOR, "two_stage": two_stage.PREDICTOR}.items():
+        fitted = model.fit_trait(training, "y")
         for has_plots, candidates in {True: training.grown, False: training.untested}.items():
             scores, true = fitted.score(candidates), truth[candidates.columns]
             row = {

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from breedhouse.graphs import linked_groups
+from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.identity.names import name_key
 from breedhouse.spectra.placing import SAMPLE
-from breedhouse.validation.folds import genotypes_of
 
 COPY_TOLERANCE = 1e-3
 """Two scans are copies if they differ by less than this share of the usual difference between scans."""

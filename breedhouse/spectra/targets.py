@@ -9,12 +9,13 @@ from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import SAMPLE
 from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
 from breedhouse.trials.options import TraitOptions
-from breedhouse.wording import slug
+from breedhouse.wording import NO, YES, slug
 
 COOKING_TIME = "cooking_time"
 COOKED, UNCOOKED = "cooked", "uncooked"
 _NEVER = (UNCOOKED, "not_cooked", "nc", "nao_cozido", "nao_cozinhou")
-_ANSWERS = {"yes": 1, "true": 1, "sim": 1, COOKED: 1, "no": 0, "false": 0, "nao": 0} | dict.fromkeys(_NEVER, 0)
+_ANSWERS = dict.fromkeys({*YES, COOKED} - {"x"}, 1) | dict.fromkeys([*NO, *_NEVER], 0)
+"""In a cooking test, an x may mean that the root failed."""
 IN_INSTITUTE = SAMPLE[1:]
 """What names a sample among those of one institute."""
 COLUMNS = [*IN_INSTITUTE, "target", "value", "class"]

@@ -6,7 +6,7 @@ import click
 
 from breedhouse.discovery import declared_in
 from breedhouse.errors import BreedhouseError
-from breedhouse_orchestration.console import allow_any_text
+from breedhouse_orchestration.terminal.console import allow_any_text
 
 
 class _Commands(click.Group):

@@ -3,10 +3,10 @@
 import dagster as dg
 
 from breedhouse.errors import BreedhouseError
-from breedhouse_orchestration.asset_graph import all_assets
-from breedhouse_orchestration.jobs import refresh_job
-from breedhouse_orchestration.schedules import pull_schedule, seasonal_schedule
-from breedhouse_orchestration.sensors import landing_sensor
+from breedhouse_orchestration.dagster.asset_graph import all_assets
+from breedhouse_orchestration.dagster.jobs import refresh_job
+from breedhouse_orchestration.dagster.schedules import pull_schedule, seasonal_schedule
+from breedhouse_orchestration.dagster.sensors import landing_sensor
 from breedhouse_resources.options import ScheduleOptions
 from breedhouse_resources.settings import load_settings
 from breedhouse_resources.warehouse import Warehouse, served_site

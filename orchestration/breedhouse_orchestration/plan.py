@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from breedhouse.discovery import modules_of
+from breedhouse.discovery import import_everything_in
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.step import Step
 from breedhouse_resources.settings import Settings
@@ -15,7 +15,7 @@ from breedhouse_warehouse.tables.landing import REPORT_PAGES
 
 @cache
 def all_steps() -> dict[str, Step]:
-    modules_of("breedhouse_assets")  # To import them is to define their steps.
+    import_everything_in("breedhouse_assets")  # To import them is to define their steps.
     return STEPS
 
 

@@ -13,9 +13,9 @@ import dagster as dg
 from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import READABLE
 from breedhouse_assets.framework.step import Step
-from breedhouse_orchestration.instance import tidy_runs
+from breedhouse_orchestration.dagster.instance import tidy_runs
+from breedhouse_orchestration.dagster.recorder import Recorder
 from breedhouse_orchestration.plan import all_steps, generations
-from breedhouse_orchestration.recorder import Recorder
 from breedhouse_orchestration.selected import selected_tables
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
 from breedhouse_resources.engine.session import Session, open_session
@@ -26,7 +26,7 @@ from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
 
 Progress = Callable[[Entry], None]
-DECISIONS = ["gebv", "crosses", "advancement", "field_plans"]
+DECISIONS = ["gebv", "crosses", "plan_choice", "advancement", "field_plans"]
 
 
 def refresh(

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.formats.vcf import read_vcf
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf import read_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.impute import Imputer, fill_by_mean
 from breedhouse.genotypes.matrix import FULL, Genotypes
 from breedhouse.genotypes.options import ImputationOptions

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from breedhouse.formats.vcf_phase import read_phase
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_phase import read_phase
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import MARKER_TYPES, Genotypes
 from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.phasing import Phaser, follow_known, linked_groups, random_phase
@@ -19,9 +19,9 @@ MAX_GAP = 0.1
 
 
 def beagle_phaser(program: str, folder: Path) -> Phaser:
-    def phase(calls: np.ndarray, places: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+    def phase(calls: np.ndarray, positions: pd.DataFrame, known: np.ndarray) -> np.ndarray:
         signs = random_phase(calls)
-        groups = linked_groups(places)
+        groups = linked_groups(positions)
         if groups and calls.shape[1] > 1:
             rows = np.concatenate([own for own, _ in groups])
             samples = np.array([f"s{i}" for i in range(calls.shape[1])], object)
@@ -30,7 +30,7 @@ def beagle_phaser(program: str, folder: Path) -> Phaser:
             phased, packed, _ = read_phase(folder / "out.vcf.gz")
             if len(phased):
                 signs[rows[phased]] = unpack_phase(packed, np.arange(len(samples)))
-        return follow_known(signs, places, known)
+        return follow_known(signs, positions, known)
 
     return phase
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from breedhouse.formats.fasta import fasta_text, read_genome
+from breedhouse.formats.sequences.fasta import fasta_text, read_genome
 from breedhouse.parallel import cores
 from breedhouse_resources.programs import run_program
 

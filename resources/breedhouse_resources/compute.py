@@ -6,7 +6,6 @@ from typing import Any
 
 from breedhouse.errors import BreedhouseError
 from breedhouse.parallel import Light, cores
-from breedhouse_resources.helpers import Helpers
 from breedhouse_resources.options import ComputeOptions
 
 WAIT_SECONDS = 30
@@ -18,7 +17,7 @@ class Compute:
     def __init__(self, options: ComputeOptions) -> None:
         self._address = options.scheduler
         self._client: Any = None
-        self._helpers: Helpers | None = None
+        self._helpers: Any = None
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in order."""
@@ -42,6 +41,8 @@ class Compute:
         if len(items) < 2 or _n_processes() < 2:
             return map(function, items)
         if self._helpers is None:
+            from breedhouse_resources.helpers import Helpers  # Late: loky takes time to import.
+
             self._helpers = Helpers(_n_processes() - 1)
         return iter(self._helpers.map(function, items))
 

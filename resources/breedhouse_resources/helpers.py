@@ -5,16 +5,15 @@ helper to start. What a helper fails to deliver is done here, where an error has
 """
 
 import os
-import pickle
-import subprocess
-import sys
+import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
 import cloudpickle
+from joblib.externals.loky import ProcessPoolExecutor
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -81,46 +80,53 @@ class _Job:
 
 
 class _Helper:
-    """A process that runs `helper_process`, and the thread that feeds it."""
+    """One of loky's worker processes, and the thread that feeds it."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "breedhouse_resources.helper_process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for this process, whose end is the helper's.
-        )
+        self._process = ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD)
         self._feeder = ThreadPoolExecutor(1)
 
     def join(self, job: _Job) -> None:
         self._feeder.submit(self._work_on, job)
 
     def close(self) -> None:
-        self._process.kill()
+        self._process.shutdown(kill_workers=True)
         self._feeder.shutdown(cancel_futures=True)
-        self._process.communicate()
 
     def _work_on(self, job: _Job) -> None:
-        if not (job.is_open and self._ask("load", job.function)):
+        """An error, or the death of the process, ends this helper's part in the job."""
+        if not job.is_open:
             return
+        self._process.submit(_load, job.function).result()
         while taken := job.take_last():
             share, delivery = taken
             results = None
             try:
-                results = self._ask("run", cloudpickle.dumps(share))
+                results = self._process.submit(_run, share).result()
             finally:
                 delivery.set_result(results)
-            if results is None:
-                return
-        self._ask("load", pickle.dumps(None))  # Frees the function's arrays.
+        self._process.submit(_load, None)  # Frees the function's arrays.
 
-    def _ask(self, request: str, content: bytes) -> Any:
-        """None if the helper has died, or has met an error."""
-        assert self._process.stdin
-        assert self._process.stdout
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump((request, content), self._process.stdin)
-            self._process.stdin.flush()
-            return pickle.loads(pickle.load(self._process.stdout))
-        return None
+
+_loaded: list[Callable[[Any], Any]] = []
+"""In a helper, the function of the present job. It is sent once, since it may hold large arrays."""
+
+
+def _load(function: bytes | None) -> None:
+    _loaded[:] = [cloudpickle.loads(function)] if function else []
+
+
+def _run(share: Sequence[Any]) -> list[Any]:
+    return list(map(_loaded[0], share))
+
+
+def _start(parent: int) -> None:
+    """Ctrl-C is for the parent. A helper ends when its parent does, even by `kill -9`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()

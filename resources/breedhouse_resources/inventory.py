@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from breedhouse.files import read_json, write_atomically
 from breedhouse.wording import JOINT
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.site import INPUT_FOLDERS, KINDS, Site
-from breedhouse_resources.small_files import read_json, write_atomically
 
 _UNSEEN_STARTS = (".", "~$")
 _UNSEEN_ENDS = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from breedhouse.formats.cache import cache_folder
+from breedhouse.files import cache_folder, remove_unfinished, write_atomically
 from breedhouse.reports.html import whole_report
 from breedhouse.reports.page import index_traits
 from breedhouse_resources.engine.session import Session
 from breedhouse_resources.options import ReportOptions
-from breedhouse_resources.small_files import write_atomically
 from breedhouse_warehouse import snapshots
 
 
@@ -17,6 +16,7 @@ def publish(session: Session) -> None:
         session.ledger.write_status()
     with database.whole_file() as path:
         snapshots.publish(path, site.snapshots, site.warehouse)
+    remove_unfinished(site.report.parent)
     write_atomically(site.report, _report(session))
 
 

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError, create_model
 import breedhouse
 import breedhouse_resources.options
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.text import decode
+from breedhouse.formats.io.text import decode
 from breedhouse.options import Options
 
 OptionsT = TypeVar("OptionsT", bound=Options)

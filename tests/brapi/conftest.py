@@ -16,7 +16,7 @@ TLS = httpx.create_ssl_context()
 def waits(monkeypatch):
     """The seconds for which the client would have slept."""
     slept = []
-    monkeypatch.setattr("breedhouse_orchestration.pulling.Client", partial(Client, sleep=slept.append))
+    monkeypatch.setattr("breedhouse_orchestration.actions.pulling.Client", partial(Client, sleep=slept.append))
     monkeypatch.setattr("httpx.Client", partial(httpx.Client, verify=TLS))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("IITA_BRAPI_TOKEN", TOKEN)

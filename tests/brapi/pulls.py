@@ -1,6 +1,6 @@
 """Pulling in tests."""
 
-from breedhouse_orchestration.pulling import pull_site, servers
+from breedhouse_orchestration.actions.pulling import pull_site, servers
 from breedhouse_resources.site import Site
 from tests.sites import write
 

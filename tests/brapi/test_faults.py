@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from breedhouse.brapi.client import MAX_ATTEMPTS, MAX_POLLS, ServerError
 from breedhouse.brapi.folder import land, safe_name
 from breedhouse.brapi.paging import pages
-from breedhouse_orchestration.pulling import pull_site, servers
+from breedhouse_orchestration.actions.pulling import pull_site, servers
 from breedhouse_resources.settings import SettingsError, load_settings
 from tests.brapi.pulls import TOKEN, TRIALS, VCF, failures, files_in, pulled, pulling_site, states
 from tests.brapi.server import Reply, Server

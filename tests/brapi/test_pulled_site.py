@@ -13,11 +13,11 @@ from click.testing import CliRunner
 from filelock import FileLock
 
 from breedhouse.brapi.folder import as_csv
+from breedhouse.formats.genotypes.vcf import read_vcf
 from breedhouse.formats.germplasm import read_germplasm
-from breedhouse.formats.trials import read_trials
-from breedhouse.formats.vcf import read_vcf
+from breedhouse.formats.trials.reader import read_trials
 from breedhouse_orchestration.cli import main
-from breedhouse_orchestration.schedules import pull_job, pull_schedule
+from breedhouse_orchestration.dagster.schedules import pull_job, pull_schedule
 from breedhouse_resources.inventory import appearance
 from breedhouse_resources.options import ScheduleOptions
 from breedhouse_resources.site import Site

@@ -11,11 +11,11 @@ from click.testing import CliRunner
 from python_calamine import CalamineWorkbook
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.field_plan import read_plan
+from breedhouse.formats.frozen.field_plan import read_plan
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_orchestration.actions.design import write_design
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS
-from breedhouse_orchestration.design import write_design
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, SMALL, page_of, query, refreshed, simulated_site, value, write

@@ -18,10 +18,10 @@ from breedhouse.diversity.genome_windows.grid import Grid
 from breedhouse.diversity.genome_windows.haplotypes import haplotypes_of, ihs, xpehh
 from breedhouse.diversity.genome_windows.options import WindowOptions
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.matrix import Genotypes, hard_calls
-from breedhouse.progeny.places import place_markers
+from breedhouse.progeny.map_positions import place_markers
 from breedhouse.simulate.sweep import simulate_sweep
 from breedhouse_resources.site import Site
 from tests.sites import page_of, program, query, refreshed, shared, value, write

@@ -8,7 +8,7 @@ from breedhouse.diversity.groups import passport_labels, passport_of
 from breedhouse.diversity.options import GroupOptions
 from breedhouse.diversity.origins import degrees
 from breedhouse.errors import InputError
-from breedhouse.formats.genetic_map import read_genetic_map
+from breedhouse.formats.genotypes.genetic_map import read_genetic_map
 from tests.sites import write
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from breedhouse.formats.hapmap_writer import write_hapmap
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.hapmap_writer import write_hapmap
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.admixed import simulate_admixed
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import landing

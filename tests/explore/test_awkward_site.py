@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_orchestration.actions.release import FROZEN, release
 from breedhouse_orchestration.refresh import refresh
-from breedhouse_orchestration.release import FROZEN, release
 from breedhouse_resources.site import Site
 from tests.browser import opened
 from tests.explore.redrawing import redraw
@@ -105,7 +105,7 @@ def test_a_clone_says_why_its_rank_moved(bench):
     )
     shown = bench.csv("by_trial").sort_values("trait")
     assert shown["trial"].tolist() == [TRIAL] * 2
-    np.testing.assert_allclose(shown[["foretold", "moved_it_by", "index_change"]], trials, atol=1e-3)
+    np.testing.assert_allclose(shown[["predicted", "moved_it_by", "index_change"]], trials, atol=1e-3)
     bench.choose("ranking", "hcn")
     rank = value(bench.site, "select parent_rank from merit_history where clone = ? and trait = 'hcn'", CLONE)
     assert f"ranked {rank} as a parent" in page.locator(".moved").text_content()

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breedhouse.selection.index import PLOT_MEAN, by_trait, index_terms, not_on_offer, responses, selection_index
+from breedhouse.selection.culling import PLOT_MEAN
+from breedhouse.selection.index import by_trait, index_terms, not_on_offer, responses, selection_index
 from breedhouse.selection.options import IndexOptions
 from breedhouse_resources.site import Site
 from tests.browser import opened

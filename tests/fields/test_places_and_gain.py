@@ -9,7 +9,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.simulate.fields import simulate_locations
 from breedhouse.trials.analysis.checks import find_checks
 from breedhouse.trials.analysis.gain import cohorts_over_checks, realised_gain
-from breedhouse.trials.analysis.places import analyse_places
+from breedhouse.trials.analysis.locations import analyse_places
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, shared, value, write
 from tests.stored_pages import unpacked
@@ -19,7 +19,7 @@ TWO_GROUPS = 0.1 + 0.8 * np.kron(np.eye(2), np.ones((3, 3))) + 0.1 * np.eye(6)
 
 @pytest.mark.parametrize("max_records", [10**6, 3000], ids=["all clones", "a sample"])
 def test_groups_of_locations_are_found_and_reliabilities_are_honest(monkeypatch, max_records):
-    monkeypatch.setattr("breedhouse.trials.analysis.places.MAX_RECORDS", max_records)
+    monkeypatch.setattr("breedhouse.trials.analysis.locations.MAX_RECORDS", max_records)
     means, truth = simulate_locations(0, TWO_GROUPS, n_clones=800)
     found = analyse_places(means)
     assert found.locations["location_group"].tolist() == [1, 1, 1, 2, 2, 2]

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breedhouse.errors import InputError
-from breedhouse.formats import streams
-from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.io import streams
 from breedhouse.genotypes.match import match_markers
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
@@ -97,7 +97,7 @@ def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "MAX_LINES", 2_000_000)
     path = write(tmp_path, "long.gz", gzip.compress(b"a,1\n" * 2_100_000, 0))
     with pytest.raises(InputError, match="limit of 2,000,000 lines"):
-        next(streams.text_lines(path, limit=1 << 30))
+        next(streams.TextFile(path, limit=1 << 30).in_utf8())
 
 
 def test_hapmap_gaps_and_strands(read):

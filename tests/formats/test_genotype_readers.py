@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from breedhouse.errors import InputError
-from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.genotypes.matrix import hard_calls
 from tests.formats import writers
 from tests.formats.writers import panel

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from breedhouse.errors import InputError
-from breedhouse.formats import delimited, streams
-from breedhouse.formats.sheets import read_sheets
-from breedhouse.formats.trials import read_trials
+from breedhouse.formats.io import delimited, streams
+from breedhouse.formats.io.sheets import read_sheets
+from breedhouse.formats.trials.reader import read_trials
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TrialOptions
 from breedhouse_orchestration.commands.check import check
 from breedhouse_resources.site import Site

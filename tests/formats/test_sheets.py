@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breedhouse.errors import InputError
-from breedhouse.formats import streams
 from breedhouse.formats.describe import describe
-from breedhouse.formats.genotypes import read_genotypes
-from breedhouse.formats.sheets import read_sheets
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.io import streams
+from breedhouse.formats.io.sheets import read_sheets
 from tests.formats import writers
 from tests.sites import write
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.genotypes.match import match_markers
 from breedhouse_orchestration.commands.check import check
 from breedhouse_resources.settings import load_settings

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.trials import read_trials
+from breedhouse.formats.trials.reader import read_trials
 from breedhouse.trials.cleaning.formula import evaluate
 from breedhouse.trials.cleaning.observations import to_observations
 from breedhouse.trials.cleaning.traits import common_names, odd_units

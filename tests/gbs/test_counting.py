@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breedhouse.errors import InputError
-from breedhouse.formats.barcode_key import read_barcode_key
-from breedhouse.formats.fastq import is_fastq, read_fastq
+from breedhouse.formats.sequences.barcode_key import read_barcode_key
+from breedhouse.formats.sequences.fastq import is_fastq, read_fastq
 from breedhouse.gbs.count import count_tags, survey_reads
 from breedhouse.gbs.enzymes import digest_by
 from breedhouse.gbs.options import GbsOptions

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from breedhouse.errors import InputError
-from breedhouse.formats.barcode_key import read_barcode_key
+from breedhouse.formats.sequences.barcode_key import read_barcode_key
 from breedhouse.gbs.lanes import find_lane, is_second_read
 from tests.sites import write
 

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.gbs_accuracy import score
-from breedhouse.formats.genotypes import read_genotypes
+from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.gbs import count
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.simulate.reads import simulate_barcodes, simulate_collection, simulate_reads

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from breedhouse.errors import InputError
-from breedhouse.formats import fasta
-from breedhouse.formats.fasta import fasta_text, read_genome
-from breedhouse.formats.mapped_tags import read_mapped_tags
-from breedhouse.formats.streams import chunks
+from breedhouse.formats.io.streams import chunks
+from breedhouse.formats.sequences import fasta
+from breedhouse.formats.sequences.fasta import fasta_text, read_genome
+from breedhouse.formats.sequences.mapped_tags import read_mapped_tags
 from breedhouse.gbs.synteny import find_blocks, rank_hits
 from breedhouse.simulate.reads import random_bases
 from breedhouse.simulate.relatives import simulate_relative

@@ -13,32 +13,33 @@ from sklearn.ensemble import RandomForestRegressor
 from benchmarks.accuracy import read_wheat
 from breedhouse import api
 from breedhouse.errors import BreedhouseError
-from breedhouse.merit import correlations as correlations_module
-from breedhouse.merit import population as population_module
-from breedhouse.merit import validation as validation_module
-from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.combination import stacking_weights
-from breedhouse.merit.correlations import several_traits
-from breedhouse.merit.covariances import Correlations
-from breedhouse.merit.equations import COVARIATE_SDS, Equations
-from breedhouse.merit.errors import ErrorCorrelations
-from breedhouse.merit.forest import ForestCodes, grow_forest
-from breedhouse.merit.markers import pool_markers
-from breedhouse.merit.pedigree import pedigree_relationship, sound_links
-from breedhouse.merit.population import Population
-from breedhouse.merit.public import merit, trial_means
-from breedhouse.merit.records import Records, records_of
-from breedhouse.merit.shares import WithPrior
-from breedhouse.merit.targets import Target
-from breedhouse.merit.validation import Split, validate
-from breedhouse.merit.variances import Variances, estimate, kernels_of
 from breedhouse.mixed import Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.solvers import offers
 from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.mixed.solvers.kronecker import KroneckerSolver
+from breedhouse.models.merit import correlations as correlations_module
+from breedhouse.models.merit import folds as validation_module
+from breedhouse.models.merit.combination import stacking_weights
+from breedhouse.models.merit.correlations import several_traits
+from breedhouse.models.merit.covariances import Correlations
+from breedhouse.models.merit.equations import COVARIATE_SDS, Equations
+from breedhouse.models.merit.errors import ErrorCorrelations
+from breedhouse.models.merit.forest import ForestCodes, grow_forest
+from breedhouse.models.merit.public import merit
+from breedhouse.models.merit.shares import WithPrior
+from breedhouse.models.merit.targets import Target
+from breedhouse.models.merit.variances import Variances, estimate, kernels_of
+from breedhouse.prediction.records import Records, records_of
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
+from breedhouse.relationships import single_step as population_module
+from breedhouse.relationships.markers import pool_markers
+from breedhouse.relationships.pedigree import sound_links
+from breedhouse.relationships.population import Population
+from breedhouse.relationships.single_step import single_step_relationship
 from breedhouse.simulate.families import simulate_families
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
+from tests.merit.data import analysed, trial_means
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -56,12 +57,12 @@ def families():
 def population(families):
     """With ten more clones that have no relatives. Every clone has records."""
     counts = pd.Series(1, [*families.truth.index, *(f"U{number}" for number in range(10))])
-    return Population(counts, pool_markers(families.genotypes, {}, 0)[0], links_of(families.pedigree))
+    return Population(counts, pool_markers(families.genotypes), links_of(families.pedigree))
 
 
 def whole(population, kernel):
     matrix = np.zeros((population.size, population.size))
-    matrix[:, population.informants] = kernel.block(np.arange(population.size), population.informants)
+    matrix[:, population.reference_clones] = kernel.block(np.arange(population.size), population.reference_clones)
     np.fill_diagonal(matrix, kernel.diagonal)
     return matrix
 
@@ -76,11 +77,11 @@ def test_the_pedigree_relationship_is_that_of_the_tabular_method(seed):
         links += [(names[clone], names[parent]) for parent in parents]
         a[clone, :clone] = a[:clone, clone] = a[parents, :clone].sum(axis=0) / 2
         a[clone, clone] += a[parents[0], parents[1]] / 2 if len(parents) == 2 else 0
-    assert pedigree_relationship(pd.DataFrame(links, columns=["clone", "parent"]), names) == pytest.approx(a)
+    assert single_step_relationship(pd.DataFrame(links, columns=["clone", "parent"]), names) == pytest.approx(a)
 
 
 def test_h_is_that_of_legarra(families, population):
-    a = pedigree_relationship(links_of(families.pedigree), population.clones)
+    a = single_step_relationship(links_of(families.pedigree), population.clones)
     codes = families.genotypes.dosages() - families.genotypes.dosages().mean(axis=0)
     g = codes @ codes.T / (codes**2).sum(axis=1).mean()
     a22 = a[np.ix_(population.typed, population.typed)]
@@ -101,7 +102,7 @@ def test_values_and_errors_are_those_of_the_textbook(population):
     )
     breeding = whole(population, population.additive) + of_dna
     total = breeding + 0.4 * whole(population, population.dominance) + 0.2 * np.eye(size) + inbreeding
-    inverse, x = np.linalg.inv(total[np.ix_(clone, clone)] + np.diag(records.known + 0.3)), np.eye(3)[trial]
+    inverse, x = np.linalg.inv(total[np.ix_(clone, clone)] + np.diag(records.known_error + 0.3)), np.eye(3)[trial]
     p = inverse - inverse @ x @ np.linalg.solve(x.T @ inverse @ x, x.T @ inverse)
     for is_breeding, prior in ((True, breeding), (False, total)):
         errors = centring @ (prior - prior[:, clone] @ p @ prior[clone]) @ centring.T
@@ -145,7 +146,7 @@ def assert_several_traits_equal_the_dense_solver(population, means):
 
 def test_several_traits_equal_the_dense_solver(families):
     random, panel = np.random.default_rng(1), families.genotypes
-    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
+    population = Population(pd.Series(1, panel.clones), pool_markers(panel), links_of(families.pedigree[:0]))
     population.inbreeding[:] = 0
     genetic = families.truth.loc[population.clones, "breeding_value"].to_numpy()
     means = genetic[:, None] + random.normal(size=(population.size, 2)) @ [[1, 0.4], [0, 1]]
@@ -155,7 +156,7 @@ def test_several_traits_equal_the_dense_solver(families):
 def test_wheat_in_four_environments_equals_the_dense_solver(families):
     genotypes, yields = read_wheat()
     panel = genotypes.take(clones=np.arange(0, genotypes.n_clones, 5))
-    population = Population(pd.Series(1, panel.clones), pool_markers(panel, {}, 0)[0], links_of(families.pedigree[:0]))
+    population = Population(pd.Series(1, panel.clones), pool_markers(panel), links_of(families.pedigree[:0]))
     means = yields.set_index("clone").loc[population.clones].to_numpy()
     assert means.shape == (120, 4)
     assert_several_traits_equal_the_dense_solver(population, means)
@@ -170,7 +171,7 @@ def test_the_variances_maximise_the_likelihood_with_the_prior_on_their_shares(fa
     records = records_of(trial_means(families.plots, ["y"]), population.clones)
     records = records.where(np.isin(records.clone, records.clones[:60]))
     terms = [Term(name, records.clone, kernel) for name, kernel in kernels_of(population).items()]
-    model = Model(records.y, records.fixed, terms, records.known)
+    model = Model(records.y, records.fixed, terms, records.known_error)
     dense = DenseSolver(model)
 
     def penalised(logs):
@@ -204,22 +205,22 @@ def test_many_traits_have_every_correlation_but_few_costly_ones(families, monkey
     fits = []
     monkeypatch.setattr(correlations_module, "MAX_PARTNERS", 1)
     monkeypatch.setattr(correlations_module, "several_traits", lambda *given: fits.append(1) or several_traits(*given))
-    found = Analysis(trial_means(plots, list("abcde")), links=links_of(families.pedigree)).correlations()
+    found = analysed(None, plots, list("abcde"), families.pedigree).correlations()
     assert len(found) == 10
     assert (found["genetic"] > 0.85).all()
     assert 3 <= len(fits) <= 5
 
 
-def test_folds_that_hold_the_trials_effects_foretell_the_same(families, monkeypatch):
+def test_folds_that_hold_the_trials_effects_predict_the_same(families, monkeypatch):
     panel = families.genotypes
     plots = families.plots.assign(institute="", season="", location="", value=families.plots["y"])
     plots["clone_index"] = panel.index.get_indexer(plots["clone"])
-    analysis = Analysis(trial_means(plots, ["y"]), pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
+    analysis = analysed(panel, plots, ["y"], families.pedigree)
     pairs = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
     folds = Splitter(plots, pairs, pd.Series(), ("trial",), ValidationOptions(refit_variances=False)).folds("kfold")
-    exact = validate(analysis, {"y": Split(plots, folds[:3])}, pairs).held_out["gebv"]
+    exact = cross_validate(analysis, {"y": Split(plots, folds[:3])})[0]["gebv"]
     monkeypatch.setattr(validation_module, "MAX_REFIT_TRIALS", 0)
-    held = validate(analysis, {"y": Split(plots, folds[:3])}, pairs).held_out["gebv"]
+    held = cross_validate(analysis, {"y": Split(plots, folds[:3])})[0]["gebv"]
     assert 0 < (held - exact).std() < 0.15 * exact.std()
 
 
@@ -236,9 +237,9 @@ def test_the_forest_agrees_with_scikit_learn():
 
 def test_marker_effects_add_up_to_the_breeding_values(families):
     panel = families.genotypes
-    result = Analysis(trial_means(families.plots, ["y"]), pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
-    result = result.result("y")
-    values = result.values.set_index("clone").loc[panel.clones, "breeding_value"]
+    analysis = analysed(panel, families.plots, ["y"], families.pedigree)
+    result = analysis.describe("y")
+    values = analysis.values("y").rows.set_index("clone").loc[panel.clones, "breeding_value"]
     assert np.ptp(panel.dosages() @ result.effects["additive"].to_numpy() - values) < 1e-3 * values.std()
 
 
@@ -261,7 +262,7 @@ def test_past_the_limit_of_size_a_clone_still_has_its_own_records(families, monk
     assert merit(*arguments, pedigree=families.pedigree).values.set_index("clone")["clone_value"].corr(full) > 0.93
 
 
-def test_a_cheap_trait_foretells_a_dear_one_without_any_dna(families):
+def test_a_cheap_trait_predicts_a_dear_one_without_any_dna(families):
     random, plots = np.random.default_rng(0), families.plots
     truth = families.truth["clone_value"]
     plots = plots.assign(cheap=plots["clone"].map(truth) + random.normal(0, 0.7, len(plots)))
@@ -302,18 +303,17 @@ def test_what_a_fold_hides_reaches_it_through_no_relative_and_no_other_trait(fam
     plots["institute"] = np.where(plots["clone"].str[-1] < "5", "a", "b")
     plots["season"] = np.where(plots["trial"] < "2", "2020", "2021")
     cheap = plots.assign(trial="lab" + plots["trial"], cheap=plots["y"] + random.normal(size=len(plots)), y=np.nan)
-    means = trial_means(pd.concat([plots, cheap], ignore_index=True), ["y", "cheap"])
-    analysis = Analysis(means, pool_markers(panel, {}, 0)[0], links_of(families.pedigree))
-    assert analysis.helpers("y").traits
+    analysis = analysed(panel, pd.concat([plots, cheap], ignore_index=True), ["y", "cheap"], families.pedigree)
+    assert analysis.secondary("y").traits
     pairs = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
     plots["value"] = plots["y"]
     fold = Splitter(plots, pairs, pd.Series(), ("trial",), ValidationOptions()).folds(scheme)[0]
-    before = validate(analysis, {"y": Split(plots, [fold])}, pairs)[0]["gebv"]
+    before = cross_validate(analysis, {"y": Split(plots, [fold])})[0]["gebv"]
     hidden = analysis.trials.query("season == '2021'" if scheme == "forward" else "institute == 'a'")["number"]
     for trait, model in analysis.models.items():
-        y = np.where(np.isin(model.records.trial, hidden), -model.records.y, model.records.y)
+        y = np.where(np.isin(model.records.level, hidden), -model.records.y, model.records.y)
         analysis.models[trait] = replace(model, records=replace(model.records, y=y))
-    assert validate(analysis, {"y": Split(plots, [fold])}, pairs)[0]["gebv"].equals(before)
+    assert cross_validate(analysis, {"y": Split(plots, [fold])})[0]["gebv"].equals(before)
 
 
 def test_a_missing_column_is_named(families):
@@ -330,7 +330,7 @@ def test_one_value_a_clone_never_makes_a_reliability_1():
 
 
 @pytest.mark.parametrize("noise", [1e-13, 2e-12, 1e-11, 1e-9])
-def test_a_forest_ends_where_values_differ_by_rounding_alone(noise):
+def test_a_forest_ends_where_values_differ_by_rounding_unrelated(noise):
     random = np.random.default_rng(0)
     codes = random.integers(3, size=(200, 30), dtype=np.uint8)
     codes[:, ::2] = 2
@@ -342,20 +342,20 @@ def test_a_forest_ends_where_values_differ_by_rounding_alone(noise):
 
 def test_few_clones_with_dna_give_the_same_relationships_from_fewer_codes(families, monkeypatch):
     few = families.genotypes.take(clones=np.arange(20))
-    arguments = families.plots["clone"].value_counts(), pool_markers(few, {}, 0)[0], links_of(families.pedigree)
+    arguments = families.plots["clone"].value_counts(), pool_markers(few), links_of(families.pedigree)
     quick = Population(*arguments).prepared()
     asked = []
     monkeypatch.setattr(population_module, "_fewer_codes", asked.append)
     plain = Population(*arguments).prepared()
     assert asked
-    cells = np.arange(plain.size), plain.informants
+    cells = np.arange(plain.size), plain.reference_clones
     np.testing.assert_allclose(quick.additive.block(*cells), plain.additive.block(*cells), atol=1e-5)
     np.testing.assert_allclose(quick.additive.diagonal, plain.additive.diagonal, atol=1e-5)
 
 
 def test_errors_are_correlated_as_in_the_whole_population(families):
     means = trial_means(families.plots, ["y"])
-    markers, links = pool_markers(families.genotypes, {}, 0)[0], links_of(families.pedigree)
+    markers, links = pool_markers(families.genotypes), links_of(families.pedigree)
     clones, genetic = list(means["clone"].unique()[:40]), {"additive": 1.0, "dominance": 0.3, "rest": 0.2}
     found = ErrorCorrelations(means["clone"].value_counts(), markers, links).among(
         clones, means, genetic | {"interaction": 0.5}

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.merit.lists import Evidence, same_as
+from breedhouse.identity.duplicates import same_as
+from breedhouse.models.merit.lists import Evidence
 from breedhouse.simulate.programme import simulate_programme
 from tests.sites import GBLUP_ONLY, SMALL, TRAITS, page_of, query, refreshed, simulated_site, value, write
 
@@ -74,7 +75,7 @@ def test_failed_validation_is_held_against_the_clones_that_it_speaks_of():
     assert evidence.judge("joint", "a", is_trained_on=True) == (None, False)
     caution, fails = evidence.judge("joint", "nursery", is_trained_on=False)
     assert fails
-    assert "no better than by chance" in caution
+    assert "no better than chance" in caution
 
 
 def test_duplicates_name_each_other():

@@ -6,9 +6,9 @@ import pytest
 from breedhouse.brapi.calls import Calls
 from breedhouse.brapi.records import CallSet, Notation, Variant
 from breedhouse.errors import InputError
-from breedhouse.formats.genotypes import read_genotypes
-from breedhouse.formats.hapmap_writer import write_hapmap
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.hapmap_writer import write_hapmap
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from tests.formats import writers
 from tests.polyploids.twins import random_panel
 from tests.sites import write

@@ -22,15 +22,17 @@ from breedhouse.genotypes.bits import marker_planes, pack
 from breedhouse.genotypes.bits_kernel import pair_r2
 from breedhouse.genotypes.impute import impute
 from breedhouse.genotypes.joint import join_panels
-from breedhouse.genotypes.kinship import CrossKinship, Kinship, additive
 from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.matrix import MISSING, Genotypes, flip
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.qc import quality_control
-from breedhouse.merit.markers import pool_markers
-from breedhouse.merit.pedigree import Pedigree, pedigree_relationship
-from breedhouse.selection.relationship import relationship_among
+from breedhouse.relationships.across_panels import relationship_among
+from breedhouse.relationships.genomic import CrossKinship, Kinship, additive
+from breedhouse.relationships.markers import pool_markers
+from breedhouse.relationships.panels import external_panels
+from breedhouse.relationships.pedigree import Pedigree
+from breedhouse.relationships.single_step import single_step_relationship
 from breedhouse.simulate.polyploid import simulate_polyploids
 from tests.polyploids import twins
 from tests.polyploids.twins import random_panel
@@ -111,9 +113,10 @@ def test_a_panel_has_one_ploidy():
         assert "diploid" in message
     with pytest.raises(NotEnoughDataError, match="a is diploid, b is tetraploid"):
         join_panels({name: panels[name] for name in "ab"})
-    markers, [reason] = pool_markers(panels["b"], {name: panels[name] for name in "ac"}, 10)
-    assert len(markers.clones) == 50
-    assert "They are diploid" in reason
+    external, reasons = external_panels(panels["b"], {name: panels[name] for name in "ac"}, 10)
+    assert len(pool_markers(panels["b"], external).clones) == 50
+    assert list(reasons) == ["a"]
+    assert "They are diploid" in reasons["a"]
 
 
 def test_imputation_gives_dosages_and_beats_the_mean(potato):
@@ -143,8 +146,8 @@ def test_the_pedigrees_relationship(seed, ploidy):
     named = [(f"{clone:02}", f"{one:02}") for clone, pair in enumerate(parents) for one in pair if one is not None]
     links = pd.DataFrame(named, columns=["clone", "parent"])
     clones = pd.Index([f"{clone:02}" for clone in range(len(parents))])
-    a, inbreeding = twins.pedigree_relationship(parents, ploidy)
-    assert pedigree_relationship(links, clones, ploidy) == pytest.approx(a)
+    a, inbreeding = twins.single_step_relationship(parents, ploidy=ploidy)
+    assert single_step_relationship(links, clones, ploidy=ploidy) == pytest.approx(a)
     assert Pedigree(clones, links, ploidy).inbreeding == pytest.approx(inbreeding)
 
 
@@ -154,7 +157,7 @@ def test_dominance_is_digenic(ploidy):
     panel, x = random_panel(5, ploidy)
     p = x.mean(axis=0) / ploidy
     q = 2 * comb(ploidy, 2) * p**2 - 2 * (ploidy - 1) * p * x + x * (x - 1)
-    markers, _ = pool_markers(panel, {}, 0)
+    markers = pool_markers(panel)
     assert markers.dominance(slice(None)) == pytest.approx(-q.T / comb(ploidy, 2), abs=1e-5)
     assert markers.additive(slice(None)) == pytest.approx((x - ploidy * p).T, abs=1e-5)
 

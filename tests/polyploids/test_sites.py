@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.formats.genotypes import read_genotypes
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.mixed import Model, Term, reml
 from breedhouse.mixed.solvers.dense import DenseSolver
-from breedhouse_orchestration import exports
+from breedhouse_orchestration.actions import exports
 from breedhouse_orchestration.demo.potato import write_potato
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import open_published

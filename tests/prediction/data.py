@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.prediction.validation.folds import Splitter
+from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse.validation.folds import Splitter
-from breedhouse.validation.options import ValidationOptions
 
 ENVIRONMENT = ("trial", "rep")
 

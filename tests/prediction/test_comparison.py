@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.validation.comparison import compare_effects, compare_gebvs
-from breedhouse.validation.exchange import cross_institute_abilities, exchange_list
+from breedhouse.prediction.validation.comparison import compare_effects, compare_gebvs
+from breedhouse.prediction.validation.exchange import cross_institute_abilities, exchange_list
 from tests.prediction.data import pairs
 
 CLONES = [f"c{i:02d}" for i in range(40)]

@@ -8,20 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.linkage.blocks import ld_blocks
 from breedhouse.mixed import Model, Term, reml
 from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.models import predictor
-from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.records import records_of_plots
-from breedhouse.prediction.scoring import Scorer
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.validation.ability import ability, over_folds
-from breedhouse.validation.cross_validation import cross_validate, summarise
-from breedhouse.validation.folds import genotypes_of
-from breedhouse.validation.options import Scheme
-from breedhouse.validation.phenotypes import clone_means
-from breedhouse.validation.verdict import verdict
+from breedhouse.prediction.validation.ability import ability, over_folds
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate, summarise
+from breedhouse.prediction.validation.options import Scheme
+from breedhouse.prediction.validation.phenotypes import clone_means
+from breedhouse.prediction.validation.verdict import verdict
 from tests.prediction.data import ENVIRONMENT, centred, indicators, pairs, panel_of, splitter, trials
 
 PANEL = panel_of(1)
@@ -35,14 +33,14 @@ def training_set(plots, panel=PANEL):
 
 
 def scores_of(plots, kind="gblup"):
-    return Scorer(predictor(kind), training_set(plots), {}, ModelOptions()).scores_at("y", {})[0]
+    return predictor(kind).fit(training_set(plots)).values("y").rows
 
 
 def predictions(plots, folds, kind="gblup", panel=PANEL):
     training, held = training_set(plots, panel), None
     if not all(fold.refits_variances for fold in folds):
-        held = {"y": predictor(kind).fit(training, "y").mixed.variances}
-    predicted, failures = cross_validate(predictor(kind), training, {"y": folds}, held)
+        held = {"y": predictor(kind).fit_trait(training, "y").mixed.variances}
+    predicted, failures = cross_validate(predictor(kind).fit(training, held), {"y": Split(training.plots["y"], folds)})
     assert not failures
     return predicted
 
@@ -70,7 +68,7 @@ def test_a_fold_is_the_full_model_on_the_other_plots(kind):
 @pytest.mark.usefixtures("each_solver")
 def test_a_fold_can_take_the_variances_of_the_whole_fit():
     fold = splitter(PLOTS, refit_variances=False).folds("kfold")[3]
-    whole = predictor("gblup").fit(training_set(PLOTS), "y").describe().summary
+    whole = predictor("gblup").fit_trait(training_set(PLOTS), "y").describe().summary
     plots, m = PLOTS[fold.train], centred(PANEL)
     zm, w, x = m[plots["clone_index"]], indicators(plots["trial"] + plots["rep"]), indicators(plots["institute"])
     v = whole["var_genetic"] * zm @ zm.T + whole["var_environment"] * w @ w.T + whole["var_residual"] * np.eye(len(w))
@@ -84,7 +82,7 @@ def test_a_fold_can_take_the_variances_of_the_whole_fit():
 @pytest.mark.parametrize("limit", ["MAX_REFIT_CLONES", "MAX_REFIT_PLOTS"])
 @pytest.mark.parametrize(("setting", "held"), [(None, {"kfold", "leave_cluster_out"}), (True, set())])
 def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatch, limit, setting, held):
-    monkeypatch.setattr(f"breedhouse.validation.folds.{limit}", 100)
+    monkeypatch.setattr(f"breedhouse.prediction.validation.folds.{limit}", 100)
     split = splitter(PLOTS, refit_variances=setting, folds=3)
     folds = [fold for scheme in get_args(Scheme) for fold in split.folds(scheme)]
     summary = summarise(predictions(PLOTS, folds), {"y": 0.5})[1]
@@ -95,8 +93,8 @@ def test_only_a_large_set_holds_its_variances_and_the_summary_says_so(monkeypatc
 @pytest.mark.parametrize(("setting", "n_folds"), [(None, 2), (True, 3)])
 def test_a_large_set_leaves_out_its_largest_clusters_only(monkeypatch, setting, n_folds):
     every = sorted((len(fold.tested) for fold in splitter(PLOTS).folds("leave_cluster_out")), reverse=True)
-    monkeypatch.setattr("breedhouse.validation.folds.MAX_REFIT_PLOTS", 100)
-    monkeypatch.setattr("breedhouse.validation.folds.MAX_CLUSTERS_OF_LARGE", 2)
+    monkeypatch.setattr("breedhouse.prediction.validation.folds.MAX_REFIT_PLOTS", 100)
+    monkeypatch.setattr("breedhouse.prediction.validation.folds.MAX_CLUSTERS_OF_LARGE", 2)
     folds = splitter(PLOTS, refit_variances=setting).folds("leave_cluster_out")
     assert sorted((len(fold.tested) for fold in folds), reverse=True) == every[:n_folds]
     assert len(every) == 3
@@ -216,7 +214,7 @@ def test_the_measures_follow_their_definitions():
 @given(st.integers(0, 1000), st.sampled_from([0.3, 1, 4]))
 @pytest.mark.slow
 def test_the_spectral_search_ends_where_the_dense_one_does(seed, sd_genetic):
-    found = predictor("gblup").fit(training_set(trials(PANEL, seed, sd_genetic=sd_genetic)[0]), "y").mixed
+    found = predictor("gblup").fit_trait(training_set(trials(PANEL, seed, sd_genetic=sd_genetic)[0]), "y").mixed
     expected = reml(found.model, solver=DenseSolver)
     assert found.converged
     assert found.deviance == pytest.approx(expected.deviance, abs=1e-7)
@@ -227,7 +225,7 @@ def test_a_fold_that_cannot_be_fitted_is_left_out_alone():
     folds = splitter(PLOTS).folds("kfold")[:3]
     folds[1] = replace(folds[1], train=(PLOTS["clone"] == PLOTS["clone"][0]).to_numpy())
     for kind in (*KINDS, "two_stage"):
-        predicted, [(_, reason)] = cross_validate(predictor(kind), training_set(PLOTS), {"y": folds})
+        predicted, [(_, reason)] = cross_validate(predictor(kind).fit(training_set(PLOTS)), {"y": Split(PLOTS, folds)})
         assert reason.startswith("Fold 2 of kfold is left out.")
         assert set(predicted["fold"]) == {"1", "3"}
 

@@ -42,8 +42,8 @@ def values(dosages, additive, centre, dominance, inbreeding_b, mean_homozygosity
 
 def dense_moments(parents, model, female, male):
     """From each two markers' joint distribution over the strands of both parents."""
-    cm = parents.places["cm"].to_numpy()
-    group = parents.places["linkage_group"].factorize()[0]
+    cm = parents.positions["cm"].to_numpy()
+    group = parents.positions["linkage_group"].factorize()[0]
     recombination = (1 - np.exp(-2 * np.abs(cm[:, None] - cm) / 100)) / 2
     recombination[(group[:, None] != group) | np.isnan(recombination)] = 0.5
     np.fill_diagonal(recombination, 0)
@@ -123,7 +123,9 @@ def test_a_cross_does_not_depend_on_the_others_that_are_asked_for():
 def test_without_places_the_means_are_still_given():
     parents, model = random_case(3, 30)
     placed = predict_crosses(parents, Effects.of(*model), [(0, 1)])
-    found = predict_crosses(replace(parents, places=parents.places.assign(cm=np.nan)), Effects.of(*model), [(0, 1)])
+    found = predict_crosses(
+        replace(parents, positions=parents.positions.assign(cm=np.nan)), Effects.of(*model), [(0, 1)]
+    )
     np.testing.assert_array_equal([found.mean, found.clone_mean], [placed.mean, placed.clone_mean])
     assert np.isnan([found.sd, found.clone_sd]).all()
 

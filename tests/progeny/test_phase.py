@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breedhouse.formats.vcf_phase import read_phase
+from breedhouse.formats.genotypes.vcf_phase import read_phase
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.progeny import cohort
 from breedhouse.progeny.cohort import add_file_phase, cohort_of, phase_from_parents, with_file_phase

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.progeny.places import linkage_order, map_notes, on_main_chromosome, place_markers
+from breedhouse.progeny.map_positions import linkage_order, map_notes, on_main_chromosome, place_markers
 
 
 def markers(*rows):

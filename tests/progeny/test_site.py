@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of

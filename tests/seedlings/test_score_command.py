@@ -13,14 +13,14 @@ import pytest
 from click.testing import CliRunner
 
 from breedhouse import api
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.matrix import flip
 from breedhouse.seedlings.lists import INDEX_COLUMNS, MERIT_COLUMNS
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse.simulate.seedlings import simulate_seedlings
+from breedhouse_orchestration.actions.release import release
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS, landing
-from breedhouse_orchestration.release import release
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.tables.merit import MERIT
@@ -71,7 +71,7 @@ def site(coast, tmp_path_factory):
     """With the release `first`."""
     made = simulated_site(tmp_path_factory.mktemp("score") / "site", coast, TRAITS + GBLUP_ONLY + QUICK + INDEX)
     with pytest.MonkeyPatch.context() as patch:  # Without the slow tables that scoring does not use.
-        patch.setattr("breedhouse_orchestration.release._require_results", lambda session: None)
+        patch.setattr("breedhouse_orchestration.actions.release._require_results", lambda session: None)
         release(refreshed(made, *TABLES), "first", lambda: None)
     return made
 

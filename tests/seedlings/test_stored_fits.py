@@ -9,19 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breedhouse import api
-from breedhouse.formats.packed import packed, unpacked
 from breedhouse.genotypes.matrix import MISSING, hard_calls
-from breedhouse.merit.analysis import Analysis
-from breedhouse.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
-from breedhouse.merit.markers import pool_markers
-from breedhouse.merit.public import trial_means
-from breedhouse.merit.reference import Reference, reference_of
-from breedhouse.merit.sketch import sketch
-from breedhouse.merit.stored import StoredFit
+from breedhouse.models.merit.analysis import Analysis
+from breedhouse.models.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
+from breedhouse.models.merit.reference import reference_of
+from breedhouse.models.merit.sketch import sketch
+from breedhouse.models.merit.stored_format import pack_reference, read_fit, read_reference
+from breedhouse.prediction.options import ModelOptions
+from breedhouse.prediction.training import TrainingSet
+from breedhouse.relationships.pedigree import NO_LINKS
 from breedhouse.seedlings.lists import places
 from breedhouse.simulate.families import simulate_families
 from breedhouse.simulate.polyploid import simulate_polyploids
 from breedhouse.simulate.seedlings import simulate_seedlings
+from tests.merit.data import trial_means
 
 VALUES = ["breeding_value", "clone_value", "predicted"]
 RELIABILITIES = ["breeding_reliability", "clone_reliability"]
@@ -34,19 +35,28 @@ def families():
 
 
 def landed_and_scored(panel, means, seedlings, links=None, others=None):
-    """By trait, the seedlings' rows as guests of the analysis, and from its fits after they were stored."""
-    markers = pool_markers(panel, {**(others or {}), "seedlings": seedlings}, 0)[0]
-    analysis = Analysis(means, markers) if links is None else Analysis(means, markers, links)
-    reference = unpacked(Reference, packed(reference_of(analysis.population)))
+    """By trait, the seedlings' rows as an external panel of the analysis, and from its fits after they were stored."""
+    training = TrainingSet(
+        panel,
+        dict(list(means.groupby("trait"))),
+        trial_means=means,
+        other_panels={**(others or {}), "seedlings": seedlings},
+        pedigree=NO_LINKS if links is None else links,
+        options=ModelOptions(min_shared_markers=1),
+    )
+    analysis = Analysis(training)
+    markers = analysis.population.markers
+    reference = read_reference(pack_reference(reference_of(analysis.population)))
     own = panel.take(clones=panel.index.get_indexer(reference.of_panel))
     assert reference.rests_on(own)
     assert not reference.rests_on(replace(own, calls=own.calls[::-1]))
     calls = markers.calls[:, pd.Index(markers.clones).get_indexer(seedlings.clones)]
     kinship = reference.kinship(reference.completed(own), seedlings.clones, calls, 0.5)
     found = {}
-    for trait, result in analysis.results():
-        scored = unpacked(StoredFit, packed(result.fit)).values(kinship).set_index("clone")
-        found[trait] = result.values.set_index("clone").loc[scored.index], scored, result
+    for trait in analysis.traits:
+        result = analysis.describe(trait)
+        scored = read_fit(result.stored).values(kinship).set_index("clone")
+        found[trait] = analysis.values(trait).rows.set_index("clone").loc[scored.index], scored, result
     return found
 
 
@@ -67,10 +77,10 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     every = pd.concat([plots.assign(close=close, major=major), strangers])
     means = trial_means(every, ["y", "close", "major", "only_theirs"])
     links = families.pedigree.melt("clone", value_name="parent")[["clone", "parent"]]
-    is_guest = np.arange(typed.n_clones) % 7 == 0
-    guests = typed.take(clones=is_guest, markers=np.arange(1000) % 5 > 0)
+    is_external = np.arange(typed.n_clones) % 7 == 0
+    external = typed.take(clones=is_external, markers=np.arange(1000) % 5 > 0)
     seedlings = simulate_seedlings(typed, n_families=4, family_size=5, missing=0).take(markers=np.arange(1000) % 9 > 0)
-    found = landed_and_scored(typed.take(clones=~is_guest), means, seedlings, links, {"guests": guests})
+    found = landed_and_scored(typed.take(clones=~is_external), means, seedlings, links, {"external": external})
     for trait in ("y", "close", "major"):
         assert_alike(*found[trait][:2])
     predictors = found["y"][2].predictors

@@ -7,15 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from breedhouse.merit.pedigree import pedigree_relationship
-from breedhouse.selection.block import choose_candidates, crossing_block, genotype_names
-from breedhouse.selection.flowering import can_pollinate, read_flowering
+from breedhouse.relationships.pedigree import ancestry_of
+from breedhouse.relationships.single_step import single_step_relationship
+from breedhouse.selection.crosses.block import choose_candidates, crossing_block, genotype_names
+from breedhouse.selection.crosses.flowering import can_pollinate, read_flowering
+from breedhouse.selection.crosses.kinship import pooled_links
+from breedhouse.selection.crosses.mating import TooFewCrossesError, plan_matings
+from breedhouse.selection.crosses.reasons import seeds_per_cross, why_planned
+from breedhouse.selection.crosses.relaxations import relaxations
 from breedhouse.selection.index import SelectionError
-from breedhouse.selection.kin import ancestry, joined_relationship, pooled_links
-from breedhouse.selection.limits import ways_out
-from breedhouse.selection.mating import TooFewCrossesError, plan_matings
 from breedhouse.selection.options import CrossOptions
-from breedhouse.selection.reasons import seeds_per_cross, why_planned
 from tests.selection.test_mating import candidates
 
 
@@ -114,7 +115,7 @@ def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_ki
 
     if not works():
         steps = {"n": 1, "max_uses": -1, "candidates": -1, "close_kin": -0.01}
-        said = ways_out(block_of(g), options)
+        said = relaxations(block_of(g), options)
         ways = re.findall(r"`(\w+) = (\S+)`", said)
         assert ways or "No one setting" in said
         for name, text in ways:
@@ -126,7 +127,7 @@ def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_ki
 def test_flowering_is_named_where_it_binds():
     only_one_male = np.zeros((6, 6), bool)
     only_one_male[:, 0] = True
-    said = ways_out(block_of(np.eye(6), only_one_male), CrossOptions(n=5))
+    said = relaxations(block_of(np.eye(6), only_one_male), CrossOptions(n=5))
     assert all(way in said for way in ("`max_uses = 5`", "flower together", "`n = 4`"))
 
 
@@ -135,18 +136,20 @@ def test_the_pedigree_gives_mrodes_matrix_and_markers_reach_a_clone_without_dna(
     links = [("3", "1"), ("3", "2"), ("4", "1"), ("5", "4"), ("5", "3"), ("6", "5"), ("6", "2"), ("x", "y"), ("y", "x")]
     names = [*"123456x"]
     sound = pooled_links(pd.DataFrame(links, columns=["clone", "parent"]).assign(role=range(len(links))), {}, [])
-    a = pd.DataFrame(pedigree_relationship(ancestry(sound, ["6", "x"]), names), names, names)
+    a = pd.DataFrame(single_step_relationship(ancestry_of(sound, ["6", "x"]), names), names, names)
     assert a.loc["6"].tolist() == pytest.approx([0.25, 0.625, 0.5625, 0.3125, 0.6875, 1.125, 0])
     g = pd.DataFrame([[1.1, 0.3], [0.3, 0.9]], ["3", "4"], ["3", "4"])
     inverse = np.linalg.inv(a)
     inverse[2:4, 2:4] += np.linalg.inv(g) - np.linalg.inv(a.iloc[2:4, 2:4])
-    np.testing.assert_allclose(joined_relationship(a, g), np.linalg.inv(inverse), atol=1e-12)
+    np.testing.assert_allclose(
+        single_step_relationship(ancestry_of(sound, names), names, g), np.linalg.inv(inverse), atol=1e-12
+    )
 
 
 def test_offspring_of_one_genotype_under_two_names_are_sibs():
     rows = [("x", "female", "p"), ("x", "male", "q"), ("y", "female", "p2"), ("y", "male", "q")]
     links = pooled_links(pd.DataFrame(rows, columns=["clone", "role", "parent"]), {"p": "p", "p2": "p"}, ["x", "y"])
-    assert pedigree_relationship(ancestry(links, ["x", "y"]), ["x", "y"])[0, 1] == pytest.approx(0.5)
+    assert single_step_relationship(ancestry_of(links, ["x", "y"]), ["x", "y"])[0, 1] == pytest.approx(0.5)
 
 
 def test_the_sheet_says_where_nothing_is_known_of_a_parents_kin():

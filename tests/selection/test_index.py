@@ -16,7 +16,7 @@ from breedhouse.selection.index import (
     trait_sources,
 )
 from breedhouse.selection.options import IndexOptions
-from breedhouse_assets.selection_values import SCORES
+from breedhouse_assets.decisions.values import SCORES
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write

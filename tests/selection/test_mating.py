@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from breedhouse.genotypes.impute import fill_by_mean
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.relationships.across_panels import relationship_among
+from breedhouse.selection.crosses.mating import plan_matings
 from breedhouse.selection.index import SelectionError
-from breedhouse.selection.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
-from breedhouse.selection.relationship import relationship_among
 from breedhouse.simulate.selection import recurrent_selection
 
 

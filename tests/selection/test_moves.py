@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breedhouse.selection.moves import moves_by_trait, moves_by_trial
+from breedhouse.selection.releases.moves import moves_by_trait, moves_by_trial
 
 CLONES = [f"c{number}" for number in range(12)]
 

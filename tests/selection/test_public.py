@@ -5,8 +5,8 @@ import pytest
 from breedhouse import api
 from breedhouse.errors import BreedhouseError
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.selection.families import effects_from_values
-from breedhouse.selection.public import crosses
+from breedhouse.selection.crosses.families import effects_from_values
+from breedhouse.selection.crosses.public import crosses
 
 MARKERS = pd.DataFrame({"marker": ["a", "b"], "chrom": ["1", "2"], "pos": [5, 5], "ref": "A", "alt": "T"})
 PANEL = Genotypes.from_dosages(np.array([[1.0, 0], [1, 2], [0, 1], [2, 1]]), list("pqrs"), MARKERS)

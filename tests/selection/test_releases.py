@@ -11,7 +11,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.release import (
+from breedhouse.formats.frozen.release import (
     Manifest,
     ReleaseNameError,
     check_name,
@@ -21,10 +21,10 @@ from breedhouse.formats.release import (
 )
 from breedhouse.reports.crossing_sheet import Sheet, crossing_workbook
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse_orchestration import schedules
+from breedhouse_orchestration.actions.release import FROZEN, release
+from breedhouse_orchestration.dagster import schedules
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.refresh import refresh
-from breedhouse_orchestration.release import FROZEN, release
 from breedhouse_resources.inventory import scan
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, page_of, query, run_steps, simulated_site, value, write
@@ -217,7 +217,7 @@ def test_a_release_that_is_killed_at_any_moment_is_whole_or_absent(tmp_path):
     """A child is killed at its first operation on files, another at its second, and so on until one finishes."""
     script = f"""
 import itertools, os, pathlib, sys
-from breedhouse.formats.release import Manifest, write_release
+from breedhouse.formats.frozen.release import Manifest, write_release
 manifest = Manifest.model_validate_json({MANIFEST.model_dump_json()!r})
 for moment in itertools.count():
     if not os.fork():

@@ -13,7 +13,7 @@ from breedhouse.trials.analysis.stage_one import analyse_trials
 
 
 def fitted(panel, plots):
-    return TWO_STAGE.fit(TrainingSet(panel, {"y": plots}), "y")
+    return TWO_STAGE.fit_trait(TrainingSet(panel, {"y": plots}), "y")
 
 
 def scores(fit):
@@ -80,9 +80,12 @@ def test_fewer_clones_can_be_fitted_at_the_same_variances():
     panel, plots, _ = unequal_trials(seed=2, n_clones=80, n_markers=200, n_trials=4)
     fit = fitted(panel, plots)
     training, kept = fit.training, (plots["clone_index"] > 15).to_numpy()
-    same = TWO_STAGE.fit(training, "y", np.ones(len(plots), bool), fit.mixed.variances)
+    same = TWO_STAGE.fit_trait(training, "y", np.ones(len(plots), bool), fit.mixed.variances)
     pd.testing.assert_frame_equal(scores(same), scores(fit))
-    fewer, anew = TWO_STAGE.fit(training, "y", kept, fit.mixed.variances), TWO_STAGE.fit(training, "y", kept)
+    fewer, anew = (
+        TWO_STAGE.fit_trait(training, "y", kept, fit.mixed.variances),
+        TWO_STAGE.fit_trait(training, "y", kept),
+    )
     assert fewer.mixed.variances == fit.mixed.variances != anew.mixed.variances
     assert scores(fewer)["gebv"].corr(scores(anew)["gebv"]) > 0.95
     assert (scores(fewer)["pev"] > scores(fit)["pev"])[training.grown.columns[:5]].all()
@@ -93,7 +96,7 @@ def test_a_large_set_keeps_its_trials_means_but_none_of_a_hidden_clone(monkeypat
     kept = ~plots["clone_index"].between(5, 15).to_numpy()
 
     def fold(rows, **options):
-        return TWO_STAGE.fit(TrainingSet(panel, {"y": rows}, **options), "y", kept)
+        return TWO_STAGE.fit_trait(TrainingSet(panel, {"y": rows}, **options), "y", kept)
 
     monkeypatch.setattr("breedhouse.prediction.training.MAX_REPEATED_PLOTS", 10)
     quick, anew = fold(plots), fold(plots, repeat_stage_one=True)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from breedhouse.errors import InputError, NotEnoughDataError
-from breedhouse.formats.spectra import read_spectra
+from breedhouse.formats.spectra.reader import read_spectra
 from breedhouse.spectra.grid import resample
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import DESIGN, ROW, Field, place_scans, reference_values

@@ -12,7 +12,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.formats.spectra import read_spectra
+from breedhouse.formats.spectra.reader import read_spectra
 from breedhouse.spectra.heritability import band_heritability
 from breedhouse.spectra.knn import knn_responses
 from breedhouse.spectra.metrics import class_scores, regression_scores

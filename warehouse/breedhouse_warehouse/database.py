@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.files import atomic_path
 from breedhouse_warehouse import schema
 from breedhouse_warehouse.connect import Connection, Where, condition_of, connect, identifier
 from breedhouse_warehouse.declare import Table, View, all_tables
 from breedhouse_warehouse.empty import empty_warehouse
-from breedhouse_warehouse.layout import stored_name
+from breedhouse_warehouse.layout import find_internal_tables, rows_sql, stored_name
 from breedhouse_warehouse.matrices import packed_batches, read_matrix
 from breedhouse_warehouse.validate import validated
 
@@ -38,10 +39,12 @@ class Database:
                     schema.stored_format(untouched)
             else:  # Made aside, so that a killed process leaves no file with half a header.
                 path.with_name(path.name + ".wal").unlink(missing_ok=True)
-                shutil.copyfile(empty_warehouse(), path.with_suffix(".new")).rename(path)
+                with atomic_path(path) as staged:
+                    shutil.copyfile(empty_warehouse(), staged)
             self._connection = self._connected()
         with self.transaction():
             schema.upgrade(self._connection)
+        find_internal_tables(self._connection)
 
     def close(self) -> None:
         with suppress(duckdb.Error):  # What was committed is in the write-ahead log, whatever happens here.
@@ -97,7 +100,9 @@ class Database:
         """Rows in the order of the key, so that no result depends on the order in which files landed."""
         condition, values = condition_of(where)
         order = ", ".join(map(identifier, source.key)) if isinstance(source, Table) and not distinct else ""
-        select = f"SELECT {'DISTINCT' if distinct else ''} {', '.join(map(identifier, columns))} FROM {source.name}"
+        select = (
+            f"SELECT {'DISTINCT' if distinct else ''} {', '.join(map(identifier, columns))} FROM {rows_sql(source)}"
+        )
         result = self._connection.sql(f"{select} WHERE {condition} ORDER BY {order or 'ALL'}", params=values)
         return result.to_arrow_table().to_pandas()
 
@@ -111,7 +116,7 @@ class Database:
         arrays = {column.name for column in source.columns if column.is_array}
         ordering = source.key if isinstance(source, Table) and not distinct else ()
         names = ", ".join(identifier(f"{c}_crc" if c in arrays else c) for c in dict.fromkeys([*ordering, *columns]))
-        rows = f"SELECT {'DISTINCT' if distinct else ''} {names} FROM {_name(source)} WHERE {condition}"
+        rows = f"SELECT {'DISTINCT' if distinct else ''} {names} FROM {stored_name(source)} WHERE {condition}"
         [(count, total)] = self.query(f"SELECT count(*), sum(hash(hash({names}))) FROM ({rows})", values)
         return f"{count}:{total}"
 
@@ -150,7 +155,9 @@ class Database:
         self._connection.execute(f"INSERT INTO {stored_name(table)} ({names}) VALUES ({marks})", list(row.values()))
 
     def _connected(self) -> Connection:
-        return connect(self.path, checkpoint_threshold=CHECKPOINT_AT, memory_limit=MEMORY_LIMIT)
+        connection = connect(self.path, checkpoint_threshold=CHECKPOINT_AT, memory_limit=MEMORY_LIMIT)
+        find_internal_tables(connection)
+        return connection
 
     def _compact(self) -> None:
         for name, stored in self.query("SELECT table_name, estimated_size FROM duckdb_tables()"):
@@ -168,7 +175,3 @@ class Database:
                 f"{self.path}: {error}. The published warehouse is unharmed. Free some disk space if it is full, "
                 "or delete this file if it is damaged; then refresh again."
             ) from error
-
-
-def _name(source: Table | View) -> str:
-    return stored_name(source) if isinstance(source, Table) else source.name

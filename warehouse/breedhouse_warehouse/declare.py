@@ -67,7 +67,7 @@ class Table:
 
     @property
     def stored_columns(self) -> tuple[Column, ...]:
-        about = "If not NULL, two bits for each byte of `{0}`, and `{0}` holds just the rare ones. `main` unpacks it."
+        about = "If not NULL, two bits for each byte of `{0}`, and `{0}` holds just the rare ones."
         codes = (Column(c.codes, "BLOB", about.format(c.name), True) for c in self.columns if c.type == "BLOB")
         return (*self.shown_columns, *codes)
 

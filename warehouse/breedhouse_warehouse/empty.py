@@ -1,11 +1,10 @@
 """A warehouse with every table and no rows. To comment on all columns takes a second, so it is made only once."""
 
-import tempfile
 from pathlib import Path
 
 import duckdb
 
-from breedhouse.formats.cache import cache_folder
+from breedhouse.files import atomic_path, cache_folder
 from breedhouse_warehouse import schema
 from breedhouse_warehouse.connect import connect
 
@@ -14,11 +13,9 @@ def empty_warehouse() -> Path:
     """In the user's cache, under the digest of the declarations."""
     path = cache_folder() / f"empty-{duckdb.__version__}-{schema.format_version()}-{schema.digest()[:16]}.duckdb"
     if not path.exists():
-        with tempfile.TemporaryDirectory(dir=path.parent) as aside:
-            with connect(Path(aside, "empty.duckdb")) as connection:
-                connection.begin()
-                schema.upgrade(connection)
-                connection.commit()
-                connection.execute("CHECKPOINT")
-            Path(aside, "empty.duckdb").replace(path)
+        with atomic_path(path) as staged, connect(staged) as connection:
+            connection.begin()
+            schema.upgrade(connection)
+            connection.commit()
+            connection.execute("CHECKPOINT")
     return path

@@ -46,8 +46,11 @@ class Published:
 
 
 @contextmanager
-def open_published(path: Path) -> Iterator[Published]:
-    """Queries can neither change the warehouse nor touch other files."""
+def open_published(path: Path, *, as_user: bool = False) -> Iterator[Published]:
+    """Queries can neither change the warehouse nor touch other files.
+
+    `as_user` makes them find tables as any DuckDB client does: those outside `main` need their schema.
+    """
     if not path.exists():
         raise BreedhouseError(f"{path} does not exist yet. Run `breedhouse refresh` first.")
     with ExitStack() as stack:
@@ -61,6 +64,8 @@ def open_published(path: Path) -> Iterator[Published]:
                 raise BreedhouseError(f"{path} cannot be opened: {error}. Delete it and refresh.") from error
         stack.enter_context(connection)
         stored_format(connection)
+        if as_user:
+            connection.execute("RESET search_path")
         yield Published(connection)
 
 

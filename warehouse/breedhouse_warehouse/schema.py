@@ -1,22 +1,37 @@
 """Brings a database to the declared schema and the current format version."""
 
 import hashlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse.connect import Connection, identifier, literal
 from breedhouse_warehouse.declare import Column, Table, View, all_tables, all_views, relation
-from breedhouse_warehouse.layout import ANSWERS, SCHEMAS, schema_of, stored_name
-from breedhouse_warehouse.unpacking_sql import unpacking_sql
+from breedhouse_warehouse.layout import (
+    ANSWERS,
+    BARE_NAMES,
+    SCHEMAS,
+    find_internal_tables,
+    rows_sql,
+    schema_of,
+    stored_name,
+)
 
 
 def _set_apart(connection: Connection) -> None:
     """Format 2 has schemas, and may pack calls. `upgrade` moves the tables; calls are packed when next written."""
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_set_apart]
+def _store_results_of_views(connection: Connection) -> None:
+    """In format 3 `plan_choice` and `genetic_gain` are tables, and `main` no longer repeats every other table."""
+    for name in {"plan_choice", "genetic_gain"} & {name for _, name in _stored_views(connection)}:
+        connection.execute(f"CREATE TABLE rewritten AS FROM {name}; DROP VIEW {name}")
+        connection.execute(f"ALTER TABLE rewritten RENAME TO {name}")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_set_apart, _store_results_of_views]
 """Entry i turns format i + 1 into format i + 2. New tables and columns need none, nor does a change of schema."""
 
 
@@ -28,6 +43,7 @@ def stored_format(connection: Connection) -> tuple[int, str] | None:
     """The format version and schema digest of a database, or None if it is empty. A newer format is refused."""
     if not connection.execute("FROM duckdb_tables() WHERE table_name = 'warehouse_format'").fetchall():
         return None
+    find_internal_tables(connection)
     [(version, digest)] = connection.execute("SELECT version, schema_digest FROM warehouse_format").fetchall()
     if version > format_version():
         raise BreedhouseError(
@@ -46,6 +62,8 @@ def upgrade(connection: Connection) -> None:
         migration(connection)
     for name in SCHEMAS:
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name}")
+    for schema, name in _stored_views(connection):
+        connection.execute(f"DROP VIEW {identifier(schema)}.{identifier(name)}")
     found_in = dict(connection.execute("SELECT table_name, schema_name FROM duckdb_tables()").fetchall())
     for name, table in all_tables().items():
         if name in found_in:
@@ -55,10 +73,8 @@ def upgrade(connection: Connection) -> None:
                 f"CREATE TABLE {stored_name(table)} ({', '.join(map(_definition, table.stored_columns))})"
             )
         _comment(connection, "TABLE", stored_name(table), table.row, table.stored_columns)
-    for (name,) in connection.execute("SELECT view_name FROM duckdb_views() WHERE schema_name = 'answers'").fetchall():
-        connection.execute(f"DROP VIEW answers.{identifier(name)}")
     for name, view in _views().items():
-        connection.execute(f"CREATE OR REPLACE VIEW {name} AS {view.sql}")
+        connection.execute(f"CREATE VIEW {name} AS {view.sql}")
         _comment(connection, "VIEW", name, view.row, view.columns)
     connection.execute("DELETE FROM bookkeeping.warehouse_format")
     connection.execute("INSERT INTO bookkeeping.warehouse_format VALUES (?, ?)", [format_version(), digest()])
@@ -78,8 +94,6 @@ def rewrite(connection: Connection, table: Table) -> None:
 
 def _adapt(connection: Connection, table: Table, found_in: str) -> None:
     if found_in != schema_of(table):
-        if found_in != "main":
-            connection.execute(f"DROP VIEW main.{table.name}")
         _move(connection, table, found_in)
     present = {name for name, *_ in connection.execute(f"DESCRIBE {stored_name(table)}").fetchall()}
     for column in table.stored_columns:
@@ -96,12 +110,14 @@ def _move(connection: Connection, table: Table, found_in: str) -> None:
 def _views() -> dict[str, View]:
     """By their full names, each after those that it reads."""
     views = {}
-    for table in all_tables().values():
-        if schema_of(table) != "main":
-            views[f"main.{table.name}"] = _bare_name(table)
-    for view in all_views().values():
+    for table in (all_tables()[name] for name in BARE_NAMES):
+        names = ", ".join(identifier(column.name) for column in table.shown_columns)
+        sql = f"SELECT {names} FROM {rows_sql(table)}"
+        views[f"main.{table.name}"] = View(table.name, table.row, (), table.shown_columns, sql)
+    for view in sorted(all_views().values(), key=lambda view: bool(_named_in(view, all_views().values()))):
         names = ", ".join(identifier(column.name) for column in view.columns)
-        views[f"main.{view.name}"] = replace(view, sources=(), sql=f"SELECT {names} FROM ({view.sql})")
+        sql = f"{_with_schemas(view)} SELECT {names} FROM ({view.sql})"
+        views[stored_name(view)] = replace(view, sources=(), sql=sql)
     for source in map(relation, ANSWERS):
         names = ", ".join(identifier(column.name) for column in source.columns)
         sql = f"SELECT {names} FROM main.{source.name}"
@@ -109,12 +125,20 @@ def _views() -> dict[str, View]:
     return views
 
 
-def _bare_name(table: Table) -> View:
-    shown = [
-        f"{unpacking_sql(column)} AS {identifier(column.name)}" if column.type == "BLOB" else identifier(column.name)
-        for column in table.shown_columns
-    ]
-    return View(table.name, table.row, (), table.shown_columns, f"SELECT {', '.join(shown)} FROM {stored_name(table)}")
+def _with_schemas(view: View) -> str:
+    """A WITH clause for the tables outside `main` that a view names, since a user's client does not look there."""
+    apart = [table for table in _named_in(view, view.sources) if schema_of(table) != "main"]
+    clauses = ", ".join(f"{table.name} AS NOT MATERIALIZED (FROM {rows_sql(table)})" for table in apart)
+    return f"WITH {clauses}" if apart else ""
+
+
+def _named_in(view: View, sources: Iterable[Table | View]) -> list[Table | View]:
+    words = set(re.findall(r"(?<![.\w])\w+", view.sql))
+    return [source for source in dict.fromkeys(sources) if source.name in words]
+
+
+def _stored_views(connection: Connection) -> list[tuple[str, str]]:
+    return connection.execute("SELECT schema_name, view_name FROM duckdb_views() WHERE NOT internal").fetchall()
 
 
 def _definition(column: Column) -> str:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.files import flush_to_disk
 
 RETRY_SECONDS = 30.0
 
@@ -26,8 +27,7 @@ def publish(database: Path, snapshots: Path, published: Path) -> None:
     snapshot.parent.mkdir()
     try:
         shutil.copyfile(database, snapshot)
-        with snapshot.open("r+b") as written:
-            os.fsync(written.fileno())
+        flush_to_disk(snapshot)
     except OSError:
         shutil.rmtree(snapshot.parent, ignore_errors=True)
         raise

@@ -9,8 +9,8 @@ import pandas as pd
 
 from breedhouse.diversity.genome_windows.options import WindowOptions
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.trials.analysis.options import YEAR
-from breedhouse.validation.folds import genotypes_of
 
 WHOLE = "all"
 COHORTS = "early vs late"

@@ -46,7 +46,7 @@ def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block
     yield Heading("Clones to ask for")
     yield Text(
         "The other institutes' best clones under the asking institute's own model, less those that it already has "
-        "under any name. `cross_ability` is how well that model foretold the other institute's own trials."
+        "under any name. `cross_ability` is how well that model predicted the other institute's own trials."
     )
     first_kind = exchange[exchange["model"] == exchange.groupby("trait")["model"].transform("min")]
     for warning, rows in first_kind.groupby("warning"):

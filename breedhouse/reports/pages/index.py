@@ -8,7 +8,7 @@ import pandas as pd
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.reports.page import Block, Data, Page, Tables, Text, most_measured
 from breedhouse.selection.correlations import COLUMNS, correlations_for
-from breedhouse.selection.index import PLOT_MEAN
+from breedhouse.selection.culling import PLOT_MEAN
 
 SOURCE = ["trait", "model", "model_training"]
 MAX_VALUES = 1_000_000

@@ -80,7 +80,7 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
     yield links
     caption = "`expected` is the progeny's mean. A reliability counts a trait that fails validation as unknown."
     if "sd" in sheet.crosses:
-        caption = f"`sd` is the spread of the progeny's index that markers can foretell. {caption}"
+        caption = f"`sd` is the spread of the progeny's index that markers can predict. {caption}"
     reasons = sheet.crosses.filter(["why", "same_as"])
     yield Listing("crossing_sheet", sheet.crosses.drop(columns=reasons.columns), (), caption, "Planned crosses")
     yield Listing("cross_reasons", sheet.crosses[["cross", *PAIR]].join(reasons), title="Why each cross")

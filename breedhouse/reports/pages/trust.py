@@ -8,10 +8,10 @@ import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.protocol import MODEL
+from breedhouse.prediction.validation.verdict import verdict
 from breedhouse.reports import charts
 from breedhouse.reports.charts import Encoding, Layer, category, colours, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
-from breedhouse.validation.verdict import verdict
 from breedhouse.wording import first_few
 
 SCHEMES = {

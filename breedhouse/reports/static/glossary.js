@@ -74,7 +74,7 @@ explain({
   "PCA": "Principal component analysis: a map on which clones with similar DNA lie close together.",
   "DAPC": "A map of the clones that is drawn so as to keep their groups as far apart as it can.",
   "Fst": "How different groups are in their DNA, from 0 (not at all) to 1 (wholly).",
-  "LD": "Linkage disequilibrium: how well one marker foretells another nearby.",
+  "LD": "Linkage disequilibrium: how well one marker predicts another nearby.",
   "GBS": "Genotyping by sequencing: reading markers from short pieces of DNA.",
   "NIRS": "Near-infrared spectroscopy: estimating a trait from the light that a sample reflects.",
   "RMSE": "Root mean square error: the typical miss of a prediction, in the trait's unit.",

@@ -3,11 +3,15 @@
 Given the data, true values are normal around their BLUPs, and their covariance C is that of the prediction errors.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 N_DRAWS = 4000
+MAX_CORRELATED = 3000
+"""With more entries, their errors are taken as independent."""
 
 
 def against_checks(values: np.ndarray, covariance: np.ndarray, is_check: np.ndarray) -> pd.DataFrame:
@@ -40,6 +44,24 @@ def rank_chances(values: np.ndarray, covariance: np.ndarray, n: int) -> pd.DataF
         ranks[2 * draw + 1, np.argsort(-values + error)] = np.arange(len(values)) + 1
     rank_from, rank_to = np.quantile(ranks, [0.1, 0.9], axis=0, method="nearest")
     return pd.DataFrame({"p_top": (ranks <= n).mean(axis=0), "rank_from": rank_from, "rank_to": rank_to})
+
+
+def criterion_errors(
+    coefficients: pd.Series,
+    pevs: pd.DataFrame,
+    reliabilities: pd.Series,
+    correlations: pd.DataFrame,
+    covariance_of: Callable[[str], np.ndarray],
+) -> np.ndarray:
+    """The error covariance of Σ coefficient × clone value; only its diagonal if the clones are too many.
+
+    `pevs` is clones × traits, and `covariance_of` gives one trait's error covariance among those clones.
+    """
+    factor = correlation_factor(coefficients * np.sqrt(pevs.mean()), reliabilities, correlations)
+    if len(pevs) > MAX_CORRELATED:
+        return factor * (pevs @ coefficients**2).to_numpy()
+    parts = (coefficient**2 * covariance_of(trait) for trait, coefficient in coefficients.items())
+    return factor * sum(parts, np.zeros((len(pevs), len(pevs))))
 
 
 def correlation_factor(spreads: pd.Series, reliabilities: pd.Series, correlations: pd.DataFrame) -> float:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from breedhouse.selection.culling import cull
+
 
 def criterion_values(terms: pd.DataFrame, merit: pd.DataFrame, clones: pd.Index) -> pd.DataFrame:
     """By clone: value, has_dna, and as text the traits that it `lacks`, the limits that it `fails`, and `remarks`.
 
-    `terms` has a row per trait: `coefficient`, by which its clone value is multiplied, `at_least` and `at_most`.
+    `terms` has a row per trait: `coefficient`, by which its clone value is multiplied, and what `cull` needs.
     A clone of which the data say nothing for any weighted trait has no value.
     """
     by_trait = terms.set_index("trait")
@@ -22,14 +24,15 @@ def criterion_values(terms: pd.DataFrame, merit: pd.DataFrame, clones: pd.Index)
     predicted = wide("predicted").astype(float)
     fails: dict[str, list[str]] = {clone: [] for clone in clones}
     remarks: dict[str, list[str]] = {clone: [] for clone in clones}
-    for trait, term in by_trait.dropna(subset=["at_least", "at_most"], how="all").iterrows():
-        for clone, value in predicted[trait].items():
-            if value < term["at_least"]:
-                fails[clone].append(f"{trait} is {value:.4g}, below the limit of {term['at_least']:g}")
-            elif value > term["at_most"]:
-                fails[clone].append(f"{trait} is {value:.4g}, above the limit of {term['at_most']:g}")
-            elif pd.isna(value) and trait not in coefficients:
-                remarks[clone].append(f"It has no value for {trait}, so that limit was not applied.")
+    culled = cull(by_trait, predicted, wide("variety_rank").notna())
+    for trait in culled.unknown:
+        for side, is_outside, limit in (("below", culled.too_low, "at_least"), ("above", culled.too_high, "at_most")):
+            for clone, value in predicted.loc[is_outside[trait], trait].items():
+                fails[clone].append(f"{trait} is {value:.4g}, {side} the limit of {by_trait.at[trait, limit]:g}")
+        for clone in clones[culled.not_applied[trait]]:
+            remarks[clone].append(f"It has no value for {trait}, so that limit was not applied.")
+    lacks = values.isna().reindex(columns=by_trait.index, fill_value=False)
+    lacks |= culled.unknown.reindex(columns=by_trait.index, fill_value=False)
     for row in merit.dropna(subset="caution").itertuples():
         remarks[row.clone].append(f"Caution for {row.trait}: {row.caution.rstrip('.')}.")
     for row in merit.dropna(subset="same_as").drop_duplicates("clone").itertuples():
@@ -37,7 +40,7 @@ def criterion_values(terms: pd.DataFrame, merit: pd.DataFrame, clones: pd.Index)
     columns = {
         "value": values @ coefficients,
         "has_dna": clones.isin(merit.loc[merit["has_dna"].eq(True), "clone"]),
-        "lacks": _joined(", ", (values.columns[missing] for missing in values.isna().to_numpy())),
+        "lacks": _joined(", ", (lacks.columns[missing] for missing in lacks.to_numpy(bool))),
         "fails": _joined("; ", fails.values()),
         "remarks": _joined(" ", remarks.values()),
     }

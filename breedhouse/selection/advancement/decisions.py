@@ -15,14 +15,14 @@ def decide(
 ) -> pd.DataFrame:
     """The candidates' rows of `advancement`. `clones` is from `criterion_values`, with `is_check`.
 
-    The best `n` within the limits advance. Of the rest, one is retested if it may well belong among those, or has no
-    value yet. `covariance` is that of the errors of the clones that have a value, or None if it is unknown. `sign` is
-    −1 where lower values are better.
+    The best `n` within the limits advance. Of the rest, one is retested if it may well belong among those, or lacks a
+    value that it is judged on. `covariance` is that of the errors of the clones that have a value, or None if it is
+    unknown. `sign` is −1 where lower values are better.
     """
     valued = clones[clones["value"].notna()]
     merit = sign * valued["value"].to_numpy()
     is_check = valued["is_check"].to_numpy()
-    is_ranked = ~is_check & (valued["fails"] == "").to_numpy()
+    is_ranked = ~is_check & ((valued["fails"] == "") & (valued["lacks"] == "")).to_numpy()
     ranked = valued.index[is_ranked]
     chances = pd.DataFrame(np.nan, valued.index, CHANCES)
     # Equal values tie exactly, and then go by name.
@@ -51,7 +51,7 @@ def decide(
 def _verdict(row: Any, n: int, n_ranked: int, retest_above: float) -> tuple[str, str]:
     if row.fails:
         return "drop", f"Culled: {row.fails}."
-    if np.isnan(row.value):
+    if row.lacks:
         return "retest", f"It has no value for {row.lacks} yet."
     place = f"Rank {row.rank:,.0f} of {n_ranked:,}"
     if row.rank <= n:

@@ -62,6 +62,20 @@ def realised_gain(years: pd.DataFrame) -> dict[str, object]:
     return found | {"gain_per_year": slope, "standard_error": error, "message": None}
 
 
+def genetic_gain(clones: pd.DataFrame) -> dict[str, float] | None:
+    """The regression of clones' `gebv` on the year in the name of their `cohort`; None if the years are too few."""
+    codes, cohorts = clones["cohort"].factorize()
+    year = pd.to_numeric(cohorts.str.extract(f"({YEAR})")[0]).to_numpy(float)[codes]
+    is_used = pd.Series(year).groupby(year).transform("size").to_numpy() >= MIN_COHORT
+    x, y = year[is_used], clones["gebv"].to_numpy()[is_used]
+    if len(np.unique(x)) < MIN_YEARS:
+        return None
+    slope = np.mean((x - x.mean()) * y) / x.var()
+    error = np.sqrt(max(y.var() / x.var() - slope**2, 0) / (len(x) - 2))
+    years = {"n_clones": len(x), "first_year": int(x.min()), "last_year": int(x.max())}
+    return years | {"gain_per_year": slope, "standard_error": error}
+
+
 def _trial_levels(checks: pd.DataFrame) -> pd.DataFrame:
     """By trial, the `level` that the average check would have given, by least squares, and its `variance`.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from breedhouse.errors import InputError
-from breedhouse_orchestration.console import print_table, printable
+from breedhouse_orchestration.terminal.console import print_table, printable
 from breedhouse_resources.site import KINDS, Site
 
 if TYPE_CHECKING:

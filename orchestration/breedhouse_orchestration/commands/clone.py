@@ -2,7 +2,7 @@
 
 import click
 
-from breedhouse_orchestration.console import site_option
+from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
 
@@ -11,8 +11,8 @@ from breedhouse_resources.site import Site
 @site_option
 def clone(name: str, site: Site) -> None:
     """Print what is known of a clone. NAME may be any spelling or alias in the site's files."""
-    from breedhouse_orchestration.clone_card import print_card
-    from breedhouse_orchestration.clone_search import clones_named
+    from breedhouse_orchestration.terminal.clone_card import print_card
+    from breedhouse_orchestration.terminal.clone_search import clones_named
     from breedhouse_warehouse.published import open_published
 
     with open_published(site.warehouse) as warehouse:

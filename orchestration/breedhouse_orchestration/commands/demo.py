@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.console import print_table
+from breedhouse_orchestration.terminal.console import print_table
 from breedhouse_resources.site import Site
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import Site
 
 
@@ -16,8 +16,8 @@ def design(name: str, site: Site) -> None:
     The folder gets a Field Book import file, a Breedbase trial upload, a field map and plot labels. From then on the
     plan never changes. Run the command again to get back a file that was lost.
     """
-    from breedhouse.formats.field_plan import year_of
-    from breedhouse_orchestration.design import write_design
+    from breedhouse.formats.frozen.field_plan import year_of
+    from breedhouse_orchestration.actions.design import write_design
 
     written = write_design(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
     plan = written.design

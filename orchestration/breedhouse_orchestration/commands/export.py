@@ -1,12 +1,12 @@
 """`breedhouse export`"""
 
 import re
-import tempfile
 from pathlib import Path
 
 import click
 
-from breedhouse_orchestration.console import printable, site_option
+from breedhouse.files import atomic_path
+from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import INPUT_FOLDERS, Site
 
 ENDINGS = {"vcf": "vcf", "hmp": "hapmap", "hmp.txt": "hapmap", "fasta": "fasta", "fa": "fasta"}
@@ -22,7 +22,7 @@ def export(file: Path, panel: str | None, site: Site) -> None:
     The name gives the format: .vcf, .hmp.txt (HapMap), or .fasta for the tags of SNPs that were called from reads.
     Add .gz to compress it.
     """
-    from breedhouse_orchestration import exports
+    from breedhouse_orchestration.actions import exports
     from breedhouse_warehouse.published import open_published
 
     ending = re.search(rf"\.({'|'.join(map(re.escape, ENDINGS))})(\.gz)?$", file.name.lower())
@@ -33,13 +33,12 @@ def export(file: Path, panel: str | None, site: Site) -> None:
     for folder in INPUT_FOLDERS:
         if file.parent.resolve().is_relative_to((site.root / folder).resolve()):
             raise click.UsageError(f"The next refresh would read a file in {folder}/ back in. Write it elsewhere.")
-    with open_published(site.warehouse) as warehouse, tempfile.TemporaryDirectory(dir=file.parent) as staging:
+    with open_published(site.warehouse) as warehouse, atomic_path(file) as staged:
         panels = [name for (name,) in warehouse.query("SELECT DISTINCT panel FROM markers ORDER BY panel")[1]]
         if not panels:
             raise click.ClickException("The warehouse has no genotypes. Land some, or reads, and refresh.")
         if (panel := panel or (panels[0] if len(panels) == 1 else "")) not in panels:
             raise click.UsageError(f"Choose a panel with --panel: {printable(', '.join(panels))}.")
         write = {"vcf": exports.to_vcf, "hapmap": exports.to_hapmap, "fasta": exports.to_fasta}[ENDINGS[ending[1]]]
-        summary = write(warehouse, panel, Path(staging, file.name))
-        Path(staging, file.name).replace(file)
+        summary = write(warehouse, panel, staged)
     click.echo(printable(f"Wrote {file}: {summary}"))

@@ -10,7 +10,7 @@ import click
 @click.option("--site", metavar="DIR", type=click.Path(path_type=Path, file_okay=False), help="The same as DIR.")
 def init(folder: Path | None, site: Path | None) -> None:
     """Make an empty site, with commented settings."""
-    from breedhouse_orchestration.manual import settings_template
+    from breedhouse_orchestration.manual.settings import settings_template
 
     folder = folder or site
     if folder is None:

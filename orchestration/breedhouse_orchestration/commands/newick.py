@@ -2,7 +2,7 @@
 
 import click
 
-from breedhouse_orchestration.console import site_option
+from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from breedhouse_orchestration.console import site_option
+from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
 
@@ -17,7 +17,7 @@ def pull(institutes: Sequence[str], restart: bool, site: Site) -> None:
 
     Exits with 1 if anything could not be fetched; all the rest is still landed.
     """
-    from breedhouse_orchestration.pulling import described, pull_site, servers, summary
+    from breedhouse_orchestration.actions.pulling import described, pull_site, servers, summary
 
     chosen = servers(site)
     for name in institutes:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from breedhouse_orchestration.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import Site
 
 
@@ -39,8 +39,8 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
 
         load_settings(site.settings_file)  # Refuses bad settings before the slow imports.
         with _without_collecting():
-            from breedhouse_orchestration.instance import site_instance
-            from breedhouse_orchestration.jobs import refresh_here
+            from breedhouse_orchestration.dagster.instance import site_instance
+            from breedhouse_orchestration.dagster.jobs import refresh_here
             from breedhouse_orchestration.plan import all_steps
             from breedhouse_resources.engine.ledger import Entry, label
             from breedhouse_resources.engine.session import site_lock

@@ -3,7 +3,7 @@
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import Site
 
 
@@ -15,9 +15,9 @@ def release(name: str | None, site: Site) -> None:
 
     A release never changes, and its name cannot be used again.
     """
-    from breedhouse.formats.release import MANIFEST, read_manifest
-    from breedhouse_orchestration.release import WORKBOOK
-    from breedhouse_orchestration.release import release as freeze
+    from breedhouse.formats.frozen.release import MANIFEST, read_manifest
+    from breedhouse_orchestration.actions.release import WORKBOOK
+    from breedhouse_orchestration.actions.release import release as freeze
 
     folder = freeze(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
     click.echo(f"Released {folder}.")

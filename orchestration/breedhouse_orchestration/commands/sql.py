@@ -2,7 +2,7 @@
 
 import click
 
-from breedhouse_orchestration.console import format_option, print_rows, site_option
+from breedhouse_orchestration.terminal.console import format_option, print_rows, site_option
 from breedhouse_resources.site import Site
 
 
@@ -14,6 +14,6 @@ def sql(query: str, style: str, site: Site) -> None:
     """Run a read-only SQL query on the warehouse."""
     from breedhouse_warehouse.published import open_published
 
-    with open_published(site.warehouse) as warehouse:
+    with open_published(site.warehouse, as_user=True) as warehouse:
         names, rows = warehouse.query(query)
     print_rows(names, rows, style)

@@ -4,7 +4,7 @@ import shutil
 
 import click
 
-from breedhouse_orchestration.console import print_section, print_table, site_option
+from breedhouse_orchestration.terminal.console import print_section, print_table, site_option
 from breedhouse_resources.inventory import scan
 from breedhouse_resources.site import Site
 
@@ -27,7 +27,7 @@ TOTALS = """
 @site_option
 def status(shows_all: bool, site: Site) -> None:
     """Say what needs doing, and count what is loaded, doubtful or skipped."""
-    from breedhouse_orchestration.findings import findings, on_one_screen
+    from breedhouse_orchestration.terminal.findings import findings, on_one_screen
     from breedhouse_resources.settings import load_settings
     from breedhouse_warehouse.published import open_published
 

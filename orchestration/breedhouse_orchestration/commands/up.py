@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from breedhouse_orchestration.console import site_option
+from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
 GRACE_SECONDS = 15
@@ -29,8 +29,8 @@ def up(port: int, site: Site) -> None:
     """Serve the Dagster UI and the report on 127.0.0.1 and watch the site. Ctrl-C stops it."""
     from filelock import FileLock, Timeout
 
-    from breedhouse_orchestration.instance import site_instance
-    from breedhouse_orchestration.report_links import REPORT_ADDRESS, serving_report
+    from breedhouse_orchestration.dagster.instance import site_instance
+    from breedhouse_orchestration.dagster.report_links import REPORT_ADDRESS, serving_report
     from breedhouse_resources.engine.session import site_lock
     from breedhouse_resources.settings import load_settings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from isal import igzip
 
-from breedhouse.formats.fasta import fasta_text
+from breedhouse.formats.sequences.fasta import fasta_text
 from breedhouse.simulate.reads import Collection, simulate_barcodes, simulate_collection, simulate_reads
 from breedhouse.simulate.relatives import Segment, simulate_relative
 from breedhouse_orchestration.demo.site import NOTICE, landing

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.programme import Programme
 from breedhouse.simulate.seedlings import simulate_seedlings
 from breedhouse_orchestration.demo.site import DemoPart

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.discovery import declared_in
-from breedhouse.formats.vcf_writer import write_vcf
+from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.programme import Programme, simulate_programme
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import Published

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
+from breedhouse.files import read_json, write_atomically
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.inventory import scan
 from breedhouse_resources.programs import find_program
 from breedhouse_resources.site import Site
-from breedhouse_resources.small_files import read_json, write_atomically
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Checks, and the gain that they measure."""
 
+from breedhouse.trials.analysis.options import MIN_COHORT, MIN_YEARS
 from breedhouse_warehouse.declare import Table, integer, real, text
-from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, TRAIT
+from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, MODEL, TRAINING, TRAIT
 
 CHECK_CLONES = Table(
     "check_clones",
@@ -43,5 +44,20 @@ REALISED_GAIN = Table(
         real("gain_per_year", "The slope, in the trait's unit; NULL with fewer than three years.", nullable=True),
         real("standard_error", "From the years' scatter, or from their own errors if that gives more.", nullable=True),
         text("message", "Why there is no slope.", nullable=True),
+    ),
+)
+
+GENETIC_GAIN = Table(
+    "genetic_gain",
+    "The regression of an institute's GEBVs on the year in its cohorts' names, without checks. "
+    f"There is a row only where {MIN_YEARS} years have {MIN_COHORT} clones each; smaller years do not count.",
+    key=("trait", "model", "training", "institute"),
+    columns=(
+        *(TRAIT, MODEL, TRAINING, INSTITUTE),
+        integer("n_clones", "The clones of those years."),
+        integer("first_year", "The earliest."),
+        integer("last_year", "The latest."),
+        real("gain_per_year", "The slope, in the trait's unit."),
+        real("standard_error", "Its standard error, taking the clones as independent.", nullable=True),
     ),
 )

@@ -36,7 +36,7 @@ MERIT = Table(
         text("class", "The trait's class for `predicted`, where the settings give classes.", nullable=True),
         text("same_as", "Its likely duplicates, joined by `, `; NULL if it has none.", nullable=True),
         text("caution", "Why the row deserves less trust than its reliability suggests; else NULL.", nullable=True),
-        flag("fails_validation", "True if clones like this one are foretold no better than by chance."),
+        flag("fails_validation", "True if clones like this one are predicted no better than chance."),
         flag("is_recommended", "True for one training set of each trait: `joint`, or else the one with most plots."),
     ),
 )
@@ -71,7 +71,7 @@ TRAIT_CORRELATIONS = Table(
     key=("training", "trait_a", "trait_b"),
     columns=(
         TRAINING,
-        text("trait_a", "One trait. `dry_matter (NIRS)` is what a calibration foretells of `dry_matter`."),
+        text("trait_a", "One trait. `dry_matter (NIRS)` is what a calibration predicts of `dry_matter`."),
         text("trait_b", "The other."),
         real(
             "genetic",

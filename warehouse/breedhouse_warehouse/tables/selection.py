@@ -85,7 +85,7 @@ CROSSES = Table(
         real("coancestry", "G / ploidy, or H without DNA; 0 is average. In diploids, the progeny's inbreeding."),
         flag("is_close_kin", "True if the pair is too closely related to be planned, by markers or by pedigree."),
         flag("is_planned", "True if it is in the mating plan."),
-        real("sd", f"The SD of the progeny's index, as far as markers foretell it. {_NO_SPREAD}", nullable=True),
+        real("sd", f"The SD of the progeny's index, as far as markers predict it. {_NO_SPREAD}", nullable=True),
         real("usefulness", "`mean` + 2.06 × `sd`: the index of the best 5 % of them, as parents.", nullable=True),
         real("clone_mean", "The progeny's mean index of clone values: `mean` with dominance and inbreeding."),
         real("clone_sd", f"The SD of that index. {_NO_SPREAD}", nullable=True),
@@ -113,7 +113,7 @@ CROSS_TRAITS = Table(
         text("male", "The other parent."),
         TRAIT,
         real("mean", "The progeny's mean breeding value: their parents' average."),
-        real("sd", f"The SD of their breeding values, as far as markers foretell it. {_NO_SPREAD}", nullable=True),
+        real("sd", f"The SD of their breeding values, as far as markers predict it. {_NO_SPREAD}", nullable=True),
         real("clone_mean", "Their mean clone value: `mean` with dominance and inbreeding."),
         real("clone_sd", f"The SD of their clone values. {_NO_SPREAD}", nullable=True),
         real("predicted", "`clone_mean` on the trait's scale."),
@@ -158,5 +158,16 @@ PLAN_FRONTIER = Table(
         real("mean", "The crosses' mean index."),
         integer("n_parents", "The different parents."),
         _OBJECTIVE,
+    ),
+)
+
+PLAN_CHOICE = Table(
+    "plan_choice",
+    "One mating plan, and whether it is the one to use.",
+    key=INDEX_KEY,
+    columns=(
+        *(column for column in MATING_PLANS.columns if column.name in (*INDEX_KEY, "reliability")),
+        flag("is_recommended", "True for one plan of an index: `joint`, unless another's `reliability` is 0.1 higher."),
+        text("advice", "Which of the index's plans to use, and why."),
     ),
 )

@@ -1,9 +1,8 @@
-"""Why a clone has its index, which plan to use, what it will do, and the crossing sheet."""
+"""Why a clone has its index, what a plan will do, and the crossing sheet."""
 
-from breedhouse_warehouse.declare import Column, Table, View, flag, integer, real, text
+from breedhouse_warehouse.declare import Column, Table, View, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, TRAINING, TRAIT
 from breedhouse_warehouse.tables.merit import MERIT
-from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import (
     CROSS_TRAITS,
     CROSSES,
@@ -11,10 +10,11 @@ from breedhouse_warehouse.tables.selection import (
     INDEX_NAME,
     INDEX_RESPONSE,
     INDEX_TERMS,
-    MATING_PLANS,
+    PLAN_CHOICE,
     SELECTION_INDEX,
 )
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
+from breedhouse_warehouse.views.models import MODEL_VALUES
 
 
 def _columns(table: Table, *names: str) -> tuple[Column, ...]:
@@ -24,7 +24,7 @@ def _columns(table: Table, *names: str) -> tuple[Column, ...]:
 INDEX_GEBV = View(
     "index_gebv",
     "One trait's part in one clone's index.",
-    sources=(INDEX_TERMS, GEBV, MERIT, OBSERVATIONS),
+    sources=(INDEX_TERMS, *MODEL_VALUES.sources, OBSERVATIONS),
     columns=(
         *(INDEX_NAME, TRAINING, CLONE, TRAIT, INDEX_MODEL),
         real("gebv", "The breeding value under that model, in the trait's unit; NULL for `plot_mean`.", nullable=True),
@@ -35,9 +35,9 @@ INDEX_GEBV = View(
     ),
     sql="""
         WITH scores AS (
-            SELECT trait, model, training, clone, gebv, predicted, reliability, NULL AS caution FROM gebv
-            UNION ALL
-            SELECT trait, 'merit', training, clone, breeding_value, predicted, breeding_reliability, caution FROM merit
+            SELECT trait, model, training, clone, breeding_value AS gebv, predicted,
+                breeding_reliability AS reliability, caution
+            FROM model_values
             UNION ALL
             SELECT trait, model, training, clone, NULL, avg(value), NULL, NULL
             FROM observations JOIN (SELECT DISTINCT trait, model, training FROM index_terms) USING (trait)
@@ -48,51 +48,6 @@ INDEX_GEBV = View(
             CASE WHEN weight = 0 THEN 0 ELSE weight * gebv / sd_genetic END AS contribution
         FROM index_terms t JOIN scores s ON (s.trait, s.model, s.training) = (t.trait, t.model, t.model_training)
     """,
-)
-
-_PLAN_CHOICE = """
-    WITH plans AS (
-        SELECT *,
-            row_number() OVER best_first = 1 AS is_recommended,
-            count(*) OVER (PARTITION BY index_name) AS n_plans,
-            first(training) OVER best_first AS best,
-            first(reliability) OVER best_first AS best_reliability
-        FROM mating_plans
-        WINDOW best_first AS (
-            PARTITION BY index_name
-            ORDER BY round(coalesce(reliability, 0), 9) + CASE WHEN training = 'joint' THEN 0.1 ELSE 0 END DESC,
-                training
-        )
-    )
-    SELECT index_name, training, is_recommended, reliability,
-        CASE
-            WHEN n_plans = 1 THEN 'The only plan of this index.'
-            WHEN is_recommended AND training = 'joint' THEN
-                'Use this plan: it rests on the data of all institutes, and no other has clearly more reliable parents.'
-            WHEN best = 'joint' THEN 'Prefer the plan trained on joint, which rests on the data of all institutes.'
-            WHEN is_recommended THEN format(
-                'Use this plan: of the {} for this index, it has the most reliable parents ({:.2f}).',
-                n_plans, coalesce(reliability, 0))
-            ELSE format(
-                'Prefer the plan trained on {}: its parents have a trusted reliability of {:.2f}, and these of {:.2f}.',
-                best, coalesce(best_reliability, 0), coalesce(reliability, 0))
-        END || CASE
-                WHEN n_cautioned > 0 THEN format(' {} of the {} parents here have a caution.', n_cautioned, n_parents)
-                ELSE ''
-            END AS advice
-    FROM plans
-"""
-_ADVICE = (
-    flag("is_recommended", "True for one plan of each index: `joint`, unless another's `reliability` is 0.1 higher."),
-    text("advice", "Which of the index's plans to use, and why."),
-)
-
-PLAN_CHOICE = View(
-    "plan_choice",
-    "One mating plan, and whether it is the one to use.",
-    sources=(MATING_PLANS,),
-    columns=(INDEX_NAME, TRAINING, *_columns(MATING_PLANS, "reliability"), *_ADVICE),
-    sql=_PLAN_CHOICE,
 )
 
 PLAN_RESPONSE = View(
@@ -119,7 +74,7 @@ PLAN_RESPONSE = View(
 CROSSING_SHEET = View(
     "crossing_sheet",
     "One planned cross.",
-    sources=(CROSSES, SELECTION_INDEX, MATING_PLANS),
+    sources=(CROSSES, SELECTION_INDEX, PLAN_CHOICE),
     columns=(
         *CROSSES.columns[:2],
         integer("number", "The cross's number in its plan, from the highest mean down."),
@@ -131,9 +86,9 @@ CROSSING_SHEET = View(
         real("male_reliability", "The male's `trusted_reliability`.", nullable=True),
         text("caution", "The parents' cautions; NULL if they have none.", nullable=True),
         text("same_as", "The parents' likely duplicates, any of which may stand in.", nullable=True),
-        *_ADVICE,
+        *_columns(PLAN_CHOICE, "is_recommended", "advice"),
     ),
-    sql=f"""
+    sql="""
         SELECT c.*,
             row_number() OVER (PARTITION BY c.index_name, c.training ORDER BY mean DESC, female, male) AS number,
             f.rank AS female_rank, m.rank AS male_rank,
@@ -147,7 +102,7 @@ CROSSING_SHEET = View(
         FROM crosses c
         JOIN selection_index f ON (f.index_name, f.training, f.clone) = (c.index_name, c.training, female)
         JOIN selection_index m ON (m.index_name, m.training, m.clone) = (c.index_name, c.training, male)
-        JOIN ({_PLAN_CHOICE}) p ON (p.index_name, p.training) = (c.index_name, c.training)
+        JOIN plan_choice p ON (p.index_name, p.training) = (c.index_name, c.training)
         WHERE is_planned
     """,
 )

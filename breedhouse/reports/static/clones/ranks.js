@@ -5,7 +5,7 @@ explain({
   "places gained": "How many places this trait's change alone has gained the clone, or lost it if negative.",
   "index change": "How much this has added to the clone's index since the release. 0 is no more than for the average clone.",
   "from weight": "The part of the change that is due to another weight or genetic SD, and not to news of the clone.",
-  "foretold": "What the release expected of the clone in this trial, given how good the trial's field was.",
+  "predicted": "What the release expected of the clone in this trial, given how good the trial's field was.",
   "surprise": "Its adjusted mean less what the release expected.",
   "moved it by": "About how far this trial moved its breeding value, in the trait's unit. Relatives and other traits move it too.",
 });
@@ -84,7 +84,7 @@ function newTrials(history, trait, training, coefficient) {
   return own.map(({ trial, institute, season, location, n_plots, mean, expected, effect }) => ({
     trial, institute, season, location, trait,
     plots: n_plots,
-    foretold: expected,
+    predicted: expected,
     adjusted_mean: mean,
     surprise: mean - expected,
     moved_it_by: effect,

@@ -27,16 +27,17 @@ function rankClones(nClones, traits, correlations, index) {
 
   // Each rule is a reason, and the test of whether it applies to the clone at a place.
   const short = (limit) => Number(limit.toPrecision(6));
+  const hasLimit = ({ trait }) => index.atLeast.has(trait) || index.atMost.has(trait);
+  const isUnknown = (term, at) => hasLimit(term) && term.model !== "plot_mean" && !term.is_ranked[at];
   const limit = (word, applies) => ([trait, bound]) => {
-    const { predicted } = traits.get(trait);
-    return [`${trait} ${word} ${short(bound)}`, (at) => applies(predicted[at] ?? NaN, bound)];
+    const term = traits.get(trait);
+    return [`${trait} ${word} ${short(bound)}`, (at) => !isUnknown(term, at) && applies(term.predicted[at] ?? NaN, bound)];
   };
   const least = index.minReliability;
   const stated = least ? value.map((_, at) => reliability(at)) : null;
   const rules = [
-    ...weighted.map((term) => [`no GEBV for ${term.trait}`, (at) => term.value[at] === null]),
-    ...limited.sort().map((trait) => traits.get(trait)).filter((term) => term.model !== "plot_mean")
-      .map((term) => [`no GEBV for ${term.trait}`, (at) => !term.is_ranked[at]]),
+    ...weighted.map((term) => [`no GEBV for ${term.trait}`, (at) => term.value[at] === null || isUnknown(term, at)]),
+    ...limited.sort().map((trait) => [`no GEBV for ${trait}`, (at) => isUnknown(traits.get(trait), at)]),
     ["the data say nothing of it", (at) => !isKnown[at] && !Number.isNaN(value[at])],
     ...index.pools.map(({ reason, members }) => [reason, (at) => !members.has(at)]),
     ...[...index.atMost].map(limit("above", (predicted, bound) => predicted > bound)),

@@ -1,7 +1,7 @@
 // The reliability of an index, as `index_reliability` in `selection/index.py` gives it.
 "use strict";
 
-const LEAST_EIGENVALUE = 1e-3;
+const LEAST_EIGENVALUE = 0.05;
 
 /** A function of a clone's place. With `isTrusted`, a trait that fails validation counts as unknown. */
 function indexReliability(weighted, correlations) {

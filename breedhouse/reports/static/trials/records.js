@@ -3,7 +3,7 @@
 
 explain({
   "field effect": "How much better or worse than the average this part of the field was, as its blocks, rows and columns show.",
-  "scaled residual": "How far the plot is from what its clone and its place foretell, in SDs. Beyond 3 is rare.",
+  "scaled residual": "How far the plot is from what its clone and its place predict, in SDs. Beyond 3 is rare.",
 });
 
 function allTrials() {

@@ -1,0 +1,1 @@
+"""The models, and every clone's values."""

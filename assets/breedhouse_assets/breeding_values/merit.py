@@ -1,0 +1,185 @@
+"""The recommended answer: a breeding value and a clone value for every clone, and how far each is to be trusted."""
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.identity.duplicates import same_as
+from breedhouse.models.merit import PREDICTOR
+from breedhouse.models.merit.lists import CloneFacts, Evidence, merit_lists
+from breedhouse.models.merit.nirs import SAMPLE, nirs_means
+from breedhouse.models.merit.reference import reference_of
+from breedhouse.models.merit.stored_format import pack_reference
+from breedhouse.parallel import light
+from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
+from breedhouse.prediction.protocol import Description, Fitted, Values
+from breedhouse.prediction.records import MEAN_COLUMNS
+from breedhouse.prediction.training import NO_PANEL, TrainingSet, trait_plots
+from breedhouse.prediction.validation.cross_validation import Split
+from breedhouse.prediction.validation.folds import tested_plots
+from breedhouse.prediction.validation.options import ValidationOptions
+from breedhouse.relationships.population import Population
+from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import JOINT
+from breedhouse_assets.breeding_values.merit_inputs import INPUT_TABLES, accepted_links, read_panel
+from breedhouse_assets.breeding_values.training import (
+    FOLD_TABLES,
+    PER_ANY_TRAINING,
+    PLOT_COLUMNS,
+    chosen_traits,
+    each_trait,
+    folds_of,
+    held_out_rows,
+    own_rows,
+    with_other_panels,
+)
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.step import Rows
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables import merit as t
+from breedhouse_warehouse.tables.diversity import DUPLICATES
+from breedhouse_warehouse.tables.field import TRIAL_MEANS
+from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
+from breedhouse_warehouse.tables.identity import CLONE_MATCHES, CLONE_NAMES, CLONES, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
+from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
+from breedhouse_warehouse.tables.validation import MERIT_HELD_OUT
+from breedhouse_warehouse.validate import matrix_column
+
+
+@table_asset(
+    *(t.MERIT_ESTIMATES, t.MERIT_VARIANCES, t.TRAIT_CORRELATIONS, t.MERIT_PREDICTORS, t.MERIT_EFFECTS, MERIT_HELD_OUT),
+    *(MERIT_REFERENCES, MERIT_FITS),
+    reads=[OBSERVATIONS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
+    per=PER_ANY_TRAINING,
+)
+def fit_merit(work: Work) -> Rows:
+    """Fits every trait on one training set's trials, scores every clone, and validates the whole procedure."""
+    panel, training = _read_training_set(work)
+    if training is None:
+        return {}
+    fitted = PREDICTOR.fit(training, mapper=work.map)
+    for subject, message in fitted.notes:
+        work.skip(f"{subject} (merit)", message)
+
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    if reference := reference_of(fitted.population):
+        rows[MERIT_REFERENCES].append(_packed_row(pack_reference(reference), panel=panel))
+    splits = {}
+    solve = light(partial(_described_and_scored, fitted), when=fitted.is_light)
+    for trait, (model, values) in each_trait(work, MERIT_MODEL, solve, fitted.traits):
+        splits[trait] = _split(work, fitted.population, trait, training.plots[trait])
+        for note in model.notes:
+            work.skip(f"{trait} (merit)", note)
+        rows[t.MERIT_ESTIMATES].append(values.rows.assign(trait=trait))
+        rows[t.MERIT_VARIANCES].append(model.variances.assign(trait=trait, model=MERIT_MODEL))
+        rows[t.MERIT_PREDICTORS].append(model.predictors.assign(trait=trait))
+        rows[t.MERIT_EFFECTS].append(model.effects.assign(trait=trait, panel=panel))
+        if reference and model.stored:
+            rows[MERIT_FITS].append(_packed_row(model.stored, trait=trait))
+    rows[MERIT_HELD_OUT].append(held_out_rows(work, MERIT_MODEL, fitted, splits))
+    return {**rows, t.TRAIT_CORRELATIONS: fitted.correlations()}
+
+
+def _described_and_scored(fitted: Fitted, trait: str) -> tuple[Description, Values]:
+    return fitted.describe(trait), fitted.values(trait)
+
+
+def _packed_row(content: bytes, **columns: str | None) -> pd.DataFrame:
+    return pd.DataFrame({**columns, "content": matrix_column(np.frombuffer(content, np.uint8)[None])})
+
+
+def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
+    """Also the name of its panel. In `joint`, a trait of one institute alone is only a secondary trait."""
+    for trait in chosen_traits(work).get("trait", []):
+        if work.distinct(OBSERVATIONS, "trait", trait=trait).empty:
+            work.skip(trait, "No trial has this trait. Correct its name in `traits` under [model].")
+    observations = work.read(OBSERVATIONS, *dict.fromkeys(PLOT_COLUMNS), **own_rows(work.key), **chosen_traits(work))
+    plots, unusable = trait_plots(observations, NO_PANEL, None)
+    for trait, reason in unusable.items():
+        work.skip(f"{trait} (merit)", reason)
+    means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, **own_rows(work.key))
+    means = means[means["trait"].isin(list(plots))]
+    plots = {trait: own for trait, own in plots.items() if work.key != JOINT or own["institute"].nunique() > 1}
+    if not plots or means.empty:
+        return None, None
+    name, panel = read_panel(work, work.key, means["clone"])
+    of_spectra = _nirs_means(work, means)
+    validation = work.options(ValidationOptions)
+    training = TrainingSet(
+        panel,
+        plots,
+        trial_means=pd.concat([means, of_spectra], ignore_index=True) if len(of_spectra) else means,
+        repeat_stage_one=validation.refit_variances,
+        pedigree=accepted_links(work)[0],
+        duplicates=work.distinct(DUPLICATES, "clone_a", "clone_b"),
+        keeps_duplicates_together=validation.keep_duplicates_together,
+    )
+    training = with_other_panels(work, training)
+    for other, reason in training.external[1].items():
+        work.skip(work.key, f"The DNA of {other}'s clones is not used. {reason}")
+    return name, training
+
+
+def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
+    """From the regressions that beat chance: validation's predictions for their own plots, and theirs for the rest."""
+    columns = ["instrument", "target", *SAMPLE, "clone", "predicted_value"]
+    new = work.read(NIRS_PREDICTIONS, *columns, is_training=False, is_outside=False, **own_rows(work.key))
+    validated = work.read(NIRS_VALIDATION, *columns, **own_rows(work.key))
+    useful = work.read(NIRS_MODELS, "instrument", "target", beats_chance=True)
+    return nirs_means(pd.concat([new, validated]).merge(useful), means)
+
+
+def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:
+    """The panel's clones are tested, as by the other models. Where they are too few, all with DNA or relatives are."""
+    typed = work.read(PANEL_CLONES, "clone", panel=work.key, left_out=None)["clone"]
+    least = work.options(ModelOptions, "min_clones").min_clones
+    groups = [typed, population.clones[population.is_related]]
+    plots, schemes = tested_plots(plots, groups, least, work.options(ValidationOptions).schemes)
+    return Split(plots, folds_of(work, f"merit of {trait}", plots, schemes))
+
+
+@table_asset(
+    t.MERIT,
+    t.CLONE_INSTITUTES,
+    reads=[
+        *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, TRIAL_MEANS, DUPLICATES),
+        *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS),
+    ],
+)
+def rank_merit(work: Work) -> Rows:
+    """Ranks the clones as parents and as varieties, and marks duplicates and what validation speaks against."""
+    options = work.named_options(TraitOptions, "direction", "classes")
+    institutes = _clone_institutes(work)
+    homes = work.read(CLONES, "clone", "institute").set_index("clone")["institute"]
+    facts = CloneFacts(
+        homes=homes.combine_first(institutes.groupby("clone")["institute"].first()),
+        members={institute: pd.Index(own) for institute, own in institutes.groupby("institute")["clone"]},
+        same_as=same_as(work.distinct(DUPLICATES, "clone_a", "clone_b")),
+        doubts=_doubts_of_identity(work),
+    )
+    trained_on = work.distinct(TRIAL_MEANS, "trait", "institute").groupby("trait")["institute"].agg(set)
+    lists: list[pd.DataFrame] = []
+    for trait, estimates in work.read(t.MERIT_ESTIMATES).groupby("trait"):
+        evidence = Evidence(work.read(MERIT_HELD_OUT, trait=trait), JOINT)
+        lists += merit_lists(estimates, options.get(trait) or TraitOptions(), evidence, trained_on[trait], facts)
+    return {t.MERIT: lists, t.CLONE_INSTITUTES: institutes}
+
+
+def _clone_institutes(work: Work) -> pd.DataFrame:
+    named = work.distinct(CLONE_NAMES, "clone", "institute", "source")
+    is_held = named["source"] != "germplasm"
+    return named.loc[is_held | ~named["clone"].isin(named["clone"][is_held]), ["clone", "institute"]].drop_duplicates()
+
+
+def _doubts_of_identity(work: Work) -> pd.Series:
+    """By clone."""
+    rejected = work.distinct(PEDIGREE_CHECKS, "clone", status="rejected")["clone"]
+    conflicts = work.distinct(CLONE_MATCHES, "clone", status="conflict")["clone"]
+    doubts = dict.fromkeys(rejected, "Its DNA rejects a recorded parent, so it may be mislabelled.")
+    doubts |= dict.fromkeys(conflicts, "Two institutes' DNA of this name differs, so it may be two clones.")
+    return pd.Series(doubts, dtype="str")

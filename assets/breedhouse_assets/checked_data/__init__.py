@@ -1,0 +1,1 @@
+"""From files to checked plots, genotypes, names and spectra."""

@@ -1,0 +1,1 @@
+"""What to advance, cross and plant, and the releases that freeze it."""

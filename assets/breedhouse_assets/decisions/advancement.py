@@ -1,0 +1,218 @@
+"""From this season's trials to next season's entries."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.identity.lookup import find_clones
+from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of, latest_trials
+from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
+from breedhouse.selection.advancement.criterion import criterion_values
+from breedhouse.selection.advancement.decisions import decide
+from breedhouse.selection.advancement.options import AdvancementOptions
+from breedhouse.selection.culling import PLOT_MEAN
+from breedhouse.selection.index import coefficients
+from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import JOINT, counted, first_few
+from breedhouse_assets.breeding_values.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
+from breedhouse_assets.decisions.values import read_scores
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.step import Rows
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.advancement import ADVANCEMENT, ADVANCEMENT_RULES
+from breedhouse_warehouse.tables.gain import CHECK_CLONES
+from breedhouse_warehouse.tables.identity import CLONE_NAMES
+from breedhouse_warehouse.tables.merit import MERIT, TRAIT_CORRELATIONS
+from breedhouse_warehouse.tables.selection import INDEX_TERMS
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
+
+SOUND = "rules_are_sound"
+USUAL_SHARE = 0.2
+SCORES = ("trait", "clone", "clone_value", "clone_pev", "clone_reliability", "predicted", "variety_rank", "has_dna")
+Errors = Callable[[str, str, tuple[str, ...]], np.ndarray]
+"""The error covariance of clone values, from a training set, a trait and the clones."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    options: AdvancementOptions
+    trials: pd.DataFrame
+
+    @property
+    def subject(self) -> str:
+        return f"[advancement.{self.name}]"
+
+
+@table_asset(
+    *(ADVANCEMENT, ADVANCEMENT_RULES),
+    reads=[MERIT, TRAIT_CORRELATIONS, INDEX_TERMS, OBSERVATIONS, CLONE_NAMES, CHECK_CLONES, *ERROR_COVARIANCE_TABLES],
+    checks={SOUND: "Every rule names trials, checks and a trait or an index that the site has."},
+)
+def advance_clones(work: Work) -> Rows:
+    """Compares each rule's candidates with the checks and with each other, and says which go on."""
+    measured = work.distinct(OBSERVATIONS, *TRIAL, "trait")
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+
+    # Each call solves a trait's model, and rules often share their trials and traits.
+    errors = lru_cache(maxsize=4)(CloneErrors(work).covariance)
+
+    def apply(rule: Rule) -> None:
+        for table, frame in _applied(work, rule, errors).items():
+            rows[table].append(frame.assign(rule=rule.name))
+
+    named = work.named_options(AdvancementOptions)
+    for name, options in sorted(named.items()):
+        try:
+            apply(Rule(name, options, chosen_trials(measured[TRIAL].drop_duplicates(), options)))
+        except (RuleError, NotEnoughDataError) as error:
+            work.warn(SOUND, f"[advancement.{name}]", str(error))
+    if not named:
+        for rule in _usual_rules(work, latest_trials(measured)):
+            with work.skipping(rule.name):
+                apply(rule)
+    return rows
+
+
+def _usual_rules(work: Work, latest: pd.DataFrame) -> Iterator[Rule]:
+    """For each institute's latest trials, a rule per index; where it has no index, a rule per trait."""
+    indices = work.distinct(INDEX_TERMS, "training", "index_name")
+    valued = work.distinct(MERIT, "training", "trait")
+    for institute, own in latest.groupby("institute"):
+        names = indices.loc[indices["training"] == institute, "index_name"]
+        for index in names:
+            yield Rule(f"{institute} latest: {index}", AdvancementOptions(index=index), own[TRIAL].drop_duplicates())
+        if names.empty:
+            traits = valued.loc[valued["training"] == institute, "trait"]
+            for trait, trials in own[own["trait"].isin(traits)].groupby("trait"):
+                yield Rule(f"{institute} latest: {trait}", AdvancementOptions(trait=trait), trials[TRIAL])
+
+
+def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame]:
+    options = rule.options
+    if rule.trials.empty:
+        raise NotEnoughDataError("The site has no trials yet.")
+    where = {column: sorted(set(rule.trials[column])) for column in TRIAL}
+    entries = entries_of(
+        work.distinct(OBSERVATIONS, *TRIAL, "plot_id", "clone", "is_check", **where).merge(rule.trials)
+    )
+    checks = _checks(work, rule, entries)
+    candidates = entries.index[~entries["is_marked"]].difference(checks)
+    if candidates.empty:
+        raise NotEnoughDataError("Every entry of its trials is a check.")
+
+    training, terms = _terms(work, options, where["institute"])
+    clones = candidates.union(checks).sort_values()
+    terms["model"], parts = zip(*(_merit(work, term, clones) for _, term in terms.iterrows()), strict=True)
+    merit = pd.concat(parts, ignore_index=True)
+    values = criterion_values(terms, merit, clones).assign(is_check=clones.isin(checks))
+    valued = values.index[values["value"].notna()]
+    if valued.intersection(candidates).empty:
+        raise NotEnoughDataError(f"`merit` gives none of its candidates a value for {values['lacks'].mode()[0]}.")
+    compared = valued.intersection(checks)
+    _note_lacking_checks(work, rule, checks.difference(compared), has_others=len(compared) > 0)
+
+    direction = work.options_for(TraitOptions, options.trait, "direction").direction if options.trait else "higher"
+    n = options.n or math.ceil(USUAL_SHARE * len(candidates))
+    covariance = _error_covariance(work, rule, errors, terms, merit[merit["clone"].isin(valued)], training)
+    decided = decide(values, covariance, n=n, sign=-1 if direction == "lower" else 1, retest_above=options.retest_above)
+    summary = {
+        "index_name": options.index,
+        "trait": options.trait,
+        "direction": direction,
+        "training": training,
+        "trials": ", ".join(where["trial"]),
+        "checks": ", ".join(compared) or None,
+        "checks_value": values.loc[compared, "value"].mean(),
+        "n_candidates": len(candidates),
+        "n": n,
+    }
+    return {
+        ADVANCEMENT: decided.join(entries[["institute", "n_plots"]], on="clone"),
+        ADVANCEMENT_RULES: pd.DataFrame([summary]),
+    }
+
+
+def _checks(work: Work, rule: Rule, entries: pd.DataFrame) -> pd.Index:
+    """Those that the rule names; else those that its trials mark; else the institute's checks among the entries."""
+    institutes = sorted(set(rule.trials["institute"]))
+    if rule.options.checks:
+        found = find_clones(rule.options.checks, work.distinct(CLONE_NAMES, "institute", "name", "clone"), institutes)
+        if unknown := [name for name, clone in found.items() if clone is None]:
+            raise RuleError(f"No file knows these checks: {counted(unknown)}. Mend the spelling, or add an alias.")
+        return pd.Index(sorted(set(map(str, found.values()))), dtype="str")
+    if entries["is_marked"].any():
+        return entries.index[entries["is_marked"]]
+    return entries.index.intersection(work.distinct(CHECK_CLONES, "clone", institute=institutes)["clone"])
+
+
+def _note_lacking_checks(work: Work, rule: Rule, unvalued: pd.Index, *, has_others: bool) -> None:
+    if len(unvalued):
+        message = f"These checks have no value, and are left out of the checks' mean: {counted(unvalued)}."
+    elif not has_others:
+        message = "Its trials have no checks, so candidates are only ranked. Name some under `checks` in a rule."
+    else:
+        return
+    if rule.options.checks:
+        work.warn(SOUND, rule.subject, message)
+    else:
+        work.skip(rule.subject, message)
+
+
+def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tuple[str, pd.DataFrame]:
+    """The training set, and a row for each trait that counts. One institute's trials are judged by its own plots."""
+    preferred = [*institutes, JOINT] if len(institutes) == 1 else [JOINT, *institutes]
+    source, column = (INDEX_TERMS, "index_name") if options.index else (MERIT, "trait")
+    offers = work.distinct(source, column, "training")
+    asked = options.index or options.trait
+    trainings = set(offers.loc[offers[column] == asked, "training"])
+    training = next((name for name in preferred if name in trainings), None)
+    if training is None:
+        known = first_few(offers.loc[offers["training"].isin(preferred), column].unique(), 30) or "none"
+        kind = "index" if options.index else "trait"
+        raise RuleError(f"The {kind} `{asked}` has no values for {' or '.join(institutes)}. These have: {known}.")
+    if options.trait:
+        term = {"trait": asked, "coefficient": 1.0, "at_least": np.nan, "at_most": np.nan, "model_training": training}
+        return training, pd.DataFrame([term])
+    columns = ("trait", "weight", "sd_genetic", "at_least", "at_most", "model_training")
+    terms = work.read(INDEX_TERMS, *columns, index_name=asked, training=training)
+    return training, terms.assign(coefficient=coefficients(terms).reindex(terms.index, fill_value=0.0))
+
+
+def _merit(work: Work, term: pd.Series, clones: pd.Index) -> tuple[str, pd.DataFrame]:
+    """The model and its rows. A trait that only sets a limit and has no model goes by the clones' plot means."""
+    rows = work.read(MERIT, *SCORES, "caution", "same_as", trait=term["trait"], training=term["model_training"])
+    if term["coefficient"] == 0 and rows["variety_rank"].isna().all():
+        source = pd.DataFrame({"model": PLOT_MEAN, "model_training": term["model_training"]}, [term["trait"]])
+        means = read_scores(work, source).reindex(columns=rows.columns)
+        return PLOT_MEAN, means[means["clone"].isin(clones)]
+    return MERIT_MODEL, rows[rows["clone"].isin(clones)]
+
+
+def _error_covariance(
+    work: Work, rule: Rule, errors: Errors, terms: pd.DataFrame, merit: pd.DataFrame, training: str
+) -> np.ndarray | None:
+    """Of the values of the clones in `merit`, by name; only its diagonal if they are too many."""
+    weighted = terms[terms["coefficient"] != 0].set_index("trait")
+    rows = merit[merit["trait"].isin(weighted.index)]
+    pevs = rows.pivot(index="clone", columns="trait", values="clone_pev")[weighted.index].astype(float)
+    if pevs.isna().any(axis=None):
+        work.skip(rule.subject, "The values' errors are unknown, so there are no probabilities and no retests.")
+        return None
+    if len(pevs) > MAX_CORRELATED:
+        work.skip(rule.subject, f"With over {MAX_CORRELATED:,} entries, their errors are taken as independent.")
+
+    def of_trait(trait: str) -> np.ndarray:
+        return errors(weighted.at[trait, "model_training"], trait, tuple(pevs.index))
+
+    reliabilities = rows.groupby("trait")["clone_reliability"].mean().fillna(0)
+    correlations = work.read(TRAIT_CORRELATIONS, training=training)
+    return criterion_errors(weighted["coefficient"], pevs, reliabilities, correlations, of_trait)

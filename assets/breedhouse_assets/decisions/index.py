@@ -1,0 +1,134 @@
+"""From breeding values to a ranking for each index."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+
+from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
+from breedhouse.selection.correlations import correlations_for
+from breedhouse.selection.culling import PLOT_MEAN
+from breedhouse.selection.index import (
+    SelectionError,
+    by_trait,
+    desired_weights,
+    growing_clones,
+    index_terms,
+    index_traits,
+    not_on_offer,
+    require_known,
+    responses,
+    selection_index,
+)
+from breedhouse.selection.options import IndexOptions
+from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import counted
+from breedhouse_assets.decisions.index_inputs import pool_rows, rule_row, source_rows
+from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
+from breedhouse_assets.framework.define import table_asset
+from breedhouse_assets.framework.step import Rows
+from breedhouse_resources.engine.work import Work
+from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS
+from breedhouse_warehouse.tables.index_inputs import INDEX_POOLS, INDEX_RULES, TRAIT_SOURCES
+from breedhouse_warehouse.tables.merit import CLONE_INSTITUTES, MERIT, TRAIT_CORRELATIONS
+from breedhouse_warehouse.tables.selection import (
+    INDEX_RESPONSE,
+    INDEX_TERMS,
+    SELECTION_INDEX,
+)
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
+from breedhouse_warehouse.views.models import MODEL_VALUES
+
+SOUND = "indices_are_sound"
+
+
+@table_asset(
+    *(SELECTION_INDEX, INDEX_TERMS, INDEX_RESPONSE, TRAIT_SOURCES, INDEX_RULES, INDEX_POOLS),
+    reads=[*VALUE_TABLES, TRAIT_CORRELATIONS, CLONE_INSTITUTES, OBSERVATIONS, GERMPLASM_RECORDS, CLONE_NAMES],
+    checks={SOUND: "Every index names traits, institutes and files that the site has, and keeps some clones."},
+)
+def rank_by_index(work: Work) -> Rows:
+    """Weighs each clone's breeding values into one per index and training set, and applies the culling limits."""
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+    by_training = sources_by_training(work)
+    rows[TRAIT_SOURCES] = source_rows(work, by_training)
+    for name, index in work.named_options(IndexOptions).items():
+        with warning_of_faults(work, SOUND, f"[indices.{name}]"):
+            _check_names(work, name, index)
+            in_field = _clones_in_field(work, name, index) if index.in_field else None
+            rows[INDEX_RULES].append(rule_row(name, index))
+            rows[INDEX_POOLS].append(pool_rows(name, _members(work, index), in_field))
+            for training, sources in by_training.items():
+                with work.skipping(subject := f"[indices.{name}] on {training}"):
+                    tables = _ranking(work, subject, index, training, sources, in_field)
+                    for table, frame in tables.items():
+                        rows[table].append(frame.reset_index().assign(index_name=name, training=training))
+    return rows
+
+
+@contextmanager
+def warning_of_faults(work: Work, check: str, subject: str) -> Iterator[None]:
+    try:
+        yield
+    except SelectionError as error:
+        work.warn(check, subject, str(error))
+
+
+def _check_names(work: Work, name: str, index: IndexOptions) -> None:
+    require_known("trait", index_traits(index), set(work.distinct(OBSERVATIONS, "trait")["trait"]))
+    require_known("institute", index.institutes, set(work.distinct(CLONE_NAMES, "institute")["institute"]))
+    for trait, options in work.named_options(TraitOptions, "direction").items():
+        if options.direction == "lower" and (index.weights | index.desired_gains).get(trait, 0) > 0:
+            advice = "The number is used as written; make it negative unless that is meant."
+            work.warn(SOUND, f"[indices.{name}]", f"It favours high {trait}, for which lower is better. {advice}")
+
+
+def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
+    """A file may be named by any end of its path, so one name can stand for every institute's list."""
+    records = work.distinct(GERMPLASM_RECORDS, "institute", "file", "name", "attribute", "value")
+    paths = {file: file.split("/") for file in records["file"].unique()}
+    ends = {file: {"/".join(parts[i:]) for i in range(len(parts))} for file, parts in paths.items()}
+    unknown = [end for end in index.in_field if not any(end in own for own in ends.values())]
+    require_known("germplasm file", unknown, {parts[-1] for parts in paths.values()})
+    listed = records[records["file"].isin([file for file, own in ends.items() if own & set(index.in_field)])]
+    names = work.read(CLONE_NAMES, "institute", "name", "clone", source="germplasm")
+    clones = growing_clones(listed.merge(names))
+    if unscored := sorted(clones - set(work.distinct(MODEL_VALUES, "clone")["clone"])):
+        reason = f"Listed clones without a value cannot be ranked: {counted(unscored)}."
+        work.skip(f"[indices.{name}]", f"{reason} Check their spelling, or give their plots, DNA or parents.")
+    return clones
+
+
+def _ranking(
+    work: Work, subject: str, index: IndexOptions, training: str, sources: pd.DataFrame, in_field: set[str] | None
+) -> dict[Table, pd.DataFrame]:
+    terms = index_terms(index, sources, training)
+    unmodelled = terms[terms["model"] == PLOT_MEAN]
+    scores = read_scores(work, pd.concat([sources, unmodelled]))
+    values = by_trait(scores, "breeding_value").reindex(columns=sources.index)
+    members = _members(work, index)
+    unavailable = not_on_offer(index, values.index, members=members, in_field=in_field)
+    on_offer = values.index[unavailable == ""]
+    if index.desired_gains:
+        weights = desired_weights(pd.Series(index.desired_gains), values.loc[on_offer], sources["sd_genetic"])
+        terms["weight"] = weights.reindex(terms.index, fill_value=0)
+    correlations = correlations_for(work.read(TRAIT_CORRELATIONS, *CORRELATIONS), training)
+    clones = selection_index(index, terms, scores, correlations, unavailable)
+    clones["same_as"] = work.distinct(MERIT, "clone", "same_as").groupby("clone")["same_as"].first()
+    if len(unmodelled):
+        traits = ", ".join(unmodelled.index)
+        work.skip(subject, f"No model of this training set ranks {traits}, so its limits go by each clone's plot mean.")
+    if clones["rank"].isna().all():
+        work.warn(SOUND, subject, "It leaves out every clone. `selection_index.left_out` says why. Ease its limits.")
+    response = responses(clones[clones.index.isin(on_offer)], values, sources["sd_genetic"])
+    response["weight"] = terms["weight"].reindex(response.index, fill_value=0)
+    return {SELECTION_INDEX: clones, INDEX_TERMS: terms, INDEX_RESPONSE: response}
+
+
+def _members(work: Work, index: IndexOptions) -> set[str]:
+    """A clone belongs to every institute that grew or genotyped it."""
+    if not index.institutes:
+        return set()
+    return set(work.read(CLONE_INSTITUTES, "clone", institute=list(index.institutes))["clone"])

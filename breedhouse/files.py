@@ -1,0 +1,89 @@
+"""Files that are written whole or not at all, and a cache folder for what can be made again."""
+
+import atexit
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+STAGING_PREFIX = ".unfinished-"
+"""A refresh overlooks names that start with a dot."""
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A temporary path with the same name. When the block ends, what was written there replaces `path` in one step.
+
+    It may be a file or a folder. If the block raises an error or leaves nothing there, `path` stays as it was.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent, ignore_cleanup_errors=True) as folder:
+        staged = Path(folder, path.name)
+        yield staged
+        if staged.exists():
+            for written in (*(staged.rglob("*") if staged.is_dir() else ()), staged):
+                flush_to_disk(written)
+            staged.replace(path)
+            flush_to_disk(path.parent)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with atomic_path(path) as staged:
+        staged.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Delete what a killed process left of its atomic writes. The caller keeps other writers out of the folder."""
+    for left in folder.glob(f"{STAGING_PREFIX}*"):
+        shutil.rmtree(left, ignore_errors=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    if os.name == "posix" or path.is_file():  # Windows cannot open a folder, and flushes only what is open for writing.
+        handle = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+@cache
+def cache_folder() -> Path:
+    """In the user's cache. For a user who has none, as in many containers, a folder that goes when the process ends."""
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("breedhouse", appauthor=False)
+    if folder.is_absolute() and is_writable(folder):
+        return folder
+    temporary = tempfile.mkdtemp(prefix="breedhouse-")
+    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    return Path(temporary)
+
+
+def give_numba_a_cache() -> None:
+    """Numba keeps compiled code beside the source or in the user's cache, and fails at import if it can do neither."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if not (chosen and is_writable(Path(chosen))) and not is_writable(Path(__file__).parent / "__pycache__"):
+        os.environ["NUMBA_CACHE_DIR"] = str(cache_folder() / "numba")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A private cache file; one that is absent or damaged is empty."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}

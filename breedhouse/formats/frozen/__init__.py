@@ -1,0 +1,1 @@
+"""What is written once and never changes: releases and field plans."""

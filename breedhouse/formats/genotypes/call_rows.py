@@ -1,0 +1,103 @@
+"""What the readers of genotype tables share: turning cells into calls, a row at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.errors import InputError
+from breedhouse.formats.io.delimited import Row
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
+from breedhouse.genotypes.ploidy import MAX_PLOIDY
+
+Marker = tuple[str, str | None, int | None, str | None, str | None]
+"""The values of `MARKER_COLUMNS`."""
+MAX_BYTES = 200 << 30
+MAX_CALLS = 6_000_000_000
+SETTING = "`ploidy` under [institutes.<name>]"
+SET_PLOIDY = f"For a polyploid, set {SETTING}, such as `ploidy = 4`"
+ONE_PLOIDY = "A file has one ploidy: land the samples of each under an institute of their own"
+_REMEMBERED = 100_000
+_PLACE = re.compile(r"(?i)(?:S|chr|chromosome)?([0-9]{1,2}[ABD]?)[_:]0*([1-9][0-9]{0,11})(?:[_:][ACGT]+){0,2}")
+
+
+class Codes(dict[str, int]):
+    """A code for each spelling of a call. Each spelling is worked out once; `meaning` gives None for a bad one."""
+
+    def __init__(self, meaning: Callable[[str], int | None], expected: str, remedy: str) -> None:
+        self.meaning, self.expected, self.remedy = meaning, expected, remedy
+
+    def __missing__(self, cell: str) -> int:
+        if (code := self.meaning(cell.strip())) is None:
+            raise KeyError(cell)
+        if len(self) < _REMEMBERED:
+            self[cell] = code
+        return code
+
+    def of(self, row: Row, header: Sequence[str], first: int) -> list[int]:
+        """The codes of a row's cells from column `first` on."""
+        line, cells = row
+        if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
+            cause = f"the line has {len(cells):,} cells and the header has {len(header):,}"
+            raise InputError(cause, "The file may be cut short: copy or export it again", f"line {line}")
+        try:
+            return list(map(self.__getitem__, cells[first : len(header)]))
+        except KeyError as error:
+            place = f"line {line}, column {header[cells.index(error.args[0], first)]!r}"
+            raise InputError(f"{error.args[0][:40]!r} is not {self.expected}", self.remedy, place) from None
+
+
+def column_names(row: Row, first: int) -> list[str]:
+    """A header without its empty tail. Every column from `first` on must have a name."""
+    line, cells = row
+    header = [cell.strip() for cell in cells]
+    while header and not header[-1]:
+        header.pop()
+    if len(header) <= first or not all(header[first:]):
+        raise InputError("the header lacks the name of a column of calls", "Name every column", f"line {line}")
+    return header
+
+
+def usual_ploidy(n_alleles: Iterable[int]) -> int | None:
+    """From the number of alleles in each of some calls. None if no call shows a ploidy."""
+    counts = Counter(count for count in n_alleles if 2 <= count <= MAX_PLOIDY)
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def check_size(n_calls: int) -> None:
+    if n_calls > MAX_CALLS:
+        raise InputError(f"it has more than the limit of {MAX_CALLS:,} calls", "Thin its markers")
+
+
+def place_in_name(name: str) -> tuple[str | None, int | None]:
+    """The chromosome and position in a name such as `S1_84637` or `1_84637_G_A`."""
+    found = _PLACE.fullmatch(name)
+    chrom = chromosome_name(found[1]) if found else None
+    return (chrom, int(found[2])) if found and chrom else (None, None)
+
+
+def located(chrom: str, pos: str, line: int) -> tuple[str | None, int | None]:
+    """A chromosome and a position. Zero and the like mean unknown."""
+    digits = pos.strip().removesuffix(".0")
+    if digits.lower() in ("", ".", "-", "na", "-1", "-9"):
+        digits = "0"
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 16):
+        remedy = "Export the file again, with positions written in full"
+        raise InputError(f"the position {pos[:40]!r} is not a whole number", remedy, f"line {line}")
+    place = chromosome_name(chrom)
+    return place, int(digits) if place and int(digits) else None
+
+
+def marker_table(markers: Sequence[Marker]) -> pd.DataFrame:
+    if not markers:
+        raise InputError("it has a header and no markers", "Export the file again")
+    return pd.DataFrame(markers, columns=list(MARKER_COLUMNS), dtype=object).astype(MARKER_TYPES)
+
+
+def assembled(samples: Sequence[str], markers: Sequence[Marker], calls: bytearray, ploidy: int = 2) -> Genotypes:
+    """`calls` holds one marker after another."""
+    table = marker_table(markers)
+    matrix = np.frombuffer(calls, np.uint8).reshape(len(table), -1)
+    return Genotypes(np.array(samples, object), table, matrix, ploidy)

@@ -1,0 +1,38 @@
+"""Bytes to text, and text that stays text."""
+
+import math
+from typing import Any
+
+from breedhouse.errors import InputError
+
+WINDOWS = "cp1252"
+_WIDE = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
+
+
+def encoding_of(content: bytes, legacy: str = WINDOWS) -> str:
+    """UTF-16 or UTF-32 if the content has zero bytes. Otherwise UTF-8, or else the `legacy` code page."""
+    from charset_normalizer import from_bytes
+
+    # Tables of codes and numbers look like noise, so no candidate that decodes is rejected for its looks.
+    candidates = _WIDE if b"\0" in content[:1000] else ["utf_8", legacy]
+    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if best is None or "\0" in str(best):
+        remedy = "Save it as CSV UTF-8, or give its `encoding` under [institutes.<name>]"
+        raise InputError(f"it is not text in UTF-8, UTF-16 or {legacy}, is cut short, or has zero bytes", remedy)
+    return best.encoding
+
+
+def decode(content: bytes) -> str:
+    """A whole small file."""
+    return content.decode("ascii" if is_plain(content) else encoding_of(content)).removeprefix("\ufeff")
+
+
+def is_plain(content: bytes) -> bool:
+    """True if every encoding reads it alike."""
+    return content.isascii() and b"\0" not in content
+
+
+def inert(value: Any) -> Any:
+    """A CSV cell that no spreadsheet will run as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -1,0 +1,1 @@
+"""Reads, barcode keys, tags and genomes."""

@@ -1,0 +1,130 @@
+"""Which columns of a trial sheet describe the plot."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import pandas as pd
+
+from breedhouse.errors import InputError
+from breedhouse.formats.io.cells import present
+from breedhouse.formats.io.headers import USUAL, find_roles, header_key, keys_of, spare_columns
+from breedhouse.formats.io.sheets import Sheet
+from breedhouse.trials.options import ColumnOptions
+
+ROLES = USUAL | {
+    "plot_name": "observation_unit_name plot_name",
+    "unit_id": "observation_unit_db_id obs_unit_id unique_id plot_id plot_db_id plot_code",
+    "instance": "trial_instance occurrence_name occurrence_number",
+    "level": "observation_level",
+    "treatment": "treatment trt treat tratamento tratamiento traitement management_factor water_regime",
+    "is_check": "entry_type is_a_control is_check is_control check control check_id gen_check check_name entry_role "
+    "testemunha testigo temoin",
+    "trial_type": "trial_type study_type experiment_type trial_stage breeding_stage",
+    "planting_date": "planting_date sowing_date seeding_date date_planted data_de_plantio data_plantio "
+    "fecha_de_siembra date_de_plantation",
+    "harvest_date": "harvest_date date_harvested data_de_colheita data_colheita fecha_de_cosecha date_de_recolte",
+    "time": "map wap months_after_planting weeks_after_planting days_after_planting timestamp observation_time_stamp "
+    "observation_date date data fecha",
+    "subsample": "plant_name plant_number plant_no plant_id plant planta plante subplot_name subplot_number subplot "
+    "subsample sample_no",
+    "synonyms": "germplasm_synonyms synonyms",
+    "female_parent": "female_parent_name female_parent",
+    "male_parent": "male_parent_name male_parent",
+    "plot_width": "plot_width",
+    "plot_length": "plot_length",
+    "trait": "trait observation_variable_name trait_name variable caracteristica variavel caracter rasgo caractere",
+    "value": "value valor valeur",
+}
+"""Per role, the usual headers, best first."""
+Roles = Mapping[str, Sequence[int]]
+WHERE = ["season", "trial", "location"]
+GPS = r"-?[0-9]+[.,][0-9]+ *; *-?[0-9]+[.,][0-9]+.*"
+FACTOR = re.compile(r"ManagementFactor[:.](.+)|(.+)[|.]\w*TREATMENT[:.][0-9]{7}", re.IGNORECASE)
+"""Breedbase's header for one treatment, old and new."""
+_YEAR = keys_of("study_year year ano annee")
+_ENVIRONMENT = keys_of("env environment ambiente")
+_INCOMPLETE_BLOCK = keys_of("sub_block iblock incomplete_block")
+_RANGE = keys_of("range range_number fieldmap_range")
+_FIELD_BOOK = ("timestamp", "person", "location", "number")
+
+
+def trial_roles(sheet: Sheet, columns: ColumnOptions, traits: Collection[str]) -> Roles:
+    """The columns of each role. `traits` has the keys of the headers that the settings make traits."""
+    chosen = {header_key(name) for names in dict(columns).values() for name in names}
+    only_traits = set(traits) - chosen - keys_of(" ".join(USUAL[role] for role in ("clone", *WHERE)))
+    header = ["" if header_key(cell) in only_traits else cell for cell in sheet.header]
+    app = field_book_columns(sheet)
+    if app:
+        header[app["location"]] = ""
+    roles = find_roles(header, columns, ROLES)
+    if not {"trait", "value"} <= roles.keys():
+        roles = {role: found for role, found in roles.items() if role not in ("trait", "value")}
+    if app:
+        roles["repeat"] = [app["number"]]
+    if factors := [column for column, cell in enumerate(header) if FACTOR.fullmatch(cell)]:
+        roles["factors"] = factors
+    _add_second_seasons(sheet, roles, columns)
+    _add_second_places(header, roles, columns)
+    return roles
+
+
+def field_book_columns(sheet: Sheet) -> dict[str, int]:
+    """In Field Book's database export, the columns that the app adds. Its `location` is a GPS fix, never the site."""
+    keys = [header_key(cell) for cell in sheet.header]
+    if "trait" not in keys or "value" not in keys:
+        return {}
+    found = {key: column for column, key in enumerate(keys) if column > keys.index("value") and key in _FIELD_BOOK}
+    return found if len(found) == len(_FIELD_BOOK) else {}
+
+
+def check_field_book(sheet: Sheet) -> None:
+    """Refuses an export whose cells slid under the wrong headers."""
+    if app := field_book_columns(sheet):
+        times = present(sheet.cells[app["timestamp"]]).dropna()
+        is_odd = ~times.str.match(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}")
+        if (is_odd := is_odd & (times != sheet.header[app["timestamp"]])).any():
+            cause = f"{times[is_odd].iloc[0]!r} is no time, so the cells of this export stand under the wrong headers"
+            remedy = "Export the field again from Field Book, or move the cells under their headers"
+            raise InputError(cause, remedy, sheet.place(is_odd.idxmax(), app["timestamp"]))
+
+
+def _add_second_seasons(sheet: Sheet, roles: dict[str, list[int]], columns: ColumnOptions) -> None:
+    """A season such as `wet` takes its year."""
+    for column in spare_columns(sheet.header, columns, roles, "season"):
+        seasons, others = (present(sheet.cells[at]).dropna() for at in (roles["season"][0], column))
+        if len(others) and seasons.empty:
+            roles["season"] = [column]
+        elif len(others) and len(roles["season"]) == 1:
+            for year, part, cells in ((column, roles["season"][0], seasons), (roles["season"][0], column, others)):
+                is_year = [header_key(sheet.header[at]) in _YEAR for at in (year, part)]
+                if is_year == [True, False] and not cells.str.contains("[0-9]{2}").any():
+                    roles["season"] = [year, part]
+
+
+def _add_second_places(header: Sequence[str], roles: dict[str, list[int]], columns: ColumnOptions) -> None:
+    """Headers whose meaning depends on the others: `env` beside `trial`, `block` beside `iblock`, and `range`."""
+    for column in spare_columns(header, columns, roles, "trial"):
+        if header_key(header[column]) in _ENVIRONMENT:
+            roles.setdefault("location", [column])
+    for column in spare_columns(header, columns, roles, "block"):
+        if header_key(header[roles["block"][0]]) in _INCOMPLETE_BLOCK:
+            roles.setdefault("rep", [column])
+    taken = {column for found in roles.values() for column in found}
+    for column, cell in enumerate(header):
+        if header_key(cell) in _RANGE and column not in taken and ("row" in roles) != ("col" in roles):
+            roles["col" if "row" in roles else "row"] = [column]
+
+
+def check_second_columns(sheet: Sheet, roles: Roles, columns: ColumnOptions, rows: pd.DataFrame) -> None:
+    """Refuses a sheet in which an unused column tells apart plots that would be taken for one trial's."""
+    fix = field_book_columns(sheet).get("location")
+    for role in WHERE:
+        for column in sorted(set(spare_columns(sheet.header, columns, roles, role)) - {fix}):
+            cells = present(sheet.cells[column]).where(rows["problem"].isna())
+            cells = cells.mask(cells.str.fullmatch(GPS)).str.casefold()
+            first = cells.groupby([rows[part] for part in WHERE], dropna=False).transform("first")
+            if (differs := cells.notna() & (cells != first)).any():
+                used, spare = sheet.header[roles[role][0]], sheet.header[column]
+                cause = f"both {used!r} and {spare!r} may give the {role}, and {spare!r} varies within one {role}"
+                remedy = f'Under [institutes.<name>.columns], write {role} = ["{used}", "{spare}"], or name only one'
+                raise InputError(cause, remedy, sheet.place(differs.idxmax(), column))

@@ -1,0 +1,109 @@
+"""From the model's values to the lists that a breeder reads: ranks, classes, duplicates and cautions."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from breedhouse.prediction.ranking import ranked
+from breedhouse.prediction.validation.ability import ability, over_folds
+from breedhouse.trials.options import TraitOptions
+from breedhouse.wording import JOINT
+
+UNINFORMED = "No record says anything of it: it has no plots of this trait, and no relative that has."
+NO_VARIANCE = "The clones do not differ in this trait by more than their errors."
+ASSUMED = "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic."
+FEW_MARKERS = "Its DNA has few of this model's markers."
+LACKS_LOCUS = "Its DNA lacks a marker with a large effect on this trait, which is inferred from the others."
+
+
+def ranked_merit(values: pd.DataFrame, trait: TraitOptions) -> pd.DataFrame:
+    """One trait's and training set's values, with their ranks and classes."""
+    is_known = ~values["doubt"].isin([UNINFORMED, NO_VARIANCE])
+    return ranked(values, {"parent_rank": "breeding_value", "variety_rank": "clone_value"}, is_known, trait, digits=5)
+
+
+def recommended_training(estimates: pd.DataFrame) -> str:
+    """Of one trait's rows: `joint`, or else the training set with most plots."""
+    n_plots = estimates.groupby("training")["n_plots"].sum()
+    return JOINT if JOINT in n_plots else str(n_plots.idxmax())
+
+
+@dataclass(frozen=True)
+class CloneFacts:
+    """What a list says of a clone, whatever the trait."""
+
+    homes: pd.Series
+    """By clone, its main institute."""
+    members: Mapping[str, pd.Index]
+    """By institute, all of its clones."""
+    same_as: pd.Series
+    doubts: pd.Series
+    """By clone, what speaks against its name."""
+
+
+def merit_lists(
+    estimates: pd.DataFrame, trait: TraitOptions, evidence: "Evidence", trained_on: Collection[str], facts: CloneFacts
+) -> Iterator[pd.DataFrame]:
+    """One trait's rows of `merit`, a training set at a time. `trained_on` names the institutes that have its plots."""
+    recommended = recommended_training(estimates)
+    for training, values in estimates.groupby("training"):
+        rows = ranked_merit(values, trait)
+        is_own = facts.members.get(training, pd.Index([])).get_indexer(rows["clone"]) >= 0
+        rows["institute"] = rows["clone"].map(facts.homes).mask(is_own, training).fillna(training)
+        of_validation = pd.Series(None, rows.index, dtype="str")
+        rows["fails_validation"] = False
+        sources = trained_on if training == JOINT else {training}
+        for institute, untested in rows[(rows["n_plots"] == 0) & (rows["doubt"] != UNINFORMED)].groupby("institute"):
+            caution, fails = evidence.judge(training, institute, is_trained_on=institute in sources)
+            of_validation[untested.index] = caution
+            rows.loc[untested.index, "fails_validation"] = fails
+        rows["caution"] = joined(of_validation, rows.pop("doubt"), rows["clone"].map(facts.doubts))
+        yield rows.assign(same_as=rows["clone"].map(facts.same_as), is_recommended=training == recommended)
+
+
+def joined(*cautions: pd.Series) -> pd.Series:
+    """Each row's sentences as one text; missing if it has none."""
+    text = pd.Series("", cautions[0].index, dtype="str")
+    for caution in cautions:
+        text += (caution.astype("str") + " ").fillna("")
+    return text.str.strip().replace("", None)
+
+
+class Evidence:
+    """What one trait's held-out clones, of all training sets, say of values that rest on no plots."""
+
+    def __init__(self, held_out: pd.DataFrame, joint: str) -> None:
+        self._held_out = held_out
+        self._joint = joint
+
+    def judge(self, training: str, institute: str, *, is_trained_on: bool) -> tuple[str | None, bool]:
+        """The caution for an institute's clones without plots, and whether they fail validation.
+
+        `is_trained_on` says whether the training set has plots of that institute. If not, the test is how well the
+        other institutes predict that one, or failing that, each other.
+        """
+        within = self._ability(training, "kfold", institute) or self._ability(training, "kfold")
+        if not is_trained_on:
+            scheme = "leave_institute_out"
+            across = self._ability(self._joint, scheme, institute) or self._ability(self._joint, scheme)
+            if across and across["ci_low"] <= 0:
+                return _no_better_than_chance("the clones of an unseen institute", across), True
+            if not (within and within["ci_low"] <= 0):
+                return None if across else f"The model could not be tested on {institute}'s clones.", False
+        if within and within["ci_low"] <= 0:
+            return _no_better_than_chance("clones without plots", within), True
+        return None, False
+
+    def _ability(self, training: str, scheme: str, institute: str | None = None) -> dict[str, float] | None:
+        rows = self._held_out[(self._held_out["training"] == training) & (self._held_out["scheme"] == scheme)]
+        if institute:
+            rows = rows[rows["institute"] == institute]
+        if rows.empty:
+            return None
+        found = over_folds([ability(tested) for _, tested in rows.groupby("fold")])
+        return found if found["n_folds"] else None
+
+
+def _no_better_than_chance(whom: str, found: dict[str, float]) -> str:
+    return f"In validation, {whom} were predicted no better than chance (r = {found['predictive_ability']:.2f})."

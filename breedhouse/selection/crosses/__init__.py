@@ -1,0 +1,1 @@
+"""From ranked parents to a mating plan."""

@@ -1,1 +1,0 @@
-"""How well predictors foretell clones that they have not seen, and how they compare."""

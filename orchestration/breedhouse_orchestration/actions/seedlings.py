@@ -1,0 +1,83 @@
+"""Scores a genotype file on a site, and prints the result."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import pandas as pd
+
+from breedhouse.errors import BreedhouseError, InputError, NotEnoughDataError
+from breedhouse.formats.frozen.folders import names_in
+from breedhouse.formats.genotypes.reader import read_genotypes
+from breedhouse.genotypes.options import QcOptions
+from breedhouse.seedlings.released import ReleaseStore
+from breedhouse.seedlings.results import Store
+from breedhouse.seedlings.score import Scores, SeedlingScorer
+from breedhouse.seedlings.views import overview, with_indices
+from breedhouse.trials.options import InstituteOptions
+from breedhouse_orchestration.actions.fits import WarehouseStore
+from breedhouse_orchestration.terminal.console import print_rows, printable
+from breedhouse_resources.settings import Settings, load_settings
+from breedhouse_resources.site import Site
+from breedhouse_warehouse.published import open_published
+
+
+def score_file(
+    site: Site, file: Path, release: str | None, institute: str | None, trainings: Collection[str] = ()
+) -> Scores:
+    """It takes no lock and writes nothing, so a refresh may be running."""
+    settings = load_settings(site.settings_file)
+    if institute is not None:
+        institute = _folder_in(site.root / "landing", institute, "institute").name
+    own = settings.named(InstituteOptions).get(institute or "") or InstituteOptions()
+    with _store(site, release, settings) as store:
+        scorer = SeedlingScorer(store, institute, trainings)
+        keep_filtered = scorer.results.options(QcOptions).keep_filtered
+        try:
+            genotypes, doubts = read_genotypes(
+                file, keep_filtered=keep_filtered, encoding=own.encoding, ploidy=own.ploidy, unless_shown=scorer.ploidy
+            )
+            scores = scorer.score(genotypes)
+        except (InputError, NotEnoughDataError) as error:
+            raise BreedhouseError(printable(f"{file}: {error}")) from error
+        if isinstance(store, WarehouseStore):
+            doubts += store.doubts()
+    scores.notes[:0] = doubts
+    return scores
+
+
+def print_scores(scores: Scores, style: str) -> None:
+    """Only rows go to the standard output."""
+    if style == "table":
+        rows, key = overview(scores)
+    else:
+        rows, key = with_indices(scores), []
+    print_rows(list(rows.columns), _plain_rows(rows), style, digits=4)
+    said = [f"Scored {scores.values['clone'].nunique():,} samples."]
+    for row in scores.markers.itertuples():
+        swapped = f", {row.n_swapped:,} of them with the alleles swapped" if row.n_swapped else ""
+        said.append(f"{row.training}: {row.n_matched:,} of {row.n_markers:,} markers matched{swapped}.")
+    click.echo("\n".join(map(printable, ["", *said, *scores.notes, *key])), err=True)
+
+
+def _plain_rows(rows: pd.DataFrame) -> list[list[object]]:
+    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+
+
+@contextmanager
+def _store(site: Site, release: str | None, settings: Settings) -> Iterator[Store]:
+    if release is not None:
+        yield ReleaseStore(_folder_in(site.root / "releases", release, "release"))
+        return
+    with open_published(site.warehouse) as warehouse:
+        yield WarehouseStore(warehouse, settings)
+
+
+def _folder_in(parent: Path, name: str, kind: str) -> Path:
+    """Letter case does not count."""
+    folders = {key: own for key, own in names_in(parent).items() if (parent / own).is_dir() and own[0] != "."}
+    if name.casefold() not in folders:
+        there = f"The site has: {', '.join(sorted(folders.values()))}." if folders else "The site has none yet."
+        raise click.UsageError(printable(f"There is no {kind} `{name}`. {there}"))
+    return parent / folders[name.casefold()]

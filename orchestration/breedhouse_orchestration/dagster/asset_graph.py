@@ -1,0 +1,106 @@
+"""The steps as Dagster assets: one multi-asset for each step, with an asset for each table."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import dagster as dg
+
+from breedhouse_assets.framework.step import Step
+from breedhouse_orchestration.dagster.events import (
+    asset_key,
+    check_result,
+    data_version,
+    materialization,
+    metadata,
+    provenance,
+    upstream_keys,
+)
+from breedhouse_orchestration.dagster.report_links import page_address
+from breedhouse_orchestration.dagster.stages import stage_of
+from breedhouse_orchestration.plan import all_steps, writers_of
+from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.session import Session
+from breedhouse_resources.warehouse import Warehouse
+from breedhouse_warehouse.declare import Table, all_tables
+
+Event = dg.MaterializeResult | dg.AssetCheckResult
+
+
+@cache
+def all_assets() -> list[dg.AssetsDefinition]:
+    return [_multi_asset(step) for step in all_steps().values()]
+
+
+def _multi_asset(step: Step) -> dg.AssetsDefinition:
+    first = asset_key(step, step.writes[0])
+
+    @dg.multi_asset(
+        name=step.name,
+        description=inspect.getdoc(step.function),
+        specs=[_spec(step, table) for table in step.writes],
+        check_specs=[dg.AssetCheckSpec(check, asset=first, description=text) for check, text in step.checks.items()],
+        can_subset=True,  # Any one table can be picked in the UI; its siblings are rebuilt and reported with it.
+    )
+    def compute(context: dg.AssetExecutionContext, warehouse: Warehouse) -> Iterator[Event]:
+        if context.selected_asset_keys:
+            yield from _materialize(all_steps()[step.name], context, warehouse.session)
+        for check in context.selected_asset_check_keys:
+            yield check_result(warehouse.session, step, check.name)
+
+    return compute
+
+
+def _spec(step: Step, table: Table) -> dg.AssetSpec:
+    columns = [
+        dg.TableColumn(c.name, c.type, c.comment, dg.TableColumnConstraints(nullable=c.nullable)) for c in table.columns
+    ]
+    return dg.AssetSpec(
+        asset_key(step, table),
+        deps=[_dependency(step, key) for key in upstream_keys(step)],
+        description=f"{table.row}\n\n{inspect.getdoc(step.function)}",
+        group_name=stage_of(step.name),
+        partitions_def=step.per.definition,
+        code_version=code_version(*step.modules),
+        kinds={"duckdb"},
+        metadata={
+            "report": dg.MetadataValue.url(page_address(step, table)),
+            "dagster/column_schema": dg.TableSchema(columns),
+            "dagster/table_name": table.name,
+            "dagster/code_references": _code_reference(step.source),
+        },
+    )
+
+
+def _dependency(step: Step, key: dg.AssetKey) -> dg.AssetDep:
+    """An input that is partitioned another way may be read whole."""
+    writers = writers_of(all_tables()[key.to_user_string()])
+    if all(writer.per.definition in (None, step.per.definition) for writer in writers):
+        return dg.AssetDep(key)
+    return dg.AssetDep(key, partition_mapping=dg.AllPartitionMapping())
+
+
+def _code_reference(function: Callable[..., object]) -> dg.MetadataValue:
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        code = function.__code__
+        place = dg.LocalFileCodeReference(file_path=code.co_filename, line_number=code.co_firstlineno)
+        return dg.CodeReferencesMetadataValue(code_references=[place])
+
+
+def _materialize(step: Step, context: dg.AssetExecutionContext, session: Session) -> Iterator[Event]:
+    parts, _ = step.parts(session)
+    part = step.per.part_of(context.partition_key) if step.per.definition else parts[0]
+    if part not in parts:
+        step.drop(session, part)
+    elif (entry := step.run(session, part)).state != "fresh":
+        raise dg.Failure(entry.message, allow_retries=False)
+    for table in step.writes:
+        if asset_key(step, table) in context.selected_asset_keys:
+            yield dg.MaterializeResult(
+                asset_key=asset_key(step, table),
+                metadata=metadata(session, table, part),
+                data_version=dg.DataVersion(data_version(session, step, table, part)),
+            )
+        else:
+            context.log_event(materialization(session, step, table, part, provenance(context.instance, step)))

@@ -1,0 +1,105 @@
+"""Dagster's home inside a site."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import dagster as dg
+from sqlalchemy.exc import DBAPIError
+
+from breedhouse.errors import BreedhouseError
+from breedhouse.files import atomic_path, cache_folder, write_atomically
+from breedhouse_resources.site import Site
+
+COMMAND_TAG = "breedhouse/refresh"
+"""On the runs that a command executes in its own process."""
+KEPT_RUNS = 2000
+KEPT_DAYS = 7
+
+
+def _open(home: Path) -> dg.DagsterInstance:
+    config = {
+        "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
+        "event_log_storage": {
+            "module": "breedhouse_orchestration.dagster.event_log",
+            "class": "EventLog",
+            "config": {"base_dir": str(home / "history")},
+        },
+        # Everything that a run logs is in the event log; capturing its output too would start two processes a run.
+        "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+        # Writers queue on the site's lock. A limit on all runs would let one that was killed block the queue for ever.
+        "run_coordinator": {
+            "module": "dagster.core.run_coordinator",
+            "class": "QueuedRunCoordinator",
+            "config": {
+                "max_concurrent_runs": -1,
+                "dequeue_interval_seconds": 1,
+                "tag_concurrency_limits": [
+                    {"key": "dagster/backfill", "limit": 1, "value": {"applyLimitPerUniqueValue": True}}
+                ],
+            },
+        },
+        "retention": {"sensor": {"purge_after_days": 2}},
+    }
+    write_atomically(home / "dagster.yaml", json.dumps(config, indent=2))  # JSON is YAML.
+    return dg.DagsterInstance.from_config(str(home))
+
+
+def _fit_for_url(folder: Path) -> Path:
+    """Dagster puts its databases' paths into URLs as they are, where `%20` and `?` mean something else.
+
+    Such a folder is reached through a link in the user's cache. Where there are no links, Dagster's home lies there.
+    """
+    if not re.search(r"%[0-9A-Fa-f]{2}|\?", str(folder)):
+        return folder
+    folder.mkdir(exist_ok=True)
+    link = cache_folder() / hashlib.sha256(bytes(folder)).hexdigest()[:32]
+    with suppress(OSError):
+        link.symlink_to(folder, target_is_directory=True)
+    return link
+
+
+def _empty_home() -> Path:
+    """To create Dagster's databases takes a second, so that is done once, in the user's cache."""
+    home = cache_folder() / f"dagster-{dg.__version__}"
+    if not home.exists():
+        # The rename fails if another process has made the folder meanwhile.
+        with suppress(OSError), atomic_path(home) as staged:
+            _open(staged).dispose()
+    return home
+
+
+@contextmanager
+def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
+    """The caller holds the site's lock if the home may not exist yet."""
+    private = _fit_for_url(site.private)
+    home = private / "dagster"
+    try:
+        if not home.exists():  # Made aside, since Dagster would trust the half-made databases of a killed process.
+            with atomic_path(home) as staged:
+                shutil.copytree(_empty_home(), staged)
+        with _open(home) as instance:
+            yield instance
+    except DBAPIError as error:
+        raise BreedhouseError(
+            f"{home}: Dagster cannot write its history ({error.orig}). The published warehouse is unharmed. Free some "
+            "disk space if it is full, or delete this folder if it is damaged; then refresh again."
+        ) from error
+
+
+def tidy_runs(instance: dg.DagsterInstance, own_run: str = "") -> None:
+    """Close the run of a command that was killed, and prune old ones. The caller holds the site's lock."""
+    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={COMMAND_TAG: "true"})):
+        if run.run_id != own_run:
+            instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
+    if (surplus := instance.get_runs_count() - KEPT_RUNS) > 0:
+        old = dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days=KEPT_DAYS))
+        for record in instance.get_run_records(old, limit=min(surplus, 200), ascending=True):
+            instance.delete_run(record.dagster_run.run_id)

@@ -1,0 +1,69 @@
+"""The refresh as a Dagster job: one run, whoever asks for it."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from breedhouse_orchestration.dagster.instance import COMMAND_TAG
+from breedhouse_orchestration.refresh import Progress, refresh
+from breedhouse_resources.engine.ledger import label
+from breedhouse_resources.engine.stamp import Stamp
+from breedhouse_resources.inventory import appearance
+from breedhouse_resources.site import Site
+from breedhouse_resources.warehouse import served_site
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def refresh_site(context: dg.OpExecutionContext) -> None:
+    """Builds each stale partition, in order, and publishes the warehouse."""
+    site = served_site()
+    seen = appearance(site)
+    stamp = refresh(
+        site,
+        context,
+        progress=lambda entry: context.log.info(f"{label(entry.step, entry.part)}: {entry.message or 'done'}"),
+        # The sensor follows its own refresh with another. A season's must be whole before it is released.
+        should_stop=lambda: "dagster/sensor_name" in context.run.tags and appearance(site) != seen,
+    )
+    _conclude(context, stamp)
+
+
+@dg.job(name="refresh", executor_def=dg.in_process_executor)
+def refresh_job() -> None:
+    """Brings the warehouse up to date, as `breedhouse refresh` does."""
+    refresh_site()
+
+
+def refresh_here(
+    site: Site, instance: dg.DagsterInstance, *, select: Sequence[str] = (), progress: Progress = lambda entry: None
+) -> Stamp:
+    """The same as a run in this process, for the command line. The caller holds the site's lock."""
+    stamps: list[Stamp] = []
+
+    @dg.op(name=refresh_site.name, out=dg.Out(dg.Nothing))
+    def refresh_this_site(context: dg.OpExecutionContext) -> None:
+        stamps.append(refresh(site, context, select=select, progress=progress))
+        _conclude(context, stamps[0])
+
+    @dg.job(name=refresh_job.name)
+    def job() -> None:
+        refresh_this_site()
+
+    try:
+        job.execute_in_process(
+            instance=instance,
+            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            tags={COMMAND_TAG: "true", "user": "breedhouse refresh"},  # The UI shows `user` under "Launched by".
+        )
+    except dg.Failure:
+        pass  # The stamp lists the steps that failed.
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+    return stamps[0]
+
+
+def _conclude(context: dg.OpExecutionContext, stamp: Stamp) -> None:
+    for message in stamp.refused:
+        context.log.warning(message)
+    if stamp.failed:
+        raise dg.Failure("\n".join(stamp.failed))
