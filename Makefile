@@ -12,7 +12,8 @@ test: .venv/installed
 quick: .venv/installed
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-lint: .venv/installed
+lint: .venv/installed node_modules/installed
+	npx --no-install eslint breedhouse/reports/static
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,4 +25,8 @@ docs: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@

@@ -28,7 +28,7 @@ from breedhouse.prediction.validation.cross_validation import Split, cross_valid
 from breedhouse.prediction.validation.folds import Splitter
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse_resources.site import Site
-from tests.sites import copy_of_shared, query, refreshed, shared
+from tests.sites import copy_of_shared, imputed_calls, query, refreshed, shared
 
 SETTINGS = '\n[model]\nkinds = ["gblup", "two_stage"]\n[validation]\nschemes = ["kfold"]\n'
 BAYES_B = """
@@ -106,8 +106,7 @@ def cassava(folder: Path) -> Iterator[Case]:
         clones = query(
             site, "select clone from panel_clones where panel = ? and left_out is null order by position", panel
         )
-        calls = query(site, "select calls from imputed_calls where panel = ? and is_common order by position", panel)
-        dosages = np.array([np.frombuffer(row, np.uint8) for row in calls["calls"]]).T / 100
+        dosages = imputed_calls(site, panel).T / 100
         yield from _cases(panel, pd.DataFrame(dosages, clones["clone"]), own)
 
 

@@ -11,6 +11,12 @@ from python_calamine import CalamineWorkbook
 from breedhouse.reports.page import address
 from tests.sites import program
 
+_RUN_AS_MODULE = """source => {
+    window.hasModules = false;
+    const nonce = document.querySelector("script[type=importmap]").nonce;
+    document.head.append(Object.assign(document.createElement("script"), { type: "module", nonce, text: source }));
+}"""
+
 
 @contextmanager
 def browser_page(*allowed):
@@ -88,6 +94,14 @@ class Workbench:
         content = self.download(self.listing(name).get_by_role("button", name="Excel"))
         header, *rows = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0).to_python()
         return pd.DataFrame(rows, columns=header)
+
+
+def with_modules(page, *names):
+    """Let the test's own scripts call what these modules of the report export."""
+    source = "".join(f'Object.assign(window, await import("{name}"));' for name in names)
+    page.evaluate(_RUN_AS_MODULE, f"{source} window.hasModules = true;")
+    page.wait_for_function("() => window.hasModules")
+    return page
 
 
 def n_printed_sheets(page, paper):

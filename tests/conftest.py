@@ -1,12 +1,15 @@
 import os
+from functools import cache
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_resources.site import Site
 from tests.demo import made_demo
-from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site
+from tests.sites import SMALL, copy_of_shared, refreshed, simulated_site, write
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=30, suppress_health_check=list(HealthCheck)
@@ -23,7 +26,8 @@ def pytest_runtest_makereport():
     return report
 
 
-LONGEST = ("released", "test_docs", "test_up", "test_refresh", "test_crashes")
+REAL_SETTINGS = '[model]\nkinds = ["gblup", "haplotype"]\n[validation]\nschemes = ["kfold"]\n'
+LONGEST = ("test_docs", "test_up", "test_refresh", "test_crashes")
 """These start first, so that no worker is left alone with one at the end."""
 
 
@@ -32,11 +36,6 @@ def pytest_collection_modifyitems(items):
     items.sort(
         key=lambda item: next((n for n, name in enumerate(LONGEST) if f"tests/{name}" in item.nodeid), len(LONGEST))
     )
-    for item in items:
-        # What is done on disk, on the real data, by another program or once for each solver takes seconds.
-        uses = {*item.fixturenames, *item.function.__code__.co_names}
-        if uses & {"site", "tmp_path_factory", "shared", "program", "each_solver"}:
-            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -53,20 +52,24 @@ def site(tmp_path, programme):
 @pytest.fixture(scope="session")
 def demo_site(tmp_path_factory):
     """The refreshed demo. Do not change it: work on a copy."""
-    own = tmp_path_factory.getbasetemp()
-    of_all_workers = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-    return made_demo(of_all_workers / "manual")
+    return made_demo(_of_all_workers(tmp_path_factory) / "manual")
 
 
 @pytest.fixture(scope="session")
-def _real_site(tmp_path_factory):
-    return copy_of_shared("cassava-site", tmp_path_factory.mktemp("real") / "site")
+def real_site(tmp_path_factory):
+    """`real_site("gebv")` builds some tables of the one copy of the real site that all workers share."""
+    folder = _of_all_workers(tmp_path_factory)
+    with FileLock(folder / "real.lock"):
+        if not (folder / "real").exists():
+            site = copy_of_shared("cassava-site", folder / "real")
+            write(site, "breedhouse.toml", site.settings_file.read_text() + REAL_SETTINGS)
+    site = Site.at(folder / "real")
+    return cache(lambda *tables: refreshed(site, *tables))
 
 
-@pytest.fixture
-def real_site(_real_site):
-    """`real_site("gebv")` builds some tables of one shared copy of the real site. Do not change its files."""
-    return lambda *tables: refreshed(_real_site, *tables)
+def _of_all_workers(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 @pytest.fixture(params=["absorbed environment", "absorbed genetic", "spectral"])

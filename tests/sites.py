@@ -88,6 +88,12 @@ def query(site, sql, *values):
     return pd.DataFrame(rows, columns=names)
 
 
+def imputed_calls(site, panel):
+    """Markers × clones at the common markers, as stored."""
+    with open_published(site.warehouse) as warehouse:
+        return warehouse.matrix(all_tables()["imputed_calls"], "calls", panel=panel, is_common=True)
+
+
 def value(site, sql, *values):
     return query(site, sql, *values).iloc[0, 0]
 

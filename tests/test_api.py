@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from breedhouse import api
-from tests.sites import query, refreshed, write
+from breedhouse.simulate.programme import simulate_programme
+from tests.sites import QUICK, SMALL, query, refreshed, simulated_site, write
+
+pytestmark = pytest.mark.slow
 
 
 def same(ours, theirs):
@@ -78,3 +81,16 @@ def test_an_array_that_would_be_misread_is_refused():
         api.from_allel([[0, 1]])
     with pytest.raises(api.BreedhouseError, match="`clones` names 2, and the array has 1"):
         api.from_allel([[[0, 1]]], ["a", "b"])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_merit_agrees_with_the_warehouse_where_there_are_duplicates(tmp_path):
+    sizes = SMALL | {"institutes": ["coast"], "n_clones": 80, "n_phenotyped": 75, "missing": 0}
+    programme = simulate_programme(seed=2, **sizes)
+    programme.genotypes["coast"].calls[:, 10:20] = programme.genotypes["coast"].calls[:, 20:30]
+    site = refreshed(simulated_site(tmp_path, programme, QUICK), "merit")
+    panel = api.prepare(api.load_genotypes(site.root / "landing/coast/genotypes/gbs.vcf.gz"))
+    ours = api.merit(panel, programme.plots, ["dry_matter", "hcn", "root_yield"]).values.sort_values(["trait", "clone"])
+    assert ours["same_as"].count() >= 3 * 20
+    columns = ["trait", "clone", "breeding_value", "clone_value", "clone_pev", "predicted", "same_as"]
+    same(ours[columns], query(site, "from merit order by trait, clone"))

@@ -19,6 +19,8 @@ from breedhouse.reports.wavelengths import MAX_BANDS, in_runs
 from tests.browser import opened
 from tests.charts import CHARTS, hover, tip
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["a.b[0]", 'say "x"', "it's", "back\\slash", "<img src=x>", "toString", "constructor", "007", "{{datum}} é"]
 
 

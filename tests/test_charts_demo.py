@@ -10,6 +10,8 @@ from tests.browser import opened
 from tests.charts import CHARTS, hover
 from tests.sites import query, value
 
+pytestmark = pytest.mark.slow
+
 MENUS = {"diversity": {"grouped_by": "cluster"}, "exchange": {"trait": "hcn"}, "nirs": {"target": "dry_matter"}}
 """These choices show kinds of chart that the first ones do not."""
 LEAST_CHARTS = {"diversity": 16, "trust": 6, "exchange": 7, "associations": 4, "models": 4, "gain": 4, "places": 2}

@@ -17,6 +17,8 @@ from tests.manual import commands_of
 from tests.processes import free_port, wait_for
 from tests.sites import ROOT, assert_same_tables, refreshed
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed", reason="the `cluster` extra is not installed")
 
 

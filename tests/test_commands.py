@@ -13,6 +13,8 @@ from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.terminal.findings import Finding, on_one_screen
 from tests.sites import ROOT, query, refreshed, write
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

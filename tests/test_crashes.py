@@ -25,7 +25,7 @@ from tests.sites import (
     simulated_site,
 )
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")]
 SUMMARY = "select (select count(*) from observations), (select sum(n_observations) from models), count(*) from gebv"
 
 

@@ -22,6 +22,8 @@ from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.plan import all_steps
 from tests.sites import GBLUP_ONLY, ROOT, add_a_season, refreshed, value, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def instance(site, monkeypatch):
@@ -181,7 +183,7 @@ def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     for package in ("breedhouse", *ROOT.glob("*/breedhouse_*")):
         shutil.copytree(ROOT / package, tmp_path / (ROOT / package).name)
     changes = ["reports/static/report.css", "reports/pages/synteny.py", "reports/static/page.html"]
-    changes += ["models/two_stage.py", "mixed/solvers/spectral_kernel.py", "formats/workbook_child.py"]
+    changes += ["models/two_stage.py", "mixed/solvers/spectral_kernel.py", "formats/io/workbook_child.py"]
     command = [sys.executable, "-c", VERSIONS, *(f"breedhouse/{name}" for name in changes), "scipy"]
     lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
     css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)

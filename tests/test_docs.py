@@ -21,11 +21,15 @@ from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.manual.__main__ import PAGES
 from breedhouse_resources.settings import Settings, load_settings
 from breedhouse_resources.site import Site
-from breedhouse_warehouse.declare import all_tables, all_views
+from breedhouse_warehouse.declare import all_tables, all_views, relation
+from breedhouse_warehouse.layout import stored_name
+from breedhouse_warehouse.published import open_published
 from tests.demo import shim
 from tests.manual import DOCS, blocks, commands_of
 from tests.processes import without_network
 from tests.sites import ROOT, cli, query, refreshed, value, write
+
+pytestmark = pytest.mark.slow
 
 RUN_ELSEWHERE = ("make", "dask", "dagster")
 """`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""
@@ -98,7 +102,7 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
         "c = duckdb.connect('warehouse.duckdb', read_only=True); c.execute('set enable_progress_bar = false')\n"
         "for name in sys.argv[1:]: print(c.execute(f'select count(*), max(hash(t)) from {name} t').fetchone()[0])"
     )
-    names = [*all_tables(), *all_views()]
+    names = [stored_name(relation(name)) for name in (*all_tables(), *all_views())]
     done = run([sys.executable, "-c", script, *names], demo.root)
     assert done.returncode == 0, done.stderr
     counts = query(demo, "select " + ", ".join(f"(select count(*) from {name})" for name in names)).iloc[0]
@@ -107,7 +111,11 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
 
 @pytest.mark.parametrize("block", each("sql"))
 def test_queries(demo, next_season, block):
-    assert len(query(demo, block)) or len(query(next_season, block))
+    def rows(site):
+        with open_published(site.warehouse, as_user=True) as warehouse:
+            return warehouse.query(block)[1]
+
+    assert rows(demo) or rows(next_season)
 
 
 @pytest.mark.parametrize("block", [block for block in each("python") if not block.id.startswith("architecture")])

@@ -18,6 +18,8 @@ from breedhouse.prediction.ranking import ranked_gebvs
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.trials.options import TraitOptions
 
+pytestmark = pytest.mark.slow
+
 
 def make(seed, n_clones=30, n_markers=60, sd_genetic=1.0, sd_environment=1.0, levels=4):
     """A panel with fractional dosages and a duplicate, and unbalanced plots on most of its clones."""

@@ -9,6 +9,8 @@ from breedhouse.genotypes.matrix import FULL, MISSING, NOT_TYPED, Genotypes, har
 from breedhouse.simulate.programme import simulate_programme
 from tests.sites import program, query, refreshed, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def complete():

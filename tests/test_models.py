@@ -18,6 +18,8 @@ from tests.manual import blocks
 from tests.prediction.data import panel_of, trials
 from tests.sites import ROOT, query, refreshed, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 FOREST = """
 import numpy as np
 import pandas as pd

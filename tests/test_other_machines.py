@@ -24,6 +24,8 @@ from breedhouse_warehouse import snapshots
 from tests.formats.writers import panel
 from tests.sites import command_line, program, query, refreshed, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def small(tmp_path):

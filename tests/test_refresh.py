@@ -29,8 +29,29 @@ from tests.sites import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 PLOTS = "landing/coast/trials/2021/plots.csv"
-SPINE = ("gebv", "files", "clone_matches")
+SPINE = ("gebv", "files", "clone_matches", "merit", "selection_index", "crossing_sheet", "advancement", "field_plans")
+DECISIONS = (
+    GBLUP_ONLY
+    + QUICK
+    + """
+[indices.table]
+weights = { root_yield = 2, hcn = -1 }
+at_least = { dry_matter = 20 }
+[crosses]
+n = 4
+candidates = 10
+[advancement.next]
+index = "table"
+n = 8
+[designs.ayt]
+entries = "next"
+reps = 2
+locations = ["east"]
+"""
+)
 
 
 def of_step(ran, *steps):
@@ -101,7 +122,7 @@ def _edits(programme):
         "season removed": remove("landing/coast/trials/2022"),
         "genotypes removed": remove("landing/coast/genotypes"),
         "institute removed": remove("landing/highland"),
-        "setting": lambda site: write(site, "breedhouse.toml", GBLUP_ONLY + "[qc]\nmin_maf = 0.2\n"),
+        "setting": lambda site: write(site, "breedhouse.toml", DECISIONS + "[qc]\nmin_maf = 0.2\n"),
     }
 
 
@@ -114,7 +135,7 @@ SEQUENCES = [
 
 @pytest.mark.parametrize("sequence", SEQUENCES, ids=lambda sequence: sequence[0])
 def test_a_sequence_of_changes_ends_where_a_rebuild_does(tmp_path_factory, programme, sequence):
-    site, edits = simulated_site(tmp_path_factory.mktemp("stepwise"), programme), _edits(programme)
+    site, edits = simulated_site(tmp_path_factory.mktemp("stepwise"), programme, TRAITS + DECISIONS), _edits(programme)
     assert {name for names in SEQUENCES for name in names} == set(edits)
     for name in sequence:
         run_steps(site, *SPINE)
@@ -123,6 +144,7 @@ def test_a_sequence_of_changes_ends_where_a_rebuild_does(tmp_path_factory, progr
     shutil.copytree(site.root / "landing", fresh / "landing")
     shutil.copy(site.settings_file, fresh)
     assert_same_tables(refreshed(site, *SPINE), refreshed(Site.at(fresh), *SPINE))
+    assert all(value(site, f"select count(*) from {table}") for table in SPINE if table != "clone_matches")
 
 
 def test_a_bad_file_is_refused_whole_and_keeps_its_last_good_rows(site):

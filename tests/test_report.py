@@ -20,6 +20,8 @@ from breedhouse_warehouse.tables.landing import REPORT_PAGES
 from tests.browser import n_printed_sheets, opened
 from tests.sites import page_of, query, value
 
+pytestmark = pytest.mark.slow
+
 PLAN = "index_name = 'table_cassava' and training = 'joint'"
 
 

@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 import re
-from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +22,8 @@ from breedhouse.reports.page import SECTIONS, Choice, Data, Listing, Text, Tiles
 from breedhouse.reports.season import MOST_ROWS, Card, Cards, changes
 from breedhouse_orchestration.plan import all_steps
 from tests.browser import n_printed_sheets, opened
+
+pytestmark = pytest.mark.slow
 
 NAMES = [
     *("=1+1", "+A1", "-2+3", "@SUM(A1)", "1E5", "007", "2019-01-01", "50%"),
@@ -189,9 +190,10 @@ def test_concerns_and_pages_name_only_what_exists():
     assert {page.section for page in all_pages()} <= {None, *SECTIONS}
 
 
-def test_no_two_scripts_declare_one_name():
-    """They share one scope, in which a later function would silently replace an earlier one."""
-    scripts = "\n".join(path.read_text() for path in Path(reports.__file__).parent.rglob("*.js"))
-    names = Counter(re.findall(r"^(?:async function|function|const|let|class) (\w+)", scripts, re.MULTILINE))
-    assert names["cloneLink"] == 1
-    assert [name for name, count in names.items() if count > 1] == []
+def test_every_module_is_imported_by_another():
+    """One that is not would silently add none of its views or blocks."""
+    paths = list(Path(reports.__file__).parent.rglob("*.js"))
+    imports = [(path, name) for path in paths for name in re.findall(r'(?m)^import .*"(.+)";$', path.read_text())]
+    assert [path.name for path in set(paths) - {(path.parent / name).resolve() for path, name in imports}] == [
+        "main.js"
+    ]

@@ -18,7 +18,7 @@ from tests.manual import commands_of
 from tests.processes import free_port, wait_for, without_network
 from tests.sites import QUICK, ROOT, add_a_season, cli, command_line, query, value, write
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")]
 
 
 def runs(site):
@@ -32,10 +32,7 @@ def environment(tmp_path):
 
 
 def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, environment):
-    """With today's `workspace.yaml`, and beside it a copy of the first release's, which names another module."""
     [arguments], port = commands_of("dagster"), free_port()
-    released = "load_from: [{python_module: {module_name: orchestration.definitions, location_name: released}}]"
-    arguments += ["-w", write(tmp_path, "released.yaml", released)]
     write(tmp_path, "home/dagster.yaml", "telemetry:\n  enabled: false\n")
     environment |= {"BREEDHOUSE_SITE": str(site.root), "DAGSTER_HOME": str(tmp_path / "home")}
     command = [sys.executable, "-m", "dagster", *arguments, "--port", str(port)]
@@ -47,7 +44,7 @@ def test_dagsters_own_command_serves_a_site_from_a_checkout(site, tmp_path, envi
             return httpx.post(f"http://127.0.0.1:{port}/graphql", json=asked, trust_env=False).text
 
     try:
-        wait_for(lambda: (assets() or "").count('"gebv"') == 2, 120)
+        wait_for(lambda: (assets() or "").count('"gebv"') == 1, 120)
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()

@@ -18,10 +18,12 @@ from breedhouse.errors import BreedhouseError
 from breedhouse_warehouse import schema
 from breedhouse_warehouse.database import Database
 from breedhouse_warehouse.declare import Table, View, all_tables, all_views, relation
-from breedhouse_warehouse.layout import ANSWERS, BOOKKEEPING, STAGING
+from breedhouse_warehouse.layout import ANSWERS, BOOKKEEPING, STAGING, is_for_users, rows_sql
 from breedhouse_warehouse.tables.genotypes import MARKERS, OBSERVED_CALLS, PANEL_CLONES, QC_STEPS
 from breedhouse_warehouse.validate import SchemaError, _count_distinct, matrix_column
 from tests.sites import query, refreshed, run_steps, value, write
+
+pytestmark = pytest.mark.slow
 
 CONTRACT = {
     "files": "path institute kind sha256 status message",
@@ -140,7 +142,9 @@ def test_packed_calls_come_back_as_a_matrix_and_in_sql(shared_database, n_marker
         calls = matrix_column(matrix[rows])
         shared_database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": "a", "position": rows, "calls": calls}))
     assert np.array_equal(shared_database.read_matrix(OBSERVED_CALLS, "calls", {}), matrix)
-    assert shared_database.query("select calls from observed_calls order by position") == [(bytes(r),) for r in matrix]
+    assert shared_database.query(f"select calls from {rows_sql(OBSERVED_CALLS)} order by position") == [
+        (bytes(r),) for r in matrix
+    ]
 
 
 def test_the_view_of_calls_reads_gaps_and_fractions_among_packed_calls(database):
@@ -169,8 +173,11 @@ def test_a_client_sees_the_answers_first_and_staging_and_bookkeeping_apart(datab
     assert listed[: len(ANSWERS)] == [("answers", name) for name in sorted(ANSWERS)]
     schemas = dict(database.query("select table_name, schema_name from duckdb_tables()"))
     assert [schemas[name] for name in ("merit", "plot_values", "steps")] == ["main", "staging", "bookkeeping"]
-    assert {*STAGING, *BOOKKEEPING} <= set(schemas)
-    assert {name for schema, name in listed if schema == "main"} == {*all_tables(), *all_views()}
+    assert {*STAGING, *BOOKKEEPING} <= {*schemas, *all_views()}
+    assert {name for schema, name in listed if schema == "main"} == {
+        name for name in (*all_tables(), *all_views()) if is_for_users(relation(name))
+    }
+    assert is_for_users(relation("notes")) and not is_for_users(relation("plot_values"))
 
 
 def test_replacing_rows_again_and_again_does_not_grow_the_file(database):

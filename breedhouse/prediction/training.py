@@ -86,8 +86,7 @@ class Candidates:
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     panel: Genotypes
-    """Imputed, at its common markers. Its frequencies are the reference for every clone that is scored. Without DNA it is
-    `NO_PANEL`."""
+    """Imputed, at its common markers, or `NO_PANEL`. Its frequencies are the reference for every scored clone."""
     plots: Mapping[str, pd.DataFrame]
     """By trait, with each clone's position in the panel (−1 if none) as `clone_index`."""
     environment: Sequence[str] = ("trial", "rep")

@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import posixpath
+import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from breedhouse.reports.page import SECTIONS, Block, all_pages
 
 PAGE_START = '<script type="application/json" data-blocks="1">'
 """A stored page that starts otherwise is of another version. Count up when the scripts can no longer draw old pages."""
-START = "start();"
+_IMPORT = re.compile(r'^(import (?:.* from )?)"(\.[^"]+)";$', re.MULTILINE)
 
 
 def page_html(blocks: Sequence[Block]) -> str:
@@ -43,7 +45,6 @@ def whole_report(
     pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
     menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
     facts = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
-    scripts = _static(".js")
     libraries = packed_libraries(cache_folder) if pages else {}
     return (
         templates()
@@ -54,10 +55,9 @@ def whole_report(
             menu=[(section, SECTIONS[section], own) for section, own in menu.items() if own],
             pages=[(page.name, stored[page.name]) for page in pages],
             libraries=[_chunk("library", name, content) for name, content in libraries.items()],
-            styles=_static(".css"),
-            scripts=scripts,
-            start=START,
-            hashes=" ".join(map(_hash, [*scripts, START])),
+            styles=_styles(),
+            modules=_script_json({"imports": _modules()}),
+            nonce=_nonce([site, *stored.values(), *traits, notice or ""]),
             stale_tables=stale_tables,
             notice=notice,
         )
@@ -70,16 +70,36 @@ def templates() -> Environment:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
-def _static(suffix: str) -> list[str]:
-    """Every such file under `static/`: the frame's first, since the others call it as they load."""
+def _styles() -> list[str]:
+    """The frame's come first, so that the others can override them."""
     folder = Path(__file__).parent / "static"
-    paths = sorted(folder.rglob(f"*{suffix}"), key=lambda path: (path.parent.name != "frame", path.as_posix()))
+    paths = sorted(folder.rglob("*.css"), key=lambda path: (path.parent.name != "frame", path.as_posix()))
     return [path.read_text(encoding="utf-8") for path in paths]
 
 
-def _hash(script: str) -> str:
-    """How a content security policy names a script that may run."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+@cache
+def _modules() -> dict[str, str]:
+    """An import map that carries every script. A module without an address is imported by its path in `static/`."""
+    folder = Path(__file__).parent / "static"
+    modules = {}
+    for path in sorted(folder.rglob("*.js")):
+        name = path.relative_to(folder).as_posix()
+        source = _IMPORT.sub(partial(_import_by_name, name), path.read_text(encoding="utf-8"))
+        content = base64.b64encode(f"{source}//# sourceURL={name}\n".encode()).decode()
+        modules[name] = f"data:text/javascript;charset=utf-8;base64,{content}"
+    return modules
+
+
+def _import_by_name(importer: str, line: re.Match[str]) -> str:
+    return f'{line[1]}"{posixpath.normpath(posixpath.join(posixpath.dirname(importer), line[2]))}";'
+
+
+def _nonce(texts: Sequence[str]) -> str:
+    """Only scripts that carry it may run. It is a digest of all the users' text, so no such text can contain it."""
+    digest = hashlib.sha256()
+    for text in texts:
+        digest.update(text.encode())
+    return digest.hexdigest()[:32]
 
 
 def _script_json(value: Any) -> str:

@@ -26,7 +26,7 @@ from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
 
 Progress = Callable[[Entry], None]
-DECISIONS = ["gebv", "crosses", "plan_choice", "advancement", "field_plans"]
+DECISIONS = ["gebv", "crosses", "advancement", "field_plans"]
 
 
 def refresh(

@@ -19,4 +19,6 @@ def selected_tables(names: Sequence[str]) -> list[Table]:
         if name not in known:
             [nearest] = difflib.get_close_matches(name.lower(), known, 1, 0)
             raise UnknownTableError(f"There is no table `{name}`. Did you mean `{nearest}`?")
+    if {"crosses", "mating_plans"} & set(names):  # The crossing sheet needs the choice between the plans too.
+        names = [*names, "plan_choice"]
     return [table for name in names or known for table in tables_behind(relation(name))]

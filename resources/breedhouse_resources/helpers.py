@@ -6,6 +6,7 @@ helper to start. What a helper fails to deliver is done here, where an error has
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -16,10 +17,14 @@ import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_QUIET_TRACKER = "ignore:resource_tracker"
+"""After a `kill -9`, loky's own process frees the semaphores. It need not say so."""
 
 
 class Helpers:
     def __init__(self, count: int) -> None:
+        if _QUIET_TRACKER not in sys.warnoptions:
+            sys.warnoptions.append(_QUIET_TRACKER)
         self._helpers = [_Helper() for _ in range(count)]
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -123,6 +128,7 @@ def _run(share: Sequence[Any]) -> list[Any]:
 def _start(parent: int) -> None:
     """Ctrl-C is for the parent. A helper ends when its parent does, even by `kill -9`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # What a library prints must not mix with a command's output.
 
     def watch() -> None:
         while os.getppid() == parent:

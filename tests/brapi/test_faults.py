@@ -18,6 +18,8 @@ from tests.brapi.pulls import TOKEN, TRIALS, VCF, failures, files_in, pulled, pu
 from tests.brapi.server import Reply, Server
 from tests.sites import write
 
+pytestmark = pytest.mark.slow
+
 LOGIN_PAGE = b"<!DOCTYPE html><title>Please log in</title>"
 
 

@@ -26,6 +26,8 @@ from tests.brapi.pulls import GERMPLASM, TOKEN, TRIALS, VCF, failures, files_in,
 from tests.brapi.server import Reply, Server
 from tests.sites import query, refreshed, run_steps, shared, write
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = {"scales", "study PYT 1", "study PYT 2", "study PYT 3", "genotypes GBS", "germplasm"}
 
 

@@ -11,7 +11,8 @@ from breedhouse.selection.advancement.options import AdvancementOptions
 
 
 def clones(values, checks=(), fails=()):
-    frame = pd.DataFrame({"value": pd.Series(values, dtype=float), "lacks": "hcn", "remarks": ""})
+    frame = pd.DataFrame({"value": pd.Series(values, dtype=float), "remarks": ""})
+    frame["lacks"] = np.where(frame["value"].isna(), "hcn", "")
     return frame.assign(is_check=frame.index.isin(checks), fails=np.where(frame.index.isin(fails), "too bitter", ""))
 
 
@@ -75,7 +76,7 @@ def test_an_index_culls_on_predicted_values_and_carries_cautions():
         ],
         columns=["trait", "clone", "clone_value", "predicted", "variety_rank", "caution"],
     ).assign(has_dna=True, same_as=None)
-    rows = criterion_values(terms, merit, pd.Index(["a", "b", "c", "d"]))
+    rows = criterion_values(terms.assign(model=["merit", "plot_mean"]), merit, pd.Index(["a", "b", "c", "d"]))
     np.testing.assert_array_equal(rows["value"], [2, 6, np.nan, np.nan])
     assert rows["fails"].tolist() == ["", "hcn is 6, above the limit of 4", "", ""]
     assert "limit was not applied" in rows.loc["a", "remarks"]
@@ -111,3 +112,16 @@ def test_trials_are_chosen_by_pattern_or_else_by_the_latest_season():
     assert chosen(trials="PYT [1]") == chosen(trials="PYT*", seasons="2019*") == ["PYT [1]"]
     with pytest.raises(RuleError, match="No trial matches `UYT`"):
         chosen(trials=["AYT", "UYT"])
+
+
+def test_a_clone_that_is_unranked_for_a_limit_neither_passes_nor_fails_on_the_traits_mean():
+    """As in the index, which leaves it out."""
+    terms = pd.DataFrame({"trait": ["yield", "hcn"], "coefficient": [1.0, 0.0], "model": "merit"})
+    merit = pd.DataFrame({"trait": ["yield", "yield", "hcn", "hcn"], "clone": list("pqpq"), "has_dna": False})
+    merit = merit.assign(clone_value=[1.0, 2, -1, 0], predicted=[21.0, 22, 3, 4], variety_rank=[2, 1, 1, np.nan])
+    for limit in (3.5, 5):
+        limits = terms.assign(at_least=np.nan, at_most=[np.nan, limit])
+        values = criterion_values(limits, merit.assign(caution=None, same_as=None), pd.Index(list("pq")))
+        rows = decide(values.assign(is_check=False), np.eye(2), n=2)
+        assert rows["decision"].tolist() == ["advance", "retest"]
+        assert rows["reason"][1].startswith("It has no value for hcn yet.")

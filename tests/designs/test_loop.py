@@ -20,6 +20,8 @@ from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, SMALL, page_of, query, refreshed, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 CHECKS = ["SIM-COA-0001", "SIM-COA-0002"]
 RULE = """
 [indices.main]

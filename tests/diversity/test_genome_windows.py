@@ -26,6 +26,8 @@ from breedhouse.simulate.sweep import simulate_sweep
 from breedhouse_resources.site import Site
 from tests.sites import page_of, program, query, refreshed, shared, value, write
 
+pytestmark = pytest.mark.slow
+
 WIDTH = 3_000_000
 
 

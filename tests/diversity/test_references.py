@@ -11,6 +11,8 @@ from breedhouse.genotypes.matrix import Genotypes
 from breedhouse_resources.site import Site
 from tests.sites import query, refreshed, shared, value, write
 
+pytestmark = pytest.mark.slow
+
 
 def reference(name):
     return pd.read_csv(shared("reference", name))

@@ -16,6 +16,8 @@ from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
 from tests.stored_pages import unpacked
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("fst", "ancestry", "trees", "duplicates", "tocher_groups")
 QUICK = "[clusters]\nmax_k = 5\n[ancestry]\nmax_k = 4\n"
 

@@ -15,6 +15,8 @@ from tests.browser import opened
 from tests.explore.redrawing import redraw
 from tests.sites import SMALL, query, run_steps, value, write
 
+pytestmark = pytest.mark.slow
+
 CLONE = "=Ọ̀gẹ̀ \"1\" <script>alert('x')</script> & #2?name=3"
 ALIAS = "<img src=x onerror=alert(1)> Dédé"
 TRIAL = "<b>Été</b> & #1='a'?trait=x"

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.browser import opened
+from tests.browser import opened, with_modules
 from tests.sites import query, value
+
+pytestmark = pytest.mark.slow
 
 CLOSE = {"rtol": 1e-3, "atol": 2e-3}
 TRIAL = "institute = 'coast' and trial = '2023-coast-1' and trait = 'hcn'"
@@ -162,7 +164,7 @@ def test_a_trial_has_its_field_and_its_entries_best_first(bench):
 def test_rows_and_columns_keep_the_order_of_the_field(bench, labels, axis):
     if not bench.page.url.startswith(bench.url):
         bench.open("terms")
-    assert bench.page.evaluate("labels => axisLabels(labels)", labels) == axis
+    assert with_modules(bench.page, "trials/layout.js").evaluate("labels => axisLabels(labels)", labels) == axis
 
 
 def test_the_sliders_begin_at_the_warehouses_ranks(bench):

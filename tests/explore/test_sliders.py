@@ -14,9 +14,11 @@ from breedhouse.selection.culling import PLOT_MEAN
 from breedhouse.selection.index import by_trait, index_terms, not_on_offer, responses, selection_index
 from breedhouse.selection.options import IndexOptions
 from breedhouse_resources.site import Site
-from tests.browser import opened
+from tests.browser import opened, with_modules
 from tests.explore.redrawing import redraw
 from tests.sites import query
+
+pytestmark = pytest.mark.slow
 
 OTHER_INDEX = """
 [selection]
@@ -158,7 +160,9 @@ def test_any_index_ranks_as_in_python(bench, seed, **options):
         "members": members.tolist(),
         "nClones": len(clones),
     }
-    found = json.loads(bench.page.evaluate(RANK, json.dumps(inputs).replace("NaN", "null")))
+    found = json.loads(
+        with_modules(bench.page, "index/ranking.js").evaluate(RANK, json.dumps(inputs).replace("NaN", "null"))
+    )
     rows = pd.DataFrame(found["rows"])
     assert clones[found["ranked"]].tolist() == truth["rank"].dropna().sort_values().index.tolist()
     assert clones[rows["at"]].tolist() == truth.index.tolist()

@@ -3,9 +3,12 @@
 import shutil
 
 import pandas as pd
+import pytest
 
 from breedhouse.trials.analysis import stage_one
 from tests.sites import add_a_season, query, refreshed, simulated_site, write
+
+pytestmark = pytest.mark.slow
 
 TABLES = ("trial_analysis", "trial_means", "trial_plots", "stability")
 

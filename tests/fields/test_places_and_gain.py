@@ -14,6 +14,8 @@ from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, shared, value, write
 from tests.stored_pages import unpacked
 
+pytestmark = pytest.mark.slow
+
 TWO_GROUPS = 0.1 + 0.8 * np.kron(np.eye(2), np.ones((3, 3))) + 0.1 * np.eye(6)
 
 

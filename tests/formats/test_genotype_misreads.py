@@ -23,6 +23,8 @@ from tests.formats import writers
 from tests.formats.writers import panel, table
 from tests.sites import program, write
 
+pytestmark = pytest.mark.slow
+
 HAPMAP = "rs# alleles chrom pos strand assembly# center protLSID assayLSID panelLSID QCcode a b c\n"
 CALLS = panel([[0, 2], [1, 0], [2, 1]], ["a", "b", "c"], alleles=["AG", "CT"])
 ROWS = [[0, 100, 200], [200, 0, 100]]

@@ -15,6 +15,8 @@ from tests.formats import writers
 from tests.formats.writers import panel
 from tests.sites import program, shared, write
 
+pytestmark = pytest.mark.slow
+
 NAN = np.nan
 CALLS = panel([[0, 1, 2], [2, NAN, 0], [1, 0, 0], [0, 2, 1]], ["007", "=1+1", "<script>", "'; drop"])
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"

@@ -22,6 +22,8 @@ from breedhouse_resources.site import Site
 from tests.formats.writers import workbook
 from tests.sites import query, refreshed, shared, write
 
+pytestmark = pytest.mark.slow
+
 
 def sheet(*lines):
     return "\n".join(lines) + "\n"

@@ -3,20 +3,23 @@
 import gzip
 import io
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breedhouse.errors import InputError
-from breedhouse.formats.describe import describe
+from breedhouse.formats.describe import DESCRIBERS, describe
 from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.formats.io import streams
 from breedhouse.formats.io.sheets import read_sheets
 from tests.formats import writers
 from tests.sites import write
+
+pytestmark = pytest.mark.slow
 
 CALLS = writers.panel([[0, 1, 2], [2, float("nan"), 0]], ["a", "b"])
 WIDE = b'"Date of Download: 2021-12-05"\nyear,trial,plot,rep,clone,dm|CO_334:0000092,note\n'
@@ -25,6 +28,16 @@ LONG = b"plot_name;accession;trait;value\np1;a;dm;3,5\np1;a;dm;4\np2;b;hcn;NA\n"
 PEDIGREE = b"Accession\tFemale_Parent\tMale_Parent\tsynonyms\na\tb\t0\tx,y\nb\t\t\t\n"
 PIECES = [b"\n", b"\r", b"\t", b",", b";", b'"', b"|", b":", b"/", b" ", b"\0", b"\xff", b"*", b"-", b"1e99", b"9" * 30]
 PIECES += [b"", "²".encode(), b"NA", b"clone", b"#CHROM", b"value"]
+
+
+@contextmanager
+def refusal_or_result():
+    """A refusal must say what is wrong and what to do, and not be a library's own error in disguise."""
+    try:
+        yield
+    except InputError as refusal:
+        assert len(refusal.cause.split()) >= 3 and refusal.remedy[0].isupper()
+        assert "does not expect" not in refusal.cause
 
 
 @st.composite
@@ -40,7 +53,7 @@ def damaged(draw, samples):
 @settings(max_examples=300)
 @given(damaged([f(CALLS) for f in writers.WRITERS if f is not writers.dosage_workbook]) | st.binary())
 def test_any_bytes_give_genotypes_or_a_refusal(tmp_path, content):
-    with suppress(InputError):
+    with refusal_or_result():
         found, _ = read_genotypes(write(tmp_path, "any", content))
         assert found.calls.shape == (found.n_markers, found.n_clones)
         assert ((found.calls <= 200) | (found.calls == 255)).all()
@@ -49,14 +62,16 @@ def test_any_bytes_give_genotypes_or_a_refusal(tmp_path, content):
 @settings(max_examples=60)
 @given(damaged([WIDE, LONG, PEDIGREE, gzip.compress(WIDE)]), st.sampled_from(["trials", "trials", "germplasm", None]))
 def test_any_bytes_give_a_table_or_a_refusal(tmp_path, content, kind):
-    with suppress(InputError):
-        assert describe(write(tmp_path, "any", content), kind).kind == kind or kind is None
+    with refusal_or_result():
+        found = describe(write(tmp_path, "any", content), kind)
+        assert found.kind == kind if kind else found.kind in DESCRIBERS
+        assert found.form and found.facts
 
 
 @settings(max_examples=15)
 @given(damaged([writers.workbook(plots=[["clone", "dm"], ["a", 1]])]))
 def test_any_workbook_gives_sheets_or_a_refusal(tmp_path, content):
-    with suppress(InputError):
+    with refusal_or_result():
         assert all(len(sheet.cells) for sheet in read_sheets(write(tmp_path, "any", content)))
 
 
@@ -66,9 +81,40 @@ def test_any_plink_files_give_genotypes_or_a_refusal(tmp_path, data):
     bed = writers.plink(CALLS, tmp_path / "calls.bed")
     victim = bed.with_suffix(data.draw(st.sampled_from([".bed", ".bim", ".fam"])))
     victim.write_bytes(data.draw(damaged([victim.read_bytes()])))
-    with suppress(InputError):
+    with refusal_or_result():
         found, _ = read_genotypes(bed)
         assert found.calls.shape == (found.n_markers, found.n_clones)
+
+
+@settings(max_examples=60)
+@given(st.sampled_from([f for f in writers.WRITERS if f is not writers.dosage_workbook]), st.data())
+def test_a_file_that_is_cut_short_gives_no_wrong_call(tmp_path, writer, data):
+    whole = writer(CALLS)
+    expected = read_genotypes(write(tmp_path, "whole", whole))[0]
+    truth = pd.DataFrame(expected.dosages(), expected.clones, expected.markers["marker"])
+    with refusal_or_result():
+        found, _ = read_genotypes(write(tmp_path, "cut", whole[: data.draw(st.integers(len(whole) // 2, len(whole)))]))
+        calls = pd.DataFrame(found.dosages(), found.clones, found.markers["marker"]).stack().dropna()
+        assert calls.tolist() == truth.stack()[calls.index].tolist()
+
+
+NAMES = st.text("abcXYZ019-éèçãõñüÉ’€", min_size=1, max_size=12)
+
+
+@given(
+    st.lists(NAMES, min_size=1, max_size=8), st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+)
+def test_names_come_back_in_any_encoding(tmp_path, names, encoding):
+    text = "clone,dry_matter\n" + "".join(f"{name},1\n" for name in names)
+    [sheet] = read_sheets(write(tmp_path, "any", text.encode(encoding)))
+    assert sheet.cells[0].tolist() == ["clone", *names]
+
+
+def test_a_large_file_is_read_in_one_encoding(tmp_path):
+    """The first name is valid UTF-8 too, and the last is not."""
+    filler = f"a,{'1' * 1000}\n" * 5000
+    [sheet] = read_sheets(write(tmp_path, "any", f"clone,n\nMAÃ‡A,1\n{filler}José,1\n".encode("cp1252")))
+    assert sheet.cells[0].iloc[[1, -1]].tolist() == ["MAÃ‡A", "José"]
 
 
 def test_workbooks_keep_text_and_fill_merged_cells(tmp_path):

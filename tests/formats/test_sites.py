@@ -16,6 +16,8 @@ from breedhouse_resources.site import Site
 from tests.formats import writers
 from tests.sites import ROOT, query, refreshed, run_steps, shared, value, write
 
+pytestmark = pytest.mark.slow
+
 
 def landed(folder, files, settings=""):
     for name, content in files.items():
@@ -108,7 +110,7 @@ def test_a_changed_fam_reads_the_bed_again(tmp_path):
 
 
 def test_the_example_settings_are_valid(tmp_path):
-    example = (ROOT / "orchestration/breedhouse_orchestration" / "example_settings.toml").read_text()
+    example = (ROOT / "orchestration/breedhouse_orchestration/manual" / "example_settings.toml").read_text()
     settings = load_settings(write(tmp_path, "breedhouse.toml", re.sub(r"(?m)^# ", "", example)))
     assert "root_weight" in settings.plain("traits", "root_yield")["formula"]
 

@@ -16,6 +16,8 @@ from breedhouse.trials.options import ColumnOptions, TraitOptions
 from tests.formats.writers import workbook
 from tests.sites import write
 
+pytestmark = pytest.mark.slow
+
 CLEAN = "trial,rep,plot,clone,peso\nSão,1,1,007,1.5\nSão,1,2,1E5,0\nSão,2,3,SEP-2,1234.25\nSão,2,4,=1+1,\n"
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
 

@@ -21,6 +21,8 @@ from breedhouse_resources.site import Site
 from tests.sites import page_of, program, query, refreshed, shared, value, write
 from tests.stored_pages import unpacked
 
+pytestmark = pytest.mark.slow
+
 READS = "landing/genebank/reads"
 
 

@@ -33,7 +33,7 @@ from breedhouse.prediction.records import Records, records_of
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
 from breedhouse.prediction.validation.folds import Splitter
 from breedhouse.prediction.validation.options import ValidationOptions
-from breedhouse.relationships import single_step as population_module
+from breedhouse.relationships import population as population_module
 from breedhouse.relationships.markers import pool_markers
 from breedhouse.relationships.pedigree import sound_links
 from breedhouse.relationships.population import Population
@@ -41,7 +41,7 @@ from breedhouse.relationships.single_step import single_step_relationship
 from breedhouse.simulate.families import simulate_families
 from tests.merit.data import analysed, trial_means
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 def links_of(pedigree):

@@ -9,6 +9,8 @@ from breedhouse.models.merit.lists import Evidence
 from breedhouse.simulate.programme import simulate_programme
 from tests.sites import GBLUP_ONLY, SMALL, TRAITS, page_of, query, refreshed, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = TRAITS + GBLUP_ONLY + '[validation]\nschemes = ["kfold"]\nfolds = 3\n'
 SHARED = [f"SIM-COA-{number:04}" for number in range(1, 5)]
 

@@ -13,6 +13,8 @@ from breedhouse.mixed.solvers.batched import reml_of_columns
 from breedhouse.mixed.solvers.dense import DenseSolver
 from tests.mixed.random_models import ERRORS, SHAPES, FactorKernel, covariance_of, deviance_of, pedigree, random_model
 
+pytestmark = pytest.mark.slow
+
 SEEDS = st.integers(0, 9999)
 
 

@@ -146,7 +146,7 @@ def test_the_pedigrees_relationship(seed, ploidy):
     named = [(f"{clone:02}", f"{one:02}") for clone, pair in enumerate(parents) for one in pair if one is not None]
     links = pd.DataFrame(named, columns=["clone", "parent"])
     clones = pd.Index([f"{clone:02}" for clone in range(len(parents))])
-    a, inbreeding = twins.single_step_relationship(parents, ploidy=ploidy)
+    a, inbreeding = twins.pedigree_relationship(parents, ploidy=ploidy)
     assert single_step_relationship(links, clones, ploidy=ploidy) == pytest.approx(a)
     assert Pedigree(clones, links, ploidy).inbreeding == pytest.approx(inbreeding)
 

@@ -13,7 +13,9 @@ from breedhouse_orchestration.demo.potato import write_potato
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import open_published
 from tests.polyploids import twins
-from tests.sites import query, refreshed, shared, write
+from tests.sites import imputed_calls, query, refreshed, shared, write
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = """
 [institutes.solcap.columns]
@@ -55,9 +57,9 @@ def counted(real):
 @pytest.fixture(scope="module")
 def imputed(real):
     """Clones × common markers."""
-    rows = query(real, "select marker, calls from imputed_calls join markers using (position) where is_common")
+    markers = query(real, "from imputed_calls join markers using (panel, position) where is_common order by position")
     clones = query(real, "select clone from panel_clones where left_out is null order by position")["clone"]
-    return pd.DataFrame({marker: np.frombuffer(calls, np.uint8) / 50 for marker, calls in rows.to_numpy()}, clones)
+    return pd.DataFrame(imputed_calls(real, markers["panel"][0]).T / 50, clones, markers["marker"].tolist())
 
 
 def test_the_view_has_true_dosages(real, counted):

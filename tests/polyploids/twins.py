@@ -12,7 +12,7 @@ def random_panel(seed, ploidy, n_clones=30, n_markers=80, missing=0.0):
     dosages[rng.random(dosages.shape) < missing] = np.nan
     pos = 1000 * np.arange(1, n_markers + 1)
     markers = pd.DataFrame({"marker": [f"S1_{p}" for p in pos], "chrom": "1", "pos": pos, "ref": "A", "alt": "G"})
-    return Genotypes.from_dosages(dosages, [f"c{i:03}" for i in range(n_clones)], markers, ploidy), dosages
+    return Genotypes.from_dosages(dosages, [f"c{i:03}" for i in range(n_clones)], markers, ploidy=ploidy), dosages
 
 
 def relationship(dosages, ploidy):
@@ -42,7 +42,7 @@ def fst(dosages, groups, ploidy):
     return between / total
 
 
-def single_step_relationship(parents, ploidy):
+def pedigree_relationship(parents, ploidy):
     """By the chances of identity by descent. `parents` has two earlier positions for each clone, or None."""
     half = ploidy // 2
     coancestry = np.zeros((len(parents), len(parents)))

@@ -12,6 +12,8 @@ from breedhouse_warehouse.declare import relation
 from tests.sites import GBLUP_ONLY, query, refreshed, run_steps, simulated_site, value
 from tests.stored_pages import unpacked
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("cv_summary", "associations", "exchange_list", "model_comparisons")
 
 

@@ -22,6 +22,8 @@ from breedhouse.prediction.validation.phenotypes import clone_means
 from breedhouse.prediction.validation.verdict import verdict
 from tests.prediction.data import ENVIRONMENT, centred, indicators, pairs, panel_of, splitter, trials
 
+pytestmark = pytest.mark.slow
+
 PANEL = panel_of(1)
 PLOTS, _ = trials(PANEL, 1)
 KINDS = ("gblup", "haplotype")

@@ -16,6 +16,8 @@ from breedhouse.simulate.phased import simulate_phased, switch_error
 from breedhouse_resources.beagle_phase import beagle_phaser
 from tests.sites import program, write
 
+pytestmark = pytest.mark.slow
+
 HEADER = "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a|1 b|2\n"
 
 

@@ -16,7 +16,7 @@ from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, query, refreshed, run_steps, value, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.slow]
 
 SETTINGS = f"""{GBLUP_ONLY}
 [selection]

@@ -1,8 +1,6 @@
 """The two promises: a site that a release made opens whole, and a program written against it keeps working."""
 
-import io
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,74 +11,49 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from breedhouse import api
+from breedhouse.errors import BreedhouseError
+from breedhouse.models.merit.stored_format import read_fit
+from breedhouse.prediction.stored_fits import Layout, packed
+from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.settings import sections
 from breedhouse_resources.site import Site
+from breedhouse_warehouse.declare import all_tables, all_views, relation
+from breedhouse_warehouse.layout import is_for_users
 from breedhouse_warehouse.published import open_published
-from tests.sites import ROOT, cli, program, query, value, write
+from tests.forks import Forked
+from tests.sites import query, refreshed, value
 
-RELEASED = "783fff42fc9790223d64d76fbd2fb8f88b2a63fb"
-"""Warehouse format 1 and release format 1."""
+pytestmark = pytest.mark.slow
+
 REFUSED = "landing/coast/trials/2030/late.csv"
-QUICK = '\n[validation]\nschemes = ["kfold"]\nfolds = 2\n'
-RELEASE = """
-from orchestration.refresh import refresh
-from orchestration.release import release
-from resources.site import Site
-
-site = Site.at("../old")
-release(site, "first", lambda: refresh(site, None))
+COLUMNS = """
+    select table_name, column_name, data_type from duckdb_columns() where not internal and schema_name = 'main'
 """
-"""As the command does, but without a Dagster run for each step. The refresh after it has those."""
-COLUMNS = "select table_name, column_name, data_type from duckdb_columns() where not internal"
+FIRST, SECOND = "783fff4", "2f8e23a"
+"""The commits that made the fixtures. The first has warehouse 1 and release 1; the second has warehouse 2, stored
+fits 1 and field plan 1."""
 
 
-def output_of(command, folder, **environment):
-    done = subprocess.run(
-        list(map(str, command)), cwd=folder, env=os.environ | environment, capture_output=True, text=True, check=False
-    )
-    return done.returncode, done.stdout, done.stderr
+def unpacked(commit, folder):
+    with tarfile.open(Path(__file__).with_name(f"{commit}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return Site.at(folder)
 
 
-def surface(site, prefix, **environment):
-    code, printed, errors = output_of(
-        [sys.executable, Path(__file__).with_name("surface.py"), prefix], site.root, **environment
-    )
-    assert code == 0, errors
-    return json.loads(printed)
-
-
-@pytest.fixture(scope="module")
-def sites(tmp_path_factory):
-    """`old` is the released demo, with a release and a file refused after it had loaded. `new` is a copy, refreshed."""
-    archive = subprocess.run([program("git"), "archive", RELEASED], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip("this copy of the repository lacks the released commit")
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder / "code", filter="data")
-
-    def released(*arguments, exits=0):
-        command = [sys.executable, "-m", "orchestration.cli", *arguments, "--site", folder / "old"]
-        code, printed, errors = output_of(command, folder / "code")
-        assert code == exits, printed + errors
-
-    script = "import pathlib; from orchestration.demo.site import write_demo; write_demo(pathlib.Path('../old'))"
-    subprocess.run([sys.executable, "-c", script], cwd=folder / "code", check=True)
-    old = Site.at(folder / "old")
-    late = min((old.root / "landing/coast/trials").glob("*/plots.csv")).read_text().splitlines()[:60]
-    write(old, REFUSED, "\n".join(late))
-    write(old, "breedhouse.toml", old.settings_file.read_text() + QUICK)
-    quickly_compiled = os.environ | {"NUMBA_OPT": "1"}
-    subprocess.run([sys.executable, "-c", RELEASE], cwd=folder / "code", env=quickly_compiled, check=True)
-    write(old, REFUSED, "\n".join([*late, '"an open quote']))
-    released("refresh", exits=1)
-    new = Site.at(shutil.copytree(old.root, folder / "new", symlinks=True))
+@pytest.fixture(scope="module", params=[FIRST, SECOND])
+def sites(request, tmp_path_factory):
+    """`old` has a release, and a file that was refused after it had loaded. `new` is a copy, refreshed."""
+    old = unpacked(request.param, tmp_path_factory.mktemp("old"))
+    new = Site.at(shutil.copytree(old.root, tmp_path_factory.mktemp("new") / "site", symlinks=True))
     for before_any_refresh in (["sql", "from gebv"], ["status"]):
-        assert cli(*before_any_refresh, "--site", new.root).returncode == 0
-    upgrade = cli("refresh", "--site", new.root)
-    assert (upgrade.returncode, "Failed" in upgrade.stderr) == (1, False), upgrade.stderr
-    then = surface(old, "", PYTHONPATH=str(folder / "code"))
-    return SimpleNamespace(old=old, new=new, then=then, now=surface(new, "breedhouse_"))
+        code, output = Forked(*before_any_refresh, "--site", new.root).finish()
+        assert code == 0, output
+    stamp = refresh(new, None)
+    assert (len(stamp.refused), stamp.failed) == (1, [])
+    script = [sys.executable, Path(__file__).with_name("surface.py"), "breedhouse_"]
+    then, now = (old.root / "surface.json").read_bytes(), subprocess.check_output(script, cwd=new.root)
+    return SimpleNamespace(old=old, new=new, then=json.loads(then), now=json.loads(now), commit=request.param)
 
 
 def in_both(sites, table, order="all", where="true"):
@@ -91,12 +64,18 @@ def in_both(sites, table, order="all", where="true"):
 
 
 def test_every_table_and_column_still_answers_with_the_same_type(sites):
-    with open_published(sites.old.warehouse) as old, open_published(sites.new.warehouse) as new:
+    """The internal ones have moved to other schemas."""
+    is_public = {name for name in (*all_tables(), *all_views()) if is_for_users(relation(name))}
+    with open_published(sites.old.warehouse) as old, open_published(sites.new.warehouse, as_user=True) as new:
         for table, columns in pd.DataFrame(old.records(COLUMNS)).groupby("table_name"):
+            assert table in all_tables() or table in all_views()
+            if table not in is_public:
+                continue
             types = {row["column_name"]: row["column_type"] for row in new.records(f"describe {table}")}
             assert [types.get(name) for name in columns["column_name"]] == columns["data_type"].tolist(), table
             first_row = f"select 1 from {table} limit 1"
-            assert new.records(first_row) or not old.records(first_row), table
+            is_withdrawn = (sites.commit, table) == (FIRST, "genetic_gain")  # Two seasons bear no slope.
+            assert new.records(first_row) or not old.records(first_row) or is_withdrawn, table
     assert query(sites.new, "from table_status where state != 'fresh'").empty
 
 
@@ -138,7 +117,12 @@ def test_every_setting_is_still_taken(sites):
         kind = sections()[section]
         given = values["x"] if kind.example_name else values
         assert set(given) <= set(kind.model_fields)
-        kind.model_validate({key: value for key, value in given.items() if value is not None})
+        alternatives = {
+            key for key, field in kind.model_fields.items() if "instead_of" in (field.json_schema_extra or {})
+        }
+        kind.model_validate(
+            {key: value for key, value in given.items() if value is not None and key not in alternatives}
+        )
 
 
 def test_the_library_takes_the_same_arguments_and_gives_the_same_results(sites):
@@ -150,3 +134,35 @@ def test_the_library_takes_the_same_arguments_and_gives_the_same_results(sites):
         before, after = pd.DataFrame(**old), pd.DataFrame(**sites.now["results"][name])
         assert len(before)
         pd.testing.assert_frame_equal(after[before.columns], before, rtol=1e-3, atol=2e-4, obj=name)
+
+
+def test_a_written_plan_is_read_back(tmp_path):
+    site = unpacked(SECOND, tmp_path)
+    before = query(site, "from field_plans order by all")
+    assert len(before) == 18
+    shutil.rmtree(site.private)
+    site.warehouse.unlink()
+    pd.testing.assert_frame_equal(query(refreshed(site, "field_plans"), "from field_plans order by all"), before)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_release_scores_seedlings_as_it_did(tmp_path):
+    site = unpacked(SECOND, tmp_path)
+    then = pd.read_parquet(site.root / "scores.parquet").drop(columns="caution")
+    now = api.score(site.root / "seedlings.vcf.gz", site.root / "releases/first").values
+    assert len(then) == 3 * 24
+    pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False, atol=1e-4)
+    code, output = Forked("score", site.root / "seedlings.vcf.gz", "--site", site.root).finish()
+    assert code == 0, output
+
+
+def test_what_were_views_keeps_its_rows_before_any_step_runs(tmp_path):
+    site = unpacked(SECOND, tmp_path)
+    before = query(site, "from crossing_sheet order by all")
+    assert len(before)
+    assert query(refreshed(site, "landed_files"), "from crossing_sheet order by all").equals(before)
+
+
+def test_fits_of_a_newer_format_are_refused_with_the_remedy():
+    with pytest.raises(BreedhouseError, match=r"format 99.*Upgrade"):
+        read_fit(packed(object(), Layout(dict, {}), 99))

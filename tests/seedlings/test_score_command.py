@@ -27,6 +27,8 @@ from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.selection import SELECTION_INDEX
 from tests.sites import GBLUP_ONLY, QUICK, ROOT, SMALL, query, refreshed, simulated_site, write
 
+pytestmark = pytest.mark.slow
+
 INDEX = "[indices.table]\nweights = { root_yield = 2, hcn = -1 }\nat_most = { hcn = 5 }\n"
 TABLES = ("merit", "selection_index")
 

@@ -108,9 +108,15 @@ def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_ki
     def works(**settings):
         eased = options.model_copy(update=settings)
         try:
-            plan_matings(merit[: eased.candidates], g[: eased.candidates, : eased.candidates], eased)
+            pairs = plan_matings(
+                merit[: eased.candidates], g[: eased.candidates, : eased.candidates], eased
+            ).chosen.pairs
         except TooFewCrossesError:
             return False
+        assert len({frozenset(pair) for pair in pairs.tolist()}) == len(pairs) == eased.n
+        assert (pairs[:, 0] != pairs[:, 1]).all() and pairs.max() < eased.candidates
+        assert np.bincount(pairs.ravel()).max() <= eased.max_uses
+        assert (g[pairs[:, 0], pairs[:, 1]] <= eased.close_kin).all()
         return True
 
     if not works():

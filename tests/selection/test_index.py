@@ -21,6 +21,8 @@ from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, run_steps, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 [model]
 kinds = ["gblup", "two_stage"]

@@ -13,6 +13,8 @@ from breedhouse.selection.index import SelectionError
 from breedhouse.selection.options import CrossOptions
 from breedhouse.simulate.selection import recurrent_selection
 
+pytestmark = pytest.mark.slow
+
 
 def candidates(seed, n):
     """Families of about four, whose merit runs in the family."""

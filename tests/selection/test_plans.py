@@ -11,6 +11,8 @@ from breedhouse_resources.site import Site
 from tests.selection.test_releases import freeze
 from tests.sites import GBLUP_ONLY, page_of, query, refreshed, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 [validation]
 schemes = []

@@ -29,6 +29,8 @@ from breedhouse_resources.inventory import scan
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, ROOT, SMALL, cli, page_of, query, run_steps, simulated_site, value, write
 
+pytestmark = pytest.mark.slow
+
 INDEX = "[indices.main]\nweights = { root_yield = 2, hcn = -1 }\n[crosses]\nn = 6\n"
 EXCLUSION = '[exclusions.grazed]\nreason = "Goats"\ntrial = "2021-coast-1"\nplot = "7"\n'
 OLD_CROSSES = ("index_name", "training", "female", "male", "mean", "coancestry", "is_close_kin", "is_planned")

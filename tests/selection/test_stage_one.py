@@ -14,6 +14,8 @@ from breedhouse.trials.analysis.stability import interaction_and_stability
 from breedhouse.trials.analysis.stage_one import analyse_trials
 from tests.sites import program, shared
 
+pytestmark = pytest.mark.slow
+
 KEEP_ALL = TrialAnalysisOptions(outlier_limit=1000)
 NO_SURFACE = TrialAnalysisOptions(outlier_limit=1000, spatial=False)
 LME4 = """

@@ -9,6 +9,8 @@ from tests.sites import page_of, query, refreshed, run_steps, shared, value, wri
 from tests.spectra.labs import NM, QUICK, as_csv, lab
 from tests.stored_pages import unpacked
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("nirs_predictions", "nirs_instruments", "spectral_pca")
 SCANS = "landing/lab/spectra/2021/"
 

@@ -1,5 +1,5 @@
 // The columns of the page "Along the genome".
-"use strict";
+import { explain } from "./frame/terms.js";
 
 explain({
   "sweep rank": "1 is the window that looks most as if selection had raised one haplotype there. Chance does that too.",

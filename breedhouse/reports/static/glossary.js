@@ -1,13 +1,7 @@
 // Each term in a sentence, for someone who is no statistician.
-"use strict";
+import { MEANINGS, explain, termList } from "./frame/terms.js";
+import { setTitle, view } from "./frame/views.js";
 
-/** Terms that mean nothing else in running text, and so are explained there too. */
-const TERMS_IN_PROSE = new RegExp(String.raw`(?<![\w/.-])(${[
-  "GEBVs?", "BLUPs?", "PEVs?", "[Rr]eliability", "[Cc]oancestry", "[Hh]eritability", "[Bb]reeding values?", "[Cc]lone values?",
-  "[Pp]redictive ability", "[Tt]raining sets?", "[Cc]ross-validation", "[Ii]nbreeding", "[Dd]ominance", "[Uu]sefulness",
-  "[Kk]inship", "[Hh]eterozygosity", "[Gg]enetic correlations?", "[Aa]djusted means?", "PCA", "DAPC", "LD", "MAF", "Fst", "FST",
-  "NIRS", "RMSE", "RPD", "GBS", "SNPs?", "IBS", "AUC",
-].join("|")})(?![\w/-])`);
 
 explain({
   "breeding value": "What a clone passes on as a parent: how far above or below the average of the tested clones, in the trait's unit. Progeny are expected at the mean of their two parents.",

@@ -1,5 +1,8 @@
 // The cards of the season's page.
-"use strict";
+import { block, drawBlocks } from "./frame/blocks.js";
+import { el } from "./frame/dom.js";
+import { columnStyle } from "./frame/table_cells.js";
+import { prose, term } from "./frame/terms.js";
 
 {
   function cardTable(frame, title) {

@@ -1,8 +1,8 @@
 // Reads back what `reports/shards.py` wrote.
-"use strict";
+import { data } from "./frame/chunks.js";
 
 /** The rows of the subject at a place in the directory `name`: by frame, a list of objects. */
-async function subjectAt(name, at) {
+export async function subjectAt(name, at) {
   const shard = await data(`${name}/${(await data(name)).columns.shard[at]}`);
   const own = (frame) => {
     const places = frame.columns.at;
@@ -14,7 +14,7 @@ async function subjectAt(name, at) {
 }
 
 /** The same by a clone's name; null if the directory does not have it. */
-async function subjectNamed(name, clone) {
+export async function subjectNamed(name, clone) {
   const at = (await data(name))?.columns.clone.indexOf(clone) ?? -1;
   return at < 0 ? null : subjectAt(name, at);
 }

@@ -1,5 +1,10 @@
 // The ticked clones. `#shortlist?name=…` shows a list that somebody else has sent.
-"use strict";
+import { address } from "./frame/address.js";
+import { Frame, data } from "./frame/chunks.js";
+import { el, note } from "./frame/dom.js";
+import { table } from "./frame/tables.js";
+import { shortlist, tick } from "./frame/ticks.js";
+import { onLeave, setTitle, view } from "./frame/views.js";
 
 view("shortlist", async (element, params) => {
   const isSent = params.has("name");

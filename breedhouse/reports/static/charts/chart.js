@@ -1,11 +1,18 @@
 // Draws Vega-Lite charts, each when it first has a width: that is, when its page or its menu's choice is shown.
-"use strict";
+import { followKeys, followPointer } from "./hover.js";
+import { CHART_THEME } from "./theme.js";
+import { block } from "../frame/blocks.js";
+import { library } from "../frame/chunks.js";
+import { el, save } from "../frame/dom.js";
+import { fullTitle } from "../frame/menus.js";
+import { meaning, prose, term } from "../frame/terms.js";
+import { onLeave, whileBusy } from "../frame/views.js";
 
-let chartQueue = Promise.resolve();
+export let chartQueue = Promise.resolve();
 
 // Fills `element` with a chart, in place of what it held. `spec` is one view or layers, with its data and no width.
 // Gives the figure, whose `data-state` is "waiting", "drawn" or "failed", and whose `view` is Vega's.
-function chart(element, spec, title, { caption = "", wide = false } = {}) {
+export function chart(element, spec, title, { caption = "", wide = false } = {}) {
   element.stopChart?.();
   const heading = fullTitle(element, title);
   const drawing = el("div", { className: "chart-drawing", role: "img", ariaLabel: heading, tabIndex: 0 });

@@ -1,7 +1,8 @@
 // Names the mark that the pointer or the arrow keys are on, and opens the page of its clone or trial.
-"use strict";
+import { address } from "../frame/address.js";
+import { el, number } from "../frame/dom.js";
 
-function followPointer(view, drawing) {
+export function followPointer(view, drawing) {
   let named = null;
   let wasNamed = false;
   const name = (event, item) => {
@@ -24,7 +25,7 @@ function followPointer(view, drawing) {
 }
 
 // The left and right arrows step through the marks, Home and End go to the outermost, and Enter follows the link.
-function followKeys(view, drawing) {
+export function followKeys(view, drawing) {
   let marks;
   let at = -1;
   drawing.onkeydown = (event) => {

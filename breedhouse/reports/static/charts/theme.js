@@ -1,12 +1,11 @@
 // One look for every chart. The colours are Okabe and Ito's, then Tol's, which colour-blind readers can tell apart.
-"use strict";
 
 const CHART_COLOURS = [
   "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#ddcc77", "#332288", "#882255", "#999933",
   "#99c7e0", "#f5d999", "#99d8c7", "#ebc9dc", "#2b5a75", "#6b2f00", "#6f663c", "#ada7cf", "#cfa7bb", "#444444",
 ];
 
-const CHART_THEME = {
+export const CHART_THEME = {
   font: "system-ui, Segoe UI, Roboto, sans-serif",
   background: "white",
   padding: 4,

@@ -1,5 +1,18 @@
 // `#clone?name=…`: one clone's page.
-"use strict";
+import { chartQueue } from "../charts/chart.js";
+import { drawCloneFamily } from "./family.js";
+import { drawCloneTrials } from "./in_trials.js";
+import { drawRankHistory } from "./ranks.js";
+import { cloneCautions, cloneContext, cloneRecord, indexPlaces, mainPlaces } from "./records.js";
+import { findNames } from "./search.js";
+import { drawCloneValues } from "./values.js";
+import { address } from "../frame/address.js";
+import { data, library, once } from "../frame/chunks.js";
+import { cloneLink, el, note, number } from "../frame/dom.js";
+import { dataTables, table } from "../frame/tables.js";
+import { tickBox } from "../frame/ticks.js";
+import { setTitle, view } from "../frame/views.js";
+import { boxIn, counted, withoutEmpty } from "../rows.js";
 
 view("clone", async (element, params) => {
   const name = params.get("name") ?? "";
@@ -62,7 +75,7 @@ function drawCloneHead(element, record, places) {
   for (const row of record.unmatched) likely("This may be another name of ", [row.suggestion ?? row.likely_sample]);
 }
 
-function listOfClones(names) {
+export function listOfClones(names) {
   return names.flatMap((name) => [", ", cloneLink(name)]).slice(1);
 }
 

@@ -1,5 +1,17 @@
 // `#compare?name=…&name=…`: several clones side by side. Without names, those of the shortlist.
-"use strict";
+import { listOfClones } from "./clone.js";
+import { Z_95, cloneCautions, cloneContext, cloneRecord, indexPlaces, likelyRange, mainPlaces, standardOf, trialMeans, valueRows, valuesAgainst } from "./records.js";
+import { searchBox } from "./search.js";
+import { address, here } from "../frame/address.js";
+import { badge, cloneLink, el, note, number } from "../frame/dom.js";
+import { byTrait, choice } from "../frame/menus.js";
+import { TONES } from "../frame/table_cells.js";
+import { table } from "../frame/tables.js";
+import { term } from "../frame/terms.js";
+import { shortlist, tickBox } from "../frame/ticks.js";
+import { setTitle, view } from "../frame/views.js";
+import { average, boxIn, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
+import { trialAddress } from "../trials/records.js";
 
 const MOST_COMPARED = 30;
 

@@ -1,7 +1,11 @@
 // A clone's pedigree, progeny, duplicates and passport, and its place among the others by DNA.
-"use strict";
+import { data } from "../frame/chunks.js";
+import { badge, cloneLink, el, number } from "../frame/dom.js";
+import { table } from "../frame/tables.js";
+import { boxIn, chartIn, withoutEmpty } from "../rows.js";
+import { subjectNamed } from "../shards.js";
 
-async function drawCloneFamily(parent, record) {
+export async function drawCloneFamily(parent, record) {
   const { name, ancestors, progeny, duplicates, passport, places } = record;
   if (![ancestors, progeny, duplicates, passport, places].some((rows) => rows.length)) return;
   parent.append(el("h2", {}, "Family and DNA"));

@@ -1,9 +1,16 @@
 // A clone's means and plots, trial by trial.
-"use strict";
+import { trialMeans } from "./records.js";
+import { el, trialLink } from "../frame/dom.js";
+import { choice } from "../frame/menus.js";
+import { table } from "../frame/tables.js";
+import { whileBusy } from "../frame/views.js";
+import { boxIn, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
+import { subjectAt } from "../shards.js";
+import { allTrials, plotRows, trialAddress } from "../trials/records.js";
 
 const MOST_CHARTED_TRIALS = 200;
 
-async function drawCloneTrials(parent, record, context) {
+export async function drawCloneTrials(parent, record, context) {
   const means = trialMeans(record, context);
   if (!means.length) return;
   await choice(boxIn(parent, "In trials"), "trait", distinct(means.map((row) => row.trait)), async (box, trait) => {
@@ -25,7 +32,7 @@ async function drawCloneTrials(parent, record, context) {
 }
 
 /** A cell that leads to a trial's field, with the clone's plots marked. */
-function markedTrialLink(clone, trait) {
+export function markedTrialLink(clone, trait) {
   return (name, row) => trialLink(name, row.institute, { season: row.season, location: row.location, trait: row.trait ?? trait, clone });
 }
 

@@ -1,5 +1,14 @@
 // A clone's rank in each release, and why it has moved since the last.
-"use strict";
+import { markedTrialLink } from "./in_trials.js";
+import { cloneContext } from "./records.js";
+import { data } from "../frame/chunks.js";
+import { el, number } from "../frame/dom.js";
+import { byTrait, choice } from "../frame/menus.js";
+import { table } from "../frame/tables.js";
+import { explain } from "../frame/terms.js";
+import { boxIn, chartIn, counted, distinct, signed, withoutEmpty } from "../rows.js";
+import { subjectNamed } from "../shards.js";
+import { trialAddress } from "../trials/records.js";
 
 explain({
   "places gained": "How many places this trait's change alone has gained the clone, or lost it if negative.",
@@ -10,7 +19,7 @@ explain({
   "moved it by": "About how far this trial moved its breeding value, in the trait's unit. Relatives and other traits move it too.",
 });
 
-async function drawRankHistory(parent, record, places) {
+export async function drawRankHistory(parent, record, places) {
   const context = await data("rank_context");
   const history = context && (await subjectNamed("ranks", record.name));
   if (!history) return;

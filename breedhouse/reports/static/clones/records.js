@@ -1,7 +1,12 @@
 // All that the report knows of one clone, and its values against the checks.
-"use strict";
+import { findNames } from "./search.js";
+import { data, once } from "../frame/chunks.js";
+import { byTrait } from "../frame/menus.js";
+import { explain } from "../frame/terms.js";
+import { average, distinct } from "../rows.js";
+import { subjectNamed } from "../shards.js";
 
-const Z_95 = 1.96;
+export const Z_95 = 1.96;
 
 explain({
   "lowest likely | highest likely": "An end of the range that holds the true value 19 times in 20.",
@@ -9,14 +14,14 @@ explain({
 });
 
 /** By its name or by an alias that only it has; else null. */
-async function cloneRecord(name) {
+export async function cloneRecord(name) {
   const record = await subjectNamed("clones", name);
   if (record) return { ...record, name, about: record.about[0] };
   const found = (await findNames(name, { withTrials: false })).filter((entry) => entry.closeness <= 1);
   return found.length === 1 ? cloneRecord(found[0].clone) : null;
 }
 
-function cloneContext() {
+export function cloneContext() {
   return once("clone context", async () => {
     const { traits, checks, indices, trials } = await data("clone_context");
     return { traits: new Map(traits.rows().map((row) => [row.trait, row])), checks: checks.rows(), indices: indices.rows(), trials };
@@ -24,7 +29,7 @@ function cloneContext() {
 }
 
 /** What clones of an institute are measured against: its checks, or else the average of the tested clones. */
-function standardOf(context, institute) {
+export function standardOf(context, institute) {
   const checks = context.checks.filter((check) => check.institute === institute);
   const names = distinct(checks.map((check) => check.clone));
   const listed = names.length > 6 ? `${names.slice(0, 5).join(", ")} and ${names.length - 5} more` : names.join(", ");
@@ -37,7 +42,7 @@ function standardOf(context, institute) {
 }
 
 /** The rows of `merit` that the data say something of, each with its differences from the standard. */
-function valuesAgainst(record, standard) {
+export function valuesAgainst(record, standard) {
   const known = record.merit.filter((row) => row.variety_rank !== null || row.parent_rank !== null);
   return byTrait(known, (row) => row.trait).map((row) => {
     const checks = standard.checksOf(row.trait);
@@ -50,12 +55,12 @@ function valuesAgainst(record, standard) {
 }
 
 /** The ends of the 95 % interval around a value. */
-function likelyRange(value, se) {
+export function likelyRange(value, se) {
   return se === null || value === null ? [null, null] : [value - Z_95 * se, value + Z_95 * se];
 }
 
 /** A row per trait, for a table. */
-function valueRows(values, standard) {
+export function valueRows(values, standard) {
   return values.map((row) => {
     const [lowest, highest] = likelyRange(row.predicted, row.clone_se);
     return {
@@ -77,19 +82,19 @@ function valueRows(values, standard) {
 }
 
 /** Its place in each index, those of the recommended plans first. */
-function indexPlaces(record, context) {
+export function indexPlaces(record, context) {
   return context.indices.flatMap((index) => record.indices
     .filter((own) => own.index_name === index.index_name && own.training === index.training)
     .map((own) => ({ ...index, ...own })));
 }
 
 /** The first place in each index: that of the plan to use. */
-function mainPlaces(places) {
+export function mainPlaces(places) {
   return places.filter((place, at) => places.findIndex((other) => other.index_name === place.index_name) === at);
 }
 
 /** Its adjusted means, each with the trial that it is from, the latest first. */
-function trialMeans(record, context) {
+export function trialMeans(record, context) {
   const { institute, season, trial, location } = context.trials.columns;
   const means = record.means.map(({ trial: at, trait, n_plots, mean, over_checks, over_trial }) => ({
     trial: trial[at], institute: institute[at], season: season[at], location: location[at], trait, n_plots, mean, over_checks, over_trial,
@@ -98,7 +103,7 @@ function trialMeans(record, context) {
 }
 
 /** Each reason to doubt it, as a sentence. A caution that traits share is given once. */
-function cloneCautions(record) {
+export function cloneCautions(record) {
   const cautioned = byTrait(record.merit.filter((row) => row.caution), (row) => row.trait);
   const ofTraits = distinct(cautioned.map((row) => row.caution)).map((caution) => {
     const traits = cautioned.filter((row) => row.caution === caution).map((row) => row.trait);

@@ -1,5 +1,8 @@
 // Finds clones by any of their names, and trials. Letter case, accents and punctuation do not count.
-"use strict";
+import { address } from "../frame/address.js";
+import { data, once } from "../frame/chunks.js";
+import { el } from "../frame/dom.js";
+import { trialAddress } from "../trials/records.js";
 
 const MOST_FOUND = 10;
 
@@ -23,7 +26,7 @@ function searchable() {
 }
 
 /** The very name first, then names that begin with the text, then those that hold it. Each clone comes once. */
-async function findNames(text, { withTrials = true } = {}) {
+export async function findNames(text, { withTrials = true } = {}) {
   const key = searchKey(text);
   if (!key) return [];
   const closeness = (entry) => (entry.name === text ? 0 : entry.key === key ? 1 : entry.key.startsWith(key) ? 2 : 3);
@@ -37,7 +40,7 @@ async function findNames(text, { withTrials = true } = {}) {
 }
 
 /** A text box with a list of what it finds. `pick` gets the chosen entry. */
-function searchBox(id, label, pick, options) {
+export function searchBox(id, label, pick, options) {
   const list = el("ul", { id: `${id}-found`, role: "listbox", "aria-label": label, hidden: true });
   const input = el("input", {
     id, type: "search", placeholder: label, autocomplete: "off", spellcheck: false, role: "combobox",

@@ -1,9 +1,12 @@
 // A clone's values, with their intervals, against the checks.
-"use strict";
+import { likelyRange, standardOf, valueRows, valuesAgainst } from "./records.js";
+import { el, note } from "../frame/dom.js";
+import { table } from "../frame/tables.js";
+import { chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 
 const MOST_CHARTED_TRAITS = 12;
 
-async function drawCloneValues(parent, record, context) {
+export async function drawCloneValues(parent, record, context) {
   const standard = standardOf(context, record.about.institute);
   const values = valuesAgainst(record, standard);
   parent.append(el("h2", {}, `Against ${standard.name}`));

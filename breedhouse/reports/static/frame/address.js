@@ -1,8 +1,8 @@
 // The address holds all that is on show: `#page?menu=value&…`. So Back, reloading and bookmarks need nothing else.
-"use strict";
+import { SITE } from "./chunks.js";
 
 /** A link to a page. A value may be a list; null and "" are left out. */
-function address(page, values = {}) {
+export function address(page, values = {}) {
   const query = String(withValues(new URLSearchParams(), values));
   return query ? `#${page}?${query}` : `#${page}`;
 }
@@ -18,13 +18,13 @@ function withValues(params, values) {
 }
 
 /** The page and the parameters of the present address. */
-function here() {
+export function here() {
   const [page, ...query] = location.hash.slice(1).split("?");
   return { page: page || Object.keys(SITE.titles)[0] || "", params: new URLSearchParams(query.join("?")) };
 }
 
 /** Changes some parameters without drawing the view again. With `replace`, Back skips the change. */
-function setParams(values, { replace = false } = {}) {
+export function setParams(values, { replace = false } = {}) {
   const { page, params } = here();
   const query = String(withValues(params, values));
   const target = query ? `#${page}?${query}` : `#${page}`;

@@ -1,14 +1,17 @@
 // Draws the blocks of `reports/page.py`. Any script may add a kind with `block`.
-"use strict";
+import { blocksOf, fieldsOf, fromBase64 } from "./chunks.js";
+import { el, note, save, tiles } from "./dom.js";
+import { choice } from "./menus.js";
+import { drawListing } from "./tables.js";
 
 const BLOCKS = new Map();
 
 /** `draw(element, fields)` fills an element that is already on the page. */
-function block(kind, draw) {
+export function block(kind, draw) {
   BLOCKS.set(kind, draw);
 }
 
-async function drawBlocks(parent, blocks) {
+export async function drawBlocks(parent, blocks) {
   const drawn = blocks.filter((given) => given.$block !== "Data").map(async (given) => {
     const element = parent.appendChild(el("div", { className: "block", "data-kind": given.$block }));
     const fields = await fieldsOf(given);
@@ -17,7 +20,7 @@ async function drawBlocks(parent, blocks) {
   await Promise.all(drawn);
 }
 
-async function drawPage(parent, name) {
+export async function drawPage(parent, name) {
   await drawBlocks(parent, await blocksOf(name));
 }
 

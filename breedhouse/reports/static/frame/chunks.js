@@ -1,10 +1,9 @@
 // The data that the file carries. Nothing is unpacked before it is asked for.
-"use strict";
 
-const SITE = JSON.parse(document.getElementById("site").textContent);
+export const SITE = JSON.parse(document.getElementById("site").textContent);
 
 /** A table, by column. */
-class Frame {
+export class Frame {
   constructor(names, columns) {
     this.names = names;
     this.columns = Object.fromEntries(names.map((name, at) => [name, columns[at]]));
@@ -29,15 +28,18 @@ class Frame {
   }
 }
 
-const FILE_IS_READ = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+const FILE_IS_READ = new Promise((resolve) => {
+  if (document.readyState === "loading") addEventListener("DOMContentLoaded", resolve);
+  else resolve();
+});
 const UNPACKED = new Map();
 
-function once(key, make) {
+export function once(key, make) {
   if (!UNPACKED.has(key)) UNPACKED.set(key, make());
   return UNPACKED.get(key);
 }
 
-function fromBase64(text) {
+export function fromBase64(text) {
   if (Uint8Array.fromBase64) return Uint8Array.fromBase64(text);
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
@@ -66,19 +68,19 @@ function unpacked(script) {
 }
 
 /** What the `Data` block of that name holds, or null. */
-async function data(name) {
+export async function data(name) {
   await FILE_IS_READ;
   const script = document.querySelector(`script[data-chunk="${CSS.escape(name)}"]`);
   return script && unpacked(script);
 }
 
 /** A block's fields, whether or not it was packed. */
-async function fieldsOf(given) {
+export async function fieldsOf(given) {
   return given.$chunk ? unpacked(given.$chunk) : given;
 }
 
 /** The blocks of a page. The first page is drawn while the browser still reads the rest of the file. */
-async function blocksOf(page) {
+export async function blocksOf(page) {
   const find = () => document.querySelector(`[data-stored="${CSS.escape(page)}"]`);
   if (!find()?.nextElementSibling) await FILE_IS_READ;
   const stored = find();
@@ -86,7 +88,7 @@ async function blocksOf(page) {
 }
 
 /** Loads "vega" or "datatables", and gives the module. */
-function library(name) {
+export function library(name) {
   return once(`library ${name}`, async () => {
     await FILE_IS_READ;
     const source = await unzipped(document.querySelector(`script[data-library="${name}"]`));

@@ -1,8 +1,9 @@
 // Small pieces of a page. Data only ever reaches the page as text nodes.
-"use strict";
+import { address } from "./address.js";
+import { prose, term } from "./terms.js";
 
 /** An element. A key with a hyphen is an attribute, any other a property. Children that are null or false are skipped. */
-function el(tag, properties = {}, ...children) {
+export function el(tag, properties = {}, ...children) {
   const made = document.createElement(tag);
   for (const [key, value] of Object.entries(properties ?? {})) {
     if (value === undefined) continue;
@@ -16,7 +17,7 @@ function el(tag, properties = {}, ...children) {
 const NUMBER_FORMATS = [];
 
 /** By default with as many decimals as suit its size. */
-function number(value, decimals) {
+export function number(value, decimals) {
   if (value === null || value === undefined || Number.isNaN(value)) return "";
   const size = Math.abs(value);
   decimals ??= Number.isInteger(value) || size >= 1000 ? 0 : size >= 100 ? 1 : size >= 0.1 ? 2 : 3;
@@ -28,30 +29,30 @@ function number(value, decimals) {
   return NUMBER_FORMATS[decimals].format(value);
 }
 
-function cloneLink(name) {
+export function cloneLink(name) {
   return el("a", { href: address("clone", { name }), className: "name" }, name);
 }
 
-function trialLink(name, institute, more = {}) {
+export function trialLink(name, institute, more = {}) {
   return el("a", { href: address("trial", { institute, name, ...more }), className: "name" }, name);
 }
 
 /** A word such as `advance` or `weak`, with a colour and a sign that say the same. */
-function badge(word, tone) {
+export function badge(word, tone) {
   return el("span", { className: `badge ${tone}` }, word);
 }
 
-function note(parent, text, { caution = false } = {}) {
+export function note(parent, text, { caution = false } = {}) {
   return parent.appendChild(el("p", { className: caution ? "caution" : "" }, prose(text)));
 }
 
-function tiles(parent, values) {
+export function tiles(parent, values) {
   const tile = ([label, value]) =>
     el("div", {}, el("b", {}, typeof value === "number" ? number(value) : value), term(label, label));
   return parent.appendChild(el("div", { className: "tiles" }, Object.entries(values).map(tile)));
 }
 
-function save(filename, blob) {
+export function save(filename, blob) {
   const link = el("a", { download: filename, href: URL.createObjectURL(blob) });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);

@@ -1,8 +1,12 @@
 // Menus. Each shows what the address says, so two menus of one name move together.
-"use strict";
+import { here, setParams } from "./address.js";
+import { SITE } from "./chunks.js";
+import { el } from "./dom.js";
+import { term } from "./terms.js";
+import { whileBusy } from "./views.js";
 
 /** The traits of the indices first, then the others as they were given. */
-function byTrait(items, nameOf = (item) => item) {
+export function byTrait(items, nameOf = (item) => item) {
   const place = (item) => {
     const at = SITE.traits.indexOf(nameOf(item));
     return at < 0 ? SITE.traits.length : at;
@@ -11,7 +15,7 @@ function byTrait(items, nameOf = (item) => item) {
 }
 
 /** A title, with what the menus around `element` have chosen. */
-function fullTitle(element, title) {
+export function fullTitle(element, title) {
   const chosen = [];
   for (let box = element.closest("[data-chosen]"); box; box = box.parentElement.closest("[data-chosen]")) {
     chosen.unshift(box.dataset.chosen);
@@ -25,7 +29,7 @@ function fullTitle(element, title) {
  * A menu, and under it a box that `draw(box, value)` fills for the chosen option.
  * `bar` is where the menu goes, if it is to share a row with others.
  */
-async function choice(parent, label, options, draw, { bar } = {}) {
+export async function choice(parent, label, options, draw, { bar } = {}) {
   if (!options.length) return;
   const key = label.toLowerCase().replaceAll(" ", "_");
   const values = (key === "trait" ? byTrait(options) : options).map(String);

@@ -1,5 +1,7 @@
 // On paper a table has all its rows and fits the sheet, and the terms that it uses are listed at the end.
-"use strict";
+import { el } from "./dom.js";
+import { LIVE_TABLES, MOST_PRINTED } from "./tables.js";
+import { termList } from "./terms.js";
 
 {
   const SHEET_WIDTH = 1020; // CSS pixels across A4 or Letter in landscape, within the margins.

@@ -1,17 +1,19 @@
 // What a column's name and values make of its cells.
-"use strict";
+import { badge, cloneLink, el, number, trialLink } from "./dom.js";
+import { prose } from "./terms.js";
+import { tickBox } from "./ticks.js";
 
 const CLONE_COLUMNS = new Set([
   "clone", "clone_a", "clone_b", "female", "male", "parent", "likelier_parent", "check", "suggestion", "likely_sample",
 ]);
-const TONES = new Map([
+export const TONES = new Map([
   ...["advance", "sound", "loaded", "confirmed", "good"].map((word) => [word, "good"]),
   ...["retest", "weak", "warning", "fair"].map((word) => [word, "doubtful"]),
   ...["no signal", "suspect", "refused", "rejected", "failed", "chance"].map((word) => [word, "bad"]),
 ]);
 
 /** The class of a column's cells, and the function that gives a cell's content from its value and its row. */
-function columnStyle(name, values, { ticks, cells }) {
+export function columnStyle(name, values, { ticks, cells }) {
   const isNumeric = values.some((value) => typeof value === "number");
   const isLong = !isNumeric && values.some((value) => value?.length > 50);
   const plain = isNumeric ? numberCell(name, values) : textCell(name, ticks);
@@ -68,7 +70,7 @@ function linkAmongText(piece, at) {
   return at % 2 ? piece : cloneLink(piece);
 }
 
-function cellText(value) {
+export function cellText(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   return String(value ?? "");
 }

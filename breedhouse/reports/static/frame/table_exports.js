@@ -1,8 +1,8 @@
 // DataTables' CSV and Excel buttons, given every row that passes the filters, with text kept as text.
-"use strict";
+import { cellText } from "./table_cells.js";
 
 /** `content()` gives the header and the rows. */
-function exportButtons(filename, content) {
+export function exportButtons(filename, content) {
   // A spreadsheet that opens a CSV takes a cell that starts so for a formula.
   const forCsv = (value) => (typeof value === "string" ? value.replace(/^[=+\-@\t\r]/, "'$&") : value ?? "");
 

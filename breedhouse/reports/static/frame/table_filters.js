@@ -1,5 +1,7 @@
 // Filters on single columns: some text, or for numbers `>30`, `<=5`, `10..20` or `7`.
-"use strict";
+import { here, setParams } from "./address.js";
+import { el } from "./dom.js";
+import { cellText } from "./table_cells.js";
 
 /** A test of a value, or null if the condition is not understood. */
 function columnTest(condition, isNumeric) {
@@ -16,7 +18,7 @@ function columnTest(condition, isNumeric) {
 }
 
 /** A row of inputs under a table's header. What they hold is kept in the address as `key.column`. */
-function filterRow(api, key, columns) {
+export function filterRow(api, key, columns) {
   const cells = columns.map(({ name, isNumeric }, at) => {
     const parameter = `${key}.by.${name}`;
     const input = el("input", {

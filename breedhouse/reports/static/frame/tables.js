@@ -1,13 +1,21 @@
 // Tables, by DataTables. Their order and filters are kept in the address, under the table's name.
-"use strict";
+import { here, setParams } from "./address.js";
+import { Frame, SITE, fieldsOf, library, once } from "./chunks.js";
+import { el, note } from "./dom.js";
+import { choice, fullTitle } from "./menus.js";
+import { cellText, columnStyle } from "./table_cells.js";
+import { exportButtons } from "./table_exports.js";
+import { filterRow } from "./table_filters.js";
+import { meaning, prose } from "./terms.js";
+import { showTicks, tick } from "./ticks.js";
 
 const PAGE_ROWS = 20;
 const LONGEST_WHOLE = 30;
 const MOST_UNCLIPPED = 6; // Columns. With more, a long text takes one line until it is chosen.
-const MOST_PRINTED = 2000;
+export const MOST_PRINTED = 2000;
 
 /** DataTables, taught to sort names as people do and to put gaps last either way. */
-function dataTables() {
+export function dataTables() {
   return once("DataTables", async () => {
     const DataTable = (await library("datatables")).default;
     const collator = new Intl.Collator("en", { numeric: true });
@@ -25,7 +33,7 @@ function dataTables() {
  * A table with a title. `rows` is a Frame or a list of objects; `cells` has, by column, functions from a value and its
  * row to a node. `replace(rows)` of the result shows other rows of the same columns.
  */
-async function table(parent, { rows, choose = [], ...options }) {
+export async function table(parent, { rows, choose = [], ...options }) {
   const frame = Frame.of(rows);
   if (!choose.length) return drawTable(parent, frame, options, {});
   const groups = new Map();
@@ -45,7 +53,7 @@ function withoutEmptyColumns({ names, columns }) {
 }
 
 /** Menus that lead to one of several lists. */
-async function drawListing(parent, { choose, lists, ...options }) {
+export async function drawListing(parent, { choose, lists, ...options }) {
   if (!lists.length) return;
   const listing = parent.appendChild(el("div", { "data-listing": options.name }));
   const bar = choose.length ? listing.appendChild(el("div", { className: "menus" })) : null;
@@ -169,7 +177,7 @@ function filterTools(api, name, columns, heading) {
   return [search, toggle];
 }
 
-const LIVE_TABLES = new Map();
+export const LIVE_TABLES = new Map();
 
 /** DataTables holds on to a table until it is told to let go. */
 function keepUntilGone(api, box) {

@@ -1,21 +1,28 @@
 // Explains a term where it stands: on hover, on focus and on touch. The sentences are in `glossary.js`.
-"use strict";
+import { el } from "./dom.js";
 
-const MEANINGS = new Map();
+export const MEANINGS = new Map();
+/** Terms that mean nothing else in running text, and so are explained there too. */
+const TERMS_IN_PROSE = new RegExp(String.raw`(?<![\w/.-])(${[
+  "GEBVs?", "BLUPs?", "PEVs?", "[Rr]eliability", "[Cc]oancestry", "[Hh]eritability", "[Bb]reeding values?", "[Cc]lone values?",
+  "[Pp]redictive ability", "[Tt]raining sets?", "[Cc]ross-validation", "[Ii]nbreeding", "[Dd]ominance", "[Uu]sefulness",
+  "[Kk]inship", "[Hh]eterozygosity", "[Gg]enetic correlations?", "[Aa]djusted means?", "PCA", "DAPC", "LD", "MAF", "Fst", "FST",
+  "NIRS", "RMSE", "RPD", "GBS", "SNPs?", "IBS", "AUC",
+].join("|")})(?![\w/-])`);
 
 function termKey(name) {
   return String(name).toLowerCase().replaceAll("_", " ");
 }
 
 /** Adds terms. A key may be several names, joined by " | ". */
-function explain(sentences) {
+export function explain(sentences) {
   for (const [names, sentence] of Object.entries(sentences)) {
     for (const name of names.split(" | ")) MEANINGS.set(termKey(name), sentence);
   }
 }
 
 /** The sentence for a term or a column, also where it is qualified, as in `female_reliability` or `predicted hcn`. */
-function meaning(name) {
+export function meaning(name) {
   const key = termKey(name);
   const bare = key.replace(/^(female|male|released|mean|genetic|trusted|n) /, "");
   const ofTrait = /^(predicted|expected) /.exec(key)?.[1];
@@ -23,13 +30,13 @@ function meaning(name) {
 }
 
 /** `text`, with the explanation of `name` if there is one. */
-function term(name, text = String(name).replaceAll("_", " "), { isFocusable = true } = {}) {
+export function term(name, text = String(name).replaceAll("_", " "), { isFocusable = true } = {}) {
   if (!meaning(name)) return el("span", {}, text);
   return el("span", { className: "term", "data-term": name, tabIndex: isFocusable ? 0 : undefined }, text);
 }
 
 /** A sentence of ours: words between backticks are set as code, and the first use of each term is explained. */
-function prose(text) {
+export function prose(text) {
   const seen = new Set();
   const words = (part) => part.split(TERMS_IN_PROSE).map((piece, at) => {
     const name = meaning(piece) ? piece : piece.replace(/s$/, "");
@@ -42,7 +49,7 @@ function prose(text) {
 }
 
 /** A list of terms and their sentences, each sentence once. */
-function termList(names) {
+export function termList(names) {
   const bySentence = new Map();
   for (const name of names) {
     if (!bySentence.has(meaning(name))) bySentence.set(meaning(name), termKey(name));

@@ -1,14 +1,15 @@
 // The shortlist: the clones that have been ticked. The browser keeps it for this file, where it is allowed to.
-"use strict";
+import { SITE } from "./chunks.js";
+import { el } from "./dom.js";
 
 const TICKS_KEY = `breedhouse shortlist ${SITE.name} ${location.pathname}`;
 let ticked = new Set();
 
-function shortlist() {
+export function shortlist() {
   return [...ticked];
 }
 
-function tick(clones, isTicked) {
+export function tick(clones, isTicked) {
   for (const clone of clones) {
     if (isTicked && clone !== null) ticked.add(clone);
     else ticked.delete(clone);
@@ -22,13 +23,13 @@ function tick(clones, isTicked) {
   dispatchEvent(new Event("shortlistchange"));
 }
 
-function tickBox(clone) {
+export function tickBox(clone) {
   const onchange = ({ target }) => tick([clone], target.checked);
   const label = `Shortlist ${clone}`;
   return el("input", { type: "checkbox", "data-tick": clone, checked: ticked.has(clone), title: label, "aria-label": label, onchange });
 }
 
-function showTicks(within) {
+export function showTicks(within) {
   for (const box of within.querySelectorAll("[data-tick]")) box.checked = ticked.has(box.dataset.tick);
   document.getElementById("n-ticked").textContent = ticked.size;
 }

@@ -1,28 +1,31 @@
 // Draws the view that the address names.
-"use strict";
+import { address, here } from "./address.js";
+import { drawPage } from "./blocks.js";
+import { SITE } from "./chunks.js";
+import { el, note } from "./dom.js";
 
 const VIEWS = new Map();
 const LEAVING = [];
 let nBusy = 0;
 
 /** `draw(element, params)` draws `#name?…`, in place of the blocks of any page of that name. */
-function view(name, draw) {
+export function view(name, draw) {
   VIEWS.set(name, draw);
 }
 
 /** Runs when the view on show goes. */
-function onLeave(cleanUp) {
+export function onLeave(cleanUp) {
   LEAVING.push(cleanUp);
 }
 
-function setTitle(title, subtitle = "") {
+export function setTitle(title, subtitle = "") {
   document.querySelector("h1").textContent = title;
   document.getElementById("subtitle").replaceChildren(subtitle);
   document.title = `${title} · ${SITE.name}`;
 }
 
 /** Marks the page as busy until `work` is done, and says so on the page if it fails. */
-async function whileBusy(work) {
+export async function whileBusy(work) {
   const main = document.querySelector("main");
   nBusy += 1;
   main.ariaBusy = "true";
@@ -38,7 +41,7 @@ async function whileBusy(work) {
   }
 }
 
-function start() {
+export function start() {
   const menu = document.getElementById("menu");
   const opener = document.getElementById("open-menu");
   const heading = document.querySelector("h1");

@@ -1,5 +1,15 @@
 // `#index?…`: an index with sliders.
-"use strict";
+import { here, setParams } from "../frame/address.js";
+import { drawPage } from "../frame/blocks.js";
+import { Frame, data } from "../frame/chunks.js";
+import { el, note, number } from "../frame/dom.js";
+import { byTrait, choice } from "../frame/menus.js";
+import { table } from "../frame/tables.js";
+import { setTitle, view, whileBusy } from "../frame/views.js";
+import { rankClones } from "./ranking.js";
+import { NEW_INDEX, indexProblem, indexToml, indexTraits, settledIndex, triedIndex } from "./settings.js";
+import { indexControls } from "./sliders.js";
+import { boxIn, counted, distinct } from "../rows.js";
 
 const LIVE_ROWS = 2500; // A longer list would make the sliders lag, so it is given on request.
 const ADDRESS_DELAY = 250; // Milliseconds. Browsers refuse an address that changes with every step of a slider.

@@ -1,5 +1,6 @@
 // Ranks clones by an index, step for step as `selection_index` and `responses` in `selection/index.py` do.
-"use strict";
+import { indexReliability } from "./reliability.js";
+import { distinct } from "../rows.js";
 
 const BEST_SHARE = 0.1;
 
@@ -7,7 +8,7 @@ const BEST_SHARE = 0.1;
  * `traits` maps each trait to its source, with a list per column that has an entry for every clone.
  * `index` has Maps of `weights`, `atLeast` and `atMost`, its `minReliability`, and the `pools` that clones must be in.
  */
-function rankClones(nClones, traits, correlations, index) {
+export function rankClones(nClones, traits, correlations, index) {
   const weighted = [...index.weights].filter(([, weight]) => weight).map(([trait, weight]) => ({ ...traits.get(trait), weight }));
   const limited = distinct([...index.atLeast.keys(), ...index.atMost.keys()]).filter((trait) => !index.weights.get(trait));
   const terms = [...weighted, ...limited.map((trait) => traits.get(trait))];
@@ -75,7 +76,7 @@ function rankClones(nClones, traits, correlations, index) {
 }
 
 /** How far the best tenth lie above the clones on offer, in the trait's unit; NaN if either has no values. */
-function indexResponse({ best, onOffer }, { value }) {
+export function indexResponse({ best, onOffer }, { value }) {
   const mean = (places) => {
     let sum = 0;
     let count = 0;

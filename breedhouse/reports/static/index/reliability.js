@@ -1,10 +1,9 @@
 // The reliability of an index, as `index_reliability` in `selection/index.py` gives it.
-"use strict";
 
 const LEAST_EIGENVALUE = 0.05;
 
 /** A function of a clone's place. With `isTrusted`, a trait that fails validation counts as unknown. */
-function indexReliability(weighted, correlations) {
+export function indexReliability(weighted, correlations) {
   const names = weighted.map((term) => term.trait);
   const [genetic, residual] = ["genetic", "residual"].map((column) => bentCorrelations(names, correlations, column));
   const weights = Float64Array.from(weighted, (term) => term.weight);

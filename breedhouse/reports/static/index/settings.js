@@ -1,11 +1,12 @@
 // An index as the sliders hold it: from the site's settings, from the address, and as lines of TOML.
-"use strict";
+import { data } from "../frame/chunks.js";
+import { byTrait } from "../frame/menus.js";
 
-const NEW_INDEX = "(a new index)";
+export const NEW_INDEX = "(a new index)";
 const INDEX_PARAMS = { weight: "weights", at_least: "atLeast", at_most: "atMost" };
 
 /** The traits of one training set that the report has values for, each with its columns. */
-async function indexTraits(inputs, training) {
+export async function indexTraits(inputs, training) {
   const sources = inputs.sources.rows().filter((source) => source.training === training && source.chunk);
   const loaded = await Promise.all(byTrait(sources, (source) => source.trait).map(async (source) => {
     const { values, cautions } = await data(source.chunk);
@@ -15,7 +16,7 @@ async function indexTraits(inputs, training) {
 }
 
 /** The index of that name as the warehouse has it. A new one weighs the first traits alike, each in its direction. */
-function settledIndex(inputs, name, training, traits) {
+export function settledIndex(inputs, name, training, traits) {
   const terms = inputs.terms.rows().filter((term) => term.index_name === name && term.training === training);
   const column = (key) => new Map(terms.filter((term) => term[key] !== null).map((term) => [term.trait, term[key]]));
   const rule = inputs.rules.find((own) => own.index_name === name) ?? { desired_gains: [], in_field: [], institutes: [] };
@@ -37,7 +38,7 @@ function settledIndex(inputs, name, training, traits) {
 }
 
 /** `settled`, with what the address changes: `weight.TRAIT`, `at_least.TRAIT`, `at_most.TRAIT` and `min_reliability`. */
-function triedIndex(settled, traits, params) {
+export function triedIndex(settled, traits, params) {
   const index = { ...settled };
   for (const [param, key] of Object.entries(INDEX_PARAMS)) {
     index[key] = new Map(settled[key]);
@@ -59,7 +60,7 @@ function triedIndex(settled, traits, params) {
 }
 
 /** Why the settings would refuse it, if they would. */
-function indexProblem({ weights, atLeast, atMost, minReliability }) {
+export function indexProblem({ weights, atLeast, atMost, minReliability }) {
   const sizes = [...weights.values()].filter(Boolean).map(Math.abs);
   if (!sizes.length) return "Give at least one trait a weight.";
   if (sizes.some((size) => size < 1e-12 || size > 1e12)) return "Keep the size of each weight between 1e-12 and 1e12.";
@@ -68,7 +69,7 @@ function indexProblem({ weights, atLeast, atMost, minReliability }) {
   return crossed ? `The least ${crossed[0]} is above the most, so no clone could pass.` : null;
 }
 
-function indexToml(index) {
+export function indexToml(index) {
   const quoted = (text) => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
   const key = (name) => (/^[A-Za-z0-9_-]+$/.test(name) ? name : quoted(name));
   const inline = (setting, pairs) =>

@@ -1,5 +1,8 @@
 // The controls of an index: for each trait a weight, two limits, and the response that is expected.
-"use strict";
+import { el, number } from "../frame/dom.js";
+import { explain, term } from "../frame/terms.js";
+import { indexResponse } from "./ranking.js";
+import { counted, signed } from "../rows.js";
 
 const MOST_OPEN_TRAITS = 8;
 const FULL_BAR_SDS = 2;
@@ -9,7 +12,7 @@ explain({
 });
 
 /** `change(param, text)` is called as a control moves. `show(index, ranking)` of the result brings all up to date. */
-function indexControls(parent, traits, index, change) {
+export function indexControls(parent, traits, index, change) {
   const reach = Math.max(3, ...[...index.weights.values()].map((weight) => Math.ceil(1.5 * Math.abs(weight))));
   const isUsed = (trait) => index.weights.get(trait) || index.atLeast.has(trait) || index.atMost.has(trait);
   const inOrder = [...traits.values()].sort((a, b) => Boolean(isUsed(b.trait)) - Boolean(isUsed(a.trait)));

@@ -1,7 +1,10 @@
 // A trial's entries against its checks.
-"use strict";
+import { likelyRange } from "../clones/records.js";
+import { number } from "../frame/dom.js";
+import { table } from "../frame/tables.js";
+import { average, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 
-async function drawEntries(parent, entries, trait, isLowerBetter, marked) {
+export async function drawEntries(parent, entries, trait, isLowerBetter, marked) {
   const bestFirst = [...entries].sort((a, b) => (isLowerBetter ? a.mean - b.mean : b.mean - a.mean));
   const checksMean = average(entries.filter((row) => row.is_check).map((row) => row.mean));
   const rows = bestFirst.map(({ clone, is_check, n_plots, mean, variance }, at) => ({

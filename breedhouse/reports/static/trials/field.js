@@ -1,9 +1,12 @@
 // A trial's field as a map.
-"use strict";
+import { note } from "../frame/dom.js";
+import { choice } from "../frame/menus.js";
+import { average, chartIn } from "../rows.js";
+import { fieldLayout } from "./layout.js";
 
 const SHADE_SDS = 3;
 
-async function drawField(parent, trial, plots, analysis, marked) {
+export async function drawField(parent, trial, plots, analysis, marked) {
   if (!trial.has_plots) return note(parent, "The report has no room for the plots of trials this old. They are in `plot_residuals`.");
   if (!plots.length) return;
   const layout = fieldLayout(plots);

@@ -1,11 +1,11 @@
 // Where a trial's plots go on its map.
-"use strict";
+import { counted, distinct } from "../rows.js";
 
 const MAX_GAPS = 3; // Rows or columns without plots keep their room, unless they would be most of the map.
 const LEAST_DISTINCT = 0.8; // With a smaller share of the plots on places of their own, coordinates are not believed.
 
 /** The labels `down` and `across` the map, the two for each plot, the axes' titles, and a `doubt` about the map. */
-function fieldLayout(plots) {
+export function fieldLayout(plots) {
   const placed = plots.filter((plot) => plot.row !== null && plot.col !== null);
   const nPlaces = new Set(placed.map((plot) => JSON.stringify([plot.row, plot.col]))).size;
   if (nPlaces >= LEAST_DISTINCT * plots.length) {
@@ -36,7 +36,7 @@ function fieldLayout(plots) {
 }
 
 /** In the order of the field: 9 before 10, R9 before R10, and Z before AA. */
-function axisLabels(labels) {
+export function axisLabels(labels) {
   const collator = new Intl.Collator("en", { numeric: true });
   const names = distinct(labels).sort(collator.compare);
   if (names.every((name) => /^[A-Za-z]{1,2}$/.test(name))) return names.sort((a, b) => a.length - b.length);

@@ -1,21 +1,23 @@
 // The trials that the report has, and their plots.
-"use strict";
+import { address } from "../frame/address.js";
+import { data, once } from "../frame/chunks.js";
+import { explain } from "../frame/terms.js";
 
 explain({
   "field effect": "How much better or worse than the average this part of the field was, as its blocks, rows and columns show.",
   "scaled residual": "How far the plot is from what its clone and its place predict, in SDs. Beyond 3 is rare.",
 });
 
-function allTrials() {
+export function allTrials() {
   return once("all trials", async () => ((await data("trials"))?.rows() ?? []).map((trial, at) => ({ ...trial, at })));
 }
 
-function trialAddress({ trial, institute, season, location }) {
+export function trialAddress({ trial, institute, season, location }) {
   return address("trial", { institute, name: trial, season, location });
 }
 
 /** A trial's plots that have a value for the trait. */
-function plotRows({ plots, values }, trait) {
+export function plotRows({ plots, values }, trait) {
   return values.filter((row) => row.trait === trait).map(({ number, value, field_effect, scaled_residual, is_outlier }) => {
     const { clone, plot, row, col, rep, block, file, sheet, line } = plots[number];
     return { clone, plot, row, col, rep, block, value, field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };

@@ -1,5 +1,14 @@
 // `#trial?institute=…&name=…`: one trial's page. `season` and `location` tell namesakes apart; `clone` marks its plots.
-"use strict";
+import { data } from "../frame/chunks.js";
+import { el, note, tiles } from "../frame/dom.js";
+import { byTrait, choice } from "../frame/menus.js";
+import { table } from "../frame/tables.js";
+import { setTitle, view } from "../frame/views.js";
+import { boxIn, withoutEmpty } from "../rows.js";
+import { subjectAt } from "../shards.js";
+import { drawEntries } from "./entries.js";
+import { drawField } from "./field.js";
+import { allTrials, plotRows } from "./records.js";
 
 view("trial", async (element, params) => {
   let trials = (await allTrials()).filter((trial) => trial.trial === params.get("name"));
