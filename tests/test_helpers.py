@@ -69,6 +69,21 @@ def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
         assert helpers.map(shared(job, tmp_path), range(50)) == list(range(50))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_helper_that_grows_keeps_its_job(tmp_path):
+    def job(item):
+        time.sleep(0.1)
+        if os.getpid() != parent and not held:
+            held.append(b"x" * 400_000_000)
+        return os.getpid()
+
+    parent, held = os.getpid(), []
+    with closing(Helpers(1)) as helpers:
+        processes = helpers.map(shared(job, tmp_path), range(30))
+    assert processes.count(processes[-1]) >= 12
+    assert len(set(processes)) == 2
+
+
 def test_a_busy_helper_ends_with_a_parent_that_is_killed():
     program = (
         "import os, time; from breedhouse_resources.helpers import Helpers; "

@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import cloudpickle
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _QUIET_TRACKER = "ignore:resource_tracker"
@@ -128,6 +128,8 @@ def _run(share: Sequence[Any]) -> list[Any]:
 def _start(parent: int) -> None:
     """Ctrl-C is for the parent. A helper ends when its parent does, even by `kill -9`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Loky takes a worker that grows by 300 MB for a leak and replaces it, which would lose the job's function.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     os.dup2(2, 1)  # What a library prints must not mix with a command's output.
 
     def watch() -> None:
