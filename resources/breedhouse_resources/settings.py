@@ -79,16 +79,20 @@ def load_settings(path: Path) -> Settings:
     try:
         if path.exists() and path.stat().st_size > MAX_BYTES:
             raise SettingsError(f"{path.name} is larger than 1 MiB, so it cannot be settings. Restore the right file.")
-        content = decode(path.read_bytes()) if path.exists() else ""
-        content = content.replace("\r\n", "\n").replace("\r", "\n")
+        return parse_settings(decode(path.read_bytes()) if path.exists() else "", path.name)
+    except (InputError, OSError) as error:
+        raise SettingsError(f"{path.name}: {error}") from error
+
+
+def parse_settings(content: str, file: str = "breedhouse.toml") -> Settings:
+    content = content.replace("\r\n", "\n").replace("\r", "\n")
+    try:
         return Settings(_model().model_validate(_with_composed_names(tomllib.loads(content))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put text in straight quotes, write decimals with a point, and give each key and [section] once"
-        raise SettingsError(f"{path.name} is not valid TOML: {error}. {hint}.") from error
-    except (InputError, OSError) as error:
-        raise SettingsError(f"{path.name}: {error}") from error
+        raise SettingsError(f"{file} is not valid TOML: {error}. {hint}.") from error
     except ValidationError as error:
-        raise SettingsError("\n".join(_explain(path.name, content, e) for e in error.errors())) from error
+        raise SettingsError("\n".join(_explain(file, content, e) for e in error.errors())) from error
 
 
 def _with_composed_names(document: dict[str, Any]) -> dict[str, Any]:
