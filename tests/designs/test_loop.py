@@ -69,14 +69,15 @@ def loop(tmp_path_factory):
     refreshed(site, "field_plans")
     before = {table: query(site, f"from {table}") for table in ("advancement", "merit", "index_terms", "to_measure")}
     before["draft"] = query(site, PLAN)
-    folder = write_out(site, "ayt").folder
-    book = pd.read_csv(folder / "field_book.csv")
+    written = write_out(site, "ayt")
+    folder, before["notes"] = written.folder, written.notes
+    book = pd.read_csv(folder / "ayt.csv")
     rng = np.random.default_rng(0)
     blocks = rng.normal(0, 3, 13)[book["block_number"]]
     book["root_yield"] = (
         30 + book["accession_name"].map(programme.truth["root_yield"]) + blocks + rng.normal(0, 1, len(book))
     )
-    write(site, "landing/coast/trials/2024-06-01-10-00-00_field_book_table.csv", book.to_csv(index=False))
+    write(site, "landing/coast/trials/2024-06-01-10-00-00_ayt_table.csv", book.to_csv(index=False))
     write(site, "breedhouse.toml", SETTINGS.replace("n = 18", "n = 13").replace("reps = 3", "reps = 2"))
     return refreshed(site, "field_plans", "trial_analysis"), before, programme
 
@@ -135,6 +136,13 @@ def test_the_filled_field_book_file_lands_as_trials_with_their_design(loop):
     assert means["mean"].corr(means["clone"].map(programme.truth["root_yield"])) > 0.95
 
 
+def test_each_field_book_file_has_a_name_of_its_own_and_a_whole_upload_gets_no_warning(loop):
+    site, before, _ = loop
+    files = {path.name for path in (site.root / "designs/ayt").glob("*.csv")}
+    assert files == {"ayt.csv", "ayt_Ibadan.csv", "ayt_Ago_Owu_2.csv"}
+    assert before["notes"] == []
+
+
 def test_a_written_plan_outlives_new_data_new_settings_and_the_warehouse(loop, tmp_path):
     site, before, _ = loop
     assert value(site, "select count(*) from advancement where rule = 'pyt' and decision = 'advance'") == 13
@@ -152,10 +160,12 @@ def test_all_four_files_hold_the_plan_with_its_names_as_text(listed, monkeypatch
     )
     done = CliRunner().invoke(main, ["design", "cet", "--site", str(listed.root)])
     assert "Entries: 22. Checks: 2." in done.output
+    assert re.findall(r"requires the column `(\w+)`", done.output) == ["location", "year"]
+    assert "as formulas: =1+1. Import cet.csv" in done.output
     folder = listed.root / "designs/cet"
     plan = query(listed, PLAN)
     assert set(ODD_NAMES) < set(plan["clone"])
-    book = pd.read_csv(folder / "field_book.csv", dtype=str)
+    book = pd.read_csv(folder / "cet.csv", dtype=str)
     header, *rows = CalamineWorkbook.from_path(folder / "breedbase_upload.xlsx").get_sheet_by_index(0).to_python()
     upload = pd.DataFrame(rows, columns=header)
     assert book["accession_name"].tolist() == upload["accession_name"].tolist() == plan["clone"].tolist()
@@ -169,9 +179,11 @@ def test_all_four_files_hold_the_plan_with_its_names_as_text(listed, monkeypatch
 
     before = (folder / "labels.html").read_bytes()
     (folder / "labels.html").unlink()
+    (folder / "cet.csv").rename(folder / "field_book.csv")  # As earlier versions named it.
     write(listed, "landing/iita/germplasm/entries.csv", "clone\na\nb\nc\n")
     assert not write_out(listed, "cet").is_new
     assert (folder / "labels.html").read_bytes() == before
+    assert [path.name for path in folder.glob("*.csv")] == ["field_book.csv"]
 
 
 def test_a_changed_or_lost_plan_is_refused_and_never_drawn_anew(listed):

@@ -184,10 +184,14 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     assert all(part in page for part in ("Since release first", "gebv_changes", "release_accuracy"))
 
 
-def test_the_workbook_holds_the_plan(released):
+def test_the_workbook_and_the_wish_list_hold_the_plan(released):
     sheet = CalamineWorkbook.from_path(released[0].root / "releases/first/crossing_sheet.xlsx").get_sheet_by_index(0)
     planned = query(released[0], "select female, male from cross_history order by mean desc, female, male")
     assert [row[1:3] for row in sheet.to_python()[3:]] == planned.to_numpy().tolist()
+    wishes = pd.read_csv(released[0].root / "releases/first/plan_1_main_coast_intercross.csv")
+    assert wishes[["femaleName", "maleName", "wishMin"]].to_numpy().tolist() == [
+        row[1:4] for row in sheet.to_python()[3:]
+    ]
 
 
 def test_names_stay_text_in_the_workbook(tmp_path):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.frozen.field_plan import PLAN, RESTORE, read_plan
+from breedhouse.formats.frozen.field_plan import OLD_FIELD_BOOK, PLAN, RESTORE, read_plan
 from breedhouse.formats.frozen.folders import NAME_RULE, is_folder_name
 from breedhouse.identity.lookup import field_spellings, find_clones, spelt_like
 from breedhouse.selection.advancement.options import AdvancementOptions
@@ -49,7 +49,7 @@ def read_designs(work: Work) -> Rows:
         return f"designs/{landed.folder}/{PLAN}" in files
 
     def read(landed: Landed) -> Reading | Ignored:
-        if landed.path.name == "field_book.csv" and not has_plan(landed):
+        if landed.path.name in (f"{landed.folder}.csv", OLD_FIELD_BOOK) and not has_plan(landed):
             raise InputError(f"its {PLAN} is missing", RESTORE)
         if landed.file != f"designs/{landed.folder}/{PLAN}":
             return Ignored(f"A design is read through its {PLAN}.")

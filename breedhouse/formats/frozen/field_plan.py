@@ -1,7 +1,6 @@
 """A field plan on disk: `plan.json`, which a refresh reads back, and the files for Field Book and Breedbase."""
 
 import hashlib
-import io
 import json
 import re
 from pathlib import Path
@@ -10,9 +9,13 @@ from typing import Any
 import pandas as pd
 
 from breedhouse.errors import InputError
+from breedhouse.formats.io.uploads import upload_workbook
 
 FORMAT = 1
 PLAN = "plan.json"
+UPLOAD = "breedbase_upload.xlsx"
+OLD_FIELD_BOOK = "field_book.csv"
+"""The name of the Field Book file in designs that earlier versions wrote."""
 MAX_BYTES = 256 << 20
 RESTORE = "Restore the design's folder from a backup. If the plan was never used, remove the folder"
 PLACES = {
@@ -26,6 +29,8 @@ PLACES = {
 }
 """Breedbase's headers. Field Book passes them through, and the trial reader knows them."""
 BREEDBASE_KINDS = {"rcbd": "RCBD", "alpha": "Alpha", "augmented": "Augmented", "prep": "p-rep"}
+REQUIRED = {"breeding_program": "program", "location": "locations", "year": "season"}
+"""The columns that Breedbase requires and a design may leave empty, and the setting that fills each."""
 
 
 def plan_bytes(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
@@ -66,31 +71,35 @@ def field_book_csv(plots: pd.DataFrame, season: str | None) -> bytes:
 
 
 def breedbase_workbook(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
-    """For Breedbase's upload of multiple trial designs. Names are always written as text."""
-    import xlsxwriter
+    """For Breedbase's upload of multiple trial designs."""
+    return upload_workbook(_upload_rows(design, plots), "trials")
 
+
+def upload_warnings(design: dict[str, Any], plots: pd.DataFrame) -> list[str]:
+    """A warning for each column that Breedbase requires and the upload lacks."""
+    rows = _upload_rows(design, plots)
+    return [
+        f"Breedbase requires the column `{column}`, which is empty in {UPLOAD} because the design's `{setting}` "
+        "does not give it. Fill it in on a copy of the file before the upload."
+        for column, setting in REQUIRED.items()
+        if rows[column].fillna("").eq("").any()
+    ]
+
+
+def _upload_rows(design: dict[str, Any], plots: pd.DataFrame) -> pd.DataFrame:
     about = {
         "trial_name": plots["trial"],
         "breeding_program": design["program"],
         "location": plots["location"],
-        "year": year_of(design["season"]),
+        "year": _year_of(design["season"]),
         "design_type": BREEDBASE_KINDS[design["kind"]],
         "description": f"Design {design['design']}, laid out by breedhouse.",
         "plot_name": plots["plot_name"],
     }
-    rows = pd.DataFrame(about).join(plots.astype({"is_check": int})[list(PLACES)].rename(columns=PLACES))
-    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet("trials")
-        for column, (header, cells) in enumerate(rows.items()):
-            sheet.write_string(0, column, header)
-            for row, cell in cells.dropna().items():
-                write = sheet.write_string if isinstance(cell, str) else sheet.write_number
-                write(row + 1, column, cell)
-        sheet.autofit()
-    return content.getvalue()
+    return pd.DataFrame(about).join(plots.astype({"is_check": int})[list(PLACES)].rename(columns=PLACES))
 
 
-def year_of(season: str | None) -> str | None:
+def _year_of(season: str | None) -> str | None:
     """The first year in a label such as `2025/2026` or `2025A`."""
     found = re.search(r"(?<![0-9])[12][0-9]{3}(?![0-9])", season or "")
     return found.group() if found else None

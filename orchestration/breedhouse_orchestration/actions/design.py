@@ -9,8 +9,18 @@ from typing import Any
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.frozen.field_plan import PLAN, breedbase_workbook, field_book_csv, plan_bytes, read_plan
+from breedhouse.formats.frozen.field_plan import (
+    OLD_FIELD_BOOK,
+    PLAN,
+    UPLOAD,
+    breedbase_workbook,
+    field_book_csv,
+    plan_bytes,
+    read_plan,
+    upload_warnings,
+)
 from breedhouse.formats.frozen.folders import add_file, names_in, write_whole
+from breedhouse.formats.io.uploads import formula_warnings
 from breedhouse.reports.field_prints import field_map_html, labels_html
 from breedhouse.trials.design.blocks import DesignError
 from breedhouse.trials.design.options import DesignOptions
@@ -44,13 +54,14 @@ def write_design(
             notes = [message for (message,) in found]
             is_new = not (folder / PLAN).exists()
             design, plots = _draft(warehouse, name, notes) if is_new else _stored(folder)
-        outputs = _outputs(design, plots)
+        outputs = _outputs(design, plots, folder)
         if is_new:
             write_whole(folder, ((file, make()) for file, make in outputs.items()))
         for file, make in outputs.items():
             if not (folder / file).exists():
                 add_file(folder / file, make())
         refresh()
+    notes += upload_warnings(design, plots) + formula_warnings(folder.glob("*.csv"))
     return Written(folder, design, is_new, notes)
 
 
@@ -84,12 +95,13 @@ def _stored(folder: Path) -> tuple[dict[str, Any], pd.DataFrame]:
         raise BreedhouseError(f"{folder / PLAN}: {error}") from error
 
 
-def _outputs(design: dict[str, Any], plots: pd.DataFrame) -> dict[str, Callable[[], bytes]]:
-    """Each file's name, and what makes it."""
+def _outputs(design: dict[str, Any], plots: pd.DataFrame, folder: Path) -> dict[str, Callable[[], bytes]]:
+    """Each file's name, and what makes it. Field Book names a field after its file, and refuses a name in use."""
+    field_book = OLD_FIELD_BOOK if (folder / OLD_FIELD_BOOK).exists() else f"{design['design']}.csv"
     outputs: dict[str, Callable[[], bytes]] = {
         PLAN: partial(plan_bytes, design, plots),
-        "field_book.csv": partial(field_book_csv, plots, design["season"]),
-        "breedbase_upload.xlsx": partial(breedbase_workbook, design, plots),
+        field_book: partial(field_book_csv, plots, design["season"]),
+        UPLOAD: partial(breedbase_workbook, design, plots),
         "field_map.html": partial(field_map_html, design, plots),
         "labels.html": partial(labels_html, design, plots),
     }

@@ -6,7 +6,9 @@ from importlib import metadata
 from pathlib import Path
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.formats.frozen.mating_plan import mating_plan_files
 from breedhouse.formats.frozen.release import Manifest, check_name, free_name, parquet_bytes, write_release
+from breedhouse.identity.lookup import field_spellings
 from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
 from breedhouse.seedlings.results import Results
 from breedhouse_assets.decisions.releases import all_settings, input_files
@@ -18,6 +20,7 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.published import open_published
+from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import CROSS_TRAITS
@@ -82,8 +85,12 @@ def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     yield "excluded.parquet", parquet_bytes(validated(SET_ASIDE, excluded))
     with open_published(work.site.warehouse) as warehouse:
         yield from Results(WarehouseStore(warehouse, work.session.settings)).files()
-    if sheets := crossing_sheets(work.read(CROSSING_SHEET), work.read(CROSS_TRAITS)):
+    crosses, names = work.read(CROSSING_SHEET), work.read(CLONE_NAMES)
+    if sheets := crossing_sheets(crosses, work.read(CROSS_TRAITS)):
         yield WORKBOOK, crossing_workbook(sheets, name)
+    for number, (index, training) in enumerate(sheets, 1):
+        own = crosses[(crosses["index_name"] == index) & (crosses["training"] == training)]
+        yield from mating_plan_files(own, name, (number, index, training), field_spellings(names, training))
     for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():
         if path.is_file():
             yield copy, path.read_bytes()

@@ -16,7 +16,6 @@ def design(name: str, site: Site) -> None:
     The folder gets a Field Book import file, a Breedbase trial upload, a field map and plot labels. From then on the
     plan never changes. Run the command again to get back a file that was lost.
     """
-    from breedhouse.formats.frozen.field_plan import year_of
     from breedhouse_orchestration.actions.design import write_design
 
     written = write_design(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
@@ -29,9 +28,9 @@ def design(name: str, site: Site) -> None:
     )
     for path in sorted(written.folder.iterdir()):
         click.echo(f"  {printable(path)}")
+    if plan["n_trials"] > 1:
+        click.echo(
+            "On each tablet, import either the file of the whole design or the files of its locations, not both."
+        )
     for note in written.notes:
         click.secho(printable(note), fg="yellow", err=True)
-    if not year_of(plan["season"]):
-        click.secho(
-            "The design's `season` names no year. Fill it in before the upload to Breedbase.", fg="yellow", err=True
-        )

@@ -15,7 +15,9 @@ def release(name: str | None, site: Site) -> None:
 
     A release never changes, and its name cannot be used again.
     """
+    from breedhouse.formats.frozen.mating_plan import UPLOAD, WISH_LIST
     from breedhouse.formats.frozen.release import MANIFEST, read_manifest
+    from breedhouse.formats.io.uploads import formula_warnings
     from breedhouse_orchestration.actions.release import WORKBOOK
     from breedhouse_orchestration.actions.release import release as freeze
 
@@ -23,6 +25,9 @@ def release(name: str | None, site: Site) -> None:
     click.echo(f"Released {folder}.")
     if (folder / WORKBOOK).exists():
         click.echo(f"The crossing sheet is {folder / WORKBOOK}.")
+        click.echo(f"Each plan is also there for Intercross (*{WISH_LIST}) and for Breedbase (*{UPLOAD}).")
+        for warning in formula_warnings(folder.glob(f"*{WISH_LIST}")):
+            click.secho(printable(warning), fg="yellow", err=True)
     else:
         click.echo("It has no crossing sheet, since no index has a mating plan. The report's Crosses page says why.")
     for path in read_manifest(folder / MANIFEST).refused:
