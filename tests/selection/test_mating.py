@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from breedhouse.errors import BreedhouseError
 from breedhouse.genotypes.impute import fill_by_mean
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.relationships.across_panels import relationship_among
+from breedhouse.selection.crosses.integer_program import _Model
 from breedhouse.selection.crosses.mating import plan_matings
 from breedhouse.selection.index import SelectionError
 from breedhouse.selection.options import CrossOptions
@@ -160,3 +162,8 @@ def test_a_few_candidates_from_a_panel_without_alleles_are_oriented_by_the_whole
     assert np.allclose(
         relationship_among(wanted, panel, [unnamed]), relationship_among(wanted, panel, [whole]), atol=0.02
     )
+
+
+def test_an_option_that_the_solver_does_not_know_is_an_error():
+    with pytest.raises(BreedhouseError, match="refused the option no_such_option"):
+        _Model(2, 0, 1, (1, 1)).set(no_such_option=True)

@@ -15,6 +15,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
+from breedhouse.errors import BreedhouseError
+
 INFINITY = highspy.kHighsInf
 SLACK = 1e-9
 NODES = 400
@@ -86,6 +88,15 @@ class Relaxation:
         return order[self.losses[order] <= self.bound - worth + 1e-7]
 
 
+def _require(status: highspy.HighsStatus, what: str) -> None:
+    """HiGHS raises nothing: it skips what it refuses, and would then solve another problem."""
+    if status == highspy.HighsStatus.kError:
+        raise BreedhouseError(
+            f"The solver HiGHS {highspy.Highs().version()} refused {what}, so no mating plan was made. "
+            "Install breedhouse again with its constraints.txt."
+        )
+
+
 class _Model:
     """HiGHS, told in matrices. Row i < parents sums parent i's crosses; the next row sums all crosses."""
 
@@ -101,12 +112,13 @@ class _Model:
 
     def set(self, **options: bool | int | float | str) -> None:
         for name, value in options.items():
-            self.highs.setOptionValue(name, value)
+            _require(self.highs.setOptionValue(name, value), f"the option {name}")
 
     def add_rows(self, matrix: object, lower: np.ndarray | float, upper: np.ndarray | float) -> None:
         rows = sparse.csr_array(matrix)
         lowest, highest = (np.full(rows.shape[0], side, float) for side in (lower, upper))
-        self.highs.addRows(rows.shape[0], lowest, highest, rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
+        status = self.highs.addRows(rows.shape[0], lowest, highest, rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
+        _require(status, "a constraint")
 
     def add_columns(
         self, matrix: object, worth: np.ndarray | float, lower: np.ndarray | float, upper: np.ndarray | float
@@ -115,9 +127,10 @@ class _Model:
         columns, first = sparse.csc_array(matrix), self.highs.getNumCol()
         count = columns.shape[1]
         costs, lowest, highest = (np.full(count, given, float) for given in (worth, lower, upper))
-        self.highs.addCols(
+        status = self.highs.addCols(
             count, costs, lowest, highest, columns.nnz, columns.indptr[:-1], columns.indices, columns.data
         )
+        _require(status, "a variable")
         return first + np.arange(count)
 
     def add_pairs(self, pairs: np.ndarray, worth: np.ndarray, is_required: np.ndarray) -> np.ndarray:
@@ -139,10 +152,11 @@ class _Model:
         self.add_rows(sparse.csr_array((factors.ravel().astype(float), numbers, starts), shape), lower, upper)
 
     def make_whole(self, columns: np.ndarray) -> None:
-        self.highs.changeColsIntegrality(len(columns), columns, np.ones(len(columns), np.uint8))
+        status = self.highs.changeColsIntegrality(len(columns), columns, np.ones(len(columns), np.uint8))
+        _require(status, "an integer variable")
 
     def solve(self) -> np.ndarray | None:
-        self.highs.run()
+        _require(self.highs.run(), "to solve the problem")
         is_found = self.highs.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
         return np.array(self.highs.getSolution().col_value) if is_found else None
 
@@ -268,7 +282,7 @@ class _Branching:
         values[self.steps] = uses[:, None] > np.arange(n_steps) if n_steps > 1 else uses[:, None]
         values[self.axes] = self.loadings @ uses
         values[self.squares] = values[self.axes] ** 2
-        highs.setSolution(len(values), np.arange(len(values)), values)
+        _require(highs.setSolution(len(values), np.arange(len(values)), values), "the starting plan")
         self.model.set(mip_max_nodes=nodes)
         if (last := self.model.solve()) is None:
             return [], np.inf, nodes
