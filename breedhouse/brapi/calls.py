@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from breedhouse.brapi.client import ServerError
+from breedhouse.brapi.errors import ServerError
 from breedhouse.brapi.records import CallSet, Notation, Variant
 
 MAX_CALLS = 500_000_000
@@ -20,6 +20,16 @@ def alleles_of(variant: Variant) -> list[str]:
     return [variant.reference_bases or ".", *(alternates or ".").split(",")]
 
 
+def letters_in(genotype: str, notation: Notation) -> set[str]:
+    """The alleles that a call spells out, in capitals. Indices and dosages have none."""
+    alleles = set(_split(genotype, notation)) - {*_UNKNOWN, notation.unknown_string}
+    return {allele.upper() for allele in alleles if not re.fullmatch(_NUMBER, allele)}
+
+
+def _split(genotype: str, notation: Notation) -> list[str]:
+    return re.split("|".join(map(re.escape, [notation.sep_phased, notation.sep_unphased, ","])), genotype)
+
+
 class Calls:
     """Variants × call sets. Each cell is the number of its spelling; 0 is a call that has not come."""
 
@@ -30,7 +40,12 @@ class Calls:
         self._place = place
         self._variants = variants
         self.row_of = {variant.id: row for row, variant in enumerate(variants)}
-        self.column_of = {call_set.id: column for column, call_set in enumerate(call_sets)}
+        self._columns_of = {call_set.id: [column] for column, call_set in enumerate(call_sets)}
+        self.call_set_ids = [call_set.id for call_set in call_sets]
+        """Of each column."""
+        self._notation: Notation | None = None
+        self._known: dict[tuple[tuple[str, str], tuple[str, ...]], int] = {}
+        self._alleles = [tuple(alleles_of(variant)) for variant in variants]
         self.codes = np.zeros((len(variants), len(call_sets)), np.uint16)
         self._spellings = [("./.", ".")]
         self._code_of: dict[tuple[str, str], int] = {}
@@ -41,15 +56,40 @@ class Calls:
         self, variant_id: str, call_set_ids: Sequence[str], cells: Sequence[tuple[str, str]], notation: Notation
     ) -> None:
         """Some of one variant's calls, each a genotype and perhaps a dosage."""
-        try:
-            row = self.row_of[variant_id]
-            columns = [self.column_of[call_set_id] for call_set_id in call_set_ids]
-        except KeyError as error:
-            raise ServerError(self._place, f"calls come for {error}, which the set does not list") from None
+        row, columns = self._located(variant_id, call_set_ids)
         if self.codes[row, columns].any():
             raise ServerError(self._place, f"a call at {variant_id!r} comes twice, so the pages overlap")
-        codes = {cell: self._code(self._spelt(*cell, self._variants[row], notation)) for cell in set(cells)}
+        codes = {cell: self._code_at(row, cell, notation) for cell in set(cells)}
         self.codes[row, columns] = [codes[cell] for cell in cells]
+
+    def add_replicate(self, variant_id: str, call_set_id: str, cell: tuple[str, str], notation: Notation) -> None:
+        """One call from Breedbase, where a clone that was typed twice has two under one id.
+
+        The second goes into a further column, as in Breedbase's own VCF.
+        """
+        row, _ = self._located(variant_id, [call_set_id])
+        columns = self._columns_of[call_set_id]
+        column = next((column for column in columns if not self.codes[row, column]), None)
+        if column is None:
+            columns.append(column := len(self.call_set_ids))
+            self.call_set_ids.append(call_set_id)
+            self.codes = np.pad(self.codes, ((0, 0), (0, 1)))
+        self.codes[row, column] = self._code_at(row, cell, notation)
+
+    def _located(self, variant_id: str, call_set_ids: Sequence[str]) -> tuple[int, list[int]]:
+        try:
+            return self.row_of[variant_id], [self._columns_of[call_set_id][0] for call_set_id in call_set_ids]
+        except KeyError as error:
+            raise ServerError(self._place, f"calls come for {error}, which the set does not list") from None
+
+    def _code_at(self, row: int, cell: tuple[str, str], notation: Notation) -> int:
+        """Within one reply, a call is parsed once for all the variants that have the same alleles."""
+        if notation is not self._notation:
+            self._notation, self._known = notation, {}
+        key = (cell, self._alleles[row])
+        if key not in self._known:
+            self._known[key] = self._code(self._spelt(*cell, self._variants[row], notation))
+        return self._known[key]
 
     def lines(self) -> Iterator[bytes]:
         """For each variant, FORMAT and the calls."""
@@ -92,8 +132,7 @@ class Calls:
         if re.fullmatch(_NUMBER, genotype) and notation.expand_homozygotes is not False:
             self._has_bare_numbers = True
             return "./.", f"{float(genotype):.2f}"
-        separators = "|".join(map(re.escape, [notation.sep_phased, notation.sep_unphased, ","]))
-        indices = [self._index(allele, variant, notation) for allele in re.split(separators, genotype)]
+        indices = [self._index(allele, variant, notation) for allele in _split(genotype, notation)]
         self._has_pairs |= set(indices) != {"."}
         is_phased = notation.sep_phased in genotype and notation.sep_unphased not in genotype
         return ("|" if is_phased else "/").join(indices), dosage

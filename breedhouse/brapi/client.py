@@ -1,7 +1,7 @@
-"""One request to a BrAPI server: the token, redirects, retries and the wait for a search."""
+"""One request to a BrAPI server: the login, redirects, retries and the wait for a search."""
 
 import json
-import os
+import logging
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -14,7 +14,8 @@ from urllib.parse import quote, unquote
 import httpx
 import tenacity
 
-from breedhouse.errors import BreedhouseError
+from breedhouse.brapi.credentials import Credentials
+from breedhouse.brapi.errors import GaveUpError, NotOfferedError, ServerError, StopPullError, UnreachableError
 from breedhouse.trials.brapi_options import BrapiOptions
 
 MAX_ATTEMPTS = 6
@@ -23,36 +24,10 @@ MAX_REDIRECTS = 5
 MAX_WAIT_SECONDS = 600
 MAX_REPLY_SECONDS = 900
 MAX_REPLY_BYTES = 1 << 27
-_SHORTEST_SECRET = 8
-"""A shorter token may stand in honest data by chance."""
-_AGAIN = "Pull again later; if it goes on, tell the server's keepers"
+_BREEDBASE = re.compile(r"CXGN::|BrAPI base call found|result constructed")
+"""What Breedbase notes in the `status` of every reply."""
 
 Json = dict[str, Any]
-
-
-class ServerError(BreedhouseError):
-    """The server did not give what was asked for."""
-
-    def __init__(self, place: str, cause: str, remedy: str = _AGAIN) -> None:
-        super().__init__(f"{place}: {cause}. {remedy}.")
-        self.place = place
-        self.cause = cause
-
-
-class NotOfferedError(ServerError):
-    """The server lacks this call, or refuses these parameters."""
-
-
-class GaveUpError(ServerError):
-    """Every attempt failed, for a cause that may pass."""
-
-
-class UnreachableError(GaveUpError):
-    """No connection could be made."""
-
-
-class ToldToWaitError(ServerError):
-    """The server wants no more requests for a long time."""
 
 
 class _PassingError(ServerError):
@@ -66,11 +41,11 @@ class _PassingError(ServerError):
 class Client:
     def __init__(self, options: BrapiOptions, *, sleep: Callable[[float], None] = time.sleep) -> None:
         self._token_env = options.token_env
-        self._token = _token_in(options.token_env)
+        self._credentials = Credentials(options)
+        self.is_breedbase = False
+        logging.getLogger("httpcore").setLevel(logging.INFO)  # It would log the session cookie, which is the token.
         self._sleep = sleep
         headers = {"Accept": "application/json", "User-Agent": "breedhouse"}
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token}"
         try:
             self._http = httpx.Client(
                 base_url=str(options.url), headers=headers, timeout=httpx.Timeout(300, connect=20)
@@ -89,15 +64,11 @@ class Client:
         """The same for a search. A saved search also has `saved`: the path under which its pages are found."""
         return self._finished("POST", f"search/{entity}", query)
 
-    def hidden(self, text: str) -> str:
-        """A message without the token."""
-        return text.replace(self._token, "[token]") if self._token else text
-
     def _finished(self, method: str, path: str, query: Mapping[str, Any]) -> Json:
         saved = None
         for poll in range(MAX_POLLS):
             is_ready, wait, reply = self._retried(method, path, query)
-            # Breedbase saves each search, and gives its id with 200 where the specification has 202.
+            # A server may give the id of a saved search with 200, where the specification has 202.
             search_id = reply["result"].get("searchResultsDbId")
             if search_id and not saved and "data" not in reply["result"]:
                 saved = f"search/{path.removeprefix('search/')}/{quote(str(search_id), safe='')}"
@@ -129,25 +100,24 @@ class Client:
 
     def _attempt(self, method: str, path: str, query: Mapping[str, Any]) -> tuple[bool, float, Json]:
         """Whether the answer is ready, how long the server asks to wait if not, and the reply."""
+        is_new_token = self._credentials.needs_login
+        if is_new_token:
+            self._log_in()
         carried: dict[str, Any] = {"params": query} if method == "GET" else {"json": query}
-        try:
-            response, content = self._sent(path, self._http.build_request(method, path, **carried))
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            # The error's own text may quote what the server sent, so it is shown only where nothing was sent.
-            if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                passing = _PassingError(path, f"{self._http.base_url.host} cannot be reached ({error})")
-                passing.lasting = UnreachableError
-            else:
-                passing = _PassingError(path, f"the connection was cut or timed out ({type(error).__name__})")
-            raise passing from None
-        try:
-            reply = json.loads(content)
-        except (ValueError, RecursionError):
-            reply = None
-        reply = reply if isinstance(reply, dict) else {}
+        if self._credentials.token:
+            carried["headers"] = {"Authorization": f"Bearer {self._credentials.token}"}
+        response, content = self._exchanged(method, path, MAX_REDIRECTS, **carried)
+        reply = _json_in(content)
         metadata = reply["metadata"] if isinstance(reply.get("metadata"), dict) else {}
+        notes = [note for note in _listed(metadata.get("status")) if isinstance(note, dict)]
+        self.is_breedbase |= any(_BREEDBASE.search(str(note.get("message"))) for note in notes)
+        complaint = self._complaint(notes)
+        is_expired = response.status_code == httpx.codes.UNAUTHORIZED or "must login" in complaint
+        if is_expired and self._credentials.login and not is_new_token:
+            self._credentials.token = ""
+            return self._attempt(method, path, query)
         wait = _retry_after(response)
-        self._check_status(path, response, self._complaint(metadata), wait)
+        self._check_status(path, response, complaint, wait)
         is_ready = response.status_code != httpx.codes.ACCEPTED
         result = reply.get("result")
         if not isinstance(result, dict):
@@ -156,21 +126,49 @@ class Client:
                 raise _PassingError(path, f"the server sent {kind} in place of BrAPI's JSON (is `url` right?)")
             result = {}
         kept = {"result": result, "pagination": metadata.get("pagination")}
-        if self._token and self._holds_token(json.dumps(kept)):
+        if self._credentials.token and self._credentials.are_in(json.dumps(kept)):
             raise ServerError(path, "the reply repeats the token, so none of it is kept", "Tell the server's keepers")
         return is_ready, wait, kept
 
-    def _sent(self, path: str, request: httpx.Request) -> tuple[httpx.Response, bytes]:
+    def _log_in(self) -> None:
+        """A refusal ends the pull, since more attempts could lock the account. The reply's text is never shown."""
+        place = "token"
+        response, content = self._exchanged("POST", place, 0, data=self._credentials.login)
+        if response.status_code in (408, 425, 429) or response.status_code >= 500:
+            self._check_status(place, response, "", _retry_after(response))
+        reply = _json_in(content)
+        if response.status_code in (404, 405):
+            remedy = "Check that `url` ends in /brapi/v2. For a server that is not Breedbase, use `token_env`"
+            raise StopPullError(place, "the server has no login by user name and password", remedy)
+        if not self._credentials.accept(reply.get("access_token"), reply.get("expires_in")):
+            remedy = "Check the environment variables that `username_env` and `password_env` name"
+            raise StopPullError(place, "the server did not accept the user name and password", remedy)
+
+    def _exchanged(self, method: str, path: str, redirects: int, **carried: Any) -> tuple[httpx.Response, bytes]:
+        try:
+            return self._sent(path, self._http.build_request(method, path, **carried), redirects)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            # The error's own text may quote what the server sent, so it is shown only where nothing was sent.
+            if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+                passing = _PassingError(path, f"{self._http.base_url.host} cannot be reached ({error})")
+                passing.lasting = UnreachableError
+            else:
+                passing = _PassingError(path, f"the connection was cut or timed out ({type(error).__name__})")
+            raise passing from None
+
+    def _sent(self, path: str, request: httpx.Request, redirects: int) -> tuple[httpx.Response, bytes]:
         """Follows redirects, on which httpx gives the Authorization header to no other host or port."""
-        for _ in range(MAX_REDIRECTS + 1):
+        for _ in range(redirects + 1):
             request.headers.pop("Cookie", None)  # Breedbase's session cookie is the token, and cookies ignore ports.
-            if self._holds_token(unquote(str(request.url))):
+            if self._credentials.are_in(unquote(str(request.url))):
                 remedy = "Set `url` to the server's final address"
                 raise ServerError(path, "the server redirects to an address that holds the token", remedy)
             with closing(self._http.send(request, stream=True)) as response:
                 if response.next_request is None:
                     return response, _content(path, response)
                 request = response.next_request
+        if not redirects:  # The password is in the body, which httpx would send to any host.
+            raise StopPullError(path, "the server redirects the login", "Set `url` to the server's final address")
         raise ServerError(path, f"the server redirects more than {MAX_REDIRECTS} times", "Check `url`")
 
     def _check_status(self, path: str, response: httpx.Response, complaint: str, wait: float) -> None:
@@ -179,12 +177,14 @@ class Client:
         if complaint:
             cause += f" and said {complaint!r}"
         if wait > MAX_WAIT_SECONDS and status != httpx.codes.OK:
-            raise ToldToWaitError(path, f"{cause}, asking for a wait of {wait / 60:,.0f} minutes", "Pull again then")
+            raise StopPullError(path, f"{cause}, asking for a wait of {wait / 60:,.0f} minutes", "Pull again then")
         if status in (401, 403):
-            if not self._token:
-                remedy = "Put an access token in an environment variable, and name that in `token_env`"
+            if not self._credentials.token:
+                remedy = "Set `username_env` and `password_env` for Breedbase, or `token_env` for another server"
             elif "Authorization" not in response.request.headers:
                 remedy = f"It redirected to {response.url.host}, which is not given the token: set `url` to go there"
+            elif self._credentials.login:
+                remedy = "Check that this user may read this"
             else:
                 remedy = f"Check that the token in {self._token_env} has not expired, and may read this"
             raise ServerError(path, cause, remedy)
@@ -197,28 +197,22 @@ class Client:
         if complaint or status not in (200, 202):
             raise ServerError(path, cause)
 
-    def _complaint(self, metadata: Json) -> str:
+    def _complaint(self, notes: list[Json]) -> str:
         """The errors that a reply lists. It may do so with status 200 and no rows."""
-        notes = metadata["status"] if isinstance(metadata.get("status"), list) else []
-        errors = [note for note in notes if isinstance(note, dict) and note.get("messageType") == "ERROR"]
-        return self.hidden("; ".join(str(note.get("message")) for note in errors))[:200]
-
-    def _holds_token(self, text: str) -> bool:
-        return len(self._token) >= _SHORTEST_SECRET and self._token.lower() in text.lower()
+        errors = [str(note.get("message")) for note in notes if note.get("messageType") == "ERROR"]
+        return self._credentials.hidden("; ".join(errors))[:200]
 
 
-def _token_in(variable: str | None) -> str:
-    if variable is None:
-        return ""
-    token = os.environ.get(variable, "").strip().removeprefix("Bearer ")
-    place = "`token_env`"  # Its value is not shown: a token of capitals and digits would pass for a name.
-    if not token:
-        remedy = "Set it to the access token, or remove `token_env` if the data is public"
-        raise ServerError(place, "the environment variable that it names is not set", remedy)
-    if not re.fullmatch(r"[!#-\[\]-~]+", token):
-        cause = "the environment variable that it names has spaces, quotes or accents in it"
-        raise ServerError(place, cause, "Set it to the access token alone")
-    return token
+def _json_in(content: bytes) -> Json:
+    try:
+        reply = json.loads(content)
+    except (ValueError, RecursionError):
+        return {}
+    return reply if isinstance(reply, dict) else {}
+
+
+def _listed(sent: Any) -> list[Any]:
+    return sent if isinstance(sent, list) else []
 
 
 def _content(path: str, response: httpx.Response) -> bytes:

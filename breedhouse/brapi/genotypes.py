@@ -2,65 +2,83 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from breedhouse.brapi.calls import MAX_CALLS, Calls, alleles_of
-from breedhouse.brapi.client import Client, Json, NotOfferedError, ServerError
-from breedhouse.brapi.germplasm import find_germplasm
-from breedhouse.brapi.paging import Lookup, listing, pages
+from breedhouse.brapi.calls import MAX_CALLS, Calls, alleles_of, letters_in
+from breedhouse.brapi.client import Client, Json
+from breedhouse.brapi.clones import Clones
+from breedhouse.brapi.errors import NotOfferedError, ServerError
+from breedhouse.brapi.paging import Lookup, counted_pages, pages
 from breedhouse.brapi.records import AlleleMatrix, Call, CallSet, Notation, Sample, Variant, VariantSet
+from breedhouse.brapi.variant_sets import members
+from breedhouse.formats.genotypes.call_rows import place_in_name
 from breedhouse.formats.io.writing import tabbed
 
 CALLS_PER_PAGE = 10_000
+BREEDBASE_CALLS_PER_PAGE = 250_000
+"""It decodes the whole set for each page, so pages are as large as a reply may safely be."""
 MATRIX_PAGE = {"dimensionVariantPageSize": 1000, "dimensionCallSetPageSize": 500}
 
 Remember = Callable[[Any, Callable[[], Json]], Json]
 """Gives the reply that was kept for a request, or fetches and keeps it."""
 Get = Callable[[str, Mapping[str, Any]], Json]
+Listed = tuple[str, str, tuple[str, str], Notation]
+"""One call: the ids of its variant and call set, its genotype and dosage, and how they are written."""
 
 
 def fetch_variant_set(
-    client: Client, lookup: Lookup, variant_set: VariantSet, remember: Remember
+    client: Client, lookup: Lookup, clones: Clones, variant_set: VariantSet, remember: Remember
 ) -> tuple[Iterator[bytes] | None, set[str]]:
     """The lines of the file, or None if the set is empty; and the ids of its clones."""
-    call_sets = listing(client, CallSet, "callsets", variantSetDbId=variant_set.id)
-    variants = listing(client, Variant, "variants", variantSetDbId=variant_set.id)
-    if not call_sets or not variants:
+    call_sets = members(client, CallSet, "callsets", variant_set)
+    if not call_sets:
         return None, set()
     call_sets = sorted({call_set.id: call_set for call_set in call_sets}.values(), key=lambda call_set: call_set.id)
+    variants = members(client, Variant, "variants", variant_set)
     variants = sorted({variant.id: variant for variant in variants}.values(), key=_genome_order)
-    names, germplasm_ids = _sample_names(lookup, call_sets)
-    version = hashlib.sha256(repr((call_sets, variants)).encode()).hexdigest()
+    names, germplasm_ids = _sample_names(None if client.is_breedbase else lookup, clones, call_sets)
+    version = hashlib.sha256(repr((variant_set, call_sets, variants)).encode()).hexdigest()
 
     def get(path: str, paging: Mapping[str, Any]) -> Json:
         query = {"variantSetDbId": variant_set.id, "expandHomozygotes": True, **paging}
         return remember([version, path, query], lambda: client.get(path, query))
 
-    try:
-        calls = _from_matrix(get, Calls(variants, call_sets, "allelematrix"))
-    except NotOfferedError:  # It came with BrAPI 2.1.
-        calls = _from_calls(get, Calls(variants, call_sets, "calls"))
-    return _vcf(variants, names, calls), germplasm_ids
+    calls = None
+    if variants and not client.is_breedbase:
+        with suppress(NotOfferedError):  # It came with BrAPI 2.1.
+            calls = _from_matrix(get, Calls(variants, call_sets, "allelematrix"))
+    if calls is None:
+        variants = variants or _variants_in(_listed_calls(get, client.is_breedbase))
+        if not variants:
+            return None, set()
+        calls = _from_calls(get, Calls(variants, call_sets, "calls"), client.is_breedbase)
+    return _vcf(variants, [names[key] for key in calls.call_set_ids], calls), germplasm_ids
 
 
 def _genome_order(variant: Variant) -> tuple[str, int, str]:
     return variant.reference_name.zfill(20), variant.start or 0, variant.id
 
 
-def _sample_names(lookup: Lookup, call_sets: Sequence[CallSet]) -> tuple[list[str], set[str]]:
-    """Each call set is named after its sample's clone, where the server knows that."""
+def _sample_names(
+    lookup: Lookup | None, clones: Clones, call_sets: Sequence[CallSet]
+) -> tuple[dict[str, str], set[str]]:
+    """Each call set is named after its clone, which it gives itself (in Breedbase) or through its sample."""
     sample_ids = {call_set.sample_db_id for call_set in call_sets} - {""}
-    samples = lookup.find(Sample, "samples", "sampleDbIds", sample_ids) or {}
-    germplasm_ids = {sample.germplasm_db_id for sample in samples.values()} - {""}
-    clones = find_germplasm(lookup, germplasm_ids) if germplasm_ids else {}
-    named = {
-        key: clones[sample.germplasm_db_id].germplasm_name
-        for key, sample in samples.items()
-        if sample.germplasm_db_id in clones
+    samples = (lookup.find(Sample, "samples", "sampleDbIds", sample_ids) if lookup else None) or {}
+    ids = {
+        call_set.id: samples.get(call_set.sample_db_id, call_set.additional_info).germplasm_db_id
+        for call_set in call_sets
     }
-    names = [named.get(call_set.sample_db_id) or call_set.call_set_name or call_set.id for call_set in call_sets]
-    return names, set(clones)
+    wanted = set(ids.values()) - {""}
+    named = {key: clone.germplasm_name for key, clone in clones.required(wanted).items()} if wanted else {}
+    names = {
+        call_set.id: named.get(ids[call_set.id]) or call_set.call_set_name or call_set.id for call_set in call_sets
+    }
+    return names, set(named)
 
 
 def _from_matrix(get: Get, calls: Calls) -> Calls:
@@ -103,16 +121,47 @@ def _add_matrix(matrix: AlleleMatrix, calls: Calls) -> None:
         calls.add(variant_id, matrix.call_set_db_ids, cells, matrix)
 
 
-def _from_calls(get: Get, calls: Calls) -> Calls:
-    """A call that the server does not list is missing."""
-    for result in pages(lambda paging: get("calls", paging), "calls", limit=MAX_CALLS, size=CALLS_PER_PAGE):
+def _listed_calls(get: Get, is_breedbase: bool) -> Iterator[Listed]:
+    """A second pass reads the pages that the first has kept."""
+    fetch = partial(get, "calls")
+    if is_breedbase:
+        results = counted_pages(fetch, "calls", BREEDBASE_CALLS_PER_PAGE)
+    else:
+        results = pages(fetch, "calls", limit=MAX_CALLS, size=CALLS_PER_PAGE)
+    for result in results:
         notation = Notation.of(result, "calls")
         for row in result["data"]:
             call = Call.of(row, "calls")
             old = call.genotype.values
             genotype = call.genotype_value or (old if isinstance(old, str) else notation.sep_unphased.join(old))
             fields = {field.field_abbreviation: field.field_value for field in call.genotype_metadata}
-            calls.add(call.variant_db_id, [call.call_set_db_id], [(genotype, fields.get("DS", ""))], notation)
+            yield call.variant_db_id, call.call_set_db_id, (genotype, fields.get("DS", "")), notation
+
+
+def _variants_in(listed: Iterator[Listed]) -> list[Variant]:
+    """For a set that lists no variants. A name may give the position, and calls in letters give the alleles.
+
+    Which allele the genome has is not known, so the first in the alphabet stands as REF.
+    """
+    letters: dict[str, set[str]] = defaultdict(set)
+    for variant_id, _, (genotype, _), notation in listed:
+        letters[variant_id] |= letters_in(genotype, notation)
+    variants = []
+    for name, alleles in letters.items():
+        chrom, pos = place_in_name(name)
+        ref, *alts = sorted(alleles) or [""]
+        row = {"variantDbId": name, "variantNames": name, "referenceName": chrom, "start": pos}
+        variants.append(Variant.of(row | {"referenceBases": ref, "alternateBases": alts}, "calls"))
+    return sorted(variants, key=_genome_order)
+
+
+def _from_calls(get: Get, calls: Calls, is_breedbase: bool) -> Calls:
+    """A call that the server does not list is missing."""
+    for variant_id, call_set_id, cell, notation in _listed_calls(get, is_breedbase):
+        if is_breedbase:
+            calls.add_replicate(variant_id, call_set_id, cell, notation)
+        else:
+            calls.add(variant_id, [call_set_id], [cell], notation)
     if not calls.codes.any():
         raise ServerError("calls", "the set has variants and call sets, but the server gave no calls")
     return calls

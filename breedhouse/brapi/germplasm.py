@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from breedhouse.brapi.client import ServerError
+from breedhouse.brapi.clones import Clones
+from breedhouse.brapi.errors import ServerError
 from breedhouse.brapi.folder import as_csv
-from breedhouse.brapi.paging import MAX_ROWS, Lookup
-from breedhouse.brapi.records import Germplasm, Parent, PedigreeNode
+from breedhouse.brapi.paging import MAX_ROWS
+from breedhouse.brapi.records import Germplasm, Parent
 from breedhouse.identity.names import name_key
 
 MAX_GENERATIONS = 100
@@ -25,13 +26,6 @@ _MALE = ("MALE", "SELF")
 """A parent of the type POPULATION or CLONAL gave no gamete that can be named."""
 
 
-def find_germplasm(lookup: Lookup, ids: Collection[str]) -> dict[str, Germplasm]:
-    found = lookup.find(Germplasm, "germplasm", "germplasmDbIds", ids)
-    if found is None:
-        raise ServerError("germplasm", "the server does not offer this call", "Land a table of pedigrees by hand")
-    return found
-
-
 def landed_ids(path: Path) -> set[str]:
     """The clones of the last pull. They stay, also when their study fails or their genotypes are no longer pulled."""
     if not path.is_file():
@@ -40,37 +34,40 @@ def landed_ids(path: Path) -> set[str]:
         return {row[_ID] for row in csv.DictReader(table) if row.get(_ID)}
 
 
-def fetch_germplasm(lookup: Lookup, ids: Collection[str]) -> bytes:
+def fetch_germplasm(source: Clones, ids: Collection[str]) -> bytes:
     """A row per clone, and a further one for each synonym after the first, since a synonym may hold a comma."""
     clones: dict[str, Germplasm] = {}
-    nodes: dict[str, PedigreeNode] = {}
+    parents: dict[str, list[Parent]] = {}
     asked: set[str] = set()
     wanted = set(ids)
     for _ in range(MAX_GENERATIONS):
         if not wanted or len(asked) > MAX_ROWS:
             break
         asked |= wanted
-        clones |= find_germplasm(lookup, wanted)
-        nodes |= lookup.find(PedigreeNode, "pedigree", "germplasmDbIds", wanted, includeParents=True) or {}
-        parents = {parent.germplasm_db_id for key in wanted & nodes.keys() for parent in nodes[key].parents}
-        wanted = parents - asked - {""}
+        found = source.required(wanted)
+        clones |= found
+        parents |= source.parents(found)
+        wanted = {parent.germplasm_db_id for key in found for parent in parents.get(key, ())} - asked - {""}
     if wanted:
         raise ServerError("pedigree", f"the ancestors go beyond {MAX_GENERATIONS} generations or {MAX_ROWS:,} clones")
     if not clones:
         raise ServerError("germplasm", "the server gave none of the clones that its studies name")
 
     synonyms = _own_synonyms(clones)
+    names = {clone.germplasm_name for clone in clones.values()}
+    # The type tells the reader when a male parent is a population.
+    columns = _PASSPORT | ({"cross_type": "cross_type"} if source.is_breedbase else {})
     rows = []
     for clone in sorted(clones.values(), key=lambda clone: (clone.germplasm_name, clone.id)):
-        if clone.id in nodes:
-            parent_names = [_parent(nodes[clone.id].parents, types, clones) for types in (_FEMALE, _MALE)]
+        if clone.id in parents:
+            parent_names = [_parent(parents[clone.id], types, clones) for types in (_FEMALE, _MALE)]
         else:
-            parent_names = _from_string(clone.pedigree)
+            parent_names = _from_string(clone.pedigree, names)
         first, *others = synonyms[clone.id] or [""]
-        passport = [getattr(clone, field) for field in _PASSPORT.values()]
+        passport = [getattr(clone, field) for field in columns.values()]
         rows.append([clone.germplasm_name, first, *parent_names, *passport])
         rows += [[clone.germplasm_name, synonym, "", "", *[""] * len(passport)] for synonym in others]
-    return as_csv([["germplasmName", "synonym", "female_parent", "male_parent", *_PASSPORT], *rows])
+    return as_csv([["germplasmName", "synonym", "female_parent", "male_parent", *columns], *rows])
 
 
 def _own_synonyms(clones: dict[str, Germplasm]) -> dict[str, list[str]]:
@@ -95,7 +92,13 @@ def _parent(parents: Collection[Parent], types: Collection[str], clones: dict[st
     return names.pop() if len(names) == 1 else ""
 
 
-def _from_string(pedigree: str) -> list[str]:
-    """`female/male`. With more slashes it is a longer pedigree, or a name such as `TMS 00/0070` is in it."""
-    names = [name.strip() for name in pedigree.split("/")]
-    return names if len(names) == 2 else ["", ""]
+def _from_string(pedigree: str, known: Collection[str]) -> list[str]:
+    """`female/male`. Further slashes belong to a longer pedigree, or to a name such as `TMS 00/0070`.
+
+    Then the string serves only if exactly one of its slashes has a known clone or `NA` on both sides.
+    """
+    parts = pedigree.split("/")
+    pairs = [["/".join(parts[:at]).strip(), "/".join(parts[at:]).strip()] for at in range(1, len(parts))]
+    if len(pairs) > 1:
+        pairs = [pair for pair in pairs if all(name in known or name == "NA" for name in pair)]
+    return ["" if name == "NA" else name for name in pairs[0]] if len(pairs) == 1 else ["", ""]

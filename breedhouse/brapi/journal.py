@@ -12,6 +12,8 @@ from typing import Any
 
 from breedhouse.brapi.folder import land
 
+VERSION = 2
+"""Raised when the same data gives other files, so that nothing that an earlier version fetched counts as done."""
 RESUME_SECONDS = 36 * 3600
 """What was fetched longer ago is fetched again. Tomorrow's scheduled pull can still carry on from today's."""
 
@@ -21,9 +23,12 @@ class Journal:
         self._folder = folder
         self._unfinished = folder / "unfinished"
         self._pages = folder / "pages"
+        self._kept = folder / "kept"
+        settings = f"{VERSION} {settings}"
         if not resume or _read(folder / "settings.gz") != settings:
             self.finish()
             shutil.rmtree(self._pages, ignore_errors=True)
+            shutil.rmtree(self._kept, ignore_errors=True)
             _write(folder / "settings.gz", settings)
 
     def finish(self) -> None:
@@ -50,6 +55,13 @@ class Journal:
 
     def forget_pages(self, path: Path) -> None:
         shutil.rmtree(self._pages / path.name, ignore_errors=True)
+
+    def keep(self, name: str, entries: dict[str, Any]) -> None:
+        """For later pulls from the same server, unless they restart."""
+        _write(self._kept / f"{name}.gz", entries)
+
+    def recall(self, name: str) -> dict[str, Any]:
+        return _read(self._kept / f"{name}.gz") or {}
 
     def note_germplasm(self, path: Path, ids: Collection[str]) -> None:
         """The clones of a file, whose germplasm is fetched last, perhaps by a later pull."""

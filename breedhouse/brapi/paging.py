@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
-from breedhouse.brapi.client import Client, Json, NotOfferedError, ServerError
+from breedhouse.brapi.client import Client, Json
+from breedhouse.brapi.errors import NotOfferedError, ServerError
 from breedhouse.brapi.records import Pagination, Record
 
 PAGE_SIZE = 1000
@@ -31,9 +32,7 @@ def pages(fetch: Fetch, place: str, *, limit: int, size: int = PAGE_SIZE) -> Ite
             if not n_rows:
                 raise
             break  # Some servers refuse a page beyond the last.
-        rows = reply["result"].get("data")
-        if not isinstance(rows, list):
-            raise ServerError(place, "the reply has no list of `data`", "Check that `url` is that of BrAPI 2")
+        rows = _rows_in(reply, place)
         pagination = Pagination.of(reply["pagination"] or {}, place)
         if pagination.total_count:
             totals.append(pagination.total_count)
@@ -62,6 +61,30 @@ def pages(fetch: Fetch, place: str, *, limit: int, size: int = PAGE_SIZE) -> Ite
         raise ServerError(place, f"the server announced {totals[0]:,} rows and sent {n_rows:,}")
 
 
+def counted_pages(fetch: Fetch, place: str, size: int, total: int | None = None) -> Iterator[Json]:
+    """The same where a page beyond the last must not be asked for. `total` defaults to that of the first page."""
+    page = n_rows = 0
+    while total is None or n_rows < total:
+        reply = fetch({"page": page, "pageSize": size})
+        rows = _rows_in(reply, place)
+        if total is None:
+            total = max(Pagination.of(reply["pagination"] or {}, place).total_count, len(rows))
+        if rows and not page:
+            size = len(rows)
+        n_rows += len(rows)
+        if len(rows) < size and n_rows < total:
+            raise ServerError(place, f"the server announced {total:,} rows and sent {n_rows:,}")
+        yield reply["result"]
+        page += 1
+
+
+def _rows_in(reply: Json, place: str) -> list[Any]:
+    rows = reply["result"].get("data")
+    if not isinstance(rows, list):
+        raise ServerError(place, "the reply has no list of `data`", "Check that `url` is that of BrAPI 2")
+    return [] if rows == [""] else rows  # Breedbase's empty page of call sets.
+
+
 def _same_rows(rows: list[Any], others: list[Any]) -> bool:
     """In any order: a server that ignores `page` may also shuffle its rows."""
     return len(rows) == len(others) and rows[0] in others and sorted(map(_text, rows)) == sorted(map(_text, others))
@@ -75,6 +98,19 @@ def listing(client: Client, kind: type[RecordT], path: str, **query: Any) -> lis
     return _records(kind, lambda paging: client.get(path, {**query, **paging}), path)
 
 
+def one_page(client: Client, kind: type[RecordT], path: str, **query: Any) -> list[RecordT]:
+    """A whole listing in one request, from a server that has no largest page size."""
+    reply = client.get(path, {**query, "page": 0, "pageSize": MAX_ROWS})
+    rows, total = _rows_in(reply, path), Pagination.of(reply["pagination"] or {}, path).total_count
+    if len(rows) < total:
+        raise ServerError(path, f"the server announced {total:,} rows and sent {len(rows):,}")
+    return [kind.of(row, path) for row in rows]
+
+
+def searched(client: Client, kind: type[RecordT], entity: str, **query: Any) -> list[RecordT]:
+    return _records(kind, _searcher(client, entity, query), f"search/{entity}")
+
+
 def by_id(
     client: Client, kind: type[RecordT], entity: str, field: str, ids: Collection[str], **query: Any
 ) -> dict[str, RecordT]:
@@ -82,8 +118,7 @@ def by_id(
     ordered = sorted(ids)
     found: dict[str, Any] = {}
     for start in range(0, len(ordered), IDS_PER_SEARCH):
-        fetch = _searcher(client, entity, {field: ordered[start : start + IDS_PER_SEARCH], **query})
-        records: list[Any] = _records(kind, fetch, f"search/{entity}")
+        records: list[Any] = searched(client, kind, entity, **{field: ordered[start : start + IDS_PER_SEARCH]}, **query)
         found |= {record.id: record for record in records if record.id in ids}
     return found
 

@@ -1,27 +1,35 @@
 """Brings the pulled files of one institute up to date."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
-from breedhouse.brapi.client import Client, GaveUpError, NotOfferedError, ServerError, ToldToWaitError, UnreachableError
+from breedhouse.brapi.client import Client
+from breedhouse.brapi.clones import Clones
+from breedhouse.brapi.errors import GaveUpError, NotOfferedError, ServerError, StopPullError, UnreachableError
 from breedhouse.brapi.folder import land, land_download, safe_name
 from breedhouse.brapi.genotypes import fetch_variant_set
 from breedhouse.brapi.germplasm import fetch_germplasm, landed_ids
 from breedhouse.brapi.journal import Journal
 from breedhouse.brapi.paging import Lookup, RecordT, listing
+from breedhouse.brapi.plots import has_breedbase_tables
 from breedhouse.brapi.records import Program, Season, Study, Variable, VariantSet
 from breedhouse.brapi.studies import Catalogue, fetch_study
 from breedhouse.brapi.variables import scale_table
+from breedhouse.brapi.variant_sets import offered_sets
 from breedhouse.trials.brapi_options import BrapiOptions
-from breedhouse.wording import first_few
+from breedhouse.wording import counted, first_few
 
 MAX_UNREACHABLE = 2
 """After so many studies or sets in a row for which no connection could be made, the rest are left for next time."""
 
-State = Literal["written", "unchanged", "resumed", "empty", "kept", "failed"]
+State = Literal["written", "unchanged", "resumed", "empty", "kept", "skipped", "failed"]
+_LAND_THE_VCF = (
+    "They are not fetched from Breedbase by default, since each page makes it decode a whole set. Download its VCF "
+    "into the institute's genotypes/ folder, or name a set in `variant_sets`. With `variant_sets = []` this note goes."
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,14 @@ class Pull:
     def run(self) -> Iterator[Outcome]:
         """Raises `ServerError` where nothing more can be fetched. The next pull then carries on from there."""
         studies: list[Study] = self._of_programs(Study, "studies")
+        self._client.is_breedbase = self._client.is_breedbase or has_breedbase_tables(self._client, studies)
+        try:
+            yield from self._files(studies)
+        finally:
+            self._clones.save()
+        self._journal.finish()
+
+    def _files(self, studies: Sequence[Study]) -> Iterator[Outcome]:
         seasons = {season.id: season for season in self._optional(Season, "seasons")}
         yield self._guarded("scales", self._trials / "scales.csv", self._pull_scales)
         catalogue = Catalogue(seasons, self._variables)
@@ -58,8 +74,20 @@ class Pull:
             yield self._resumable(subject, path, partial(self._pull_study, study, catalogue))
         yield from _no_longer_listed(self._trials.glob("study-*.csv"), paths)
         yield from self._variant_sets()
-        yield self._guarded("germplasm", self._germplasm, self._pull_germplasm)
-        self._journal.finish()
+        outcome = self._guarded("germplasm", self._germplasm, self._pull_germplasm)
+        if self._clones.failed and not outcome.message:
+            message = (
+                f"{outcome.state.capitalize()}, but the server failed to give the pedigree of these clones: "
+                f"{counted(self._clones.failed)}. Their parents or older ancestors may be missing. "
+                "The next pull asks again."
+            )
+            outcome = replace(outcome, message=message)
+        yield outcome
+
+    @cached_property
+    def _clones(self) -> Clones:
+        """Made once it is known what kind of server this is."""
+        return Clones(self._client, self._lookup, self._journal)
 
     @cached_property
     def _program_ids(self) -> list[str]:
@@ -81,13 +109,16 @@ class Pull:
         names = self._options.variant_sets
         if names == ():
             return
+        if names is None and self._client.is_breedbase:
+            yield Outcome("genotypes", "skipped", message=_LAND_THE_VCF)
+            return
         try:
             if names:
-                every = listing(self._client, VariantSet, "variantsets")
+                every = offered_sets(self._client, self._journal, names)
                 variant_sets = _chosen(every, "variant_set_name", names, "variant_sets")
             else:
                 variant_sets = self._of_programs(VariantSet, "variantsets")
-        except ToldToWaitError:
+        except StopPullError:
             raise
         except ServerError as error:
             if names or not isinstance(error, NotOfferedError):  # Many servers hold no genotypes.
@@ -113,7 +144,7 @@ class Pull:
             has_changed = pull(path)
         except ServerError as error:
             self._unreachable = self._unreachable + 1 if isinstance(error, UnreachableError) else 0
-            if isinstance(error, ToldToWaitError) or self._unreachable >= MAX_UNREACHABLE:
+            if isinstance(error, StopPullError) or self._unreachable >= MAX_UNREACHABLE:
                 raise
             if not isinstance(error, GaveUpError):  # The fault may lie in a page that was kept.
                 self._journal.forget_pages(path)
@@ -132,7 +163,7 @@ class Pull:
         return land(path, [scale_table(variables)]) if variables else None
 
     def _pull_study(self, study: Study, catalogue: Catalogue, path: Path) -> bool | None:
-        table, germplasm_ids = fetch_study(self._client, self._lookup, study, catalogue)
+        table, germplasm_ids = fetch_study(self._client, self._clones, study, catalogue)
         if table is None:
             return None
         self._journal.note_germplasm(path, germplasm_ids)
@@ -140,7 +171,7 @@ class Pull:
 
     def _pull_variant_set(self, variant_set: VariantSet, path: Path) -> bool | None:
         remember = partial(self._journal.page, path)
-        lines, germplasm_ids = fetch_variant_set(self._client, self._lookup, variant_set, remember)
+        lines, germplasm_ids = fetch_variant_set(self._client, self._lookup, self._clones, variant_set, remember)
         if lines is None:
             return None
         self._journal.note_germplasm(path, germplasm_ids)
@@ -149,7 +180,7 @@ class Pull:
     def _pull_germplasm(self, path: Path) -> bool | None:
         files = [*self._trials.glob("study-*.csv"), *self._genotypes.glob("set-*.vcf.gz")]
         ids = {key for file in files for key in self._journal.germplasm_of(file)} | landed_ids(path)
-        return land(path, [fetch_germplasm(self._lookup, ids)]) if ids else None
+        return land(path, [fetch_germplasm(self._clones, ids)]) if ids else None
 
 
 def _chosen(records: Sequence[Any], field: str, names: Sequence[str], setting: str) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from breedhouse.brapi.client import ServerError
+from breedhouse.brapi.errors import ServerError
 from breedhouse.options import OneOrMore
 
 
@@ -100,6 +100,21 @@ class Treatment(Record):
     modality: str = ""
 
 
+class Observation(Record):
+    id: str = Field("", alias="observationDbId")
+    observation_unit_db_id: str
+    observation_variable_db_id: str = ""
+    observation_variable_name: str = ""
+    observation_time_stamp: str = ""
+    study_db_id: str = ""
+    season: Annotated[Season, Loose] = Season.model_validate({})
+    value: str = ""
+
+
+class UnitDetails(Record):
+    family_name: str = ""
+
+
 class Unit(Record):
     id: str = Field(alias="observationUnitDbId")
     observation_unit_name: str = ""
@@ -110,17 +125,16 @@ class Unit(Record):
     location_name: str = ""
     observation_unit_position: Position = Position()
     treatments: list[Treatment] = []
+    additional_info: Annotated[UnitDetails, Loose] = UnitDetails()
 
 
-class Observation(Record):
-    id: str = Field("", alias="observationDbId")
-    observation_unit_db_id: str
-    observation_variable_db_id: str = ""
-    observation_variable_name: str = ""
-    observation_time_stamp: str = ""
-    study_db_id: str = ""
-    season: Annotated[Season, Loose] = Season.model_validate({})
-    value: str = ""
+class ObservedUnit(Unit):
+    observations: list[Observation] = []
+
+
+class ObservationTable(Record):
+    header_row: list[str] = []
+    data: list[list[Any]] = []
 
 
 class Category(Record):
@@ -160,6 +174,12 @@ class Germplasm(Record):
     country_of_origin_code: str = ""
     institute_name: str = ""
     species: str = ""
+    breeding_method_db_id: str = ""
+
+    @property
+    def cross_type(self) -> str:
+        """Breedbase gives the type of the clone's cross as its breeding method."""
+        return "" if self.breeding_method_db_id == "unknown" else self.breeding_method_db_id
 
     @property
     def other_names(self) -> set[str]:
@@ -180,12 +200,18 @@ class PedigreeNode(Record):
 class VariantSet(Record):
     id: str = Field(alias="variantSetDbId")
     variant_set_name: str = ""
+    call_set_count: int = 0
+
+
+class CallSetDetails(Record):
+    germplasm_db_id: str = ""
 
 
 class CallSet(Record):
     id: str = Field(alias="callSetDbId")
     call_set_name: str = ""
     sample_db_id: str = ""
+    additional_info: Annotated[CallSetDetails, Loose] = CallSetDetails()
     updated: str = ""
 
 

@@ -5,17 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from breedhouse.brapi.client import Client, ServerError
+from breedhouse.brapi.client import Client
+from breedhouse.brapi.clones import Clones
+from breedhouse.brapi.errors import ServerError
 from breedhouse.brapi.folder import as_csv
-from breedhouse.brapi.paging import Lookup, listing
+from breedhouse.brapi.plots import fetch_plots
 from breedhouse.brapi.records import Germplasm, Observation, Position, Season, Study, Unit, Variable
 from breedhouse.brapi.variables import header_of
+from breedhouse.formats.trials.plot_columns import FACTOR
+from breedhouse.formats.trials.trait_headers import split_id
 
 _YEAR = r"(19|20)[0-9]{2}"
 _AXES = {"GRID_ROW": "row", "PLANTED_ROW": "row", "GRID_COL": "col", "PLANTED_INDIVIDUAL": "col"}
 """The other kinds of coordinate are degrees or metres."""
 _NO_TREATMENT = "No ManagementFactor"
 """Breedbase's factor for a plot that has none."""
+_FACTOR_WITH_VALUE = re.compile(r"(.+?)\s*\| value =\s*(.*)")
 
 
 @dataclass(frozen=True)
@@ -26,34 +31,49 @@ class Catalogue:
     variables: Mapping[str, Variable]
 
 
-def fetch_study(client: Client, lookup: Lookup, study: Study, catalogue: Catalogue) -> tuple[bytes | None, set[str]]:
+def fetch_study(client: Client, clones: Clones, study: Study, catalogue: Catalogue) -> tuple[bytes | None, set[str]]:
     """The table, or None if nothing has been observed yet; and the ids of its clones."""
-    observations = listing(client, Observation, "observations", studyDbId=study.id)
-    observations = [found for found in observations if found.value and found.study_db_id in ("", study.id)]
-    if not observations:
+    plots = fetch_plots(client, study)
+    if strays := {found.observation_unit_db_id for found in plots.observations} - {unit.id for unit in plots.units}:
+        raise ServerError("observationunits", f"{len(strays):,} units that have observations are not listed")
+    headers = _headers(plots.observations, catalogue.variables)
+    treatments = {unit.id: _treatments(unit, client.is_breedbase) for unit in plots.units}
+    measures = []
+    for found in sorted(plots.observations, key=lambda found: (found.observation_time_stamp, found.id, found.value)):
+        if FACTOR.fullmatch(header := headers[_variable(found)]):  # It holds for every row of its plot.
+            treatments[found.observation_unit_db_id][header] = found.value
+        else:
+            measures.append(found)
+    if not measures:
         return None, set()
-    units = listing(client, Unit, "observationunits", studyDbId=study.id)
-    units = [unit for unit in units if unit.study_db_id in ("", study.id)]
-    germplasm_ids = {unit.germplasm_db_id for unit in units} - {""}
-    clones = lookup.find(Germplasm, "germplasm", "germplasmDbIds", germplasm_ids) or {}
-    described = {unit.id: _described(study, unit, clones.get(unit.germplasm_db_id)) for unit in units}
-    return _table(study, described, observations, catalogue), germplasm_ids
+    # A family or a cross is no clone, though the server may give its id as one's.
+    names = {unit.germplasm_db_id: unit.germplasm_name for unit in plots.units if unit.germplasm_name}
+    names.pop("", None)
+    known = clones.find(names, names) or {}
+    study = study.model_copy(update={"additional_info": plots.size})
+    factors = dict.fromkeys(sorted({column for own in treatments.values() for column in own}), "")
+    described = {
+        unit.id: _described(study, unit, known.get(unit.germplasm_db_id)) | factors | treatments[unit.id]
+        for unit in plots.units
+    }
+    return _table(study, described, measures, headers, catalogue), set(names)
 
 
 def _table(
-    study: Study, described: Mapping[str, Mapping[str, str]], observations: Sequence[Observation], catalogue: Catalogue
+    study: Study,
+    described: Mapping[str, Mapping[str, str]],
+    observations: Sequence[Observation],
+    headers: Mapping[str, str],
+    catalogue: Catalogue,
 ) -> bytes:
-    """A row per unit, and a further one for each repeated measure. The server's order makes no difference."""
-    if strays := {found.observation_unit_db_id for found in observations} - described.keys():
-        raise ServerError("observationunits", f"{len(strays):,} units that have observations are not listed")
-    headers = _headers(observations, catalogue.variables)
+    """A row per unit, and a further one for each repeated measure, in the order of `observations`."""
     values: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for found in sorted(observations, key=lambda found: (found.observation_time_stamp, found.id, found.value)):
+    for found in observations:
         season = _season(study, found.season, catalogue.seasons)
         values[found.observation_unit_db_id][season][headers[_variable(found)]].append(found.value)
     first_season = min(season for seasons in values.values() for season in seasons)
 
-    traits = sorted(headers.values())
+    traits = sorted({headers[_variable(found)] for found in observations})
     columns = [column for column in next(iter(described.values())) if any(row[column] for row in described.values())]
     rows = [["studyYear", *columns, *traits]]
     for unit_id in sorted(described, key=lambda unit_id: _field_order(described[unit_id])):
@@ -69,7 +89,6 @@ def _described(study: Study, unit: Unit, clone: Germplasm | None) -> dict[str, s
     levels = [*position.observation_level_relationships, position.observation_level]
     codes = {level.level_name.lower(): level.level_code for level in levels if level.level_code}
     place = _grid_place(position)
-    treatments = [f"{t.factor} {t.modality}".strip() for t in unit.treatments if t.factor != _NO_TREATMENT]
     synonyms = clone.other_names if clone else set()
     name = unit.observation_unit_name or unit.id
     return {
@@ -83,7 +102,7 @@ def _described(study: Study, unit: Unit, clone: Germplasm | None) -> dict[str, s
         "harvestDate": _day(study.end_date),
         "locationName": unit.location_name or study.location_name,
         "germplasmDbId": unit.germplasm_db_id,
-        "germplasmName": unit.germplasm_name or unit.cross_name,
+        "germplasmName": unit.germplasm_name or unit.cross_name or unit.additional_info.family_name,
         "germplasmSynonyms": ",".join(sorted(synonym for synonym in synonyms if "," not in synonym)),
         "observationLevel": position.observation_level.level_name or "plot",
         "observationUnitDbId": unit.id,
@@ -95,8 +114,22 @@ def _described(study: Study, unit: Unit, clone: Germplasm | None) -> dict[str, s
         "colNumber": place.get("col", ""),
         "entryType": position.entry_type.lower(),
         "plantNumber": codes.get("plant", ""),
-        "treatment": ", ".join(sorted(treatments)),
     }
+
+
+def _treatments(unit: Unit, is_breedbase: bool) -> dict[str, str]:
+    """The unit's cells, by header. Breedbase's download has a column for each treatment; its `modality` is no level."""
+    cells, levels = {}, []
+    for treatment in unit.treatments:
+        if found := _FACTOR_WITH_VALUE.fullmatch(treatment.factor):
+            cells[found[1]] = found[2]
+        elif treatment.factor == _NO_TREATMENT:
+            continue
+        elif is_breedbase and treatment.factor:
+            cells[f"ManagementFactor:{treatment.factor}"] = "1"
+        else:
+            levels.append(f"{treatment.factor} {treatment.modality}".strip())
+    return cells | {"treatment": ", ".join(sorted(levels))}
 
 
 def _grid_place(position: Position) -> dict[str, str]:
@@ -127,7 +160,9 @@ def _headers(observations: Sequence[Observation], variables: Mapping[str, Variab
     for key, name in names.items():
         if not name and key not in variables:
             raise ServerError("observations", f"the variable {key!r} has no name, here or under `variables`")
-        headers[key] = header_of(name or variables[key].observation_variable_name, key)
+        listed = variables[key].observation_variable_name if key in variables else ""
+        has_more = not name or (split_id(listed)[1] and not split_id(name)[1])
+        headers[key] = header_of(listed if has_more else name, key)
     uses = Counter(headers.values())
     return {key: header if uses[header] == 1 else f"{header} ({key})" for key, header in headers.items()}
 

@@ -17,16 +17,27 @@ class BrapiOptions(Options):
     """The address of the server's BrAPI. Without one, nothing is fetched."""
     programs: Names = Field(default=(), examples=[("IITA",)])
     """The breeding programmes to fetch, by name. Default: all."""
+    username_env: str | None = Field(default=None, examples=["IITA_USER"])
+    """The name of the environment variable that holds the user name for Breedbase, never the user name itself."""
+    password_env: str | None = Field(default=None, examples=["IITA_PASSWORD"])
+    """The name of the environment variable that holds that user's password, never the password itself."""
     token_env: str | None = Field(default=None, examples=["IITA_BRAPI_TOKEN"])
-    """The name of the environment variable that holds the access token, never the token itself."""
+    """The name of the environment variable that holds an access token in place of a login, never the token itself."""
     variant_sets: Names | None = Field(default=None, examples=[("GBS 2021",)])
-    """The sets of genotypes to fetch, by name or id; `[]` for none. Default: all those of the programmes."""
+    """The genotype sets to fetch, by name or id; `[]` for none. Default: all, but none from Breedbase."""
 
     @model_validator(mode="after")
     def _holds_no_secret(self) -> Self:
         """Checked here and not field by field, where the message would repeat what may be a password."""
         if self.url is not None and not re.fullmatch(_ADDRESS, self.url):
             raise ValueError('write `url` as "https://host/brapi/v2", with no password, token or query in it')
-        if self.token_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", self.token_env):
-            raise ValueError("write in `token_env` the name of an environment variable, in capitals, not the token")
+        for setting in ("username_env", "password_env", "token_env"):
+            if (name := getattr(self, setting)) is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", name):
+                raise ValueError(
+                    f"write in `{setting}` the name of an environment variable, in capitals, not its value"
+                )
+        if bool(self.username_env) != bool(self.password_env):
+            raise ValueError("give both `username_env` and `password_env`")
+        if self.username_env and self.token_env:
+            raise ValueError("remove `token_env`: the user name and password get a token of their own")
         return self

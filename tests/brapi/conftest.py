@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from breedhouse.brapi.client import Client
+from tests.brapi.breedbase import PASSWORD, USER
 from tests.brapi.holdings import SMALL_PEDIGREE, holdings, small_download, small_vcf
 from tests.brapi.pulls import TOKEN, pulling_site
 from tests.brapi.server import Server
@@ -20,6 +21,8 @@ def waits(monkeypatch):
     monkeypatch.setattr("httpx.Client", partial(httpx.Client, verify=TLS))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("IITA_BRAPI_TOKEN", TOKEN)
+    monkeypatch.setenv("IITA_USER", USER)
+    monkeypatch.setenv("IITA_PASSWORD", PASSWORD)
     return slept
 
 

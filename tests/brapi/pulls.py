@@ -2,6 +2,7 @@
 
 from breedhouse_orchestration.actions.pulling import pull_site, servers
 from breedhouse_resources.site import Site
+from tests.brapi.breedbase import Breedbase
 from tests.sites import write
 
 TOKEN = "tok3n-that-must-stay-secret"
@@ -11,7 +12,9 @@ GERMPLASM = "landing/iita/germplasm/brapi/germplasm.csv"
 
 
 def pulling_site(folder, server, more=""):
-    settings = f'[institutes.iita.brapi]\nurl = "{server.url}"\nprograms = ["iita"]\ntoken_env = "IITA_BRAPI_TOKEN"\n'
+    login = 'username_env = "IITA_USER"\npassword_env = "IITA_PASSWORD"'
+    access = login if isinstance(server, Breedbase) else 'token_env = "IITA_BRAPI_TOKEN"'
+    settings = f'[institutes.iita.brapi]\nurl = "{server.url}"\nprograms = ["iita"]\n{access}\n'
     write(folder, "breedhouse.toml", settings + more)
     return Site.at(folder)
 

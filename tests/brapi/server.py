@@ -32,8 +32,11 @@ class Reply:
 
 
 class Server:
+    is_checked = True
+
     def __init__(self, held):
-        specification.load()
+        if self.is_checked:
+            specification.load()
         self.held = held
         self.token = None
         self.page_size = 10_000
@@ -99,7 +102,7 @@ class Server:
             if name.endswith("DbId"):
                 rows = [row for row in rows if (row.get(name) or row.get(f"_{name}")) == wanted]
             elif name.endswith("DbIds"):
-                rows = [row for row in rows if row[name[:-1]] in wanted]
+                rows = [row for row in rows if (row.get(name[:-1]) or row[f"_{name[:-1]}"]) in wanted]
         page = int(query.get("page", 0))
         size = min(int(query.get("pageSize", 10)), self.page_size)
         data = [
@@ -144,7 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._respond(dict(parse_qsl(urlsplit(self.path).query)))
 
     def do_POST(self):
-        self._respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self._respond(json.loads(body) if "json" in self.headers["Content-Type"] else dict(parse_qsl(body)))
 
     def _respond(self, query):
         path = urlsplit(self.path).path.removeprefix("/brapi/v2/")

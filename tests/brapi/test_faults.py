@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breedhouse.brapi.client import MAX_ATTEMPTS, MAX_POLLS, ServerError
+from breedhouse.brapi.client import MAX_ATTEMPTS, MAX_POLLS
+from breedhouse.brapi.errors import ServerError
 from breedhouse.brapi.folder import land, safe_name
 from breedhouse.brapi.paging import pages
 from breedhouse_orchestration.actions.pulling import pull_site, servers

@@ -21,6 +21,7 @@ from breedhouse_orchestration.dagster.schedules import pull_job, pull_schedule
 from breedhouse_resources.inventory import appearance
 from breedhouse_resources.options import ScheduleOptions
 from breedhouse_resources.site import Site
+from tests.brapi.breedbase import Breedbase
 from tests.brapi.holdings import holdings, small_vcf
 from tests.brapi.pulls import GERMPLASM, TOKEN, TRIALS, VCF, failures, files_in, pulled, pulling_site, states
 from tests.brapi.server import Reply, Server
@@ -45,19 +46,27 @@ def real_download():
     return as_csv([*rows[:3], *([row[at] for at in kept] for row in rows[3:])]).decode()
 
 
-def test_the_real_download_gives_the_same_tables_pulled_or_landed(tmp_path):
-    download = real_download()
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    """The download, the pedigree, and a site in which both were landed by hand."""
+    folder, download = tmp_path_factory.mktemp("by_hand"), real_download()
     pedigree = shared("raw/breedbase-iita/pedigree.txt").read_text(encoding="utf-8")
-    write(tmp_path, "by_hand/landing/iita/trials/phenotype.csv", download)
-    write(tmp_path, "by_hand/landing/iita/germplasm/pedigree.txt", pedigree)
-    by_hand = refreshed(Site.at(tmp_path / "by_hand"), "observations")
-    with Server(holdings(download, pedigree)) as server:
+    write(folder, "landing/iita/trials/phenotype.csv", download)
+    write(folder, "landing/iita/germplasm/pedigree.txt", pedigree)
+    return download, pedigree, refreshed(Site.at(folder), "observations")
+
+
+@pytest.mark.parametrize("is_breedbase", [False, True])
+def test_the_real_download_gives_the_same_tables_pulled_or_landed(tmp_path, real, is_breedbase):
+    download, pedigree, by_hand = real
+    with Breedbase(download, pedigree) if is_breedbase else Server(holdings(download, pedigree)) as server:
         site = pulling_site(tmp_path / "pulled", server)
-        assert list(states(site).values()) == ["written"] * 11
+        assert [state for state in states(site).values() if state not in ("empty", "skipped")] == ["written"] * 11
     refreshed(site, "observations")
 
     for least, sql in (
         (5_000, "select * exclude (file, line, plot_id) from observations order by plot_name, trait"),
+        (100, "select plot_name, trait from observations where value = 0 order by all"),
         (2_000, "select string_agg(distinct plot_name) from observations group by season, plot_id order by all"),
         (9, "select distinct trial, plot_width, plot_length from plot_records order by all"),
         (500, "from pedigree where clone in (select clone from observations) order by clone"),
@@ -122,6 +131,7 @@ def test_germplasm_has_synonyms_and_all_ancestors_and_no_strangers(site, server,
     server.held["germplasm"][2]["synonyms"] += [{"synonym": name} for name in ("Red, sweet", "003", "i4")]
     server.held["germplasm"][3]["pedigree"] = "000/002"
     server.held["germplasm"][4]["pedigree"] = "TMS 91/02324/000"
+    server.held["germplasm"][5]["pedigree"] = "000/002//001"
     assert not failures(site)
     records = read_germplasm(site.root / GERMPLASM)[0]
     parents = records[records["attribute"].str.endswith("parent")][["name", "attribute", "value"]]
@@ -130,6 +140,8 @@ def test_germplasm_has_synonyms_and_all_ancestors_and_no_strangers(site, server,
         ["001", "male_parent", "000"],
         ["003", "female_parent", "000"],
         ["003", "male_parent", "002"],
+        ["004", "female_parent", "TMS 91/02324"],
+        ["004", "male_parent", "000"],
         ["TMS 91/02324", "female_parent", "TME 1"],
     ]
     assert set(records.loc[records["name"] == "002", "value"]) == {"g2", "I2", "TMS 00/0072", "Red, sweet"}
@@ -170,6 +182,12 @@ def test_calls_equal_those_of_the_vcf(site, server, tmp_path, notation):
     assert list(found.clones) == list(expected.clones)
     pd.testing.assert_frame_equal(found.markers, expected.markers)
     np.testing.assert_array_equal(found.calls, expected.calls)
+
+
+def test_call_sets_and_variants_come_from_a_server_that_only_searches_for_them(site, server):
+    pulled(site)
+    server.absent = {"callsets", "variants"}
+    assert states(site)["genotypes GBS"] == "unchanged"
 
 
 def test_dosages_come_beside_genotypes_and_phase_stays(site, server):

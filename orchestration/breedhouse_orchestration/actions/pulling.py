@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
-from breedhouse.brapi.client import Client, ServerError
+from breedhouse.brapi.client import Client
+from breedhouse.brapi.errors import ServerError
 from breedhouse.brapi.journal import Journal
 from breedhouse.brapi.pull import Outcome, Pull
 from breedhouse.errors import BreedhouseError
@@ -25,6 +26,7 @@ _COUNTED = {
     "resumed": "fetched before the interruption",
     "empty": "without data",
     "kept": "kept",
+    "skipped": "not fetched",
     "failed": "failed",
 }
 

@@ -10,7 +10,7 @@ from breedhouse_resources.site import Site
 
 @click.command()
 @click.option("--institute", "institutes", metavar="NAME", multiple=True, help="Only this one. May be repeated.")
-@click.option("--restart", is_flag=True, help="Do not carry on from a pull that was interrupted.")
+@click.option("--restart", is_flag=True, help="Fetch everything again, also what earlier pulls remember.")
 @site_option
 def pull(institutes: Sequence[str], restart: bool, site: Site) -> None:
     """Fetch trials, germplasm and genotypes from the institutes' BrAPI servers into landing/.

@@ -51,7 +51,7 @@ def pull_servers(context: dg.OpExecutionContext) -> None:
     try:
         for outcome in pull_site(site, servers(site)):
             outcomes.append(outcome)
-            if outcome.state in ("written", "kept"):
+            if outcome.state == "written" or (outcome.message and outcome.state != "failed"):
                 context.log.info(described(site, outcome))
     except BreedhouseError as error:
         raise dg.Failure(str(error)) from None
