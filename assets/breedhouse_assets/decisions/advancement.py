@@ -16,7 +16,8 @@ from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen
 from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
 from breedhouse.selection.advancement.criterion import criterion_values
 from breedhouse.selection.advancement.decisions import decide
-from breedhouse.selection.advancement.options import AdvancementOptions
+from breedhouse.selection.advancement.options import AdvancementOptions, OverrideOptions
+from breedhouse.selection.advancement.overrides import overridden
 from breedhouse.selection.culling import PLOT_MEAN
 from breedhouse.selection.index import coefficients
 from breedhouse.trials.options import TraitOptions
@@ -55,7 +56,7 @@ class Rule:
 @table_asset(
     *(ADVANCEMENT, ADVANCEMENT_RULES),
     reads=[MERIT, TRAIT_CORRELATIONS, INDEX_TERMS, OBSERVATIONS, CLONE_NAMES, CHECK_CLONES, *ERROR_COVARIANCE_TABLES],
-    checks={SOUND: "Every rule names trials, checks and a trait or an index that the site has."},
+    checks={SOUND: "Every rule and override names trials, clones and a trait or an index that the site has."},
 )
 def advance_clones(work: Work) -> Rows:
     """Compares each rule's candidates with the checks and with each other, and says which go on."""
@@ -79,6 +80,21 @@ def advance_clones(work: Work) -> Rows:
         for rule in _usual_rules(work, latest_trials(measured)):
             with work.skipping(rule.name):
                 apply(rule)
+    return {**rows, ADVANCEMENT: _with_overrides(work, rows[ADVANCEMENT])}
+
+
+def _with_overrides(work: Work, proposals: list[pd.DataFrame]) -> pd.DataFrame:
+    rows = pd.concat(proposals) if proposals else pd.DataFrame(columns=[column.name for column in ADVANCEMENT.columns])
+    overrides = work.named_options(OverrideOptions)
+    names = work.distinct(CLONE_NAMES, "institute", "name", "clone")
+    clones: dict[tuple[str, str], str | None] = {}
+    for rule in {override.rule for override in overrides.values()}:
+        asked = [override.clone for override in overrides.values() if override.rule == rule]
+        found = find_clones(asked, names, set(rows.loc[rows["rule"] == rule, "institute"]))
+        clones |= {(rule, name): clone for name, clone in found.items()}
+    rows, faults = overridden(rows, overrides, clones)
+    for name, fault in faults.items():
+        work.warn(SOUND, f"[overrides.{name}]", fault)
     return rows
 
 

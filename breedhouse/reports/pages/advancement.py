@@ -59,6 +59,9 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
         checks = counted(rule["checks"].split(", "), 8)
         yield Text(f"Checks: {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
         yield _margins(rows, criterion, rule["direction"])
+    if len(changed := rows[rows["override"].notna()]):
+        changed = changed[["rank", "clone", "decision", "proposed", "override"]]
+        yield Listing("overrides", changed, title="The breeder's own decisions")
     yield Listing("advancement", plain_counts(rows[SHOWN]), title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {

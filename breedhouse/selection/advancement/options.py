@@ -1,10 +1,12 @@
 """Settings for advancement."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from breedhouse.options import Names, Options, Share
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class AdvancementOptions(Options):
@@ -35,3 +37,19 @@ class AdvancementOptions(Options):
         if (self.index is None) == (self.trait is None):
             raise ValueError("give either `index` or `trait`, to rank the candidates by")
         return self
+
+
+class OverrideOptions(Options):
+    """The breeder's own decision on one candidate. It replaces the proposed one, which stays beside it."""
+
+    section: ClassVar[str] = "overrides"
+    example_name: ClassVar[str] = "NAME"
+
+    rule: Words = Field(examples=["pyt_to_ayt"])
+    """The advancement rule, as `advancement.rule` spells it."""
+    clone: Words = Field(examples=["TMS18F1023P0018"])
+    """One of its candidates, by any of its names."""
+    decision: Literal["advance", "retest", "drop"] = Field(examples=["advance"])
+    """`advance`, `retest` or `drop`. No other clone's decision changes."""
+    reason: Words = Field(examples=["The only yellow-fleshed entry"])
+    """Why. The report shows it, and releases keep it."""

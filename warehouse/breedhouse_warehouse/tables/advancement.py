@@ -3,6 +3,7 @@
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, TRAINING
 
+DECISIONS = ("advance", "retest", "drop")
 RULE = text("rule", "Its name under `[advancement]`; without any, `<institute> latest: <index or trait>`.")
 
 ADVANCEMENT = Table(
@@ -16,7 +17,7 @@ ADVANCEMENT = Table(
         real("value", "Its `clone_value` for the rule's trait, or the index of its clone values.", nullable=True),
         real("over_checks", "`value` less the checks' mean: below 0 is good if lower is better.", nullable=True),
         real("p_beats_checks", "The probability that it is truly better than the checks' mean.", nullable=True),
-        text("decision", "What to do with it.", values=("advance", "retest", "drop")),
+        text("decision", "What to do with it: `proposed`, unless the breeder overrides that.", values=DECISIONS),
         text("reason", "Why, with any caution about its value."),
         integer("rank", "1 is the best; NULL if it fails a limit or has no value.", nullable=True),
         real("se", "The standard error of `over_checks`.", nullable=True),
@@ -25,6 +26,8 @@ ADVANCEMENT = Table(
         integer("rank_to", "Its true rank is this or better with a probability of 0.9.", nullable=True),
         integer("n_plots", "Its plots in the rule's trials."),
         flag("has_dna", "True if its values rest on markers too."),
+        text("proposed", "The decision before any override.", nullable=True, values=DECISIONS),
+        text("override", "The reason under `[overrides]`; NULL if there is no override.", nullable=True),
     ),
 )
 
