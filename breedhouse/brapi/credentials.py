@@ -18,7 +18,7 @@ class Credentials:
     """A token, or a user name and password that get one token after another."""
 
     def __init__(self, options: BrapiOptions) -> None:
-        self.token = _token_in(options.token_env)
+        self.token = "" if options.username_env else _token_in(options.token_env)
         self._tokens = [self.token] if self.token else []
         self._expires = 0.0
         self.login = {}

@@ -22,7 +22,7 @@ class BrapiOptions(Options):
     password_env: str | None = Field(default=None, examples=["IITA_PASSWORD"])
     """The name of the environment variable that holds that user's password, never the password itself."""
     token_env: str | None = Field(default=None, examples=["IITA_BRAPI_TOKEN"])
-    """The name of the environment variable that holds an access token in place of a login, never the token itself."""
+    """The name of the environment variable that holds an access token, never the token. A login overrides it."""
     variant_sets: Names | None = Field(default=None, examples=[("GBS 2021",)])
     """The genotype sets to fetch, by name or id; `[]` for none. Default: all, but none from Breedbase."""
 
@@ -38,6 +38,4 @@ class BrapiOptions(Options):
                 )
         if bool(self.username_env) != bool(self.password_env):
             raise ValueError("give both `username_env` and `password_env`")
-        if self.username_env and self.token_env:
-            raise ValueError("remove `token_env`: the user name and password get a token of their own")
         return self

@@ -148,6 +148,10 @@ def test_a_token_is_replaced_before_its_time_is_up(site, server):
     assert len(server.tokens) * 2 == len(server.requests)
 
 
+def test_a_login_overrides_a_token_that_is_left_in_the_settings(tmp_path, server):
+    assert not failures(pulling_site(tmp_path, server, 'token_env = "NO_LONGER_SET"'))
+
+
 def test_a_wrong_password_is_tried_once(site, server, monkeypatch):
     monkeypatch.setenv("IITA_PASSWORD", "wrong")
     [message] = failures(site).values()
@@ -168,7 +172,6 @@ def test_the_password_follows_no_redirect(site, server):
     [
         ('username_env = "U"\npassword_env = "secret"', "in capitals"),
         ('username_env = "U"', "give both"),
-        ('username_env = "U"\npassword_env = "P"\ntoken_env = "T"', "remove `token_env`"),
     ],
 )
 def test_settings_for_a_login_are_checked(tmp_path, lines, said):
