@@ -1,5 +1,10 @@
 """The errors that breedhouse raises on purpose."""
 
+from collections.abc import Sequence
+
+InstituteSetting = tuple[str, tuple[str, ...], object]
+"""What the setting means in words, its keys below `[institutes.<name>]`, and its value."""
+
 
 class BreedhouseError(Exception):
     """A problem that the user can mend. Its text is the whole message."""
@@ -17,6 +22,14 @@ class InputError(BreedhouseError):
 
     def __str__(self) -> str:
         return f"{self.place + ': ' if self.place else ''}{self.cause}. {self.remedy}."
+
+
+class SettingNeededError(InputError):
+    """A file can be read once one of some settings of its institute is written. `setup` offers them."""
+
+    def __init__(self, cause: str, remedy: str, place: str = "", choices: Sequence[InstituteSetting] = ()) -> None:
+        super().__init__(cause, remedy, place)
+        self.choices = choices
 
 
 class NotEnoughDataError(BreedhouseError):

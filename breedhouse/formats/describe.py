@@ -9,7 +9,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes import plink
-from breedhouse.formats.genotypes.genetic_map import MAP_LAYOUT, read_genetic_map
+from breedhouse.formats.genotypes.genetic_map import MAP_LAYOUT, read_genetic_map, read_physical_map
 from breedhouse.formats.genotypes.reader import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
 from breedhouse.formats.germplasm import read_germplasm
 from breedhouse.formats.preview import Sheets, checked_plots, scan_problems
@@ -222,6 +222,9 @@ def _reference(path: Path, context: Context) -> Description:
     if tags := read_mapped_tags(path):
         return Description("reference", "mapped tags", {"tags": f"{len(tags[0]):,}"}, tags[1])
     if (found := read_genetic_map(path)) is None:
+        if physical := read_physical_map(path):
+            facts = {"markers": counted(physical[0]["marker"]), "chromosomes": counted(physical[0]["chrom"])}
+            return Description("reference", "a physical map", facts, physical[2])
         raise InputError(
             "it is not FASTA, a genetic map or a table of mapped tags",
             f"If it is a genetic map, make it {MAP_LAYOUT}; otherwise move it out of reference/",

@@ -1,93 +1,86 @@
 """Tables about clones: passport data, pedigrees, aliases and plain lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from breedhouse.errors import InputError
 from breedhouse.formats.io.cells import joined, present
-from breedhouse.formats.io.headers import USUAL, find_roles
-from breedhouse.formats.io.sheets import HEADER_WITHIN, Sheet, read_sheets
+from breedhouse.formats.io.headers import USUAL, NoCloneColumnError, find_roles, usual_columns
+from breedhouse.formats.io.sheets import Sheet, read_sheets
 from breedhouse.formats.io.text import WINDOWS
-from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, PARENTS
+from breedhouse.formats.parents import PARENT_ROLES, read_parents
+from breedhouse.identity.germplasm import ALIAS, PARENTS
+from breedhouse.identity.non_clones import NO_ENTRY, UNKNOWN_PARENT
 from breedhouse.trials.options import ColumnOptions
 from breedhouse.wording import counted, slug
 
-_ROLES = {
+ROLES = {
     "alias_of": "",
     "clone": f"{USUAL['clone']} progeny_name progeny name nome nombre nom",
-    "female_parent": "female_parent female_parent_accession female mother dam parent1 mae madre mere",
-    "male_parent": "male_parent male_parent_accession male father sire parent2 pai padre pere",
+    **PARENT_ROLES,
     "alias": "alias aliases synonym sinonimo synonyme sample_name sample_id sample dna_name",
     "synonyms": "synonyms germplasm_synonyms synonym(s) sinonimos synonymes",
 }
-_UNKNOWN_PARENT = ("0", "unknown", "none", "op", "open", "open pollinated", "open-pollinated", "bulk", "polycross")
-_OF_MANY_FATHERS = "(?i)poly.?cross|bulk.*"
-"""The types of cross whose male parent is, in Breedbase, a population."""
-_CANDIDATES = {role: f"{role}_candidates" for role in PARENTS}
+_VAGUE = {"clone": "line hybrid individual ind offspring child id gid"}
+"""These head the clone in a table that has none of the usual headers."""
 
 
 def read_germplasm(
     path: Path, *, columns: ColumnOptions | None = None, encoding: str = WINDOWS
 ) -> tuple[pd.DataFrame, int, list[str]]:
     """A row per filled cell (sheet, line, name, attribute, value), the number of rows read, and any doubts."""
-    columns = columns or ColumnOptions()
-    parts: list[pd.DataFrame] = []
-    rows_read = 0
     sheets = read_sheets(path, encoding)
-    for whole in sheets:
-        if sheet := whole.below_header(
-            lambda row: bool({"clone", "alias_of"} & find_roles(row, columns, _ROLES).keys())
-        ):
-            parts += _records(sheet, columns)
-            rows_read += len(sheet.cells)
-    if not parts:
-        remedy = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
-        raise InputError("no header row has a column for the clone", remedy, f"the first {HEADER_WITHIN} lines")
-    records = pd.concat(parts).rename_axis("line").reset_index()
-    return records.drop_duplicates(ignore_index=True), rows_read, [*sheets[0].doubts, *_about_candidates(records)]
+    doubts = list(sheets[0].doubts)
+    tables = [table for whole in sheets if (table := clone_table(whole, columns or ColumnOptions()))]
+    if not tables:
+        raise NoCloneColumnError
+    records = pd.concat(part for sheet, roles in tables for part in _records(sheet, roles, doubts))
+    records = records.rename_axis("line").reset_index().drop_duplicates(ignore_index=True)
+    return records, sum(len(sheet.cells) for sheet, _ in tables), doubts
 
 
-def _about_candidates(records: pd.DataFrame) -> list[str]:
-    doubts = []
-    for role, attribute in _CANDIDATES.items():
-        if len(names := records.loc[records["attribute"] == attribute, "name"]):
-            cause = f"Clones whose `{role}` is a list of candidates or a population: {counted(names)}"
-            doubts.append(f"{cause}. That parent is taken for unknown, and `passport` keeps the cell.")
-    return doubts
+def clone_table(whole: Sheet, columns: ColumnOptions) -> tuple[Sheet, dict[str, list[int]]] | None:
+    """The rows below the header, and the columns of each role. None if no column names the clones."""
+    if sheet := whole.below_header(lambda row: bool({"clone", "alias_of"} & find_roles(row, columns, ROLES).keys())):
+        return sheet, find_roles(sheet.header, columns, ROLES)
+    if sheet := whole.below_header(lambda row: bool(usual_columns(row, _VAGUE))):
+        roles, column = find_roles(sheet.header, columns, ROLES), usual_columns(sheet.header, _VAGUE)["clone"]
+        # Bare numbers may only count the rows, unless the parents are given in the same way.
+        parents = [present(sheet.cells[roles[role][0]]).dropna() for role in PARENTS if role in roles]
+        is_referred_to = any(own.isin(sheet.cells[column]).any() for own in parents)
+        if is_referred_to or not sheet.cells[column].str.fullmatch("[0-9]{0,4}").all():
+            return sheet, roles | {"clone": [column]}
+    return None
 
 
-def _are_several(parents: pd.Series, role: str, sheet: Sheet, clones: pd.Series) -> pd.Series:
-    """Whether each cell stands for several possible parents. The name of a clone in the table may have a comma."""
-    are_several = parents.str.contains(LIST_OF_NAMES) & ~parents.isin(clones.dropna())
-    for column, header in enumerate(sheet.header):
-        if role == "male_parent" and slug(header) in ("type", "cross_type"):
-            are_several |= sheet.cells[column].str.fullmatch(_OF_MANY_FATHERS) & ~parents.isin(clones.dropna())
-    return are_several
-
-
-def _records(sheet: Sheet, columns: ColumnOptions) -> Iterator[pd.DataFrame]:
-    roles = find_roles(sheet.header, columns, _ROLES)
-    first, *others = (sheet.cells[column] for column in roles.get("alias_of") or roles["clone"])
-    names = joined([first, *others])
-    rows = pd.DataFrame({"name": names.mask(first == sheet.header[first.name]), "sheet": sheet.name})
+def _records(sheet: Sheet, roles: dict[str, list[int]], doubts: list[str]) -> Iterator[pd.DataFrame]:
+    own_columns = roles.get("alias_of") or roles["clone"]
+    rows = pd.DataFrame({"name": _names(sheet, own_columns, roles, doubts), "sheet": sheet.name})
     role_of = {column: role for role, found in roles.items() for column in found}
-    about = [
-        (role_of.get(column), slug(header), present(sheet.cells[column]))
-        for column, header in enumerate(sheet.header)
-        if slug(header) and column not in (roles.get("alias_of") or roles["clone"])
-    ]
-    is_bare = pd.Series(True, rows.index)
-    for role, attribute, values in about:
-        if role in PARENTS:
-            attribute, values = role, values.mask(values.str.lower().isin(_UNKNOWN_PARENT))
-            are_several = _are_several(values, role, sheet, names)
-            yield rows.assign(value=values[are_several], attribute=_CANDIDATES[role]).dropna()
-            values = values.mask(are_several)
-        elif role == "synonyms":
+    parents, about_parents = read_parents(sheet, roles, rows["name"])
+    doubts += about_parents
+    yield parents.assign(sheet=sheet.name)[["name", "sheet", "value", "attribute"]]
+    is_bare = ~rows.index.isin(parents.index)
+    for column, header in enumerate(sheet.header):
+        role = role_of.get(column)
+        if not slug(header) or column in own_columns or role in PARENTS:
+            continue
+        values = present(sheet.cells[column])
+        if role == "synonyms":
             values = present(values.dropna().str.split(r"[,;]").explode().astype("str").str.strip())
-        attribute = ALIAS if role in ("alias", "synonyms") else attribute
+        attribute = ALIAS if role in ("alias", "synonyms") else slug(header)
         is_bare &= ~rows.index.isin(values.dropna().index)
         yield rows.join(values.rename("value"), how="inner").assign(attribute=attribute).dropna()
     yield rows[is_bare].assign(value="yes", attribute="listed").dropna()
+
+
+def _names(sheet: Sheet, columns: Sequence[int], roles: dict[str, list[int]], doubts: list[str]) -> pd.Series:
+    """NaN in a repeated header, a total, a filler, and the row that some programs need for the unknown parent."""
+    names = joined(sheet.cells[column] for column in columns).mask(sheet.cells[columns[0]] == sheet.header[columns[0]])
+    is_no_clone = names.str.lower().str.fullmatch(NO_ENTRY)
+    for role in set(PARENTS) & roles.keys():
+        is_no_clone |= names.str.lower().str.fullmatch(UNKNOWN_PARENT) & names.isin(sheet.cells[roles[role][0]])
+    if is_no_clone.any():
+        doubts.append(f"Rows that name no clone, but a total or a code, were not read: {counted(names[is_no_clone])}.")
+    return names.mask(is_no_clone)

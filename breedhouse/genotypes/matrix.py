@@ -110,6 +110,25 @@ def looks_diploid(genotypes: Genotypes) -> bool:
     return genotypes.ploidy > 2 and not any(((block > 2 * genotypes.unit) & (block <= FULL)).any() for block in blocks)
 
 
+def coded_as_diploids(genotypes: Genotypes) -> np.ndarray:
+    """Whether each sample of a polyploid's calls runs from 0 to 2 only, at markers where the others often pass 2.
+
+    A sample that mostly has 0 there is left alone: it may be a polyploid that is like the reference genome.
+    """
+    if genotypes.ploidy <= 2:
+        return np.zeros(genotypes.n_clones, bool)
+    above, expected, at_two = np.zeros((3, genotypes.n_clones))
+    for rows in row_blocks(genotypes.calls):
+        calls = genotypes.calls[rows]
+        is_called = calls <= FULL
+        is_above = is_called & (calls > 2.25 * genotypes.unit)
+        share = np.nan_to_num(ratio(is_above.sum(axis=1), is_called.sum(axis=1)))
+        above += is_above.sum(axis=0)
+        expected += share @ is_called
+        at_two += share @ (is_called & (calls > 1.5 * genotypes.unit))
+    return (expected >= 15) & (above <= 0.01 * expected) & (at_two > 0.2 * expected)
+
+
 def stored_ploidy(rows: pd.DataFrame) -> int:
     """Of stored rows of one file's samples or one panel's clones. Those from before it was stored are diploid."""
     return int(max(rows["ploidy"].dropna(), default=2)) if "ploidy" in rows else 2
@@ -173,8 +192,8 @@ def identity_by_state(first: np.ndarray, second: np.ndarray, ploidy: int) -> tup
 
 @lru_cache(4096)
 def chromosome_name(text: str) -> str | None:
-    """`1`, `01`, `chr1` and `Chromosome01` are one chromosome; `0` and the like are none."""
-    name = re.sub(r"(?i)^(chromosome|chrom|chr)[_ ]?(?=\w)", "", text.strip())
+    """`1`, `01`, `chr1`, `Chromosome01` and soybean's `Gm01` are one chromosome; `0` and the like are none."""
+    name = re.sub(r"(?i)^((chromosome|chrom|chr)[_ ]?(?=\w)|(gm|pv|vu|sb|os|zm)(?=[0-9]+$))", "", text.strip())
     if re.fullmatch(r"[0-9]+(\.0)?", name):
         name = name.removesuffix(".0").lstrip("0")
     return None if name.lower() in ("", ".", "na", "un", "unknown") else name

@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 def measured_plots(observed: pd.DataFrame) -> pd.DataFrame:
     """A row per season and `plot_id`. Several sheets may describe one plot, each with some of the columns."""
-    numbers_first = observed.sort_values("plot", key=lambda plot: plot == observed["plot_name"], kind="stable")
+    numbers_first = observed.iloc[np.argsort((observed["plot"] == observed["plot_name"]).to_numpy(), kind="stable")]
     return numbers_first.groupby(["season", "plot_id"], as_index=False).first()
 
 

@@ -78,6 +78,8 @@ class ColumnOptions(Options):
     """The clone."""
     season: Names = ()
     """The season. It wins over the folder."""
+    year_in: Names = Field(default=(), examples=["trial"])
+    """In a sheet without seasons: a column whose cells hold the year among other text, as `PYT23` does."""
     trial: Names = Field(default=(), examples=[("Campo", "Local")])
     """The trial."""
     location: Names = ()
@@ -106,6 +108,12 @@ class ColumnOptions(Options):
     """The date of planting."""
     harvest_date: Names = ()
     """The date of harvest."""
+    female_parent: Names = ()
+    """The mother."""
+    male_parent: Names = ()
+    """The father."""
+    pedigree: Names = ()
+    """Both parents in one cell, as `A/B//C` or `A x B`."""
     trait: Names = ()
     """In a sheet with a row per value: the trait."""
     value: Names = ()
@@ -174,8 +182,8 @@ class InstituteOptions(Options):
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "cp1252"
     """How its text files are read where they are not Unicode, such as `cp1250` or `gbk`."""
     ploidy: int | None = Field(default=None, ge=2, le=MAX_PLOIDY, examples=[4])
-    """Of its clones. Needed only where a genotype file does not show it, as a table of dosages does not. A file that
-    shows another is refused. Without it, such a file is taken for diploid."""
+    """Of its clones. Needed only where a genotype file does not show it, as a small table of dosages does not. A
+    file that shows another is refused. Without it, such a file is taken for diploid."""
     columns: ColumnOptions = ColumnOptions()
     brapi: BrapiOptions = BrapiOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])

@@ -91,9 +91,10 @@ def test_the_way_coordinates_are_written_does_not_matter(change):
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        (lambda p: p.assign(row=p["row"] % 4), "120 plots lie on 40 distinct pairs"),
-        (lambda p: p.assign(col=p["col"].where(p.index > 1)), "2 of 120 plots lack"),
-        (lambda p: p.assign(row=p["row"].where(p.index > 0, 999)), "13 rows are numbered from 1 to 999"),
+        (lambda p: p.assign(row=p["row"] % 4), "start again in each replicate"),
+        (lambda p: p.assign(row=p["row"] % 2, col=p["col"] % 2), "120 plots lie on 4 distinct pairs"),
+        (lambda p: p.assign(col=p["col"].where(p.index > 19)), "20 of 120 plots lack"),
+        (lambda p: p.assign(row=p["row"].where(p["row"] > 1, 999)), "12 rows are numbered from 2 to 999"),
         (lambda p: p.assign(row=p.index, col=p.index), "scattered over 120 rows"),
         (lambda p: p.assign(col=p["col"].astype(str).replace("3", "by the road")), "columns give no order"),
     ],

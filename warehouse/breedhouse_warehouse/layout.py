@@ -54,6 +54,7 @@ STAGING = (
     "model_effects",
     "model_fits",
     "model_intercepts",
+    "physical_map",
     "plot_records",
     "plot_values",
     "pruned_markers",

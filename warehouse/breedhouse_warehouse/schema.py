@@ -83,7 +83,7 @@ def upgrade(connection: Connection) -> None:
 @cache
 def digest() -> str:
     """Of all that `upgrade` creates."""
-    return hashlib.sha256(repr((all_tables(), _views())).encode()).hexdigest()
+    return hashlib.sha256(repr(({stored_name(t): t for t in all_tables().values()}, _views())).encode()).hexdigest()
 
 
 def rewrite(connection: Connection, table: Table) -> None:

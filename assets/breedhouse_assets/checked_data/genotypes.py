@@ -18,6 +18,7 @@ from breedhouse.genotypes.ld_knn import fill_by_ld_knn
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, is_common, stored_ploidy
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
+from breedhouse.genotypes.physical_map import placed_by_maps
 from breedhouse.genotypes.qc import quality_control
 from breedhouse.trials.options import InstituteOptions
 from breedhouse.wording import JOINT
@@ -38,6 +39,7 @@ from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import genotypes as t
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.landing import LANDED_FILES
+from breedhouse_warehouse.tables.maps import PHYSICAL_MAP
 from breedhouse_warehouse.validate import matrix_column
 
 _ABOUT_CALLS = [column.name for column in t.QUALITY]
@@ -96,7 +98,7 @@ def list_panels(work: Work) -> Rows:
 
 @table_asset(
     *(t.MARKERS, t.PANEL_CLONES, t.OBSERVED_CALLS, t.QC_STEPS, t.JOINT_MARKERS),
-    reads=[CLONE_NAMES, *(table for pair in CALL_SOURCES for table in pair)],
+    reads=[CLONE_NAMES, PHYSICAL_MAP, *(table for pair in CALL_SOURCES for table in pair)],
     per=PER_PANEL,
     checks={
         "sources_agree": "Files and institutes that are merged agree on ploidy, on alleles and on repeated samples."
@@ -171,6 +173,8 @@ def _files_of(work: Work, institute: str) -> Iterator[tuple[str, Genotypes]]:
     for samples, markers in CALL_SOURCES:
         for file, own in work.read(samples, "file", "name", "ploidy", institute=institute).groupby("file"):
             described = work.read(markers, *MARKER_COLUMNS, *_ABOUT_CALLS, file=file)
+            if described["pos"].hasnans:
+                described = placed_by_maps(described, work.read(PHYSICAL_MAP))
             calls = work.matrix(markers, "calls", file=file)
             yield file, Genotypes(own["name"].map(names).to_numpy(object), described, calls, stored_ploidy(own))
 

@@ -13,7 +13,7 @@ from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.ploidy import require_diploid
 from breedhouse.genotypes.sample_names import propose_pattern
 from breedhouse.identity.clones import compare_namesakes, list_clones
-from breedhouse.identity.germplasm import ALIAS, LIST_OF_NAMES, names_in_germplasm, passport_and_pedigree
+from breedhouse.identity.germplasm import ALIAS, names_in_germplasm, passport_and_pedigree
 from breedhouse.identity.names import name_key, resolve_names
 from breedhouse.identity.options import PedigreeOptions
 from breedhouse.identity.pedigree import check_pedigree
@@ -75,7 +75,6 @@ def name_clones(work: Work) -> Rows:
     found.append(work.distinct(PLOT_RECORDS, "institute", "season", "name", problem=None).assign(source="trials"))
     found.append(names_in_germplasm(records).assign(source="germplasm", season=""))
     in_trials = work.distinct(TRIAL_PARENTS, *records.columns)
-    in_trials = in_trials[~in_trials["value"].str.contains(LIST_OF_NAMES)]
     found.append(in_trials[["institute"]].assign(name=in_trials["value"], source="parents", season=""))
     resolved = resolve_names(
         pd.concat(found).dropna().drop_duplicates(),

@@ -44,7 +44,7 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 )
 def analyse_field_trials(work: Work) -> Rows:
     """Fits each trait in each trial on its own, then compares the trials through the clones that they share."""
-    observations, options = plots_for_stage_one(work, *TRIAL, *FACTORS, "file", "sheet", "line", **work.part)
+    observations, options = plots_for_stage_one(work, *TRIAL, *FACTORS, "plot", "file", "sheet", "line", **work.part)
     observations = observations.dropna(subset="value")
     for trait, message in rules_without_effect(observations, options):
         work.warn("trait_rules_apply", trait, message)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.io.delimited import Row
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
-from breedhouse.genotypes.ploidy import MAX_PLOIDY
+from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
 
 Marker = tuple[str, str | None, int | None, str | None, str | None]
 """The values of `MARKER_COLUMNS`."""
@@ -20,7 +21,11 @@ SETTING = "`ploidy` under [institutes.<name>]"
 SET_PLOIDY = f"For a polyploid, set {SETTING}, such as `ploidy = 4`"
 ONE_PLOIDY = "A file has one ploidy: land the samples of each under an institute of their own"
 _REMEMBERED = 100_000
-_PLACE = re.compile(r"(?i)(?:S|chr|chromosome)?([0-9]{1,2}[ABD]?)[_:]0*([1-9][0-9]{0,11})(?:[_:][ACGT]+){0,2}")
+_PLACE = re.compile(
+    r"(?:(?i:S|(?:S[TL][0-9.]+)?ch|chr|chromosome)?([0-9]{1,2}(?i:[ABD])?)|(?:BARC_[0-9.]+_)?([A-Z][a-z][0-9]{2}))"
+    r"[_:]0*([1-9][0-9]{0,11})(?:[_:][ACGTacgt]+){0,2}"
+)
+MIN_CALLS_FOR_PLOIDY = 200
 
 
 class Codes(dict[str, int]):
@@ -66,16 +71,35 @@ def usual_ploidy(n_alleles: Iterable[int]) -> int | None:
     return max(counts, key=counts.__getitem__, default=None)
 
 
+def ploidy_of_rows(rows: Sequence[Row], first: int, doubts: list[str]) -> int:
+    """The even ploidy that some rows of dosages prove, or else 2. Their calls start in the column `first`.
+
+    Every dosage up to it must be common, and side by side within rows. That rules out a diploid's code for a missing
+    call, such as 3 or 9, read counts, and the bases written as 1 to 4.
+    """
+    cells = np.array(list(zip_longest(*(row[first : first + 500] for _, row in rows), fillvalue="")), object, ndmin=2).T
+    dosages = pd.to_numeric(cells.ravel(), errors="coerce").astype(float).reshape(cells.shape).round()
+    called = dosages[(dosages >= 0) & (dosages < np.inf)]
+    if len(called) < MIN_CALLS_FOR_PLOIDY or (ploidy := int(called.max())) not in range(4, MAX_PLOIDY + 1, 2):
+        return 2
+    are_common = np.bincount(called.astype(int)).min() >= 0.005 * len(called)
+    n_classes = sum((dosages == dosage).any(axis=1) for dosage in range(1, ploidy + 1))
+    if not are_common or np.mean(n_classes > 2) <= 0.2:
+        return 2
+    doubts.append(f"Its dosages run from 0 to {ploidy}, so it was read as {ploidy_name(ploidy)}.")
+    return ploidy
+
+
 def check_size(n_calls: int) -> None:
     if n_calls > MAX_CALLS:
         raise InputError(f"it has more than the limit of {MAX_CALLS:,} calls", "Thin its markers")
 
 
 def place_in_name(name: str) -> tuple[str | None, int | None]:
-    """The chromosome and position in a name such as `S1_84637` or `1_84637_G_A`."""
+    """The chromosome and position in a name such as `S1_84637`, `1_84637_G_A` or `Gm01_3321482_T_C`."""
     found = _PLACE.fullmatch(name)
-    chrom = chromosome_name(found[1]) if found else None
-    return (chrom, int(found[2])) if found and chrom else (None, None)
+    chrom = chromosome_name(found[1] or found[2]) if found else None
+    return (chrom, int(found[3])) if found and chrom else (None, None)
 
 
 def located(chrom: str, pos: str, line: int) -> tuple[str | None, int | None]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.call_rows import (
+    SET_PLOIDY,
     Codes,
     Marker,
     assembled,
@@ -16,10 +17,12 @@ from breedhouse.formats.genotypes.call_rows import (
     column_names,
     located,
     place_in_name,
+    ploidy_of_rows,
 )
 from breedhouse.formats.genotypes.letters import call_code, complement, count_allele, has_bases, is_minus
 from breedhouse.formats.io.delimited import Row
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, ratio
+from breedhouse.genotypes.ploidy import unit_of
 
 _GAPS = dict.fromkeys(["-", "", "NA"], MISSING)
 _PRESENCE = {"0": 0, "1": 1, **_GAPS}
@@ -59,6 +62,7 @@ class _Report:
             "hom_ref": self._find("freqhomref"),
             "hets": self._find("freqhets"),
         }
+        self.has_doses = keys[0] == "markerid" and self.at["sequence"] is None
         exact = self._find("snp_?chrompos.*", "chrompossnp.*")
         self.at["pos"] = self._find("chrompos.*") if exact is None else exact
         self.has_tag_places = exact is None and self.at["pos"] is not None and not self.is_dartag
@@ -102,8 +106,10 @@ class _Report:
         return name, chrom, pos, alleles[0], alleles[1]
 
 
-def read_dart(above: Sequence[Row], header_row: Row, rows: Iterator[Row]) -> tuple[Genotypes, list[str]]:
-    """The SNP allele is counted. `above` holds the rows that start with `*`."""
+def read_dart(
+    above: Sequence[Row], header_row: Row, rows: Iterator[Row], ploidy: int | None = None
+) -> tuple[Genotypes, list[str]]:
+    """The SNP allele is counted. `above` holds the rows that start with `*`. Only a dose report has a `ploidy`."""
     keys = [cell.strip().lower() for cell in header_row[1]]
     if set(keys).isdisjoint(["snp", "alleleid", *_DARTAG_IDS]):
         cause = "it is a SilicoDArT report, which scores the presence of tags and is not SNP data"
@@ -111,20 +117,47 @@ def read_dart(above: Sequence[Row], header_row: Row, rows: Iterator[Row]) -> tup
     first = _first_sample(above, keys, header_row[0])
     header = column_names(header_row, first)
     report = _Report(keys[:first])
-    start = list(islice(rows, 2))
-    rows = chain(start, rows)
+    top = list(islice(rows, 50))
+    start, rows = top[:2], chain(top, rows)
     is_paired = len(start) == 2 and report.pair_key(start[0]) == report.pair_key(start[1])
     doubts: list[str] = []
+    if report.is_dartag:
+        header[first:] = _sample_names(above, header, first, doubts)
     if any(has_bases(cell) for _, cells in start for cell in cells[first:]):
         genotypes = _in_letters(report, rows, header, first)
     elif is_paired or (start and "--" in report.cell(start[0], "id") and not report.cell(start[0], "snp")):
         genotypes = _in_two_rows(report, rows, header, first)
+    elif report.has_doses and (copies := ploidy or ploidy_of_rows(top, first, doubts)) > 2:
+        genotypes = _in_polyploid_doses(report, rows, header, first, copies)
+        doubts.append(f"Its calls were read as {_REFERENCE_DOSES}.")
     else:
         genotypes = _in_one_row(report, rows, header, first, doubts)
     if report.has_tag_places:
         genotypes.markers["is_tag_place"] = genotypes.markers["pos"].notna()
         doubts.append("It places the tags and not the SNPs, so its markers match other files' by name only.")
     return genotypes, doubts
+
+
+def _sample_names(above: Sequence[Row], header: list[str], first: int, doubts: list[str]) -> list[str]:
+    """Where the header has DArT's own numbers for the samples, their names are in the last `*` row."""
+    names = [cell.strip() for cell in above[-1][1][first : len(header)]] if above else []
+    are_names = len(names) == len(header) - first and all(names) and 2 * len(set(names)) > len(names)
+    if not (are_names and all(map(str.isdigit, header[first:]))):
+        return header[first:]
+    doubts.append(f"The samples' names were read from line {above[-1][0]}, as the header has DArT's own numbers.")
+    return names
+
+
+def _in_polyploid_doses(report: _Report, rows: Iterator[Row], header: list[str], first: int, ploidy: int) -> Genotypes:
+    meaning = {str(dose): (ploidy - dose) * unit_of(ploidy) for dose in range(ploidy + 1)} | _GAPS
+    codes = Codes(meaning.get, f"a dose from 0 to {ploidy}", SET_PLOIDY)
+    calls = bytearray()
+    markers = list[Marker]()
+    for row in rows:
+        calls += bytes(codes.of(row, header, first))
+        check_size(len(calls))
+        markers.append(report.marker(row))
+    return assembled(header[first:], markers, calls, ploidy)
 
 
 def _in_letters(report: _Report, rows: Iterator[Row], header: list[str], first: int) -> Genotypes:
@@ -157,7 +190,7 @@ def _in_two_rows(report: _Report, rows: Iterator[Row], header: list[str], first:
 
 
 def _in_one_row(report: _Report, rows: Iterator[Row], header: list[str], first: int, doubts: list[str]) -> Genotypes:
-    codes = Codes(_ONE_ROW.get, "a call (0, 1, 2 or -)", _NOT_COUNTS)
+    codes = Codes(_ONE_ROW.get, "a call (0, 1, 2 or -)", SET_PLOIDY if report.has_doses else _NOT_COUNTS)
     scores = bytearray()
     markers = list[Marker]()
     tallies = []
@@ -169,8 +202,7 @@ def _in_one_row(report: _Report, rows: Iterator[Row], header: list[str], first: 
         markers.append(report.marker(row))
         tallies.append([own.count(score) for score in range(3)])
         stated.append([report.cell(row, "hom_ref"), report.cell(row, "hets")])
-    is_dose_report = header[0].lower() == "markerid" and report.at["sequence"] is None
-    usual = _REFERENCE_DOSES if is_dose_report else _SCORES
+    usual = _REFERENCE_DOSES if report.has_doses else _SCORES
     coding = _coding(np.array(tallies), pd.DataFrame(stated), usual) if markers else usual
     if report.is_dartag or coding != usual:
         doubts.append(f"Its calls were read as {coding}.")

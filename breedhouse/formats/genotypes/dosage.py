@@ -15,6 +15,7 @@ from breedhouse.formats.genotypes.call_rows import (
     Marker,
     marker_table,
     place_in_name,
+    ploidy_of_rows,
     usual_ploidy,
 )
 from breedhouse.formats.genotypes.letters import complement, is_minus
@@ -36,9 +37,10 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE]-?\+?[0-9]{1,2})?")
 def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list[str]]:
     """Dosages from 0 to the ploidy, −1 to 1 or 0 to 1. The counted allele stays unknown unless the table names it.
 
-    Only calls such as `0/0/1/1` show a ploidy. Numbers are a diploid's unless `ploidy` is given.
+    Calls such as `0/0/1/1` show the ploidy. Otherwise it is `ploidy`, or what the first rows prove, or 2.
     """
-    ploidy = usual_ploidy(map(_n_alleles, grid.first_calls)) or ploidy or 2
+    doubts: list[str] = []
+    ploidy = usual_ploidy(map(_n_alleles, grid.first_calls)) or ploidy or ploidy_of_rows(grid.top, grid.first, doubts)
     code = partial(_code, ploidy=ploidy)
     if len(set(grid.across)) < len(grid.across) and all(code(cell) is not None for cell in grid.across):
         raise InputError("it has no header of names", "Export it with its names", f"line {grid.line}")
@@ -50,7 +52,6 @@ def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list
     for coded in grid.coded_rows(Codes(code, f"a dosage from 0 to {ploidy} or from −1 to 1", remedy)):
         held.fromlist(coded)
     table = np.frombuffer(held, np.uint16).reshape(len(grid.labels), -1)
-    doubts: list[str] = []
     if grid.header[:6] == _PLINK_RAW:
         is_additive = [not name.endswith("_HET") for name in grid.across]  # `--recode AD` adds a column for dominance.
         by_marker = table.T[is_additive]

@@ -1,4 +1,4 @@
-"""Genetic maps: tables that give markers, or places in the genome, a position in centimorgans."""
+"""Maps: tables that give markers, or places in the genome, a position in centimorgans or in base pairs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,6 +26,7 @@ _GENOME_HEADERS = {
     "pos": "bp positionbp posbp physicalposition physicalpositionbp basepairs pos position",
 }
 MAP_LAYOUT = "a table with the headers `marker`, `linkage_group` and `cM`, or `chrom`, `bp` and `cM`"
+PHYSICAL_LAYOUT = "a table with the headers `marker`, `chrom` and `bp`"
 MAX_CM = 10_000
 MAX_BYTES = 1 << 28
 """A larger file is taken for something else, unread."""
@@ -40,14 +41,7 @@ def read_genetic_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
 
     A place is a marker, linkage_group and cm, with chrom and pos where the columns or the marker's name give them.
     """
-    if is_fasta(path) or path.stat().st_size > MAX_BYTES:
-        return None
-    try:
-        wholes = [_split_at_spaces(whole) for whole in read_sheets(path)]
-    except InputError:
-        if _TABLE_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]):
-            return None  # Such as the index of a genome.
-        raise
+    wholes = _tables_in(path)
     sheets = [sheet for whole in wholes if (sheet := whole.below_header(_is_header) or _without_header(whole))]
     if not sheets or any(_has_tags(sheet) for sheet in sheets):
         return None
@@ -65,6 +59,36 @@ def read_genetic_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
     if placed["cm"].max() < 5 and (placed["pos"] > 20_000_000).any():
         doubts.append("No position reaches 5 cM. If they are in morgans, multiply them by 100.")
     return distinct[~twice], len(listed), doubts
+
+
+def read_physical_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
+    """Each marker with its chrom and pos, the rows read and any doubts; None if the file is something else."""
+    roles = {"marker": MAP_HEADERS["marker"], **_GENOME_HEADERS}
+    tables = (whole.below_header(lambda row: len(usual_columns(row, roles)) == 3) for whole in _tables_in(path))
+    if not (sheets := [sheet for sheet in tables if sheet and not _has_tags(sheet)]):
+        return None
+    listed = pd.concat(
+        pd.DataFrame({role: present(sheet.cells[at]) for role, at in usual_columns(sheet.header, roles).items()})
+        for sheet in sheets
+    ).reset_index(drop=True)
+    chrom, pos = _in_genome(listed)
+    places = listed.assign(chrom=chrom, pos=pos).dropna().drop_duplicates().drop_duplicates("marker", keep=False)
+    if places.empty:
+        return None
+    n_left_out = listed["marker"].nunique() - len(places)
+    doubt = f"Markers left out because they have no position in base pairs, or several: {n_left_out:,}."
+    return places, len(listed), [doubt] * bool(n_left_out)
+
+
+def _tables_in(path: Path) -> list[Sheet]:
+    if is_fasta(path) or path.stat().st_size > MAX_BYTES:
+        return []
+    try:
+        return [_split_at_spaces(whole) for whole in read_sheets(path)]
+    except InputError:
+        if _TABLE_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]):
+            return []  # Such as the index of a genome.
+        raise
 
 
 def _split_at_spaces(sheet: Sheet) -> Sheet:

@@ -13,7 +13,7 @@ import numpy as np
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes import plink
 from breedhouse.formats.genotypes.call_grid import find_grid
-from breedhouse.formats.genotypes.call_rows import MAX_BYTES, SETTING, place_in_name
+from breedhouse.formats.genotypes.call_rows import MAX_BYTES, ONE_PLOIDY, SETTING, place_in_name
 from breedhouse.formats.genotypes.dart import is_dart, read_dart
 from breedhouse.formats.genotypes.dosage import read_dosages
 from breedhouse.formats.genotypes.hapmap import is_hapmap, read_hapmap
@@ -23,8 +23,10 @@ from breedhouse.formats.io.sheets import HEADER_WITHIN, encoding_doubt, stream_r
 from breedhouse.formats.io.streams import TextFile, chunks
 from breedhouse.formats.io.text import WINDOWS
 from breedhouse.formats.io.workbook import is_workbook
-from breedhouse.genotypes.matrix import Genotypes, looks_diploid
+from breedhouse.genotypes.matrix import Genotypes, coded_as_diploids, looks_diploid
 from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
+from breedhouse.identity.non_clones import NO_ENTRY
+from breedhouse.wording import counted
 
 SIDE_FILES = (".tbi", ".csi", ".gzi", ".idx", ".log", ".nosex", ".md5")
 """Programs leave these beside genotypes."""
@@ -56,6 +58,7 @@ def read_genotypes(
     genotypes, doubts = read()
     if ploidy and ploidy != genotypes.ploidy:
         raise _other_ploidy(genotypes.ploidy, ploidy)
+    genotypes = _without_strays(genotypes, doubts)
     doubts += _ploidy_doubts(genotypes)
     about_names = _encoding_doubts(path.with_suffix(".fam") if form == BED else path, genotypes.clones, encoding)
     # Breedbase writes `name|id`.
@@ -90,7 +93,7 @@ def recognise_genotypes(
         if is_hapmap(row[1]):
             return "HapMap", partial(read_hapmap, row, chain(top[at + 1 :], rows))
         if is_dart(row[1]):
-            return "DArT", partial(read_dart, top[:at], row, chain(top[at + 1 :], rows))
+            return "DArT", partial(read_dart, top[:at], row, chain(top[at + 1 :], rows), ploidy)
     grid = find_grid(chain(top, rows))
     if has_letters(grid):
         return LETTERS, partial(read_letter_grid, grid)
@@ -101,6 +104,20 @@ def _other_ploidy(shown: int, given: int) -> InputError:
     cause = f"its calls are {ploidy_name(shown)}, but `ploidy` is {given}"
     remedy = f"Correct {SETTING}, or land the file under an institute of its own"
     return InputError(cause, f"{remedy}. Calls of one ploidy are never read as another's")
+
+
+def _without_strays(genotypes: Genotypes, doubts: list[str]) -> Genotypes:
+    """Leaves out blank wells and means, and samples that are coded as diploids among polyploids."""
+    is_no_clone = np.array([bool(re.fullmatch(NO_ENTRY, name.lower())) for name in genotypes.clones])
+    if is_no_clone.any() and not is_no_clone.all():
+        doubts.append(f"Samples that are blanks or totals were left out: {counted(genotypes.clones[is_no_clone])}.")
+        genotypes = genotypes.take(clones=~is_no_clone)
+    if (is_diploid := coded_as_diploids(genotypes)).any():
+        doubts.append(
+            f"Samples that look like diploids were left out: {counted(genotypes.clones[is_diploid], 20)}. Their dosage "
+            f"never passes 2, where that of the others often does. {ONE_PLOIDY}."
+        )
+    return genotypes.take(clones=~is_diploid)
 
 
 def _ploidy_doubts(genotypes: Genotypes) -> list[str]:

@@ -3,16 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
+from breedhouse.errors import InputError
+from breedhouse.formats.io.sheets import HEADER_WITHIN
 from breedhouse.trials.options import ColumnOptions
 from breedhouse.wording import slug
 
+_ENVIRONMENT = "env environment environ ambiente environnement env_name environment_name site_year loc_year"
 USUAL = {
     "clone": "clone germplasm_name accession_name accession genotype clone_name genotype_name germplasm acesso "
     "genotipo accesion clon clone_id genotype_id accession_id taxa gen cultivar variety variedade variedad variete "
-    "designation geno entry_name",
+    "designation geno entry_name strain line_name hybrid_name linhagem lignee",
     "season": "season study_year year ano annee safra saison",
     "trial": "trial study_name trial_name experiment ensaio experimento ensayo essai experiment_name study "
-    "env environment ambiente",
+    f"expt expt_name {_ENVIRONMENT}",
     "location": "location location_name loc site local localidade localidad lieu localite site_name station county",
     "rep": "rep replicate replication rep_number rep_no repeticao repeticion repetition rep_id replicate_number",
     "block": "sub_block iblock incomplete_block block block_number block_no bloco bloque bloc block_id blk",
@@ -23,6 +26,13 @@ USUAL = {
 }
 """Per role, the usual headers, best first. Case, accents and punctuation do not count."""
 TASSEL_CLONE = "<trait>"
+NAME_THE_CLONE = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
+
+
+class NoCloneColumnError(InputError):
+    def __init__(self, *_: str) -> None:
+        remedy = f"{NAME_THE_CLONE}. `breedhouse setup` looks for it"
+        super().__init__("no header row has a column for the clone", remedy, f"the first {HEADER_WITHIN} lines")
 
 
 @lru_cache(1 << 16)
@@ -32,6 +42,9 @@ def header_key(header: str) -> str:
 
 def keys_of(names: str) -> set[str]:
     return set(map(header_key, names.split()))
+
+
+ENVIRONMENT = keys_of(_ENVIRONMENT)
 
 
 def usual_columns(header: Sequence[str], usual: Mapping[str, str]) -> dict[str, int]:
@@ -52,7 +65,7 @@ def find_roles(header: Sequence[str], columns: ColumnOptions, usual: Mapping[str
         if named and set(named) <= set(keys):
             roles[role] = [keys.index(key) for key in named]
     # A column that is only part of one role, as a location may be of a trial's name, can still have its own.
-    taken = {found[0] for found in roles.values() if len(found) == 1}
+    taken = {found[0] for role, found in roles.items() if len(found) == 1 and role != "year_in"}
     for role, names in usual.items():
         if role not in roles and (column := _best_column(keys, names, taken)) is not None:
             roles[role] = [column]

@@ -14,8 +14,8 @@ from breedhouse.formats.io.headers import find_roles, header_key, keys_of
 from breedhouse.formats.io.sheets import Sheet, read_sheets
 from breedhouse.formats.io.text import WINDOWS
 from breedhouse.formats.spectra.bands import MIN_BANDS, band_columns, is_band_header
-from breedhouse.formats.trials.plots import SUMMARY_ROW
 from breedhouse.formats.trials.trait_headers import name_traits
+from breedhouse.identity.non_clones import SUMMARY_ROW
 from breedhouse.parallel import spans
 from breedhouse.spectra.grid import grid_name
 from breedhouse.spectra.placing import DESIGN
@@ -23,7 +23,8 @@ from breedhouse.trials.options import ColumnOptions
 
 IDS = {
     "instrument": "instrument device_id device_name device instrumento equipamento",
-    "sample": "sample_name sample_id sample sample_number observation_unit_name unique_id amostra muestra id",
+    "sample": "sample_name sample_id sample sample_number observation_unit_name unique_id amostra muestra "
+    "lab_id id_lab id",
 }
 """Per role, the usual headers, best first. The first that a row fills in counts."""
 _KNOWN_IDS = "`sample_name`, `sample_id`, `sample`, `plot`, `plot_name` or `clone`"

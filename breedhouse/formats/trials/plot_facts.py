@@ -20,6 +20,8 @@ def checks(marks: pd.Series, clones: pd.Series) -> pd.Series:
         return pd.Series(index=marks.index, dtype="boolean")
     words = marks.str.lower()
     says_check = words.str.fullmatch(_CHECK) & ~words.str.fullmatch(_NO_CHECK)
+    if words.dropna().str.fullmatch("[0-9]+").all() and (words == "0").any():  # FielDHub numbers its checks.
+        says_check = words.notna() & (words != "0")
     return (says_check | (words == clones.str.lower())).astype("boolean")
 
 

@@ -6,27 +6,30 @@ from breedhouse.errors import InputError
 from breedhouse.formats.io.cells import EITHER_MARK, joined, numbers, present
 from breedhouse.formats.io.headers import USUAL
 from breedhouse.formats.io.sheets import Sheet
+from breedhouse.formats.trials.environments import take_seasons_from_names
+from breedhouse.formats.trials.fields import separate_fields
 from breedhouse.formats.trials.plot_columns import GPS, WHERE, Roles
 from breedhouse.formats.trials.plot_facts import UNTREATED, checks, factor_treatments, iso_dates, with_untreated
+from breedhouse.identity.non_clones import FILLER, SUMMARY_ROW, TOTAL
 from breedhouse.trials.cleaning.reasons import BELOW_PLOT, LEVELS
 
 NO_CLONE = "the row names no clone"
 PLACE = [*WHERE, "treatment", "rep", "block", "plot", "row", "col", "plot_name", "unit_id"]
 _PART_OF_PLOT = r"(_subplot_[0-9]+)?(_plant_[0-9]+.*)?$"
-_TOTAL = (
-    r"(grand |overall |trial |general |sub[ -]?|(rep|block) ?[0-9]* )?"
-    r"(totals?|totais|mean|average|avg|m[eé]dia|moyenne|promedio|somme)"
-    r"( geral| general| g[eé]n[eé]rale?| (rep|block|bloco|bloque|bloc) ?[0-9]*)?:?"
-)
-SUMMARY_ROW = (
-    rf"{_TOTAL}|(grand |overall |trial |general )?(sum|soma|suma)( geral| general)?:?"
-    # `LSD 0.05` and `LSD (5%)` are summaries, but `SD40` is a maize line.
-    r"|(cv|lsd|dms|sd|se|sed|min|max|minimum|maximum)\W*(0?[.,][0-9]+|[0-9.,]+ ?%)?\W*"
-)
+FILLS_A_GAP = "the plot is a filler or a border"
 
 
-def describe_plots(sheet: Sheet, roles: Roles, *, season: str | None, trial: str) -> tuple[pd.DataFrame, list[str]]:
-    """A row per row of the sheet, and any doubts. `season` and `trial` serve where the sheet gives none."""
+class NoSeasonError(InputError):
+    """Neither a column, the names of the trials nor the folder gives the season."""
+
+
+def describe_plots(
+    sheet: Sheet, roles: Roles, *, season: str | None, trial: str
+) -> tuple[pd.DataFrame, list[str], set[int]]:
+    """A row per row of the sheet, any doubts, and the columns without a role that turned out to name fields.
+
+    `season` and `trial` serve where the sheet gives none.
+    """
     texts = [*USUAL, "plot_name", "unit_id", "trait", "treatment", "trial_type"]
     rows = pd.DataFrame({role: role_cells(sheet, roles, role) for role in texts})
     rows["location"] = rows["location"].mask(rows["location"].str.fullmatch(GPS))  # Field Book's is not the site.
@@ -34,12 +37,12 @@ def describe_plots(sheet: Sheet, roles: Roles, *, season: str | None, trial: str
     level = role_cells(sheet, roles, "level").str.lower()
     rows["level"] = level.mask(level == "plot")
     rows["problem"] = _problems(sheet, roles, rows)
-    is_plot, doubts = rows["problem"].isna(), []
+    is_plot, doubts = rows["problem"].isna(), take_seasons_from_names(sheet, roles, rows, season)
 
     if (unseasoned := is_plot & rows["season"].isna()).any():
         if season is None:
             remedy = "Move the file into a folder named after its season, or fill in a `season` column"
-            raise InputError("the plot has no season", remedy, sheet.place(unseasoned.idxmax()))
+            raise NoSeasonError("the plot has no season", remedy, sheet.place(unseasoned.idxmax()))
         if "season" in roles:
             doubts.append(f"{unseasoned.sum():,} plots have an empty season, and take the folder's.")
         rows["season"] = rows["season"].mask(unseasoned, season)
@@ -59,14 +62,15 @@ def describe_plots(sheet: Sheet, roles: Roles, *, season: str | None, trial: str
     rows["is_check"] = checks(role_cells(sheet, roles, "is_check").where(is_plot), rows["clone"])
     for date in ("planting_date", "harvest_date"):
         rows[date] = iso_dates(role_cells(sheet, roles, date))
+    about_fields, field_columns = separate_fields(sheet, roles, rows)
     if rows["level"].notna().any():
-        _join_to_plots(rows)
+        _join_to_plots(rows, is_numbered=roles.get("plot") not in (roles.get("plot_name"), roles.get("unit_id")))
     if "subsample" in roles:  # The id may be the plant's.
         rows["unit_id"] = rows["unit_id"].mask(_id_varies_within_plot(rows))
     for size in ("plot_width", "plot_length"):
         rows[size] = numbers(role_cells(sheet, roles, size).fillna(""), EITHER_MARK) if size in roles else float("nan")
     rows["first_line"] = _first_lines(rows)
-    return rows.rename(columns={"clone": "name"}).assign(sheet=sheet.name), doubts
+    return rows.rename(columns={"clone": "name"}).assign(sheet=sheet.name), doubts + about_fields, field_columns
 
 
 def list_synonyms(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> pd.DataFrame:
@@ -75,14 +79,6 @@ def list_synonyms(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> pd.DataFram
     pairs = pairs[rows["problem"].isna()].dropna().drop_duplicates()
     pairs = pairs.assign(synonym=pairs["synonym"].str.split(",")).explode("synonym").astype("str")
     return pairs.assign(synonym=present(pairs["synonym"].str.strip())).dropna()
-
-
-def list_parents(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> pd.DataFrame:
-    """The parents that the sheet gives, as rows of name, attribute and value."""
-    parents = pd.DataFrame({role: role_cells(sheet, roles, role) for role in ("female_parent", "male_parent")})
-    parents = parents.assign(name=rows["name"])[rows["problem"].isna()].drop_duplicates()
-    found = parents.melt("name", var_name="attribute").astype("str").dropna().drop_duplicates()
-    return found[~found["value"].str.lower().isin(["0", "unknown"])]
 
 
 def role_cells(sheet: Sheet, roles: Roles, role: str) -> pd.Series:
@@ -111,9 +107,14 @@ def _with_instance(trials: pd.Series, instances: pd.Series) -> pd.Series:
     return trials.mask(instances.notna(), names)
 
 
-def _join_to_plots(rows: pd.DataFrame) -> None:
-    """In place: a row about a plant or a subplot takes its plot's place, by name, by number or by entry."""
+def _join_to_plots(rows: pd.DataFrame, *, is_numbered: bool) -> None:
+    """In place: a row about a plant or a subplot takes its plot's place, by name, by number or by entry.
+
+    Where the sheet has no row for that plot, the row must name the plot: within its own name, or by a plot number in a
+    trial that lists only parts. `is_numbered` is false if `plot` holds nothing but the row's own name or id.
+    """
     is_part = rows["level"].notna() & rows["problem"].isna()
+    names_plot = rows["plot_name"].fillna(rows["plot"]).str.contains("_(?:subplot|plant)_[0-9]")
     for name in ("plot", "plot_name"):
         rows.loc[is_part, name] = rows.loc[is_part, name].str.replace(_PART_OF_PLOT, "", regex=True)
     rows.loc[is_part, "unit_id"] = None
@@ -127,7 +128,11 @@ def _join_to_plots(rows: pd.DataFrame) -> None:
         found["treatment"] = treatment.mask(treatment == UNTREATED).fillna(found["treatment"])
         rows.loc[found.index, PLACE] = found[PLACE]
         is_alone[found.index] = False
-    rows.loc[is_alone & rows["plot"].isna(), "problem"] = BELOW_PLOT
+    is_alone &= ~(names_plot & rows["plot"].notna())
+    trial = rows.groupby(WHERE, dropna=False).ngroup()
+    has_number = rows["plot"].notna() & is_numbered & ~trial.isin(trial[plots.index])
+    rows.loc[is_alone & has_number, "plot_name"] = None
+    rows.loc[is_alone & ~has_number, "problem"] = BELOW_PLOT
 
 
 def _id_varies_within_plot(rows: pd.DataFrame) -> pd.Series:
@@ -141,14 +146,17 @@ def _problems(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> pd.Series:
     words = rows["clone"].fillna(sheet.cells[0]).str.lower()
     is_unnumbered = rows[["plot", "row"]].isna().all(axis=1)
     # A subtotal has a rep. But so has a clone called `Max`, in a sheet that does not number its plots.
-    is_unplaced = is_unnumbered & (rows["rep"].isna() | (not is_unnumbered.all()) | words.str.fullmatch(_TOTAL))
+    is_unplaced = is_unnumbered & (rows["rep"].isna() | (not is_unnumbered.all()) | words.str.fullmatch(TOTAL))
     says_total = words.str.fullmatch(SUMMARY_ROW)
     is_named = rows["clone"].notna() | (rows[["plot_name", "unit_id"]].notna().any(axis=1) & ("clone" not in roles))
     is_filled = role_cells(sheet, roles, "value").notna()
+    is_filler = rows["clone"].str.lower().str.fullmatch(FILLER)
+    is_filler |= role_cells(sheet, roles, "is_check").str.lower().str.fullmatch(FILLER)
     problem = pd.Series(index=rows.index, dtype="str")
     for found, reason in (
         (sheet.cells[key[0]] == sheet.header[key[0]], "the row repeats the header"),
         (says_total & (is_unplaced | rows["clone"].isna()), "the row is a total or a summary"),
+        (is_filler, FILLS_A_GAP),
         (rows["level"].notna() & ~rows["level"].isin(LEVELS), BELOW_PLOT),
         (~is_named, NO_CLONE),
         (is_filled & rows["trait"].isna(), "the row names no trait"),

@@ -10,16 +10,26 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.io.cells import present
-from breedhouse.formats.io.headers import find_roles, header_key, keys_of
-from breedhouse.formats.io.sheets import HEADER_WITHIN, Sheet, read_sheets
+from breedhouse.formats.io.headers import NAME_THE_CLONE, NoCloneColumnError, find_roles, header_key, keys_of
+from breedhouse.formats.io.sheets import Sheet, read_sheets
 from breedhouse.formats.io.text import WINDOWS
-from breedhouse.formats.trials.plot_columns import ROLES, Roles, check_field_book, check_second_columns, trial_roles
-from breedhouse.formats.trials.plots import describe_plots, list_parents, list_synonyms
+from breedhouse.formats.parents import read_parents
+from breedhouse.formats.trials.plot_columns import (
+    ROLES,
+    VAGUE_CLONE,
+    Roles,
+    check_field_book,
+    check_second_columns,
+    trial_roles,
+    vague_clone_column,
+)
+from breedhouse.formats.trials.plots import describe_plots, list_synonyms
 from breedhouse.formats.trials.repeats import check_repeats, doubt_shared_places, mark_second_exports
 from breedhouse.formats.trials.trait_headers import TraitHeader, name_traits, split_id
 from breedhouse.formats.trials.values import average_within_cells, read_values
 from breedhouse.formats.trials.visits import visit_names
 from breedhouse.formats.trials.worksheets import TrialFile, combine_sheets
+from breedhouse.identity.germplasm import PARENTS
 from breedhouse.trials.cleaning.exclusions import is_named, reason_of
 from breedhouse.trials.options import ColumnOptions, ExclusionOptions
 from breedhouse.wording import first_few
@@ -29,7 +39,6 @@ _DOWNLOADED = re.compile(r"Date of Download:?\s*([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[
 _EXTENSION = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xmb]?|ods))?(\.b?gz)?$", re.IGNORECASE)
 _FIELD_BOOK_NAME = re.compile(r"(^|/)[0-9]{4}(?:-[0-9]{2}){5}_(.+)_(?:table|database)$")
 _BREEDBASE = keys_of("study_name germplasm_name observation_level")
-_NAME_THE_CLONE = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
 
 
 @dataclass(frozen=True)
@@ -61,11 +70,10 @@ def read_trials(
     trial = _EXTENSION.sub("", trial or path.name)
     trial = _FIELD_BOOK_NAME.sub(r"\1\2", trial)
     sheets = read_sheets(path, encoding)
-    found = [(whole, _table_in(whole, settings.columns)) for whole in sheets]
+    found = [(whole, plot_table(whole, settings.columns)) for whole in sheets]
     tables = [(whole, sheet) for whole, sheet in found if sheet is not None and len(sheet.cells)]
     if not any(sheet for _, sheet in found):
-        cause = "no header row has a column for the clone"
-        raise InputError(cause, _NAME_THE_CLONE, f"the first {HEADER_WITHIN} lines")
+        raise NoCloneColumnError
     if not tables:
         raise InputError("it has a header and no rows", "Copy it again, or remove it")
     doubts = list(sheets[0].doubts)
@@ -91,8 +99,8 @@ class _NoTraitsError(InputError):
     pass
 
 
-def _table_in(whole: Sheet, columns: ColumnOptions) -> Sheet | None:
-    """Below the first row that heads a clone or a plot's name, else below the first that heads a plot's id."""
+def plot_table(whole: Sheet, columns: ColumnOptions) -> Sheet | None:
+    """Below the first row that heads a clone or a plot's name; else a plot's id; else one of `VAGUE_CLONE`."""
 
     def heads(row: Sequence[str], *roles: str) -> bool:
         is_tassel_types = set(row[1:]) <= {"data", "factor", "covariate", ""}
@@ -101,7 +109,10 @@ def _table_in(whole: Sheet, columns: ColumnOptions) -> Sheet | None:
         return bool(set(roles) & find_roles(row, columns, ROLES).keys())
 
     named = whole.below_header(lambda row: heads(row, "clone", "plot_name"))
-    return named or whole.below_header(lambda row: heads(row, "unit_id"))
+    if named := named or whole.below_header(lambda row: heads(row, "unit_id")):
+        return named
+    vague = whole.below_header(lambda row: sum(map(bool, row)) > 1 and any(header_key(c) in VAGUE_CLONE for c in row))
+    return vague if vague and vague_clone_column(vague, find_roles(vague.header, columns, ROLES)) is not None else None
 
 
 def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | None, settings: _Settings) -> TrialFile:
@@ -124,17 +135,23 @@ def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | 
     if not traits and not doubts and not roles.keys() & {"plot_name", "unit_id"}:
         raise _NoTraitsError("it has no trait column", "Add the traits, or move it to germplasm/", sheet.place())
 
-    rows, about_plots = describe_plots(sheet, roles, season=season, trial=trial)
+    rows, about_plots, field_columns = describe_plots(sheet, roles, season=season, trial=trial)
+    if field_columns and "value" not in roles:
+        roles = {**roles, "field": sorted(field_columns)}
+        traits, about_traits, value_columns = _wide_traits(sheet, roles, settings)
+    parents, about_parents = read_parents(sheet, roles, rows["name"].where(rows["problem"].isna()))
     rows["downloaded"] = downloaded
     check_second_columns(sheet, roles, settings.columns, rows)
     mark_second_exports(sheet, roles, rows, value_columns)
     check_repeats(sheet, roles, rows, value_columns)
-    doubts += [*about_traits, *about_plots, *doubt_shared_places(sheet, roles, rows)]
+    doubts += [*about_traits, *about_plots, *about_parents, *doubt_shared_places(sheet, roles, rows)]
     if "clone" not in roles:
         doubts.append(
             "It names plots but no clones, so another file of the season must give the plots' clones. "
-            f"Has it a column for them? {_NAME_THE_CLONE}."
+            f"Has it a column for them? {NAME_THE_CLONE}."
         )
+    elif not settings.columns.clone and header_key(header := sheet.header[roles["clone"][0]]) in VAGUE_CLONE:
+        doubts.append(f"The column {header!r} was taken for the clone, as no other can be.")
     values = _with_traits(read_values(sheet, value_columns), sheet, roles, traits)
     values, by_time, about_times = _apart_in_time(values, visit_names(sheet, roles, rows, values), settings)
     if "is_barred" in values:
@@ -147,7 +164,7 @@ def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | 
         _by_line(values, rows, sheet.name),
         _trait_table(traits | by_time),
         list_synonyms(sheet, roles, rows),
-        list_parents(sheet, roles, rows),
+        parents[parents["attribute"].isin(PARENTS)].drop_duplicates(),
         {role: " + ".join(sheet.header[column] for column in found) for role, found in roles.items()},
         doubts + about_times,
         [header for column, header in enumerate(sheet.header) if header and column not in read],

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from breedhouse.errors import InputError
+from breedhouse.errors import SettingNeededError
 from breedhouse.formats.io.cells import EITHER_MARK, numbers, present, without_percent
 from breedhouse.formats.io.headers import header_key, keys_of
 from breedhouse.formats.io.sheets import Sheet
@@ -60,7 +60,12 @@ def check_repeats(sheet: Sheet, roles: Roles, rows: pd.DataFrame, values: Sequen
             f'{_SETTINGS} treatment = "{header}" if they are different plots, time = "{header}" if one plot was '
             f'measured at several times, or subsample = "{header}" to average them'
         )
-        raise InputError(cause, remedy, sheet.place(line, column))
+        choices = [
+            ("They are different plots, under different treatments", ("columns", "treatment"), header),
+            ("They are one plot, measured at several times", ("columns", "time"), header),
+            ("They are samples of one plot, to be averaged", ("columns", "subsample"), header),
+        ]
+        raise SettingNeededError(cause, remedy, sheet.place(line, column), choices)
 
 
 def doubt_shared_places(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> list[str]:

@@ -24,6 +24,7 @@ _DESCRIPTIVE = keys_of(
     "experiment_code experiment_year field_name fieldmap_range gen_new gen_check check_id check_name is_check "
     "unit_id obs_unit_id plot_code barcode plant_id plant_index_number subplot_id subplot_index_number "
     "tissue_sample_name plant_no plant subplot attached_photo device_name latitude longitude evaluator "
+    "family familia famille cross_year lat lon lng altitude elevation "
     "map wap months_after_planting weeks_after_planting days_after_planting"
 )
 

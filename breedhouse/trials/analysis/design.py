@@ -59,6 +59,21 @@ def detect_design(codes: np.ndarray, *, min_residual_df: int) -> Design:
     return Design(design, {name: terms[name] for name in TERMS if name in terms}, tuple(for_entries))
 
 
+def rep_may_be_a_count(codes: np.ndarray) -> bool:
+    """Whether `rep` may only count each clone's plots, so that it cuts across the blocks.
+
+    Where the blocks' numbers start again in each true replicate, every replicate has them all, and in like sizes.
+    """
+    rep, block = renumbered(codes[1]), renumbered(codes[2])
+    cell = _crossed(rep, block)
+    if min(_count(rep), _count(block)) < 2 or _count(cell) == _count(block) or codes[2].min() < 0:
+        return False
+    if _count(_crossed(renumbered(codes[0]), rep)) < 0.95 * len(rep):  # A count never gives a clone one number twice.
+        return False
+    sizes = np.bincount(rep)
+    return bool(_count(cell) < COMPLETE * _count(rep) * _count(block) or sizes.min() < sizes.max() / 2)
+
+
 def _name(clone: np.ndarray, block: np.ndarray, plots_of_clone: np.ndarray) -> str:
     if np.mean(plots_of_clone == 1) > 0.5:
         return "augmented"

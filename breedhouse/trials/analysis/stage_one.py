@@ -1,7 +1,7 @@
 """Stage one: every trial of one trait, each analysed on its own."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.parallel import Mapper, light
-from breedhouse.trials.analysis.coordinates import doubt, positions
-from breedhouse.trials.analysis.design import FACTORS
+from breedhouse.trials.analysis.coordinates import positions, read_field
+from breedhouse.trials.analysis.design import FACTORS, rep_may_be_a_count
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.trait_rules import is_score_or_skewed_count
 from breedhouse.trials.analysis.trial import Plots, TrialFit, digest_of_trial, fit_trial
 from breedhouse.trials.analysis.verdict import verdict
+from breedhouse.wording import first_few
 
 TRIAL = ["institute", "season", "trial", "location"]
 """One name at two locations is two trials."""
@@ -44,8 +45,9 @@ def analyse_trials(
     `fits` of an earlier analysis is not fitted again.
     """
     stage = StageOne(plots, options or TrialAnalysisOptions(), known, mapper)
+    labels = stage.plots.filter(["plot", "clone"])
     rows = [
-        _summary(stage.arrays.only(at), fit, error)
+        _summary(stage.arrays.only(at), fit, error, labels.iloc[at])
         for at, fit, error in zip(stage.members, stage.fits, stage.var_error, strict=True)
     ]
     trials = stage.trials.join(pd.DataFrame(rows))
@@ -129,13 +131,12 @@ def _by_default(y: np.ndarray) -> np.ndarray:
     return np.full(len(y), not is_score_or_skewed_count(y))
 
 
-def _summary(plots: Plots, fit: TrialFit, var_error: float) -> dict[str, object]:
+def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame) -> dict[str, object]:
     y = plots.y
     mean, variances = y[fit.kept].mean(), fit.components
     clone, residual = variances.get("clone", np.nan), variances.get("residual", np.nan)
     word, reason = verdict(fit)
-    has_coordinates = (plots.codes[3:] >= 0).any(axis=1).all()
-    sentences = [reason, _borrowing(fit, var_error), doubt(plots.codes[3:], plots.places) if has_coordinates else None]
+    sentences = [reason, _borrowing(fit, var_error), *_about_layout(plots, fit, labels)]
     return {
         "design": fit.design,
         "terms": " + ".join(fit.terms),
@@ -155,6 +156,22 @@ def _summary(plots: Plots, fit: TrialFit, var_error: float) -> dict[str, object]
         "message": " ".join(filter(None, sentences)) or None,
         "values_digest": hashlib.sha256(np.sort(y).astype("<f8").tobytes()).hexdigest()[:16],
     }
+
+
+def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame) -> Iterator[str | None]:
+    """What the analysis did not believe of the replicates, rows and columns."""
+    if "block" in fit.terms and "rep" not in fit.terms and rep_may_be_a_count(plots.codes):
+        yield "Its `rep` counts each clone's plots and is no replicate, so the blocks alone are used."
+    field = read_field(plots.codes, plots.places)
+    yield field.doubt
+    if field.is_unsound.any():
+        unsound = labels[field.is_unsound]
+        names = "one of " + unsound["clone"].astype("str")
+        names = unsound["plot"].astype("str").fillna(names) if "plot" in unsound else names
+        yield (
+            f"These plots share a place, lack a row or a column, or lie far outside the field: {first_few(names, 12)}. "
+            "Correct their coordinates. Those of the other plots are believed."
+        )
 
 
 def _borrowing(fit: TrialFit, var_error: float) -> str | None:

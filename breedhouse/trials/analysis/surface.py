@@ -27,7 +27,20 @@ PLOTS_PER_PATCH = 20
 
 
 def surface_designs(places: np.ndarray) -> dict[str, np.ndarray]:
-    """The design of each part, from the plots' rows and columns. A part's σ² is its mean variance per plot."""
+    """The design of each part, from the plots' rows and columns. A part's σ² is its mean variance per plot.
+
+    A plot with an unknown column takes the mean of its row, and the other way round; with neither, that of the field.
+    """
+    is_placed = ~np.isnan(places).any(axis=0)
+    if is_placed.all():
+        return _designs(places)
+    shares_line = (places[:, ~is_placed, None] == places[:, None, is_placed]).any(axis=0)
+    weights = shares_line / np.maximum(shares_line.sum(axis=1, keepdims=True), 1)
+    back = np.argsort(np.argsort(~is_placed, kind="stable"))
+    return {name: np.vstack([part, weights @ part])[back] for name, part in _designs(places[:, is_placed]).items()}
+
+
+def _designs(places: np.ndarray) -> dict[str, np.ndarray]:
     (row, by_row, of_rows), (col, by_col, of_cols) = _axis(places[0]), _axis(places[1])
     row_curve = (by_row / np.sqrt(of_rows))[:, :MAX_CURVES]
     col_curve = (by_col / np.sqrt(of_cols))[:, :MAX_CURVES]

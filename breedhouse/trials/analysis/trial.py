@@ -19,8 +19,8 @@ from breedhouse.mixed.model import renumbered
 from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.mixed.solvers.equations import precision_of_fixed
 from breedhouse.trials.analysis import surface
-from breedhouse.trials.analysis.coordinates import doubt
-from breedhouse.trials.analysis.design import FACTORS, Design, detect_design
+from breedhouse.trials.analysis.coordinates import read_field
+from breedhouse.trials.analysis.design import FACTORS, Design, detect_design, rep_may_be_a_count
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 SURFACE_TOLERANCE = 0.02
@@ -83,8 +83,11 @@ class TrialFit:
 
 def fit_trial(plots: Plots, options: TrialAnalysisOptions) -> TrialFit:
     """`plots` must be `on_their_own`."""
-    if not options.spatial:
-        plots = plots._replace(places=np.full_like(plots.places, np.nan))
+    if rep_may_be_a_count(plots.codes):
+        plots = _with_likelier_blocks(plots, options.min_residual_df)
+    believed = read_field(plots.codes, plots.places)
+    places = believed.places if options.spatial else np.full_like(plots.places, np.nan)
+    plots = plots._replace(codes=np.vstack([plots.codes[:3], believed.lines]), places=places)
     try:
         return _fit(plots, options.outlier_limit, options.min_residual_df)
     except _NoErrorEstimate as reason:
@@ -97,6 +100,16 @@ def digest_of_trial(plots: Plots, options: TrialAnalysisOptions) -> str:
     for values in plots:
         digest.update(values.tobytes())
     return digest.hexdigest()[:32]
+
+
+def _with_likelier_blocks(plots: Plots, min_residual_df: int) -> Plots:
+    """Without `rep`, unless blocks within replicates fit better than the blocks alone."""
+    without = plots._replace(codes=np.where(np.array(FACTORS)[:, None] == "rep", -1, plots.codes))
+    try:
+        alone, nested = (_fit_random_clones(own, min_residual_df)[1] for own in (without, plots))
+    except _NoErrorEstimate:
+        return without if np.mean(np.bincount(plots.codes[0]) == 1) > 0.5 else plots
+    return plots if nested.aic < alone.aic else without
 
 
 def _fit(plots: Plots, outlier_limit: float, min_residual_df: int) -> TrialFit:
@@ -181,7 +194,7 @@ def _random_model(plots: Plots, design: Design) -> Model:
 
 def _with_surface(plots: Plots, plain: Fit, earlier: Fit | None = None) -> Fit | None:
     """The fit with a surface, if the coordinates allow one and AIC prefers it."""
-    if len(plots.y) < surface.MIN_PLOTS or np.isnan(plots.places).any() or doubt(plots.codes[3:], plots.places):
+    if len(plots.y) < surface.MIN_PLOTS or np.isnan(plots.places).all():
         return None
     parts = [Term(name, design) for name, design in surface.surface_designs(plots.places).items()]
     start = plain.variances | {part.name: 0.03 * plain.variances["residual"] for part in parts}

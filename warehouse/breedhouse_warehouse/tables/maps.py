@@ -24,3 +24,14 @@ def map_table(name: str, row: str) -> Table:
 
 MAP_FILES = file_table("map_files", "file under `reference/`, offered as a genetic map")
 GENETIC_MAP = map_table("genetic_map", "One marker of one genetic map under `reference/`.")
+PHYSICAL_MAP = Table(
+    "physical_map",
+    "One marker of one physical map under `reference/`. It places the markers that their own files do not.",
+    key=("file", "marker"),
+    columns=(
+        text("file", "The file under `reference/` that gives the place."),
+        MARKER,
+        text("chrom", "The chromosome, spelt as in `markers`."),
+        integer("pos", "The position in base pairs."),
+    ),
+)
