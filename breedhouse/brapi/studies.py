@@ -13,7 +13,7 @@ from breedhouse.brapi.plots import fetch_plots
 from breedhouse.brapi.records import Germplasm, Observation, Position, Season, Study, Unit, Variable
 from breedhouse.brapi.variables import header_of
 from breedhouse.formats.trials.plot_columns import FACTOR
-from breedhouse.formats.trials.trait_headers import split_id
+from breedhouse.traits.headers import split_id
 
 _YEAR = r"(19|20)[0-9]{2}"
 _AXES = {"GRID_ROW": "row", "PLANTED_ROW": "row", "GRID_COL": "col", "PLANTED_INDIVIDUAL": "col"}

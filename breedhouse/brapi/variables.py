@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from breedhouse.brapi.folder import as_csv
 from breedhouse.brapi.records import Scale, Variable
 from breedhouse.formats.trials.scales import SCALE_HEADER
-from breedhouse.formats.trials.trait_headers import split_id
+from breedhouse.traits.headers import split_id
 
 
 def header_of(name: str, variable_id: str) -> str:

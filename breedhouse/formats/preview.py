@@ -17,8 +17,8 @@ from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import DESIGN, field_of, measured_plots, place_scans, to_clones
 from breedhouse.spectra.screen import screen_scans
 from breedhouse.spectra.targets import needed_traits, traits_with_text
+from breedhouse.traits.table import TraitSettings, describe_traits
 from breedhouse.trials.cleaning.observations import ROW, Season, to_observations
-from breedhouse.trials.cleaning.traits import common_names
 from breedhouse.trials.cleaning.twins import digest_trials, find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
 
@@ -81,9 +81,11 @@ def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str |
     """With `only`, just the seasons that this file's rows end up in."""
     names = sorted(files)
     rows = pd.concat((files[name].rows.assign(file=name) for name in names), ignore_index=True)
-    digests = pd.concat(digest_trials(files[name].rows, files[name].values) for name in names)
+    digests = pd.concat(digest_trials(files[name].rows, files[name].values).assign(file=name) for name in names)
     twins = find_twins(digests.assign(institute="").reset_index(drop=True))
-    renamed = common_names(pd.concat(files[name].traits for name in names).assign(institute=""), sheets.traits)
+    headers = pd.concat(files[name].traits.assign(file=name, institute="") for name in names)
+    traits = describe_traits(headers, digests, TraitSettings(sheets.traits))
+    renamed = traits.renamed
     spelt = pd.Series(rows["name"].dropna().unique())
     wanted = set(files[only].rows["season"] if only else rows["season"])
     seasons = {}
@@ -95,6 +97,7 @@ def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str |
             pd.concat(values),
             clones=to_clones(spelt, {}).set_axis(spelt),
             traits=sheets.traits,
+            known=traits.table,
             renamed=renamed,
             exclusions=sheets.exclusions,
             keeps_text=traits_with_text(sheets.nirs),

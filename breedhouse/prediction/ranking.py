@@ -15,8 +15,8 @@ def ranked(
 ) -> pd.DataFrame:
     """One trait's rows by clone, with `class`, and with each of the `ranks` from the column that it names.
 
-    Rank 1 is the best, and only the clones that are known get one. Values that agree to `digits` tie, as those of
-    duplicates do, and then go by name.
+    Rank 1 is the best, and only the clones that are known get one, if the trait has a direction. Values that
+    agree to `digits` tie, as those of duplicates do, and then go by name.
     """
     is_known = pd.Series(is_known, rows.index)
     rows = rows.sort_values("clone")
@@ -24,6 +24,8 @@ def ranked(
     for rank, column in ranks.items():
         scaled = known[column] / (known[column].abs().max() or np.nan)
         rows[rank] = scaled.round(digits).rank(method="first", ascending=trait.direction == "lower")
+        if trait.direction is None:
+            rows[rank] = np.nan
     if trait.classes:
         rows["class"] = pd.Series(classes(known["predicted"], trait.classes), known.index, dtype="str")
     return rows.reset_index(drop=True)

@@ -20,7 +20,7 @@ class MemoryStore:
             raise NotEnoughDataError("This merit was fitted without the DNA of tested clones, so it cannot score any.")
         fitted = merit.fitted
         self._genotypes = fitted.genotypes
-        self.settings = {"traits": {trait: {"direction": way} for trait, way in fitted.directions.items()}}
+        self.settings = dict[str, object]()
         self._tables = {
             "merit": merit.values.assign(is_recommended=True),
             "merit_references": pd.DataFrame({"panel": [TRAINING], "content": [fitted.reference]}),

@@ -50,7 +50,9 @@ def merit_rows(
     rows["institute"] = pd.Series(institute, rows.index, dtype="str")
     rows["is_recommended"] = bool(stored["is_recommended"].any())
     known = rows[~rows["doubt"].isin([UNINFORMED, NO_VARIANCE])]
-    sign = -1 if options.direction == "lower" else 1
+    # The stored list shows the direction that it was ranked in. Without one, nothing has a place.
+    best_first = ranked.sort_values("parent_rank")["breeding_value"]
+    sign = np.nan if ranked.empty else -1 if best_first.iloc[0] < best_first.iloc[-1] else 1
     for rank, value in (("parent_rank", "breeding_value"), ("variety_rank", "clone_value")):
         rows[rank] = places(sign * known[value], sign * ranked[value])
     named = classes(known["predicted"], options.classes) if options.classes else None

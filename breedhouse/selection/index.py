@@ -8,6 +8,7 @@ import pandas as pd
 
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
 from breedhouse.mixed.linalg import bent
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.culling import PLOT_MEAN, cull
 from breedhouse.selection.options import IndexOptions
@@ -139,6 +140,7 @@ def selection_index(
     factors = coefficients(terms)
     weights = terms["weight"][factors.index]
     scores = scores[scores["trait"].isin(terms.index)]
+    scores = scores.assign(is_informed=is_informed(scores, "parent_rank"))
     clones = scores[scores["trait"].isin(factors.index)].groupby("clone")[["institute"]].first()
 
     def table(column: str) -> pd.DataFrame:
@@ -152,11 +154,11 @@ def selection_index(
     clones["reliability"] = index_reliability(weights, stated, correlations)
     clones["trusted_reliability"] = np.minimum(clones["reliability"], index_reliability(weights, trusted, correlations))
 
-    culled = cull(terms, table("predicted"), table("parent_rank").notna())
+    culled = cull(terms, table("predicted"), table("is_informed").eq(True))
     lacking = {trait: values[trait].isna() for trait in factors.index}
     lacking |= {trait: lacking.get(trait, False) | culled.unknown[trait] for trait in sorted(culled.unknown)}
     reasons = [_where(lacks, f"no GEBV for {trait}") for trait, lacks in lacking.items()]
-    is_unknown = table("parent_rank")[factors.index].isna().all(axis=1) & clones["value"].notna()
+    is_unknown = ~table("is_informed")[factors.index].eq(True).any(axis=1) & clones["value"].notna()
     reasons.append(_where(is_unknown, "the data say nothing of it"))
     reasons.append(unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():

@@ -31,13 +31,16 @@ class TrialOptions(Options):
 
 
 class TraitOptions(Options):
-    """One trait, under the name that the warehouse gives it. A trait needs no entry to be read and modelled."""
+    """One trait, under its name in the warehouse. The table `traits` shows what is known without an entry."""
 
     section: ClassVar[str] = "traits"
     example_name: ClassVar[str] = "NAME"
 
-    direction: Literal["higher", "lower"] = "higher"
-    """Which end is better: `higher` or `lower`."""
+    direction: Literal["higher", "lower"] | None = Field(default=None, examples=["lower"])
+    """Which end is better: `higher` or `lower`. If unset, its ontology id, its header or an index's weight may tell.
+    A trait without a direction has values, but no ranks."""
+    role: Literal["goal", "descriptor", "bookkeeping"] | None = Field(default=None, examples=["descriptor"])
+    """A `goal` is modelled. A `descriptor` and `bookkeeping` are stored, but not modelled or used to judge a trial."""
     range: tuple[float, float] | None = Field(default=None, examples=[(1, 9)])
     """The least and the greatest possible value. Values outside are set aside and listed."""
     classes: dict[str, float] | None = Field(default=None, examples=[{"sweet": 4, "intermediate": 5, "bitter": 9}])
@@ -47,7 +50,8 @@ class TraitOptions(Options):
     labels: dict[str, float | Literal["missing"]] = Field(default={}, examples=[{"uncooked": 50, "dead": "missing"}])
     """The number that a text value stands for, or `"missing"` to set it aside."""
     formula: str | None = Field(default=None, examples=["10 * root_weight / (plot_width * plot_length)"])
-    """Gives the value on plots that have none, from other traits, `plot_width` and `plot_length`."""
+    """Gives the value on plots that have none, from other traits, `plot_width` and `plot_length`. Dates count as days
+    after planting, `planting_date` and `harvest_date` too."""
 
     @field_validator("formula")
     @classmethod

@@ -11,7 +11,7 @@ from breedhouse.errors import BreedhouseError, InputError
 from breedhouse.formats.trials.reader import read_trials
 from breedhouse.trials.cleaning.formula import evaluate
 from breedhouse.trials.cleaning.observations import to_observations
-from breedhouse.trials.cleaning.traits import common_names, odd_units
+from breedhouse.trials.cleaning.traits import odd_units
 from breedhouse.trials.options import ColumnOptions, TraitOptions
 from tests.formats.writers import workbook
 from tests.sites import write
@@ -132,14 +132,6 @@ def test_labels(load):
     labels = {"Uncooked": 50, "dead": "missing", "-9": "missing"}
     season = load(sheet("clone,time", "a,uncooked", "b,dead", "c,-9"), time={"labels": labels})
     assert seen(season) == [("a", "time", 50)]
-
-
-def test_one_ontology_id_gives_one_name():
-    rows = [("a", "dry_matter_content", "CO:1"), ("b", "materia_seca", "CO:1"), ("b", "co_1", "CO:1")]
-    rows += [("a", "x_month_3", "COMP:1"), ("b", "y_month_6", "COMP:1")]
-    headers = pd.DataFrame(rows, columns=["institute", "trait", "ontology_id"])
-    assert common_names(headers, []) == dict.fromkeys(["dry_matter_content", "co_1"], "materia_seca")
-    assert set(common_names(headers, ["dry_matter_content"]).values()) == {"dry_matter_content"}
 
 
 def test_repeated_measures_are_averaged_but_a_check_may_stand_twice(load):

@@ -9,7 +9,6 @@ from breedhouse.parallel import light
 from breedhouse.prediction.protocol import Description, doubt_about
 from breedhouse.prediction.ranking import ranked_gebvs
 from breedhouse.prediction.training import MAX_CLONES_APART
-from breedhouse.trials.options import TraitOptions
 from breedhouse_assets.breeding_values.training import (
     PER_ANY_TRAINING,
     TRAINING_TABLES,
@@ -20,6 +19,7 @@ from breedhouse_assets.breeding_values.training import (
     unused_by_predictors,
     with_other_panels,
 )
+from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
@@ -66,7 +66,7 @@ def fit_models(work: Work) -> Rows:
 )
 def score_clones(work: Work) -> Rows:
     """Scores the genotyped clones of every institute at a fit's variances and reference frequencies, and ranks them."""
-    traits = work.named_options(TraitOptions, "direction", "classes")
+    traits = trait_options(work, "classes")
     predictors = chosen_predictors(work)
     training = with_other_panels(work, read_training_set(work, predictors)[0])
     homes = work.read(CLONES, "clone", "institute", is_genotyped=True).set_index("clone")["institute"]
@@ -88,7 +88,7 @@ def score_clones(work: Work) -> Rows:
             for reason in unscored:
                 work.skip(f"{trait} ({name})", reason)
             levels = intercepts.loc[trait, "intercept"]
-            scores = ranked_gebvs(scores, models.loc[trait], levels, homes, traits.get(trait) or TraitOptions())
+            scores = ranked_gebvs(scores, models.loc[trait], levels, homes, traits[trait])
             rows.append(scores.assign(trait=trait, model=name))
     return {t.GEBV: rows}
 

@@ -21,7 +21,6 @@ from breedhouse.prediction.validation.cross_validation import Split
 from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.relationships.population import Population
-from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
 from breedhouse_assets.breeding_values.merit_inputs import INPUT_TABLES, accepted_links, read_panel
 from breedhouse_assets.breeding_values.training import (
@@ -35,6 +34,7 @@ from breedhouse_assets.breeding_values.training import (
     own_rows,
     with_other_panels,
 )
+from breedhouse_assets.checked_data.traits import modelled_traits, trait_options
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
@@ -46,6 +46,7 @@ from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_MATCHES, CLONE_NAMES, CLONES, PEDIGREE_CHECKS
 from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
 from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.tables.validation import MERIT_HELD_OUT
 from breedhouse_warehouse.validate import matrix_column
@@ -54,7 +55,7 @@ from breedhouse_warehouse.validate import matrix_column
 @table_asset(
     *(t.MERIT_ESTIMATES, t.MERIT_VARIANCES, t.TRAIT_CORRELATIONS, t.MERIT_PREDICTORS, t.MERIT_EFFECTS, MERIT_HELD_OUT),
     *(MERIT_REFERENCES, MERIT_FITS),
-    reads=[OBSERVATIONS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
+    reads=[OBSERVATIONS, TRAITS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
     per=PER_ANY_TRAINING,
 )
 def fit_merit(work: Work) -> Rows:
@@ -98,7 +99,8 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
     for trait in chosen_traits(work).get("trait", []):
         if work.distinct(OBSERVATIONS, "trait", trait=trait).empty:
             work.skip(trait, "No trial has this trait. Correct its name in `traits` under [model].")
-    observations = work.read(OBSERVATIONS, *dict.fromkeys(PLOT_COLUMNS), **own_rows(work.key), **chosen_traits(work))
+    traits = modelled_traits(work, **own_rows(work.key), **chosen_traits(work))
+    observations = work.read(OBSERVATIONS, *dict.fromkeys(PLOT_COLUMNS), **own_rows(work.key), trait=traits)
     plots, unusable = trait_plots(observations, NO_PANEL, None)
     for trait, reason in unusable.items():
         work.skip(f"{trait} (merit)", reason)
@@ -148,12 +150,12 @@ def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) 
     t.CLONE_INSTITUTES,
     reads=[
         *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, TRIAL_MEANS, DUPLICATES),
-        *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS),
+        *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS, TRAITS),
     ],
 )
 def rank_merit(work: Work) -> Rows:
     """Ranks the clones as parents and as varieties, and marks duplicates and what validation speaks against."""
-    options = work.named_options(TraitOptions, "direction", "classes")
+    options = trait_options(work, "classes")
     institutes = _clone_institutes(work)
     homes = work.read(CLONES, "clone", "institute").set_index("clone")["institute"]
     facts = CloneFacts(
@@ -166,7 +168,7 @@ def rank_merit(work: Work) -> Rows:
     lists: list[pd.DataFrame] = []
     for trait, estimates in work.read(t.MERIT_ESTIMATES).groupby("trait"):
         evidence = Evidence(work.read(MERIT_HELD_OUT, trait=trait), JOINT)
-        lists += merit_lists(estimates, options.get(trait) or TraitOptions(), evidence, trained_on[trait], facts)
+        lists += merit_lists(estimates, options[trait], evidence, trained_on[trait], facts)
     return {t.MERIT: lists, t.CLONE_INSTITUTES: institutes}
 
 

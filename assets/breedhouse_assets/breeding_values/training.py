@@ -31,13 +31,14 @@ from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES, PANELS
 from breedhouse_warehouse.tables.ld_blocks import LD_BLOCK_MARKERS
 from breedhouse_warehouse.tables.prediction import GEBV_VARIANCES
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.tables.validation import GEBV_HELD_OUT
 
 T = TypeVar("T")
 PLOT_COLUMNS = (*TRIAL, *FACTORS, "trait", "value", "label", "file", "line")
 STAGE_ONE_TABLES = (TRIAL_ANALYSIS, TRIAL_MEANS)
-TRAINING_TABLES = (OBSERVATIONS, *IMPUTED_TABLES, LD_BLOCK_MARKERS, *STAGE_ONE_TABLES)
+TRAINING_TABLES = (OBSERVATIONS, TRAITS, *IMPUTED_TABLES, LD_BLOCK_MARKERS, *STAGE_ONE_TABLES)
 FOLD_TABLES = (DUPLICATES, CLUSTERS)
 
 

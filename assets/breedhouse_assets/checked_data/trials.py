@@ -9,9 +9,9 @@ from breedhouse.spectra.targets import traits_with_text
 from breedhouse.trials.cleaning.exclusions import mention, of_institute
 from breedhouse.trials.cleaning.formula import names_in
 from breedhouse.trials.cleaning.notes import disagreement_notes
-from breedhouse.trials.cleaning.observations import PLOT_SIZES, ROW, to_observations
+from breedhouse.trials.cleaning.observations import KNOWN, PLOT_SIZES, ROW, to_observations
 from breedhouse.trials.cleaning.reasons import OUTSIDE
-from breedhouse.trials.cleaning.traits import common_names, odd_units
+from breedhouse.trials.cleaning.traits import odd_units
 from breedhouse.trials.cleaning.twins import digest_trials, find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions, TrialOptions
 from breedhouse_assets.files.landing import FILE_CHECKS, Landed, Reading, read_landed
@@ -23,6 +23,7 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables import trials as t
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.scales import TRAIT_SCALES
+from breedhouse_warehouse.tables.traits import TRAIT_NAMES, TRAITS
 
 READ = (t.PLOT_RECORDS, t.PLOT_VALUES, t.TRAIT_HEADERS, t.TRIAL_SYNONYMS, t.TRIAL_PARENTS, t.TRIAL_DIGESTS)
 
@@ -72,7 +73,16 @@ def find_repeated_trials(work: Work) -> Rows:
 
 @table_asset(
     *(t.OBSERVATIONS, t.SET_ASIDE, t.TRIAL_SUMMARY, t.FILE_NOTES, t.FORMULA_DISAGREEMENTS),
-    reads=[t.PLOT_RECORDS, t.PLOT_VALUES, t.TRAIT_HEADERS, t.REPEATED_TRIALS, TRAIT_SCALES, CLONE_NAMES],
+    reads=[
+        t.PLOT_RECORDS,
+        t.PLOT_VALUES,
+        t.TRAIT_HEADERS,
+        t.REPEATED_TRIALS,
+        TRAIT_SCALES,
+        CLONE_NAMES,
+        TRAITS,
+        TRAIT_NAMES,
+    ],
     per=per_season(t.PLOT_RECORDS),
     checks={
         "values_are_in_range": "Every value lies within its trait's `range`.",
@@ -87,8 +97,8 @@ def check_plots(work: Work) -> Rows:
     """
     institute, name = work.part["institute"], work.part["season"]
     traits = work.named_options(TraitOptions, "range", "labels", "formula")
-    with_ids = work.distinct(t.TRAIT_HEADERS, "institute", "trait", "ontology_id", has_id=True)
-    renamed = common_names(with_ids, traits)
+    names = work.distinct(t.TRAIT_HEADERS, "trait", institute=institute)["trait"].tolist()
+    renamed = dict(work.read(TRAIT_NAMES, name=names).to_numpy())
     at_home = {"institute": institute, "same_institute": institute}
     arriving = work.read(t.REPEATED_TRIALS, same_season=name, **at_home)
     twins = pd.concat([arriving, work.read(t.REPEATED_TRIALS, season=name, **at_home)]).drop_duplicates()
@@ -99,6 +109,7 @@ def check_plots(work: Work) -> Rows:
         work.read(t.PLOT_VALUES, *ROW, "column_number", "trait", "value", "label", **own),
         clones=work.distinct(CLONE_NAMES, "name", "clone", source="trials", **own).set_index("name")["clone"],
         traits=with_server_ranges(work, traits, renamed),
+        known=work.read(TRAITS, *KNOWN, trait=sorted({*names, *renamed.values()})),
         renamed=renamed,
         exclusions=of_institute(work.named_options(ExclusionOptions), institute),
         keeps_text=traits_with_text(work.options(NirsOptions, "categorical", "cooking_minutes", "coarse_minutes")),

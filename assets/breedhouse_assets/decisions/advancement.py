@@ -11,6 +11,7 @@ import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.identity.lookup import find_clones
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of, latest_trials
 from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
@@ -20,9 +21,10 @@ from breedhouse.selection.advancement.options import AdvancementOptions, Overrid
 from breedhouse.selection.advancement.overrides import overridden
 from breedhouse.selection.culling import PLOT_MEAN
 from breedhouse.selection.index import coefficients
-from breedhouse.trials.options import TraitOptions
+from breedhouse.selection.options import IndexOptions
 from breedhouse.wording import JOINT, counted, first_few
 from breedhouse_assets.breeding_values.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
+from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.decisions.values import read_scores
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
@@ -33,6 +35,7 @@ from breedhouse_warehouse.tables.gain import CHECK_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.merit import MERIT, TRAIT_CORRELATIONS
 from breedhouse_warehouse.tables.selection import INDEX_TERMS
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 SOUND = "rules_are_sound"
@@ -55,7 +58,10 @@ class Rule:
 
 @table_asset(
     *(ADVANCEMENT, ADVANCEMENT_RULES),
-    reads=[MERIT, TRAIT_CORRELATIONS, INDEX_TERMS, OBSERVATIONS, CLONE_NAMES, CHECK_CLONES, *ERROR_COVARIANCE_TABLES],
+    reads=[
+        *(MERIT, TRAITS, TRAIT_CORRELATIONS, INDEX_TERMS),
+        *(OBSERVATIONS, CLONE_NAMES, CHECK_CLONES, *ERROR_COVARIANCE_TABLES),
+    ],
     checks={SOUND: "Every rule and override names trials, clones and a trait or an index that the site has."},
 )
 def advance_clones(work: Work) -> Rows:
@@ -99,14 +105,14 @@ def _with_overrides(work: Work, proposals: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _usual_rules(work: Work, latest: pd.DataFrame) -> Iterator[Rule]:
-    """For each institute's latest trials, a rule per index; where it has no index, a rule per trait."""
+    """For each institute's latest trials, a rule per index; where the settings give none, one per goal too."""
     indices = work.distinct(INDEX_TERMS, "training", "index_name")
-    valued = work.distinct(MERIT, "training", "trait")
+    valued = work.distinct(MERIT, "training", "trait", trait=sorted(trait_options(work)))
     for institute, own in latest.groupby("institute"):
         names = indices.loc[indices["training"] == institute, "index_name"]
         for index in names:
             yield Rule(f"{institute} latest: {index}", AdvancementOptions(index=index), own[TRIAL].drop_duplicates())
-        if names.empty:
+        if names.empty or not work.named_options(IndexOptions, "weights"):
             traits = valued.loc[valued["training"] == institute, "trait"]
             for trait, trials in own[own["trait"].isin(traits)].groupby("trait"):
                 yield Rule(f"{institute} latest: {trait}", AdvancementOptions(trait=trait), trials[TRIAL])
@@ -136,7 +142,11 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
     compared = valued.intersection(checks)
     _note_lacking_checks(work, rule, checks.difference(compared), has_others=len(compared) > 0)
 
-    direction = work.options_for(TraitOptions, options.trait, "direction").direction if options.trait else "higher"
+    direction = trait_options(work)[options.trait].direction if options.trait else "higher"
+    if direction is None:
+        raise RuleError(
+            f"It is not known which end of {options.trait} is better. Give it a `direction` under [traits]."
+        )
     n = options.n or math.ceil(USUAL_SHARE * len(candidates))
     covariance = _error_covariance(work, rule, errors, terms, merit[merit["clone"].isin(valued)], training)
     decided = decide(values, covariance, n=n, sign=-1 if direction == "lower" else 1, retest_above=options.retest_above)
@@ -206,7 +216,7 @@ def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tu
 def _merit(work: Work, term: pd.Series, clones: pd.Index) -> tuple[str, pd.DataFrame]:
     """The model and its rows. A trait that only sets a limit and has no model goes by the clones' plot means."""
     rows = work.read(MERIT, *SCORES, "caution", "same_as", trait=term["trait"], training=term["model_training"])
-    if term["coefficient"] == 0 and rows["variety_rank"].isna().all():
+    if term["coefficient"] == 0 and not is_informed(rows, "variety_rank").any():
         source = pd.DataFrame({"model": PLOT_MEAN, "model_training": term["model_training"]}, [term["trait"]])
         means = read_scores(work, source).reindex(columns=rows.columns)
         return PLOT_MEAN, means[means["clone"].isin(clones)]

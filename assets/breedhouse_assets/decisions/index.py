@@ -22,8 +22,9 @@ from breedhouse.selection.index import (
     selection_index,
 )
 from breedhouse.selection.options import IndexOptions
-from breedhouse.trials.options import TraitOptions
+from breedhouse.selection.starting_index import PROPOSED, starting_index
 from breedhouse.wording import counted
+from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.decisions.index_inputs import pool_rows, rule_row, source_rows
 from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
 from breedhouse_assets.framework.define import table_asset
@@ -38,6 +39,7 @@ from breedhouse_warehouse.tables.selection import (
     INDEX_TERMS,
     SELECTION_INDEX,
 )
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.views.models import MODEL_VALUES
 
@@ -46,7 +48,7 @@ SOUND = "indices_are_sound"
 
 @table_asset(
     *(SELECTION_INDEX, INDEX_TERMS, INDEX_RESPONSE, TRAIT_SOURCES, INDEX_RULES, INDEX_POOLS),
-    reads=[*VALUE_TABLES, TRAIT_CORRELATIONS, CLONE_INSTITUTES, OBSERVATIONS, GERMPLASM_RECORDS, CLONE_NAMES],
+    reads=[*VALUE_TABLES, TRAIT_CORRELATIONS, CLONE_INSTITUTES, OBSERVATIONS, GERMPLASM_RECORDS, CLONE_NAMES, TRAITS],
     checks={SOUND: "Every index names traits, institutes and files that the site has, and keeps some clones."},
 )
 def rank_by_index(work: Work) -> Rows:
@@ -54,17 +56,25 @@ def rank_by_index(work: Work) -> Rows:
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     by_training = sources_by_training(work)
     rows[TRAIT_SOURCES] = source_rows(work, by_training)
-    for name, index in work.named_options(IndexOptions).items():
+
+    def rank(name: str, index: IndexOptions, training: str, in_field: set[str] | None = None) -> None:
+        with work.skipping(subject := f"[indices.{name}] on {training}"):
+            for table, frame in _ranking(work, subject, index, training, by_training[training], in_field).items():
+                rows[table].append(frame.reset_index().assign(index_name=name, training=training))
+
+    indices = work.named_options(IndexOptions)
+    for name, index in indices.items():
         with warning_of_faults(work, SOUND, f"[indices.{name}]"):
             _check_names(work, name, index)
             in_field = _clones_in_field(work, name, index) if index.in_field else None
             rows[INDEX_RULES].append(rule_row(name, index))
             rows[INDEX_POOLS].append(pool_rows(name, _members(work, index), in_field))
-            for training, sources in by_training.items():
-                with work.skipping(subject := f"[indices.{name}] on {training}"):
-                    tables = _ranking(work, subject, index, training, sources, in_field)
-                    for table, frame in tables.items():
-                        rows[table].append(frame.reset_index().assign(index_name=name, training=training))
+            for training in by_training:
+                rank(name, index, training, in_field)
+    for training, sources in () if indices else by_training.items():
+        if proposal := starting_index(work.read(TRAITS), sources.index[sources["model_training"] == training]):
+            rows[INDEX_RULES] = [rule_row(PROPOSED, proposal, is_proposal=True)]
+            rank(PROPOSED, proposal, training)
     return rows
 
 
@@ -79,7 +89,7 @@ def warning_of_faults(work: Work, check: str, subject: str) -> Iterator[None]:
 def _check_names(work: Work, name: str, index: IndexOptions) -> None:
     require_known("trait", index_traits(index), set(work.distinct(OBSERVATIONS, "trait")["trait"]))
     require_known("institute", index.institutes, set(work.distinct(CLONE_NAMES, "institute")["institute"]))
-    for trait, options in work.named_options(TraitOptions, "direction").items():
+    for trait, options in trait_options(work).items():
         if options.direction == "lower" and (index.weights | index.desired_gains).get(trait, 0) > 0:
             advice = "The number is used as written; make it negative unless that is meant."
             work.warn(SOUND, f"[indices.{name}]", f"It favours high {trait}, for which lower is better. {advice}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from breedhouse.formats.io.headers import header_key
 from breedhouse.formats.trials.scales import read_scales
-from breedhouse.formats.trials.trait_headers import split_id
+from breedhouse.traits.headers import split_id
 from breedhouse.trials.options import TraitOptions
 from breedhouse_assets.files.landing import Landed, Reading
 from breedhouse_resources.engine.work import Work

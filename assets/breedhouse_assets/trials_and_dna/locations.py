@@ -8,8 +8,8 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import attempts, light
 from breedhouse.trials.analysis.locations import MAX_LOCATIONS, MIN_SHARED, Places, analyse_places
 from breedhouse.trials.analysis.stage_one import TRIAL
-from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import counted
+from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import per_institute
 from breedhouse_assets.framework.step import Rows
@@ -17,25 +17,29 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.locations import LOCATION_CORRELATIONS, LOCATION_GROUPS, LOCATION_VALUES
+from breedhouse_warehouse.tables.traits import TRAITS
 
 MAX_LIGHT_MEANS = 500_000
 
 
-@table_asset(LOCATION_VALUES, LOCATION_CORRELATIONS, LOCATION_GROUPS, reads=[TRIAL_MEANS], per=per_institute("trials"))
+@table_asset(
+    LOCATION_VALUES, LOCATION_CORRELATIONS, LOCATION_GROUPS, reads=[TRIAL_MEANS, TRAITS], per=per_institute("trials")
+)
 def compare_locations(work: Work) -> Rows:
     """Fits clone × location with a factor-analytic covariance, for each trait that was measured at several."""
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     every_mean = work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean", "variance", **work.part)
     by_trait = every_mean[every_mean["location"] != ""].groupby("trait")
     traits = {trait: means for trait, means in by_trait if means["location"].nunique() > 1}
+    options = trait_options(work)
     analyse = light(_analyse, when=len(every_mean) <= MAX_LIGHT_MEANS)
     for trait, (_, found) in zip(traits, attempts(work.map, analyse, traits.values()), strict=True):
         if isinstance(found, NotEnoughDataError):
             work.skip(f"{trait} (locations)", str(found))
             continue
-        is_lower_better = work.options_for(TraitOptions, trait, "direction").direction == "lower"
-        rank = found.values.groupby("location")["value"].rank(method="min", ascending=is_lower_better)
-        rows[LOCATION_VALUES].append(found.values.assign(trait=trait, rank=rank.astype(int)))
+        direction = options[trait].direction
+        rank = found.values.groupby("location")["value"].rank(method="min", ascending=direction == "lower")
+        rows[LOCATION_VALUES].append(found.values.assign(trait=trait, rank=rank if direction else None))
         rows[LOCATION_CORRELATIONS].append(found.correlations.assign(trait=trait))
         rows[LOCATION_GROUPS].append(found.locations.assign(trait=trait))
         if found.left_out:

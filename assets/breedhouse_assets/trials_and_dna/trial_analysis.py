@@ -9,6 +9,7 @@ from breedhouse.trials.analysis.links import connectivity, trial_links
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stability import interaction_and_stability
 from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
+from breedhouse.trials.analysis.stages import trial_stages
 from breedhouse.trials.analysis.trait_rules import rules_without_effect
 from breedhouse.trials.analysis.trial import TrialFit
 from breedhouse.wording import counted
@@ -28,12 +29,13 @@ from breedhouse_warehouse.tables.field import (
     TRIAL_MEANS,
     TRIAL_PLOTS,
 )
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 
 @table_asset(
     *(TRIAL_ANALYSIS, TRIAL_MEANS, TRIAL_PLOTS, TRIAL_FITS, TRIAL_LINKS, GXE_VARIANCE, STABILITY),
-    reads=[OBSERVATIONS],
+    reads=[OBSERVATIONS, TRAITS],
     per=per_institute("trials"),
     checks={
         "trials_are_replicated": "Every trial has enough repeated clones for an error variance of its own.",
@@ -44,19 +46,23 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 )
 def analyse_field_trials(work: Work) -> Rows:
     """Fits each trait in each trial on its own, then compares the trials through the clones that they share."""
-    observations, options = plots_for_stage_one(work, *TRIAL, *FACTORS, "plot", "file", "sheet", "line", **work.part)
+    observations, options = plots_for_stage_one(
+        work, *TRIAL, *FACTORS, "plot", "trial_type", "file", "sheet", "line", **work.part
+    )
     observations = observations.dropna(subset="value")
     for trait, message in rules_without_effect(observations, options):
         work.warn("trait_rules_apply", trait, message)
     _warn_of_unknown_names(work, options)
     min_trials = work.options(TrialAnalysisOptions, "min_trials_for_stability").min_trials_for_stability
     known = stored_fits(work)
+    stages = trial_stages(observations)
     fits: dict[str, TrialFit] = {}
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for trait, plots in observations.groupby("trait"):
         found = analyse_trials(plots, options, known, work.map)
         fits |= found.fits
         trials, names = found.trials.join(connectivity(found.means)), found.trials[TRIAL[1:]]
+        trials = trials.join(stages, on=TRIAL)
         trials["covariate"] = trials["covariate_slope"].notna().map({True: options.covariates.get(trait), False: None})
         links = trial_links(found.means).join(names, on="number").join(names.add_prefix("other_"), on="other")
         tables = {TRIAL_ANALYSIS: trials, TRIAL_MEANS: found.means, TRIAL_PLOTS: found.plots, TRIAL_LINKS: links}

@@ -25,11 +25,12 @@ from breedhouse.formats.trials.plot_columns import (
 )
 from breedhouse.formats.trials.plots import describe_plots, list_synonyms
 from breedhouse.formats.trials.repeats import check_repeats, doubt_shared_places, mark_second_exports
-from breedhouse.formats.trials.trait_headers import TraitHeader, name_traits, split_id
+from breedhouse.formats.trials.trait_headers import TraitHeader, name_traits
 from breedhouse.formats.trials.values import average_within_cells, read_values
 from breedhouse.formats.trials.visits import visit_names
 from breedhouse.formats.trials.worksheets import TrialFile, combine_sheets
 from breedhouse.identity.germplasm import PARENTS
+from breedhouse.traits.headers import split_id
 from breedhouse.trials.cleaning.exclusions import is_named, reason_of
 from breedhouse.trials.options import ColumnOptions, ExclusionOptions
 from breedhouse.wording import first_few

@@ -10,8 +10,8 @@ from breedhouse.formats.io.cells import EITHER_MARK, numbers, present, without_p
 from breedhouse.formats.io.headers import header_key, keys_of
 from breedhouse.formats.io.sheets import Sheet
 from breedhouse.formats.trials.plot_columns import WHERE, Roles, field_book_columns
-from breedhouse.formats.trials.plot_facts import days
 from breedhouse.formats.trials.plots import PLACE, role_cells
+from breedhouse.trials.cleaning.dates import days
 from breedhouse.trials.cleaning.reasons import EXPORTED_TWICE
 
 _OF_THE_ROW = keys_of(

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breedhouse.formats.io.headers import header_key, is_usual, keys_of
+from breedhouse.traits.headers import split_id
 from breedhouse.wording import slug
 
-_ID = re.compile(r"(?:^|[|. \t_])(CO_[0-9]{3}|[A-Z]{2,12})[:._]([0-9]{7})(?![0-9])")
 _DESCRIPTIVE = keys_of(
     "notes note comments comment remarks obs observacao observacoes observaciones remarques program_name "
     "program_description study_description study_design plot_width plot_length field_size "
@@ -34,12 +34,6 @@ class TraitHeader:
     trait: str
     ontology_id: str | None
     """None where the header has none, the settings name the header, or the id cannot be trusted."""
-
-
-def split_id(header: str) -> tuple[str, str | None]:
-    """A header's words and its last ontology id, as Breedbase writes them or as R saves them."""
-    found = _ID.findall(header)
-    return _ID.sub(" ", header), ":".join(found[-1]) if found else None
 
 
 def name_traits(

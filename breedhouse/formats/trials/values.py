@@ -7,7 +7,7 @@ import pandas as pd
 
 from breedhouse.formats.io.cells import EITHER_MARK, mark_of, numbers, present, without_percent
 from breedhouse.formats.io.sheets import Sheet
-from breedhouse.formats.trials.plot_facts import days
+from breedhouse.trials.cleaning.dates import days
 
 _TIMESTAMP = r",\s*([0-9]{4}-[0-9]{2}-[0-9]{2})[^|]*"
 

@@ -4,8 +4,8 @@ import pandas as pd
 
 from breedhouse.formats.io.sheets import Sheet
 from breedhouse.formats.trials.plot_columns import WHERE, Roles
-from breedhouse.formats.trials.plot_facts import days
 from breedhouse.formats.trials.plots import PLACE, role_cells
+from breedhouse.trials.cleaning.dates import days
 from breedhouse.wording import slug
 
 SAME_VISIT = pd.Timedelta(days=14)

@@ -23,6 +23,14 @@ def ranked_merit(values: pd.DataFrame, trait: TraitOptions) -> pd.DataFrame:
     return ranked(values, {"parent_rank": "breeding_value", "variety_rank": "clone_value"}, is_known, trait, digits=5)
 
 
+def is_informed(rows: pd.DataFrame, rank: str) -> pd.Series:
+    """Which rows of `merit` the data say something of. A trait without a direction has no ranks to show it."""
+    has_rank = rows[rank].notna()
+    cautions = rows["caution"].astype("str").fillna("")
+    is_blank = cautions.str.contains(UNINFORMED, regex=False) | cautions.str.contains(NO_VARIANCE, regex=False)
+    return has_rank | (~has_rank.groupby(rows["trait"]).transform("any") & ~is_blank)
+
+
 def recommended_training(estimates: pd.DataFrame) -> str:
     """Of one trait's rows: `joint`, or else the training set with most plots."""
     n_plots = estimates.groupby("training")["n_plots"].sum()

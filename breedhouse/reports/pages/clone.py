@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.reports import clone_relations, entries
 from breedhouse.reports.indices import INDEX, INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Data, Page, Tables
@@ -29,6 +30,7 @@ def build(tables: Tables) -> Iterator[Block]:
     about["is_check"] = about["clone"].isin(checks["clone"])
     aliases = clone_relations.aliases(tables)
     merit = tables.read("merit", *MERIT, is_recommended=True)
+    merit["is_informed"] = is_informed(merit, "variety_rank")
     means = entries.entries(tables)
     trials = means[TRIAL].drop_duplicates()
     means["trial"] = places_in(trials, means, TRIAL)
@@ -89,7 +91,7 @@ def _traits(tables: Tables) -> pd.DataFrame:
 
 def _checks(merit: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
     """Each institute's checks that the data say something of."""
-    known = merit.loc[merit["variety_rank"].notna(), ["clone", "trait", "clone_value", "breeding_value"]]
+    known = merit.loc[merit["is_informed"], ["clone", "trait", "clone_value", "breeding_value"]]
     return checks.merge(known)
 
 

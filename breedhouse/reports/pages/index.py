@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.reports.page import Block, Data, Page, Tables, Text, most_measured
 from breedhouse.selection.correlations import COLUMNS, correlations_for
@@ -79,7 +80,8 @@ def _values(tables: Tables, trait: str, model: str, training: str) -> pd.DataFra
         columns = ("clone", "gebv", "reliability", "rank", "predicted")
         rows = tables.read("gebv", *columns, trait=trait, model=model, training=training)
         rows = rows.rename(columns={"gebv": "value"}).assign(fails_validation=False, caution=None)
-    rows["is_ranked"] = rows.pop("rank").notna()
+    rows["is_ranked"] = is_informed(rows.assign(trait=trait), "rank")
+    del rows["rank"]
     return rows.astype({"is_ranked": "boolean", "fails_validation": "boolean"})
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.selection.culling import cull
 
 
@@ -13,18 +14,21 @@ def criterion_values(terms: pd.DataFrame, merit: pd.DataFrame, clones: pd.Index)
     `terms` has a row per trait: `coefficient`, by which its clone value is multiplied, and what `cull` needs.
     A clone of which the data say nothing for any weighted trait has no value.
     """
+    merit = merit.assign(is_informed=is_informed(merit, "variety_rank"))
     by_trait = terms.set_index("trait")
     coefficients = by_trait["coefficient"][by_trait["coefficient"] != 0]
 
     def wide(column: str) -> pd.DataFrame:
         return merit.pivot(index="clone", columns="trait", values=column).reindex(index=clones, columns=by_trait.index)
 
-    is_informed = wide("variety_rank")[coefficients.index].notna().any(axis=1)
-    values = wide("clone_value")[coefficients.index].astype(float).where(is_informed, axis=0)
+    is_known = wide("is_informed").eq(True)
+    values = (
+        wide("clone_value")[coefficients.index].astype(float).where(is_known[coefficients.index].any(axis=1), axis=0)
+    )
     predicted = wide("predicted").astype(float)
     fails: dict[str, list[str]] = {clone: [] for clone in clones}
     remarks: dict[str, list[str]] = {clone: [] for clone in clones}
-    culled = cull(by_trait, predicted, wide("variety_rank").notna())
+    culled = cull(by_trait, predicted, is_known)
     for trait in culled.unknown:
         for side, is_outside, limit in (("below", culled.too_low, "at_least"), ("above", culled.too_high, "at_most")):
             for clone, value in predicted.loc[is_outside[trait], trait].items():

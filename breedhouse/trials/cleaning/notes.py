@@ -9,6 +9,8 @@ from breedhouse.trials.cleaning.trial_names import Notes
 
 _SHOWN = 5
 _REMEDIES = {
+    reasons.NOT_MEASURED: 'If they were measured, keep them with the trait\'s `labels`, as in `{ "0" = 0 }`.',
+    reasons.UNTIMELY: "Correct the cells, or the date of planting.",
     reasons.TEXT: 'Correct the cells, or give the text a number or "missing" in the trait\'s `labels`.',
     reasons.UNMEANT: "Correct the cells, or give the trait a `range` that holds them.",
 }

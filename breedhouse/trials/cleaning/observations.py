@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.trials.cleaning import reasons, suspects
+from breedhouse.trials.cleaning import reasons, suspects, unmeasured
 from breedhouse.trials.cleaning.copies import identify_plots, superseded_by
+from breedhouse.trials.cleaning.dates import MAX_DAYS, dates_among, days
 from breedhouse.trials.cleaning.exclusions import excluded_rows, matching, reason_of
 from breedhouse.trials.cleaning.formula import evaluate, names_in
 from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
@@ -23,8 +24,10 @@ from breedhouse.trials.cleaning.twins import gather_twins
 from breedhouse.trials.options import ExclusionOptions, TraitOptions
 
 ROW = ["file", "sheet", "line"]
-PLOT_SIZES = ("plot_width", "plot_length")
+PLOT_SIZES = ("plot_width", "plot_length", "planting_date", "harvest_date")
 """A formula may use these beside the traits."""
+KNOWN = ("trait", "low", "high", "can_be_zero", "quantity")
+"""The columns of `traits` that the checks use."""
 FACTS = ["is_check", "trial_type", "treatment", "planting_date", "harvest_date"]
 _OF_PLOT = ["trial", "location", "rep", "block", "plot", "row", "col", "plot_name", "plot_id", "clone", *FACTS, *ROW]
 _MAYBE_EMPTY = ("problem", "downloaded", "unit_id", "level", *FACTS[1:])
@@ -50,6 +53,7 @@ def to_observations(
     *,
     clones: pd.Series,
     traits: Mapping[str, TraitOptions],
+    known: pd.DataFrame | None = None,
     renamed: Mapping[str, str] | None = None,
     exclusions: Mapping[str, ExclusionOptions] | None = None,
     keeps_text: Collection[str] = (),
@@ -57,6 +61,7 @@ def to_observations(
 ) -> Season:
     """`rows` and `values` are as `read_trials` gives them, with a `file`. `clones` maps each name to its clone.
 
+    `known` has the `KNOWN` columns.
     In the traits of `keeps_text`, text among numbers has a meaning. `twins` gives the season and the trials that
     repeat others; the rows must then include the seasons from which such trials come.
     """
@@ -79,9 +84,15 @@ def to_observations(
     _prefer_whole_plots(sieve, rows)
     replaced = compact["file"].array.take(superseded_by(rows, sieve.values), allow_fill=True)
     sieve.set_aside_each(replaced.rename_categories(lambda file: f"superseded by {file}"))
+    known = (pd.DataFrame(columns=list(KNOWN)) if known is None else known).set_index("trait")
+    notes += _count_days(sieve, compact, known["quantity"])
+    _set_codes_aside(sieve, compact, traits, known)
     for trait, options in traits.items():
         _apply_labels(sieve, trait, options)
         _apply_range(sieve, trait, options)
+    _apply_known_ranges(
+        sieve, compact, known.drop([name for name, own in traits.items() if own.range], errors="ignore")
+    )
     doubts = _check_values(sieve, compact, [trait for trait, own in traits.items() if own.range], keeps_text)
     _average(sieve, rows["plot_id"].to_numpy())
     compared = [pd.DataFrame(columns=["trial", "trait", "file", "n_plots", "n_differing", "ratio"])]
@@ -94,7 +105,9 @@ def to_observations(
     observations = pd.concat([compact[_OF_PLOT].take(sieve.at).reset_index(drop=True), kept], axis=1)
     aside = _listed(compact, sieve)
     differing = pd.concat(compared[1:] or compared, ignore_index=True)
-    suspect = aside[aside["reason"].str.startswith((reasons.TEXT, reasons.UNMEANT))]
+    suspect = aside[
+        aside["reason"].str.startswith((reasons.TEXT, reasons.UNMEANT, reasons.NOT_MEASURED, reasons.UNTIMELY))
+    ]
     return Season(
         observations,
         aside,
@@ -187,11 +200,60 @@ def _prefer_whole_plots(sieve: _Sieve, rows: pd.DataFrame) -> None:
         sieve.set_aside((depth > largest).to_numpy(), reasons.BELOW_PLOT)
 
 
+def _trial_numbers(rows: pd.DataFrame) -> np.ndarray:
+    return rows.groupby(["trial", "location"], dropna=False, observed=True).ngroup().to_numpy()
+
+
+def _count_days(sieve: _Sieve, rows: pd.DataFrame, quantities: pd.Series) -> Notes:
+    """Turns dates into days after planting. A trial without a date of planting counts from its own first date."""
+    values, trial = sieve.values, _trial_numbers(rows)
+    planted = days(rows["planting_date"].astype("str"))
+    planted = planted.fillna(planted.groupby(trial).transform("first")).take(sieve.at).reset_index(drop=True)
+    dates = dates_among(values, rows["file"].cat.codes.to_numpy()[sieve.at], planted, quantities)
+    if not (is_date := dates.notna()).any():
+        return []
+    first = dates.groupby([values["trait"].cat.codes, trial[sieve.at]]).transform("min")
+    elapsed = (dates - planted.fillna(first)).dt.days
+    is_timely = elapsed.between(0, MAX_DAYS)
+    values.loc[is_timely, "value"] = elapsed[is_timely].astype(float)
+    values.loc[is_timely, "label"] = None
+    unplanted = _located(rows, values[is_date & planted.isna()])[["file", "trait"]].drop_duplicates()
+    sieve.set_aside_by_trait((is_date & ~is_timely).to_numpy(), reasons.UNTIMELY)
+    remedy = "Add a column `planting_date` to have days after planting."
+    return [
+        (file, f"{trait} is in days after each trial's first such date. {remedy}")
+        for file, trait in unplanted.to_numpy()
+    ]
+
+
+def _set_codes_aside(
+    sieve: _Sieve, rows: pd.DataFrame, traits: Mapping[str, TraitOptions], known: pd.DataFrame
+) -> None:
+    """A number that `labels` names is left to them, and so is any code but 0 to a `range`."""
+    values, trial = sieve.values, _trial_numbers(rows)[sieve.at]
+    found = unmeasured.is_code(values, trial) & ~values["trait"].isin([name for name in traits if traits[name].range])
+    found |= unmeasured.is_unmeasured_zero(values, trial, rows["rep"].factorize()[0][sieve.at], known)
+    for trait, options in traits.items():
+        for label in options.labels:
+            found &= ~labelled(values, trait, label)
+    sieve.set_aside_by_trait(found.to_numpy(), reasons.NOT_MEASURED)
+
+
+def _apply_known_ranges(sieve: _Sieve, rows: pd.DataFrame, known: pd.DataFrame) -> None:
+    found = unmeasured.is_outside(sieve.values, _trial_numbers(rows)[sieve.at], known)
+    traits = sieve.values["trait"].array[found].remove_unused_categories()
+    sieve.set_aside(found, traits.rename_categories(lambda name: _outside(name, *known.loc[name, ["low", "high"]])))
+
+
+def _outside(trait: str, low: float, high: float) -> str:
+    return f"{reasons.OUTSIDE} {trait}, {low:g} to {high:g}"
+
+
 def _check_values(sieve: _Sieve, rows: pd.DataFrame, ranged: Collection[str], keeps_text: Collection[str]) -> Notes:
     """Sets aside stray text and numbers that cannot be meant, and doubts large ones. A `range` overrules this."""
     is_stray = suspects.stray_text(sieve.values, rows["file"].cat.codes.to_numpy(int)[sieve.at])
     sieve.set_aside_by_trait(is_stray & ~sieve.values["trait"].isin(keeps_text).to_numpy(), reasons.TEXT)
-    trial = rows.groupby(["trial", "location"], dropna=False, observed=True).ngroup().to_numpy()
+    trial = _trial_numbers(rows)
     excess = np.where(sieve.values["trait"].isin(ranged), 0, suspects.excess(sieve.values, trial[sieve.at]))
     large = sieve.values[(excess > suspects.DOUBTFUL) & (excess <= suspects.UNMEANT)]
     sieve.set_aside_by_trait(excess > suspects.UNMEANT, reasons.UNMEANT)
@@ -217,7 +279,7 @@ def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_deriv
         found = (
             sieve.of(trait) & ((value < low) | (value > high)) & (sieve.values["is_derived"].to_numpy() == only_derived)
         )
-        sieve.set_aside(found, f"{reasons.OUTSIDE} {trait}, {low:g} to {high:g}")
+        sieve.set_aside(found, _outside(trait, low, high))
 
 
 def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
@@ -271,6 +333,9 @@ def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> list
 
 def _plot_size(rows: pd.DataFrame, size: str, source: pd.DataFrame) -> pd.Series:
     """Per plot, from the row that gave the value in `source`, else from the newest download that has it."""
+    if size.endswith("_date"):
+        elapsed = (days(rows[size]) - days(rows["planting_date"])).dt.days
+        return elapsed.take(source["at"]).set_axis(source.index).astype(float)
     known = rows[["plot_id", "downloaded", size]].sort_values("downloaded", na_position="first", kind="stable")
     own = rows[size].take(source["at"]).set_axis(source.index).astype(float)
     return own.fillna(known.groupby("plot_id")[size].last().astype(float))

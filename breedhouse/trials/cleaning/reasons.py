@@ -7,5 +7,7 @@ EXPORTED_TWICE = "the row repeats an earlier one, with the same plot, time and v
 NO_VALUES = "the row has no values"
 REPEATED = "a repeated measure, averaged into the plot's first row"
 OUTSIDE = "outside the range of"
+NOT_MEASURED = "a code for a missing value in"
+UNTIMELY = "a date before planting, or years after it, in"
 TEXT = "text among the numbers of"
 UNMEANT = "too large to be meant for"

@@ -1,28 +1,7 @@
-"""One name for each trait, and a watch on its unit."""
-
-from collections.abc import Collection
+"""Each trial's values in brief, and a watch on their unit."""
 
 import numpy as np
 import pandas as pd
-
-from breedhouse.wording import slug
-
-
-def common_names(headers: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:
-    """For traits that share an ontology id, the name that they all take. `headers` has institute, trait, ontology_id.
-
-    A name in the settings (`declared`) wins and is never changed. Otherwise the shortest name in words does.
-    """
-    named = headers.dropna(subset="ontology_id").drop_duplicates(["institute", "trait", "ontology_id"])
-    # Each Breedbase server numbers its composed traits for itself.
-    owner = named["institute"].where(named["ontology_id"].str.startswith("COMP:"), "")
-    is_clear = named.groupby(["trait", owner])["ontology_id"].transform("nunique") == 1
-    renamed: dict[str, str] = {}
-    for (ontology_id, _), own in named[is_clear].groupby(["ontology_id", owner[is_clear]]):
-        bare = slug(str(ontology_id))
-        best = min(own["trait"], key=lambda name: (name not in declared, name == bare, len(name), name))
-        renamed |= {name: best for name in own["trait"] if name != best and name not in declared}
-    return renamed
 
 
 def summarise_trials(values: pd.DataFrame) -> pd.DataFrame:

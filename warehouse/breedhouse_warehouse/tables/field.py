@@ -1,6 +1,6 @@
 """The analysis of field trials."""
 
-from breedhouse.trials.analysis.options import DESIGNS, VERDICTS
+from breedhouse.trials.analysis.options import DESIGNS, STAGES, VERDICTS
 from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, SEASON, TRAIT
 from breedhouse_warehouse.tables.trials import SOURCE
@@ -53,6 +53,7 @@ TRIAL_ANALYSIS = Table(
         flag("drops_outliers", "False if far values are kept, as for scores and skewed counts.", nullable=True),
         text("covariate", "The trait that its means are adjusted for; else NULL.", nullable=True),
         real("covariate_slope", "The change in this trait for one unit of `covariate`, within clones.", nullable=True),
+        text("stage", "From the trial's type, else its name, else its size.", nullable=True, values=STAGES),
     ),
 )
 

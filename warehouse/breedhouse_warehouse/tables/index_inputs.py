@@ -1,6 +1,6 @@
 """What any index is made from, so that other weights can be tried without a refresh."""
 
-from breedhouse_warehouse.declare import Table, real, text
+from breedhouse_warehouse.declare import Table, flag, real, text
 from breedhouse_warehouse.tables.common import CLONE, MODEL, TRAINING, TRAIT
 from breedhouse_warehouse.tables.selection import INDEX_NAME
 
@@ -12,7 +12,12 @@ TRAIT_SOURCES = Table(
         *(TRAINING, TRAIT, MODEL),
         text("model_training", "That model's training set: under `joint`, an institute if no other has the trait."),
         real("sd_genetic", "The square root of that model's additive variance."),
-        text("direction", "Which end of the trait is better.", values=("higher", "lower")),
+        text(
+            "direction",
+            "Which end of the trait is better, if that is known.",
+            nullable=True,
+            values=("higher", "lower"),
+        ),
     ),
 )
 
@@ -26,6 +31,7 @@ INDEX_RULES = Table(
         text("desired_gains", "As a JSON object; empty where the index has weights."),
         text("in_field", "The files that list the clones in the field, as a JSON list."),
         text("institutes", "The institutes whose clones it keeps to, as a JSON list."),
+        flag("is_proposal", "True if the settings have no index, and this one is offered as a start.", nullable=True),
     ),
 )
 

@@ -14,7 +14,7 @@ LOCATION_VALUES = Table(
         real("value", "Its difference from the average clone there, in the trait's unit (BLUP, from plots alone)."),
         real("pev", "The prediction error variance of `value`."),
         real("reliability", "1 − `pev` / the location's genetic variance."),
-        integer("rank", "1 is the best at this location, in the trait's direction."),
+        integer("rank", "1 is the best at this location, in the trait's direction; NULL without one.", nullable=True),
         integer("n_trials", "Its trials there. With 0, the value comes from the other locations."),
     ),
 )

@@ -68,7 +68,7 @@ TRAIT_HEADERS = Table(
         INSTITUTE,
         FILE,
         text("header", "The header as the file spells it."),
-        text("trait", "Its trait, before traits with one ontology id take one name."),
+        text("trait", "Its trait, before `trait_names` joins it to another."),
         text("ontology_id", "The id in the header, unless the settings decide or it cannot be trusted.", nullable=True),
         flag("has_id", "True if there is an `ontology_id`."),
     ),
@@ -107,6 +107,7 @@ TRIAL_DIGESTS = Table(
         integer("by_plot", "A digest of the values with their plot numbers.", nullable=True),
         integer("by_value", "A digest of the values alone; NULL if few of them differ.", nullable=True),
         flag("is_telling", "False if another trial could have the same values by chance or by design."),
+        real("median", "The median of its values.", nullable=True),
     ),
 )
 

@@ -43,7 +43,7 @@ export function standardOf(context, institute) {
 
 /** The rows of `merit` that the data say something of, each with its differences from the standard. */
 export function valuesAgainst(record, standard) {
-  const known = record.merit.filter((row) => row.variety_rank !== null || row.parent_rank !== null);
+  const known = record.merit.filter((row) => row.is_informed);
   return byTrait(known, (row) => row.trait).map((row) => {
     const checks = standard.checksOf(row.trait);
     const over = (column) => {

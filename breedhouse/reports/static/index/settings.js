@@ -25,7 +25,7 @@ export function settledIndex(inputs, name, training, traits) {
     const members = new Set(at.filter((_, row) => index_name[row] === name && settings[row] === setting));
     return rule[setting].length ? [{ setting, given: rule[setting], reason, members }] : [];
   };
-  const first = [...traits.values()].filter((trait) => trait.sd_genetic).slice(0, 3);
+  const first = [...traits.values()].filter((trait) => trait.sd_genetic && trait.direction).slice(0, 3);
   return {
     name: terms.length ? name : "my_index",
     weights: terms.length ? column("weight") : new Map(first.map(({ trait, direction }) => [trait, direction === "lower" ? -1 : 1])),

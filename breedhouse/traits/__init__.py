@@ -1,0 +1,1 @@
+"""What a trait means: its role, its better end, its unit and its other names."""
