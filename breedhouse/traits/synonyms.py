@@ -183,4 +183,5 @@ def word_spelt_out(word: str) -> str | None:
 def common_words(words: str) -> str:
     """Equal for two headers that say the same."""
     plain = re.sub(r"\bmonth ([0-9]+)", r"\1 month", " ".join(_SAYS_NOTHING.sub("", words).split()))
+    plain = plain.replace("anthractnose", "anthracnose")  # As the ontology spells it.
     return _COMMON.get(plain, plain)

@@ -85,11 +85,12 @@ def describe_traits(
 
 def with_meanings(headers: pd.DataFrame, digests: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
     """Each row of `trait_headers`, with its `meaning`, and the trait's `n_values`, `median` and `trials` there."""
+    digests = digests.astype({"file": object, "trait": object})  # Pandas cannot join on Arrow's text if it is empty.
     digests = digests.assign(number=digests.groupby(["file", "season", "trial"]).ngroup())
     sizes = digests.groupby(["file", "trait"]).agg(
         n_values=("n_values", "sum"), median=("median", "median"), trials=("number", frozenset)
     )
-    rows = headers.join(sizes, on=["file", "trait"]).reset_index(drop=True)
+    rows = headers.astype({"file": object, "trait": object}).join(sizes, on=["file", "trait"]).reset_index(drop=True)
     rows = rows.astype({"n_values": float, "median": float}).fillna({"n_values": 0}).astype({"n_values": int})
     keys = list(zip(rows["header"], rows["ontology_id"].astype("str").fillna(""), strict=True))
     medians = rows["median"].groupby(rows["header"]).median()

@@ -135,8 +135,8 @@ def test_pasted_lines_give_the_same_ranks_and_a_site_needs_no_index_to_begin(ben
     redraw(copy, "rank_by_index", pages=["index"])
     beside = shutil.copy(copy.report, bench.site.report.with_name("index.html.without_index.html"))
     page.goto(f"{beside.as_uri()}#index")
-    found["my_index"] = tried(bench.drawn(), "my_index")
-    assert "hcn = -1" in found["my_index"][0]
+    found["proposed"] = tried(bench.drawn(), "proposed")
+    assert "hcn = -1" in found["proposed"][0]
 
     write(copy, "breedhouse.toml", "".join(lines for lines, _ in found.values()))
     redraw(copy, "rank_by_index", pages=["index"])

@@ -262,4 +262,4 @@ def test_an_unreplicated_and_disconnected_trial_is_named_without_any_genotypes(t
     assert found.to_numpy().tolist() == [["trials_are_connected", "hcn", True], ["trials_are_replicated", "hcn", True]]
     page = page_of(site, "trials")
     assert all(part in page for part in ("disconnected_trials", "all_trials", "not judged", "gxe_variance"))
-    assert "No index is defined" in page_of(site, "selection")
+    assert "proposed, trained on a" in page_of(site, "selection")

@@ -16,10 +16,11 @@ from breedhouse_assets.framework.partitions import PER_TRAINING
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.association import ASSOCIATION_SCANS, ASSOCIATIONS
+from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 
-@table_asset(ASSOCIATION_SCANS, ASSOCIATIONS, reads=[OBSERVATIONS, *IMPUTED_TABLES], per=PER_TRAINING)
+@table_asset(ASSOCIATION_SCANS, ASSOCIATIONS, reads=[OBSERVATIONS, TRAITS, *IMPUTED_TABLES], per=PER_TRAINING)
 def scan_markers(work: Work) -> Rows:
     """Tests each common marker as a fixed effect in a mixed model, whose G allows for structure and kinship."""
     training, _ = read_training_set(work, {})
