@@ -1,6 +1,7 @@
 """Files that are written whole or not at all, and a cache folder for what can be made again."""
 
 import atexit
+import hashlib
 import json
 import os
 import shutil
@@ -50,6 +51,15 @@ def flush_to_disk(path: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+def file_sha256(path: Path) -> str | None:
+    """None if the file cannot be read."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def is_writable(folder: Path) -> bool:

@@ -28,6 +28,13 @@ DECISIONS = Concern(
     checks=("indices_are_sound", "plans_are_possible", "rules_are_sound", "designs_are_possible"),
     is_urgent=True,
 )
+FROZEN = Concern(
+    "frozen",
+    "Releases or final field plans that are lost or have changed",
+    "Their files no longer show what was decided or planted.",
+    checks=("frozen_folders_are_intact",),
+    is_urgent=True,
+)
 FILES = Concern(
     "files",
     "Refused files",
@@ -76,7 +83,7 @@ LAYOUTS = Concern(
 )
 OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
 SKIPPED = Concern("skipped", "Skipped results, and remarks", "What the data could not support, and what was assumed.")
-CONCERNS = (DECISIONS, FILES, VALUES, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
+CONCERNS = (FROZEN, DECISIONS, FILES, VALUES, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
 
 
 class Line(NamedTuple):

@@ -11,7 +11,7 @@ from dataclasses import replace
 import dagster as dg
 
 from breedhouse.errors import BreedhouseError
-from breedhouse_assets.framework.define import READABLE
+from breedhouse_assets.framework.define import INTACT, READABLE
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.dagster.instance import tidy_runs
 from breedhouse_orchestration.dagster.recorder import Recorder
@@ -168,4 +168,6 @@ def _stamp(session: Session) -> Stamp:
     [(n_warnings,)] = session.database.query("SELECT count(*) FROM notes WHERE check_name != ?", [READABLE])
     programs = {i[1]: seen for entry in session.ledger.entries() for i, seen in entry.inputs if i[0] == "program"}
     made_from = fingerprint(listed, session.settings_digest)
-    return Stamp(made_from, [text for (text,) in refused], failed, n_warnings, programs)
+    notes = session.database.query("SELECT subject, message FROM notes WHERE check_name = ? ORDER BY 1", [INTACT])
+    damaged = [": ".join(note) for note in notes]
+    return Stamp(made_from, [text for (text,) in refused], failed, n_warnings, programs, damaged=damaged)

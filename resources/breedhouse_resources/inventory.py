@@ -1,6 +1,5 @@
 """The input files that a site holds now, with their hashes and their kinds."""
 
-import hashlib
 import json
 import os
 import time
@@ -10,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from breedhouse.files import read_json, write_atomically
+from breedhouse.files import file_sha256, read_json, write_atomically
 from breedhouse.wording import JOINT
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.site import INPUT_FOLDERS, KINDS, Site
@@ -37,7 +36,7 @@ def appearance(site: Site) -> str:
 def current_sha256(site: Site, name: str) -> str | None:
     """The hash of one file as it is now."""
     before, digest = read_json(site.private / "hashes.json").get(name, (None, None))
-    return digest if before == signature(site.root / name) else _sha256(site.root / name)
+    return digest if before == signature(site.root / name) else file_sha256(site.root / name)
 
 
 def bytes_to_hash(site: Site) -> int:
@@ -52,7 +51,7 @@ def scan(site: Site) -> list[dict[str, Any]]:
     rows, remember = [], {}
     for name, now in _signatures(site).items():
         before, digest = remembered.get(name, (None, None))
-        digest = digest if before == now else _sha256(site.root / name)
+        digest = digest if before == now else file_sha256(site.root / name)
         # A file that has just changed could change again within its timestamp. On Windows only the first time shows it.
         if digest and all(abs(time.time_ns() - changed) > 2e9 for changed in now[1:]):
             remember[name] = [now, digest]
@@ -91,14 +90,6 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield from _walk(path, (*above, folder.resolve()))
         elif path.is_file() or not path.exists():
             yield path
-
-
-def _sha256(path: Path) -> str | None:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError:
-        return None
 
 
 def classify(name: str) -> dict[str, str | None]:

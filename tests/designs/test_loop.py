@@ -14,6 +14,7 @@ from breedhouse.errors import BreedhouseError, InputError
 from breedhouse.formats.frozen.field_plan import read_plan
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.actions.design import write_design
+from breedhouse_orchestration.actions.frozen import forget, verify
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.refresh import refresh
@@ -41,7 +42,6 @@ trait = "root_yeild"
 DESIGN = """
 [designs.ayt]
 entries = "pyt"
-checks = ["SIM-COA-0001", "SIM-COA-0002"]
 kind = "alpha"
 reps = 3
 block_size = 5
@@ -71,6 +71,13 @@ def loop(tmp_path_factory):
     before["draft"] = query(site, PLAN)
     written = write_out(site, "ayt")
     folder, before["notes"] = written.folder, written.notes
+    changed = SETTINGS.replace("n = 18", "n = 13").replace("reps = 3", "reps = 2")
+    write(site, "breedhouse.toml", changed + '[designs.later]\nentries = "pyt"\n')
+    late = write(site, "landing/coast/trials/2023/late.csv", "a,b\n1,2\n")
+    with pytest.raises(BreedhouseError) as refusal:
+        write_out(site, "later")
+    before |= {"refusal": str(refusal.value), "mismatch": notes(site, "[designs.ayt]")}
+    late.unlink()
     book = pd.read_csv(folder / "ayt.csv")
     rng = np.random.default_rng(0)
     blocks = rng.normal(0, 3, 13)[book["block_number"]]
@@ -78,7 +85,7 @@ def loop(tmp_path_factory):
         30 + book["accession_name"].map(programme.truth["root_yield"]) + blocks + rng.normal(0, 1, len(book))
     )
     write(site, "landing/coast/trials/2024-06-01-10-00-00_ayt_table.csv", book.to_csv(index=False))
-    write(site, "breedhouse.toml", SETTINGS.replace("n = 18", "n = 13").replace("reps = 3", "reps = 2"))
+    write(site, "breedhouse.toml", changed)
     return refreshed(site, "field_plans", "trial_analysis"), before, programme
 
 
@@ -143,11 +150,18 @@ def test_each_field_book_file_has_a_name_of_its_own_and_a_whole_upload_gets_no_w
     assert before["notes"] == []
 
 
+def test_no_plan_is_made_final_while_a_sheet_is_refused_and_a_final_one_says_that_its_rule_has_moved(loop):
+    site, before, _ = loop
+    assert "landing/coast/trials/2023/late.csv" in before["refusal"]
+    assert not (site.root / "designs/later").exists()
+    assert re.search("no longer matches `pyt`.*plan lacks: 0.*not entries today: 5 ", before["mismatch"])
+
+
 def test_a_written_plan_outlives_new_data_new_settings_and_the_warehouse(loop, tmp_path):
     site, before, _ = loop
     assert value(site, "select count(*) from advancement where rule = 'pyt' and decision = 'advance'") == 13
     pd.testing.assert_frame_equal(query(site, PLAN), before["draft"])
-    assert "these settings have changed: reps" in notes(site, "[designs.ayt]")
+    assert notes(site, "[designs.ayt]").startswith("These settings have changed: reps. The plan is final")
     assert "This plan is final" in page_of(site, "designs")
     shutil.copytree(site.root / "designs", tmp_path / "designs")
     write(tmp_path, "breedhouse.toml", "")
@@ -179,25 +193,66 @@ def test_all_four_files_hold_the_plan_with_its_names_as_text(listed, monkeypatch
 
     before = (folder / "labels.html").read_bytes()
     (folder / "labels.html").unlink()
-    (folder / "cet.csv").rename(folder / "field_book.csv")  # As earlier versions named it.
+    (folder / "cet.csv").rename(folder / "field_book.csv")  # As earlier versions wrote it.
+    (folder / "SHA256SUMS").unlink()
     write(listed, "landing/iita/germplasm/entries.csv", "clone\na\nb\nc\n")
     assert not write_out(listed, "cet").is_new
     assert (folder / "labels.html").read_bytes() == before
     assert [path.name for path in folder.glob("*.csv")] == ["field_book.csv"]
 
 
-def test_a_changed_or_lost_plan_is_refused_and_never_drawn_anew(listed):
-    path = write_out(listed, "cet").folder / "plan.json"
+def test_changed_files_are_noticed_and_written_again_and_the_changed_ones_are_kept(listed):
+    folder = write_out(listed, "cet").folder
+    before = {path.name: path.read_bytes() for path in folder.iterdir()}
+    damage = {"cet.csv": before["cet.csv"][:200], "labels.html": b""}
+    for name, content in damage.items():
+        (folder / name).chmod(0o644)
+        (folder / name).write_bytes(content)
+    [message] = refresh(listed, None, select=["field_plans"]).damaged
+    assert message.startswith("designs/cet: cet.csv has changed. labels.html is empty.")
+    done = CliRunner().invoke(main, ["verify", "--site", str(listed.root)])
+    assert (done.exit_code, done.output.strip()) == (1, message)
+
+    damage["plan.json"] = before["plan.json"].replace(b'"N7"', b'"N8"')
+    (folder / "plan.json").chmod(0o644)
+    (folder / "plan.json").write_bytes(damage["plan.json"])
+    assert "cet.csv has changed, so it is written again from the plan." in write_out(listed, "cet").notes
+    assert {name: (folder / name).read_bytes() for name in before} == before
+    assert {path.read_bytes() for path in folder.glob("changed_*")} == {damage["cet.csv"], damage["plan.json"]}
+    assert CliRunner().invoke(main, ["verify", "--site", str(listed.root)]).exit_code == 0
+
+
+def test_a_lost_plan_is_kept_and_never_drawn_anew_until_it_is_given_up(listed):
+    def give_up():
+        forget(listed, "designs/cet/", lambda: refreshed(listed, "field_plans"))
+
+    book = (write_out(listed, "cet").folder / "cet.csv").read_bytes()
     before = query(listed, PLAN)
-    path.chmod(0o644)
-    path.write_bytes(path.read_bytes().replace(b'"N7"', b'"N8"'))
-    with pytest.raises(BreedhouseError, match=r"plan\.json: it has changed since it was written out"):
-        write_out(listed, "cet")
+    with pytest.raises(BreedhouseError, match="still there"):
+        give_up()
+    shutil.rmtree(listed.root / "designs")
+    write(listed, "landing/iita/germplasm/entries.csv", "clone\na\nb\nc\nd\nN0\nN1\n")
+    [message] = refresh(listed, None, select=["field_plans"]).damaged
+    assert "The folder is missing" in message
     pd.testing.assert_frame_equal(query(listed, PLAN), before)
-    path.unlink()
-    with pytest.raises(BreedhouseError, match=r"has no plan\.json that can be read"):
-        write_out(listed, "cet")
-    assert query(listed, PLAN).empty
+    assert (write_out(listed, "cet").folder / "cet.csv").read_bytes() == book
+    assert [checked.faults for checked in verify(listed)] == [[]]
+
+    shutil.rmtree(listed.root / "designs")
+    give_up()
+    assert verify(listed) == []
+    assert query(listed, "select n_entries, is_written from field_designs").to_numpy().tolist() == [[4, False]]
+
+
+def test_the_budget_and_the_material_reach_the_plan_and_what_is_lacking_is_named(listed):
+    write(listed, "landing/iita/germplasm/stakes.csv", "clone,plots\nn2,1\nN3,2\n007,4\n")
+    design = '[designs.pyt]\nentries = "entries"\nmaterial = "stakes.csv"\nmax_plots = 80\nlocations = ["a", "b", "c"]'
+    write(listed, "breedhouse.toml", design)
+    said = " ".join(write_out(listed, "pyt").notes)
+    assert re.search(r"no checks.*left out: 1 \(N2\).*enough material: 21 ", said, re.IGNORECASE)
+    plots = query(listed, PLAN)["clone"].str.upper().value_counts()
+    assert (plots.sum(), len(plots), plots["N3"]) == (80, 23, 2)
+    assert all(part in page_of(listed, "designs") for part in ("Where each clone grows", "../designs/pyt/labels.html"))
 
 
 def test_nothing_is_written_for_a_design_that_cannot_be_made(listed):

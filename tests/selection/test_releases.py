@@ -21,6 +21,7 @@ from breedhouse.formats.frozen.release import (
 )
 from breedhouse.reports.crossing_sheet import Sheet, crossing_workbook
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_orchestration.actions.frozen import forget, verify
 from breedhouse_orchestration.actions.release import FROZEN, release
 from breedhouse_orchestration.dagster import schedules
 from breedhouse_orchestration.demo.site import TRAITS
@@ -126,6 +127,7 @@ def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_
     settings = {key: own for key, own in manifest.settings.items() if key != "qc"} | {"selection": {"model": "gblup"}}
     manifest = manifest.model_copy(update={"name": "old", "code": "earlier", "settings": settings})
     shutil.rmtree(first)
+    forget(copy, "releases/first", lambda: None)
     write_release(copy.root / "releases", manifest, ((f"{name}.parquet", content) for name, content in old.items()))
     run_steps(copy, "input_changes")
     moved = query(copy, "from merit_changes join gebv_history h using (release, trait, training, clone)")
@@ -252,6 +254,39 @@ def test_a_changed_release_is_refused_and_its_history_stays(copy):
     [message] = refresh(copy, None, select=["gebv_history"]).refused
     assert "gebv.parquet has changed since the release was made" in message
     assert value(copy, "select count(*) from gebv_history") == 180
+
+
+def test_every_file_of_a_release_is_verified_the_manifest_too(tmp_path):
+    write(tmp_path, "breedhouse.toml", "")
+    files = [(name, b"content") for name in ("a.xlsx", "b.html", "c.csv", "d.toml")]
+    folder = write_release(tmp_path / "releases", MANIFEST, files)
+    assert [checked.faults for checked in verify(Site.at(tmp_path))] == [[]]
+    for path in folder.iterdir():
+        path.chmod(0o644)
+    (folder / "a.xlsx").unlink()
+    (folder / "b.html").write_bytes(b"")
+    (folder / "c.csv").write_bytes(b"Content")
+    assert verify(Site.at(tmp_path))[0].faults == ["a.xlsx is missing.", "b.html is empty.", "c.csv has changed."]
+    write(folder, "release.json", (folder / "release.json").read_text().replace('"version": "0"', '"version": "1"'))
+    assert verify(Site.at(tmp_path))[0].faults == ["release.json: it has changed since the release was made."]
+    (folder / "release.json").unlink()
+    assert verify(Site.at(tmp_path))[0].faults == ["release.json is missing."]
+
+
+def test_a_lost_release_keeps_its_history_and_its_name_until_it_is_given_up(copy):
+    def history():
+        return refresh(copy, None, select=["gebv_history"]).damaged, value(copy, "select count(*) from gebv_history")
+
+    held = (copy.root / "releases").rename(copy.root / "held")
+    [message], n_rows = history()
+    assert (message.startswith("releases/first: The folder is missing."), n_rows) == (True, 180)
+    with pytest.raises(ReleaseNameError, match="its folder is missing"):
+        freeze(copy, "first")
+    held.rename(copy.root / "releases")
+    assert history() == ([], 180)
+    shutil.rmtree(copy.root / "releases")
+    forget(copy, "releases/first", lambda: None)
+    assert history() == ([], 0)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.errors import InputError
-from breedhouse.formats.frozen.release import MANIFEST, RESTORE, read_manifest, read_table
+from breedhouse.formats.frozen.integrity import RELEASES
+from breedhouse.formats.frozen.release import read_manifest, read_table
 from breedhouse.options import Options
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.selection.options import SelectionOptions
@@ -18,7 +18,8 @@ from breedhouse.selection.releases.history import as_gebv, compare_gebv, forward
 from breedhouse.selection.releases.inputs import changed_inputs, changed_models, input_table
 from breedhouse.selection.releases.moves import moves_by_trait, moves_by_trial
 from breedhouse.wording import JOINT
-from breedhouse_assets.files.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
+from breedhouse_assets.decisions.frozen import FROZEN_CHECKS, read_frozen
+from breedhouse_assets.files.landing import Landed, Reading
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
@@ -38,23 +39,17 @@ SCORES = (*MODEL, "clone", "gebv", "rank")
 FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *tables.HISTORIES.values())
 
 
-@table_asset(tables.RELEASE_FILES, *FROZEN, reads=[LANDED_FILES], checks=FILE_CHECKS)
+@table_asset(tables.RELEASE_FILES, *FROZEN, reads=[LANDED_FILES], checks=FROZEN_CHECKS)
 def read_releases(work: Work) -> Rows:
-    """Reads each release through its manifest, so that history outlives the warehouse. A changed release is refused."""
+    """Reads each release through its manifest, so that history outlives the warehouse, and checks all of its files."""
     hashes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
-    for file, sha256 in work.read(LANDED_FILES, "file", "sha256", kind="releases").to_numpy():
+    for file, sha256 in work.read(LANDED_FILES, "file", "sha256", kind=RELEASES).to_numpy():
         hashes[PurePosixPath(file).parent][PurePosixPath(file).name] = sha256
 
     def beside(landed: Landed) -> dict[str, str]:
         return hashes[PurePosixPath(landed.file).parent]
 
-    def read(landed: Landed) -> Reading | Ignored:
-        if landed.path.name == f"{GEBV.name}.parquet" and MANIFEST not in beside(landed):
-            raise InputError(f"its {MANIFEST} is missing", RESTORE)
-        is_manifest = landed.path.name == MANIFEST and landed.folder
-        return _read_release(landed) if is_manifest else Ignored(f"A release is read through its {MANIFEST}.")
-
-    return read_landed(work, "releases", tables.RELEASE_FILES, FROZEN, read, depends_on=beside)
+    return read_frozen(work, RELEASES, tables.RELEASE_FILES, FROZEN, _read_release, depends_on=beside)
 
 
 @table_asset(

@@ -58,10 +58,12 @@ def read_landed(
     reader: Callable[[Landed], Reading | Ignored],
     *,
     depends_on: Callable[[Landed], Any] = lambda landed: None,
+    keeps_lost: bool = False,
 ) -> Rows:
     """Read the new and changed files of one kind. A file that is refused keeps the rows it had.
 
-    `depends_on` gives all else that decides how a file is read, such as settings; its `repr` is compared.
+    `depends_on` gives all else that decides how a file is read, such as settings; its `repr` is compared. With
+    `keeps_lost`, a file that has gone keeps its rows too.
     """
     listed = work.read(LANDED_FILES, "file", "folder", "sha256", kind=kind, ignored=None, **work.part)
     stored = work.session.database.read(status, [c.name for c in status.columns], work.part, distinct=False)
@@ -99,6 +101,10 @@ def read_landed(
     for account in accounts:
         if account["status"] == "refused":
             work.warn(READABLE, account["file"], account["message"])
+    if keeps_lost:
+        lost = stored[stored["rows_read"].notna() & ~stored["file"].isin(listed["file"])]
+        kept += lost["file"].tolist()
+        accounts += lost.to_dict("records")
     return {status: pd.DataFrame(accounts), **{table: Partial(_filed(new), kept) for table, new in rows.items()}}
 
 

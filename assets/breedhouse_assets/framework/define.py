@@ -11,6 +11,7 @@ from breedhouse_warehouse.declare import Table, View, tables_behind
 STEPS: dict[str, Step] = {}
 """Every step defined so far, by its name."""
 READABLE = "files_are_readable"
+INTACT = "frozen_folders_are_intact"
 
 
 def table_asset(

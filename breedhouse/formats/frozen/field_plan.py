@@ -3,21 +3,27 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from breedhouse.errors import InputError
+from breedhouse.formats.frozen.folders import json_digest
 from breedhouse.formats.io.uploads import upload_workbook
 
 FORMAT = 1
 PLAN = "plan.json"
 UPLOAD = "breedbase_upload.xlsx"
+FIELD_MAP = "field_map.html"
+LABELS = "labels.html"
+SUMS = "SHA256SUMS"
+"""The hashes of the other files, as `sha256sum` writes them."""
 OLD_FIELD_BOOK = "field_book.csv"
 """The name of the Field Book file in designs that earlier versions wrote."""
 MAX_BYTES = 256 << 20
-RESTORE = "Restore the design's folder from a backup. If the plan was never used, remove the folder"
+RESTORE = "Restore the design's folder. `breedhouse verify` says how"
 PLACES = {
     "rep": "rep_number",
     "block": "block_number",
@@ -36,7 +42,7 @@ REQUIRED = {"breeding_program": "program", "location": "locations", "year": "sea
 def plan_bytes(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
     """`design` is the row of `field_designs`. The file holds a digest of the rest, so that an edit is noticed."""
     plan = {"design": design, "plots": json.loads(plots.to_json(orient="split", index=False))}
-    return json.dumps({"format": FORMAT, "sha256": _digest(plan), **plan}, ensure_ascii=False).encode()
+    return json.dumps({"format": FORMAT, "sha256": json_digest(plan), **plan}, ensure_ascii=False).encode()
 
 
 def read_plan(path: Path) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -48,11 +54,41 @@ def read_plan(path: Path) -> tuple[dict[str, Any], pd.DataFrame]:
         if content["format"] > FORMAT:
             cause = f"it has format {content['format']}, and this breedhouse reads up to {FORMAT}"
             raise InputError(cause, "Upgrade breedhouse")
-        if content["sha256"] != _digest({"design": content["design"], "plots": content["plots"]}):
+        if content["sha256"] != json_digest({"design": content["design"], "plots": content["plots"]}):
             raise InputError("it has changed since it was written out", RESTORE)
         return content["design"], pd.DataFrame(content["plots"]["data"], columns=content["plots"]["columns"])
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError("it is damaged, or is not a field plan", RESTORE) from error
+
+
+def field_book_files(design: dict[str, Any], plots: pd.DataFrame, folder: Path) -> dict[str, bytes]:
+    """For the whole design, and for each of several trials. Field Book names a field after its file."""
+    is_old = (folder / OLD_FIELD_BOOK).exists() or OLD_FIELD_BOOK in _stored_hashes(folder)
+    parts = {OLD_FIELD_BOOK if is_old else f"{design['design']}.csv": plots}
+    if design["n_trials"] > 1:
+        parts |= {f"{trial}.csv": own for trial, own in plots.groupby("trial")}
+    return {name: field_book_csv(own, design["season"]) for name, own in parts.items()}
+
+
+def sums_bytes(hashes: Mapping[str, str | None]) -> bytes:
+    return "".join(f"{digest}  {name}\n" for name, digest in sorted(hashes.items())).encode()
+
+
+def expected_hashes(folder: Path) -> dict[str, str | None]:
+    """Of a design's files. Earlier versions stored none: their CSV files are then compared with the plan itself."""
+    books = field_book_files(*read_plan(folder / PLAN), folder)
+    from_plan = {name: hashlib.sha256(content).hexdigest() for name, content in books.items()}
+    stored = _stored_hashes(folder)
+    hashes = {name: stored.get(name, from_plan.get(name)) for name in (PLAN, *books, UPLOAD, FIELD_MAP, LABELS)}
+    if (folder / SUMS).exists():
+        hashes[SUMS] = hashlib.sha256(sums_bytes(hashes)).hexdigest()
+    return hashes
+
+
+def _stored_hashes(folder: Path) -> dict[str, str]:
+    path = folder / SUMS
+    text = path.read_text("utf-8", "replace") if path.is_file() and path.stat().st_size <= MAX_BYTES else ""
+    return {name: digest for digest, name in re.findall(r"^([0-9a-f]{64})  (.+)\n", text, re.MULTILINE)}
 
 
 def field_book_csv(plots: pd.DataFrame, season: str | None) -> bytes:
@@ -103,7 +139,3 @@ def _year_of(season: str | None) -> str | None:
     """The first year in a label such as `2025/2026` or `2025A`."""
     found = re.search(r"(?<![0-9])[12][0-9]{3}(?![0-9])", season or "")
     return found.group() if found else None
-
-
-def _digest(plan: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()

@@ -1,9 +1,12 @@
 """Folders that are written once, whole or not at all: releases and field plans."""
 
+import hashlib
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from breedhouse.files import atomic_path, remove_unfinished, write_atomically
 
@@ -24,6 +27,11 @@ def names_in(parent: Path) -> dict[str, str]:
     return {path.name.casefold(): path.name for path in parent.iterdir()} if parent.is_dir() else {}
 
 
+def json_digest(content: Mapping[str, Any]) -> str:
+    """An index file holds this digest of the rest of itself, so that an edit is noticed."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
 def write_whole(folder: Path, contents: Iterable[tuple[str, bytes]]) -> Path:
     """Make a folder of read-only files. The caller keeps other writers out."""
     remove_unfinished(folder.parent)
@@ -38,7 +46,9 @@ def write_whole(folder: Path, contents: Iterable[tuple[str, bytes]]) -> Path:
 
 
 def add_file(path: Path, content: bytes) -> None:
-    """Put back a file that such a folder has lost."""
+    """Put back a file that such a folder has lost, or replace one."""
+    with suppress(OSError):  # Windows does not replace a read-only file.
+        path.chmod(0o644)
     write_atomically(path, content)
     _protect(path)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ import pyarrow as pa
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from breedhouse.errors import BreedhouseError, InputError
-from breedhouse.formats.frozen.folders import NAME_RULE, is_folder_name, names_in, write_whole
+from breedhouse.formats.frozen.folders import NAME_RULE, is_folder_name, json_digest, names_in, write_whole
 
 FORMAT = 1
 MANIFEST = "release.json"
 MAX_MANIFEST_BYTES = 64 << 20
-RESTORE = "Restore the release's folder from a backup, or move it out of releases/"
+RESTORE = "Restore the release's folder from a backup. `breedhouse verify` lists all that has changed"
 
 
 class ReleaseNameError(BreedhouseError):
@@ -42,8 +42,11 @@ class Manifest(BaseModel):
     """The SHA-256 of each other file of the release."""
 
 
-def check_name(releases: Path, name: str) -> None:
-    """Names must be folders on any system, so they are plain, and letter case does not tell them apart."""
+def check_name(releases: Path, name: str, known: Collection[str] = ()) -> None:
+    """Names must be folders on any system, so they are plain, and letter case does not tell them apart.
+
+    `known` are the releases in the warehouse, whose folders may be lost.
+    """
     if not is_folder_name(name):
         raise ReleaseNameError(
             f"{name[:80]!r} cannot name a release. {NAME_RULE}, "
@@ -51,10 +54,15 @@ def check_name(releases: Path, name: str) -> None:
         )
     if taken := names_in(releases).get(name.casefold()):
         raise ReleaseNameError(f"The release {taken} exists already, and a release never changes. Choose another name.")
+    for lost in (other for other in known if other.casefold() == name.casefold()):
+        raise ReleaseNameError(
+            f"The release {lost} was made before, and its folder is missing. Choose another name, or give that "
+            f"release up with `breedhouse forget releases/{lost}`."
+        )
 
 
-def free_name(releases: Path, stem: str) -> str:
-    taken = names_in(releases)
+def free_name(releases: Path, stem: str, known: Collection[str] = ()) -> str:
+    taken = {*names_in(releases), *known}
     return next(name for i in range(len(taken) + 1) if (name := f"{stem}-{i + 1}" if i else stem) not in taken)
 
 
@@ -67,7 +75,8 @@ def write_release(releases: Path, manifest: Manifest, contents: Iterable[tuple[s
         for name, content in contents:
             files[name] = hashlib.sha256(content).hexdigest()
             yield name, content
-        yield MANIFEST, manifest.model_copy(update={"files": files}).model_dump_json(indent=1).encode()
+        whole = json.loads(manifest.model_copy(update={"files": files}).model_dump_json())
+        yield MANIFEST, json.dumps(whole | {"sha256": json_digest(whole)}, indent=1, ensure_ascii=False).encode()
 
     return write_whole(releases / manifest.name, with_manifest())
 
@@ -84,6 +93,8 @@ def read_manifest(path: Path) -> Manifest:
         content = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_MANIFEST_BYTES else None
         if isinstance(content, Mapping) and isinstance(found := content.get("format"), int) and found > FORMAT:
             raise InputError(f"it has format {found}, and this breedhouse reads up to {FORMAT}", "Upgrade breedhouse")
+        if isinstance(content, dict) and content.pop("sha256", None) not in (None, json_digest(content)):
+            raise InputError("it has changed since the release was made", RESTORE)
         return Manifest.model_validate(content)
     except (ValueError, ValidationError, RecursionError) as error:
         raise InputError("it is damaged, or is not a release's manifest", RESTORE) from error

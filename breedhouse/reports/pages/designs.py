@@ -1,62 +1,108 @@
 """What to plant where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 import pandas as pd
 
 from breedhouse.reports.chart import Chart
-from breedhouse.reports.charts import INK, Layer, category, colours, layered
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.charts import INK, Layer, category, colours, labels, layered
+from breedhouse.reports.page import Block, Choice, Links, Listing, Page, Tables, Text, plain_counts
 
-SMALL_FIELD = 400
+COLS_SHOWN = 10
+ROWS_SHOWN = 50
+"""A larger field is shown in parts, so that the names can be read."""
+LONGEST_LINE = 10
 SHOWN = ["trial", "location", "plot", "rep", "block", "row", "col", "clone", "is_check"]
+HOW_TO_START = (
+    "There is no field plan yet. To get one, add a table `[designs.NAME]` to the settings. Its `entries` names an "
+    "advancement rule, or a list of clones under `germplasm/`. Its `locations` says where to plant, and `max_plots` "
+    "how many plots you have."
+)
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    for subject, message in tables.read("notes", "subject", "message", step="plan_fields").to_numpy():
-        yield Text(f"{subject} {message}", caution=True)
-    designs = tables.read("field_designs").drop(columns=["settings", "program"])
+    notes = tables.read("notes", "subject", "message", step=["read_designs", "plan_fields"])
+    for subject, message in notes.to_numpy():
+        yield Text(f"{subject}: {message}", caution=True)
+    designs = tables.read("field_designs").drop(columns=["settings", "program", "material_from"])
     if designs.empty:
+        yield Text(HOW_TO_START)
+        if rules := tables.distinct("advancement", "rule")["rule"].tolist():
+            yield Text(f"The advancement rules are: `{'`, `'.join(rules)}`.")
         return
     caption = "An `efficiency` of 1 means that the blocks cost no information. No design can pass the bound."
     yield Listing("field_designs", plain_counts(designs), caption=caption, title="Designs")
     plans = tables.read("field_plans").groupby("design")
-    written = designs[["design", "is_written"]].to_numpy()
-    yield Choice(
-        "Design", {name: list(_design(name, plans.get_group(name), is_written=done)) for name, done in written}
-    )
+    files = tables.read("landed_files", "folder", "file", kind="designs")
+    options = {}
+    for name, is_written in designs[["design", "is_written"]].to_numpy():
+        own = files.loc[files["folder"] == name, "file"].tolist()
+        options[name] = list(_design(name, plans.get_group(name), own, is_written=is_written))
+    yield Choice("Design", options)
 
 
-def _design(name: str, plots: pd.DataFrame, *, is_written: bool) -> Iterator[Block]:
+def _design(name: str, plots: pd.DataFrame, files: Sequence[str], *, is_written: bool) -> Iterator[Block]:
     if is_written:
         yield Text(f"This plan is final. Its files for Field Book, Breedbase and the printer are in `designs/{name}`.")
+        for_users = [file for file in files if file.endswith((".csv", ".xlsx", ".html"))]
+        yield Links({file.rsplit("/", 1)[1]: f"../{quote(file)}" for file in for_users})
     else:
         advice = f"Before planting, `breedhouse design {name}` writes it out and makes it final."
         yield Text(f"This is a draft, which changes with its entries and settings. {advice}", caution=True)
-    yield Choice("trial", {trial: [_field(trial, own)] for trial, own in plots.groupby("trial")})
+    yield Choice("trial", {trial: [_map(trial, own)] for trial, own in plots.groupby("trial")})
+    yield from _sparse_allocation(name, plots)
     # Under the name `trial` it would link to a page that a trial has only once it has plots.
     rows = plots[SHOWN].rename(columns={"trial": "planned_trial"})
     yield Listing(f"field_plan_{name}", rows, title="Every plot of the plan")
 
 
-def _field(trial: str, plots: pd.DataFrame) -> Chart:
-    cells = plots[["plot", "clone", "rep", "block", "row", "col"]].assign(_shade=0.3 + 0.3 * (plots["block"] % 2))
-    n_rows = int(plots["row"].max())
-    place = {
-        "x": category("col", range(1, plots["col"].max() + 1), "Column", labelAngle=0, labelOverlap=True),
-        "y": category("row", range(1, n_rows + 1), "Row", labelOverlap=True),
-    }
+def _sparse_allocation(name: str, plots: pd.DataFrame) -> Iterator[Block]:
+    if plots.groupby("clone")["trial"].nunique().min() == plots["trial"].nunique():
+        return
+    clones = plots.groupby(["is_check", "clone"], as_index=False).agg(
+        plots=("plot", "size"), locations=("location", lambda own: ", ".join(sorted(set(own))))
+    )
+    caption = f"The design is sparse: within {len(plots):,} plots and the material, not every entry grows everywhere."
+    rows = clones[["clone", "plots", "locations", "is_check"]]
+    yield Listing(f"locations_{name}", rows, caption=caption, title="Where each clone grows")
+
+
+def _map(trial: str, plots: pd.DataFrame) -> Block:
+    parts = {}
+    for _, part in plots.groupby([(plots["row"] - 1) // ROWS_SHOWN, (plots["col"] - 1) // COLS_SHOWN]):
+        rows, cols = (f"{part[axis].min()}–{part[axis].max()}" for axis in ("row", "col"))
+        parts[f"rows {rows}, columns {cols}"] = [_field(trial, part, sorted(plots["rep"]))]
+    return Choice("Part of the field", parts) if len(parts) > 1 else next(iter(parts.values()))[0]
+
+
+def _field(trial: str, plots: pd.DataFrame, replicates: Sequence[int]) -> Chart:
+    cells = plots[["plot", "clone", "rep", "block", "row", "col"]].assign(
+        _shade=0.15 + 0.2 * (plots["block"] % 2), _name=plots["accession"].map(_in_two_lines)
+    )
+    rows, cols = (range(plots[axis].min(), plots[axis].max() + 1) for axis in ("row", "col"))
+    place = {"x": category("col", cols, "Column", labelAngle=0, orient="top"), "y": category("row", rows, "Row")}
     tint = {
-        "color": colours("rep", sorted(plots["rep"]), "Replicate"),
+        "color": colours("rep", replicates, "Replicate"),
         "fillOpacity": {"field": "_shade", "type": "quantitative", "scale": None},
     }
-    dot = {"type": "circle", "color": INK, "opacity": 1, "size": 40 if len(plots) <= SMALL_FIELD else 10}
+    letters = max(len(line) for name in cells["_name"] for line in name.split("\n"))
+    size = {"expr": f"min(11, width / {0.68 * letters * len(cols):.1f})"}
+    text = {"color": INK, "fontSize": size, "lineBreak": "\n", "baseline": "middle", "dy": -5}
     layers = [
         Layer(cells, {"type": "rect", "stroke": "white"}, place | tint),
-        Layer(cells[plots["is_check"]], dot, place),
+        Layer(cells[plots["is_check"]], {"type": "rect", "stroke": INK, "filled": False}, place),
+        labels(cells, place["x"], place["y"], "_name", **text),
     ]
-    caption = "Each replicate has a colour, and blocks are light and dark in turn. Dots are checks."
-    return layered(f"The field of {trial}", layers, caption, wide=True, height=min(26 * n_rows, 520))
+    caption = "Each replicate has a colour, and blocks are light and dark in turn. Checks are framed."
+    return layered(f"The field of {trial}", layers, caption, wide=True, height=32 * len(rows))
 
 
-PAGE = Page("designs", "Field plans", 14, ("field_plans", "field_designs", "notes"), build, section="plant")
+def _in_two_lines(name: str) -> str:
+    """A long name is broken and never cut, since its end is what tells it from its sisters."""
+    middle = len(name) // 2
+    return name if len(name) <= LONGEST_LINE else f"{name[:middle]}\n{name[middle:]}"
+
+
+TABLES = ("field_plans", "field_designs", "advancement", "landed_files", "notes")
+PAGE = Page("designs", "Field plans", 14, TABLES, build, section="plant")

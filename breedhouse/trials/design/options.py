@@ -17,7 +17,7 @@ def compact(name: str) -> str:
 
 
 class DesignOptions(Options):
-    """One design: a trial of the same entries at each location. `breedhouse design NAME` writes it out for good."""
+    """One design: a trial at each location. `breedhouse design NAME` makes its plan final."""
 
     section: ClassVar[str] = "designs"
     example_name: ClassVar[str] = "NAME"
@@ -26,8 +26,8 @@ class DesignOptions(Options):
     """An advancement rule, or a table under `germplasm/` that has a `clone` column."""
     decisions: Annotated[tuple[Literal["advance", "retest"], ...], OneOrMore] = Field(("advance",), min_length=1)
     """The candidates of the rule that are entered: `advance`, `retest` or both."""
-    checks: Names = Field(default=(), examples=[["TMEB419"]])
-    """The checks, which are added to the entries."""
+    checks: Names | None = Field(default=None, examples=[["TMEB419"]])
+    """The checks, which are added to the entries. If unset, those of the rule. `[]` asks for none."""
     kind: Kind = Field(default="rcbd", examples=["alpha"])
     """Complete blocks (`rcbd`), `alpha`, `augmented`, or partially replicated (`prep`)."""
     reps: int | None = Field(default=None, ge=1, le=100, examples=[3])
@@ -38,6 +38,10 @@ class DesignOptions(Options):
     """In `prep`, the share of the entries that stand in every block. Each location replicates other entries."""
     locations: Names = Field(default=(), max_length=200, examples=[["Ibadan", "Ubiaja"]])
     """Each gets a trial with a randomisation of its own. If there is none, there is one trial."""
+    max_plots: int | None = Field(default=None, ge=1, examples=[400])
+    """The most plots over all locations, checks included. Beyond it, each entry goes to only some locations."""
+    material: str | None = Field(default=None, min_length=1, examples=["stakes.csv"])
+    """A table under `germplasm/` with `clone` and `plots`: the most plots that each clone's material can fill."""
     season: Season | None = Field(default=None, min_length=1, examples=["2025"])
     """The season of planting. The Field Book file carries it, and Breedbase's year comes from it."""
     rows: int | None = Field(default=None, ge=1, le=100_000, examples=[30])
@@ -61,8 +65,8 @@ class DesignOptions(Options):
 
     @field_validator("checks")
     @classmethod
-    def _name_checks(cls, checks: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(check.strip() for check in checks):
+    def _name_checks(cls, checks: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if not all(check.strip() for check in checks or ()):
             raise ValueError("remove the empty name")
         return checks
 

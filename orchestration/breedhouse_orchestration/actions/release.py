@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.formats.frozen.integrity import RELEASES
 from breedhouse.formats.frozen.mating_plan import mating_plan_files
 from breedhouse.formats.frozen.release import Manifest, check_name, free_name, parquet_bytes, write_release
 from breedhouse.identity.lookup import field_spellings
@@ -13,6 +14,7 @@ from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
 from breedhouse.seedlings.results import Results
 from breedhouse_assets.decisions.releases import all_settings, input_files
 from breedhouse_orchestration.actions.fits import WarehouseStore
+from breedhouse_orchestration.actions.frozen import known_files
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.session import Session, open_session, site_lock
 from breedhouse_resources.engine.stamp import fingerprint, site_fingerprint
@@ -41,10 +43,11 @@ def release(
     site: Site, name: str | None, refresh: Callable[[], object], on_wait: Callable[[], None] = lambda: None
 ) -> Path:
     """Refresh, freeze, and refresh again so that the warehouse knows the release. The default name is the date."""
-    releases = site.root / "releases"
+    releases = site.root / RELEASES
     with site_lock(site, on_wait):
-        name = free_name(releases, datetime.now(UTC).date().isoformat()) if name is None else name
-        check_name(releases, name)
+        known = [Path(file).parent.name for file in known_files(site, RELEASES)]
+        name = free_name(releases, datetime.now(UTC).date().isoformat(), known) if name is None else name
+        check_name(releases, name, known)
         refresh()
         with open_session(site) as session:
             _require_results(session)

@@ -60,7 +60,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         click.echo(f"Published {site.warehouse} and {site.report} in {time.perf_counter() - started:.0f} s.")
     if stamp.n_warnings:
         click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status --all` lists them.", fg="yellow")
-    for word, messages in (("Refused", stamp.refused), ("Failed", stamp.failed)):
+    for word, messages in (("Damaged", stamp.damaged), ("Refused", stamp.refused), ("Failed", stamp.failed)):
         for message in messages:
             click.secho(f"{word}: {printable(message)}", fg="red", err=True)
     return not (stamp.refused or stamp.failed)

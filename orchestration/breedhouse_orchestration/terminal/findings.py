@@ -115,6 +115,8 @@ def _verdict(site: Site, changes: Sequence[str], refused: Sequence[str]) -> str:
     stamp = current_stamp(site)
     if stamp and stamp.failed:
         return "A step failed. Mend the cause, and `breedhouse refresh` tries it again."
+    if stamp and stamp.damaged:
+        return "A release or a final field plan is lost or has changed. `breedhouse verify` says what to do."
     if stamp and refused:
         return "The warehouse is up to date, but for the refused files. Mend those, and refresh."
     if stamp:

@@ -23,6 +23,8 @@ class Stamp:
     """Where each outside program that a step looked for was found."""
     select: list[str] = field(default_factory=list)
     """The tables that the refresh was limited to, if it was."""
+    damaged: list[str] = field(default_factory=list)
+    """What is wrong with each release or final field plan that is lost or has changed."""
 
     def covers(self, select: Sequence[str]) -> bool:
         """True if a refresh of these tables, or without any of all, would have nothing to do."""
