@@ -132,7 +132,7 @@ def _claim_name(name: str, taken: dict[str, str]) -> None:
 
 
 def _differences(work: Work, name: str, then: dict[str, object], options: DesignOptions) -> Iterator[str]:
-    """How a final plan differs from what its settings ask for today. After its harvest, its entries no longer matter."""
+    """How a final plan differs from what its settings ask for today. After its harvest, entries are not compared."""
     now = options.model_dump(mode="json", exclude_defaults=True)
     if changed := sorted(key for key in then.keys() | now.keys() if (then.get(key) or None) != (now.get(key) or None)):
         yield f"These settings have changed: {', '.join(changed)}."

@@ -67,7 +67,7 @@ class Written:
 def write_design(
     site: Site, name: str, refresh: Callable[[], object], on_wait: Callable[[], None] = lambda: None
 ) -> Written:
-    """Refresh, write `designs/<name>`, and refresh again. A final plan only gets back files that are lost or changed."""
+    """Refresh, write `designs/<name>`, and refresh again. A final plan only gets back lost or changed files."""
     folder = site.root / DESIGNS / name
     with site_lock(site, on_wait):
         _require_known(site, name)
