@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint docs
+.PHONY: demo test quick lowest lint docs
 
 demo: .venv/installed
 	$(BIN)/breedhouse demo demo
@@ -11,6 +11,15 @@ test: .venv/installed
 
 quick: .venv/installed
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+# The quick tests at the lowest versions that pyproject.toml admits. It needs uv.
+lowest: LOWEST := build/lowest
+lowest:
+	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[cluster]'
+	uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
+	uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable '.[dev]'
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -m "not slow"
 
 lint: .venv/installed node_modules/installed
 	npx --no-install eslint breedhouse/reports/static
