@@ -167,3 +167,10 @@ def test_a_few_candidates_from_a_panel_without_alleles_are_oriented_by_the_whole
 def test_an_option_that_the_solver_does_not_know_is_an_error():
     with pytest.raises(BreedhouseError, match="refused the option no_such_option"):
         _Model(2, 0, 1, (1, 1)).set(no_such_option=True)
+
+
+def test_a_variable_that_is_made_whole_twice_is_whole():
+    model = _Model(1, 0, 1, (0, 1))
+    column = model.add_columns(np.zeros((1, 1)), 1, 0, 2.5)
+    model.make_whole(np.append(column, column))
+    assert model.solve()[column] == 2

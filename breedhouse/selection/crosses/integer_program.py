@@ -152,6 +152,7 @@ class _Model:
         self.add_rows(sparse.csr_array((factors.ravel().astype(float), numbers, starts), shape), lower, upper)
 
     def make_whole(self, columns: np.ndarray) -> None:
+        columns = np.unique(columns)  # HiGHS refuses them all if one stands twice.
         status = self.highs.changeColsIntegrality(len(columns), columns, np.ones(len(columns), np.uint8))
         _require(status, "an integer variable")
 
