@@ -69,19 +69,23 @@ def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
         assert helpers.map(shared(job, tmp_path), range(50)) == list(range(50))
 
 
-@pytest.mark.filterwarnings("error")
 def test_a_helper_that_grows_keeps_its_job(tmp_path):
+    """Loky looks at a worker's memory after its first task, and then once a second."""
+
     def job(item):
-        time.sleep(0.1)
-        if os.getpid() != parent and not held:
+        if os.getpid() == parent:
+            wait_for((tmp_path / "1").exists, 60)
+        elif item == 3:
             held.append(b"x" * 400_000_000)
+            time.sleep(1.1)
+        (tmp_path / str(item)).touch()
         return os.getpid()
 
     parent, held = os.getpid(), []
     with closing(Helpers(1)) as helpers:
-        processes = helpers.map(shared(job, tmp_path), range(30))
-    assert processes.count(processes[-1]) >= 12
-    assert len(set(processes)) == 2
+        first, *others = helpers.map(job, range(4))
+    assert first == parent
+    assert set(others) == {others[0]} != {parent}
 
 
 def test_a_busy_helper_ends_with_a_parent_that_is_killed():

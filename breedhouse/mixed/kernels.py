@@ -141,13 +141,9 @@ class SparsePrecision(Kernel):
 
         return SparseFactor(self.precision)
 
-    def __reduce__(self) -> tuple[type, tuple[sparse.csc_array]]:
-        """The factor cannot be sent to another machine."""
-        return SparsePrecision, (self.precision,)
-
     @cached_property
     def diagonal(self) -> np.ndarray:
-        return self.factored.selected_inverse().diagonal()
+        return self.factored.inverse_diagonal()
 
     @property
     def n_levels(self) -> int:

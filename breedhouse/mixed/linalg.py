@@ -23,9 +23,9 @@ def product(a: Matrix, b: Matrix) -> Matrix:
         return a @ b
     left, turn_left = _in_fortran_order(a)
     if b.ndim == 1:
-        return blas.dgemv(1.0, left, b, trans=turn_left)
+        return blas.get_blas_funcs("gemv", (a, b))(1.0, left, b, trans=turn_left)
     right, turn_right = _in_fortran_order(b)
-    return blas.dgemm(1.0, left, right, trans_a=turn_left, trans_b=turn_right)
+    return blas.get_blas_funcs("gemm", (a, b))(1.0, left, right, trans_a=turn_left, trans_b=turn_right)
 
 
 def cross(a: Matrix, b: Matrix) -> np.ndarray:
@@ -38,7 +38,7 @@ def gram(a: np.ndarray) -> np.ndarray:
     if a.size <= SMALL:
         return a.T @ a
     matrix, is_turned = _in_fortran_order(a)
-    return mirrored(blas.dsyrk(1.0, matrix, trans=not is_turned, lower=1))
+    return mirrored(blas.get_blas_funcs("syrk", (a,))(1.0, matrix, trans=not is_turned, lower=1))
 
 
 def scaled_gram(scale: np.ndarray, a: Matrix) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import qdldl
 from scipy import sparse
 
-from breedhouse.mixed.sparse_factor_kernel import inverse_on_pattern
+from breedhouse.mixed.sparse_factor_kernel import inverse_on_pattern, solve_in_place
 
 
 class SparseFactor:
@@ -12,23 +12,29 @@ class SparseFactor:
 
     def __init__(self, symmetric: sparse.sparray) -> None:
         try:
-            self._solver = qdldl.Solver(sparse.csc_array(symmetric))
+            lower, self._pivots, self._order = qdldl.Solver(sparse.csc_array(symmetric)).factors()
         except (RuntimeError, ValueError) as error:
             raise np.linalg.LinAlgError(str(error)) from error
-        self._lower, self._pivots, self._order = self._solver.factors()
         if not (self._pivots > 0).all():
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        self._lower = sparse.csc_array(lower).sorted_indices()
         self.log_det = float(np.log(self._pivots).sum())
 
-    def solve(self, sides: np.ndarray) -> np.ndarray:
-        if sides.ndim == 1:
-            return self._solver.solve(sides)
-        return np.column_stack([self._solver.solve(side) for side in np.ascontiguousarray(sides.T)])
+    def solve(self, sides: np.ndarray, *, overwrite: bool = False) -> np.ndarray:
+        solved = np.array(sides, float, order="C", copy=None if overwrite else True)
+        lower = self._lower
+        columns = solved.reshape(len(solved), solved.size // len(solved))
+        solve_in_place(lower.indptr, lower.indices, lower.data, self._pivots, self._order, columns)
+        return solved
 
     def selected_inverse(self) -> sparse.csr_array:
         """A⁻¹ at every cell where A or its factor is not 0."""
-        lower = sparse.csc_array(self._lower).sorted_indices()
+        lower = self._lower
         below, diagonal = inverse_on_pattern(lower.indptr, lower.indices, lower.data, self._pivots)
         half = sparse.csc_array((below, lower.indices, lower.indptr), lower.shape)
         back = np.argsort(self._order)
         return (half + half.T + sparse.diags_array(diagonal)).tocsr()[back][:, back]
+
+    def inverse_diagonal(self) -> np.ndarray:
+        lower = self._lower
+        return inverse_on_pattern(lower.indptr, lower.indices, lower.data, self._pivots)[1][np.argsort(self._order)]

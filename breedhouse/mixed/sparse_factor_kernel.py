@@ -30,3 +30,25 @@ def inverse_on_pattern(
             diagonal[j] -= below[at] * lower[at]
             place[rows[at]] = -1
     return below, diagonal
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def solve_in_place(
+    starts: np.ndarray, rows: np.ndarray, lower: np.ndarray, pivots: np.ndarray, order: np.ndarray, sides: np.ndarray
+) -> None:
+    """Forward and back substitution for many right-hand sides, which lie along the rows."""
+    width = sides.shape[1]
+    for j in range(len(pivots)):
+        source = sides[order[j]]
+        for at in range(starts[j], starts[j + 1]):
+            target, factor = sides[order[rows[at]]], lower[at]
+            for column in range(width):
+                target[column] -= factor * source[column]
+    for j in range(len(pivots) - 1, -1, -1):
+        target = sides[order[j]]
+        for column in range(width):
+            target[column] /= pivots[j]
+        for at in range(starts[j], starts[j + 1]):
+            source, factor = sides[order[rows[at]]], lower[at]
+            for column in range(width):
+                target[column] -= factor * source[column]

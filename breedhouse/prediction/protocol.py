@@ -33,6 +33,8 @@ class Description:
     effects: pd.DataFrame = field(default_factory=pd.DataFrame)
     predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The parts that it combines."""
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The weight that it gives each."""
     notes: Sequence[str] = ()
     stored: bytes | None = None
     """The fit as `stored_fits` packs it, for scoring seedlings."""

@@ -15,7 +15,6 @@ from breedhouse.trials.analysis.stage_one import TRIAL, StageOne, with_trial_col
 
 MIN_COMPARISONS = 4
 SWEEPS = 4
-MIN_CLONES = 5
 MEAN_COLUMNS = (*TRIAL, "trait", "clone", "n_plots", "mean", "variance")
 """Of a table of trial means. `variance` is NaN where a trial has no replicates."""
 _ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error")
@@ -37,13 +36,11 @@ class Records:
     """The levels of each random term that is not genetic."""
     plot_error: np.ndarray | None = None
     """For means, the error variance of a plot in their trial."""
-    is_adjusted: bool = False
-    """True if the trials' effects have been taken from `y`, so that one mean serves for all."""
 
     @property
     def fixed(self) -> np.ndarray:
         """Each record's level of the fixed factor, from 0 without gaps."""
-        return np.zeros(len(self.y), int) if self.is_adjusted else renumbered(self.level)
+        return renumbered(self.level)
 
     @property
     def known_error(self) -> np.ndarray:
@@ -66,17 +63,6 @@ class Records:
     @property
     def has_repeated_clones(self) -> bool:
         return len(self.clones) < len(self.clone)
-
-    @cached_property
-    def spread(self) -> float:
-        """The variance within the levels of the fixed factor; 0 if they hold no comparison."""
-        if not len(self.y):
-            return 0.0
-        level = renumbered(self.level)
-        freedom = len(self.y) - level.max() - 1
-        deviations = self.y - (np.bincount(level, self.y) / np.bincount(level))[level]
-        varies = freedom and np.abs(deviations).max() > 1e-12 * np.abs(self.y).max()
-        return float(deviations @ deviations / freedom) if varies else 0.0
 
     def model(self, genetic: Sequence[Term]) -> Model:
         if not len(self.y):
@@ -230,26 +216,4 @@ def _records_of_means(means: pd.DataFrame) -> Records:
         institute=pd.Categorical(means["institute"]),
         known=means["variance"].to_numpy(),
         plot_error=means["var_error"].to_numpy(),
-    )
-
-
-def records_of(means: pd.DataFrame, clones: pd.Index) -> Records:
-    """From one trait's means of all clones, which have their trial's `number`.
-
-    Where only some trials have an error variance, the others take the largest that is usual. A trial in which every
-    clone has the same value says nothing, and is left out.
-    """
-    if means["mean"].nunique() == 1:
-        raise NotEnoughDataError("Every plot has the same value.")
-    by_trial = means.groupby("number")["mean"]
-    means = means[by_trial.transform("max") > by_trial.transform("min")]
-    if (count := means["clone"].nunique()) < MIN_CLONES:
-        raise NotEnoughDataError(f"Only {count} clones differ from others in their trial; {MIN_CLONES} are needed.")
-    known = means["variance"].fillna(means["variance"].quantile(0.9)).fillna(0)
-    return Records(
-        means["mean"].to_numpy(float),
-        clones.get_indexer(means["clone"]),
-        means["number"].to_numpy(),
-        known.to_numpy(float),
-        means["n_plots"].to_numpy(),
     )

@@ -52,7 +52,7 @@ def packed(value: object, layout: Layout, version: int) -> bytes:
             return {key: outline(getattr(part, name), own) for key, (name, own) in kind.keys.items()}
         if isinstance(kind, Each):
             return {key: outline(inner, kind.kind) for key, inner in part.items()}
-        arrays[name := str(len(arrays))] = part
+        arrays[name := str(len(arrays))] = part.astype(str) if part.dtype == object else part
         return name
 
     text = json.dumps({VERSION: version, **outline(value, layout)}, default=lambda number: number.item())

@@ -101,8 +101,8 @@ class TrainingSet:
     pedigree: pd.DataFrame = field(default_factory=NO_LINKS.copy)
     """Sound links."""
     duplicates: pd.DataFrame = field(default_factory=NO_DUPLICATES.copy)
-    keeps_duplicates_together: bool = True
-    """Whether a fold that hides a clone also hides its duplicates."""
+    min_maf: float = 0.05
+    """Among the reference population, for a predictor that chooses its markers there."""
     options: ModelOptions = field(default_factory=ModelOptions)
 
     @cached_property

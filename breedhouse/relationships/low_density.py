@@ -1,6 +1,5 @@
 """Codes at markers that some clones' panel lacks, from those that it has.
 
-For seedlings this stands in for the second fit that a landed panel with few of the markers gets.
 With M the tested clones' additive codes, s the markers that the seedlings have and z their codes there, every other
 marker takes its ridge regression on those, in the dual form:
 
@@ -26,6 +25,19 @@ RIDGE = 0.4
 AT_ONCE = 1024
 PROXIES = 20
 PROXY_RIDGE = 0.05
+
+
+def with_sparse_clones_filled(tested: Markers, clones: Markers, least_coverage: float) -> Markers:
+    """The clones that have less than this share of the markers get the others by `filled_by_regression`."""
+    donors = tested.of(np.flatnonzero(tested.coverage == tested.coverage.max()))
+    is_sparse = clones.coverage < min(least_coverage, tested.coverage.max())
+    if not is_sparse.any():
+        return clones
+    calls = clones.calls.copy()
+    for coverage in np.unique(clones.coverage[is_sparse]):
+        group = np.flatnonzero(clones.coverage == coverage)
+        calls[:, group] = filled_by_regression(donors, clones.of(group)).calls
+    return replace(clones, calls=calls)
 
 
 def filled_by_regression(tested: Markers, seedlings: Markers) -> Markers:

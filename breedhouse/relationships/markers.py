@@ -14,31 +14,16 @@ from functools import cached_property
 
 import numpy as np
 
-from breedhouse.genotypes.matrix import FULL, Genotypes, hard_calls, heterozygosity
+from breedhouse.genotypes.matrix import FULL, Genotypes, heterozygosity, row_blocks
 from breedhouse.genotypes.ploidy import unit_of
+from breedhouse.parallel import in_threads
 from breedhouse.relationships.panels import ExternalPanel
 
 MIN_HETEROZYGOSITY = 0.05
 """Below this the clones are inbred lines, which show no dominance."""
-MAX_FOREST_MARKERS = 16_384
-MAX_TRIED = 768
-"""A node tries a third of the markers, but no more than this."""
+MAX_CALLS_AT_ONCE = 1 << 24
 EVERYONE = slice(None)
 EVERY_CALL = np.arange(256, dtype=np.uint8)
-
-
-class ForestCodes:
-    """Clones × markers as whole dosages. A node tries a run of markers, so the first are repeated after the last.
-
-    `markers` says where each column came from.
-    """
-
-    def __init__(self, codes: np.ndarray, markers: np.ndarray | None = None) -> None:
-        self.n_markers = codes.shape[1]
-        self.n_tried = min(-(-self.n_markers // 3), MAX_TRIED)
-        self.n_limits = max(1, int(codes.max(initial=0)))
-        self.wrapped = np.ascontiguousarray(np.hstack([codes, codes[:, : self.n_tried]]))
-        self.markers = np.arange(self.n_markers) if markers is None else markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +33,15 @@ class Markers:
     calls: np.ndarray
     centre: np.ndarray
     """kp."""
-    external_panels: tuple[ExternalPanel, ...] = ()
     ploidy: int = 2
 
     def at(self, rows: np.ndarray) -> "Markers":
         """With only some of the markers."""
-        return replace(
-            self, names=self.names[rows], calls=self.calls[rows], centre=self.centre[rows], external_panels=()
-        )
+        return replace(self, names=self.names[rows], calls=self.calls[rows], centre=self.centre[rows])
 
     def of(self, columns: np.ndarray) -> "Markers":
         """With only some of the clones."""
-        return replace(self, clones=self.clones[columns], calls=self.calls.take(columns, axis=1), external_panels=())
+        return replace(self, clones=self.clones[columns], calls=self.calls.take(columns, axis=1))
 
     @cached_property
     def expected_heterozygosity(self) -> np.ndarray:
@@ -111,23 +93,38 @@ class Markers:
         codes -= expected + slope * (self._dosages(calls) - centre)
         return self._without_gaps(codes, calls, clones)
 
-    @cached_property
-    def for_forest(self) -> ForestCodes:
-        """With the markers in a random order, so that any run of them is a random sample."""
-        rows = np.random.default_rng(0).permutation(len(self.names))[:MAX_FOREST_MARKERS]
-        calls = self.calls[rows]
-        means = np.rint(unit_of(self.ploidy) * self.centre[rows, None]).astype(np.uint8)
-        np.copyto(calls, means, where=calls > FULL)
-        return ForestCodes(hard_calls(calls, self.ploidy).view(np.uint8).T, rows)
+    def additive_squares(self) -> np.ndarray:
+        """Per clone, Σ additive code²."""
+        parts = (np.square(self.additive(rows)).sum(axis=0, dtype=float) for rows in row_blocks(self.calls))
+        return sum(parts, np.zeros(len(self.clones)))
 
     def additive_sums(self, weights: np.ndarray) -> np.ndarray:
         """Per marker, Σ weight × additive code over the clones."""
         from breedhouse.relationships.sums_kernel import sums_by_marker  # Late: it loads the compiler.
 
-        unit, largest = unit_of(self.ploidy), np.abs(weights).max(initial=0) or 1.0
-        scaled = weights / largest / np.sqrt(np.maximum(self.coverage, 1e-9))
-        sums = sums_by_marker(self.calls, (unit * self.centre).astype(np.float32), scaled.astype(np.float32))
-        return sums * (largest / unit)
+        scaled = (weights * self._code_scales).astype(np.float32)
+        parts = in_threads(lambda rows: sums_by_marker(self.calls[rows], self._centres[rows], scaled), self._runs)
+        return np.concatenate(parts)
+
+    def additive_values(self, effects: np.ndarray) -> np.ndarray:
+        """Per clone, Σ effect × additive code over the markers."""
+        from breedhouse.relationships.sums_kernel import weighted_codes  # Late: it loads the compiler.
+
+        single = effects.astype(np.float32)
+        parts = in_threads(lambda rows: weighted_codes(self.calls[rows], self._centres[rows], single[rows]), self._runs)
+        return np.sum(parts, axis=0, dtype=float) * self._code_scales
+
+    @cached_property
+    def _runs(self) -> list[slice]:
+        return row_blocks(self.calls, MAX_CALLS_AT_ONCE)
+
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        return (unit_of(self.ploidy) * self.centre).astype(np.float32)
+
+    @cached_property
+    def _code_scales(self) -> np.ndarray:
+        return 1 / (unit_of(self.ploidy) * np.sqrt(np.maximum(self.coverage, 1e-9)))
 
     def _sums_by_clone(self, of_call: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Over the markers that the clone has."""
@@ -153,4 +150,4 @@ def pool_markers(panel: Genotypes, external: Sequence[ExternalPanel] = ()) -> Ma
     if external:
         calls = np.hstack([calls, *(other.at_all_markers(panel.n_markers) for other in external)])
     names, centre = panel.markers["marker"].to_numpy(object), panel.ploidy * panel.frequencies()
-    return Markers(clones, names, calls, centre, tuple(external), panel.ploidy)
+    return Markers(clones, names, calls, centre, panel.ploidy)

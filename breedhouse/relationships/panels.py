@@ -1,6 +1,7 @@
 """The clones of other panels, at the markers that they share with a training set's panel."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,3 +60,13 @@ def external_panels(
         known = np.append(known, new.clones)
         found.append(ExternalPanel(name, new.clones, match.in_a, match.oriented(new)))
     return found, unusable
+
+
+def shared_by_all(panel: Genotypes, others: Iterable[Genotypes], needed: int) -> Genotypes:
+    """The panel at the markers that the others have too. One that would leave fewer than `needed` does not count."""
+    rows = np.arange(panel.n_markers)
+    for other in others:
+        with suppress(NotEnoughDataError):
+            shared = np.intersect1d(rows, shared_markers(panel, other, needed).in_a)
+            rows = shared if len(shared) >= min(needed, len(rows)) else rows
+    return panel.take(markers=rows)

@@ -82,11 +82,38 @@ class Pedigree:
     @cached_property
     def precision(self) -> sparse.csr_array:
         """A⁻¹ = (I − P)′·D⁻¹·(I − P), where P has ½ for each parent."""
+        return (self._sampling.T @ sparse.diags_array(1 / self._mendelian) @ self._sampling).tocsr()
+
+    def group_sides(self, groups: np.ndarray) -> np.ndarray:
+        """A⁻¹ times each clone's expected value, where its unknown parents have the values `groups` (Quaas 1988)."""
+        unknown = (self._parents < 0).mean(axis=1)
+        return self._sampling.T @ (groups * (unknown / self._mendelian)[:, None])
+
+    def filled_from_relatives(self, labels: np.ndarray) -> np.ndarray:
+        """A clone without a label (−1) takes the least of its descendants', or else the greatest of its ancestors'."""
+        labels = np.where(labels < 0, np.inf, labels)
+        for source, target, choose in (
+            (self._child, self._parent, np.minimum),
+            (self._parent, self._child, np.maximum),
+        ):
+            lacks = np.isinf(labels[target])
+            labels[np.isinf(labels)] = np.inf if choose is np.minimum else -np.inf
+            before = np.empty(0)
+            while not np.array_equal(before, labels):
+                before = labels.copy()
+                choose.at(labels, target[lacks], labels[source[lacks]])
+        return np.where(np.isinf(labels), -1, labels).astype(int)
+
+    @cached_property
+    def _sampling(self) -> sparse.csr_array:
+        """I − P."""
         size = len(self._parents)
         halves = sparse.csr_array((np.full(len(self._child), 0.5), (self._child, self._parent)), (size, size))
-        sampling = sparse.eye_array(size) - halves
-        mendelian = np.maximum(self._inbreeding_and_mendelian[1], LEAST_MENDELIAN)
-        return (sampling.T @ sparse.diags_array(1 / mendelian) @ sampling).tocsr()
+        return sparse.eye_array(size) - halves
+
+    @property
+    def _mendelian(self) -> np.ndarray:
+        return np.maximum(self._inbreeding_and_mendelian[1], LEAST_MENDELIAN)
 
     @cached_property
     def _inbreeding_and_mendelian(self) -> tuple[np.ndarray, np.ndarray]:

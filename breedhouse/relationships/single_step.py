@@ -10,13 +10,12 @@ This needs no inverse of G, so duplicates do no harm.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.linalg import SuperLU, splu
 
+from breedhouse.mixed import SparsePrecision
 from breedhouse.relationships.pedigree import Pedigree
 
 
@@ -24,28 +23,22 @@ class SingleStep:
     """From A⁻¹, and the rows in it of the clones without DNA and with DNA."""
 
     def __init__(self, precision: sparse.csr_array, untyped: np.ndarray, typed: np.ndarray) -> None:
-        self.untyped_precision = precision[untyped][:, untyped]
-        """A¹¹."""
+        self.residual = SparsePrecision(precision[untyped][:, untyped])
+        """(A¹¹)⁻¹."""
         self.links_to_typed = precision[untyped][:, typed]
         """A¹²."""
-
-    def __getstate__(self) -> dict[str, object]:
-        """The sparse factor cannot be sent to another machine."""
-        return {name: value for name, value in vars(self).items() if name != "_factor"}
 
     def imputed(self, of_typed: np.ndarray) -> np.ndarray:
         """For each column of values of the clones with DNA, those of the clones without."""
         return self.residual_times(-self.links_to_typed @ of_typed)
 
+    def passed_to_typed(self, of_untyped: np.ndarray) -> np.ndarray:
+        """The transpose of `imputed`."""
+        return -self.links_to_typed.T @ self.residual_times(of_untyped)
+
     def residual_times(self, columns: np.ndarray) -> np.ndarray:
         """(A¹¹)⁻¹ times some columns."""
-        return self._factor.solve(columns) if len(columns) else columns
-
-    @cached_property
-    def _factor(self) -> SuperLU:
-        """SuperLU takes many right-hand sides at once, which imputing needs."""
-        symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
-        return splu(self.untyped_precision.tocsc(), "MMD_AT_PLUS_A", **symmetric)
+        return self.residual.factored.solve(columns) if len(columns) else columns
 
 
 def single_step_relationship(

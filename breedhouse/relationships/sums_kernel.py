@@ -1,4 +1,4 @@
-"""Sums over calls and over cells of a relationship, compiled, since NumPy would copy each matrix several times."""
+"""Sums over calls, compiled, since NumPy would copy each matrix several times."""
 
 import numpy as np
 from numba import njit
@@ -30,11 +30,12 @@ def sums_by_clone(calls: np.ndarray, values: np.ndarray, weights: np.ndarray) ->
     return sums
 
 
-@njit(cache=True, nogil=True)
-def add_cells(out: np.ndarray, matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, scales: np.ndarray) -> None:
-    """Adds matrix[rows, columns] × scales, with a scale for each column. A row of −1 is left out."""
-    for place in range(len(rows)):
-        if rows[place] >= 0:
-            source, target = matrix[rows[place]], out[place]
-            for column in range(len(columns)):
-                target[column] += scales[column] * source[np.uint64(columns[column])]
+@njit(cache=True, nogil=True, fastmath=True)
+def weighted_codes(calls: np.ndarray, centre: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """Per clone, Σ effect × (call − centre) over the markers that it has. `centre` and `effects` are float32."""
+    sums = np.zeros(calls.shape[1], np.float32)
+    for marker in range(len(calls)):
+        row, mean, effect = calls[marker], centre[marker], effects[marker]
+        for clone in range(len(row)):
+            sums[clone] += effect * (np.float32(row[clone]) - mean) * np.float32(row[clone] <= FULL)
+    return sums

@@ -91,14 +91,19 @@ class Matched:
         panel = ExternalPanel("seedlings", self.seedlings.clones, self.match.in_a, self.match.oriented(self.seedlings))
         return panel.at_all_markers(self.known.n_markers)
 
-    def duplicates(self, calls: np.ndarray, min_ibs: float) -> pd.DataFrame:
-        """Among the seedlings and the known clones. Namesakes that are alike are one clone."""
-        rows = self.match.in_a[:: -(-len(self.match.in_a) // TWIN_MARKERS)]
+    def duplicates(self, calls: np.ndarray, min_ibs: float, *others: np.ndarray) -> pd.DataFrame:
+        """Among the seedlings and the known clones. Namesakes that are alike are one clone.
+
+        `others` are some rows of the markers, and the names and calls of other clones there, to compare with instead.
+        """
+        rows, names, theirs = others or (np.arange(self.known.n_markers), self.known.clones, self.known.calls)
+        shared = np.flatnonzero(np.isin(rows, self.match.in_a))
+        shared = shared[:: max(1, -(-len(shared) // TWIN_MARKERS))]
         both = replace(
             self.known,
-            clones=np.append(self.seedlings.clones, self.known.clones),
-            markers=self.known.markers.iloc[rows],
-            calls=np.hstack([calls[rows], self.known.calls[rows]]),
+            clones=np.append(self.seedlings.clones, names),
+            markers=self.known.markers.iloc[rows[shared]],
+            calls=np.hstack([calls[rows[shared]], theirs[shared]]),
         )
         pairs = likely_duplicates(both, min_ibs=min_ibs)
         return pairs[pairs["clone_a"] != pairs["clone_b"]]

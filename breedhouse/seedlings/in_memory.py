@@ -3,9 +3,8 @@
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.models.merit.format_1.reference import Reference
 from breedhouse.models.merit.public import Merit
-from breedhouse.models.merit.reference import Reference
 from breedhouse.seedlings.results import COLUMNS
 
 TRAINING = "all"
@@ -19,7 +18,6 @@ class MemoryStore:
         if merit.fitted is None:
             raise NotEnoughDataError("This merit was fitted without the DNA of tested clones, so it cannot score any.")
         fitted = merit.fitted
-        self._genotypes = fitted.genotypes
         self.settings = dict[str, object]()
         self._tables = {
             "merit": merit.values.assign(is_recommended=True),
@@ -30,5 +28,5 @@ class MemoryStore:
     def table(self, name: str) -> pd.DataFrame:
         return self._tables.get(name, pd.DataFrame()).assign(training=TRAINING).reindex(columns=list(COLUMNS[name]))
 
-    def panel(self, number: int, name: str, reference: Reference) -> Genotypes:
-        return self._genotypes.take(clones=self._genotypes.index.get_indexer(reference.of_panel))
+    def panel(self, number: int, name: str, reference: Reference) -> None:
+        """Its fits hold their own DNA."""

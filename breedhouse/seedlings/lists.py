@@ -60,7 +60,8 @@ def merit_rows(
     caution: str | None = None
     fails = False
     if results.store.is_validated:
-        evidence = Evidence(held_out[held_out["trait"] == trait], JOINT)
+        replay = results.table("merit_replay")
+        evidence = Evidence(held_out[held_out["trait"] == trait], JOINT, replay[replay["trait"] == trait])
         caution, fails = evidence.judge(training, institute or STRANGERS, is_trained_on=is_trained_on)
     is_informed = rows["doubt"] != UNINFORMED
     rows["fails_validation"] = is_informed & fails

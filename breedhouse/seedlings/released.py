@@ -10,7 +10,7 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError, InputError
 from breedhouse.formats.frozen.release import MANIFEST, read_manifest, read_table
 from breedhouse.genotypes.matrix import MARKER_TYPES, Genotypes
-from breedhouse.models.merit.reference import Reference
+from breedhouse.models.merit.format_1.reference import Reference
 from breedhouse.seedlings.results import COLUMNS, PANELS
 
 

@@ -10,9 +10,8 @@ import pyarrow as pa
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.frozen.release import parquet_bytes
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
-from breedhouse.models.merit.reference import Reference
-from breedhouse.models.merit.stored import StoredFit
-from breedhouse.models.merit.stored_format import read_fit, read_reference
+from breedhouse.models.merit.format_1 import reference as format_1
+from breedhouse.models.merit.stored_format import AnyFit, AnyReference, read_fit, read_reference
 from breedhouse.options import Options
 from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
 
@@ -25,6 +24,7 @@ COLUMNS = {
         *("trait", "training", "scheme", "fold", "institute", "clone"),
         *("gebv", "phenotype", "genotype", "h2_mean"),
     ),
+    "merit_replay": ("trait", "training", "season", "clones", "n_clones", "ability", "slope", "gain_of_best_fifth"),
     "trait_correlations": CORRELATIONS,
     "index_terms": (
         *("index_name", "training", "trait", "weight", "at_least", "at_most"),
@@ -35,7 +35,7 @@ COLUMNS = {
 """What is read of each table."""
 PANEL_COLUMNS = (*MARKER_COLUMNS, "is_tag_place")
 PANELS = "merit_panel"
-"""A release has `merit_panel_<n>.parquet` for the nth row of `merit_references`."""
+"""A release with fits of format 1 has `merit_panel_<n>.parquet` for the nth row of `merit_references`."""
 
 
 class Store(Protocol):
@@ -54,7 +54,7 @@ class Store(Protocol):
     def table(self, name: str) -> pd.DataFrame:
         """The `COLUMNS` of a table; no rows if there is no such table."""
 
-    def panel(self, number: int, name: str, reference: Reference) -> Genotypes | None:
+    def panel(self, number: int, name: str, reference: format_1.Reference) -> Genotypes | None:
         """The clones `of_panel` of the nth reference; None if they are no longer there."""
 
 
@@ -74,13 +74,15 @@ class Results:
         values = section if name is None else section.get(name, {})
         return kind.model_construct(**{key: value for key, value in values.items() if key in kind.model_fields})
 
-    def references(self) -> dict[str, Reference]:
+    def references(self) -> dict[str, AnyReference]:
         """By training set."""
         rows = self.table("merit_references")
         return {row.training: read_reference(row.content) for row in rows.itertuples()}
 
-    def known(self, training: str, reference: Reference) -> Genotypes:
-        """The DNA of the reference's clones."""
+    def known(self, training: str, reference: AnyReference) -> Genotypes:
+        """The DNA of the reference's clones. A fit of format 1 does not hold it, but names the clones in a panel."""
+        if not isinstance(reference, format_1.Reference):
+            return reference.genotypes
         rows = self.table("merit_references")
         number = list(rows["training"]).index(training)
         own = self.store.panel(number, rows["panel"].iloc[number], reference)
@@ -91,19 +93,15 @@ class Results:
             )
         return reference.completed(own)
 
-    def fits(self, training: str) -> Iterator[tuple[str, StoredFit]]:
+    def fits(self, training: str) -> Iterator[tuple[str, AnyFit]]:
         rows = self.table("merit_fits")
         for row in rows[rows["training"] == training].itertuples():
             yield row.trait, read_fit(row.content)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """What a release needs for scoring, beyond the tables that it freezes anyway."""
-        for name in ("merit_references", "merit_fits", "merit_held_out", "trait_correlations"):
+        for name in ("merit_references", "merit_fits", "merit_held_out", "merit_replay", "trait_correlations"):
             yield f"{name}.parquet", _parquet(self.table(name))
-        for number, (training, reference) in enumerate(self.references().items()):
-            known = self.known(training, reference)
-            calls = [row[: len(reference.of_panel)].tobytes() for row in known.calls]
-            yield f"{PANELS}_{number}.parquet", _parquet(known.markers.assign(calls=calls))
 
 
 def _parquet(rows: pd.DataFrame) -> bytes:

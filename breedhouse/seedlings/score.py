@@ -12,7 +12,8 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.genotypes.options import ImputationOptions, QcOptions
 from breedhouse.identity.duplicates import same_as
-from breedhouse.models.merit.reference import Reference
+from breedhouse.models.merit.stored import Reference
+from breedhouse.models.merit.stored_format import AnyReference
 from breedhouse.parallel import cores, in_threads, spans
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.seedlings.calls import Matched, checked
@@ -89,6 +90,9 @@ class SeedlingScorer:
             calls = matched.calls()
             lists += self._merit(training, matched, calls)
             pairs.append(matched.duplicates(calls, results.options(QcOptions).duplicate_ibs))
+            if isinstance(reference, Reference) and len(reference.other_clones):
+                others = reference.other_rows, reference.other_clones, reference.other_calls
+                pairs.append(matched.duplicates(calls, results.options(QcOptions).duplicate_ibs, *others))
             counts.append((training, matched.known.n_markers, len(matched.match.in_a), matched.match.flipped.sum()))
             notes += [f"{training}: {warning}" for warning in matched.warnings]
             namesakes |= _namesakes(seedlings, reference)
@@ -99,7 +103,7 @@ class SeedlingScorer:
                 f"Samples named like a tested clone: {counted(sorted(namesakes))}. They are scored by their DNA alone; "
                 "`merit` has their values with their own plots."
             )
-        twins = same_as(pd.concat(pairs))
+        twins = same_as(pd.concat(pairs).drop_duplicates(["clone_a", "clone_b"]))
         merit = _stacked(lists, MERIT_COLUMNS, twins).sort_values(["trait", "training", "clone"], ignore_index=True)
         indices = _stacked(list(self._indices(merit, notes)), INDEX_COLUMNS, twins)
         markers = pd.DataFrame(counts, columns=["training", "n_markers", "n_matched", "n_swapped"])
@@ -116,7 +120,6 @@ class SeedlingScorer:
             for part in spans(calls.shape[1], AT_ONCE):
                 names, own = matched.seedlings.clones[part], np.ascontiguousarray(calls[:, part])
                 kinship = self.references[training].kinship(matched.known, names, own, least)
-                _ = kinship.markers.for_forest
                 batches.append(in_threads(methodcaller("values", kinship), fits.values()))
         for (trait, fit), parts in zip(fits.items(), zip(*batches, strict=True), strict=True):
             values = pd.concat(parts, ignore_index=True)
@@ -133,7 +136,7 @@ class SeedlingScorer:
                 notes.append(f"The index {name} is not given for {training}. {reason}")
 
 
-def _namesakes(seedlings: Genotypes, reference: Reference) -> set[str]:
+def _namesakes(seedlings: Genotypes, reference: AnyReference) -> set[str]:
     return set(seedlings.clones) & set(reference.clones.tolist())
 
 

@@ -12,3 +12,7 @@ def trial_means(plots, traits):
 
 def analysed(genotypes, plots, traits, pedigree=None):
     return Analysis(training_set(genotypes, plots, traits, pedigree, NO_DUPLICATES)[0])
+
+
+def links_of(pedigree):
+    return pedigree.melt("clone", value_name="parent")[["clone", "parent"]].dropna()

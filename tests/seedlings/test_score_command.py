@@ -187,14 +187,15 @@ def test_a_changed_or_old_release_is_refused(site, plate, tmp_path):
         api.score(plate, folder)
 
 
-def test_stale_lists_are_named_and_fits_older_than_the_genotypes_are_refused(site, plate, tmp_path):
+def test_stale_lists_are_named_and_a_fit_needs_no_genotypes_but_its_own(site, plate, tmp_path):
     copy = Site.at(shutil.copytree(site.root, tmp_path / "site", symlinks=True))
     assert "Not up to date" not in run(copy, plate).stderr
     write(copy, "breedhouse.toml", copy.settings_file.read_text().replace("root_yield = 2", "root_yield = 3"))
     assert "Not up to date: index_terms, selection_index." in run(refreshed(copy, "merit"), plate).stderr
     write(copy, "breedhouse.toml", copy.settings_file.read_text() + '[imputation]\nmethod = "mean"\n')
+    before = run(copy, plate).stdout
     done = run(refreshed(copy, "imputed_calls"), plate)
-    assert (done.exit_code, "have changed since `merit` was fitted" in done.stderr) == (1, True)
+    assert (done.exit_code, done.stdout) == (0, before)
 
 
 def test_it_needs_no_lock_no_dagster_and_writes_nothing(site, plate):

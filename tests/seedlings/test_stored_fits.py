@@ -12,9 +12,7 @@ from breedhouse import api
 from breedhouse.genotypes.matrix import MISSING, hard_calls
 from breedhouse.models.merit.analysis import Analysis
 from breedhouse.models.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
-from breedhouse.models.merit.reference import reference_of
-from breedhouse.models.merit.sketch import sketch
-from breedhouse.models.merit.stored_format import pack_reference, read_fit, read_reference
+from breedhouse.models.merit.stored_format import read_fit, read_reference
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.relationships.pedigree import NO_LINKS
@@ -38,20 +36,17 @@ def landed_and_scored(panel, means, seedlings, links=None, others=None):
     """By trait, the seedlings' rows as an external panel of the analysis, and from its fits after they were stored."""
     training = TrainingSet(
         panel,
-        dict(list(means.groupby("trait"))),
+        dict(list(means.assign(value=means["mean"]).groupby("trait"))),
         trial_means=means,
         other_panels={**(others or {}), "seedlings": seedlings},
         pedigree=NO_LINKS if links is None else links,
         options=ModelOptions(min_shared_markers=1),
     )
     analysis = Analysis(training)
+    reference = read_reference(analysis.stored_reference())
     markers = analysis.population.markers
-    reference = read_reference(pack_reference(reference_of(analysis.population)))
-    own = panel.take(clones=panel.index.get_indexer(reference.of_panel))
-    assert reference.rests_on(own)
-    assert not reference.rests_on(replace(own, calls=own.calls[::-1]))
     calls = markers.calls[:, pd.Index(markers.clones).get_indexer(seedlings.clones)]
-    kinship = reference.kinship(reference.completed(own), seedlings.clones, calls, 0.5)
+    kinship = reference.kinship(reference.genotypes, seedlings.clones, calls, 0.5)
     found = {}
     for trait in analysis.traits:
         result = analysis.describe(trait)
@@ -74,7 +69,7 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     strangers = strangers.assign(y=random.normal(20, 2, 160), only_theirs=random.normal(size=40).tolist() * 4)
     strangers["only_theirs"] += random.normal(size=160)
     major = plots["y"] + 3 * plots["clone"].map(pd.Series(typed.dosages()[:, 1], typed.index))
-    every = pd.concat([plots.assign(close=close, major=major), strangers])
+    every = pd.concat([plots.assign(close=close, major=major, y=plots["y"].mask(plots["clone"].str[-1] == "0")), strangers])
     means = trial_means(every, ["y", "close", "major", "only_theirs"])
     links = families.pedigree.melt("clone", value_name="parent")[["clone", "parent"]]
     is_external = np.arange(typed.n_clones) % 7 == 0
@@ -84,7 +79,6 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     for trait in ("y", "close", "major"):
         assert_alike(*found[trait][:2])
     predictors = found["y"][2].predictors
-    assert len(predictors) == 3
     assert "Helped by" in predictors["detail"][0]
     assert "Large loci: m1" in found["major"][2].predictors["detail"][0]
     landed, scored, _ = found["only_theirs"]
@@ -142,18 +136,6 @@ def test_the_library_scores_from_its_own_merit(families, monkeypatch):
         api.score(again, api.merit(None, families.plots, "y"))
 
 
-@given(st.integers(0, 1000), st.integers(1, 30))
-def test_a_sketch_of_full_rank_is_exact_but_for_rounding(seed, size):
-    random = np.random.default_rng(seed)
-    units = 10.0 ** random.integers(-6, 6, size)
-    codes = random.normal(size=(size + 5, 50)) / 7
-    links = codes @ codes[:size].T * units
-    precision = np.linalg.inv(codes[:size] @ codes[:size].T + np.eye(size)) / np.outer(units, units)
-    found = sketch(lambda columns: precision @ columns, units**2, {"kind": links[:size]}, 30)
-    exact = np.einsum("ij,jk,ik->i", links, precision, links)
-    np.testing.assert_allclose(found.quadratic("kind", links / units), exact, rtol=0.02)
-
-
 @given(st.lists(st.integers(-5, 5), max_size=8), st.lists(st.integers(-5, 5), max_size=8))
 def test_a_place_counts_the_better_ones(values, stored):
     found = places(pd.Series(values, dtype=float), pd.Series(stored, dtype=float))
@@ -168,7 +150,7 @@ def test_a_family_in_letters_keeps_the_markers_at_which_it_shows_one_allele(fami
     assert (letters == "GG").all(axis=1).any()
     pd.DataFrame(letters, family.markers["marker"], family.clones).to_csv(tmp_path / "family.csv")
     found = api.score(tmp_path / "family.csv", fits)
-    assert found.markers["n_matched"].tolist() == [families.genotypes.n_markers]
+    assert found.markers["n_matched"].tolist() == [len(read_reference(fits.fitted.reference).genotypes.markers)]
     np.testing.assert_allclose(found.values[VALUES], api.score(family, fits).values[VALUES], atol=1e-5)
 
 

@@ -1,6 +1,7 @@
 """The recommended answer: a breeding value and a clone value for every clone, and how far each is to be trusted."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,19 +11,18 @@ from breedhouse.identity.duplicates import same_as
 from breedhouse.models.merit import PREDICTOR
 from breedhouse.models.merit.lists import CloneFacts, Evidence, merit_lists
 from breedhouse.models.merit.nirs import SAMPLE, nirs_means
-from breedhouse.models.merit.reference import reference_of
-from breedhouse.models.merit.stored_format import pack_reference
 from breedhouse.parallel import light
 from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
 from breedhouse.prediction.protocol import Description, Fitted, Values
-from breedhouse.prediction.records import MEAN_COLUMNS
+from breedhouse.prediction.records import MEAN_COLUMNS, trial_means_of
 from breedhouse.prediction.training import NO_PANEL, TrainingSet, trait_plots
 from breedhouse.prediction.validation.cross_validation import Split
 from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
+from breedhouse.prediction.validation.replay import replay
 from breedhouse.relationships.population import Population
 from breedhouse.wording import JOINT
-from breedhouse_assets.breeding_values.merit_inputs import INPUT_TABLES, accepted_links, read_panel
+from breedhouse_assets.breeding_values.merit_inputs import INPUT_TABLES, with_relationships
 from breedhouse_assets.breeding_values.training import (
     FOLD_TABLES,
     PER_ANY_TRAINING,
@@ -30,9 +30,9 @@ from breedhouse_assets.breeding_values.training import (
     chosen_traits,
     each_trait,
     folds_of,
-    held_out_rows,
     own_rows,
-    with_other_panels,
+    validated,
+    with_replay,
 )
 from breedhouse_assets.checked_data.traits import modelled_traits, trait_options
 from breedhouse_assets.framework.define import table_asset
@@ -46,6 +46,7 @@ from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_MATCHES, CLONE_NAMES, CLONES, PEDIGREE_CHECKS
 from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
 from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
+from breedhouse_warehouse.tables.replay import MERIT_REPLAY, MERIT_REPLAYED
 from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.tables.validation import MERIT_HELD_OUT
@@ -54,7 +55,7 @@ from breedhouse_warehouse.validate import matrix_column
 
 @table_asset(
     *(t.MERIT_ESTIMATES, t.MERIT_VARIANCES, t.TRAIT_CORRELATIONS, t.MERIT_PREDICTORS, t.MERIT_EFFECTS, MERIT_HELD_OUT),
-    *(MERIT_REFERENCES, MERIT_FITS),
+    *(t.TRIAL_WEIGHTS, MERIT_REFERENCES, MERIT_FITS, MERIT_REPLAYED, MERIT_REPLAY),
     reads=[OBSERVATIONS, TRAITS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
     per=PER_ANY_TRAINING,
 )
@@ -68,8 +69,8 @@ def fit_merit(work: Work) -> Rows:
         work.skip(f"{subject} (merit)", message)
 
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    if reference := reference_of(fitted.population):
-        rows[MERIT_REFERENCES].append(_packed_row(pack_reference(reference), panel=panel))
+    if reference := fitted.stored_reference():
+        rows[MERIT_REFERENCES].append(_packed_row(reference, panel=panel))
     splits = {}
     solve = light(partial(_described_and_scored, fitted), when=fitted.is_light)
     for trait, (model, values) in each_trait(work, MERIT_MODEL, solve, fitted.traits):
@@ -80,10 +81,15 @@ def fit_merit(work: Work) -> Rows:
         rows[t.MERIT_VARIANCES].append(model.variances.assign(trait=trait, model=MERIT_MODEL))
         rows[t.MERIT_PREDICTORS].append(model.predictors.assign(trait=trait))
         rows[t.MERIT_EFFECTS].append(model.effects.assign(trait=trait, panel=panel))
+        rows[t.TRIAL_WEIGHTS].append(model.trials.assign(trait=trait))
         if reference and model.stored:
             rows[MERIT_FITS].append(_packed_row(model.stored, trait=trait))
-    rows[MERIT_HELD_OUT].append(held_out_rows(work, MERIT_MODEL, fitted, splits))
-    return {**rows, t.TRAIT_CORRELATIONS: fitted.correlations()}
+    held_out, replayed = validated(work, MERIT_MODEL, fitted, splits)
+    means, least = trial_means_of(training), work.options(ValidationOptions, "min_test_clones").min_test_clones
+    for trait, own in replayed.groupby("trait"):
+        found = replay(means[means["trait"] == trait], own.assign(method=MERIT_MODEL), np.nan, least)
+        rows[MERIT_REPLAY].append(found[found["method"] == MERIT_MODEL].assign(trait=trait))
+    return {**rows, t.TRAIT_CORRELATIONS: fitted.correlations(), MERIT_HELD_OUT: held_out, MERIT_REPLAYED: replayed}
 
 
 def _described_and_scored(fitted: Fitted, trait: str) -> tuple[Description, Values]:
@@ -109,19 +115,10 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
     plots = {trait: own for trait, own in plots.items() if work.key != JOINT or own["institute"].nunique() > 1}
     if not plots or means.empty:
         return None, None
-    name, panel = read_panel(work, work.key, means["clone"])
-    of_spectra = _nirs_means(work, means)
-    validation = work.options(ValidationOptions)
-    training = TrainingSet(
-        panel,
-        plots,
-        trial_means=pd.concat([means, of_spectra], ignore_index=True) if len(of_spectra) else means,
-        repeat_stage_one=validation.refit_variances,
-        pedigree=accepted_links(work)[0],
-        duplicates=work.distinct(DUPLICATES, "clone_a", "clone_b"),
-        keeps_duplicates_together=validation.keep_duplicates_together,
-    )
-    training = with_other_panels(work, training)
+    if len(of_spectra := _nirs_means(work, means)):
+        means = pd.concat([means, of_spectra], ignore_index=True)
+    name, training = with_relationships(work, work.key, plots, means)
+    training = replace(training, repeat_stage_one=work.options(ValidationOptions, "refit_variances").refit_variances)
     for other, reason in training.external[1].items():
         work.skip(work.key, f"The DNA of {other}'s clones is not used. {reason}")
     return name, training
@@ -131,9 +128,9 @@ def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
     """From the regressions that beat chance: validation's predictions for their own plots, and theirs for the rest."""
     columns = ["instrument", "target", *SAMPLE, "clone", "predicted_value"]
     new = work.read(NIRS_PREDICTIONS, *columns, is_training=False, is_outside=False, **own_rows(work.key))
-    validated = work.read(NIRS_VALIDATION, *columns, **own_rows(work.key))
+    tested = work.read(NIRS_VALIDATION, *columns, **own_rows(work.key))
     useful = work.read(NIRS_MODELS, "instrument", "target", beats_chance=True)
-    return nirs_means(pd.concat([new, validated]).merge(useful), means)
+    return nirs_means(pd.concat([new, tested]).merge(useful), means)
 
 
 def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:
@@ -142,14 +139,15 @@ def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) 
     least = work.options(ModelOptions, "min_clones").min_clones
     groups = [typed, population.clones[population.is_related]]
     plots, schemes = tested_plots(plots, groups, least, work.options(ValidationOptions).schemes)
-    return Split(plots, folds_of(work, f"merit of {trait}", plots, schemes))
+    split = Split(plots, folds_of(work, f"merit of {trait}", plots, schemes))
+    return with_replay(work, split, np.ones(len(plots), bool), plots["clone"].isin(groups[1]).to_numpy())
 
 
 @table_asset(
     t.MERIT,
     t.CLONE_INSTITUTES,
     reads=[
-        *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, TRIAL_MEANS, DUPLICATES),
+        *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, MERIT_REPLAY, TRIAL_MEANS, DUPLICATES),
         *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS, TRAITS),
     ],
 )
@@ -167,7 +165,7 @@ def rank_merit(work: Work) -> Rows:
     trained_on = work.distinct(TRIAL_MEANS, "trait", "institute").groupby("trait")["institute"].agg(set)
     lists: list[pd.DataFrame] = []
     for trait, estimates in work.read(t.MERIT_ESTIMATES).groupby("trait"):
-        evidence = Evidence(work.read(MERIT_HELD_OUT, trait=trait), JOINT)
+        evidence = Evidence(work.read(MERIT_HELD_OUT, trait=trait), JOINT, work.read(MERIT_REPLAY, trait=trait))
         lists += merit_lists(estimates, options[trait], evidence, trained_on[trait], facts)
     return {t.MERIT: lists, t.CLONE_INSTITUTES: institutes}
 

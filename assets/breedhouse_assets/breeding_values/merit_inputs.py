@@ -1,17 +1,19 @@
 """Reads what merit rests on: the trials' means, everyone's DNA, and the pedigree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.options import QcOptions
 from breedhouse.models.merit.errors import ErrorCorrelations
 from breedhouse.prediction.records import MEAN_COLUMNS
 from breedhouse.prediction.training import NO_PANEL, TrainingSet
-from breedhouse.relationships.markers import pool_markers
-from breedhouse.relationships.pedigree import sound_links
+from breedhouse.relationships.panels import shared_by_all
+from breedhouse.relationships.pedigree import families_of, sound_links
+from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import JOINT
 from breedhouse_assets.breeding_values.training import own_rows, with_other_panels
 from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel
@@ -19,10 +21,10 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import PEDIGREE_CHECKS
-from breedhouse_warehouse.tables.merit import MERIT_ESTIMATES, MERIT_VARIANCES
+from breedhouse_warehouse.tables.merit import MERIT_ESTIMATES, MERIT_VARIANCES, TRIAL_WEIGHTS
 
 INPUT_TABLES = (TRIAL_MEANS, PEDIGREE_CHECKS, *IMPUTED_TABLES)
-ERROR_COVARIANCE_TABLES = (*INPUT_TABLES, MERIT_ESTIMATES, MERIT_VARIANCES)
+ERROR_COVARIANCE_TABLES = (*INPUT_TABLES, MERIT_ESTIMATES, MERIT_VARIANCES, TRIAL_WEIGHTS)
 
 
 def accepted_links(work: Work) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
@@ -30,18 +32,29 @@ def accepted_links(work: Work) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     return sound_links(work.read(PEDIGREE_CHECKS, "clone", "parent", status=["confirmed", "untested"]))
 
 
-def read_panel(work: Work, training: str, grown: pd.Series) -> tuple[str | None, Genotypes]:
-    """The training set's own panel. If it has none, the one with most of the `grown` clones."""
-    typed = work.read(PANEL_CLONES, "panel", "clone", left_out=None)
-    counts = typed["clone"].isin(grown.unique()).groupby(typed["panel"]).sum()
-    if not counts.any():
-        return None, NO_PANEL
-    name = training if training in counts else str(counts.drop(JOINT, errors="ignore").idxmax())
-    panel = imputed_panel(work, name, common=True)
-    if not panel.n_markers:
+def with_relationships(
+    work: Work, training: str, plots: Mapping[str, pd.DataFrame], means: pd.DataFrame
+) -> tuple[str | None, TrainingSet]:
+    """A training set with its pedigree and everyone's DNA, and the name of the panel whose markers it uses.
+
+    That is the institute's own, or else the one with most of the grown clones and their relatives. For `joint` it is
+    cut to the markers that every panel with such clones has. No other panel has any part in it.
+    """
+    links = accepted_links(work)[0]
+    family = families_of(links, grown := means["clone"].unique())
+    typed = work.read(PANEL_CLONES, "panel", "clone", left_out=None).query("panel != @JOINT")
+    counts = typed.loc[typed["clone"].isin({*grown, *family["clone"], *family["parent"]}), "panel"].value_counts()
+    counts = counts.sort_index()
+    name = (training if training in counts else str(counts.idxmax())) if len(counts) else None
+    panel = imputed_panel(work, name, common=training != JOINT) if name else NO_PANEL
+    if name and not panel.n_markers:
         work.skip(training, f"No marker of {name} that varies passed quality control, so DNA is not used.")
-        return None, NO_PANEL
-    return name, panel
+    min_maf = work.options(QcOptions, "min_maf").min_maf
+    found = with_other_panels(work, TrainingSet(panel, plots, trial_means=means, pedigree=links, min_maf=min_maf))
+    if training == JOINT:
+        others = [other for own, other in found.other_panels.items() if own in counts]
+        found = replace(found, panel=shared_by_all(panel, others, found.options.min_shared_markers))
+    return name, found
 
 
 class CloneErrors:
@@ -55,12 +68,11 @@ class CloneErrors:
         """Its diagonal is `clone_pev`, or NaN without one."""
         work, where = self._work, {"training": training, "trait": trait}
         pev = work.read(MERIT_ESTIMATES, "clone", "clone_pev", **where).set_index("clone")["clone_pev"]
-        stored = work.read(MERIT_VARIANCES, "term", "variance", **where).set_index("term")["variance"]
-        means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, trait=trait, **own_rows(training))
-        return self._correlations(training).covariance(pev.reindex(list(clones)), means, stored.to_dict())
+        variances = work.read(MERIT_VARIANCES, "term", "variance", **where).set_index("term")["variance"]
+        weights = work.read(TRIAL_WEIGHTS, *TRIAL, "scale", "var_interaction", **where)
+        return self._correlations(training).covariance(trait, pev.reindex(list(clones)), variances, weights)
 
     def _of_training(self, training: str) -> ErrorCorrelations:
-        grown = self._work.read(TRIAL_MEANS, "clone", **own_rows(training))["clone"]
-        dna = with_other_panels(self._work, TrainingSet(read_panel(self._work, training, grown)[1], {}))
-        markers = pool_markers(dna.panel, dna.external[0]) if dna.panel.n_markers else None
-        return ErrorCorrelations(grown.value_counts(), markers, accepted_links(self._work)[0])
+        traits = self._work.distinct(MERIT_VARIANCES, "trait", training=training)["trait"].tolist()
+        means = self._work.read(TRIAL_MEANS, *MEAN_COLUMNS, trait=traits, **own_rows(training))
+        return ErrorCorrelations(with_relationships(self._work, training, {}, means)[1])

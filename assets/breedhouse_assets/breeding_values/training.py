@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
@@ -14,9 +15,10 @@ from breedhouse.prediction.protocol import Fitted, Predictor, Variances
 from breedhouse.prediction.records import MEAN_COLUMNS
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
-from breedhouse.prediction.validation.folds import Fold, Splitter
+from breedhouse.prediction.validation.folds import REPLAY, Fold, Splitter
 from breedhouse.prediction.validation.options import Scheme, ValidationOptions
 from breedhouse.prediction.validation.phenotypes import plot_heritability
+from breedhouse.prediction.validation.replay import replay_folds, replayed_values
 from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import JOINT
@@ -135,13 +137,28 @@ def folds_of(work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Sc
     return folds
 
 
-def held_out_rows(work: Work, model: str, fitted: Fitted, splits: Mapping[str, Split]) -> pd.DataFrame:
-    """Cross-validates one model, and gives the rows as they are stored."""
+def with_replay(work: Work, split: Split, has_value: np.ndarray, has_relatives: np.ndarray) -> Split:
+    """With a fold for each past season, where the scheme `forward` is on. The flags are per plot."""
+    options = work.options(ValidationOptions, "schemes", "min_test_clones")
+    if "forward" not in options.schemes:
+        return split
+    return Split(
+        split.plots, [*split.folds, *replay_folds(split.plots, has_value, has_relatives, options.min_test_clones)]
+    )
+
+
+def validated(work: Work, model: str, fitted: Fitted, splits: Mapping[str, Split]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Runs one model's folds. Gives its held-out rows and its replayed values, as they are stored."""
     predictions, failures = cross_validate(fitted, splits, work.map)
     for trait, reason in failures:
         work.skip(f"{trait} ({model})", reason)
+    held_out = predictions[predictions["scheme"] != REPLAY] if len(predictions) else predictions
+    return _held_out_rows(work, model, held_out, splits), replayed_values(predictions)
+
+
+def _held_out_rows(work: Work, model: str, predictions: pd.DataFrame, splits: Mapping[str, Split]) -> pd.DataFrame:
     if predictions.empty:
-        return predictions
+        return pd.DataFrame()
     environment = work.options(ModelOptions, "environment").environment
     h2 = {}
     for trait, own in predictions.groupby("trait"):

@@ -19,10 +19,11 @@ from breedhouse_assets.breeding_values.training import (
     TRAINING_TABLES,
     chosen_predictors,
     folds_of,
-    held_out_rows,
     read_training_set,
     stored_variances,
     unused_by_predictors,
+    validated,
+    with_replay,
 )
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_TRAINING
@@ -34,12 +35,13 @@ from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import JOINT_MARKERS, MARKERS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.prediction import GEBV, GEBV_VARIANCES, MARKER_EFFECTS, MODELS
+from breedhouse_warehouse.tables.replay import GBLUP_REPLAYED
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 from breedhouse_warehouse.views.models import HELD_OUT
 
 
 @table_asset(
-    t.GEBV_HELD_OUT,
+    *(t.GEBV_HELD_OUT, GBLUP_REPLAYED),
     reads=[MODELS, GEBV_VARIANCES, *FOLD_TABLES, *TRAINING_TABLES],
     per=PER_TRAINING,
     unused=unused_by_predictors,
@@ -53,13 +55,19 @@ def validate_models(work: Work) -> Rows:
     training = replace(training, repeat_stage_one=options.refit_variances)
     folds = {trait: own for trait, plots in training.plots.items() if (own := folds_of(work, trait, plots, schemes))}
 
-    rows = []
+    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for name, predictor in predictors.items():
         converged = work.read(MODELS, "trait", "converged", model=name, **work.part).set_index("trait")["converged"]
         held = {trait: variances for trait, variances in stored_variances(work, name).items() if converged[trait]}
         splits = {trait: Split(training.plots[trait], own) for trait, own in folds.items() if trait in converged}
-        rows.append(held_out_rows(work, name, predictor.fit(training, held), splits))
-    return {t.GEBV_HELD_OUT: rows}
+        for trait in converged.index if name == "gblup" else ():
+            plots = training.plots[trait]
+            is_typed = plots["clone_index"].to_numpy() >= 0
+            splits[trait] = with_replay(work, splits.get(trait) or Split(plots, []), is_typed, is_typed)
+        held_out, replayed = validated(work, name, predictor.fit(training, held), splits)
+        rows[t.GEBV_HELD_OUT].append(held_out)
+        rows[GBLUP_REPLAYED].append(replayed)
+    return rows
 
 
 @table_asset(

@@ -9,26 +9,28 @@ Without `a` the model has a closed form, which gives the correlation of clone va
 relatives, and for the weaker pairs among many traits, so that the cost grows with the traits and not with the pairs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.mixed import Fit, Kernel, Model, Term, Unstructured, reml
+from breedhouse.mixed import Fit, Model, Term, Unstructured, reml
 from breedhouse.mixed.linalg import bent
-from breedhouse.models.merit.clone_means import CloneMeans
-from breedhouse.models.merit.covariances import Correlations
-from breedhouse.models.merit.variances import TOLERANCE, Variances
+from breedhouse.models.merit.model import TraitModel
+from breedhouse.models.merit.solution import Solution
+from breedhouse.models.merit.terms import ADDITIVE_TERMS, WITHIN_GROUPS, Terms
 from breedhouse.parallel import Mapper, attempts, light
 from breedhouse.prediction.validation.ability import correlation
-from breedhouse.relationships.population import Population
 
+TOLERANCE = 1e-3
 MIN_CLONES = 30
 MAX_CLONES = 800
+"""Of the best-tested clones, for the two-trait model."""
 MAX_PARTNERS = 4
 """A trait gets the whole model with so many others: those whose means go most surely with its own."""
 COPY = 0.9999
@@ -36,23 +38,55 @@ LIMIT = 0.95
 """No correlation in the equations is stronger."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TraitSummary:
-    """What is kept of a trait's own fit."""
+    """What is kept of a trait's own fit, on the scale of its model."""
 
-    variances: Variances
-    means: CloneMeans
-    adjusted_means: np.ndarray
-    trial_effects: np.ndarray
+    model: TraitModel
+    adjusted: np.ndarray
+    """Each record less its trial's effect and its clone's group."""
+    weights: np.ndarray
+    size: int
+    """Of the population."""
+
+    @classmethod
+    def of(cls, solution: Solution) -> "TraitSummary":
+        model, equations = solution.model, solution.equations
+        parameters, data, layout = model.parameters, model.data, equations.layout
+        groups = solution.values([name for name in solution.names if name not in WITHIN_GROUPS], of_everyone=False)[0]
+        values = solution.values(solution.names, of_everyone=False)[0]
+        weights = 1 / (equations.noise + sum(parameters.of(data.INTERACTIONS).values()))
+        y = parameters.scaled_records(data)
+        left = y - values[layout.clone] / parameters.unit
+        trials = np.bincount(layout.trial, weights * left) / np.bincount(layout.trial, weights)
+        return cls(model, y - trials[layout.trial] - groups[layout.clone] / parameters.unit, weights, len(values))
+
+    @property
+    def clone(self) -> np.ndarray:
+        return self.model.data.records.clone
 
     @cached_property
-    def adjusted_records(self) -> np.ndarray:
-        return self.means.centred - self.trial_effects[self.means.trial]
+    def precision(self) -> np.ndarray:
+        """Per clone, of its mean; 0 without records."""
+        return np.bincount(self.clone, self.weights, self.size)
 
     @cached_property
-    def n_records(self) -> np.ndarray:
-        """Per clone."""
-        return np.bincount(self.means.records.clone, minlength=len(self.adjusted_means))
+    def means(self) -> np.ndarray:
+        return np.bincount(self.clone, self.weights * self.adjusted, self.size) / np.maximum(self.precision, 1e-300)
+
+    @cached_property
+    def cells(self) -> pd.Index:
+        """A number for each record's clone and trial."""
+        return pd.Index(self.model.data.records.level * self.size + self.clone)
+
+    def shared_records(self, other: "TraitSummary") -> tuple[np.ndarray, np.ndarray]:
+        """Each trait's records of the clones and trials that both have."""
+        theirs = other.cells.get_indexer(self.cells)
+        return np.flatnonzero(theirs >= 0), theirs[theirs >= 0]
+
+    def variance(self, terms: Collection[str]) -> float:
+        parameters = self.model.parameters
+        return sum(parameters.of(terms).values()) * parameters.has_variance
 
 
 @dataclass(frozen=True)
@@ -84,7 +118,9 @@ class _Sample:
     clones: np.ndarray
     means: np.ndarray
     """Clones × the two traits."""
-    variances: tuple[Variances, Variances]
+    totals: np.ndarray
+    additives: np.ndarray
+    """The two traits' genetic and additive variances."""
     is_split: bool
     """True if relatives can tell the additive covariance from the rest."""
     residual: float
@@ -97,31 +133,31 @@ class _Sample:
         return float(np.nan_to_num(abs(correlation(*self.means.T)))) * np.sqrt(len(self.clones))
 
 
-def estimate_pairs(population: Population, summaries: Mapping[str, TraitSummary], mapper: Mapper = map) -> Pairs:
+def estimate_pairs(terms: Terms, summaries: Mapping[str, TraitSummary], mapper: Mapper = map) -> Pairs:
     """Of every two traits that enough clones have."""
     pairs, samples = {}, {}
     for names in combinations(sorted(summaries), 2):
         first, second = (summaries[name] for name in names)
         if copy := _as_copy(first, second):
             pairs[names] = copy
-        elif sample := _sample(population, first, second):
+        elif sample := _sample(terms, first, second):
             pairs[names] = _of_clone_values(sample)
             samples[names] = sample
     ranked = sorted((names for names in samples if samples[names].is_split), key=lambda names: -samples[names].evidence)
     chosen = {names for trait in summaries for names in [names for names in ranked if trait in names][:MAX_PARTNERS]}
     ranked = [names for names in ranked if names in chosen]
     if ranked:
-        estimate = light(partial(_of_breeding_values, population.additive), when=population.is_light)
+        estimate = light(partial(_of_breeding_values, terms), when=terms.is_light)
         for names, (_, found) in zip(ranked, attempts(mapper, estimate, map(samples.get, ranked)), strict=True):
             if not isinstance(found, NotEnoughDataError):
                 pairs[names] = found
     return pairs
 
 
-def several_traits(means: np.ndarray, clones: np.ndarray, additive: Kernel) -> Fit:
+def several_traits(means: np.ndarray, additive: np.ndarray) -> Fit:
     """The model above, for clones × traits without gaps."""
-    trait = np.tile(np.arange(means.shape[1]), len(clones))
-    clone = np.repeat(clones, means.shape[1])
+    trait = np.tile(np.arange(means.shape[1]), len(means))
+    clone = np.repeat(np.arange(len(means)), means.shape[1])
     terms = [
         Term("own", clone, across=trait, covariance=Unstructured()),
         Term("additive", clone, additive, across=trait, covariance=Unstructured()),
@@ -129,14 +165,15 @@ def several_traits(means: np.ndarray, clones: np.ndarray, additive: Kernel) -> F
     return reml(Model(means.ravel(), trait, terms, residual=None), tolerance=TOLERANCE)
 
 
-def correlations_among(traits: Sequence[str], pairs: Pairs) -> Correlations:
-    """The pairs as three matrices, each bent to be positive definite."""
-    matrices = np.tile(np.eye(len(traits)), (3, 1, 1))
+def correlations_among(traits: Sequence[str], pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """The additive correlations and those of the other genetic terms, each bent to be positive definite."""
+    matrices = np.tile(np.eye(len(traits)), (2, 1, 1))
     for (a, first), (b, second) in combinations(enumerate(traits), 2):
         if pair := pair_of(pairs, first, second):
             genetic = pair.credible if a == 0 else pair.genetic
-            matrices[:, a, b] = matrices[:, b, a] = np.clip([genetic, pair.other, pair.residual], -LIMIT, LIMIT)
-    return Correlations(*map(bent, np.nan_to_num(matrices)))
+            matrices[:, a, b] = matrices[:, b, a] = np.clip([genetic, pair.other], -LIMIT, LIMIT)
+    additive, other = map(bent, np.nan_to_num(matrices))
+    return additive, other
 
 
 def pair_of(pairs: Pairs, first: str, second: str) -> Pair | None:
@@ -144,36 +181,41 @@ def pair_of(pairs: Pairs, first: str, second: str) -> Pair | None:
 
 
 def _as_copy(first: TraitSummary, second: TraitSummary) -> Pair | None:
-    shared = np.flatnonzero(first.means.has & second.means.has)
-    in_first, in_second = first.means.shared_records(second.means)
-    for r in (
-        correlation(first.adjusted_means[shared], second.adjusted_means[shared], least=5),
-        correlation(first.means.records.y[in_first], second.means.records.y[in_second], least=5),
-    ):
-        if abs(r) > COPY:
-            return Pair(len(shared), np.sign(r), np.nan, np.nan, np.sign(r), is_copy=True)
-    return None
+    in_first, in_second = first.shared_records(second)
+    r = correlation(first.model.data.records.y[in_first], second.model.data.records.y[in_second], least=5)
+    if not abs(r) > COPY:
+        return None
+    return Pair(len(np.unique(first.clone[in_first])), np.sign(r), np.nan, np.nan, np.sign(r), is_copy=True)
 
 
-def _sample(population: Population, first: TraitSummary, second: TraitSummary) -> _Sample | None:
-    shared = np.flatnonzero(first.means.has & second.means.has)
-    related = shared[population.is_reference[shared]]
-    is_split = first.variances.is_split and second.variances.is_split and len(related) >= MIN_CLONES
+def _sample(terms: Terms, first: TraitSummary, second: TraitSummary) -> _Sample | None:
+    shared = np.flatnonzero(first.precision * second.precision)
+    related = shared[terms.population.is_related[shared]]
+    is_split = first.model.is_split and second.model.is_split and len(related) >= MIN_CLONES
     clones = related if is_split else shared
-    n_records = np.minimum(first.n_records[clones], second.n_records[clones])
-    clones = np.sort(population.most_informative(clones, n_records, MAX_CLONES))
-    means = np.column_stack([first.adjusted_means[clones], second.adjusted_means[clones]])
+    if len(clones) > MAX_CLONES and is_split:
+        # Among clones with as many records, the digits of their own data choose, so that names do not count.
+        counts = np.minimum(*(np.bincount(own.clone, minlength=own.size) for own in (first, second)))
+        lot = np.bincount(first.clone, np.abs(first.model.data.records.y), first.size) * np.pi % 1e-3
+        clones = np.sort(clones[np.lexsort([lot[clones].round(7), -counts[clones]])[:MAX_CLONES]])
+    means = np.column_stack([first.means[clones], second.means[clones]])
     if len(clones) < MIN_CLONES or not np.ptp(means, axis=0).all():
         return None
-    residual = _correlation_within_clones(first, second)
-    overlap = first.means.error_overlap(second.means)[clones].mean()
-    return _Sample(clones, means, (first.variances, second.variances), is_split, residual, overlap)
+    in_first, in_second = first.shared_records(second)
+    overlaps = np.bincount(
+        first.clone[in_first], np.sqrt(first.weights[in_first] * second.weights[in_second]), first.size
+    )
+    overlap = np.mean(overlaps[clones] / (first.precision * second.precision)[clones])
+    totals, additives = (
+        np.array([first.variance(own), second.variance(own)]) for own in (WITHIN_GROUPS, ADDITIVE_TERMS)
+    )
+    return _Sample(clones, means, totals, additives, is_split, _correlation_within_clones(first, second), overlap)
 
 
 def _of_clone_values(sample: _Sample) -> Pair:
     """Without `a`, REML's Σown is the means' sample covariance."""
     own, n_clones, residual = np.cov(sample.means.T), len(sample.clones), sample.residual
-    sd = np.sqrt(sample.variances[0].total * sample.variances[1].total)
+    sd = np.sqrt(sample.totals.prod())
     if np.isnan(residual):
         residual = own[0, 1] / np.sqrt(own[0, 0] * own[1, 1])
     if not sd or (np.isnan(sample.residual) and sample.overlap):
@@ -183,17 +225,17 @@ def _of_clone_values(sample: _Sample) -> Pair:
     return Pair(n_clones, genetic, se, genetic, residual)
 
 
-def _of_breeding_values(additive: Kernel, sample: _Sample) -> Pair:
-    fit = several_traits(sample.means, sample.clones, additive)
+def _of_breeding_values(terms: Terms, sample: _Sample) -> Pair:
+    fit = several_traits(sample.means, terms.additive_among(sample.clones))
     if fit.left_out:
         return _of_clone_values(sample)
     own, residual = fit.covariances["own"], sample.residual
     if np.isnan(residual):
         residual = other = own[0, 1] / np.sqrt(own[0, 0] * own[1, 1])
     else:
-        sd = np.sqrt(np.prod([max(trait.total - trait.additive, 0) for trait in sample.variances]))
+        sd = np.sqrt(np.prod(sample.totals - sample.additives))
         other = (own[0, 1] - residual * sample.overlap) / sd if sd else 0.0
-    has_both = all(trait.additive for trait in sample.variances)
+    has_both = sample.additives.all()
     genetic, se = _with_standard_error(fit) if has_both else (np.nan, np.nan)
     return Pair(len(sample.clones), genetic, se, other, residual)
 
@@ -217,14 +259,14 @@ def _with_standard_error(fit: Fit) -> tuple[float, float]:
 
 def _correlation_within_clones(first: TraitSummary, second: TraitSummary) -> float:
     """NaN if too few clones are in several trials."""
-    in_first, in_second = first.means.shared_records(second.means)
-    clone = first.means.records.clone[in_first]
+    in_first, in_second = first.shared_records(second)
+    clone = first.clone[in_first]
     if len(clone) - np.count_nonzero(np.bincount(clone)) < MIN_CLONES:
         return np.nan
     deviations = []
     for trait, at in ((first, in_first), (second, in_second)):
-        adjusted = trait.adjusted_records[at]
-        weights = trait.means.record_weights[at]
+        adjusted = trait.adjusted[at]
+        weights = trait.weights[at]
         means = np.bincount(clone, weights * adjusted)[clone] / np.bincount(clone, weights)[clone]
         deviations.append((adjusted - means) * np.sqrt(weights))
     return correlation(*deviations)

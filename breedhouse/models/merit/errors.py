@@ -1,65 +1,45 @@
 """How the errors of several clones' values go together, as those of sibs and of neighbours in a trial do."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 
-from breedhouse.models.merit.equations import Equations
-from breedhouse.models.merit.shares import ADDITIVE_TERMS
-from breedhouse.models.merit.targets import Target
-from breedhouse.models.merit.variances import Variances, kernels_of
-from breedhouse.prediction.records import records_of
-from breedhouse.relationships.markers import Markers
-from breedhouse.relationships.pedigree import ancestry_of
-from breedhouse.relationships.population import Population
-from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.mixed.factored.errors import Errors
+from breedhouse.models.merit.data import numbered_means, trait_data
+from breedhouse.models.merit.model import TraitModel
+from breedhouse.models.merit.parameters import Parameters
+from breedhouse.models.merit.terms import ADDITIVE_TERMS, terms_of
+from breedhouse.prediction.records import trial_means_of
+from breedhouse.prediction.training import TrainingSet
 
 
 class ErrorCorrelations:
-    """Of one training set. `n_records` counts each clone's records of all traits, which share their relationships."""
+    """Of one training set, from its stored variances and trial weights."""
 
-    def __init__(self, n_records: pd.Series, markers: Markers | None, links: pd.DataFrame) -> None:
-        self._n_records = n_records
-        self._markers = markers
-        self._links = links
-        self._population: Population | None = None
+    def __init__(self, training: TrainingSet) -> None:
+        self._trials, self._means = numbered_means(trial_means_of(training))
+        self._terms = terms_of(training, self._means)
 
-    def covariance(self, pev: pd.Series, means: pd.DataFrame, stored: Mapping[str, float]) -> np.ndarray:
-        """The correlations `among` the clones of `pev`, scaled so that it is their diagonal."""
-        sd = np.sqrt(pev.to_numpy(float))
-        return np.outer(sd, sd) * self.among(list(pev.index), means, stored)
+    def covariance(self, trait: str, pev: pd.Series, variances: pd.Series, weights: pd.DataFrame) -> np.ndarray:
+        """Between the clone values of the clones of `pev`, which is its diagonal.
 
-    def among(self, clones: Sequence[str], means: pd.DataFrame, stored: Mapping[str, float]) -> np.ndarray:
-        """Between some clones' clone values, from one trait's means and its rows of `variance_components`.
-
-        They are those of the one-trait model, with the large loci as a part of the additive term.
+        `variances` and `weights` are the trait's rows of `variance_components`, by term, and of `trial_weights`. The
+        correlations are those of the model of one trait, with the large loci as a part of the additive term.
         """
-        population = self._population_with(clones)
-        records = records_of(means.assign(number=means.groupby(TRIAL, dropna=False).ngroup()), population.clones)
-        genetic = {term: stored.get(term, 0) for term in ("dominance", "rest")}
-        genetic["additive"] = sum(stored.get(term, 0) for term in ADDITIVE_TERMS)
-        error = stored.get("interaction" if records.known_error.any() else "residual", 0)
-        equations = Equations(population, kernels_of(population), [(records, Variances(genetic, error))])
-        distinct, places = np.unique(population.clones.get_indexer(clones), return_inverse=True)
-        covariance = Target(equations, is_breeding=False).error_covariance(distinct)[np.ix_(places, places)]
-        sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-        correlations = np.clip(covariance / np.outer(sd, sd), -1, 1)
-        np.fill_diagonal(correlations, 1)
-        return correlations
-
-    def _population_with(self, clones: Sequence[str]) -> Population:
-        """One in which each of them is a reference clone, or has no relatives."""
-        if last := self._population:
-            places = last.clones.get_indexer(clones)
-            if (places >= 0).all() and (last.is_reference | ~last.is_related)[places].all():
-                return last
-        first = pd.Series(self._n_records.sum(), list(dict.fromkeys(clones)))
-        n_records = self._n_records.add(first, fill_value=0)
-        # Untested progeny are most of a large programme, and tell next to nothing of these errors.
-        links, markers = ancestry_of(self._links, n_records.index), self._markers
-        if markers:
-            needed = np.flatnonzero(pd.Index(markers.clones, object).isin({*n_records.index, *links["parent"]}))
-            markers = markers.of(needed) if len(needed) else None
-        self._population = Population(n_records, markers, links)
-        return self._population
+        terms, clones = self._terms, self._terms.population.clones
+        square = variances.filter(ADDITIVE_TERMS).sum()
+        at = clones.get_indexer(pev.index)
+        correlations = np.eye(len(pev))
+        if square > 0 and (at >= 0).all():
+            trials = self._trials.merge(weights, how="left")
+            data = trait_data(self._means[self._means["trait"] == trait], self._trials, clones, has_true_extremes=False)
+            data = data.where(trials["scale"].notna().to_numpy()[data.records.level])
+            sizes = (variances.filter([*terms.quick.terms, *data.INTERACTIONS]) / square).to_dict() | {"additive": 1.0}
+            loading, interaction = trials["scale"].to_numpy(float), trials["var_interaction"].to_numpy(float) / square
+            parameters = Parameters(np.sqrt(square), sizes, loading, interaction, np.zeros(len(data.trial)))
+            equations = TraitModel(data, parameters, parameters, is_split=True).equations(terms)
+            covariance = Errors(equations, parameters.of(equations.structure.terms)).covariance(at)
+            sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+            correlations = np.clip(covariance / np.outer(sd, sd), -1, 1)
+            np.fill_diagonal(correlations, 1)
+        sd = np.sqrt(pev.to_numpy(float))
+        return np.outer(sd, sd) * correlations

@@ -1,86 +1,48 @@
-"""One fold of merit's whole procedure.
+"""Merit without some of its plots, for a fold or a replayed season.
 
-A fold looks for large loci, grows the forest and weighs the predictors anew. The tested clones lose their records of
-*every* trait, as a seedling has none. What is kept from the whole fit is stage one, which takes clones as fixed, the
-correlations between traits, and the proportions between the variances.
+A fold uses the trait's own records alone, and looks for large loci anew. The trials' adjusted means are kept, since
+stage one takes clones as fixed. A fold that hides a season or an institute estimates everything else again. One that
+hides some clones keeps the variances and the trials' weights of the whole fit, which it would hardly move.
 """
-
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.errors import NotEnoughDataError
-from breedhouse.models.merit.model import TraitModel
-from breedhouse.models.merit.scores import Scores
+from breedhouse.models.merit import solution
+from breedhouse.models.merit.data import TraitData
+from breedhouse.models.merit.model import TraitModel, fit_trait, with_large_loci
+from breedhouse.models.merit.solution import Solution
+from breedhouse.models.merit.terms import Terms
 from breedhouse.prediction.protocol import FoldValues
-from breedhouse.prediction.records import Records
-from breedhouse.prediction.validation.folds import Fold, in_time
+from breedhouse.prediction.validation.folds import Fold
 from breedhouse.trials.analysis.stage_one import TRIAL, with_trial_columns
 
-if TYPE_CHECKING:
-    from breedhouse.models.merit.analysis import Analysis
 
-MAX_REFIT_CLONES = 1000
-"""With more related clones a fold holds the sum of the variances too."""
-MAX_REFIT_TRIALS = 500
-"""With more trials as well, a fold that hides only clones holds the trials' effects, which are most of its cost."""
-
-
-class Plots(NamedTuple):
-    """The number of each plot's trial, and its record; −1 where it has none."""
-
-    trial: np.ndarray
-    record: np.ndarray
+def records_of_plots(data: TraitData, plots: pd.DataFrame, clones: pd.Index) -> np.ndarray:
+    """Each plot's record; −1 where it has none."""
+    trial = pd.MultiIndex.from_frame(data.trials[TRIAL]).get_indexer(
+        pd.MultiIndex.from_frame(with_trial_columns(plots)[TRIAL])
+    )
+    clone = clones.get_indexer(plots["clone"])
+    cells = np.where((clone >= 0) & (trial >= 0), trial * len(clones) + clone, -1)
+    return pd.Index(data.records.level * len(clones) + data.records.clone).get_indexer(cells)
 
 
-def locate_plots(analysis: "Analysis", trait: str, plots: pd.DataFrame) -> Plots:
-    population, records = analysis.population, analysis.models[trait].records
-    trial = with_trial_columns(plots)[TRIAL].merge(analysis.trials, how="left")["number"].fillna(-1).to_numpy(int)
-    clone = population.clones.get_indexer(plots["clone"])
-    cells = np.where(clone >= 0, trial * population.size + clone, -1)
-    return Plots(trial, pd.Index(records.level * population.size + records.clone).get_indexer(cells))
-
-
-def predict_folds(analysis: "Analysis", trait: str, folds: Sequence[Fold]) -> FoldValues:
-    population, whole, plots, first = analysis.population, analysis.models[trait], analysis.plots[trait], folds[0]
-    is_small = population.is_reference[whole.records.clones].sum() <= MAX_REFIT_CLONES
-    refits = bool((analysis.repeats_stage_one or is_small) and first.refits_variances)
-    has_many_trials = len(np.unique(whole.records.level)) > MAX_REFIT_TRIALS
-    holds_trials = has_many_trials and not refits and first.scheme in ("kfold", "leave_cluster_out")
-    hidden_trials = _hidden_trials(first, analysis.trials, plots.trial)
-    wanted = np.concatenate([population.clones.get_indexer(fold.tested["clone"]) for fold in folds])
-    wanted = np.unique(wanted[wanted >= 0])
-
-    def records_of(model: TraitModel) -> Records:
-        if holds_trials:
-            return replace(model.records, y=model.records.y - model.trial_effects, is_adjusted=True)
-        return model.records
-
-    is_kept = np.isin(np.arange(len(whole.records.y)), plots.record[first.train])
-    records = records_of(whole).where(is_kept & ~np.isin(whole.records.level, hidden_trials))
-    if not records.spread:
-        raise NotEnoughDataError("No two clones of one trial are left to differ.")
-    genotype = analysis.genotype.factorize()[0]
-    is_hidden = np.isin(genotype, genotype[np.setdiff1d(wanted, records.clones)])
-    others = {}
-    for name in analysis.partners(trait):
-        theirs = records_of(analysis.models[name])
-        others[name] = theirs.where(~is_hidden[theirs.clone] & ~np.isin(theirs.level, hidden_trials))
-    fitted = whole.fitted_again(population, records, refits=refits)
-    values = Scores(*fitted, analysis.secondary(trait, others), wanted, analysis.has_duplicate).clone_values()
-    return FoldValues(pd.Series(values, population.clones[wanted]), refits, keeps_trial_means=True)
-
-
-def _hidden_trials(fold: Fold, trials: pd.DataFrame, trial_of_plot: np.ndarray) -> np.ndarray:
-    """The numbers of those that no trait may use: an unseen institute's, or all from the tested season on."""
-    is_hidden = trials["number"].isin(np.setdiff1d(trial_of_plot[~fold.train], trial_of_plot[fold.train]))
-    if fold.scheme == "leave_institute_out":
-        is_hidden |= trials["institute"] == fold.name
-    elif fold.scheme in ("forward", "forward_new"):
-        for institute, seasons in trials[is_hidden].groupby("institute")["season"]:
-            first = min(map(in_time, seasons))
-            is_hidden |= (trials["institute"] == institute) & np.array([in_time(s) >= first for s in trials["season"]])
-    return trials["number"].to_numpy()[is_hidden.to_numpy()]
+def predict_folds(
+    terms: Terms, whole: TraitModel, records: np.ndarray, fold: Fold, *, always_refits: bool
+) -> FoldValues:
+    """The clone values of all clones that have records. `records` is from `records_of_plots`."""
+    is_kept = np.isin(np.arange(len(whole.data.trial)), records[fold.train])
+    if fold.scheme == "leave_institute_out":  # The fold itself knows only the clones with DNA.
+        is_kept &= (whole.data.trials["institute"] != fold.name).to_numpy()[whole.data.records.level]
+    refits = always_refits or fold.scheme not in ("kfold", "leave_cluster_out")
+    equations = None
+    if refits:
+        model = fit_trait(terms, whole.data.where(is_kept), is_rough=True)
+    else:
+        model, equations = with_large_loci(terms, whole.on_some_records(is_kept))
+    solved = Solution(terms, model, equations or model.equations(terms), tolerance=solution.ROUGH_TOLERANCE)
+    clones, population = whole.data.records.clones, terms.population
+    clones = clones[(population.is_related | solved.has_records)[clones]]
+    values = solved.values(solved.names, of_everyone=False)[0]
+    return FoldValues(pd.Series(values[clones], population.clones[clones]), refits, keeps_trial_means=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from breedhouse.prediction.ranking import ranked
-from breedhouse.prediction.validation.ability import ability, over_folds
+from breedhouse.prediction.validation.ability import Z_95, ability, over_folds
+from breedhouse.prediction.validation.replay import over_seasons
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
 
@@ -15,6 +16,8 @@ NO_VARIANCE = "The clones do not differ in this trait by more than their errors.
 ASSUMED = "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic."
 FEW_MARKERS = "Its DNA has few of this model's markers."
 LACKS_LOCUS = "Its DNA lacks a marker with a large effect on this trait, which is inferred from the others."
+MIN_REPLAYED = 100
+"""With fewer clones, a replay is too uncertain to count against the values."""
 
 
 def ranked_merit(values: pd.DataFrame, trait: TraitOptions) -> pd.DataFrame:
@@ -60,6 +63,7 @@ def merit_lists(
         is_own = facts.members.get(training, pd.Index([])).get_indexer(rows["clone"]) >= 0
         rows["institute"] = rows["clone"].map(facts.homes).mask(is_own, training).fillna(training)
         of_validation = pd.Series(None, rows.index, dtype="str")
+        of_validation[rows["n_plots"] > 0] = evidence.of_replay(training, "retested")
         rows["fails_validation"] = False
         sources = trained_on if training == JOINT else {training}
         for institute, untested in rows[(rows["n_plots"] == 0) & (rows["doubt"] != UNINFORMED)].groupby("institute"):
@@ -79,9 +83,10 @@ def joined(*cautions: pd.Series) -> pd.Series:
 
 
 class Evidence:
-    """What one trait's held-out clones, of all training sets, say of values that rest on no plots."""
+    """What one trait's held-out clones and replayed seasons, of all training sets, say against its values."""
 
-    def __init__(self, held_out: pd.DataFrame, joint: str) -> None:
+    def __init__(self, held_out: pd.DataFrame, joint: str, replay: pd.DataFrame | None = None) -> None:
+        self._replay = replay
         self._held_out = held_out
         self._joint = joint
 
@@ -91,6 +96,8 @@ class Evidence:
         `is_trained_on` says whether the training set has plots of that institute. If not, the test is how well the
         other institutes predict that one, or failing that, each other.
         """
+        if is_trained_on and (caution := self.of_replay(training, "new")):
+            return caution, True
         within = self._ability(training, "kfold", institute) or self._ability(training, "kfold")
         if not is_trained_on:
             scheme = "leave_institute_out"
@@ -102,6 +109,18 @@ class Evidence:
         if within and within["ci_low"] <= 0:
             return _no_better_than_chance("clones without plots", within), True
         return None, False
+
+    def of_replay(self, training: str, clones: str) -> str | None:
+        """The caution for `new` or `retested` clones, where enough of them were predicted no better than chance."""
+        if self._replay is None:
+            return None
+        rows = self._replay[(self._replay["training"] == training) & (self._replay["clones"] == clones)]
+        if rows["n_clones"].sum() < MIN_REPLAYED:
+            return None
+        found = over_seasons(rows)
+        if found["ability"] > Z_95 * found["ability_se"]:
+            return None
+        return f"In past seasons, {clones} clones were predicted no better than chance (r = {found['ability']:.2f})."
 
     def _ability(self, training: str, scheme: str, institute: str | None = None) -> dict[str, float] | None:
         rows = self._held_out[(self._held_out["training"] == training) & (self._held_out["scheme"] == scheme)]

@@ -1,90 +1,105 @@
-"""Merit's model of one trait.
+"""Merit's model of one trait. For clone i in trial j:
 
-    adjusted mean = trial + b·F + a + d + r + clone × trial + e
+    adjusted mean = trialⱼ + λⱼ·(group + a + d + b·F + r + clone × location + clone × season)ᵢ + δᵢⱼ + eᵢⱼ
 
-`a` is additive, from markers and pedigree together, with a term of its own for large loci. `d` is dominance, `b·F` is
-inbreeding depression, and `r` is the rest of a clone. The breeding value is `a`, and the clone value `a + d + b·F + r`.
-Correlated traits then join the equations, and two more predictors adjust the clone values.
+`a` is additive, from markers and pedigree together, with a term of its own for large loci. `d` is dominance and
+epistasis, `b·F` is inbreeding depression, and `r` is the rest of a clone. The breeding value is group + a, and the
+clone value adds d + b·F + r. Each trial has a loading λ and an interaction variance Var δ = ψ: a factor-analytic model
+of order one (Smith et al. 2001, Biometrics 57:1138). The variance of e is known from the trial's own analysis.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from breedhouse.errors import NotEnoughDataError
-from breedhouse.models.merit.combination import KernelVariances, estimate_kernel_variances
-from breedhouse.models.merit.covariances import ONE_TRAIT, Correlations
-from breedhouse.models.merit.equations import Equations
+from breedhouse.mixed.factored.equations import Equations
+from breedhouse.mixed.factored.structure import Layout, Structure
+from breedhouse.models.merit.data import TraitData
+from breedhouse.models.merit.estimation import TOLERANCE, Estimator, on_usual_scale
 from breedhouse.models.merit.loci import LargeLoci, find_loci
-from breedhouse.models.merit.variances import Variances, estimate, estimate_again, estimate_sum, kernels_of
-from breedhouse.prediction.records import Records
-from breedhouse.relationships.kernels import CovarianceKernel
-from breedhouse.relationships.population import Population
+from breedhouse.models.merit.parameters import Parameters
+from breedhouse.models.merit.terms import NON_ADDITIVE_KERNELS, Terms
 
+MIN_RELATED = 20
+"""With fewer related clones that have records, nothing tells what is passed on from the rest."""
 LEAST_POLYGENIC = 0.3
-"""Where large loci take their variance from the additive term without REML, they leave it this share."""
-
-Estimator = Callable[[Records, Population, Variances, Mapping[str, CovarianceKernel]], Variances]
-
-
-@dataclass(frozen=True)
-class SecondaryTraits:
-    """Other traits, whose records inform this one."""
-
-    traits: Mapping[str, tuple[Records, Variances]] = field(default_factory=dict)
-    correlations: Correlations = ONE_TRAIT
+"""Where large loci take their variance from the additive term, they leave it this share."""
+ROUGH_TOLERANCE = 1.0
+"""Enough where only predictions are wanted."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TraitModel:
     """Everything that is estimated of one trait before any clone is scored. It is small."""
 
-    records: Records
-    polygenic: Variances
+    data: TraitData
+    parameters: Parameters
+    polygenic: Parameters
     """Before large loci were looked for. Folds start from these, and look for the loci again."""
-    variances: Variances
+    is_split: bool
+    """False if nothing tells the additive variance from the other genetic ones."""
     loci: LargeLoci | None = None
-    kernel_variances: KernelVariances | None = None
-    """None if the mixed model stands alone."""
-    trial_effects: np.ndarray | None = None
-    """Per record, from a fit on all of them."""
+    is_rough: bool = False
+    """True in a fold, whose equations have fewer features."""
 
-    def equations(self, population: Population, secondary: SecondaryTraits | None = None) -> Equations:
-        secondary = secondary or SecondaryTraits()
-        traits = [(self.records, self.variances), *secondary.traits.values()]
-        return Equations(population, kernels_of(population, self.loci), traits, secondary.correlations)
+    @property
+    def is_assumed(self) -> bool:
+        """True if nothing tells the genetic variance from the error."""
+        return not (self.is_split or self.data.records.is_replicated)
 
-    def fitted_again(self, population: Population, records: Records, *, refits: bool) -> tuple["TraitModel", Equations]:
-        """On other records or markers. Of the variances only their sum is estimated again, if anything."""
-        polygenic = self.polygenic
-        if refits:
-            polygenic = estimate_sum(records, population, polygenic, kernels_of(population))
-        model = TraitModel(records, polygenic, polygenic, kernel_variances=self.kernel_variances)
-        return _with_loci(model, population, estimate_sum if refits else None)
+    def structure(self, terms: Terms, *, is_full: bool = False) -> Structure:
+        chosen = terms.rough if self.is_rough else terms.full if is_full else terms.quick
+        whole = terms.with_loci(chosen, self.loci.codes if self.loci else None)
+        return whole.only(self.parameters.variances)
 
+    def equations(self, terms: Terms, *, is_full: bool = False) -> Equations:
+        data, variances = self.data, self.parameters.variances
+        levels = {name: data.levels_of(name) for name in data.INTERACTIONS if name in variances}
+        layout = Layout(self.structure(terms, is_full=is_full), data.records.clone, data.trial, levels)
+        return Equations(layout, variances, self.parameters.noise(data))
 
-def fit_trait(population: Population, records: Records) -> tuple[TraitModel, Equations]:
-    polygenic = estimate(records, population)
-    model, equations = _with_loci(TraitModel(records, polygenic, polygenic), population, estimate_again)
-    means = equations.means
-    model = replace(model, trial_effects=records.y - means.centred + equations.trial_effects[means.trial])
-    with suppress(NotEnoughDataError):
-        model = replace(model, kernel_variances=estimate_kernel_variances(equations))
-    return model, equations
+    def on_some_records(self, is_kept: np.ndarray) -> "TraitModel":
+        """With the same parameters, for a fold or as a secondary trait."""
+        data = self.data.where(is_kept)
+        is_kept = is_kept & np.isin(self.data.records.level, data.levels)
+        parameters, polygenic = (own.for_records(is_kept) for own in (self.parameters, self.polygenic))
+        return replace(self, data=data, parameters=parameters, polygenic=polygenic, is_rough=True)
 
 
-def _with_loci(model: TraitModel, population: Population, estimator: Estimator | None) -> tuple[TraitModel, Equations]:
-    equations = model.equations(population)
-    if not (loci := find_loci(equations)):
+def fit_trait(terms: Terms, data: TraitData, *, is_rough: bool = False) -> TraitModel:
+    tolerance, structure = (ROUGH_TOLERANCE, terms.rough) if is_rough else (TOLERANCE, terms.quick)
+    records, population = data.records, terms.population
+    is_split = population.is_related[records.clones].sum() >= MIN_RELATED
+    names = {name for name in structure.terms if _tells_clones_apart(structure, name, records.clones)}
+    if not is_split:
+        names -= {*NON_ADDITIVE_KERNELS, "rest", "inbreeding"}
+    if not records.is_replicated:
+        names -= {"rest"}
+    layout = Layout(structure.only(names), records.clone, data.trial, data.interactions)
+    # Where no clone is in two trials, but the errors are known, the interaction is a part of the clone's own term.
+    estimator = Estimator(data, layout, has_interaction=records.has_repeated_clones or not data.known.all())
+    polygenic = estimator.run(layout, tolerance)
+    model, _ = with_large_loci(terms, TraitModel(data, polygenic, polygenic, is_split, is_rough=is_rough))
+    if model.loci:
+        layout = replace(layout, structure=model.structure(terms))
+        model = replace(model, parameters=estimator.run(layout, tolerance, **model.parameters.variances))
+    return replace(model, parameters=on_usual_scale(model.parameters, data), polygenic=on_usual_scale(polygenic, data))
+
+
+def with_large_loci(terms: Terms, model: TraitModel) -> tuple[TraitModel, Equations | None]:
+    """From its polygenic parameters. Also its equations, if they were needed and still hold."""
+    parameters = model.polygenic
+    model = replace(model, parameters=parameters, loci=None)
+    if not (terms.population.markers and model.is_split and parameters.has_variance):
+        return model, None
+    equations = model.equations(terms)
+    if not (loci := find_loci(terms.population, equations, parameters.scaled_records(model.data))):
         return model, equations
-    del equations
-    additive = model.polygenic.genetic["additive"]
-    shares = {"large_loci": loci.variance, "additive": max(additive - loci.variance, LEAST_POLYGENIC * additive)}
-    variances = replace(model.polygenic, genetic={**model.polygenic.genetic, **shares})
-    if estimator:
-        with suppress(NotEnoughDataError):
-            variances = estimator(model.records, population, variances, kernels_of(population, loci))
-    model = replace(model, variances=variances, loci=loci)
-    return model, model.equations(population)
+    additive = parameters.variances["additive"]
+    shares = {"additive": max(additive - loci.variance, LEAST_POLYGENIC * additive), "large_loci": loci.variance}
+    return replace(model, parameters=replace(parameters, variances={**parameters.variances, **shares}), loci=loci), None
+
+
+def _tells_clones_apart(structure: Structure, name: str, clones: np.ndarray) -> bool:
+    columns = structure.terms[name].columns
+    return columns is None or bool((columns[clones].max(axis=0) - columns[clones].min(axis=0)).max() > 1e-3)

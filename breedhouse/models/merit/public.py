@@ -19,8 +19,6 @@ from breedhouse.identity.germplasm import PARENTS
 from breedhouse.identity.names import name_key
 from breedhouse.models.merit.analysis import Analysis
 from breedhouse.models.merit.lists import ranked_merit
-from breedhouse.models.merit.reference import reference_of
-from breedhouse.models.merit.stored_format import pack_reference
 from breedhouse.prediction.training import NO_PANEL, TrainingSet, trait_plots
 from breedhouse.relationships.pedigree import NO_LINKS, sound_links
 from breedhouse.trials.analysis.design import FACTORS
@@ -36,7 +34,6 @@ MIN_IBS = QcOptions().duplicate_ibs
 class Fitted:
     """What `score` needs."""
 
-    genotypes: Genotypes
     reference: bytes
     fits: Mapping[str, bytes | None]
     directions: Mapping[str, str]
@@ -49,6 +46,7 @@ class Merit:
     variances: pd.DataFrame
     correlations: pd.DataFrame
     predictors: pd.DataFrame
+    trial_weights: pd.DataFrame
     fitted: Fitted | None = field(default=None, repr=False)
 
 
@@ -84,14 +82,15 @@ def merit(
     values = _stacked(lists).rename(columns={"doubt": "caution"})
     values = values.astype({"parent_rank": "Int64", "variety_rank": "Int64"})
     values["same_as"] = values["clone"].map(same_as(training.duplicates))
-    reference = reference_of(analysis.population)
+    reference = analysis.stored_reference()
     fits = {trait: own.stored for trait, own in described.items()}
     return Merit(
         values.sort_values(["trait", "variety_rank"], ignore_index=True),
         _stacked({trait: own.variances for trait, own in described.items()}),
         analysis.correlations(),
         _stacked({trait: own.predictors for trait, own in described.items()}),
-        Fitted(genotypes, pack_reference(reference), fits, directions or {}) if genotypes and reference else None,
+        _stacked({trait: own.trials for trait, own in described.items()}),
+        Fitted(reference, fits, directions or {}) if reference else None,
     )
 
 

@@ -1,134 +1,147 @@
-"""One trait's solved model, as it is kept to score seedlings. Releases hold these: a field may only be added."""
+"""What is kept of a fit to score seedlings. A clone that has only DNA gets the values that the whole model gives it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.models.merit.forest import Forest
-from breedhouse.models.merit.gaussian import Gaussian, similarities
+from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes
 from breedhouse.models.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
-from breedhouse.models.merit.new_clone import NewClone
-from breedhouse.models.merit.reference import Kinship
-from breedhouse.models.merit.sketch import Sketch
-from breedhouse.relationships.low_density import locus_codes
+from breedhouse.models.merit.terms import ADDITIVE_TERMS, NON_ADDITIVE_KERNELS
+from breedhouse.relationships.core import Core, Features
+from breedhouse.relationships.low_density import locus_codes, with_sparse_clones_filled
+from breedhouse.relationships.markers import Markers
+from breedhouse.relationships.population import Population
 
-Kernels = dict[str, tuple[np.ndarray, np.ndarray]]
+KINDS = ("breeding", "clone")
+MAX_OTHER_MARKERS = 3000
+
+
+class Seedlings(NamedTuple):
+    core: Core
+    markers: Markers
+    filled: Markers
+    features: Mapping[str, Features]
+    is_sparse: bool
+    """True if they were typed for few of the markers."""
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """Of Vm's dense part."""
+class MarkerTable:
+    columns: Mapping[str, list[Any]]
 
-    reference_clones: np.ndarray
-    """Each row's place among the population's."""
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The core of a training set's reference population. Of its other clones, enough is kept to find duplicates."""
+
+    core: Core
+    markers: MarkerTable
+    other_clones: np.ndarray
+    other_rows: np.ndarray
+    other_calls: np.ndarray
+
+    @classmethod
+    def of(cls, population: Population, panel: pd.DataFrame) -> "Reference | None":
+        """`panel` describes the markers that the population was given. None if it uses no DNA."""
+        if population.core is None or (markers := population.markers) is None:
+            return None
+        described = panel.iloc[population.marker_rows].filter([*MARKER_COLUMNS, "is_tag_place"]).astype(object)
+        table = MarkerTable(described.where(described.notna(), None).to_dict("list"))
+        others = population.reference[~np.isin(markers.clones[population.reference], population.core.markers.clones)]
+        rows = np.arange(0, len(markers.names), -(-len(markers.names) // MAX_OTHER_MARKERS))
+        return cls(population.core, table, markers.clones[others], rows, markers.calls[np.ix_(rows, others)])
+
+    @property
+    def clones(self) -> np.ndarray:
+        return np.append(self.core.markers.clones, self.other_clones)
+
+    @property
+    def ploidy(self) -> int:
+        return self.core.markers.ploidy
+
+    @cached_property
+    def genotypes(self) -> Genotypes:
+        """Of the core."""
+        core = self.core.markers
+        markers = pd.DataFrame(self.markers.columns).reindex(columns=[*{*MARKER_COLUMNS, *self.markers.columns}])
+        return Genotypes(core.clones.astype(object), markers.astype(MARKER_TYPES), core.calls, core.ploidy)
+
+    def kinship(self, known: Genotypes, names: np.ndarray, calls: np.ndarray, least_coverage: float) -> Seedlings:
+        """`calls` are the seedlings' at the markers of the `known` genotypes."""
+        markers = replace(self.core.markers, clones=names, calls=calls)
+        filled = with_sparse_clones_filled(self.core.markers, markers, least_coverage)
+        is_sparse = bool(markers.coverage[0] < least_coverage)
+        return Seedlings(self.core, markers, filled, self.core.features(markers, filled), is_sparse)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Effects are in the trait's unit, and variances in units of `unit`."""
+
+    marker_effects: np.ndarray
     loci: np.ndarray
-    """The markers that are large loci, with the `sds` and, for the rows, the `codes` of `LargeLoci`."""
-    sds: np.ndarray
-    codes: np.ndarray
-
-    def kernels(self, kinship: Kinship) -> Kernels:
-        """For each term, the new clones' K with these rows, and with themselves."""
-        own = locus_codes(kinship.tested, kinship.markers, self.loci).T * self.sds
-        found = (
-            {"large_loci": (own.astype(np.float32) @ self.codes.T.astype(np.float32), (own**2).sum(axis=1))}
-            if len(self.loci)
-            else {}
-        )
-        for term, kernel in kinship.kernels.items():
-            found[term] = kernel.take(self.reference_clones, axis=1), kinship.diagonals[term]
-        return found
-
-
-@dataclass(frozen=True, eq=False)
-class OtherPredictors:
-    """A `Combination`, with the clone value of the trait's own equations that it replaces."""
-
-    rows: Rows
-    mixed: NewClone
-    level: float
-    weights: np.ndarray
-    constant: float
-    gaussian: Gaussian
-    """Its clones are places among the reference clones."""
-    forest: Forest
-
-    def changes(self, kinship: Kinship) -> np.ndarray:
-        kernels = self.rows.kernels(kinship)
-        mixed = _along(self.mixed, kernels, self.mixed.weights[:, None])[:, 0]
-        mixed += _covariates(kinship) @ self.mixed.effects + self.level
-        distances = kinship.distances.take(self.gaussian.clones, axis=1) / np.float32(self.gaussian.unit)
-        of_gaussian = self.gaussian.constant + similarities(distances) @ self.gaussian.weights
-        codes = kinship.markers.for_forest
-        column_of = np.full(len(kinship.markers.names) + 1, -1, self.forest.marker.dtype)
-        column_of[codes.markers] = np.arange(codes.n_markers)
-        forest = replace(self.forest, marker=column_of[self.forest.marker], value=self.forest.value.astype(float))
-        of_forest = forest.predict(codes.wrapped, np.arange(len(mixed)))
-        return self.constant + np.column_stack([mixed, of_gaussian, of_forest]) @ self.weights - mixed
-
-
-@dataclass(frozen=True, eq=False)
-class StoredFit:
-    rows: Rows
-    targets: Mapping[str, NewClone]
-    """For `breeding` and `clone`."""
-    sketch: Sketch | None
-    """None if no clone with records has DNA or relatives."""
-    others: OtherPredictors | None
+    locus_sds: np.ndarray
+    locus_effects: np.ndarray
+    feature_effects: Mapping[str, np.ndarray]
+    inbreeding_effect: float
+    levels: Mapping[str, float]
+    """What is taken from each kind of value, to make it a difference from the clones with records."""
     mean: float
+    unit: float
+    variances: Mapping[str, float]
+    ranks: Mapping[str, int]
+    """The features of each kernel that `errors` has."""
+    errors: np.ndarray
+    """A PEV is z′·errors·z, with z = (1 for a breeding value, 1 for a clone value, F, the loci, the features)."""
+    other_errors: Mapping[str, float]
+    other_variances: Mapping[str, float]
+    """What joins each kind of value's PEV, and its variance before any data, in every seedling."""
     has_reliabilities: bool
     doubt: str | None
     """What holds for every clone."""
     institutes: np.ndarray
     """Those whose plots it rests on."""
 
-    def values(self, kinship: Kinship) -> pd.DataFrame:
-        """As the rows of `merit_estimates`. The equations are those of `NewClone`."""
-        kernels, covariates = self.rows.kernels(kinship), _covariates(kinship)
-        columns = {"clone": pd.array(kinship.markers.clones, dtype="str")}
-        for kind, target in self.targets.items():
-            along = _along(target, kernels, np.column_stack([target.weights, target.reference, target.mixed]))
-            own = sum(size * (kernels[term][1] if term in kernels else 1) for term, size in target.variances.items())
-            prior = own - 2 * along[:, 1] + target.mean_variance
-            mixed = along[:, 2:] - target.mean_links @ target.mixed
-            pev = prior + np.sum((covariates @ target.fixed - 2 * mixed) * covariates, axis=1)
-            if self.sketch:
-                pev -= _explained(self.sketch, kind, target, kernels)
-            pev = np.maximum(pev, 0)
-            prior += target.of_covariates
-            lost = np.divide(pev, prior, out=np.ones(len(pev)), where=(prior > 0) & (self.doubt != UNINFORMED))
-            columns[f"{kind}_value"] = along[:, 0] + covariates @ target.effects
-            columns[f"{kind}_pev"] = pev if self.has_reliabilities else np.nan
-            columns[f"{kind}_reliability"] = np.clip(1 - lost, 0, 1) if self.has_reliabilities else np.nan
+    def values(self, seedlings: Seedlings) -> pd.DataFrame:
+        """As the rows of `merit_estimates`."""
+        markers, features = seedlings.markers, seedlings.features
+        loci = locus_codes(seedlings.core.markers, markers, self.loci).T * self.locus_sds
+        inbreeding = markers.inbreeding * ("dominance" in features)
+        breeding = seedlings.filled.additive_values(self.marker_effects) + loci @ self.locus_effects
+        beyond = sum(features[term].matrix @ effects for term, effects in self.feature_effects.items())
+        values = {"breeding": breeding, "clone": breeding + beyond + self.inbreeding_effect * inbreeding}
+        columns = {"clone": pd.array(markers.clones, dtype="str")}
+        for kind in KINDS:
+            pev, prior = self._errors(kind, features, loci, inbreeding)
+            is_known = (prior > 0) & (self.doubt != UNINFORMED)
+            reliability = 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=is_known)
+            columns[f"{kind}_value"] = values[kind] - self.levels[kind]
+            columns[f"{kind}_pev"] = self.unit**2 * pev if self.has_reliabilities else np.nan
+            columns[f"{kind}_reliability"] = reliability.clip(0, 1) if self.has_reliabilities else np.nan
         rows = pd.DataFrame(columns)
-        if self.others:
-            rows["clone_value"] += self.others.changes(kinship)
-        doubt = self.doubt or (FEW_MARKERS if kinship.is_sparse else None)
-        if not doubt and kinship.markers.lacks(self.rows.loci).any():
+        doubt = self.doubt or (FEW_MARKERS if seedlings.is_sparse else None)
+        if not doubt and markers.lacks(self.loci).any():
             doubt = LACKS_LOCUS
         return rows.assign(predicted=self.mean + rows["clone_value"], doubt=pd.Series(doubt, rows.index, dtype="str"))
 
-
-def _along(target: NewClone, kernels: Kernels, directions: np.ndarray) -> np.ndarray:
-    """k′·directions. The kernels are in single precision, so each direction is scaled to 1 for the product."""
-    found = np.zeros((len(kernels["additive"][0]), directions.shape[1]))
-    for term, sigmas in target.sigmas.items():
-        columns = sigmas[:, None] * directions
-        sizes = np.abs(columns).max(axis=0, initial=1e-300)
-        found += kernels[term][0] @ (columns / sizes).astype(np.float32) * sizes
-    return found
-
-
-def _explained(sketch: Sketch, kind: str, target: NewClone, kernels: Kernels) -> np.ndarray:
-    """x′Px. The links are formed in single precision, in units of each row's noise and of the value's SD."""
-    sd = np.sqrt(sum(target.variances.values())) or 1.0
-    units = sd * sketch.units
-    links = np.tile((-target.mean_links / units).astype(np.float32), (len(kernels["additive"][0]), 1))
-    for term, sigmas in target.sigmas.items():
-        links += kernels[term][0] * (sigmas / units).astype(np.float32)
-    return sd**2 * sketch.quadratic(kind, links)
-
-
-def _covariates(kinship: Kinship) -> np.ndarray:
-    return np.column_stack([np.ones(len(kinship.inbreeding)), kinship.inbreeding])
+    def _errors(
+        self, kind: str, features: Mapping[str, Features], loci: np.ndarray, inbreeding: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The PEVs, and the variances before any data."""
+        is_clone, size = kind == "clone", len(inbreeding)
+        parts = [np.tile([not is_clone, is_clone], (size, 1)), is_clone * inbreeding[:, None], loci]
+        own = np.full(size, is_clone * self.variances.get("rest", 0.0))
+        explained = self.variances.get("large_loci", 0.0) * np.sum(loci**2, axis=1)
+        for term, rank in self.ranks.items():
+            is_part = term in ADDITIVE_TERMS or (is_clone and term in NON_ADDITIVE_KERNELS)
+            parts.append(is_part * features[term].matrix[:, :rank])
+            squares = np.einsum("ij,ij->i", parts[-1], parts[-1])
+            own += is_part * self.variances[term] * np.maximum(features[term].diagonal - squares, 0)
+            explained += self.variances[term] * squares
+        z = np.hstack(parts, dtype=np.float32)
+        pev = np.einsum("ij,ij->i", z @ self.errors, z) + own + self.other_errors[kind]
+        return np.maximum(pev, 0), explained + own + self.other_variances[kind]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.prediction.validation.options import Scheme, ValidationOptions
 from breedhouse.prediction.validation.phenotypes import clone_means
 
+REPLAY: Final = "replay"
 PER_FOLD = 3
 """A correlation needs three points."""
 MAX_REFIT_CLONES, MAX_REFIT_PLOTS = 2500, 100_000
@@ -23,7 +25,7 @@ MAX_CLUSTERS_OF_LARGE = 5
 
 @dataclass(frozen=True)
 class Fold:
-    scheme: Scheme
+    scheme: Scheme | Literal["replay"]
     name: str
     train: np.ndarray
     """A flag per plot."""

@@ -12,6 +12,7 @@ from breedhouse.prediction.validation.verdict import verdict
 from breedhouse.reports import charts
 from breedhouse.reports.charts import Encoding, Layer, category, colours, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
+from breedhouse.reports.replay import replay_blocks, replay_listing
 from breedhouse.wording import first_few
 
 SCHEMES = {
@@ -31,25 +32,30 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     kfold, tested = institutes[institutes["scheme"] == "kfold"], tables.read("cv_predictions", scheme="kfold")
     kinds = models.groupby("trait")["model"].first()
-    yield Text(
-        "r is the predictive ability: the correlation between the GEBVs of clones whose plots were hidden from the "
-        "model and the means of those plots. A clone with plots of its own is known better than that."
-    )
-    chosen = summary[(summary["scheme"] == "kfold") & (summary["model"] == summary["trait"].map(kinds))]
-    if chosen["trait"].nunique() > 1:
-        yield _all_traits(chosen)
+    replay = tables.read("replay")
     options = {}
     for trait, kind in kinds.items():
         held_out = _of(tested, trait, kind)
         options[trait] = [
+            *replay_blocks(trait, replay[replay["trait"] == trait]),
+            Text(
+                "In random folds, the plots of some clones are hidden from the model. Their predictive ability r is "
+                "the correlation between the predictions and those plots. It is as a rule higher than in a new season."
+            ),
             Text(verdict(trait, _of(kfold, trait, kind), held_out)),
             *_by_scheme(summary[summary["trait"] == trait]),
             *_distribution(trait, tables.read("observations", "institute", "value", trait=trait).dropna()),
             *_held_out(held_out),
         ]
     yield Choice("trait", options)
+    if len(replay):
+        yield Heading("The replay of past seasons")
+        yield replay_listing(replay)
+    chosen = summary[(summary["scheme"] == "kfold") & (summary["model"] == summary["trait"].map(kinds))]
     if len(summary):
         yield Heading("Cross-validation")
+        if chosen["trait"].nunique() > 1:
+            yield _all_traits(chosen)
         shown = ["n_folds", "n_distinct", "predictive_ability", "predictive_ability_sd", "predictive_ability_pooled"]
         rows = summary[["scheme", *MODEL, *shown, "accuracy", "bias"]].sort_values("scheme", key=_place, kind="stable")
         names = {name: name.replace("predictive_ability", "r").removeprefix("n_") for name in shown}
@@ -167,4 +173,4 @@ def _held_out(tested: pd.DataFrame) -> Iterator[Block]:
 
 
 TABLES = ("models", "observations", "cv_summary", "cv_institutes", "cv_predictions", "accuracy_recovered")
-PAGE = Page("trust", "How far to trust", 22, (*TABLES, "ld_block_summary"), build, section="trust")
+PAGE = Page("trust", "How far to trust", 22, (*TABLES, "replay", "ld_block_summary"), build, section="trust")

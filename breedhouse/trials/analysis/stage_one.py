@@ -12,6 +12,7 @@ from breedhouse.parallel import Mapper, light
 from breedhouse.trials.analysis.coordinates import positions, read_field
 from breedhouse.trials.analysis.design import FACTORS, rep_may_be_a_count
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
+from breedhouse.trials.analysis.spread import trial_spreads
 from breedhouse.trials.analysis.trait_rules import is_score_or_skewed_count
 from breedhouse.trials.analysis.trial import Plots, TrialFit, digest_of_trial, fit_trial
 from breedhouse.trials.analysis.verdict import verdict
@@ -106,13 +107,15 @@ class StageOne:
         return pd.DataFrame({"number": numbers, label: clones, "n_plots": n_plots, "mean": mean, "variance": variance})
 
     def _error_variances(self) -> np.ndarray:
-        """Each trial's own; else its institute's, pooled by degrees of freedom."""
+        """Each trial's own; else its institute's, pooled by degrees of freedom and put in the trial's own unit."""
         own = np.array([fit.var_error for fit in self.fits])
         freedom = np.array([0 if fit.problem else fit.kept.sum() - len(fit.means) for fit in self.fits])
         institute = self.trials["institute"].factorize()[0]
-        with np.errstate(invalid="ignore"):
-            pooled = np.bincount(institute, np.nan_to_num(own) * freedom) / np.bincount(institute, freedom)
-        return np.where(np.isnan(own), pooled[institute], own)
+        trial = np.repeat(np.arange(len(own)), list(map(len, self.members)))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            squares = trial_spreads(self.arrays.y[np.concatenate(self.members)], trial).unit ** 2
+            pooled = np.bincount(institute, np.nan_to_num(own / squares) * freedom) / np.bincount(institute, freedom)
+        return np.where(np.isnan(own), pooled[institute] * squares, own)
 
 
 def _as_arrays(plots: pd.DataFrame) -> Plots:

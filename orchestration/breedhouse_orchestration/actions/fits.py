@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import MARKER_TYPES, Genotypes
-from breedhouse.models.merit.reference import Reference
+from breedhouse.models.merit.format_1.reference import Reference
 from breedhouse.seedlings.results import COLUMNS, PANEL_COLUMNS
 from breedhouse_orchestration.queries import has_table
 from breedhouse_resources.settings import Settings, sections

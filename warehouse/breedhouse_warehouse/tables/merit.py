@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, MARKER, TRAINING, TRAIT
+from breedhouse_warehouse.tables.field import TRIAL_COLUMNS
 from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
 
 _KEY = ("trait", "training", "clone")
@@ -87,14 +88,14 @@ TRAIT_CORRELATIONS = Table(
 
 MERIT_PREDICTORS = Table(
     "merit_predictors",
-    "One of the predictors that `merit` combines for one trait.",
+    "What `merit`'s model of one trait uses.",
     key=("trait", "training", "predictor"),
     columns=(
         TRAIT,
         TRAINING,
-        text("predictor", "Which one.", values=("mixed_model", "gaussian_kernel", "random_forest")),
-        real("weight", "Its share in what the markers say of a clone value. The weights sum to 1."),
-        text("detail", "On the mixed model's row: large loci, helping traits, inbreeding and scale.", nullable=True),
+        text("predictor", "`mixed_model`, which is the only one."),
+        real("weight", "Always 1."),
+        text("detail", "Its large loci, secondary traits and inbreeding depression.", nullable=True),
     ),
 )
 
@@ -108,11 +109,26 @@ MERIT_EFFECTS = Table(
         TRAIT,
         TRAINING,
         MARKER,
-        text("panel", "The panel that names the marker and its counted allele; as a rule the training set's own."),
+        text("panel", "The panel that names the marker and its counted allele; an institute's, also for `joint`."),
         real("additive", "The effect on the breeding value of one more copy of the counted allele."),
         real("clone_additive", "Half the difference between the two homozygotes' clone values."),
         real("dominance", "The heterozygote less the mean of the homozygotes, with inbreeding depression."),
-        real("mean_dosage", "The mean dosage in the panel."),
-        real("mean_heterozygosity", "2pq in the panel."),
+        real("mean_dosage", "The mean dosage in the reference population."),
+        real("mean_heterozygosity", "2pq in the reference population."),
+    ),
+)
+
+TRIAL_WEIGHTS = Table(
+    "trial_weights",
+    "How far one trial counts in `merit`, for one trait.",
+    key=("trait", "training", "institute", "season", "trial", "location"),
+    columns=(
+        TRAINING,
+        *TRIAL_COLUMNS,
+        real("scale", "Differences between clones show this many times as large here as in the usual trial."),
+        real("genetic_correlation", "Of the clones' true values in this trial with their `clone_value`."),
+        real("var_interaction", "The variance of clone × this trial, in the trial's own unit."),
+        real("weight", "The reliability that a clone would have from this trial alone. Near 0, the trial failed."),
+        integer("n_outlying", "Its clones whose mean lies so far from all other evidence that it counts much less."),
     ),
 )

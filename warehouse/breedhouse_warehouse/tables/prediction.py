@@ -42,8 +42,8 @@ VARIANCE_COMPONENTS = Table(
         TRAINING,
         text(
             "term",
-            "Such as `genetic`, `environment`, `interaction` (clone × trial) or `residual`. The genetic terms of "
-            "`merit` are `additive` and `large_loci`, which are passed on, and `dominance` and `rest`.",
+            "Such as `genetic`, `environment`, `interaction` (clone × trial) or `residual`. The manual's page on "
+            "`merit` lists its terms.",
         ),
         real("variance", "The REML estimate, in the trait's unit squared. It may be exactly 0."),
         real(

@@ -4,16 +4,13 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.parallel import in_threads
 from breedhouse.relationships.low_density import filled_by_regression
 from breedhouse.relationships.markers import Markers
-from breedhouse.relationships.population import Population
 from breedhouse.relationships.products import marker_products
 
 
@@ -35,7 +32,7 @@ class Kinship:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """What is kept of a `Population`. The calls of its own panel are stored already, so they are only named here."""
+    """The calls of its own panel are stored already, so they are only named here."""
 
     clones: np.ndarray
     """The reference clones with DNA, and those whose DNA is imputed to the rest. The panel's come first."""
@@ -75,7 +72,7 @@ class Reference:
 
         Below the `least_coverage`, the markers that they lack are filled in for all that rests on additive codes.
         """
-        old = Markers(known.clones, known.markers["marker"].to_numpy(object), known.calls, self.centre, (), self.ploidy)
+        old = Markers(known.clones, known.markers["marker"].to_numpy(object), known.calls, self.centre, self.ploidy)
         new = replace(old, clones=names, calls=calls)
         is_sparse = bool(new.coverage[0] < least_coverage)
         filled = filled_by_regression(old, new) if is_sparse else new
@@ -115,47 +112,6 @@ class Reference:
         blocks = sparse.csc_array((values, (rows.astype(int), columns.astype(int))))
         n_typed = len(self.clones)
         return -splu(blocks[:, n_typed:]).solve(blocks[:, :n_typed] @ with_typed.T).T.astype(np.float32)
-
-
-def reference_of(population: Population) -> Reference | None:
-    """None if no clone with records has DNA, or a relative that has."""
-    if (markers := population.markers) is None:
-        return None
-    untyped, blocks = _pedigree_of_reference_clones(population)
-    columns = np.flatnonzero(population.is_reference[population.typed] | (abs(blocks[0]).sum(axis=0) > 0))
-    if not len(columns):
-        return None
-    typed = population.typed[columns]
-    n_own = len(markers.clones) - sum(len(external.clones) for external in markers.external_panels)
-    calls = markers.calls.take(columns, axis=1)
-    scales = {"additive": population.additive_scale}
-    rows = {"additive": np.arange(len(markers.names))}
-    if population.dominance:
-        rows["dominance"] = population.dominance_rows
-        scales["dominance"] = population.dominance_scale
-    cells = sparse.hstack([blocks[0][:, columns], blocks[1]], "coo")
-    return Reference(
-        clones=markers.clones[columns].astype(str),
-        external_calls=calls[:, columns >= n_own],
-        checksum=_checksum(calls),
-        centre=markers.centre,
-        ploidy=markers.ploidy,
-        markers=rows,
-        scales=scales,
-        diagonal=population.additive.diagonal[population.reference_clones],
-        pedigree=np.array([cells.row, cells.col, cells.data], float),
-        reference_clones=pd.Index(np.concatenate([typed, untyped])).get_indexer(population.reference_clones),
-    )
-
-
-def _pedigree_of_reference_clones(
-    population: Population,
-) -> tuple[np.ndarray, tuple[sparse.csr_array, sparse.csr_array]]:
-    """The clones without DNA that a chain of such clones joins to a reference clone, and their rows of A¹² and A¹¹."""
-    precision = population.single_step.untyped_precision
-    family = connected_components(precision, directed=False)[1]
-    kept = np.flatnonzero(np.isin(family, family[population.is_reference[population.untyped]]))
-    return population.untyped[kept], (population.single_step.links_to_typed[kept], precision[kept][:, kept])
 
 
 def _checksum(calls: np.ndarray) -> int:
