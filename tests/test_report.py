@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 
-from breedhouse.reports.attention import DECISIONS
+from breedhouse.reports.causes import CAUSES
 from breedhouse.reports.html import page_html
 from breedhouse.reports.page import SECTIONS, Text
 from breedhouse_orchestration.plan import all_steps
@@ -76,7 +76,7 @@ def test_the_seasons_links_lead_to_the_whole_answers(bench, demo_site):
     bench.drawn()
     assert bench.listing("index_ranking").locator("td.pinned a").all_inner_texts()[:5] == varieties
     page.go_back()
-    bench.drawn().get_by_role("link", name="Doubtful names and pedigrees").click()
+    bench.drawn().get_by_role("link", name="Genotypes reject recorded parents").click()
     bench.drawn()
     message = value(demo_site, "select message from notes where check_name = 'parents_fit'")
     assert message.replace("`", "") in bench.rows("notes_names")["message"].tolist()
@@ -206,6 +206,6 @@ def test_without_an_index_the_season_has_each_traits_best_and_the_reason_first(c
     _, season = json.loads(re.search(r">([^<]*)<", page_of(copy, "overview"))[1])
     attention, parents, *_ = season["cards"]
     concerns, _, examples, *_ = attention["rows"]["columns"]
-    assert concerns[0] == DECISIONS.title and "root_yeild" in examples[0]
+    assert concerns[0] == CAUSES["indices_are_sound"].title and "root_yeild" in examples[0]
     best = query(copy, "select trait, clone from merit where is_recommended and parent_rank = 1")
     assert dict(zip(*parents["rows"]["columns"][:2], strict=True)) == dict(best.to_numpy())

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from breedhouse import reports
 from breedhouse.files import cache_folder
 from breedhouse.reports.attention import CONCERNS, grouped_notes
+from breedhouse.reports.causes import CAUSES
 from breedhouse.reports.html import page_html, whole_report
 from breedhouse.reports.packing import Packer, json_bytes
 from breedhouse.reports.page import SECTIONS, Choice, Data, Listing, Text, Tiles, all_pages
@@ -186,6 +187,7 @@ def test_the_season_compares_each_traits_recommended_list_with_the_latest_releas
 def test_concerns_and_pages_name_only_what_exists():
     checks = {check for step in all_steps().values() for check in step.checks}
     assert {check for concern in CONCERNS for check in concern.checks} <= checks
+    assert set(CAUSES) <= checks
     assert {concern.page for concern in CONCERNS} <= {None, *(page.name for page in all_pages())}
     assert {page.section for page in all_pages()} <= {None, *SECTIONS}
 

@@ -19,6 +19,7 @@ from breedhouse.spectra.screen import screen_scans
 from breedhouse.spectra.targets import needed_traits, traits_with_text
 from breedhouse.traits.table import TraitSettings, describe_traits
 from breedhouse.trials.cleaning.observations import ROW, Season, to_observations
+from breedhouse.trials.cleaning.sound_copy import keep_sound_copies
 from breedhouse.trials.cleaning.twins import digest_trials, find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
 
@@ -82,7 +83,15 @@ def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str |
     names = sorted(files)
     rows = pd.concat((files[name].rows.assign(file=name) for name in names), ignore_index=True)
     digests = pd.concat(digest_trials(files[name].rows, files[name].values).assign(file=name) for name in names)
-    twins = find_twins(digests.assign(institute="").reset_index(drop=True))
+    digests = digests.assign(institute="").reset_index(drop=True)
+
+    def plots(_: str, traits: list[str]) -> pd.DataFrame:
+        values = (own.values[own.values["trait"].isin(traits)].assign(file=name) for name, own in files.items())
+        numbers = pd.concat(values)[[*ROW, "trait", "value"]].astype({"sheet": "str", "trait": "str"})
+        return rows.loc[rows["problem"].isna(), [*ROW, "season", "trial", "location", "name"]].merge(numbers)
+
+    anywhere = {name: own.model_copy(update={"institute": ()}) for name, own in sheets.exclusions.items()}
+    twins = keep_sound_copies(find_twins(digests), digests, plots, anywhere)
     headers = pd.concat(files[name].traits.assign(file=name, institute="") for name in names)
     traits = describe_traits(headers, digests, TraitSettings(sheets.traits))
     renamed = traits.renamed

@@ -43,6 +43,14 @@ FILES = Concern(
     ("files_are_readable",),
     is_urgent=True,
 )
+DNA = Concern(
+    "dna",
+    "Genotypes that cannot be used",
+    "Without plots of genotyped clones, no model can learn what the markers do.",
+    "identity",
+    ("dna_has_plots",),
+    is_urgent=True,
+)
 VALUES = Concern(
     "values",
     "Values that may be wrong",
@@ -50,8 +58,16 @@ VALUES = Concern(
     checks=(
         *("units_agree", "values_can_be_meant", "values_are_in_range", "formulas_agree", "formulas_have_inputs"),
         *("exclusions_apply", "trait_rules_apply", "trials_have_one_institute", "sources_agree"),
+        *("traits_have_one_unit", "copies_agree"),
     ),
     is_urgent=True,
+)
+TRAITS = Concern(
+    "traits",
+    "Questions about traits",
+    "A trait has no ranks, or its data is split between two names.",
+    "traits",
+    ("traits_have_directions", "traits_are_distinct"),
 )
 MOVES = Concern(
     "moves",
@@ -83,7 +99,7 @@ LAYOUTS = Concern(
 )
 OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
 SKIPPED = Concern("skipped", "Skipped results, and remarks", "What the data could not support, and what was assumed.")
-CONCERNS = (FROZEN, DECISIONS, FILES, VALUES, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
+CONCERNS = (FROZEN, DECISIONS, FILES, DNA, VALUES, TRAITS, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
 
 
 class Line(NamedTuple):
@@ -91,6 +107,7 @@ class Line(NamedTuple):
     where: str
     """The partitions, such as institutes, that gave this note."""
     message: str
+    check: str
 
 
 class Group(NamedTuple):
@@ -101,10 +118,12 @@ class Group(NamedTuple):
 def grouped_notes(notes: Iterable[Sequence[str]], first_traits: Sequence[str] = ()) -> list[Group]:
     """From rows of `NOTE_COLUMNS`. A note that several partitions give is one line; those on `first_traits` lead."""
     by_check = {check: concern for concern in CONCERNS for check in concern.checks}
-    places: dict[Concern, dict[tuple[str, str], list[str]]] = {concern: {} for concern in CONCERNS}
+    places: dict[Concern, dict[tuple[str, str, str], list[str]]] = {concern: {} for concern in CONCERNS}
     for level, _, check, part, subject, message in notes:
         concern = by_check.get(check, OTHERS) if level == "warning" else SKIPPED
-        places[concern].setdefault((subject, message), []).append(" ".join(json.loads(part).values()))
+        places[concern].setdefault((subject, message, check if level == "warning" else ""), []).append(
+            " ".join(json.loads(part).values())
+        )
     patterns = [re.compile(rf"(?<!\w){re.escape(trait)}(?!\w)") for trait in first_traits]
 
     def place(line: Line) -> int:
@@ -112,7 +131,7 @@ def grouped_notes(notes: Iterable[Sequence[str]], first_traits: Sequence[str] = 
 
     groups = []
     for concern, own in places.items():
-        lines = [Line(subject, ", ".join(dict.fromkeys(parts)), message) for (subject, message), parts in own.items()]
+        lines = [Line(subject, ", ".join(dict.fromkeys(parts)), *said) for (subject, *said), parts in own.items()]
         if lines:
             groups.append(Group(concern, sorted(lines, key=place)))
     return groups

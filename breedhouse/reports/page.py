@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.discovery import declared_in
+from breedhouse.selection.starting_index import PROPOSED
 
 SECTIONS = {
     "season": "",
@@ -23,6 +24,8 @@ SECTIONS = {
 }
 """The menu's headings."""
 DIGITS = 7
+FOR_EVERY_PAGE = ("traits",)
+"""Tables that a page may read without naming them."""
 
 
 class Tables(Protocol):
@@ -147,17 +150,20 @@ def address(page: str, /, **menus: str | Sequence[str]) -> str:
     return f"#{page}?{urlencode(menus, doseq=True)}" if menus else f"#{page}"
 
 
-def index_traits(terms: pd.DataFrame) -> list[str]:
-    """The traits in `index_terms`, the most heavily weighted first."""
-    weights = terms["weight"].astype(float).abs().groupby(terms["trait"]).max()
-    return weights.sort_values(ascending=False, kind="stable").index.tolist()
+def goals_first(terms: pd.DataFrame, traits: pd.DataFrame) -> list[str]:
+    """From rows of `index_terms` and `traits`: those of the user's indices by weight, and then all by `position`."""
+    by_position = traits.sort_values("position")["trait"]
+    own = terms[terms["index_name"] != PROPOSED]
+    weights = own["weight"].astype(float).abs().groupby(own["trait"]).max()
+    return list(dict.fromkeys([*weights.sort_values(ascending=False, kind="stable").index, *by_position]))
 
 
-def ordered_traits(tables: Tables, traits: Iterable[str]) -> list[str]:
-    """Each trait once: those of the indices, then the others as they were given. Reads `index_terms`."""
-    given = dict.fromkeys(traits)
-    first = [trait for trait in index_traits(tables.read("index_terms", "trait", "weight")) if trait in given]
-    return list(dict.fromkeys([*first, *given]))
+def ordered_traits(tables: Tables, traits: Iterable[str] | None = None) -> list[str]:
+    """Each of some traits once, or all of them, in the order of `goals_first`."""
+    terms = tables.read("index_terms", "index_name", "trait", "weight")
+    order = goals_first(terms, tables.read("traits", "trait", "position"))
+    given = dict.fromkeys(order if traits is None else traits)
+    return list(dict.fromkeys([*(trait for trait in order if trait in given), *given]))
 
 
 def most_measured(tables: Tables) -> pd.Index:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.validation.verdict import GRADES
-from breedhouse.reports.attention import SKIPPED, Group
+from breedhouse.reports.attention import Group
+from breedhouse.reports.causes import by_cause
 from breedhouse.reports.indices import ranked_clones
-from breedhouse.reports.page import Block, Tables, address
-from breedhouse.wording import first_few
+from breedhouse.reports.page import Block, Tables, address, ordered_traits
+from breedhouse.selection.starting_index import PROPOSED
+from breedhouse.wording import counted, first_few
 
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
@@ -49,6 +51,8 @@ def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[
         ordered = clones.dropna(subset=rank).sort_values(rank, kind="stable")
         best = _first_distinct(ordered)
         text = f"By {meaning}, in the index “{name}”."
+        if name == PROPOSED and title == "Best parents":
+            text += _proposal(tables, training)
         if not best.index.equals(ordered.index[: len(best)]):
             text += " Duplicates (=) are shown once."
         if best["caution"].count():
@@ -57,6 +61,14 @@ def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[
         rows = rows.assign(_caution=best["caution"], _same_as=best["same_as"])
         cards.append(Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows))
     return cards
+
+
+def _proposal(tables: Tables, training: str) -> str:
+    if tables.distinct("index_rules", "index_name", is_proposal=True).empty:
+        return ""
+    terms = tables.read("index_terms", "trait", "weight", index_name=PROPOSED, training=training).set_index("trait")
+    weights = ", ".join(f"{trait} {terms.at[trait, 'weight']:+g}" for trait in ordered_traits(tables, terms.index))
+    return f" It is only a proposal, with the weights {weights}. Set your own under `[indices.NAME]`."
 
 
 def _first_distinct(ordered: pd.DataFrame) -> pd.DataFrame:
@@ -173,22 +185,36 @@ def changes(tables: Tables, known: pd.DataFrame) -> Card:
 
 def attention(groups: Sequence[Group]) -> Card:
     title = "Needs attention"
-    warned = [group for group in groups if group.concern is not SKIPPED]
+    causes = by_cause(groups)
     link = address("attention") if groups else None
-    if not warned:
+    if causes.empty:
         return Card(title, "Nothing. No file was refused, and no check gave a warning.", link, is_wide=True)
-    rows = [
-        {
-            "concern": concern.title,
-            "warnings": len(lines),
-            "example": f"{lines[0].subject}: {lines[0].message.removeprefix(f'{lines[0].subject}: ')}"[:300],
-            "_link": address("attention", at=f"notes_{concern.name}"),
-            "_tone": "bad" if concern.is_urgent else "doubtful",
-        }
-        for concern, lines in warned[:MOST_ROWS]
-    ]
-    text = f"The costliest first.{_of_all(len(rows), len(warned), 'kinds')}"
-    return Card(title, text, link, pd.DataFrame(rows), is_wide=True)
+    rows = causes.drop(columns="remedy").head(MOST_ROWS)
+    text = f"The costliest first.{_of_all(len(rows), len(causes), 'causes')}"
+    return Card(title, text, link, rows, is_wide=True)
+
+
+def goals(tables: Tables, traits: Sequence[str]) -> Card:
+    """For a site without an index of its own: what was taken for its goals, and the best variety in each."""
+    best = tables.read("merit", "trait", "clone", "predicted", "n_plots", is_recommended=True, variety_rank=1)
+    known = tables.read("traits", "trait", "direction").dropna().rename(columns={"direction": "better"})
+    ranked = pd.DataFrame({"trait": traits}).merge(known).merge(best.drop_duplicates("trait"))
+    rows = ranked.head(MOST_ROWS).rename(columns={"n_plots": "plots"})
+    rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]
+    text = f"The best variety in each.{_of_all(len(rows), len(ranked), 'goals')}"
+    return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True)
+
+
+def directions(tables: Tables, traits: Sequence[str]) -> list[Card]:
+    """Asks for the direction of those of the traits that have none."""
+    unknown = set(tables.distinct("traits", "trait", role="unknown")["trait"])
+    if not (asked := [trait for trait in traits if trait in unknown]):
+        return []
+    text = (
+        f"These traits have values, but no ranks: {counted(asked)}. Is higher or lower better? Under "
+        f'`[traits.{asked[0]}]` in the settings, write `direction = "higher"` or `direction = "lower"`.'
+    )
+    return [Card("Which end is better?", text, address("traits"), more="All traits", is_wide=True)]
 
 
 def _of_all(n_shown: int, n_all: int, what: str) -> str:

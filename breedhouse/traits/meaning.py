@@ -72,12 +72,13 @@ class Vocabulary:
         text = split_id(header)[0]
         own = _by_words(text)
         if known := self._of_id(ontology_id or ""):
-            directions = {one.quantity.direction for one in (own, known) if one.quantity}
-            if directions >= {"higher", "lower"} and known.source != "dictionary":
+            if are_opposed(own, known) and known.source != "dictionary":
                 return Meaning(None, own.words, "none", own.stated_unit)
             is_standard = not own.words or own.words == known.words or known in self._of_name(text)
             return replace(known, stated_unit=own.stated_unit, is_standard=is_standard, is_log=own.is_log)
         if len({(one.quantity, one.usual_unit) for one in self._of_name(text)}) == 1:
+            if are_opposed(own, self._of_name(text)[0]):
+                return Meaning(None, own.words, "none", own.stated_unit)
             return replace(self._of_name(text)[0], stated_unit=own.stated_unit, is_standard=True, is_abbreviated=True)
         # In a grain crop, DM is days to maturity or downy mildew.
         if "dm" in phrase_of(text).words.split() and (
@@ -97,6 +98,10 @@ class Vocabulary:
             known = _by_words(CASSAVA[number])
             return Meaning(known.quantity, known.words, "ontology id", None, known.stated_unit)
         return _of_variable(self._by_id[ontology_id]) if ontology_id in self._by_id else None
+
+
+def are_opposed(*meanings: Meaning) -> bool:
+    return {one.quantity.direction for one in meanings if one.quantity} >= {"higher", "lower"}
 
 
 def _of_variable(variable: Mapping[Any, Any]) -> Meaning:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from breedhouse.traits.meaning import SOURCES, Meaning, Vocabulary
+from breedhouse.traits.meaning import SOURCES, Meaning, Vocabulary, are_opposed
 from breedhouse.traits.names import common_names
 from breedhouse.traits.quantities import FIRST, QUANTITIES, Direction
 from breedhouse.trials.cleaning.formula import names_in
@@ -102,7 +102,7 @@ def _row(trait: str, meanings: list[Meaning], settings: TraitSettings) -> dict[s
     options = settings.traits.get(trait) or TraitOptions()
     best = min(meanings, key=lambda one: (SOURCES.index(one.source), one.stated_unit is None, one.words))
     quantity, source = best.quantity, best.source
-    if {one.quantity.direction for one in meanings if one.quantity} >= {"higher", "lower"}:
+    if are_opposed(*meanings):
         quantity, source = None, "none"
     role, direction = (quantity.role, quantity.direction) if quantity else ("unknown", None)
     if options.direction:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from breedhouse.files import cache_folder, remove_unfinished, write_atomically
 from breedhouse.reports.html import whole_report
-from breedhouse.reports.page import index_traits
+from breedhouse.reports.page import goals_first
 from breedhouse_resources.engine.session import Session
 from breedhouse_resources.options import ReportOptions
 from breedhouse_warehouse import snapshots
@@ -22,14 +22,16 @@ def publish(session: Session) -> None:
 
 def _report(session: Session) -> str:
     database = session.database
-    terms = pd.DataFrame(database.query("SELECT trait, weight FROM index_terms"), columns=["trait", "weight"])
+    terms = pd.DataFrame(
+        database.query("SELECT index_name, trait, weight FROM index_terms"), columns=["index_name", "trait", "weight"]
+    )
     behind = database.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")
-    by_plots = database.query("SELECT trait FROM merit WHERE is_recommended GROUP BY 1 ORDER BY sum(n_plots) DESC, 1")
+    traits = pd.DataFrame(database.query("SELECT trait, position FROM traits"), columns=["trait", "position"])
     return whole_report(
         session.site.root.name,
         dict(database.query("SELECT page, html FROM report_pages")),
         cache_folder=cache_folder(),
-        traits=list(dict.fromkeys([*index_traits(terms), *(trait for (trait,) in by_plots)])),
+        traits=goals_first(terms, traits),
         stale_tables=[name for (name,) in behind],
         notice=session.settings.options(ReportOptions).notice,
     )

@@ -18,6 +18,7 @@ from breedhouse.identity.names import name_key, resolve_names
 from breedhouse.identity.options import PedigreeOptions
 from breedhouse.identity.pedigree import check_pedigree
 from breedhouse.identity.suggest import unmatched_names
+from breedhouse.prediction.options import ModelOptions
 from breedhouse.trials.options import InstituteOptions
 from breedhouse.wording import JOINT
 from breedhouse_assets.checked_data.panels import (
@@ -102,12 +103,16 @@ def gather_clones(work: Work) -> Rows:
 @table_asset(
     UNMATCHED_NAMES,
     reads=[CLONES, CLONE_NAMES, TRIAL_SYNONYMS, OBSERVATIONS],
-    checks={"samples_are_named": "No pattern in the names of DNA samples keeps them from their plots."},
+    checks={
+        "samples_are_named": "No pattern in the names of DNA samples keeps them from their plots.",
+        "dna_has_plots": "An institute with genotypes and trials has enough clones with both.",
+    },
 )
 def suggest_aliases(work: Work) -> Rows:
     """Lists field names without DNA and DNA without plots, with the names that they may stand for."""
     names = work.distinct(CLONE_NAMES, "institute", "name", "clone", source="trials")
     sampled = work.distinct(CLONE_NAMES, "clone", source="genotypes")["clone"]
+    _warn_of_unused_dna(work, names)
     listed = work.distinct(TRIAL_SYNONYMS, "institute", "name", "synonym").merge(names)
     by_key = dict(zip(listed["synonym"].map(name_key), listed["clone"], strict=True))
     synonyms = {clone: by_key[name_key(clone)] for clone in sampled if by_key.get(name_key(clone), clone) != clone}
@@ -147,6 +152,17 @@ def _propose_patterns(work: Work, grown: set[str]) -> dict[str, str]:
             work.warn("samples_are_named", institute, message)
             joined |= found.joined
     return joined
+
+
+def _warn_of_unused_dna(work: Work, grown: pd.DataFrame) -> None:
+    least = work.options(ModelOptions, "min_clones").min_clones
+    for institute, own in work.distinct(CLONE_NAMES, "institute", "clone", source="genotypes").groupby("institute"):
+        tested = grown.loc[grown["institute"] == institute, "clone"].unique()
+        if (n_both := int(own["clone"].isin(tested).sum())) < least <= min(len(own), len(tested)) / 2:
+            counts = (
+                f"It has {len(own):,} genotyped samples and {len(tested):,} tested clones, with {n_both} in common."
+            )
+            work.warn("dna_has_plots", str(institute), f"{counts} A model of markers needs {least}.")
 
 
 @table_asset(

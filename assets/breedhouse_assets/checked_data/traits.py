@@ -18,7 +18,7 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.traits import TRAIT_DICTIONARY, TRAIT_MERGERS, TRAIT_NAMES, TRAITS
-from breedhouse_warehouse.tables.trials import OBSERVATIONS, TRAIT_HEADERS, TRIAL_DIGESTS
+from breedhouse_warehouse.tables.trials import OBSERVATIONS, TRAIT_HEADERS, TRIAL_DIGESTS, TRIAL_SUMMARY
 
 _SOURCES = (TRAIT_HEADERS, TRIAL_DIGESTS, TRAIT_DICTIONARY)
 
@@ -37,14 +37,30 @@ def list_traits(work: Work) -> Rows:
     return {TRAITS: traits.table, TRAIT_NAMES: pd.DataFrame(traits.renamed.items(), columns=["name", "trait"])}
 
 
-@table_asset(TRAIT_MERGERS, reads=[*_SOURCES, OBSERVATIONS])
+@table_asset(
+    TRAIT_MERGERS,
+    reads=[*_SOURCES, OBSERVATIONS, TRIAL_SUMMARY],
+    checks={
+        "traits_have_directions": "Of every trait that is modelled, the better end is known.",
+        "traits_are_distinct": "No two traits look like one quantity.",
+    },
+)
 def compare_traits(work: Work) -> Rows:
-    """Proposes to join traits that look like one quantity, with the evidence."""
+    """Proposes to join traits that look like one quantity, with the evidence, and asks for directions."""
     traits = _described(work)
     pairs = propose_mergers(traits)
     if len(pairs):
         names = sorted(traits.table.loc[traits.table["quantity"].isin(MERGED), "trait"])
         pairs = propose_mergers(traits, work.read(OBSERVATIONS, *PLOT, "trait", "value", trait=names))
+    for pair in pairs.itertuples():
+        setting = f"To join them, write `{pair.setting} = {pair.value}` under [traits.{pair.trait}]."
+        work.warn("traits_are_distinct", pair.trait, f"{pair.evidence} {setting}")
+    table, chosen = traits.table, work.options(ModelOptions, "traits").traits
+    asked = table.loc[table["role"] == "unknown", "trait"]
+    asked = asked[asked.isin(work.distinct(TRIAL_SUMMARY, "trait")["trait"]) & asked.isin(chosen or asked)]
+    for trait in asked:
+        message = "It has values, but no ranks. Is higher or lower better? Set `direction` under [traits.NAME]."
+        work.warn("traits_have_directions", trait, message)
     return {TRAIT_MERGERS: pairs}
 
 

@@ -11,6 +11,7 @@ from breedhouse.trials.cleaning.formula import names_in
 from breedhouse.trials.cleaning.notes import disagreement_notes
 from breedhouse.trials.cleaning.observations import KNOWN, PLOT_SIZES, ROW, to_observations
 from breedhouse.trials.cleaning.reasons import OUTSIDE
+from breedhouse.trials.cleaning.sound_copy import keep_sound_copies
 from breedhouse.trials.cleaning.traits import odd_units
 from breedhouse.trials.cleaning.twins import digest_trials, find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions, TrialOptions
@@ -58,12 +59,26 @@ def read_trial_files(work: Work) -> Rows:
 
 @table_asset(
     t.REPEATED_TRIALS,
-    reads=[t.TRIAL_DIGESTS],
-    checks={"trials_have_one_institute": "No trial has landed in the folders of two institutes."},
+    reads=[t.TRIAL_DIGESTS, t.PLOT_RECORDS, t.PLOT_VALUES],
+    checks={
+        "trials_have_one_institute": "No trial has landed in the folders of two institutes.",
+        "copies_agree": "No two copies of a trial put its values on other clones and plots.",
+    },
 )
 def find_repeated_trials(work: Work) -> Rows:
     """Finds the trials that have landed twice, under different names or seasons."""
-    twins = find_twins(work.read(t.TRIAL_DIGESTS))
+
+    def plots(institute: str, traits: list[str]) -> pd.DataFrame:
+        rows = work.read(t.PLOT_RECORDS, *ROW, "season", "trial", "location", "name", institute=institute, problem=None)
+        return rows.merge(work.read(t.PLOT_VALUES, *ROW, "trait", "value", institute=institute, trait=traits))
+
+    digests = work.read(t.TRIAL_DIGESTS)
+    twins = find_twins(digests)
+    if not twins["has_same_clones"].all():
+        twins = keep_sound_copies(twins, digests, plots, work.named_options(ExclusionOptions))
+    for twin in twins[(twins["institute"] == twins["same_institute"]) & twins["has_same_plots"].eq(False)].itertuples():
+        message = f"It has the values of {twin.same_trial} ({twin.same_season}) under other clones, and is not used."
+        work.warn("copies_agree", f"{twin.trial} ({twin.institute}, {twin.season})", message)
     for twin in twins[twins["institute"] != twins["same_institute"]].itertuples():
         other = f"{twin.same_trial} ({twin.same_institute}, {twin.same_season})"
         message = f"It has the values of {other}, so the joint models count it twice. Leave one out under [exclusions]."

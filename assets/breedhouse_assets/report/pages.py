@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from breedhouse.reports.html import page_html
-from breedhouse.reports.page import Page, all_pages
+from breedhouse.reports.page import FOR_EVERY_PAGE, Page, all_pages
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import only
 from breedhouse_assets.framework.step import Rows
@@ -33,7 +33,7 @@ class Tables:
 def _define(page: Page) -> None:
     @table_asset(
         REPORT_PAGES,
-        reads=[relation(name) for name in page.tables],
+        reads=[relation(name) for name in dict.fromkeys([*page.tables, *FOR_EVERY_PAGE])],
         per=only("page", page.name),
         waits_for_failures=False,
         name=f"{page.name}_page",

@@ -1,15 +1,18 @@
-"""Every warning, grouped by what it costs."""
+"""The causes of the warnings, the costliest first, and on a page of their own all warnings and remarks."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from breedhouse.reports.attention import NAMES, NOTE_COLUMNS, Group, grouped_notes
-from breedhouse.reports.page import Block, Links, Listing, Page, Tables, address, index_traits
+from breedhouse.reports.causes import by_cause
+from breedhouse.reports.page import Block, Links, Listing, Page, Tables, Text, address, ordered_traits
+from breedhouse.reports.season import Card, Cards
 from breedhouse.wording import counted
 
 EVIDENCE = {
     "files": "All files",
+    "traits": "All traits",
     "since_release": "What moved",
     "trials": "All trials, worst first",
     "identity": "Names and pedigrees",
@@ -17,8 +20,19 @@ EVIDENCE = {
 
 
 def build(tables: Tables) -> Iterator[Block]:
+    groups = groups_of(tables)
+    if len(causes := by_cause(groups)):
+        caption = "One line for each cause, the costliest first."
+        rows = causes[["cause", "warnings", "remedy", "example"]]
+        yield Cards([Card("Causes", caption, address("notes"), rows.join(causes[["_link", "_tone"]]), is_wide=True)])
+    elif groups:
+        yield Text("Nothing. No file was refused, and no check gave a warning.")
+        yield Links({"Skipped results, and remarks": address("notes")})
+
+
+def build_notes(tables: Tables) -> Iterator[Block]:
     for concern, lines in groups_of(tables):
-        rows = pd.DataFrame(lines)
+        rows = pd.DataFrame(lines).drop(columns="check")
         if not rows["where"].any():
             rows = rows.drop(columns="where")
         yield Listing(f"notes_{concern.name}", rows, caption=concern.cost, title=concern.title)
@@ -33,7 +47,9 @@ def groups_of(tables: Tables) -> list[Group]:
     if len(unmatched):
         message = f"Samples without plots that may be a clone of the trials: {counted(unmatched['clone'], 3)}."
         notes.append(["warning", "", NAMES.checks[0], "{}", "aliases", message])
-    return grouped_notes(notes, index_traits(tables.read("index_terms", "trait", "weight")))
+    return grouped_notes(notes, ordered_traits(tables))
 
 
-PAGE = Page("attention", "Needs attention", 1, ("notes", "unmatched_names", "index_terms"), build, section="season")
+TABLES = ("notes", "unmatched_names", "index_terms")
+PAGE = Page("attention", "Needs attention", 1, TABLES, build, section="season")
+NOTES = Page("notes", "All warnings and remarks", 99, TABLES, build_notes, section="data")

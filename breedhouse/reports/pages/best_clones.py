@@ -35,6 +35,8 @@ def build(tables: Tables) -> Iterator[Block]:
         merit = merit.astype(RANKS).sort_values(order, ascending=[True, False, True, True])
         best, caption = _within_limit(merit.drop(columns="is_recommended"), LIST, list(RANKS), "merit")
         caption = f"The first training set in the menu is the recommended one. {caption}".strip()
+        if merit.groupby("trait")["variety_rank"].count().eq(0).any():
+            caption += " A trait without a direction has no ranks: see Traits."
         yield Listing("merit", plain_counts(best), LIST, caption, "Clones as varieties and as parents")
 
 

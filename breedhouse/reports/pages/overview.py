@@ -25,11 +25,16 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     advancing = season.advancing(tables, advancement.ordered_rules(tables))
     last = [season.trust(tables, known), season.changes(tables, known)]
+    traits = known["trait"].tolist()
+    first = (
+        [season.goals(tables, traits)] if len(tables.distinct("index_rules", "index_name", is_proposal=True)) else []
+    )
+    asked = season.directions(tables, traits)
     is_urgent = any(group.concern.is_urgent for group in groups)
 
     def cards(best: list[Card], crosses: Card) -> list[Block]:
         answers = [*best, advancing, crosses, *last]
-        return [Cards([needs, *answers] if is_urgent else [*answers, needs])]
+        return [Cards([*first, needs, *asked, *answers] if is_urgent else [*first, *asked, *answers, needs])]
 
     indices = rankings(tables).query("is_first")[["index_name", "training", "label"]].to_numpy()
     by_index = {
@@ -42,7 +47,7 @@ def build(tables: Tables) -> Iterator[Block]:
         yield from by_index[indices[0][2]]
     else:
         advice = "None is planned, since no index was built. A section `[indices.NAME]` in the settings defines one."
-        yield from cards(season.best_by_trait(tables, known["trait"].tolist()), Card("Crosses to make", advice))
+        yield from cards(season.best_by_trait(tables, traits), Card("Crosses to make", advice))
 
 
 def _counts(tables: Tables) -> Tiles:
@@ -59,7 +64,7 @@ def _counts(tables: Tables) -> Tiles:
 
 
 def _known_traits(tables: Tables) -> pd.DataFrame:
-    """Each trait's recommended `training` and typical `reliability`: the indices' first, then those with most plots."""
+    """Each trait's recommended `training` and typical `reliability`: goals first."""
     merit = tables.read("merit", "trait", "training", "n_plots", "clone_reliability", is_recommended=True)
     by_trait = merit[merit["n_plots"] > 0].groupby(["trait", "training"], as_index=False)
     known = by_trait.agg(reliability=("clone_reliability", "median"), n_plots=("n_plots", "sum"))
@@ -70,6 +75,14 @@ def _known_traits(tables: Tables) -> pd.DataFrame:
 TABLES = (
     *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary"),
     *("merit", "cv_summary", "cv_institutes", "advancement", "advancement_rules"),
-    *("selection_index", "crossing_sheet", *INDEX_TABLES, "releases", "input_changes", "release_comparison"),
+    *(
+        "index_rules",
+        "selection_index",
+        "crossing_sheet",
+        *INDEX_TABLES,
+        "releases",
+        "input_changes",
+        "release_comparison",
+    ),
 )
 PAGE = Page("overview", "The season", 0, TABLES, build, section="season")

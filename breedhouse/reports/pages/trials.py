@@ -1,7 +1,8 @@
 """Every trial, worst first, and how trials and clones interact."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.reports import charts, fields
@@ -22,6 +23,7 @@ from breedhouse.trials.analysis.stage_one import TRIAL
 
 CHOOSE = ["institute", "trait"]
 WORST_FIRST = ("suspect", "no signal", "weak", "not judged", "sound")
+MAIN_TRAITS = 2
 MAX_TRAITS = 8
 MAX_LINKED = 40
 
@@ -34,16 +36,17 @@ def build(tables: Tables) -> Iterator[Block]:
         "Each trait is analysed in each trial on its own. `h2` is the share of the differences between clone means "
         "that is genetic. A trial's name leads to its field, its entries and its outliers."
     )
-    trials = worst_first(analyses, set(tables.distinct("index_terms", "trait")["trait"]))
+    health = set(tables.distinct("traits", "trait", is_health=True)["trait"])
+    trials = worst_first(analyses, ordered_traits(tables, analyses["trait"]), health)
     yield Tiles(
         {
             "trials": len(trials),
-            "with a trait that is not sound": int((trials["n_traits_not_sound"] > 0).sum()),
+            "not sound": int((~trials["verdict"].isin(["sound", "not judged"])).sum()),
             "median heritability": f"{analyses['h2'].median():.2f}" if analyses["h2"].notna().any() else "none",
             "outliers": int(analyses["n_outliers"].sum()),
         }
     )
-    caption = "A trial's `verdict` and `h2` are those of its worst `trait`. The traits of the indices count first."
+    caption = "A trial is judged by its first two goals, diseases apart, and by any trait that is suspect."
     yield Listing("all_trials", plain_counts(trials), caption=caption, title="All trials, worst first")
     if len(apart := analyses[analyses["linked_group"] > 1]):
         yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
@@ -54,21 +57,26 @@ def build(tables: Tables) -> Iterator[Block]:
     yield from fields.trial_data(tables, analyses)
 
 
-def worst_first(analyses: pd.DataFrame, index_traits: set[str]) -> pd.DataFrame:
-    """A row per trial. Faults in the indices' traits come before those in others, and then the lower `h2`."""
-    severity = analyses["verdict"].map({verdict: at for at, verdict in enumerate(WORST_FIRST)})
-    is_unsound = analyses["verdict"] != "sound"
-    is_minor = ~analyses["trait"].isin(index_traits)
-    ordered = analyses.assign(is_sound=~is_unsound, is_unsound=is_unsound, is_minor=is_minor, severity=severity)
-    ordered = ordered.sort_values(["is_sound", "is_minor", "severity", "h2"], kind="stable")
-    totals = ordered.groupby(TRIAL).agg(
-        n_traits_not_sound=("is_unsound", "sum"),
-        n_plots=("n_plots", "max"),
-        n_outliers=("n_outliers", "sum"),
+def worst_first(analyses: pd.DataFrame, order: list[str], health: Collection[str]) -> pd.DataFrame:
+    """A row per trial, with the worst verdict of its main traits: the first in `order` that could be judged there.
+
+    A disease counts only where nothing else does, and a suspect trait always.
+    """
+    is_judged = analyses["verdict"] != "not judged"
+    rows = analyses.assign(
+        place=analyses["trait"].map({trait: at for at, trait in enumerate(order)}),
+        tier=np.select([~is_judged, analyses["trait"].isin(health)], [2, 1], 0),
+        severity=analyses["verdict"].map(WORST_FIRST.index, na_action="ignore"),
+        is_unsound=is_judged & (analyses["verdict"] != "sound"),
+    ).sort_values(["tier", "place"])
+    by_trial = rows.groupby(TRIAL)
+    is_main = (by_trial.cumcount() < MAIN_TRAITS) & (rows["tier"] == by_trial["tier"].transform("min"))
+    worst = rows[is_main | (rows["verdict"] == "suspect")].sort_values(["severity", "h2"]).drop_duplicates(TRIAL)
+    totals = by_trial.agg(
+        n_traits_not_sound=("is_unsound", "sum"), n_plots=("n_plots", "max"), n_outliers=("n_outliers", "sum")
     )
-    worst = ordered.drop_duplicates(TRIAL)
-    shown = worst[["trial", "institute", "season", "location", "verdict", "trait", "h2"]].join(totals, on=TRIAL)
-    return shown.assign(message=worst["message"])
+    shown = worst[["trial", "institute", "season", "location", "stage", "verdict", "trait", "h2"]]
+    return shown.join(totals, on=TRIAL).assign(message=worst["message"])
 
 
 def _by_trait(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:

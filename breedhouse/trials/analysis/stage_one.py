@@ -138,7 +138,7 @@ def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame
     y = plots.y
     mean, variances = y[fit.kept].mean(), fit.components
     clone, residual = variances.get("clone", np.nan), variances.get("residual", np.nan)
-    word, reason = verdict(fit)
+    word, reason = verdict(fit, len(np.unique(y)))
     sentences = [reason, _borrowing(fit, var_error), *_about_layout(plots, fit, labels)]
     return {
         "design": fit.design,

@@ -8,10 +8,14 @@ WEAK = 0.3
 TOO_GOOD = 0.999
 MAX_OUTLIERS = 0.05
 """As a share of the plots; normal errors give 0.001."""
+MAX_CLASSES = 5
+"""Replicates of a score with so few values may well agree exactly."""
 
 
-def verdict(fit: TrialFit) -> tuple[str, str | None]:
-    """One of `VERDICTS`, and unless it is `sound`, a sentence that says why."""
+def verdict(fit: TrialFit, n_distinct: int) -> tuple[str, str | None]:
+    """One of `VERDICTS`, and unless it is `sound`, a sentence that says why. `n_distinct` counts its values."""
+    if n_distinct <= MAX_CLASSES and (fit.is_copied or fit.h2 > TOO_GOOD):
+        return "sound", None
     if fit.problem:
         return ("suspect" if fit.is_copied else "not judged"), fit.problem
     n_outliers = int((~fit.kept).sum())

@@ -15,7 +15,7 @@ MIN_DISTINCT_ALONE = 20
 ENOUGH_TRAITS = 3
 _NODE = ["institute", *TRIAL]
 _DIGESTS = ("by_clone", "by_plot", "by_value")
-_COLUMNS = [*_NODE, "same_institute", *SAME, "n_traits", "has_same_plots"]
+_COLUMNS = [*_NODE, "same_institute", *SAME, "n_traits", "has_same_plots", "has_same_clones"]
 
 
 def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +105,7 @@ def find_twins(digests: pd.DataFrame) -> pd.DataFrame:
     same = at_home.mask(at_home == numbers, numbers.groupby(groups).transform("first"))
     same = same[same != numbers]
     found = nodes.loc[same.index, _NODE].join(nodes.loc[same, _NODE].add_prefix("same_").set_axis(same.index))
-    return found.join(pairs.groupby("node_x")[["n_traits", "has_same_plots"]].max())[_COLUMNS].reset_index(drop=True)
+    return found.join(pairs.groupby("node_x")[_COLUMNS[-3:]].max())[_COLUMNS].reset_index(drop=True)
 
 
 def _matching_pairs(digests: pd.DataFrame) -> pd.DataFrame:
@@ -114,8 +114,10 @@ def _matching_pairs(digests: pd.DataFrame) -> pd.DataFrame:
     telling = own[own["is_telling"]]
     same = telling.merge(telling, on=["kind", "digest"]).query("node_x != node_y")
     pair = ["node_x", "node_y"]
-    same = same.assign(is_placed=same["kind"] != "by_value")
-    pairs = same.groupby(pair, as_index=False).agg(n_traits=("trait_x", "nunique"), has_same_plots=("is_placed", "any"))
+    same = same.assign(is_placed=same["kind"] != "by_value", is_named=same["kind"] == "by_clone")
+    pairs = same.groupby(pair, as_index=False).agg(
+        n_traits=("trait_x", "nunique"), has_same_plots=("is_placed", "any"), has_same_clones=("is_named", "any")
+    )
     own = own.drop(columns="is_telling")
     named = pairs.merge(own, left_on="node_x", right_on="node").drop(columns="node")
     named = named.merge(own, left_on=["node_y", "trait", "kind"], right_on=["node", "trait", "kind"])
@@ -140,7 +142,7 @@ def gather_twins(rows: pd.DataFrame, twins: pd.DataFrame, season: str) -> tuple[
         if not twin["has_same_plots"]:
             rows.loc[found & rows["problem"].isna(), "problem"] = (
                 f"the trial {twin['trial']!r} has the values of {twin['same_trial']!r} of {twin['same_season']} under "
-                "other clones and plots, so only that one counts; check which has the right names"
+                "other clones and plots, so only that one counts"
             )
             continue
         rows.loc[found, [*TRIAL, "twin"]] = [*(twin[column] for column in SAME), number]

@@ -123,6 +123,7 @@ REPEATED_TRIALS = Table(
         text("same_location", "The other trial's location.", nullable=True),
         integer("n_traits", "The traits whose values are the very same in both."),
         flag("has_same_plots", "False if they stand on other clones and plot numbers. The trial is then set aside."),
+        flag("has_same_clones", "False if the clones differ. The copy that agrees best is kept.", nullable=True),
     ),
 )
 
