@@ -79,7 +79,7 @@ def test_dates_are_days_after_planting(land, spell):
     )
     found = land(csv(plots), traits={"age": {"formula": "silking_date - planting_date"}})
     for trait in ("silking_date", "age"):
-        assert found.observations.query("trait == @trait")["value"].tolist() == days.tolist()
+        assert found.observations.loc[found.observations["trait"] == trait, "value"].tolist() == days.tolist()
     unplanted = land(csv(plots.drop(columns="planting_date")))
     assert unplanted.observations["value"].tolist() == (days - 55).tolist()
     assert "Add a column `planting_date`" in unplanted.message

@@ -69,7 +69,9 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     strangers = strangers.assign(y=random.normal(20, 2, 160), only_theirs=random.normal(size=40).tolist() * 4)
     strangers["only_theirs"] += random.normal(size=160)
     major = plots["y"] + 3 * plots["clone"].map(pd.Series(typed.dosages()[:, 1], typed.index))
-    every = pd.concat([plots.assign(close=close, major=major, y=plots["y"].mask(plots["clone"].str[-1] == "0")), strangers])
+    every = pd.concat(
+        [plots.assign(close=close, major=major, y=plots["y"].mask(plots["clone"].str[-1] == "0")), strangers]
+    )
     means = trial_means(every, ["y", "close", "major", "only_theirs"])
     links = families.pedigree.melt("clone", value_name="parent")[["clone", "parent"]]
     is_external = np.arange(typed.n_clones) % 7 == 0

@@ -22,7 +22,8 @@ HEADERS = {
     "lower": "hcn|HCN-3|CMD3S|MCMDS|cbsdrs|CGMS1|cmd_map_3|Severidade ácaros|Sévérité mosaïque|roya|lodging|AUDPC|"
     "late blight (%)|rotten root weight|No. of rotten roots|cooking_time|Tiempo de cocción|PPD",
     "unknown": "plant height|vine.maturity|fry.color|R8|size|yield loss|Yield rank|non-marketable yield|vigour 1-5|"
-    "rust resistance|CMD tolerance|healthy plants without mosaic|days to first symptom|yield score 1-9|PR-C|flowering_date",
+    "rust resistance|CMD tolerance|healthy plants without mosaic|days to first symptom|yield score 1-9|"
+    "PR-C|flowering_date",
     "descriptor": "root colour|Cor da polpa|forma de la hoja|couleur de la tige|apical pubescence",
     "bookkeeping": "NOHAV|stand.count|plants_harvested|root weight in air|Peso da amostra|netplot_area|sampling date",
 }
@@ -164,7 +165,8 @@ def test_goals_come_first_and_give_a_starting_index():
 
 def test_a_dictionary_explains_another_crop(tmp_path):
     lines = [
-        "Variable ID,Variable name,Variable synonyms,Trait name,Trait class,Scale name,Scale class,Category 1,Category 2",
+        "Variable ID,Variable name,Variable synonyms,Trait name,Trait class,Scale name,Scale class,"
+        "Category 1,Category 2",
         "CO_999:0000001,Sig_E_1to9,SIG,Reaction to Sigatoka,Biotic stress,score,Ordinal,1 = No symptoms,9 = Severe",
         "CO_999:0000002,Dis_E_1to9,disease,Disease score,Biotic stress,score,Ordinal,1 = Poor,9 = No disease",
         "CO_999:0000003,Rn_E_1to9,,Reaction to wilt,Biotic stress,score,Ordinal,1 = Very low,9 = Very high",
