@@ -16,6 +16,10 @@ class Edit(NamedTuple):
     value: Any
     """None removes the setting."""
 
+    def __str__(self) -> str:
+        key = ".".join(tomlkit.key(key).as_string() for key in self.keys)
+        return f"no {key}" if self.value is None else f"{key} = {tomlkit.item(_on_one_line(self.value)).as_string()}"
+
 
 def with_setting(text: str, keys: Sequence[str], value: Any) -> str:
     """The text with one setting changed. None removes the key. A mapping is written as an inline table."""

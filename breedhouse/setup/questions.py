@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from breedhouse.errors import InputError
 from breedhouse.setup.editing import Edit
 
 
@@ -23,9 +24,13 @@ class Question:
     cost: int
     """The number of values or rows that are unread, misread or unranked until it is answered."""
     choices: tuple[Choice, ...]
-    """The likeliest first."""
+    """The likeliest first. There are none if only a change to the file helps."""
     is_proved: bool = False
     """True if the files prove the first choice, so that `setup --yes` takes it."""
+
+
+def refused(file: str, refusal: InputError, cost: int) -> Question:
+    return Question(f"{file}/refused", f"{file} cannot be read.", str(refusal), cost, ())
 
 
 def costliest_first(questions: Iterable[Question]) -> list[Question]:

@@ -20,6 +20,8 @@ COLUMNS = (
     *("trait", "role", "direction", "unit", "low", "high", "source", "quantity"),
     *("is_health", "can_be_zero", "n_values", "position"),
 )
+MIN_EQUAL_VALUES = 5
+"""Fewer values of a trial may be equal by chance."""
 _ORDER = list(
     dict.fromkeys([*FIRST, *(one.name for one in QUANTITIES if one.is_health), "dry yield", "harvest weight"])
 )
@@ -77,10 +79,18 @@ def describe_traits(
     counts = headers.drop_duplicates(["file", "trait"]).groupby("trait")["n_values"].sum()
     rows = [_row(trait, own, settings) | {"n_values": counts.get(trait, 0)} for trait, own in meanings.items()]
     table = pd.DataFrame(rows, columns=[*COLUMNS[:-1], "is_indirect"])
+    of_trials = table["trait"].isin(_of_whole_trials(digests, renamed) - {*settings.to_model, *settings.traits})
+    table.loc[of_trials & (table["role"] == "unknown"), ["role", "source"]] = ["bookkeeping", "values"]
     derived = {
         name for trait, own in settings.traits.items() if own.formula for name in (trait, *names_in(own.formula))
     }
     return Traits(_goals_first(table)[list(COLUMNS)], renamed, headers, derived)
+
+
+def _of_whole_trials(digests: pd.DataFrame, renamed: Mapping[str, str]) -> set[str]:
+    """A column with one value in each trial, such as a latitude or the rainfall, says nothing of any clone."""
+    counts = digests[["n_values", "n_distinct"]].astype(float).groupby(digests["trait"].replace(renamed)).max()
+    return set(counts.index[(counts["n_distinct"] == 1) & (counts["n_values"] >= MIN_EQUAL_VALUES)])
 
 
 def with_meanings(headers: pd.DataFrame, digests: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:

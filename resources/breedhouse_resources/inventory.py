@@ -63,7 +63,7 @@ def scan(site: Site) -> list[dict[str, Any]]:
     return rows
 
 
-def files_of(site: Site, institute: str, kind: str) -> dict[str, Path]:
+def files_of(site: Site, institute: str | None, kind: str) -> dict[str, Path]:
     """An institute's files of one kind, by their paths from the site. It reads no content."""
     known = {name: classify(name) for name in _signatures(site)}
     wanted = {"institute": institute, "kind": kind, "ignored": None}

@@ -7,6 +7,8 @@ from breedhouse.errors import BreedhouseError
 
 INPUT_FOLDERS = ("landing", "reference", "releases", "designs")
 KINDS = ("trials", "genotypes", "spectra", "germplasm", "reads")
+TABLE_KINDS = ("trials", "germplasm", "spectra")
+"""The files to which the settings for columns apply."""
 
 
 class NotASiteError(BreedhouseError):

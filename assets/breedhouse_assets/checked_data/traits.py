@@ -1,6 +1,7 @@
 """What each trait means, and the one way in which other assets learn it."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -80,17 +81,20 @@ def modelled_traits(work: Work, **where: Any) -> list[str]:
 
 def _described(work: Work) -> Traits:
     headers = work.read(TRAIT_HEADERS, "institute", "file", "header", "trait", "ontology_id")
-    digests = work.read(TRIAL_DIGESTS, "file", "season", "trial", "trait", "n_values", "median")
-    return describe_traits(headers, digests, _settings(work), work.read(TRAIT_DICTIONARY))
+    digests = work.read(TRIAL_DIGESTS, "file", "season", "trial", "trait", "n_values", "n_distinct", "median")
+    return describe_traits(
+        headers, digests, trait_settings(work.options, work.named_options), work.read(TRAIT_DICTIONARY)
+    )
 
 
-def _settings(work: Work) -> TraitSettings:
-    traits = work.named_options(TraitOptions, "role", "direction", "range", "classes", "columns", "formula")
-    indices = work.named_options(IndexOptions, "weights", "desired_gains", "at_least", "at_most").values()
-    analysis = work.options(TrialAnalysisOptions, "drop_outliers", "keep", "covariates")
+def trait_settings(options: Callable[..., Any], named_options: Callable[..., dict[str, Any]]) -> TraitSettings:
+    """Both arguments are called as the methods of a `Work` with their names."""
+    traits = named_options(TraitOptions, "role", "direction", "range", "classes", "columns", "formula")
+    indices = named_options(IndexOptions, "weights", "desired_gains", "at_least", "at_most").values()
+    analysis = options(TrialAnalysisOptions, "drop_outliers", "keep", "covariates")
     to_model = {
-        *(work.options(ModelOptions, "traits").traits or ()),
-        *(rule.trait for rule in work.named_options(AdvancementOptions, "trait").values() if rule.trait),
+        *(options(ModelOptions, "traits").traits or ()),
+        *(rule.trait for rule in named_options(AdvancementOptions, "trait").values() if rule.trait),
         *(
             trait
             for one in indices
@@ -99,9 +103,9 @@ def _settings(work: Work) -> TraitSettings:
         ),
         *(*analysis.drop_outliers, *analysis.keep, *analysis.covariates),
     }
-    nirs = work.options(NirsOptions, "targets", "categorical")
+    nirs = options(NirsOptions, "targets", "categorical")
     mentioned = {
         *(*analysis.covariates.values(), *nirs.targets, *nirs.categorical),
-        *(trait for one in work.named_options(ExclusionOptions, "trait").values() for trait in one.trait),
+        *(trait for one in named_options(ExclusionOptions, "trait").values() for trait in one.trait),
     }
     return TraitSettings(traits, [index.weights | index.desired_gains for index in indices], to_model, mentioned)

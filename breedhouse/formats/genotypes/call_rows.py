@@ -72,22 +72,27 @@ def usual_ploidy(n_alleles: Iterable[int]) -> int | None:
 
 
 def ploidy_of_rows(rows: Sequence[Row], first: int, doubts: list[str]) -> int:
-    """The even ploidy that some rows of dosages prove, or else 2. Their calls start in the column `first`.
-
-    Every dosage up to it must be common, and side by side within rows. That rules out a diploid's code for a missing
-    call, such as 3 or 9, read counts, and the bases written as 1 to 4.
-    """
+    """As `ploidy_of_dosages`, from a table's first rows. Their calls start in the column `first`."""
     cells = np.array(list(zip_longest(*(row[first : first + 500] for _, row in rows), fillvalue="")), object, ndmin=2).T
-    dosages = pd.to_numeric(cells.ravel(), errors="coerce").astype(float).reshape(cells.shape).round()
+    ploidy = ploidy_of_dosages(pd.to_numeric(cells.ravel(), errors="coerce").astype(float).reshape(cells.shape))
+    if ploidy > 2:
+        doubts.append(f"Its dosages run from 0 to {ploidy}, so it was read as {ploidy_name(ploidy)}.")
+    return ploidy
+
+
+def ploidy_of_dosages(dosages: np.ndarray) -> int:
+    """The even ploidy that some rows of dosages prove, or else 2.
+
+    Every dosage up to it must be common, and several must stand side by side in a row. That rules out a diploid's code
+    for a missing call, such as 3 or 9, read counts, and the bases written as 1 to 4.
+    """
+    dosages = dosages.round()
     called = dosages[(dosages >= 0) & (dosages < np.inf)]
     if len(called) < MIN_CALLS_FOR_PLOIDY or (ploidy := int(called.max())) not in range(4, MAX_PLOIDY + 1, 2):
         return 2
     are_common = np.bincount(called.astype(int)).min() >= 0.005 * len(called)
     n_classes = sum((dosages == dosage).any(axis=1) for dosage in range(1, ploidy + 1))
-    if not are_common or np.mean(n_classes > 2) <= 0.2:
-        return 2
-    doubts.append(f"Its dosages run from 0 to {ploidy}, so it was read as {ploidy_name(ploidy)}.")
-    return ploidy
+    return ploidy if are_common and np.mean(n_classes > 2) > 0.2 else 2
 
 
 def check_size(n_calls: int) -> None:

@@ -56,6 +56,7 @@ def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     return found.assign(
         trait=np.asarray(trait.take(first), object),
         n_values=n_values,
+        n_distinct=n_distinct,
         median=pd.Series(value).groupby(group).median(),
         by_clone=pd.Series(total(with_clone).view(np.int64), dtype="Int64").where(n_clones > 1),
         by_plot=pd.Series(total(with_plot).view(np.int64), dtype="Int64").where(distinct(of_plot) > 1),

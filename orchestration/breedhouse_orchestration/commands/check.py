@@ -9,12 +9,11 @@ import click
 
 from breedhouse.errors import InputError
 from breedhouse_orchestration.terminal.console import print_table, printable
-from breedhouse_resources.site import KINDS, Site
+from breedhouse_resources.site import KINDS, TABLE_KINDS, Site
 
 if TYPE_CHECKING:
     from breedhouse.formats.describe import Description
     from breedhouse.formats.preview import Sheets
-    from breedhouse_resources.settings import Settings
 
 
 @click.command()
@@ -48,8 +47,10 @@ def _described(
 ) -> "Description":
     """`known` keeps each institute's sheets, so that they are read once for all files."""
     from breedhouse.formats.describe import Context, Description, describe
+    from breedhouse.formats.unused_columns import unused_columns
     from breedhouse.genotypes.options import QcOptions
-    from breedhouse_resources.inventory import classify
+    from breedhouse_orchestration.actions.setup import sheets_of
+    from breedhouse_resources.inventory import classify, files_of
     from breedhouse_resources.settings import load_settings
 
     home = _home(path)
@@ -66,24 +67,11 @@ def _described(
         kind = kind or about["kind"]
     key = ((home or site).root, institute or "")
     if key not in known:
-        known[key] = _sheets(home or site, institute or "", settings)
+        known[key] = sheets_of(home or site, institute or "", settings)
+        tables = [p for kind in TABLE_KINDS for p in files_of(home or site, institute or "", kind).values()]
+        for unused in unused_columns(institute or "", known[key].institute, [path, *tables]):
+            click.echo(f"  Note: {printable(unused.message)}")
     return describe(path, kind, replace(context, sheets=known[key]))
-
-
-def _sheets(site: Site, institute: str, settings: "Settings") -> "Sheets":
-    from breedhouse.formats.preview import Sheets
-    from breedhouse.spectra.options import NirsOptions
-    from breedhouse.trials.cleaning.exclusions import of_institute
-    from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
-    from breedhouse_resources.inventory import files_of
-
-    return Sheets(
-        files_of(site, institute, "trials") if institute else {},
-        settings.named(InstituteOptions).get(institute) or InstituteOptions(),
-        settings.named(TraitOptions),
-        of_institute(settings.named(ExclusionOptions), institute),
-        settings.options(NirsOptions),
-    )
 
 
 def _home(path: Path) -> Site | None:

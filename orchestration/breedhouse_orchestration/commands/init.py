@@ -25,5 +25,5 @@ def init(folder: Path | None, site: Path | None) -> None:
         f"Made the site {folder}. Put your files in\n"
         f"  {folder / 'landing'}/<institute>/trials/<season>/   plot data\n"
         f"  {folder / 'landing'}/<institute>/genotypes/         genotypes\n"
-        f"and run `breedhouse refresh` in it. The settings are in {settings}."
+        f"and run `breedhouse setup`, then `breedhouse refresh`, in it. The settings are in {settings}."
     )

@@ -34,3 +34,14 @@ REPORT_PAGES = Table(
         text("html", "Its content."),
     ),
 )
+
+UNUSED_COLUMNS = Table(
+    "unused_columns",
+    "One column that a setting names and no file has.",
+    key=("setting", "header"),
+    columns=(
+        text("setting", "Its keys, with points between them."),
+        text("header", "The header that it names."),
+        text("nearest", "The most similar header in the files.", nullable=True),
+    ),
+)

@@ -26,7 +26,7 @@ TRAITS = Table(
         text(
             "source",
             "What gave `role` and `direction`.",
-            values=("settings", "index", "ontology id", "dictionary", "header", "none"),
+            values=("settings", "index", "ontology id", "dictionary", "header", "values", "none"),
         ),
         text("quantity", "What it measures, in plain words.", nullable=True),
         flag("is_health", "True for a disease or a pest."),

@@ -108,6 +108,7 @@ TRIAL_DIGESTS = Table(
         integer("by_value", "A digest of the values alone; NULL if few of them differ.", nullable=True),
         flag("is_telling", "False if another trial could have the same values by chance or by design."),
         real("median", "The median of its values.", nullable=True),
+        integer("n_distinct", "How many of its values differ.", nullable=True),
     ),
 )
 
