@@ -69,6 +69,7 @@ def read_parents(sheet: Sheet, roles: Mapping[str, Sequence[int]], names: pd.Ser
 def _with_ids_as_names(given: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
     """A database's table names each clone, but refers to its parents by the ids of their rows."""
     parents = pd.concat([given[role] for role in PARENTS]).dropna()
+    parents = parents[~parents.str.lower().str.fullmatch(UNKNOWN_PARENT)]
     for column, header in enumerate(sheet.header):
         ids = sheet.cells[column][given.index] if header_key(header) in ("id", "gid") else parents.iloc[:0]
         if parents.isin(ids).sum() > max(parents.isin(given["name"]).sum(), len(parents) / 2) and ids.is_unique:

@@ -12,7 +12,7 @@ SUMMARY_ROW = (
 )
 """A clone may be called `Max`, so this needs a second sign, such as a missing plot number."""
 FILLER = (
-    r"(fill(er)?s?|border|guard|buffer|empty|blank|vacant|bordadura|borde|bordure|relleno|enchimento|remplissage"
+    r"(fill(er)?s?|border|guard[ _-]?(plot|row)|buffer|empty|blank|vacant|bordadura|borde|bordure|relleno|enchimento|remplissage"
     r"|vazio|vac[ií]o|vide|ntc|h2o)([ _-]?(plot|row|well))?([ _-]?[0-9]{1,4})?"
 )
 """What fills a gap in a field or a well of a plate."""

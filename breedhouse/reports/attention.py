@@ -58,7 +58,7 @@ VALUES = Concern(
     checks=(
         *("units_agree", "values_can_be_meant", "values_are_in_range", "formulas_agree", "formulas_have_inputs"),
         *("exclusions_apply", "trait_rules_apply", "trials_have_one_institute", "sources_agree"),
-        *("traits_have_one_unit", "copies_agree"),
+        *("traits_have_one_unit", "copies_agree", "settings_name_columns"),
     ),
     is_urgent=True,
 )

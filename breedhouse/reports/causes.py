@@ -36,6 +36,7 @@ CAUSES = {
     "formulas_agree": Cause("Values differ from their formula", "Check the trials in `formula_disagreements`."),
     "formulas_have_inputs": Cause("A formula names an unknown trait", _AS_SAID),
     "exclusions_apply": Cause("An exclusion leaves nothing out", _AS_SAID),
+    "settings_name_columns": Cause("A setting names a column that no file has", _AS_SAID),
     "trait_rules_apply": Cause("A setting of the trial analysis has no effect", _AS_SAID),
     "trials_have_one_institute": Cause("Two institutes have the same trial", "Leave one out under [exclusions]."),
     "copies_agree": Cause(

@@ -47,12 +47,15 @@ def column_questions(institute: Institute, everyone: Sequence[Institute]) -> Ite
     grown = name_keys(name for own in everyone for name in own.grown)
     for file, found in institute.trials.items():
         if isinstance(found, InputError):
-            yield from _about_refusal(institute, file, found, sampled | listed | grown)
+            known = sampled | listed | grown | _in_refused(institute, institute.records)
+            yield from _about_refusal(institute, file, found, known)
         elif sampled | listed:
             yield from _about_clone_in_use(institute, file, name_keys(found.rows["name"].dropna()), sampled | listed)
     for file, records in institute.records.items():
         if isinstance(records, InputError):
-            yield from _about_refusal(institute, file, records, grown or sampled)
+            yield from _about_refusal(
+                institute, file, records, grown or _in_refused(institute, institute.trials) or sampled
+            )
         elif table := institute.table(file):
             roles = find_roles(table.header, institute.options.columns, germplasm.ROLES)
             free = _columns(table, [column for own in roles.values() for column in own])
@@ -79,6 +82,13 @@ def unused_column_questions(institutes: Sequence[Institute], traits: Mapping[str
             choices.insert(0, Choice(f"It means {unused.nearest!r}", (Edit(unused.keys, unused.corrected),)))
         text = f"Which column does `{'.'.join(unused.keys)}` mean?"
         yield Question("/".join([*unused.keys, unused.column]), text, unused.message, 1, tuple(choices))
+
+
+def _in_refused(institute: Institute, outcomes: Mapping[str, object]) -> set[str]:
+    """The names in any column of the tables whose clone column is not known either."""
+    tables = (institute.table(file) for file, found in outcomes.items() if isinstance(found, NoCloneColumnError))
+    columns = (column for table in tables if table for column in _columns(table, ()))
+    return {name for column in columns for name in column.names}
 
 
 def _about_refusal(institute: Institute, file: str, refusal: InputError, known: set[str]) -> Iterator[Question]:
@@ -115,7 +125,7 @@ def _which_clone(institute: Institute, file: str, table: Sheet, known: set[str])
         return None
     best, second = [*(len(own.names & known) for own in columns), 0][:2]
     is_proved = best >= max(MIN_MATCHES, min(MANY_MATCHES, len(columns[0].names) / 2)) and best > 2 * second
-    evidence = " ".join(own.evidence(known, "are clones in other files") for own in columns[: 1 if is_proved else 3])
+    evidence = " ".join(own.evidence(known, "stand in other files too") for own in columns[: 1 if is_proved else 3])
     role = "clone" if is_trial else "alias_of"
     choices = tuple(Choice(repr(own.header), (institute.edit("columns", role, value=own.header),)) for own in columns)
     text = f"Which column of {file} names the clone?"

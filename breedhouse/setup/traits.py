@@ -12,7 +12,6 @@ from breedhouse.setup.questions import Choice, Question
 from breedhouse.traits.mergers import MERGED, propose_mergers
 from breedhouse.traits.table import MODELLED, Traits, TraitSettings, describe_traits
 from breedhouse.trials.cleaning.twins import digest_trials
-from breedhouse.wording import first_few
 
 
 def trait_questions(
@@ -30,17 +29,18 @@ def trait_questions(
     for trait in table.index[table["role"].isin(MODELLED) & table["direction"].isna() & (table["n_values"] > 0)]:
         yield _which_direction(trait, traits.headers[traits.headers["trait"] == trait], table.at[trait, "n_values"])
     for trait, other, setting, value, evidence in propose_mergers(traits, _values(files, traits)).to_numpy():
+        value = json.loads(value)
         if setting == "formula":
             text, label = f"Is {other} the same quantity as {trait}?", f"Yes: fill the gaps of {trait} with {value}"
         else:
             text, label = f"Are the numbered columns of {trait} samples of one plot?", "Yes: average them"
-        choice = Choice(label, (Edit(("traits", trait, setting), json.loads(value)),))
+        choice = Choice(label, (Edit(("traits", trait, setting), value),))
         yield Question(f"traits/{trait}/{other}", text, evidence, int(table.at[other, "n_values"]), (choice,))
 
 
 def _which_direction(trait: str, headers: pd.DataFrame, n_values: int) -> Question:
     evidence = (
-        f"It is headed {first_few(map(repr, headers['header'].unique()), 2)}, and has {n_values:,} values around "
+        f"It is headed {headers['header'].iloc[0]!r}, and has {n_values:,} values around "
         f"{headers['median'].median():.3g}. It is not ranked until its direction is known."
     )
     choices = (
