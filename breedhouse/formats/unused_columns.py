@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from breedhouse.errors import InputError
 from breedhouse.formats.io.headers import header_key
@@ -63,7 +64,7 @@ def unused_trait_columns(
     ]
 
 
-def _unused(settings: Mapping[tuple[str, ...], Sequence[str]], cells: Iterable[str]) -> list[UnusedColumn]:
+def _unused(settings: Mapping[Any, Sequence[str]], cells: Iterable[str]) -> list[UnusedColumn]:
     by_key = {header_key(cell): cell for cell in cells if cell}
     found = []
     for keys, headers in settings.items() if by_key else ():

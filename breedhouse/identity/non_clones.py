@@ -12,8 +12,8 @@ SUMMARY_ROW = (
 )
 """A clone may be called `Max`, so this needs a second sign, such as a missing plot number."""
 FILLER = (
-    r"(fill(er)?s?|border|guard[ _-]?(plot|row)|buffer|empty|blank|vacant|bordadura|borde|bordure|relleno|enchimento|remplissage"
-    r"|vazio|vac[ií]o|vide|ntc|h2o)([ _-]?(plot|row|well))?([ _-]?[0-9]{1,4})?"
+    r"(fill(er)?s?|border|guard[ _-]?(plot|row)|buffer|empty|blank|vacant|bordadura|borde|bordure|relleno"
+    r"|enchimento|remplissage|vazio|vac[ií]o|vide|ntc|h2o)([ _-]?(plot|row|well))?([ _-]?[0-9]{1,4})?"
 )
 """What fills a gap in a field or a well of a plate."""
 NO_ENTRY = rf"{FILLER}|{TOTAL}|totals?[ :=(]+[0-9]+( \w+)?\)?|total( number)?( of| de)? (clones|accessions|lines)\W*"
