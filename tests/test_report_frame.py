@@ -164,24 +164,27 @@ def test_the_index_that_was_not_built_comes_before_fifty_other_warnings():
     assert [line[:2] for line in groups[1].lines[:3]] == [("trait_30", "a"), ("trait_3", "a, b"), ("trait_0", "a, b")]
 
 
-def test_the_season_compares_each_traits_recommended_list_with_the_latest_release():
-    compared = [("new", "merit", "joint", 0.9), ("new", "merit", "coast", 0.5), ("new", "gblup", "joint", 0.4)]
+def test_the_season_compares_the_recommended_decisions_with_the_latest_release():
+    compared = [("parents", "main", "joint", 20, 20, 7), ("parents", "main", "coast", 20, 20, 1)]
     compared = pd.DataFrame(
-        [*compared, ("old", "merit", "joint", 0.3)], columns=["release", "model", "training", "correlation"]
+        [*compared, ("advancement", "pyt", "coast", 30, 30, 30)],
+        columns=["kind", "name", "training", "n_released", "n_today", "n_kept"],
     )
+    plans = pd.DataFrame({"index_name": "main", "training": ["coast", "joint"], "is_recommended": [False, True]})
     frames = {
         "releases": pd.DataFrame({"release": ["new", "old"], "created_at": ["2025-03-01T10:00", "2024-03-01T10:00"]}),
         "input_changes": pd.DataFrame({"kind": ["file", "file", "setting"]}),
-        "release_comparison": compared.assign(trait="hcn", top_20_kept=17, n_new_clones=4),
+        "decision_comparison": compared,
+        "plan_choice": plans,
+        "index_terms": plans,
     }
 
-    def read(table, *columns, **where):
-        rows = frames[table]
-        return rows.loc[(rows[list(where)] == pd.Series(where, dtype=object)).all(axis=1), list(columns)]
+    def read(table, *columns):
+        return frames[table][list(columns or frames[table])]
 
-    card = changes(SimpleNamespace(read=read), pd.DataFrame({"trait": ["hcn"], "training": ["joint"]}))
+    card = changes(SimpleNamespace(read=read, distinct=read))
     assert card.text == "Changed since “new” of 2025-03-01: files 2, other inputs 1."
-    assert card.rows.to_numpy().tolist() == [["hcn", 0.9, 17, 4, "#since_release?trait=hcn"]]
+    assert card.rows.to_numpy().tolist() == [["Best parents of main", 20, 7, 13], ["Advancing under pyt", 30, 30, 0]]
 
 
 def test_concerns_and_pages_name_only_what_exists():

@@ -8,6 +8,7 @@ from breedhouse.reports.indices import INDEX
 from breedhouse.reports.page import Data, Tables, ordered_traits
 from breedhouse.reports.shards import sharded
 from breedhouse.selection.index import coefficients
+from breedhouse.selection.releases.causes import News
 
 TABLES = (
     "index_history",
@@ -17,6 +18,8 @@ TABLES = (
     "merit",
     "moves_by_trait",
     "moves_by_trial",
+    "plot_changes",
+    "input_changes",
 )
 MAX_TRAITS = 8
 """So many traits are followed through every release. The others are compared with the last."""
@@ -37,14 +40,19 @@ def rank_history(tables: Tables, releases: pd.DataFrame) -> Iterator[Data]:
         "newcomers": _newcomers(tables),
         "by_trait": tables.read("moves_by_trait").drop(columns="release"),
         "by_trial": tables.read("moves_by_trial").drop(columns="release"),
+        "corrected": tables.read("plot_changes", "clone", "trait", "trial", "change", "released_mean", "mean"),
     }
     clones = pd.concat([rows["clone"] for rows in frames.values()]).drop_duplicates().sort_values()
     yield from sharded("ranks", clones.to_frame(), ["clone"], frames)
     terms = tables.read("index_terms", *INDEX, "trait", "model_training", "weight", "sd_genetic")
+    news = News(tables.read("input_changes"), frames["corrected"], frames["by_trial"])
+    settings = [(name, " ".join(news.of_settings([f"indices.{name}"]))) for name in terms["index_name"].unique()]
     context = {
         "releases": releases,
         "terms": terms.assign(coefficient=coefficients(terms)).dropna(subset="coefficient"),
         "model_changes": tables.distinct("index_changes", *INDEX, "model_change").dropna(),
+        "settings": pd.DataFrame(settings, columns=["index_name", "sentence"]),
+        "causes": " ".join(news.of_values()),
     }
     yield Data("rank_context", context)
 

@@ -9,7 +9,7 @@ from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import Group
 from breedhouse.reports.causes import by_cause
-from breedhouse.reports.indices import ranked_clones
+from breedhouse.reports.indices import ranked_clones, rankings
 from breedhouse.reports.page import Block, Tables, address, ordered_traits
 from breedhouse.selection.starting_index import PROPOSED
 from breedhouse.wording import counted, first_few
@@ -17,6 +17,10 @@ from breedhouse.wording import counted, first_few
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
 SHORT_GRADES = dict(zip(GRADES, ("good", "fair", "weak"), strict=True))
+NO_EARLIER_RELEASE = (
+    "No earlier release exists to compare with. Each `breedhouse release` keeps the results of its day."
+)
+DECISION_KINDS = {"parents": "Best parents of", "crosses": "Crosses of", "advancement": "Advancing under"}
 
 
 @dataclass(frozen=True)
@@ -162,13 +166,23 @@ def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
     return Card(title, text, address("selection", index=label), rows, more="Crossing sheet")
 
 
-def changes(tables: Tables, known: pd.DataFrame) -> Card:
+def decision_lists(tables: Tables) -> pd.DataFrame:
+    """The rows of `decision_comparison` with a label, `list`. The recommended training sets' come first."""
+    rows = tables.read("decision_comparison")
+    first = rankings(tables).query("is_first")[["index_name", "training"]].to_numpy().tolist()
+    rows["is_first"] = [
+        kind == "advancement" or key in first for kind, *key in rows[["kind", "name", "training"]].to_numpy()
+    ]
+    rows["list"] = [f"{DECISION_KINDS[kind]} {name}" for kind, name in rows[["kind", "name"]].to_numpy()]
+    rows = rows.assign(released=rows["n_released"], kept=rows["n_kept"], new=rows["n_today"] - rows["n_kept"])
+    return rows.sort_values(["is_first", "kind"], ascending=False, kind="stable")
+
+
+def changes(tables: Tables) -> Card:
     title = "Since the last release"
     releases = tables.read("releases", "release", "created_at").sort_values(["created_at", "release"])
     if releases.empty:
-        return Card(
-            title, "There is none yet. `breedhouse release` freezes today's results, to compare later ones with."
-        )
+        return Card(title, NO_EARLIER_RELEASE)
     last, created = releases.iloc[-1]
     kinds = tables.read("input_changes", "kind")["kind"]
     link = address("since_release")
@@ -176,11 +190,8 @@ def changes(tables: Tables, known: pd.DataFrame) -> Card:
         return Card(title, f"No file or setting has changed since the release “{last}” of {created[:10]}.", link)
     n_files = int((kinds == "file").sum())
     text = f"Changed since “{last}” of {created[:10]}: files {n_files:,}, other inputs {len(kinds) - n_files:,}."
-    shown = ["correlation", "top_20_kept", "n_new_clones"]
-    compared = tables.read("release_comparison", "trait", "training", *shown, release=last, model=MERIT_MODEL)
-    rows = known.merge(compared)[["trait", *shown]].head(MOST_ROWS).rename(columns={"n_new_clones": "new_clones"})
-    rows["_link"] = [address("since_release", trait=trait) for trait in rows["trait"]]
-    return Card(title, text, link, rows)
+    rows = decision_lists(tables).query("is_first").sort_values("new", ascending=False, kind="stable")
+    return Card(title, text, link, rows[["list", "released", "kept", "new"]].head(MOST_ROWS))
 
 
 def attention(groups: Sequence[Group]) -> Card:

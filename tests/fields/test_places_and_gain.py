@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import linregress
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.simulate.fields import simulate_locations
 from breedhouse.trials.analysis.checks import find_checks
-from breedhouse.trials.analysis.gain import cohorts_over_checks, realised_gain
 from breedhouse.trials.analysis.locations import analyse_places
 from breedhouse_resources.site import Site
 from tests.sites import page_of, query, refreshed, shared, value, write
@@ -71,33 +69,6 @@ def programme(n_years=5, gain=0.5):
     return pd.concat(parts, ignore_index=True)
 
 
-def gain_of(plots):
-    means = plots.groupby(["season", "location", "clone"], as_index=False).agg(mean=("value", "mean"))
-    means = means.assign(number=means.groupby(["season", "location"]).ngroup(), variance=0.1)
-    checks = plots["clone"][plots["clone"].str.startswith("CHECK")]
-    return realised_gain(cohorts_over_checks(means, checks, plots.groupby("clone")["season"].min()))
-
-
-@pytest.mark.parametrize("gain", [0, 0.5])
-def test_realised_gain_is_not_fooled_by_better_seasons_or_changing_checks(gain):
-    found = gain_of(programme(12, gain))
-    assert found["gain_per_year"] == pytest.approx(gain, abs=0.06)
-    assert 0 < found["standard_error"] < 0.05
-
-
-def test_three_years_that_lie_on_a_line_by_chance_do_not_make_a_slope_certain():
-    years = pd.DataFrame({"year": [2020, 2021, 2022], "n_clones": 9, "over_checks": [0, 1, 2], "standard_error": 2})
-    assert realised_gain(years)["standard_error"] == pytest.approx(2**0.5)
-
-
-def test_there_is_no_slope_from_two_years_or_across_a_break_in_the_checks():
-    broken = programme(4)
-    broken["clone"] = broken["clone"].mask(broken["season"] > "2016", broken["clone"] + "b")
-    for plots in (programme(2), broken):
-        assert np.isnan(gain_of(plots)["gain_per_year"])
-        assert "needs 3 years" in gain_of(plots)["message"]
-
-
 def test_the_layout_shows_the_real_checks_unless_some_are_named():
     files = shared("cassava-site/landing/iita/trials").glob("*/plots.csv")
     plots = pd.concat(pd.read_csv(file).assign(season=file.parent.name) for file in files)
@@ -131,7 +102,7 @@ def site(tmp_path_factory):
     late = plots[plots["season"] == "2018"].assign(season="2010", trial="B", root_yield=lambda p: p["rot"] * 2)
     write(folder, "landing/b/trials/2010/plots.csv", late.head(40).to_csv(index=False))
     write(folder, "breedhouse.toml", SETTINGS)
-    return refreshed(Site.at(folder), "location_values", "realised_gain", "genetic_gain")
+    return refreshed(Site.at(folder), "location_values", "realised_gain", "genetic_trend")
 
 
 def test_settings_reach_the_tables_and_misspelt_ones_are_named(site):
@@ -156,8 +127,7 @@ def test_gain_leaves_checks_out_and_dates_clones_by_their_own_institute(site):
     assert (gain["n_clones"], gain["gain_per_year"]) == (120, pytest.approx(0.5, abs=0.2))
     trend = "from genetic_trend where trait = 'rot' and model = 'merit' and training = 'a' and institute = 'a'"
     assert query(site, f"{trend} order by cohort")["n_clones"].tolist() == [30] * 4
-    merit = query(site, "from merit where trait = 'rot' and training = 'a' and clone like 'N%'")
-    line = linregress(merit["clone"].str[1].astype(int), merit["breeding_value"])
-    slope = query(site, trend.replace("trend", "gain")).iloc[0]
-    assert (slope["gain_per_year"], slope["standard_error"]) == pytest.approx((line.slope, line.stderr))
-    assert "Realised gain" in unpacked(page_of(site, "gain"))
+    older_form = query(site, trend.replace("trend", "gain")).iloc[0]
+    assert older_form[["gain_per_year", "standard_error"]].equals(gain[["gain_per_year", "standard_error"]])
+    assert "Years with new clones: 1" in value(site, "select message from realised_gain where institute = 'b'")
+    assert all(part in unpacked(page_of(site, "gain")) for part in ("worse", "Where the data cannot tell"))

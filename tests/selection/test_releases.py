@@ -35,7 +35,7 @@ pytestmark = pytest.mark.slow
 INDEX = "[indices.main]\nweights = { root_yield = 2, hcn = -1 }\n[crosses]\nn = 6\n"
 EXCLUSION = '[exclusions.grazed]\nreason = "Goats"\ntrial = "2021-coast-1"\nplot = "7"\n'
 OLD_CROSSES = ("index_name", "training", "female", "male", "mean", "coancestry", "is_close_kin", "is_planned")
-NEEDED = (*FROZEN, "input_changes", "files")
+NEEDED = (*FROZEN, "input_changes", "decision_changes", "files")
 MANIFEST = Manifest(name="a", created_at=datetime.now(UTC), version="0", code="0", inputs={}, settings={})
 
 
@@ -113,6 +113,43 @@ def test_the_new_trial_explains_most_of_how_its_clones_moved(released):
     assert moves.groupby("trait").apply(lambda own: own["effect"].corr(own["change"])).min() > 0.7
 
 
+def test_corrected_plots_and_new_weights_are_named_as_the_causes_of_other_decisions(copy):
+    assert value(copy, "select count(*) from plot_changes") == 0
+    crosses = query(copy, "from decision_comparison where kind = 'crosses'").iloc[0]
+    assert (crosses["n_released"], crosses["n_today"]) == (6, 5)
+    assert crosses["cause"] == "Settings have changed: crosses.n from 6 to 5. New trials: 2023-coast-1."
+
+    shutil.rmtree(copy.root / "landing/coast/trials/2023")
+    write(copy, "breedhouse.toml", TRAITS + GBLUP_ONLY + INDEX.replace("hcn = -1", "hcn = -9"))
+    run_steps(copy, "decision_changes")
+    now, then = (
+        set(query(copy, f"from {table} where rank <= 20")["clone"]) for table in ("selection_index", "index_history")
+    )
+    parents = query(copy, "from decision_changes where kind = 'parents'")
+    assert set(parents["clone"]) == now ^ then != set()
+    assert value(copy, "select n_kept from decision_comparison where kind = 'parents'") == len(now & then)
+    assert set(query(copy, "from decision_changes")["cause"]) == {
+        "Settings have changed: indices.main.weights.hcn from -1 to -9."
+    }
+
+    write(copy, "breedhouse.toml", TRAITS + GBLUP_ONLY + INDEX)
+    plots = pd.read_csv(path := copy.root / "landing/coast/trials/2022/plots.csv")
+    clone = (
+        query(copy, "from index_history where rank > 20 order by rank")["clone"]
+        .loc[lambda own: own.isin(plots["clone"])]
+        .iloc[0]
+    )
+    plots.loc[plots["clone"] == clone, "root_yield"] += 9
+    plots.to_csv(path, index=False)
+    run_steps(copy, "decision_changes")
+    changed = query(copy, "select clone, trait, change, round(mean - released_mean, 6) from plot_changes")
+    assert changed.to_numpy().tolist() == [[clone, "root_yield", "corrected", 9]]
+    causes = query(copy, "from decision_changes where kind = 'parents'").set_index("clone")["cause"]
+    assert causes.pop(clone) == f"Plots of {clone} were corrected in 2022-coast-1."
+    assert set(causes) == {"Plots have changed in 2022-coast-1."}
+    assert all(part in page_of(copy, "since_release") for part in ("Best parents of main", "Plots that have changed"))
+
+
 def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_as_a_cause(copy):
     first = copy.root / "releases/first"
     manifest = read_manifest(first / "release.json")
@@ -129,7 +166,8 @@ def test_a_release_from_before_merit_is_compared_with_it_and_the_model_is_named_
     shutil.rmtree(first)
     forget(copy, "releases/first", lambda: None)
     write_release(copy.root / "releases", manifest, ((f"{name}.parquet", content) for name, content in old.items()))
-    run_steps(copy, "input_changes")
+    run_steps(copy, "decision_changes")
+    assert query(copy, "from plot_changes").empty
     moved = query(copy, "from merit_changes join gebv_history h using (release, trait, training, clone)")
     assert len(moved) == 180
     assert (moved["released_value"] == moved["gebv"]).all()
@@ -177,7 +215,8 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     for season in ("2021", "2022", "2023"):
         plots = pd.read_csv(path := copy.root / f"landing/coast/trials/{season}/plots.csv")
         plots.assign(trial="renamed", hcn=10 - plots["hcn"]).to_csv(path, index=False)
-    run_steps(copy, "input_changes")
+    run_steps(copy, "decision_changes")
+    assert set(query(copy, "from plot_changes")["trait"]) == {"hcn"}
     assert query(copy, "select season from later_trials where trait = 'dry_matter'")["season"].tolist() == ["2023"]
     notes = query(copy, "select subject, message from notes where step = 'compare_with_releases' order by 1")
     assert notes["subject"].tolist() == ["hcn (gblup, coast)", "hcn (merit, coast)"]

@@ -24,7 +24,7 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import sections
-from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.declare import Table, View
 from breedhouse_warehouse.tables import releases as tables
 from breedhouse_warehouse.tables.field import GXE_VARIANCE, TRIAL_MEANS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
@@ -32,11 +32,12 @@ from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import INDEX_KEY, INDEX_TERMS, SELECTION_INDEX
 from breedhouse_warehouse.views.models import MODEL_VALUES
-from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, RELEASED_VALUES
+from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, PLOT_MEANS, RELEASED_VALUES
 
 AGREE = "gebv_agree_with_last_release"
 SCORES = (*MODEL, "clone", "gebv", "rank")
-FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *tables.HISTORIES.values())
+HISTORIES: dict[Table | View, Table] = {**tables.HISTORIES, PLOT_MEANS: tables.PLOT_MEAN_HISTORY}
+FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *HISTORIES.values())
 
 
 @table_asset(tables.RELEASE_FILES, *FROZEN, reads=[LANDED_FILES], checks=FROZEN_CHECKS)
@@ -152,7 +153,7 @@ def _read_release(landed: Landed) -> Reading:
         tables.RELEASES: pd.DataFrame([{"created_at": created, "version": manifest.version}]),
         tables.RELEASE_INPUTS: input_table(manifest.inputs, manifest.settings, manifest.version, manifest.code),
     }
-    for source, history in tables.HISTORIES.items():
+    for source, history in HISTORIES.items():
         frozen = read_table(landed.path.parent, manifest, source.name)
         frozen = frozen[frozen["is_planned"]] if "is_planned" in frozen else frozen
         rows[history] = frozen.filter([column.name for column in history.columns])

@@ -1,87 +1,80 @@
-"""Genetic trend, and realised gain."""
+"""Genetic gain: one figure for each trait and institute, or the reason why there is none."""
 
 from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.reports import charts
-from breedhouse.reports.charts import BLUE, GREY, Encoding, category, number
+from breedhouse.reports.charts import GREY, category, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
-from breedhouse.trials.analysis.options import MIN_COHORT, MIN_YEARS
+
+SHOWN = ["trait", "institute", "gain_per_year", "standard_error", "unit", "percent_per_year", "result", "years"]
+SURE = 2
+"""A gain within so many standard errors of 0 may well be none."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    blocks = [*_genetic_trend(tables), *_realised_gain(tables)]
-    yield from blocks
-    if blocks and len(checks := tables.read("check_clones")):
+    traits = tables.read("traits", "trait", "direction", "unit", "position")
+    gains = tables.read("realised_gain").merge(traits).sort_values(["position", "institute"])
+    if gains.empty:
+        return
+    known = gains.dropna(subset="gain_per_year")
+    if len(known):
+        known = known.assign(
+            result=[_result(gain) for gain in known.itertuples()],
+            years=[f"{gain.first_year:.0f}–{gain.last_year:.0f}" for gain in known.itertuples()],
+        )
+        caption = f"A change within {SURE} standard errors of 0 may well be none."
+        yield Listing("realised_gain", known[SHOWN], caption=caption, title="Genetic gain per year")
+        years = tables.read("realised_trend").groupby(["trait", "institute"])
+        options: dict[str, list[Block]] = {}
+        for gain in known.itertuples():
+            options.setdefault(gain.trait, []).append(_chart(gain, years.get_group((gain.trait, gain.institute))))
+        yield Choice("trait", options)
+    if len(lacking := gains[gains["gain_per_year"].isna()]):
+        yield Heading("Where the data cannot tell")
+        yield from _reasons(lacking)
+    if len(checks := tables.read("check_clones")):
         yield Heading("Checks")
-        caption = "They belong to no cohort. To change the list, mark checks in the sheets or name them under `[gain]`."
+        caption = "They link the years. To change the list, mark checks in the sheets or name them under `[gain]`."
         yield Listing("check_clones", checks, caption=caption, title="The checks")
 
 
-def _genetic_trend(tables: Tables) -> Iterator[Block]:
-    """Each institute's clones under its own `merit`, or else under the last of its other models."""
-    trend = tables.read("genetic_trend").query("training == institute")
-    kind = "merit" if trend["model"].eq("merit").any() else trend["model"].max()
-    trend = trend[trend["model"] == kind]
-    trend = trend[trend.groupby(["trait", "institute"])["cohort"].transform("size") > 1]
-    if trend.empty:
-        return
-    yield Heading("Genetic trend")
-    caption = f"Each cohort's mean breeding value under `{kind}`, ± 2 standard errors."
-    means = trend[["trait", "institute", "cohort", "n_clones", "mean_gebv"]]
-    errors = trend["sd_gebv"].fillna(0) / trend["n_clones"] ** 0.5
-    yield _by_trait("Genetic trend", means, number("mean_gebv", "mean breeding value"), errors, caption)
-    cohorts = trend[["trait", "institute", "cohort", "n_clones", "mean_gebv", "sd_gebv"]]
-    yield Listing("genetic_trend", plain_counts(cohorts), choose=["trait"], title="The cohorts")
-    yield Text(f"A slope is given only where {MIN_YEARS} years have {MIN_COHORT} clones each.")
-    if len(gain := tables.read("genetic_gain", model=kind).query("training == institute")):
-        gain = gain.drop(columns=["model", "training"]).astype({"first_year": str, "last_year": str})
-        yield Listing("genetic_gain", plain_counts(gain), title="Genetic gain per year, by trait")
+def _result(gain: Any) -> str:
+    if abs(gain.gain_per_year) <= SURE * gain.standard_error:
+        return "no clear change"
+    moved = "higher" if gain.gain_per_year > 0 else "lower"
+    return moved if pd.isna(gain.direction) else "better" if moved == gain.direction else "worse"
 
 
-def _realised_gain(tables: Tables) -> Iterator[Block]:
-    years = tables.read("realised_trend")
-    if years.empty:
-        return
-    yield Heading("Realised gain")
-    caption = "Each year's new clones in their first season, less the checks, ± 2 standard errors."
-    means = years[["trait", "institute", "year", "n_clones", "over_checks"]]
-    yield _by_trait("Realised gain", means, number("over_checks", "over the checks"), years["standard_error"], caption)
-    caption = "A gain within two standard errors of 0 may well be none."
-    gain = plain_counts(tables.read("realised_gain"))
-    yield Listing("realised_gain", gain, caption=caption, title="Realised gain per year, by trait")
+def _chart(gain: Any, years: pd.DataFrame) -> Block:
+    reach = SURE * years["standard_error"]
+    rows = plain_counts(years[["year", "n_clones", "over_checks"]]).assign(
+        low=years["over_checks"] - reach,
+        high=years["over_checks"] + reach,
+        _line=years["over_checks"].mean() + gain.gain_per_year * (years["year"] - years["year"].mean()),
+    )
+    every_year = map(str, range(rows["year"].min(), rows["year"].max() + 1))
+    rows = rows.astype({"year": str})
+    title = "Year of crossing" if gain.dated_by == "crossing" else f"Year of entry at {gain.stage}"
+    x = category("year", every_year, title, labelAngle=-45)
+    y = number("over_checks", "Difference from the checks" + (f" ({gain.unit})" if pd.notna(gain.unit) else ""))
+    layers = [
+        charts.lines(rows, x, y | {"field": "_line"}, GREY),
+        *charts.intervals(charts.points(rows, x, y, opacity=1), "y", "low", "high"),
+        charts.labels(rows, x, {"value": -8}, "clones", fontSize=9),
+    ]
+    caption = (
+        f"The new clones in their first season at the stage {gain.stage}, ± {SURE} standard errors. "
+        "The numbers count the clones, and the line is the gain."
+    )
+    return charts.layered(f"Genetic gain at {gain.institute}", layers, caption, height=220, wide=len(rows) > 18)
 
 
-def _by_trait(title: str, means: pd.DataFrame, y: Encoding, errors: pd.Series, caption: str) -> Choice:
-    """For each trait a chart per institute, on one scale. `means` has a `cohort` or a `year`."""
-    rows = plain_counts(means).assign(low=means[y["field"]] - 2 * errors, high=means[y["field"]] + 2 * errors)
-    rows["_colour"] = np.where(rows["clones"] >= MIN_COHORT, BLUE, GREY)
-    caption += f" The numbers count the clones; under {MIN_COHORT}, the dot is grey."
-    options: dict[str, list[Block]] = {}
-    for trait, of_trait in rows.groupby("trait"):
-        reach = of_trait[["low", y["field"], "high"]].to_numpy(float)
-        shared = y | {"scale": {"domain": [min(0, np.nanmin(reach)), max(0, np.nanmax(reach))], "nice": True}}
-        options[trait] = [
-            _means(f"{title} at {institute}", own.drop(columns=["trait", "institute"]), shared, caption)
-            for institute, own in of_trait.groupby("institute")
-        ]
-    return Choice("trait", options)
+def _reasons(lacking: pd.DataFrame) -> Iterator[Block]:
+    for (institute, message), own in lacking.groupby(["institute", "message"], sort=False):
+        yield Text(f"{institute}, for {', '.join(own['trait'])}: {message}")
 
 
-def _means(title: str, rows: pd.DataFrame, y: Encoding, caption: str) -> Block:
-    if "year" in rows:
-        years = map(str, range(rows["year"].min(), rows["year"].max() + 1))
-        rows = rows.astype({"year": str})
-        x = category("year", years, labelAngle=-45)
-    else:
-        x = category("cohort", rows["cohort"], labelAngle=-45)
-    dots = charts.points(rows, x, y, opacity=1).also(color=charts.literal("_colour"))
-    counts = charts.labels(rows, x, {"value": -8}, "clones", fontSize=9)
-    layers = [charts.rule("y", 0), *charts.intervals(dots, "y", "low", "high"), counts]
-    return charts.layered(title, layers, caption, height=220, wide=len(x["scale"]["domain"]) > 18)
-
-
-TABLES = ("genetic_trend", "genetic_gain", "realised_trend", "realised_gain", "check_clones")
-PAGE = Page("gain", "Genetic gain", 23, TABLES, build, section="trust")
+PAGE = Page("gain", "Genetic gain", 23, ("realised_gain", "realised_trend", "check_clones", "traits"), build, "trust")

@@ -24,7 +24,7 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Cards([Card("Best clones", advice, is_wide=True), needs])
         return
     advancing = season.advancing(tables, advancement.ordered_rules(tables))
-    last = [season.trust(tables, known), season.changes(tables, known)]
+    last = [season.trust(tables, known), season.changes(tables)]
     traits = known["trait"].tolist()
     first = (
         [season.goals(tables, traits)] if len(tables.distinct("index_rules", "index_name", is_proposal=True)) else []
@@ -82,7 +82,7 @@ TABLES = (
         *INDEX_TABLES,
         "releases",
         "input_changes",
-        "release_comparison",
+        "decision_comparison",
     ),
 )
 PAGE = Page("overview", "The season", 0, TABLES, build, section="season")

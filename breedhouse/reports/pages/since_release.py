@@ -7,16 +7,19 @@ import pandas as pd
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports import rank_history
 from breedhouse.reports.indices import INDEX, rankings
-from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.season import NO_EARLIER_RELEASE, decision_lists
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 MOVERS = 30
+COUNTS = {"released_n_plots": "Int64", "n_plots": "Int64"}
+PLOT_DETAILS = [*COUNTS, "institute", "season", "location"]
 
 
 def build(tables: Tables) -> Iterator[Block]:
     releases = tables.read("releases", "release", "created_at").sort_values(["created_at", "release"])
     if releases.empty:
-        yield Text("There is no release yet. `breedhouse release` freezes today's results, to compare later ones with.")
+        yield Text(NO_EARLIER_RELEASE)
         return
     last, created = releases.iloc[-1]
     yield Heading(f"Since release {last} of {created[:10]}")
@@ -36,6 +39,8 @@ def build(tables: Tables) -> Iterator[Block]:
 def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
     comparison = tables.read("release_comparison", release=last).drop(columns="release")
     yield from _model_changes(tables, comparison)
+    yield from _decisions(tables)
+    yield Heading("Ranks and values")
     if len(best := _best_of_indices(tables)):
         caption = (
             f"The best {MOVERS} of each index, today or in the release. `mostly_by` is the trait that changed its "
@@ -46,12 +51,37 @@ def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
     yield Heading("What came in")
     inputs.loc[inputs["kind"] == "file", ["released", "current"]] = None
     yield Listing("input_changes", inputs.dropna(axis=1, how="all"), title="Files and settings that differ")
+    if len(plots := tables.read("plot_changes").drop(columns="release")):
+        plots = plots[["clone", "trait", "trial", "change", "released_mean", "mean", *PLOT_DETAILS]]
+        caption = "In trials that the release knew. A mean is the plain mean of the clone's plots in that trial."
+        yield Listing("plot_changes", plots.astype(COUNTS), caption=caption, title="Plots that have changed")
     if len(trials := _new_trials(tables)):
         caption = "`mean_effect` is about how far the trial moved one of its clones' breeding values, up or down."
         yield Listing("new_trials", trials, ["trait", "training"], caption, title="New trials")
     yield Heading("Every model")
     yield Listing("release_comparison", comparison, title="Each trait's breeding values against the release's")
     yield _movers(tables, "gebv_changes", MODEL, "GEBVs of each other model", "Largest moves in other models")
+
+
+def _decisions(tables: Tables) -> Iterator[Block]:
+    lists = decision_lists(tables)
+    if lists.empty:
+        return
+    yield Heading("Decisions")
+    changes = dict(list(tables.read("decision_changes").groupby(["kind", "name", "training"])))
+    options: dict[str, list[Block]] = {}
+    for row in lists.itertuples():
+        label = f"{row.list} ({row.training})"
+        if (own := changes.get((row.kind, row.name, row.training))) is not None:
+            own = own.rename(columns={"released": "in_the_release", "current": "today", "other_parent": "crossed_with"})
+            shown = ["clone", *["crossed_with"] * (row.kind == "crosses"), "in_the_release", "today", "cause"]
+            options[label] = [Listing("decision_changes", own[shown], title="Decisions that have changed")]
+            kept = f"{label}: {row.kept} of the release's {row.released} are kept, and {row.new} are new."
+            yield Text(f"{kept} {row.cause if pd.notna(row.cause) else ''}".strip())
+    if n_same := len(lists) - len(options):
+        yield Text(f"{'The other' if options else 'All'} lists of decisions ({n_same}) are as in the release.")
+    if options:
+        yield Choice("list", options)
 
 
 def _model_changes(tables: Tables, comparison: pd.DataFrame) -> Iterator[Block]:
@@ -81,7 +111,7 @@ def _new_trials(tables: Tables) -> pd.DataFrame:
 def _movers(tables: Tables, view: str, lists: list[str], what: str, title: str) -> Listing:
     movers = _largest_first(tables.read(view).drop(columns="release"))
     movers = movers.groupby(lists).head(MOVERS).sort_values(lists, kind="stable")
-    caption = f"The {MOVERS} {what} that moved most. Without new plots, the cause is relatives, settings or model."
+    caption = f"The {MOVERS} {what} that moved most. A clone's own page says why."
     return Listing(view, _whole_ranks(movers), lists, caption, title=title)
 
 
@@ -95,6 +125,6 @@ def _whole_ranks(rows: pd.DataFrame) -> pd.DataFrame:
 
 TABLES = (
     *("releases", "input_changes", "release_comparison", "release_accuracy", "merit_changes", "gebv_changes"),
-    *("plan_choice", *rank_history.TABLES),
+    *("decision_comparison", "decision_changes", "plan_choice", *rank_history.TABLES),
 )
 PAGE = Page("since_release", "Since the last release", 14, TABLES, build, section="clones")

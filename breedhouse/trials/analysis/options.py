@@ -39,7 +39,7 @@ class TrialAnalysisOptions(Options):
 
 
 class GainOptions(Options):
-    """The genetic trend and realised gain."""
+    """Genetic gain."""
 
     section: ClassVar[str] = "gain"
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+import pyarrow as pa
+
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.frozen.integrity import RELEASES
 from breedhouse.formats.frozen.mating_plan import mating_plan_files
@@ -28,10 +30,11 @@ from breedhouse_warehouse.tables.prediction import GEBV
 from breedhouse_warehouse.tables.selection import CROSS_TRAITS
 from breedhouse_warehouse.tables.trials import SET_ASIDE
 from breedhouse_warehouse.validate import validated
+from breedhouse_warehouse.views.releases import PLOT_MEANS
 from breedhouse_warehouse.views.selection import CROSSING_SHEET
 
 FROZEN = (
-    *("merit", "gebv", "models", "model_intercepts", "cv_summary", "trial_analysis"),
+    *("merit", "gebv", "models", "model_intercepts", "cv_summary", "trial_analysis", "traits"),
     *("advancement", "advancement_rules", "selection_index", "index_terms", "index_response"),
     *("crosses", "cross_traits", "mating_plans"),
 )
@@ -83,6 +86,7 @@ def _require_results(session: Session) -> None:
 def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     for table in (table for table in all_tables().values() if table.name in FROZEN):
         yield f"{table.name}.parquet", parquet_bytes(validated(table, work.read(table)))
+    yield f"{PLOT_MEANS.name}.parquet", parquet_bytes(pa.Table.from_pandas(work.read(PLOT_MEANS), preserve_index=False))
     set_aside = work.read(SET_ASIDE)
     excluded = set_aside[set_aside["reason"].str.startswith(EXCLUDED)]
     yield "excluded.parquet", parquet_bytes(validated(SET_ASIDE, excluded))

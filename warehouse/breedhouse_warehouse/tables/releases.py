@@ -70,6 +70,14 @@ CROSS_HISTORY = _history(
 TRIAL_HISTORY = _history(
     "trial_history", "One trait in one trial that a release knew of.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
 )
+PLOT_MEAN_COLUMNS = (
+    *(*TRIAL_COLUMNS, CLONE),
+    integer("n_plots", "Its plots with a number, outliers included."),
+    real("mean", "Their plain mean."),
+)
+PLOT_MEAN_HISTORY = _history(
+    "plot_mean_history", "One row of `plot_means`, as a release froze it.", (*TRIAL_KEY, "clone"), PLOT_MEAN_COLUMNS
+)
 HISTORIES = {
     MERIT: MERIT_HISTORY,
     GEBV: GEBV_HISTORY,
@@ -158,5 +166,55 @@ MOVES_BY_TRIAL = Table(
             "About how far this trial has moved its breeding value, in the trait's unit. NULL without a released PEV.",
             nullable=True,
         ),
+    ),
+)
+
+PLOT_CHANGES = Table(
+    "plot_changes",
+    "One clone's values of one trait in one trial that the last release knew, if they differ today.",
+    key=(*TRIAL_KEY, "clone"),
+    columns=(
+        *(RELEASE, *TRIAL_COLUMNS, CLONE),
+        text("change", "What happened to its values.", values=("corrected", "added", "removed")),
+        real("released_mean", "The plain mean of its plots in the release.", nullable=True),
+        real("mean", "That today.", nullable=True),
+        integer("released_n_plots", "Its plots in the release.", nullable=True),
+        integer("n_plots", "Its plots today.", nullable=True),
+    ),
+)
+
+_LIST = (
+    text(
+        "kind",
+        "An index's best 20 parents, its planned crosses, or the clones that a rule advances.",
+        values=("parents", "crosses", "advancement"),
+    ),
+    text("name", "The index or the advancement rule."),
+    TRAINING,
+)
+
+DECISION_COMPARISON = Table(
+    "decision_comparison",
+    "One list of decisions today against the last release's.",
+    key=("kind", "name", "training"),
+    columns=(
+        *(RELEASE, *_LIST),
+        integer("n_released", "The clones or crosses that the release chose."),
+        integer("n_today", "Those that are chosen today."),
+        integer("n_kept", "Those in both."),
+        text("cause", "What has changed that this list depends on; NULL if the list is the same.", nullable=True),
+    ),
+)
+
+DECISION_CHANGES = Table(
+    "decision_changes",
+    "One clone or cross whose decision differs from the last release's.",
+    key=("kind", "name", "training", "clone", "other_parent"),
+    columns=(
+        *(RELEASE, *_LIST, CLONE),
+        text("other_parent", "For a cross, its other parent; else empty."),
+        text("released", "The decision or rank in the release; NULL if the index did not know it.", nullable=True),
+        text("current", "That today.", nullable=True),
+        text("cause", "An override, the index's settings, its own plots, or else all that changed.", nullable=True),
     ),
 )

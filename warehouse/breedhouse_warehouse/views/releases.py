@@ -10,6 +10,7 @@ from breedhouse_warehouse.tables.releases import (
     INDEX_HISTORY,
     INDEX_TERM_HISTORY,
     MERIT_HISTORY,
+    PLOT_MEAN_COLUMNS,
     RELEASE,
     RELEASE_INPUTS,
     RELEASED_MODEL,
@@ -17,6 +18,7 @@ from breedhouse_warehouse.tables.releases import (
     TRIAL_HISTORY,
 )
 from breedhouse_warehouse.tables.selection import INDEX_NAME, INDEX_TERMS, SELECTION_INDEX
+from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 _LAST = "SELECT release FROM releases ORDER BY created_at DESC, release DESC LIMIT 1"
 _LATER = """
@@ -44,9 +46,7 @@ _RECOMMENDED = """
 """
 _RECOMMENDED_SOURCES = (MERIT_HISTORY, GEBV_HISTORY, RELEASE_INPUTS)
 _LATER_SOURCES = (RELEASES, TRIAL_ANALYSIS, TRIAL_HISTORY)
-_N_NEW_PLOTS = integer(
-    "n_new_plots", "Its own plots in later trials. With 0, it moved through relatives or the settings."
-)
+_N_NEW_PLOTS = integer("n_new_plots", "Its own plots in later trials. `plot_changes` has those that were corrected.")
 _RANKS = (
     integer("rank", "Its rank today.", nullable=True),
     integer("released_rank", "Its rank in the release.", nullable=True),
@@ -60,6 +60,20 @@ LATER_TRIALS = View(
     sources=_LATER_SOURCES,
     columns=(RELEASE, *TRIAL_COLUMNS),
     sql=_LATER,
+)
+
+PLOT_MEANS = View(
+    "plot_means",
+    "One clone's values of one analysed trait in one trial. A release keeps these, to notice corrected plots.",
+    sources=(OBSERVATIONS, TRIAL_ANALYSIS),
+    columns=PLOT_MEAN_COLUMNS,
+    sql="""
+        SELECT institute, season, trial, coalesce(location, '') AS location, trait, clone, count(*) AS n_plots,
+            avg(value ORDER BY value) AS mean
+        FROM observations
+        WHERE value IS NOT NULL AND trait IN (SELECT trait FROM trial_analysis)
+        GROUP BY ALL
+    """,
 )
 
 RELEASED_VALUES = View(

@@ -34,7 +34,7 @@ export async function drawRankHistory(parent, record, places) {
     const story = rankings.get(label)();
     const ranks = [...releases.map((release) => ({ release, rank: story.rankIn(release) })), { release: "today", rank: story.rank }];
     const trials = story.trials(traits);
-    box.append(el("p", { className: "moved" }, [rankSentence(ranks), ...story.sentences, newTrialSentence(trials)].join(" ")));
+    box.append(el("p", { className: "moved" }, [rankSentence(ranks), ...story.sentences, ...causeSentences(story, trials, history, context)].join(" ")));
     if (ranks.filter((row) => row.rank !== null).length > 1) chartIn(box, ranksSpec(ranks), "Its rank in each release", { wide: ranks.length > 6 });
     const cells = Object.fromEntries(["index_change", "from_weight", "places_gained", "surprise", "moved_it_by"].map((name) => [name, (value) => signed(value)]));
     cells.trial = markedTrialLink(record.name);
@@ -53,6 +53,7 @@ function indexStory(place, history, context) {
   const others = history.newcomers.find(isOwn);
   const model = context.model_changes.rows().find(isOwn);
   const sentences = [
+    context.settings.rows().find((row) => row.index_name === place.index_name)?.sentence,
     last?.left_out && `The release left it out: ${last.left_out}.`,
     place.left_out && `Today it is left out: ${place.left_out}.`,
     traits[0]?.places && `The largest change is in ${traits[0].trait}, which ${traits[0].places > 0 ? "gained" : "cost"} it ${counted(Math.abs(traits[0].places), "place")}.`,
@@ -62,6 +63,7 @@ function indexStory(place, history, context) {
   ];
   return {
     rank: place.rank,
+    traitNames: context.terms.rows().filter(isOwn).map((term) => term.trait),
     rankIn: (release) => released.find((row) => row.release === release)?.rank ?? null,
     sentences: sentences.filter(Boolean),
     traits: traits.map(({ trait, released_value, breeding_value, change, from_weight, places }) =>
@@ -81,6 +83,7 @@ function traitStory(merit, history, context) {
   ];
   return {
     rank: merit.parent_rank,
+    traitNames: [merit.trait],
     rankIn: (release) => released.find((row) => row.release === release)?.parent_rank ?? null,
     sentences: sentences.filter(Boolean),
     traits: [],
@@ -107,10 +110,17 @@ function rankSentence(ranks) {
   return `${was}, and ${now === null ? "has none" : `ranks ${number(now)}`} today.`;
 }
 
-function newTrialSentence(trials) {
+function causeSentences(story, trials, history, context) {
   const count = distinct(trials.map(trialAddress)).length;
-  if (count) return `It grew in ${counted(count, "new trial")}.`;
-  return "No new trial can be held against the release's value of it, so any move comes from relatives, the settings or the model.";
+  const corrected = history.corrected.filter((row) => story.traitNames.includes(row.trait));
+  const own = corrected.slice(0, 3).map(({ trait, trial, change, released_mean, mean }) => {
+    const means = change === "corrected" ? `: their mean was ${number(released_mean)}, and is ${number(mean)}` : "";
+    return `Its plots of ${trait} in ${trial} were ${change}${means}.`;
+  });
+  if (corrected.length > 3) own.push(`Its plots have changed in ${counted(corrected.length - 3, "more place")}.`);
+  if (count) own.push(`It grew in ${counted(count, "new trial")}.`);
+  if (own.length) return own;
+  return [context.causes ? `Other changes can have moved its values. ${context.causes}` : "Nothing that its values depend on has changed."];
 }
 
 function ranksSpec(ranks) {
