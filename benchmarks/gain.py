@@ -48,4 +48,4 @@ def honesty() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    show(honesty())
+    show(list(honesty()))

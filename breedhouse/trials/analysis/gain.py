@@ -158,22 +158,25 @@ def _cohort_means(entries: pd.DataFrame, checks: pd.DataFrame) -> tuple[pd.DataF
     centring = np.eye(len(years)) - 1 / len(years)
     weights = design @ solve(of_trials @ centring)
     freedom = design.shape[0] - design.shape[1]
-    scatter = np.sum((checks["mean"] - design @ effects) ** 2) / freedom if freedom else among_clones
-    covariance = _error_of_links(weights, checks, scatter)
+    scatter = np.sum((checks["mean"] - design @ effects) ** 2) / freedom if freedom else 0
+    covariance = _error_of_links(weights, checks, scatter, among_clones)
     covariance += centring @ np.diag(among_clones / years["n_clones"]) @ centring
     years["standard_error"] = np.sqrt(covariance.diagonal())
     return years.reset_index().astype({"year": int}), covariance
 
 
-def _error_of_links(weights: np.ndarray, checks: pd.DataFrame, scatter: float) -> np.ndarray:
+def _error_of_links(weights: np.ndarray, checks: pd.DataFrame, scatter: float, among_clones: float) -> np.ndarray:
     """The covariance of sums of the checks' means. `weights` is means × sums.
 
     What the checks `scatter` by beyond their own errors is interaction. A check has the same interaction in all trials
-    of one season, which is the cautious assumption.
+    of one season, which is the cautious assumption. Checks that seldom meet in two seasons cannot show it. So with d
+    degrees of freedom for it, the interaction is at least half the variance `among_clones`, divided by 1 + d.
     """
     errors = checks["variance"].to_numpy()
     by_season = pd.DataFrame(weights).groupby(checks.groupby(["clone", "season"]).ngroup().to_numpy()).sum().to_numpy()
-    return weights.T @ (errors[:, None] * weights) + max(scatter - errors.mean(), 0) * by_season.T @ by_season
+    freedom = len(by_season) - checks["clone"].nunique() - checks["season"].nunique() + 1
+    interaction = max(scatter - errors.mean(), among_clones / 2 / (1 + freedom))
+    return weights.T @ (errors[:, None] * weights) + interaction * by_season.T @ by_season
 
 
 def _slope(years: np.ndarray, means: np.ndarray, covariance: np.ndarray) -> tuple[float, float]:
