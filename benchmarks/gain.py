@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from breedhouse.simulate.recurrent import TRAITS, simulate_history
 
 from benchmarks.harness import Row, show
+from breedhouse.simulate.recurrent import TRAITS, simulate_history
 from breedhouse.trials.analysis.gain import realised_gain
 from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
 from breedhouse.trials.analysis.stages import stage_in

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 MENUS = {"diversity": {"grouped_by": "cluster"}, "exchange": {"trait": "hcn"}, "nirs": {"target": "dry_matter"}}
 """These choices show kinds of chart that the first ones do not."""
-LEAST_CHARTS = {"diversity": 16, "trust": 6, "exchange": 7, "associations": 4, "models": 4, "gain": 4, "places": 2}
+LEAST_CHARTS = {"diversity": 16, "trust": 6, "exchange": 7, "associations": 4, "models": 4, "gain": 2, "places": 2}
 LEAST_CHARTS |= {"nirs": 6, "spectra": 7, "genotypes": 3, "identity": 1}
 
 

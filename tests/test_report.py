@@ -154,7 +154,7 @@ def test_a_printed_plan_has_every_plot(bench, demo_site):
     rows = page.locator('[data-name^="field_plan_"] tbody tr')
     assert rows.count() == 20
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert rows.count() == value(demo_site, "select count(*) from field_plans") > 100
+    assert rows.count() == value(demo_site, "select count(*) from field_plans where design = 'ayt_2024'") > 100
     assert "despite its blocks" in page.locator(".printed-terms").text_content()
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert rows.count() == 20

@@ -64,6 +64,11 @@ def whole_report(
     )
 
 
+def with_notice(report: str, notice: str) -> str:
+    """A copy of a whole report, with one more line at the top of every page."""
+    return re.sub("<main[^>]*>", lambda main: f'{main[0]}\n<p class="notice">{escape(notice)}</p>', report, count=1)
+
+
 @cache
 def templates() -> Environment:
     loader = PackageLoader("breedhouse.reports", "static")

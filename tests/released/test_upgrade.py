@@ -50,7 +50,7 @@ def sites(request, tmp_path_factory):
         code, output = Forked(*before_any_refresh, "--site", new.root).finish()
         assert code == 0, output
     stamp = refresh(new, None)
-    assert (len(stamp.refused), stamp.failed) == (1, [])
+    assert (len(stamp.refused), stamp.failed, stamp.damaged) == (1, [], [])
     script = [sys.executable, Path(__file__).with_name("surface.py"), "breedhouse_"]
     then, now = (old.root / "surface.json").read_bytes(), subprocess.check_output(script, cwd=new.root)
     return SimpleNamespace(old=old, new=new, then=json.loads(then), now=json.loads(now), commit=request.param)

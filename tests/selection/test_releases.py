@@ -225,6 +225,11 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     assert all(part in page for part in ("Since release first", "gebv_changes", "release_accuracy"))
 
 
+def test_a_releases_own_report_says_which_release_it_is(released):
+    report = (released[0].root / "releases/first/report.html").read_text(encoding="utf-8")
+    assert '<p class="notice">This is the report of release first' in report
+
+
 def test_the_workbook_and_the_wish_list_hold_the_plan(released):
     sheet = CalamineWorkbook.from_path(released[0].root / "releases/first/crossing_sheet.xlsx").get_sheet_by_index(0)
     planned = query(released[0], "select female, male from cross_history order by mean desc, female, male")

@@ -24,7 +24,7 @@ from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.settings import sections
-from breedhouse_warehouse.declare import Table, View
+from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import releases as tables
 from breedhouse_warehouse.tables.field import GXE_VARIANCE, TRIAL_MEANS
 from breedhouse_warehouse.tables.landing import LANDED_FILES
@@ -36,7 +36,8 @@ from breedhouse_warehouse.views.releases import LAST_RELEASE, LATER_TRIALS, PLOT
 
 AGREE = "gebv_agree_with_last_release"
 SCORES = (*MODEL, "clone", "gebv", "rank")
-HISTORIES: dict[Table | View, Table] = {**tables.HISTORIES, PLOT_MEANS: tables.PLOT_MEAN_HISTORY}
+HISTORIES = {source.name: history for source, history in tables.HISTORIES.items()}
+HISTORIES[PLOT_MEANS.name] = tables.PLOT_MEAN_HISTORY
 FROZEN = (tables.RELEASES, tables.RELEASE_INPUTS, *HISTORIES.values())
 
 
@@ -154,7 +155,7 @@ def _read_release(landed: Landed) -> Reading:
         tables.RELEASE_INPUTS: input_table(manifest.inputs, manifest.settings, manifest.version, manifest.code),
     }
     for source, history in HISTORIES.items():
-        frozen = read_table(landed.path.parent, manifest, source.name)
+        frozen = read_table(landed.path.parent, manifest, source)
         frozen = frozen[frozen["is_planned"]] if "is_planned" in frozen else frozen
         rows[history] = frozen.filter([column.name for column in history.columns])
     name = str(PurePosixPath(landed.file).parent.relative_to("releases"))

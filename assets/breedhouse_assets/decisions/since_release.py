@@ -69,9 +69,9 @@ def _lists(work: Work, release: str) -> Iterator[tuple[Key, Compared]]:
     moved = set(values.loc[(values["mean_change"] > NO_MOVE) | (values["n_new_clones"] > 0), "training"])
 
     def grounds(training: str, index: str | None, *settings: str, trait: str | None = None) -> Grounds:
-        traits = work.distinct(INDEX_TERMS, "trait", index_name=index)["trait"].tolist() if index else [trait]
+        traits = work.distinct(INDEX_TERMS, "trait", index_name=index)["trait"].tolist() if index else []
         own = [*settings, *([f"indices.{index}", "genes"] if index else [])]
-        return Grounds(news.within(training), own, traits, training in moved)
+        return Grounds(news.within(training), own, [trait] if trait else traits, training in moved)
 
     indices = [
         work.distinct(SELECTION_INDEX, *INDEX_KEY),
@@ -96,7 +96,9 @@ def _lists(work: Work, release: str) -> Iterator[tuple[Key, Compared]]:
         columns = ("clone", "decision", "proposed", "override")
         now = work.read(ADVANCEMENT, *columns, rule=name)
         then = work.read(tables.ADVANCEMENT_HISTORY, *columns, release=release, rule=name)
-        gone = (*released.loc[released["rule"] == name, "institute"].head(1), None, None)
-        training, index_name, trait = rules.loc[name] if name in rules.index else gone
+        if name in rules.index:
+            training, index_name, trait = rules.loc[name]
+        else:
+            training, index_name, trait = released.loc[released["rule"] == name, "institute"].iloc[0], None, None
         own = grounds(training, index_name, f"advancement.{name}", "overrides", "gain", trait=trait)
         yield ("advancement", name, training), compare_advancement(now, then, own)

@@ -1,5 +1,6 @@
 """What to plant where."""
 
+import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ COLS_SHOWN = 10
 ROWS_SHOWN = 50
 """A larger field is shown in parts, so that the names can be read."""
 LONGEST_LINE = 10
+_JOINT = re.compile(r"(?<=[-_ ])|(?<=[0-9])(?=[A-Za-z])")
 SHOWN = ["trial", "location", "plot", "rep", "block", "row", "col", "clone", "is_check"]
 HOW_TO_START = (
     "There is no field plan yet. To get one, add a table `[designs.NAME]` to the settings. Its `entries` names an "
@@ -100,8 +102,12 @@ def _field(trial: str, plots: pd.DataFrame, replicates: Sequence[int]) -> Chart:
 
 def _in_two_lines(name: str) -> str:
     """A long name is broken and never cut, since its end is what tells it from its sisters."""
+    if len(name) <= LONGEST_LINE:
+        return name
     middle = len(name) // 2
-    return name if len(name) <= LONGEST_LINE else f"{name[:middle]}\n{name[middle:]}"
+    joints = [found.start() for found in _JOINT.finditer(name) if abs(found.start() - middle) <= 3]
+    at = min(joints, key=lambda joint: abs(joint - middle), default=middle)
+    return f"{name[:at]}\n{name[at:]}"
 
 
 TABLES = ("field_plans", "field_designs", "advancement", "landed_files", "notes")

@@ -75,11 +75,14 @@ def _decisions(tables: Tables) -> Iterator[Block]:
         if (own := changes.get((row.kind, row.name, row.training))) is not None:
             own = own.rename(columns={"released": "in_the_release", "current": "today", "other_parent": "crossed_with"})
             shown = ["clone", *["crossed_with"] * (row.kind == "crosses"), "in_the_release", "today", "cause"]
-            options[label] = [Listing("decision_changes", own[shown], title="Decisions that have changed")]
             kept = f"{label}: {row.kept} of the release's {row.released} are kept, and {row.new} are new."
-            yield Text(f"{kept} {row.cause if pd.notna(row.cause) else ''}".strip())
+            summary = Text(f"{kept} {row.cause if pd.notna(row.cause) else ''}".strip())
+            listing = Listing("decision_changes", own[shown], title="Decisions that have changed")
+            options[label] = [listing] if row.is_first else [summary, listing]
+            if row.is_first:
+                yield summary
     if n_same := len(lists) - len(options):
-        yield Text(f"{'The other' if options else 'All'} lists of decisions ({n_same}) are as in the release.")
+        yield Text(f"Lists of decisions that are as in the release: {n_same} of {len(lists)}.")
     if options:
         yield Choice("list", options)
 

@@ -13,6 +13,7 @@ from breedhouse.formats.frozen.mating_plan import mating_plan_files
 from breedhouse.formats.frozen.release import Manifest, check_name, free_name, parquet_bytes, write_release
 from breedhouse.identity.lookup import field_spellings
 from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
+from breedhouse.reports.html import with_notice
 from breedhouse.seedlings.results import Results
 from breedhouse_assets.decisions.releases import all_settings, input_files
 from breedhouse_orchestration.actions.fits import WarehouseStore
@@ -64,8 +65,13 @@ def release(
                 refused=[path for (path,) in session.database.query("SELECT path FROM files WHERE status = 'refused'")],
                 settings=all_settings(work),
             )
-            folder = write_release(releases, manifest, _contents(work, name))
-        refresh()
+            folder = write_release(releases, manifest, _contents(work, manifest))
+        try:
+            refresh()
+        except (BreedhouseError, OSError) as error:
+            raise BreedhouseError(
+                f"The release {name} is complete, but the refresh after it failed. {error}"
+            ) from error
     return folder
 
 
@@ -75,7 +81,8 @@ def _require_results(session: Session) -> None:
     listed = database.query("SELECT file, sha256 FROM landed_files")
     if fingerprint(listed, session.settings_digest) != site_fingerprint(session.site):
         raise BreedhouseError(f"{nothing}: files changed during the refresh. Let the copy finish, then try again.")
-    session.ledger.write_status()
+    with database.transaction():
+        session.ledger.write_status()
     for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):
         if table in FROZEN:
             raise BreedhouseError(f"{nothing}: `{table}` is not up to date. {message} See `breedhouse status --all`.")
@@ -83,7 +90,8 @@ def _require_results(session: Session) -> None:
         raise BreedhouseError(f"{nothing}: there are no breeding values yet. `breedhouse status --all` says why.")
 
 
-def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
+def _contents(work: Work, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
+    name = manifest.name
     for table in (table for table in all_tables().values() if table.name in FROZEN):
         yield f"{table.name}.parquet", parquet_bytes(validated(table, work.read(table)))
     yield f"{PLOT_MEANS.name}.parquet", parquet_bytes(pa.Table.from_pandas(work.read(PLOT_MEANS), preserve_index=False))
@@ -98,6 +106,8 @@ def _contents(work: Work, name: str) -> Iterator[tuple[str, bytes]]:
     for number, (index, training) in enumerate(sheets, 1):
         own = crosses[(crosses["index_name"] == index) & (crosses["training"] == training)]
         yield from mating_plan_files(own, name, (number, index, training), field_spellings(names, training))
-    for copy, path in {"breedhouse.toml": work.site.settings_file, "report.html": work.site.report}.items():
-        if path.is_file():
-            yield copy, path.read_bytes()
+    if work.site.settings_file.is_file():
+        yield "breedhouse.toml", work.site.settings_file.read_bytes()
+    if work.site.report.is_file():
+        notice = f"This is the report of release {name}, made on {manifest.created_at:%Y-%m-%d}. It never changes."
+        yield "report.html", with_notice(work.site.report.read_text(encoding="utf-8"), notice).encode()

@@ -20,6 +20,12 @@ kind = "alpha"
 reps = 3
 locations = ["coast 1", "coast 2"]
 season = "2024"
+
+[designs.sparse_2024]
+entries = "pyt_to_ayt"
+locations = ["coast 1", "coast 2", "coast 3", "coast 4"]
+max_plots = 140
+season = "2024"
 """
 
 

@@ -120,7 +120,7 @@ function causeSentences(story, trials, history, context) {
   if (corrected.length > 3) own.push(`Its plots have changed in ${counted(corrected.length - 3, "more place")}.`);
   if (count) own.push(`It grew in ${counted(count, "new trial")}.`);
   if (own.length) return own;
-  return [context.causes ? `Other changes can have moved its values. ${context.causes}` : "Nothing that its values depend on has changed."];
+  return [context.causes ? `Other changes can have moved its values. ${context.causes}` : "Its breeding values rest on the same data as in the release."];
 }
 
 function ranksSpec(ranks) {
