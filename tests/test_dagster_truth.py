@@ -1,5 +1,6 @@
 """What Dagster shows is what happened."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -15,12 +16,15 @@ from dagster._core.definitions.data_version import CachingStaleStatusResolver, S
 from dagster._core.loader import LoadingContextForTest
 
 from breedhouse.errors import BreedhouseError
-from breedhouse_assets.framework.define import STEPS
+from breedhouse_assets.framework.define import READABLE, STEPS
+from breedhouse_orchestration.dagster.instance import site_instance
 from breedhouse_orchestration.dagster.jobs import refresh_here, refresh_job
 from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.plan import all_steps
-from tests.sites import GBLUP_ONLY, ROOT, add_a_season, refreshed, value, write
+from breedhouse_resources.engine.stamp import current_stamp
+from tests.sites import GBLUP_ONLY, ROOT, add_a_season, page_of, refreshed, value, write
+from tests.stored_pages import unpacked
 
 pytestmark = pytest.mark.slow
 
@@ -96,9 +100,52 @@ def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, mo
     assert value(site, "select state from table_status where table_name = 'clone_matches'") == "fresh"
     assert failed_partitions(instance, "imputed_calls") == {"coast", "highland", "joint"}
     assert failed_partitions(instance, "observed_calls") == set()
+    attention = unpacked(page_of(site, "attention"))
+    assert "Steps that failed" in attention and "no `beagle` is on the PATH" in attention
     result = materialize(instance, "gebv", "coast")
     assert (result.success, reported(result)) == (False, {})
     assert "Waits for impute_panel [coast], which failed" in result.failure_data_for_node("score_clones").error.message
+
+
+def test_merit_does_not_turn_green_on_rows_that_are_out_of_date(site, instance, monkeypatch):
+    refreshed(site, "merit")
+    add_a_season(site)
+    plots = "select sum(n_plots) from merit"
+    before = value(site, plots)
+    assert materialize(instance, "merit", None).success
+    assert value(site, plots) > before
+    assert value(site, "select state from table_status where table_name = 'merit'") == "fresh"
+
+    monkeypatch.setattr("breedhouse_resources.engine.work.find_program", lambda name: None)
+    write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + '[imputation]\nmethod = "beagle"\n')
+    result = materialize(instance, "merit", None)
+    assert (result.success, reported(result)) == (False, {})
+    assert "Waits for impute_panel" in result.failure_data_for_node("rank_merit").error.message
+
+
+def test_a_wiped_asset_comes_back_and_a_red_check_stays_red(site, monkeypatch):
+    monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
+    write(site, "landing/coast/trials/2021/empty.csv", "no,trial\n")
+    tables = ("landed_files", "plot_values", "observations", "mapped_tags", "synteny_hits")
+
+    def readable():
+        key = dg.AssetCheckKey(dg.AssetKey(STEPS["read_trial_files"].writes[0].name), READABLE)
+        record = instance.get_latest_asset_check_evaluation_record(key)
+        is_shown = asyncio.run(record.targets_latest_materialization(LoadingContextForTest(instance)))
+        return record.status.name if is_shown else "Not evaluated"
+
+    with site_instance(site) as instance:
+        refresh_here(site, instance, select=tables)
+        assert (not_synced(instance, *tables), readable()) == (set(), "FAILED")
+        write(site, "landing/inland/germplasm/list.csv", "clone\nNEW\n")
+        refresh_here(site, instance, select=tables)
+        assert (not_synced(instance, *tables), readable()) == (set(), "FAILED")
+
+        instance.wipe_assets([dg.AssetKey("plot_values")])
+        assert current_stamp(site, tables) is None
+        refresh_here(site, instance, select=tables)
+        assert not_synced(instance, *tables) == set()
+        assert materialize(instance, "mapped_tags", None).success  # The site has nothing in reference/.
 
 
 def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
@@ -128,6 +175,14 @@ def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     write(site, "breedhouse.toml", TRAITS.replace("[1, 9]", "[4, 5]") + GBLUP_ONLY)
     materialize(instance, "observations", season("coast", "2021"))
     assert ("gebv", "coast") in not_synced(instance, *tables)
+
+
+def test_a_sheet_in_the_wrong_folder_needs_attention_and_a_document_does_not(site):
+    write(site, "landing/coast/plots of 2023.csv", "clone,root_yield\nA,1\n")
+    write(site, "landing/coast/protocol.pdf", "")
+    attention = unpacked(page_of(refreshed(site, "landed_files"), "attention"))
+    assert "plots of 2023.csv" in attention and "Move it to landing/" in attention
+    assert "protocol.pdf" not in attention
 
 
 def test_a_new_dagster_home_learns_what_the_warehouse_holds(site, instance):

@@ -1,26 +1,38 @@
 """The shape of the Dagster graph, and the sensor."""
 
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import dagster as dg
-import httpx
+import duckdb
 import pytest
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
+from dagster._core.workspace.load_target import WorkspaceFileTarget
 
 from breedhouse.reports.page import all_pages
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
-from breedhouse_orchestration.dagster.instance import COMMAND_TAG, site_instance, tidy_runs
-from breedhouse_orchestration.dagster.report_links import serving_report
+from breedhouse_orchestration.dagster import schedules
+from breedhouse_orchestration.dagster.instance import (
+    COMMAND_TAG,
+    NO_RETRY,
+    close_launched_runs,
+    site_instance,
+    tidy_runs,
+)
 from breedhouse_orchestration.dagster.schedules import seasonal_schedule
 from breedhouse_orchestration.dagster.sensors import landing_sensor
 from breedhouse_orchestration.definitions import defs
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.engine.stamp import Stamp, current_stamp, site_fingerprint, write_stamp
+from breedhouse_resources.inventory import scan
 from breedhouse_resources.options import ScheduleOptions
+from breedhouse_resources.warehouse import Warehouse
 from breedhouse_warehouse.declare import all_tables
 from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING
-from tests.sites import write
+from tests.sites import ROOT, write
 
 
 def test_every_table_is_one_documented_asset():
@@ -39,6 +51,11 @@ def test_every_table_is_one_documented_asset():
     assert {"observations", "imputed_calls"} <= {dep.asset_key.to_user_string() for dep in specs["gebv"].deps}
 
 
+def test_the_workspace_of_a_checkout_names_these_definitions():
+    [origin] = WorkspaceFileTarget([str(ROOT / "workspace.yaml")]).create_origins()
+    assert import_module(origin.loadable_target_origin.module_name).defs is defs
+
+
 def test_the_groups_read_from_left_to_right_as_the_season_does():
     specs = {spec.key: spec for spec in defs.resolve_all_asset_specs()}
     assert all(specs[dep.asset_key].group_name <= spec.group_name for spec in specs.values() for dep in spec.deps)
@@ -50,14 +67,6 @@ def test_an_asset_links_to_its_page():
     links = {spec.key.to_user_string(): spec.metadata["report"].url for spec in defs.resolve_all_asset_specs()}
     pages = {"merit": "best", "cv_summary": "trust", "crosses": "selection", "report_pages/gain_page": "gain"}
     assert {name: links[name].partition("reports/index.html#")[2] for name in pages} == pages
-
-
-def test_the_report_is_served_and_nothing_else(site):
-    write(site, "reports/index.html", "the report")
-    with serving_report(site) as address, httpx.Client(base_url=address, trust_env=False) as client:
-        assert (client.get("/").text, client.get("/").headers["content-type"]) == ("the report", "text/html")
-        assert client.get("/breedhouse.toml").status_code == 404
-        assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 404
 
 
 def test_the_schedule_follows_the_settings():
@@ -75,13 +84,17 @@ def tick(site, monkeypatch):
 
         def tick(seconds):
             clock[0] += seconds
-            return isinstance(landing_sensor(context), dg.RunRequest)
+            tick.answer = landing_sensor(context)
+            return isinstance(tick.answer, dg.RunRequest)
 
+        tick.instance = instance
         yield tick
 
 
 def pretend_refreshed(site):
-    write(site, "warehouse.duckdb", "")
+    with duckdb.connect(site.warehouse) as warehouse:
+        warehouse.execute("create or replace table landed_files (file text, sha256 text)")
+        warehouse.executemany("insert into landed_files values (?, ?)", [(f["file"], f["sha256"]) for f in scan(site)])
     write(site, "reports/index.html", "")
     write_stamp(site, Stamp(site_fingerprint(site)))
 
@@ -111,6 +124,76 @@ def test_the_sensor_stands_back_from_a_refresh_and_gives_up_on_one_that_keeps_dy
     with site_lock(site):
         assert [tick(6), tick(6)] == [False, False]
     assert [tick(6) for _ in range(5)] == [True, True, True, False, False]
+
+
+def test_the_runs_of_a_backfill_use_up_none_of_the_sensors_attempts(site, tick):
+    tick(0)
+    for _ in range(5):
+        assert tick(6)
+        tick.instance.add_run(dg.DagsterRun("__ASSET_JOB", status=dg.DagsterRunStatus.SUCCESS))
+
+
+def test_the_sensor_names_the_files_that_set_it_off(site, tick, monkeypatch):
+    monkeypatch.setattr("breedhouse_resources.inventory.time.time_ns", lambda: 0)  # No file has only just changed.
+    assert [tick(0), tick(6)] == [False, True]
+    pretend_refreshed(site)
+    write(site, "landing/coast/trials/2030/new.csv", "clone")
+    write(site, "breedhouse.toml", "[qc]\nmin_maf = 0.1\n")
+    (site.root / "landing/coast/trials/2021/plots.csv").unlink()
+    assert [tick(6), tick(6)] == [False, True]
+    named = "breedhouse.toml, landing/coast/trials/2030/new.csv, landing/coast/trials/2021/plots.csv (removed)"
+    assert tick.answer.tags == {"changed": named}
+
+
+def test_the_sensor_does_not_call_a_site_with_a_failed_step_up_to_date(site, tick):
+    assert [tick(0), tick(6)] == [False, True]
+    pretend_refreshed(site)
+    write_stamp(site, replace(current_stamp(site), failed=["impute_panel [coast]: Install Beagle."]))
+    assert not tick(6)
+    assert "Failed: impute_panel [coast]: Install Beagle." in tick.answer.skip_message
+    assert "up to date" not in tick.answer.skip_message
+
+
+def test_invalid_settings_are_named_once_on_the_terminal_and_in_the_report(site, tick, capsys):
+    write(site, "breedhouse.toml", "[qc]\nmin_mav = 0.1\n")
+    assert [tick(6), tick(6)] == [False, False]
+    remedy = "Did you mean `min_maf`?"
+    assert capsys.readouterr().err.count(remedy) == site.report.read_text().count(remedy) == 1
+    assert remedy in tick.answer.skip_message
+
+
+def test_a_run_cannot_name_another_folder_as_the_site():
+    assert not Warehouse.model_fields
+
+
+def test_runs_that_the_server_left_are_closed_and_all_but_a_refresh_are_tried_again(site):
+    with site_instance(site) as instance:
+        left = [("season", "STARTED", {}), ("refresh", "STARTING", NO_RETRY), ("season", "CANCELING", {})]
+        left += [("refresh", "STARTED", {COMMAND_TAG: "true"})]
+        for job, status, tags in left:
+            run = instance.add_run(dg.DagsterRun(job, status=dg.DagsterRunStatus.NOT_STARTED, tags=tags))
+            kind = status.removesuffix("ED")
+            instance.report_dagster_event(dg.DagsterEvent(f"PIPELINE_{kind}", job), run.run_id)
+        close_launched_runs(instance)
+        assert [(run.status.name, run.tags.get("dagster/will_retry")) for run in instance.get_runs(ascending=True)] == [
+            *(("FAILURE", "true"), ("FAILURE", "false"), ("CANCELED", None), ("STARTED", None))
+        ]
+
+
+def test_a_scheduled_release_is_named_in_the_schedules_time_zone_and_is_made_once(site, monkeypatch):
+    monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
+    write(site, "breedhouse.toml", '[schedule]\ntimezone = "Africa/Nairobi"\n')
+    monkeypatch.setattr(schedules, "release", lambda site, name, refresh: write(site, f"releases/{name}/a", ""))
+    monkeypatch.setattr(schedules, "refresh", lambda site, context: Stamp())
+    with dg.DagsterInstance.ephemeral() as instance:
+        tags = {".dagster/scheduled_execution_time": "2030-12-31T23:00:00+00:00"}
+        first = schedules.season_job.execute_in_process(instance=instance, tags=tags)
+        inherited = instance.get_run_by_id(first.run_id).tags
+        again = instance.create_run_for_job(
+            schedules.season_job, tags=inherited, root_run_id=first.run_id, parent_run_id=first.run_id
+        )
+        assert execute_run(InMemoryJob(schedules.season_job), again, instance).success
+    assert [folder.name for folder in (site.root / "releases").iterdir()] == ["2031-01-01"]
 
 
 def test_interrupted_runs_are_closed_and_old_ones_pruned(site, monkeypatch):

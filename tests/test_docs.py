@@ -31,8 +31,8 @@ from tests.sites import ROOT, cli, query, refreshed, value, write
 
 pytestmark = pytest.mark.slow
 
-RUN_ELSEWHERE = ("make", "dask", "dagster")
-"""`make demo` makes this module's demo, and `make test` runs it. The servers start in `test_cluster` and `test_up`."""
+RUN_ELSEWHERE = ("make", "dask")
+"""`make demo` makes this module's demo, and `make test` runs it. Dask's servers start in `test_cluster`."""
 
 
 def each(language):

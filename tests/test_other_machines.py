@@ -104,7 +104,7 @@ def test_beagle_copes_with_a_repeated_position_and_a_long_gap(tmp_path):
 
 def test_the_sensor_leaves_large_files_for_the_refresh_to_hash(tick, monkeypatch):
     monkeypatch.setattr(sensors, "MAX_HASHED_BYTES", 3)
-    monkeypatch.setattr(inventory, "_sha256", lambda path: pytest.fail(f"{path} was hashed"))
+    monkeypatch.setattr(inventory, "file_sha256", lambda path: pytest.fail(f"{path} was hashed"))
     assert all(isinstance(tick(), dg.RunRequest) for _ in range(2))
 
 

@@ -21,6 +21,7 @@ from breedhouse.reports.html import page_html, whole_report
 from breedhouse.reports.packing import Packer, json_bytes
 from breedhouse.reports.page import SECTIONS, Choice, Data, Listing, Text, Tiles, all_pages
 from breedhouse.reports.season import MOST_ROWS, Card, Cards, changes
+from breedhouse_assets.framework.step import SUCCEEDS
 from breedhouse_orchestration.plan import all_steps
 from tests.browser import n_printed_sheets, opened
 
@@ -188,7 +189,7 @@ def test_the_season_compares_the_recommended_decisions_with_the_latest_release()
 
 
 def test_concerns_and_pages_name_only_what_exists():
-    checks = {check for step in all_steps().values() for check in step.checks}
+    checks = {check for step in all_steps().values() for check in step.checks} | {SUCCEEDS}
     assert {check for concern in CONCERNS for check in concern.checks} <= checks
     assert set(CAUSES) <= checks
     assert {concern.page for concern in CONCERNS} <= {None, *(page.name for page in all_pages())}

@@ -21,6 +21,16 @@ class Concern:
     """True if a decision is missing or may be wrong until it is mended."""
 
 
+FAILURES = Concern(
+    "failures",
+    "Steps that failed",
+    "Every result that needs such a step is missing, or is as it was before the failure.",
+    checks=("steps_succeed",),
+    is_urgent=True,
+)
+MISPLACED = Concern(
+    "misplaced", "Files in the wrong folder", "They are not read.", "files", ("files_are_in_place",), is_urgent=True
+)
 DECISIONS = Concern(
     "decisions",
     "Indices, plans or rules that do not work as set",
@@ -99,7 +109,10 @@ LAYOUTS = Concern(
 )
 OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
 SKIPPED = Concern("skipped", "Skipped results, and remarks", "What the data could not support, and what was assumed.")
-CONCERNS = (FROZEN, DECISIONS, FILES, DNA, VALUES, TRAITS, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED)
+CONCERNS = (
+    *(FAILURES, FROZEN, DECISIONS, FILES, MISPLACED, DNA, VALUES),
+    *(TRAITS, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED),
+)
 
 
 class Line(NamedTuple):

@@ -40,8 +40,9 @@ def whole_report(
     traits: Sequence[str] = (),
     stale_tables: Sequence[str] = (),
     notice: str | None = None,
+    problem: str | None = None,
 ) -> str:
-    """`stored` has each page's HTML by its name. `traits` come first in every menu."""
+    """`stored` has each page's HTML by its name. `traits` come first in every menu. A `problem` tops each page."""
     pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
     menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
     facts = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
@@ -57,9 +58,10 @@ def whole_report(
             libraries=[_chunk("library", name, content) for name, content in libraries.items()],
             styles=_styles(),
             modules=_script_json({"imports": _modules()}),
-            nonce=_nonce([site, *stored.values(), *traits, notice or ""]),
+            nonce=_nonce([site, *stored.values(), *traits, notice or "", problem or ""]),
             stale_tables=stale_tables,
             notice=notice,
+            problem=problem,
         )
     )
 
@@ -67,6 +69,13 @@ def whole_report(
 def with_notice(report: str, notice: str) -> str:
     """A copy of a whole report, with one more line at the top of every page."""
     return re.sub("<main[^>]*>", lambda main: f'{main[0]}\n<p class="notice">{escape(notice)}</p>', report, count=1)
+
+
+def as_served(report: bytes, facts: Mapping[str, str]) -> bytes:
+    """The report as a server sends it: its scripts find `facts` on the root element, and may call that server."""
+    marks = "".join(f' data-{name}="{escape(value)}"' for name, value in facts.items())
+    report = report.replace(b"<html", f"<html{marks}".encode(), 1)
+    return report.replace(b"default-src 'none';", b"default-src 'none'; connect-src 'self';", 1)
 
 
 @cache

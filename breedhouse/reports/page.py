@@ -79,6 +79,14 @@ class Download(Block):
 
 
 @dataclass(frozen=True)
+class Offer(Block):
+    """A place for an edit, which `static/editing/start.js` fills when `breedhouse up` serves the report."""
+
+    place: str
+    facts: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Rows(Block):
     """One list of a `Listing`. As a block of its own, a long one is unpacked only when it is chosen."""
 

@@ -12,12 +12,13 @@ import dagster as dg
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.define import INTACT, READABLE
-from breedhouse_assets.framework.step import Step
+from breedhouse_assets.framework.step import SUCCEEDS, Step
 from breedhouse_orchestration.dagster.instance import tidy_runs
 from breedhouse_orchestration.dagster.recorder import Recorder
 from breedhouse_orchestration.plan import all_steps, generations
 from breedhouse_orchestration.selected import selected_tables
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
+from breedhouse_resources.engine.progress import write_progress
 from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
 from breedhouse_resources.publishing import publish
@@ -45,9 +46,9 @@ def refresh(
     with open_session(site) as session:
         if context:
             tidy_runs(context.instance, context.run.run_id)
-        runner = _Runner(session, Recorder(context, session) if context else None, progress)
-        runner.forget_unknown_steps()
         everything = generations(tables, session.settings)
+        runner = _Runner(session, Recorder(context, session) if context else None, progress, everything)
+        runner.forget_unknown_steps()
         is_whole = bool(select) or runner.publish_early(everything, should_stop)
         is_whole = is_whole and runner.bring_up_to_date(everything, should_stop)
         if not is_whole:
@@ -60,14 +61,25 @@ def refresh(
         return stamp
 
 
+def build_inputs(session: Session, step: Step, progress: Progress) -> None:
+    """Bring all that one step needs up to date, and publish nothing."""
+    needed = [table for table in step.upstream if table not in (*step.writes, *step.unused(session.settings))]
+    groups = generations(needed, session.settings)
+    _Runner(session, None, progress, groups).bring_up_to_date(groups)
+
+
 class _Runner:
-    def __init__(self, session: Session, dagster: Recorder | None, progress: Progress) -> None:
+    def __init__(
+        self, session: Session, dagster: Recorder | None, progress: Progress, plan: Sequence[Sequence[Step]]
+    ) -> None:
         self.session = session
         self.ledger = session.ledger
         self.dagster = dagster
         self.progress = progress
         self.ran: list[Entry] = []
         self._done: set[str] = set()
+        self._n_steps = sum(map(len, plan))
+        write_progress(session.site, 0, self._n_steps, "")
 
     def publish_early(self, everything: Sequence[Sequence[Step]], should_stop: Callable[[], bool]) -> bool:
         """The breeding values, and then the season's decisions, before all that only describes. False if it stopped."""
@@ -138,6 +150,7 @@ class _Runner:
             if not self.ledger.is_fresh(step.name, part):
                 if should_stop():
                     return False
+                write_progress(self.session.site, len(self._done), self._n_steps, label(step.name, part))
                 self._run(step, part)
         self._done.add(step.name)
         return True
@@ -165,7 +178,9 @@ def _stamp(session: Session) -> Stamp:
     refused = session.database.query("SELECT message FROM files WHERE status = 'refused' ORDER BY path")
     failed = [f"{label(e.step, e.part)}: {e.message}" for e in session.ledger.entries() if e.state == "failed"]
     listed = session.database.query("SELECT file, sha256 FROM landed_files")
-    [(n_warnings,)] = session.database.query("SELECT count(*) FROM notes WHERE check_name != ?", [READABLE])
+    [(n_warnings,)] = session.database.query(
+        "SELECT count(*) FROM notes WHERE check_name NOT IN (?, ?)", [READABLE, SUCCEEDS]
+    )
     programs = {i[1]: seen for entry in session.ledger.entries() for i, seen in entry.inputs if i[0] == "program"}
     made_from = fingerprint(listed, session.settings_digest)
     notes = session.database.query("SELECT subject, message FROM notes WHERE check_name = ? ORDER BY 1", [INTACT])

@@ -39,6 +39,17 @@ def current_sha256(site: Site, name: str) -> str | None:
     return digest if before == signature(site.root / name) else file_sha256(site.root / name)
 
 
+def known_hashes(site: Site) -> dict[str, str | None]:
+    """Each file's hash, or None if it has been touched since it was last hashed. It reads no content."""
+    remembered = read_json(site.private / "hashes.json")
+    before = {name: remembered.get(name, (None, None)) for name in _signatures(site)}
+    return {_printable(name): own[1] if own[0] == signature(site.root / name) else None for name, own in before.items()}
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
 def bytes_to_hash(site: Site) -> int:
     """How much `scan` would have to read."""
     remembered = read_json(site.private / "hashes.json")
@@ -55,7 +66,7 @@ def scan(site: Site) -> list[dict[str, Any]]:
         # A file that has just changed could change again within its timestamp. On Windows only the first time shows it.
         if digest and all(abs(time.time_ns() - changed) > 2e9 for changed in now[1:]):
             remember[name] = [now, digest]
-        printable = os.fsencode(name).decode(errors="replace")
+        printable = _printable(name)
         rows.append({"file": printable, "sha256": digest, "bytes": now[0], **classify(printable)})
     if remember != remembered:
         with suppress(OSError):  # Someone who may only read the site can still ask for its status.
@@ -79,17 +90,25 @@ def signature(path: Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
+def is_unseen(name: str) -> bool:
+    name = name.lower()
+    return name.startswith(_UNSEEN_STARTS) or name.endswith(_UNSEEN_ENDS) or name in _UNSEEN_NAMES
+
+
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if not folder.is_dir() or folder.resolve() in above:
         return
     for path in folder.iterdir():
-        name = path.name.lower()
-        if name.startswith(_UNSEEN_STARTS) or name.endswith(_UNSEEN_ENDS) or name in _UNSEEN_NAMES:
+        if is_unseen(path.name):
             continue
         if path.is_dir():
             yield from _walk(path, (*above, folder.resolve()))
         elif path.is_file() or not path.exists():
             yield path
+
+
+def is_document(name: str) -> bool:
+    return name.lower().endswith((".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", "/readme.txt"))
 
 
 def classify(name: str) -> dict[str, str | None]:
@@ -103,7 +122,7 @@ def classify(name: str) -> dict[str, str | None]:
         ignored = f"`{JOINT}` names the pooled data of all institutes. Give the folder another name."
     else:
         institute, kind, folders = folders[0], folders[1].lower(), folders[2:]
-    if kind and name.lower().endswith((".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", "/readme.txt")):
+    if kind and is_document(name):
         ignored = "It is a document or a picture, not data."
     return {
         "institute": institute,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Self
 
 import dagster as dg
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
 from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.publishing import publish
@@ -20,7 +20,6 @@ def served_site() -> Site:
 class Warehouse(dg.ConfigurableResource):
     """A site's working database, under its lock. A run that is launched from the UI publishes it when it ends."""
 
-    site: str | None = Field(default=None, description="The site's folder. By default, BREEDHOUSE_SITE names it.")
     _session: Session = PrivateAttr()
 
     @property
@@ -29,7 +28,7 @@ class Warehouse(dg.ConfigurableResource):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        with open_session(Site.at(self.site) if self.site else served_site(), rereads_files=True) as self._session:
+        with open_session(served_site(), rereads_files=True) as self._session:
             try:
                 yield self
             finally:

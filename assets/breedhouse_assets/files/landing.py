@@ -12,17 +12,22 @@ from breedhouse_assets.framework.define import READABLE, table_asset
 from breedhouse_assets.framework.step import Frames, Partial, Rows, frames_of
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.engine.work import Work
-from breedhouse_resources.inventory import current_sha256, signature
+from breedhouse_resources.inventory import current_sha256, is_document, signature
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.landing import LANDED_FILES
 
+IN_PLACE = "files_are_in_place"
 FILE_CHECKS = {READABLE: "Every file can be read. A refused file keeps the rows of its last good version."}
 
 
-@table_asset(LANDED_FILES)
+@table_asset(LANDED_FILES, checks={IN_PLACE: "Every data file under landing/ is in a folder that is read."})
 def list_files(work: Work) -> Rows:
     """Lists the site's files by content hash. Everything else follows from this list and the settings."""
-    return {LANDED_FILES: pd.DataFrame(work.scan())}
+    files = work.scan()
+    for file in files:
+        if file["kind"] is None and not is_document(file["file"]):
+            work.warn(IN_PLACE, file["file"], file["ignored"])
+    return {LANDED_FILES: pd.DataFrame(files)}
 
 
 @dataclass(frozen=True)

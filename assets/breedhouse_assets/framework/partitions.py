@@ -42,7 +42,9 @@ class Partitions:
         return dict(zip(self.columns, map(unquote, key.split("|")), strict=True))
 
     def combinations(self, keys_of: Callable[[str], Iterable[str]]) -> list[Part]:
-        """Of the keys that Dagster has for each dynamic dimension, with data or without."""
+        """Every partition that Dagster expects, with data or without. It expects one of a step that has none."""
+        if not self.columns:
+            return [{}]
         dimensions = [map(unquote, sorted(keys_of(name))) for name in self.dynamic_names]
         return [dict(zip(self.columns, keys, strict=True)) for keys in product(*dimensions)] if dimensions else []
 

@@ -9,12 +9,16 @@ import pandas as pd
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_assets.framework.partitions import Partitions
-from breedhouse_resources.engine.ledger import KEYS, Entry, Part
+from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
 from breedhouse_resources.engine.session import Session
 from breedhouse_resources.engine.work import HeldUpError, Work
 from breedhouse_resources.settings import Settings
 from breedhouse_warehouse.declare import Table
 
+SUCCEEDS = "steps_succeed"
+UNEXPECTED = (
+    "(Check that the machine has free memory and disk space, and refresh. If it fails again, report this fault.)"
+)
 Frames: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 """A list is checked as one. Any other iterable is consumed a frame at a time while it is stored, to bound memory."""
 
@@ -87,7 +91,7 @@ class Step:
             message = str(error) if isinstance(error, BreedhouseError) else f"{type(error).__name__}: {error}"
             entry = self._entry(work, state="stale" if isinstance(error, HeldUpError) else "failed", message=message)
             with session.database.transaction():
-                session.ledger.record(entry)
+                session.ledger.record(entry, [_failure_note(entry, error)] if entry.state == "failed" else ())
             if entry.state == "failed":
                 raise
         finally:
@@ -119,6 +123,13 @@ class Step:
             session.database.delete(table, part, except_files=kept)
             for frame in frames:
                 session.database.insert(table, frame.assign(**part))
+
+
+def _failure_note(entry: Entry, error: Exception) -> dict[str, str]:
+    """It puts the failure under Needs attention. An error of our own names its remedy itself."""
+    remedy = "" if isinstance(error, BreedhouseError) else f" {UNEXPECTED}"
+    subject = label(entry.step, entry.part)
+    return {"level": "warning", "check_name": SUCCEEDS, "subject": subject, "message": f"{entry.message}{remedy}"}
 
 
 def _digest(session: Session, table: Table, part: Part) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import INK, Layer, category, colours, labels, layered
-from breedhouse.reports.page import Block, Choice, Links, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Links, Listing, Offer, Page, Tables, Text, plain_counts
 
 COLS_SHOWN = 10
 ROWS_SHOWN = 50
@@ -52,6 +52,7 @@ def _design(name: str, plots: pd.DataFrame, files: Sequence[str], *, is_written:
     else:
         advice = f"Before planting, `breedhouse design {name}` writes it out and makes it final."
         yield Text(f"This is a draft, which changes with its entries and settings. {advice}", caution=True)
+    yield Offer("design", {"name": name, "is_final": bool(is_written)})
     yield Choice("trial", {trial: [_map(trial, own)] for trial, own in plots.groupby("trial")})
     yield from _sparse_allocation(name, plots)
     # Under the name `trial` it would link to a page that a trial has only once it has plots.

@@ -15,6 +15,7 @@ from breedhouse.reports.page import (
     Heading,
     Links,
     Listing,
+    Offer,
     Page,
     Tables,
     Text,
@@ -40,6 +41,7 @@ def build(tables: Tables) -> Iterator[Block]:
             label: list(_index(tables, name, training, label, sheets.get((name, training))))
             for name, training, label in indices[[*INDEX, "label"]].to_numpy()
         }
+        yield Offer("release", {})
         yield Choice("index", options)
     elif traits and notes.empty:
         yield Text(

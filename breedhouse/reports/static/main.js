@@ -9,6 +9,7 @@ import "./clones/compare.js";
 import "./clones/ranks.js";
 import "./clones/records.js";
 import "./clones/search.js";
+import "./editing/start.js";
 import "./genome_windows.js";
 import "./glossary.js";
 import "./index/index.js";

@@ -1,92 +1,78 @@
 """`breedhouse up`"""
 
-import json
+import logging
 import os
 import re
 import signal
 import socket
-import subprocess
-import sys
-import threading
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+import warnings
+from contextlib import ExitStack, suppress
 
 import click
 
 from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
-GRACE_SECONDS = 15
-_RUN_LOG = re.compile(r"\S+ (\S+) \S+ - dagster - (\w+) - \w+ - [0-9a-f-]{36} - (?:\d+ - )?(?:\w+ - )?(.*)")
+_ORIGIN = re.compile(r"https?://[a-z0-9.-]+(:\d{1,5})?")
+
+
+def _public_origin(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    """As a browser writes it: in lower case, and without the default port."""
+    if url is None:
+        return None
+    if not _ORIGIN.fullmatch(origin := url.lower().removesuffix("/")):
+        raise click.BadParameter("Write an address with no path, such as https://breeding.example.org.")
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--url", metavar="ADDRESS", callback=_public_origin, help="The address of a proxy that users open.")
 @site_option
-def up(port: int, site: Site) -> None:
-    """Serve the Dagster UI and the report on 127.0.0.1 and watch the site. Ctrl-C stops it."""
+def up(port: int, url: str | None, site: Site) -> None:
+    """Watch the site, and serve the workbench and Dagster's UI on 127.0.0.1. Ctrl-C stops it."""
     from filelock import FileLock, Timeout
 
-    from breedhouse_orchestration.dagster.instance import site_instance
-    from breedhouse_orchestration.dagster.report_links import REPORT_ADDRESS, serving_report
-    from breedhouse_resources.engine.session import site_lock
     from breedhouse_resources.settings import load_settings
 
     load_settings(site.settings_file)
-    with socket.socket() as probe:
-        if probe.connect_ex(("127.0.0.1", port)) == 0:
-            raise click.UsageError(f"Port {port} is in use. Choose another with --port.")
-    waiting = site_lock(site, lambda: click.echo("Waiting for a refresh to end."))
-    with waiting, site_instance(site) as instance:  # Made once here, or Dagster's processes would race to.
-        home = instance.root_directory
-    try:
-        with FileLock(site.private / "up.lock", blocking=False), serving_report(site) as report:
-            click.echo(f"Watching {site.root}. The UI starts at http://127.0.0.1:{port}. Ctrl-C stops it.")
-            click.echo(f"The report is at {report}")
-            raise SystemExit(_serve(home, port, {"BREEDHOUSE_SITE": str(site.root), REPORT_ADDRESS: report}))
-    except Timeout:
-        raise click.UsageError(f"`breedhouse up` is running on {site.root} already.") from None
+    site.private.mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(site.private / "up.lock", blocking=False))
+        except Timeout:
+            raise click.UsageError(f"`breedhouse up` is running on {site.root} already.") from None
+        try:
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
+        except OSError:
+            raise click.UsageError(f"Port {port} is in use, or is not allowed. Choose another with --port.") from None
+        # A shell starts a background job with Ctrl-C ignored, and a service manager sends the other signals.
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
+                signal.signal(getattr(signal, name), signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            _serve(site, listener, url)
+        click.echo("Stopped.")
 
 
-def _serve(home: str, port: int, variables: dict[str, str]) -> int:
-    # Handled signals are reset in a child, while ignored ones are inherited, and Dagster would then be deaf to them.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--workspace", str(_workspace(Path(home))), "--log-level", "warning"]
-    environment = os.environ | variables | {"DAGSTER_HOME": home, "PYTHONWARNINGS": "ignore"}
-    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "errors": "replace"}
-    server = subprocess.Popen(command, env=environment, cwd=home, start_new_session=True, **streams)
-    threading.Thread(target=_relay, args=[server.stderr], daemon=True).start()
-    try:
-        return server.wait()
-    except KeyboardInterrupt:
-        click.echo("Stopping.")
-        server.terminate()
-        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            server.wait(GRACE_SECONDS)
-        return 0
-    finally:
-        if hasattr(os, "killpg"):  # A refresh that is still going can be killed: the next one carries on.
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGKILL)
-        server.kill()
+def _serve(site: Site, listener: socket.socket, url: str | None) -> None:
+    warnings.simplefilter("ignore")
+    logging.getLogger("dagster.daemon").setLevel(logging.ERROR)
+    # Dagster's definitions read these as they are imported, here and in the process of each run.
+    os.environ.update(BREEDHOUSE_SITE=str(site.root), BREEDHOUSE_REPORT_ADDRESS="/", PYTHONWARNINGS="ignore")
+    import uvicorn
 
+    from breedhouse_orchestration.dagster.instance import site_instance
+    from breedhouse_orchestration.server.app import application
+    from breedhouse_orchestration.server.dagster_service import PREFIX, loaded_dagster
+    from breedhouse_orchestration.server.secrets import site_secrets
 
-def _workspace(home: Path) -> Path:
-    """Dagster remembers under the location's name which sensors and schedules are turned off, so that name is fixed."""
-    module = {"module_name": "breedhouse_orchestration.definitions", "location_name": "orchestration.definitions"}
-    path = home / "workspace.yaml"
-    path.write_text(json.dumps({"load_from": [{"python_module": module}]}), encoding="utf-8")  # JSON is YAML.
-    return path
-
-
-def _relay(lines: Iterable[str]) -> None:
-    """Show progress and problems. Every event of every run is in the UI."""
-    for line in lines:
-        logged = _RUN_LOG.match(click.unstyle(line))
-        if not logged or logged[2] != "DEBUG":
-            click.echo(f"{logged[1]}  {logged[3]}" if logged else line.rstrip(), err=True)
+    secrets = site_secrets(site)
+    with site_instance(site) as instance, loaded_dagster(instance) as dagster, dagster.daemons():
+        app = application(site, secrets, dagster, url)
+        address = url or f"http://127.0.0.1:{listener.getsockname()[1]}"
+        click.echo(f"Watching {site.root}. Open this address:\n\n    {address}/?token={secrets.edit}\n")
+        click.echo("Whoever has it can change the site. For a link that only reads, choose Changes in the workbench.")
+        click.echo(f"Dagster's UI is under {PREFIX}. Ctrl-C stops the server.")
+        config = uvicorn.Config(app, lifespan="off", log_level="critical", timeout_graceful_shutdown=2)
+        uvicorn.Server(config).run([listener])

@@ -20,8 +20,11 @@ from breedhouse_orchestration.dagster.events import (
 from breedhouse_orchestration.dagster.report_links import page_address
 from breedhouse_orchestration.dagster.stages import stage_of
 from breedhouse_orchestration.plan import all_steps, writers_of
+from breedhouse_orchestration.refresh import build_inputs
 from breedhouse_resources.engine.code import code_version
+from breedhouse_resources.engine.ledger import label
 from breedhouse_resources.engine.session import Session
+from breedhouse_resources.engine.work import HeldUpError
 from breedhouse_resources.warehouse import Warehouse
 from breedhouse_warehouse.declare import Table, all_tables
 
@@ -89,12 +92,16 @@ def _code_reference(function: Callable[..., object]) -> dg.MetadataValue:
 
 
 def _materialize(step: Step, context: dg.AssetExecutionContext, session: Session) -> Iterator[Event]:
+    """What the step needs is brought up to date first, so that a green run always means current rows."""
+    build_inputs(session, step, lambda entry: context.log.info(f"{label(entry.step, entry.part)} was needed first."))
     parts, _ = step.parts(session)
-    part = step.per.part_of(context.partition_key) if step.per.definition else parts[0]
+    part = step.per.part_of(context.partition_key) if step.per.definition else parts[0] if parts else {}
     if part not in parts:
         step.drop(session, part)
     elif (entry := step.run(session, part)).state != "fresh":
         raise dg.Failure(entry.message, allow_retries=False)
+    if step.waits_for_failures and (cause := session.ledger.failure_behind(step.name, part)):
+        raise dg.Failure(str(HeldUpError(cause)), allow_retries=False)
     for table in step.writes:
         if asset_key(step, table) in context.selected_asset_keys:
             yield dg.MaterializeResult(

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property
+from pathlib import Path
 
 import dagster as dg
 import sqlalchemy
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
+
+from breedhouse_resources.engine.stamp import clear_stamp
+from breedhouse_resources.site import Site
 
 _HELD: ContextVar[sqlalchemy.Connection | None] = ContextVar("connection", default=None)
 
@@ -33,6 +37,11 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
     def index_connection(self) -> AbstractContextManager[sqlalchemy.Connection]:
         held = _HELD.get()
         return nullcontext(held) if held else self.engine.begin()
+
+    def wipe_asset(self, asset_key: dg.AssetKey) -> None:
+        """The site's stamp says that a refresh has nothing to do. Now one has to report this asset again."""
+        super().wipe_asset(asset_key)
+        clear_stamp(Site(Path(self.get_db_path()).resolve().parents[3]))
 
     def has_table(self, table_name: str) -> bool:
         return sqlalchemy.inspect(self.engine).has_table(table_name)

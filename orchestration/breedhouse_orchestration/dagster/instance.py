@@ -14,10 +14,15 @@ from sqlalchemy.exc import DBAPIError
 
 from breedhouse.errors import BreedhouseError
 from breedhouse.files import atomic_path, cache_folder, write_atomically
+from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.site import Site
 
 COMMAND_TAG = "breedhouse/refresh"
 """On the runs that a command executes in its own process."""
+STOPPED_TAG = "breedhouse/stopped"
+"""On the runs that ended because the server did."""
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+NO_RETRY = {"dagster/max_retries": "0"}
 KEPT_RUNS = 2000
 KEPT_DAYS = 7
 
@@ -45,6 +50,10 @@ def _open(home: Path) -> dg.DagsterInstance:
                 ],
             },
         },
+        "run_launcher": {"module": "breedhouse_orchestration.dagster.launcher", "class": "Launcher"},
+        # A run that was cut off starts again. One whose work failed does not: it would only fail in the same way.
+        "run_retries": {"enabled": True, "max_retries": 5, "retry_on_asset_or_op_failure": False},
+        "auto_materialize": {"enabled": False, "use_sensors": False},
         "retention": {"sensor": {"purge_after_days": 2}},
     }
     write_atomically(home / "dagster.yaml", json.dumps(config, indent=2))  # JSON is YAML.
@@ -77,13 +86,14 @@ def _empty_home() -> Path:
 
 @contextmanager
 def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
-    """The caller holds the site's lock if the home may not exist yet."""
+    """Its home is made if it does not exist yet."""
     private = _fit_for_url(site.private)
     home = private / "dagster"
     try:
         if not home.exists():  # Made aside, since Dagster would trust the half-made databases of a killed process.
-            with atomic_path(home) as staged:
-                shutil.copytree(_empty_home(), staged)
+            with site_lock(site), atomic_path(home) as staged:
+                if not home.exists():
+                    shutil.copytree(_empty_home(), staged)
         with _open(home) as instance:
             yield instance
     except DBAPIError as error:
@@ -93,10 +103,19 @@ def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
         ) from error
 
 
+def close_launched_runs(instance: dg.DagsterInstance) -> None:
+    """When the server starts or stops, no run that it launched has a process. Dagster tries a failed one again."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+        if run.status == dg.DagsterRunStatus.CANCELING:
+            instance.report_run_canceled(run)
+        elif run.status != dg.DagsterRunStatus.QUEUED and COMMAND_TAG not in run.tags:
+            instance.add_run_tags(run.run_id, {STOPPED_TAG: "true"})
+            instance.report_run_failed(run, "`breedhouse up` was stopped. The work carries on when it runs again.")
+
+
 def tidy_runs(instance: dg.DagsterInstance, own_run: str = "") -> None:
     """Close the run of a command that was killed, and prune old ones. The caller holds the site's lock."""
-    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={COMMAND_TAG: "true"})):
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={COMMAND_TAG: "true"})):
         if run.run_id != own_run:
             instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
     if (surplus := instance.get_runs_count() - KEPT_RUNS) > 0:

@@ -1,8 +1,15 @@
-"""Keeps Dagster's picture of the tables the same as the ledger's, from inside a refresh's one run."""
+"""Keeps Dagster's picture of the tables the same as the ledger's, from inside a refresh's one run.
+
+To report every partition at every refresh would take longer than most refreshes do, so the recorder remembers what it
+has said. It trusts that memory only for steps whose latest events in Dagster are still its own. A wipe, a run from the
+UI or a deleted run changes those, and the step and its readers are then reported afresh.
+"""
 
 import json
 import traceback
+import uuid
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import dagster as dg
 from dagster._core.events import AssetMaterializationPlannedData
@@ -11,14 +18,27 @@ from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.dagster.event_log import one_transaction
 from breedhouse_orchestration.dagster.events import asset_key, check_result, materialization, provenance
+from breedhouse_orchestration.plan import writers_of
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label, part_text
 from breedhouse_resources.engine.session import Session
 
-REPORTED = "breedhouse/reported"
+REPORTED = "breedhouse/reported_steps"
 UNCHANGED = "Not computed again: nothing that it reads has changed."
 EMPTY = "No landed file has data for this partition."
+
+
+@dataclass
+class _Said:
+    """What the recorder has told Dagster of one step."""
+
+    parts: dict[str, str] = field(default_factory=dict)
+    """The state of each partition."""
+    events: str = ""
+    """A digest of the step's latest events in Dagster, once those were said."""
+    epoch: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
+    """New whenever the memory is dropped."""
 
 
 class Recorder:
@@ -26,10 +46,15 @@ class Recorder:
         self._context = context
         self._instance = context.instance
         self._session = session
-        stored = self._instance.daemon_cursor_storage.get_cursor_values({REPORTED}).get(REPORTED, "{}")
-        self._reported: dict[str, str] = json.loads(stored)
-        """Per step and partition, the state that Dagster last heard of."""
         self._keys: dict[str, set[str]] = {}
+        self._stored = self._instance.daemon_cursor_storage.get_cursor_values({REPORTED}).get(REPORTED, "{}")
+        remembered = {name: _Said(**said) for name, said in json.loads(self._stored).items()}
+        with one_transaction(self._instance):
+            now = {name: self._latest_events(step) for name, step in STEPS.items()}
+        self._said = {
+            name: said if (said := remembered.get(name)) and said.events == events else _Said(events=events)
+            for name, events in now.items()
+        }
 
     def record(self, steps: Sequence[Step], ran: Sequence[Entry] = ()) -> None:
         """Tell Dagster of the partitions that `ran`, and of those that are up to date without having run.
@@ -37,13 +62,14 @@ class Recorder:
         Dagster takes a table for unsynced when any row upstream changes, and a partition without data for missing. The
         ledger knows which rows a step reads, and which partitions have data. The steps are in the plan's order.
         """
-        before = dict(self._reported)
         with one_transaction(self._instance):
             self._add_partitions(steps)
             for step in steps:
-                self._record_step(step, [entry for entry in ran if entry.step == step.name])
-        if self._reported != before:
-            self._instance.daemon_cursor_storage.set_cursor_values({REPORTED: json.dumps(self._reported)})
+                if self._record_step(step, [entry for entry in ran if entry.step == step.name]):
+                    self._said[step.name].events = self._latest_events(step)
+        if (said := json.dumps(self._said, default=vars)) != self._stored:
+            self._instance.daemon_cursor_storage.set_cursor_values({REPORTED: said})
+            self._stored = said
 
     def log_traceback(self) -> None:
         """Of the error that is being handled."""
@@ -56,33 +82,42 @@ class Recorder:
                 self._instance.delete_dynamic_partition(name, key)
                 self._keys[name].remove(key)
 
-    def _record_step(self, step: Step, ran: Sequence[Entry]) -> None:
-        ledger = self._session.ledger
+    def _latest_events(self, step: Step) -> str:
+        keys = [asset_key(step, table) for table in step.writes]
+        entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
+        latest = {e.asset_key.to_user_string(): [e.last_materialization_storage_id, e.last_run_id] for e in entries}
+        partitions = self._instance.get_materialized_partitions(keys[0]) if step.per.definition else ()
+        return digest_of([sorted(latest.items()), sorted(partitions)])
+
+    def _record_step(self, step: Step, ran: Sequence[Entry]) -> bool:
+        """False if there was nothing to say."""
+        ledger, said = self._session.ledger, self._said[step.name].parts
         stored = self._stored_parts(step)
         empty = [part for part in step.per.combinations(self._keys_of) if part not in stored]
         computed = {part_text(entry.part): entry for entry in ran}
         inputs = self._inputs(step)
         tags = None
         for part in (*stored, *empty):
-            key = step.name + part_text(part)
+            key = part_text(part)
             state = self._state(step, part, inputs)
-            entry = computed.get(part_text(part))
+            entry = computed.get(key)
             if entry and entry.state != "fresh":
                 self._record_failure(step, entry)
-                self._reported[key] = ""
+                said[key] = ""
                 continue
             if entry:
                 description = f"Computed in {entry.seconds:.1f} s."
-            elif self._reported.get(key) != state and (part in empty or ledger.is_fresh(step.name, part)):
+            elif said.get(key) != state and (part in empty or ledger.is_fresh(step.name, part)):
                 description = EMPTY if part in empty else UNCHANGED
             else:
                 continue
             tags = tags or provenance(self._instance, step)
             for table in step.writes:
                 self._context.log_event(materialization(self._session, step, table, part, tags, description))
-            self._reported[key] = state
-        if any(entry.state == "fresh" for entry in ran):
+            said[key] = state
+        if tags:  # Dagster shows a check as not evaluated if any partition's materialization is newer.
             self._record_checks(step)
+        return bool(tags or ran)
 
     def _record_checks(self, step: Step) -> None:
         for name in step.checks:
@@ -133,4 +168,5 @@ class Recorder:
         entries = [entry for entry in self._session.ledger.entries() if not names.isdisjoint(entry.writes)]
         versions = [(name, part_text(e.part), e.outputs[name]) for e in entries for name in names & set(e.outputs)]
         dimensions = {name for entry in entries for name in STEPS[entry.step].per.dynamic_names}
-        return digest_of([sorted(versions), [sorted(self._keys_of(name)) for name in sorted(dimensions)]])
+        epochs = [self._said[writer.name].epoch for table in step.upstream for writer in writers_of(table)]
+        return digest_of([sorted(versions), epochs, [sorted(self._keys_of(name)) for name in sorted(dimensions)]])

@@ -2,58 +2,109 @@
 
 import json
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import dagster as dg
+from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 
 from breedhouse.errors import BreedhouseError
-from breedhouse_orchestration.dagster.jobs import refresh_job
+from breedhouse_orchestration.dagster.instance import COMMAND_TAG, STOPPED_TAG, UNFINISHED
+from breedhouse_orchestration.dagster.jobs import CHANGES_TAG, refresh_job
+from breedhouse_orchestration.dagster.terminal_log import TERMINAL
 from breedhouse_resources.engine.session import is_busy, site_lock
-from breedhouse_resources.engine.stamp import current_stamp
-from breedhouse_resources.inventory import appearance, bytes_to_hash
+from breedhouse_resources.engine.stamp import Stamp, current_stamp
+from breedhouse_resources.inventory import appearance, bytes_to_hash, known_hashes, signature
 from breedhouse_resources.options import SensorOptions
-from breedhouse_resources.settings import load_settings
+from breedhouse_resources.publishing import publish_invalid_settings
+from breedhouse_resources.settings import SettingsError, load_settings
 from breedhouse_resources.site import Site
 from breedhouse_resources.warehouse import served_site
 from breedhouse_warehouse import snapshots
+from breedhouse_warehouse.published import open_published
 
 MAX_ATTEMPTS = 3
 """A refresh that dies this often on the same files is not started again until they change."""
 MAX_HASHED_BYTES = 1 << 27
-"""Dagster ends a tick after 60 s. If more than this has to be read to know what is new, a refresh reads it."""
+"""A tick must be quick. If more than this has to be read to know what is new, a refresh reads it."""
+GAVE_UP = "The last refreshes did not finish. Their runs say why. The next starts when a file or a setting changes."
+_BACKFILLING = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
+Cursor = dict[str, Any]
 
 
 @dg.sensor(job=refresh_job, minimum_interval_seconds=3, default_status=dg.DefaultSensorStatus.RUNNING)
 def landing_sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Starts a refresh when the site differs from what was last published, once its files have stopped changing."""
-    try:
-        site = served_site()
-        settings = load_settings(site.settings_file)
-    except BreedhouseError as error:
-        return dg.SkipReason(str(error))
-    # Sizes and times are compared between ticks, never with the clock: a file server's own may be wrong.
-    seen = appearance(site)
     cursor = json.loads(context.cursor or "{}")
-    if cursor.get("seen") != seen:
-        cursor |= {"seen": seen, "since": time.time(), "attempts": 0}
-    answer: dg.RunRequest | dg.SkipReason
-    if time.time() - cursor["since"] < settings.options(SensorOptions).settle_seconds:
-        answer = dg.SkipReason("Files have just changed. Waiting for the copy to finish.")
-    elif is_busy(site) or _is_starting(context.instance):
-        answer = dg.SkipReason("A refresh is under way.")
-    elif snapshots.is_waiting(site.snapshots):
-        answer = _publish_waiting(site)
-        cursor["attempts"] = 0
-    elif cursor.get("introduced") and bytes_to_hash(site) <= MAX_HASHED_BYTES and current_stamp(site):
-        cursor["attempts"] = 0
-        answer = dg.SkipReason("The warehouse is up to date.")
-    elif cursor["attempts"] >= MAX_ATTEMPTS:
-        answer = dg.SkipReason("The last refreshes did not finish. Run `breedhouse refresh` to see why.")
-    else:  # The first refresh also tells a new Dagster instance which partitions there are.
-        cursor |= {"attempts": cursor["attempts"] + 1, "introduced": True}
-        answer = dg.RunRequest()
+    try:
+        answer = _decide(served_site(), context.instance, cursor)
+    except BreedhouseError as error:
+        answer = dg.SkipReason(str(error))
     context.update_cursor(json.dumps(cursor))
     return answer
+
+
+def _decide(site: Site, instance: dg.DagsterInstance, cursor: Cursor) -> dg.RunRequest | dg.SkipReason:
+    # Sizes and times are compared between ticks, never with the clock: a file server's own may be wrong.
+    if cursor.get("seen") != (seen := appearance(site)):
+        cursor |= {"seen": seen, "since": time.time(), "attempts": 0}
+    # Any other run, such as a backfill's, leaves work for a refresh. That is no sign that refreshes die.
+    if cursor.get("other_runs") != (other_runs := _count_other_runs(instance)):
+        cursor |= {"other_runs": other_runs, "attempts": 0}
+    if is_busy(site) or _is_starting(instance):
+        return dg.SkipReason("A run is under way.")
+    try:
+        settings = load_settings(site.settings_file)
+    except SettingsError as error:
+        if cursor.get("refused") != seen:
+            TERMINAL.error(f"Nothing runs until the settings are valid. {error}")
+            cursor["refused"] = seen
+            with suppress(BreedhouseError):  # A warehouse of an earlier version may lack what the report reads.
+                publish_invalid_settings(site, error)
+        raise
+    if time.time() - cursor["since"] < settings.options(SensorOptions).settle_seconds:
+        return dg.SkipReason("Files have just changed. Waiting for the copy to finish.")
+    if snapshots.is_waiting(site.snapshots):
+        cursor["attempts"] = 0
+        return _publish_waiting(site)
+    # The first refresh also tells a new Dagster instance which partitions there are.
+    is_introduced = cursor.get("introduced") or instance.has_asset_key(dg.AssetKey("landed_files"))
+    if is_introduced and bytes_to_hash(site) <= MAX_HASHED_BYTES and (stamp := current_stamp(site)):
+        cursor |= {"attempts": 0, "handled": seen, "settings": signature(site.settings_file)}
+        return dg.SkipReason(_verdict(stamp))
+    if cursor.get("handled") == seen and instance.get_backfills(_BACKFILLING):
+        return dg.SkipReason("A backfill is under way. What it leaves to do is refreshed when it ends.")
+    if cursor["attempts"] >= MAX_ATTEMPTS:
+        if cursor["attempts"] == MAX_ATTEMPTS:
+            TERMINAL.error(GAVE_UP)
+            cursor["attempts"] += 1
+        return dg.SkipReason(GAVE_UP)
+    changes = _changes(site, cursor)
+    named = ", ".join(changes[:10]) + f" and {len(changes) - 10} more" * (len(changes) > 10)
+    cursor |= {"attempts": cursor["attempts"] + 1, "introduced": True}
+    cursor |= {"handled": seen, "settings": signature(site.settings_file)}
+    return dg.RunRequest(tags={CHANGES_TAG: named or "nothing: it finishes earlier work"})
+
+
+def _verdict(stamp: Stamp) -> str:
+    problems = [*(f"Failed: {text}" for text in stamp.failed), *(f"Refused: {text}" for text in stamp.refused)]
+    if not problems:
+        return "The warehouse is up to date."
+    return "\n".join(
+        ["Some results are not current. A refresh starts when a file or a setting changes.", *problems[:20]]
+    )
+
+
+def _changes(site: Site, cursor: Cursor) -> list[str]:
+    """The files that differ from those of the published warehouse."""
+    then, now = {}, known_hashes(site)
+    with suppress(BreedhouseError), open_published(site.warehouse) as warehouse:  # It may be absent, or damaged.
+        then = dict(warehouse.query("SELECT file, sha256 FROM landed_files")[1])
+    changes = [file for file, digest in now.items() if file not in then or then[file] != digest]
+    changes += [f"{file} (removed)" for file in then if file not in now]
+    are_settings_new = "settings" in cursor and cursor["settings"] != signature(site.settings_file)
+    return [site.settings_file.name, *changes] if are_settings_new else changes
 
 
 def _publish_waiting(site: Site) -> dg.SkipReason:
@@ -66,8 +117,13 @@ def _publish_waiting(site: Site) -> dg.SkipReason:
     return dg.SkipReason("The results that were waiting are published.")
 
 
+def _count_other_runs(instance: dg.DagsterInstance) -> int:
+    """All but the sensor's own attempts. One that was stopped with the server is no attempt."""
+    own = instance.get_runs_count(dg.RunsFilter.for_sensor(landing_sensor))
+    return instance.get_runs_count() - own + instance.get_runs_count(dg.RunsFilter(tags={STOPPED_TAG: "true"}))
+
+
 def _is_starting(instance: dg.DagsterInstance) -> bool:
-    """A refresh that has been requested and does not hold the lock yet. One that died long ago does not count."""
-    waiting = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
-    recent = datetime.now(UTC) - timedelta(minutes=1)
-    return bool(instance.get_runs_count(dg.RunsFilter(job_name="refresh", statuses=waiting, updated_after=recent)))
+    """A run that has been requested and does not hold the lock yet. One that died long ago does not count."""
+    recent = dg.RunsFilter(statuses=UNFINISHED, updated_after=datetime.now(UTC) - timedelta(minutes=1))
+    return any(COMMAND_TAG not in run.tags and run.job_name != "pull" for run in instance.get_runs(recent, limit=20))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from breedhouse.reports.attention import FILES, NOTE_COLUMNS, SKIPPED, Group, grouped_notes
+from breedhouse.reports.attention import FAILURES, FILES, NOTE_COLUMNS, SKIPPED, Group, grouped_notes
 from breedhouse_orchestration.queries import has_table
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
@@ -52,7 +52,9 @@ def findings(site: Site, warehouse: Published, now: Mapping[str, str]) -> tuple[
     changes = [f"{'changed' if f in then else 'new'}: {f}" for f in now if f not in then or then[f] != now[f]]
     changes += [f"removed: {file}" for file in then if file not in now]
     traits = lines("SELECT DISTINCT trait FROM index_terms ORDER BY 1") if has_table(warehouse, "index_terms") else []
-    groups = [group for group in grouped_notes(warehouse.query(NOTES)[1], traits) if group.concern != FILES]
+    groups = [
+        group for group in grouped_notes(warehouse.query(NOTES)[1], traits) if group.concern not in (FAILURES, FILES)
+    ]
     refused = lines(REFUSED)
     every = [
         Finding("Failed", lines(BEHIND, "failed"), is_urgent=True),

@@ -112,6 +112,19 @@ class Ledger:
                         return entry
         return None
 
+    def failure_behind(self, step: str, part: Part) -> Entry | None:
+        """A failed step that this one's rows, or its list of partitions, rest on through any number of others."""
+        for failed in (entry for entry in self._entries.values() if entry.state == "failed"):
+            if any(e.step == step and e.part in (part, KEYS) for e in self._with_readers([failed])):
+                return failed
+        return None
+
+    def _with_readers(self, entries: list[Entry]) -> list[Entry]:
+        others, newly = [e for e in self._entries.values() if e not in entries], entries
+        while newly := [e for e in others if self.holding_up((source for source, _ in e.inputs), newly)]:
+            entries, others = entries + newly, [e for e in others if e not in newly]
+        return entries
+
     def record(self, entry: Entry, notes: Sequence[Mapping[str, Any]] = ()) -> None:
         """Store a run's entry and notes. The caller holds the transaction that stores its rows."""
         self.forget(entry.step, entry.part, entry.writes)
@@ -132,10 +145,8 @@ class Ledger:
 
     def write_status(self) -> None:
         """Fill `table_status`: a table is stale if its step is, or anything upstream of it."""
-        behind = [e for e in self._entries.values() if not self.is_fresh(e.step, e.part)]
-        ahead, newly = [e for e in self._entries.values() if e not in behind], behind
-        while newly := [e for e in ahead if self.holding_up((source for source, _ in e.inputs), newly)]:
-            behind, ahead = behind + newly, [e for e in ahead if e not in newly]
+        behind = self._with_readers([e for e in self._entries.values() if not self.is_fresh(e.step, e.part)])
+        ahead = [e for e in self._entries.values() if e not in behind]
         status = {name: ("stale", "Not built yet.") for name, table in all_tables().items() if table not in BOOKKEEPING}
         status |= {name: ("fresh", "") for entry in ahead for name in entry.writes}
         for entry in sorted(behind, key=lambda e: e.state == "failed"):

@@ -2,6 +2,7 @@
 import { blocksOf, fieldsOf, fromBase64 } from "./chunks.js";
 import { el, note, save, tiles } from "./dom.js";
 import { choice } from "./menus.js";
+import { offer } from "./offers.js";
 import { drawListing } from "./tables.js";
 
 const BLOCKS = new Map();
@@ -36,6 +37,8 @@ block("Download", (element, { label, filename, content }) => {
   const onclick = () => save(filename, new Blob([fromBase64(content)]));
   element.append(el("button", { type: "button", className: "primary", onclick }, label));
 });
+
+block("Offer", (element, { place, facts }) => element.append(offer(place, facts) ?? ""));
 
 block("Choice", (element, { label, options }) => {
   const groups = new Map(options);

@@ -3,6 +3,7 @@ import { here, setParams } from "./address.js";
 import { Frame, SITE, fieldsOf, library, once } from "./chunks.js";
 import { el, note } from "./dom.js";
 import { choice, fullTitle } from "./menus.js";
+import { offer } from "./offers.js";
 import { cellText, columnStyle } from "./table_cells.js";
 import { exportButtons } from "./table_exports.js";
 import { filterRow } from "./table_filters.js";
@@ -75,7 +76,7 @@ export async function drawListing(parent, { choose, lists, ...options }) {
 
 async function drawTable(parent, frame, { name, title, caption, ticks = true, cells = {} }, chosen) {
   const heading = fullTitle(parent, title || name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()));
-  const tools = el("div", { className: "tools" });
+  const tools = el("div", { className: "tools" }, offer(`${name} table`, chosen));
   const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
     el("header", {}, el("h3", {}, heading), tools),
     caption ? el("p", { className: "small" }, prose(caption)) : null));
@@ -93,8 +94,9 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   // DataTables takes a string for HTML, both to show it and to search it.
   const render = (column) => (value, purpose, row) => {
     if (purpose === "display") {
+      const edit = offer(`${name} ${column.name}`, asObject(row));
       const isClipped = names.length > MOST_UNCLIPPED && column.className === "long" && Boolean(value);
-      return el("span", isClipped ? { className: "clipped", tabIndex: 0 } : {}, column.content(value ?? null, asObject(row)));
+      return el("span", isClipped ? { className: "clipped", tabIndex: 0 } : {}, column.content(value ?? null, asObject(row)), edit);
     }
     return purpose === "filter" ? DataTable.util.escapeHtml(cellText(value)) : value ?? "";
   };

@@ -4,6 +4,7 @@ import { drawPage } from "../frame/blocks.js";
 import { Frame, data } from "../frame/chunks.js";
 import { el, note, number } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
+import { offer } from "../frame/offers.js";
 import { table } from "../frame/tables.js";
 import { setTitle, view, whileBusy } from "../frame/views.js";
 import { rankClones } from "./ranking.js";
@@ -85,7 +86,8 @@ async function drawIndex(parent, inputs, name, training) {
     showsAll = true;
     whileBusy(update);
   };
-  parent.append(el("div", { className: "actions index-summary" }, summary, el("button", { type: "button", onclick: reset }, "Reset"), everyClone));
+  const save = offer("index", { name: name === NEW_INDEX ? null : name, present: () => triedIndex(settled, traits, params) });
+  parent.append(el("div", { className: "actions index-summary" }, summary, save, el("button", { type: "button", onclick: reset }, "Reset"), everyClone));
   const listBox = boxIn(parent);
   const lines = settingsLines(parent, name);
   const nLacking = inputs.sources.rows().filter((source) => source.training === training && !source.chunk).length;

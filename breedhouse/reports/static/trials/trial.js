@@ -2,6 +2,7 @@
 import { data } from "../frame/chunks.js";
 import { el, note, tiles } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
+import { offer } from "../frame/offers.js";
 import { table } from "../frame/tables.js";
 import { setTitle, view } from "../frame/views.js";
 import { boxIn, withoutEmpty } from "../rows.js";
@@ -49,6 +50,7 @@ async function drawTrial(parent, trial, marked) {
     const plots = plotRows(record, trait);
     const entries = record.entries.filter((row) => row.trait === trait);
     drawAnalysis(box, analyses.get(trait));
+    box.append(offer("trial", { trial, trait }) ?? "");
     await Promise.all([
       drawField(boxIn(box, "The field"), trial, plots, analyses.get(trait), marked),
       drawOutliers(boxIn(box), plots),

@@ -1,0 +1,50 @@
+// Adds to the report what `breedhouse up` can do. Opened from disk, the report gets none of it.
+import { SITE } from "../frame/chunks.js";
+import { el } from "../frame/dom.js";
+import { OFFERS } from "../frame/offers.js";
+import { setTitle, view } from "../frame/views.js";
+import { catchDrops, drawAddFiles } from "./add_files.js";
+import { drawChanges } from "./changes.js";
+import { aliasButton, directionButton, indexButton, overrideButton, plotButton, trialButton } from "./edits.js";
+import { attempt, problemBox } from "./forms.js";
+import { designButton, drawReleases, releaseButton } from "./releases.js";
+import { MAY_EDIT, SERVED } from "./server.js";
+import { watchTheServer } from "./status.js";
+
+/** A place in a table is named by the table and the column, and one above it by the table and `table`. */
+const EDITS = {
+  index: indexButton,
+  trial: trialButton,
+  release: releaseButton,
+  "merit table": directionButton,
+  "plots value": plotButton,
+  "outliers value": plotButton,
+  "advancement decision": overrideButton,
+  "aliases alias": aliasButton,
+};
+
+function menuLink(name, title, draw) {
+  view(name, async (element) => {
+    setTitle(title);
+    const problem = problemBox();
+    if (!(await attempt({}, problem, () => draw(element)))) element.append(problem);
+  });
+  return el("a", { href: `#${name}`, "data-to": name }, title);
+}
+
+if (SERVED.role) {
+  const section = el("div", { className: "section" }, el("div", { className: "question" }, "This site"),
+    MAY_EDIT && menuLink("add_files", "Add files", drawAddFiles),
+    menuLink("releases", "Releases and final plans", drawReleases),
+    MAY_EDIT && menuLink("changes", "Changes and settings", drawChanges),
+    MAY_EDIT && el("a", { href: "dagster/" }, "Dagster"));
+  const menu = document.getElementById("menu");
+  (menu.querySelector(".section") ?? menu.querySelector(".brand")).after(section);
+  OFFERS.set("design", designButton);
+  watchTheServer();
+}
+if (MAY_EDIT) {
+  for (const [place, make] of Object.entries(EDITS)) OFFERS.set(place, make);
+  catchDrops();
+  if (!location.hash && !Object.hasOwn(SITE.titles, "files")) history.replaceState(null, "", "#add_files");
+}
