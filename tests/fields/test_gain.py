@@ -51,8 +51,9 @@ def test_there_is_no_figure_from_two_years_across_a_break_or_from_mixed_stages()
     means = programme(4)
     is_late = means["season"] > "2016"
     cases = {
-        "Years with new clones: 2": means[~is_late],
+        "Years with enough new clones: 2": means[~is_late],
         "link only 2 such years": means.assign(clone=means["clone"].mask(is_late, means["clone"] + "b")),
+        "new clones: 0": means[means["is_check"]],
         "link only 0 such years": means[~means["is_check"]],
         "different stages.*30 in 2016 at AYT; 30 in 2017 at CET": means.query("stage == 'CET'").assign(
             stage=lambda own: own["stage"].where(own["season"] > "2016", "AYT")

@@ -129,5 +129,5 @@ def test_gain_leaves_checks_out_and_dates_clones_by_their_own_institute(site):
     assert query(site, f"{trend} order by cohort")["n_clones"].tolist() == [30] * 4
     older_form = query(site, trend.replace("trend", "gain")).iloc[0]
     assert older_form[["gain_per_year", "standard_error"]].equals(gain[["gain_per_year", "standard_error"]])
-    assert "Years with new clones: 1" in value(site, "select message from realised_gain where institute = 'b'")
+    assert "Years with enough new clones: 1" in value(site, "select message from realised_gain where institute = 'b'")
     assert all(part in unpacked(page_of(site, "gain")) for part in ("worse", "Where the data cannot tell"))

@@ -57,15 +57,16 @@ def realised_gain(means: pd.DataFrame, crossed: pd.Series) -> Gain:
     """
     means = means.assign(number=means.groupby(TRIAL).ngroup(), season_year=_year_in(means["season"]))
     entries, dated_by = _dated(_new_at_their_stage(means[~means["is_check"]]), crossed)
+    entries = _in_large_cohorts(entries)
     if entries["year"].nunique() < MIN_YEARS:
-        raise NotEnoughDataError(f"{NEEDS}. Years with new clones: {entries['year'].nunique()}.")
+        raise NotEnoughDataError(f"{NEEDS}. Years with enough new clones: {entries['year'].nunique()}.")
     if _of_best_stage(entries)["year"].nunique() < MIN_YEARS:
         raise NotEnoughDataError(
-            f"{NEEDS}. These cohorts enter at different stages, or are too small: {_entry_stages(entries)}. "
+            f"{NEEDS}. These cohorts enter at different stages: {_entry_stages(entries)}. "
             "Clones at a later stage were already selected, so their difference is not gain."
         )
     checks = _linked(means[means["is_check"] & (means["verdict"] != "suspect")].dropna(subset="variance"))
-    entries = _of_best_stage(entries[entries["number"].isin(checks["number"])])
+    entries = _of_best_stage(_in_large_cohorts(entries[entries["number"].isin(checks["number"])]))
     if entries["year"].nunique() < MIN_YEARS:
         raise NotEnoughDataError(
             f"{NEEDS}, in trials that shared checks link. The checks link only {entries['year'].nunique()} such years, "
@@ -114,9 +115,12 @@ def _dated(entries: pd.DataFrame, crossed: pd.Series) -> tuple[pd.DataFrame, str
     return entries.assign(year=entries["season_year"]).dropna(subset="year"), "entry"
 
 
+def _in_large_cohorts(entries: pd.DataFrame) -> pd.DataFrame:
+    """A year with a few clones would otherwise decide the slope."""
+    return entries[entries.groupby(["stage", "year"])["clone"].transform("nunique") >= MIN_COHORT]
+
+
 def _of_best_stage(entries: pd.DataFrame) -> pd.DataFrame:
-    """Without the years that have too few clones, which would otherwise decide the slope."""
-    entries = entries[entries.groupby(["stage", "year"])["clone"].transform("nunique") >= MIN_COHORT]
     n_years = entries.groupby("stage")["year"].nunique().reindex(STAGES, fill_value=0)
     return entries[entries["stage"] == n_years.idxmax()]
 
