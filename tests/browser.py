@@ -1,7 +1,9 @@
 import io
 import re
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from python_calamine import CalamineWorkbook
 from breedhouse.reports.page import address
 from tests.sites import program
 
+_TEXT_WITHOUT_UNIT = "cell => cell.textContent.replace(cell.querySelector('.unit')?.textContent ?? '', '')"
 _RUN_AS_MODULE = """source => {
     window.hasModules = false;
     const nonce = document.querySelector("script[type=importmap]").nonce;
@@ -73,10 +76,10 @@ class Workbench:
         return self.page.locator(f'.listing[data-name="{name}"]')
 
     def rows(self, name):
-        """The text of the rows that a table has on show, under its headers."""
+        """The text of the rows that a table has on show, under its headers. Units are left out."""
         table = self.listing(name).locator("table")
-        header = table.locator("thead th").all_text_contents()
-        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+        cells = f"rows => rows.map(row => [...row.cells].map({_TEXT_WITHOUT_UNIT}))"
+        header = table.locator("thead tr").first.locator("th").evaluate_all(f"all => all.map({_TEXT_WITHOUT_UNIT})")
         return pd.DataFrame(table.locator("tbody tr").evaluate_all(cells), columns=header)
 
     def download(self, button):
@@ -102,6 +105,14 @@ def with_modules(page, *names):
     page.evaluate(_RUN_AS_MODULE, f"{source} window.hasModules = true;")
     page.wait_for_function("() => window.hasModules")
     return page
+
+
+def type_sizes(pdf):
+    """The size in points of each piece of text in a PDF, by Poppler."""
+    command = [program("pdftohtml"), "-xml", "-stdout", "-i", "-zoom", "3", "-", "-"]
+    root = ElementTree.fromstring(subprocess.run(command, input=pdf, capture_output=True, check=True).stdout)
+    sizes = {font.get("id"): float(font.get("size")) / 3 for font in root.iter("fontspec")}
+    return [("".join(text.itertext()), sizes[text.get("font")]) for text in root.iter("text")]
 
 
 def n_printed_sheets(page, paper):

@@ -10,7 +10,7 @@ import pandas as pd
 
 INDEX = ["index_name", "training"]
 PAIR = ["female", "male"]
-TO_FILL_IN = ("date", "flowers pollinated", "fruits", "seeds", "notes")
+TO_FILL_IN = {"date": 10, "flowers pollinated": 11, "fruits": 7, "seeds": 7, "notes": 18}
 SHOWN = {
     "number": "cross",
     "female": "female",
@@ -26,7 +26,14 @@ SHOWN = {
     "male_reliability": "male_reliability",
 }
 NOTES = {"reason": "why", "caution": "caution", "same_as": "same_as"}
+FOR_THE_FIELD = {"cross": 6, "female": 28, "male": 28, "seeds_to_aim_for": 9, "either_way": 7}
+"""The columns that are printed before those to fill in, and their widths in characters. Together they fit A4."""
 WIDEST = 44
+NAME_PER_LINE = 22
+LINE_HEIGHT = 15
+"""In points. A row has two lines or more, which leaves room for handwriting."""
+A4 = 9
+"""Excel's number for that paper."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,10 @@ def crossing_sheets(crosses: pd.DataFrame, traits: pd.DataFrame) -> dict[tuple[s
 
 
 def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | None) -> bytes:
-    """A worksheet per plan, ready to print, with empty columns for the field. Names are always written as text."""
+    """A worksheet per plan, with empty columns for the field. Names are always written as text.
+
+    Only what the field needs is printed. The figures and reasons stand to the right of it.
+    """
     import xlsxwriter
 
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
@@ -64,21 +74,33 @@ def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | No
         origin = "a draft, not yet released" if release is None else f"release {release}"
         plain = {"border": 1, "text_wrap": True, "valign": "top"}
         head = book.add_format(plain | {"bold": True, "bg_color": "#E6EAE8"})
+        wrapped = book.add_format({"text_wrap": True, "valign": "top"})
         cell = book.add_format(plain)
         decimal = book.add_format(plain | {"num_format": "0.00"})
         for number, ((index, training), plan) in enumerate(sheets.items(), 1):
             sheet = book.add_worksheet(re.sub(r"[^\w .-]", "_", f"{number} {index[:16]} {training}")[:31])
             title = f"Index {index}, trained on {training}; {origin}."
+            printed = {name: width for name, width in FOR_THE_FIELD.items() if name in plan.crosses} | TO_FILL_IN
             sheet.write_string(0, 0, title, book.add_format({"bold": True}))
-            sheet.write_string(1, 0, plan.advice)
-            for column, name in enumerate([*plan.crosses.columns, *TO_FILL_IN]):
+            sheet.merge_range(1, 0, 1, len(printed) - 1, "", wrapped)
+            sheet.write_string(1, 0, plan.advice, wrapped)
+            sheet.set_row(1, LINE_HEIGHT * (1 + len(plan.advice) // sum(printed.values())))
+            for column, name in enumerate(dict.fromkeys([*printed, *plan.crosses.columns])):
                 values = plan.crosses[name].tolist() if name in plan.crosses else [None] * len(plan.crosses)
                 sheet.write_string(2, column, name.replace("_", " "), head)
                 for row, value in enumerate(values, 3):
                     write = sheet.write_string if isinstance(value, str) else sheet.write
-                    write(row, column, None if pd.isna(value) else value, decimal if isinstance(value, float) else cell)
+                    style = decimal if isinstance(value, float) else cell
+                    write(row, column, None if pd.isna(value) else value, style)
                 width = max([10, *(len(value) + 3 for value in values if isinstance(value, str))])
-                sheet.set_column(column, column, min(width, WIDEST))
+                sheet.set_column(column, column, printed.get(name, min(width, WIDEST)))
+            for row, pair in enumerate(plan.crosses.filter(PAIR).to_numpy(), 3):
+                n_lines = max([2, *(1 + len(name) // NAME_PER_LINE for name in pair)])
+                sheet.set_row(row, LINE_HEIGHT * n_lines)
+            sheet.print_area(0, 0, len(plan.crosses) + 2, len(printed) - 1)
+            sheet.set_paper(A4)
+            sheet.set_margins(left=0.4, right=0.4, top=0.5, bottom=0.6)
+            sheet.set_footer("&CPage &P of &N")
             sheet.freeze_panes(3, 3)
             sheet.repeat_rows(2)
             sheet.set_landscape()

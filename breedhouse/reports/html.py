@@ -16,6 +16,7 @@ from breedhouse.reports.libraries import packed_libraries
 from breedhouse.reports.packing import Packer, json_bytes
 from breedhouse.reports.page import SECTIONS, Block, all_pages
 
+Pair = tuple[str, str]
 PAGE_START = '<script type="application/json" data-blocks="1">'
 """A stored page that starts otherwise is of another version. Count up when the scripts can no longer draw old pages."""
 _IMPORT = re.compile(r'^(import (?:.* from )?)"(\.[^"]+)";$', re.MULTILINE)
@@ -38,14 +39,22 @@ def whole_report(
     *,
     cache_folder: Path,
     traits: Sequence[str] = (),
+    units: Sequence[Pair] = (),
+    recommended: Sequence[Pair] = (),
+    indices: Sequence[str] = (),
     stale_tables: Sequence[str] = (),
     notice: str | None = None,
     problem: str | None = None,
 ) -> str:
-    """`stored` has each page's HTML by its name. `traits` come first in every menu. A `problem` tops each page."""
+    """`stored` has each page's HTML by its name. A `problem` tops each page.
+
+    Menus begin with `traits` and `indices`, in their order. `units` and `recommended` have pairs: a trait with its
+    unit, and a trait with its recommended training set.
+    """
     pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
     menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
     facts = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
+    facts |= {"units": units, "recommended": recommended, "indices": indices}
     libraries = packed_libraries(cache_folder) if pages else {}
     return (
         templates()
@@ -58,7 +67,7 @@ def whole_report(
             libraries=[_chunk("library", name, content) for name, content in libraries.items()],
             styles=_styles(),
             modules=_script_json({"imports": _modules()}),
-            nonce=_nonce([site, *stored.values(), *traits, notice or "", problem or ""]),
+            nonce=_nonce([_script_json(facts), *stored.values(), notice or "", problem or ""]),
             stale_tables=stale_tables,
             notice=notice,
             problem=problem,

@@ -1,6 +1,6 @@
 """Makes what is stored visible, as `warehouse.duckdb` and the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from breedhouse.files import cache_folder, remove_unfinished, write_atomically
 from breedhouse.reports.html import whole_report
 from breedhouse.reports.page import goals_first
+from breedhouse.selection.options import IndexOptions
 from breedhouse_resources.engine.session import Session, site_lock
 from breedhouse_resources.engine.stamp import clear_stamp
 from breedhouse_resources.options import ReportOptions
@@ -25,7 +26,8 @@ def publish(session: Session) -> None:
     with database.whole_file() as path:
         snapshots.publish(path, site.snapshots, site.warehouse)
     remove_unfinished(site.report.parent)
-    write_atomically(site.report, _report(site, database.query, notice=session.settings.options(ReportOptions).notice))
+    indices, notice = list(session.settings.named(IndexOptions)), session.settings.options(ReportOptions).notice
+    write_atomically(site.report, _report(site, database.query, indices, notice))
 
 
 def publish_invalid_settings(site: Site, error: SettingsError) -> None:
@@ -41,7 +43,11 @@ def publish_invalid_settings(site: Site, error: SettingsError) -> None:
 
 
 def _report(
-    site: Site, query: Callable[[str], list[Any]], notice: str | None = None, problem: str | None = None
+    site: Site,
+    query: Callable[[str], list[Any]],
+    indices: Sequence[str] = (),
+    notice: str | None = None,
+    problem: str | None = None,
 ) -> str:
     terms = pd.DataFrame(
         query("SELECT index_name, trait, weight FROM index_terms"), columns=["index_name", "trait", "weight"]
@@ -53,6 +59,9 @@ def _report(
         dict(query("SELECT page, html FROM report_pages")),
         cache_folder=cache_folder(),
         traits=goals_first(terms, traits),
+        units=query("SELECT trait, unit FROM traits WHERE unit IS NOT NULL ORDER BY 1"),
+        recommended=query("SELECT DISTINCT trait, training FROM merit WHERE is_recommended ORDER BY ALL"),
+        indices=list(dict.fromkeys([*indices, *terms["index_name"]])),
         stale_tables=[name for (name,) in behind],
         notice=notice,
         problem=problem,

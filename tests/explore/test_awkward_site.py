@@ -70,7 +70,7 @@ def test_an_alias_finds_the_clone_and_all_names_stay_text(bench):
     assert page.locator(".side-by-side thead .name").all_text_contents() == [CLONE, "SIM-COA-0002"]
     assert "No clone has the name nobody" in page.locator("#view").text_content()
     assert page.locator("#view script, #view img").count() == 0
-    assert "No clone has just this name" in bench.open("clone", name="<b>").locator("#view").text_content()
+    assert "No clone has exactly this name" in bench.open("clone", name="<b>").locator("#view").text_content()
 
 
 def test_an_outlier_is_given_by_plot_row_and_column_and_the_marked_check_counts(bench):

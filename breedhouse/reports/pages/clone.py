@@ -45,6 +45,7 @@ def build(tables: Tables) -> Iterator[Block]:
         "advancement": tables.read("advancement", "clone", "rule", "decision", "rank", "p_beats_checks", "reason"),
         "means": _with_differences(means),
         "places": places,
+        "outliers": _outliers(tables),
         "crosses": clone_relations.crosses(tables),
         "conflicts": tables.read("clone_matches", "clone", "institute_a", "institute_b", status="conflict"),
         "unmatched": tables.read("unmatched_names", "clone", "suggestion", "likely_sample").dropna(thresh=2),
@@ -83,6 +84,14 @@ def _with_differences(means: pd.DataFrame) -> pd.DataFrame:
     return means[["clone", "trial", "trait", "n_plots", "mean"]].assign(**differences)
 
 
+def _outliers(tables: Tables) -> pd.DataFrame:
+    """A clone has no mean in a trial where all of its plots are outliers, but its page must list that trial too."""
+    key = ["clone", *TRIAL, "trait"]
+    return (
+        tables.read("trial_outliers", *key).groupby(key, as_index=False).size().rename(columns={"size": "n_outliers"})
+    )
+
+
 def _traits(tables: Tables) -> pd.DataFrame:
     """By trait: its recommended training set, and its genetic SD and direction there."""
     traits = tables.distinct("merit", "trait", "training", is_recommended=True)
@@ -112,7 +121,7 @@ def _places(tables: Tables) -> pd.DataFrame:
 
 TABLES = (
     *("clones", "passport", "merit", "trait_sources", "selection_index", "advancement"),
-    *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names"),
+    *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names", "trial_outliers"),
     *INDEX_TABLES,
     *entries.TABLES,
     *clone_relations.TABLES,

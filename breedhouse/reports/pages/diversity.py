@@ -62,7 +62,7 @@ def build(tables: Tables) -> Iterator[Block]:
     if panels.empty:
         return
     names = panels.sort_values("n_clones", ascending=False, kind="stable")["panel"]
-    sections = (_overview, _clusters, _ancestry, _relatives, _groups, _map, _clones)
+    sections = (_overview, _groups, _clusters, _ancestry, _relatives, _markers, _map, _clones)
     yield Choice(
         "panel",
         {
@@ -76,7 +76,15 @@ def _overview(panel: Panel) -> Iterator[Block]:
     whole = panel.read("group_diversity", grouped_by="panel").iloc[0]
     tiles = {"clones": int(whole["n_clones"]), "polymorphic markers": int(whole["n_polymorphic"])}
     measures = {"π per SNP": "pi", "heterozygosity": "het_observed", "inbreeding": "inbreeding", "Ts/Tv": "ts_tv"}
-    yield Tiles(tiles | {label: f"{whole[name]:.3f}" for label, name in measures.items() if pd.notna(whole[name])})
+    fst = panel.read("groupings", grouped_by="institute")["fst"].dropna()
+    between = {"F_ST between institutes": f"{fst.item():.3f}"} if len(fst) else {}
+    yield Tiles(
+        tiles | between | {label: f"{whole[name]:.3f}" for label, name in measures.items() if pd.notna(whole[name])}
+    )
+
+
+def _markers(panel: Panel) -> Iterator[Block]:
+    yield Heading("Markers")
     bins, curves = (panel.read(table, grouped_by="panel") for table in ("ld_decay", "ld_decay_curves"))
     yield group_charts.spectrum(panel.read("maf_spectrum", grouped_by="panel"))
     caption = "Dots are mean r², and the line is Hill and Weir's curve."
@@ -91,13 +99,16 @@ def _clusters(panel: Panel) -> Iterator[Block]:
     caption = "Clusters come from k-means on the principal components of the markers that remain after LD pruning."
     yield structure_charts.ordination("PCA", *panel.pca, panel.labels, panel.colours, caption)
     if len(dapc[0]):
-        caption = "The axes that set the clusters furthest apart."
+        caption = "These axes separate the clusters best."
         yield structure_charts.ordination("DAPC", *dapc, panel.labels, panel.colours, caption)
-    caption = "The lower, the better the clusters fit. The chosen number is ringed."
+    caption = "A lower BIC is a better fit. A ring marks the chosen number."
     yield structure_charts.choice_curve("BIC by number of clusters", bic, "bic", "BIC", caption)
     if len(bic) > 2 and bic["bic"].argmin() == bic["is_chosen"].argmax() == len(bic) - 1:
-        advice = "Families and duplicates do this. Read the curve, and set `k` under `[clusters]`."
-        yield Text(f"BIC is still falling at the last number tried, so no number stands out. {advice}", caution=True)
+        advice = "Families and duplicates often cause this. Look at the curve, and set `k` under `[clusters]`."
+        yield Text(
+            f"BIC is still falling at the last number tried, so no number of clusters is clearly best. {advice}",
+            caution=True,
+        )
     if n_projected := panel.clusters["is_projected"].sum():
         fitted = f"Structure is fitted on {len(panel.clusters) - n_projected:,} random clones"
         yield Text(f"{fitted}, which the tree and kinship show. The other {n_projected:,} are projected.")
@@ -110,15 +121,15 @@ def _ancestry(panel: Panel) -> Iterator[Block]:
     yield Heading("Ancestry")
     chosen = fits.loc[fits["is_chosen"], "k"].item()
     yield from _ancestry_bars(panel, [k for k in fits["k"].tolist() if k > 1], chosen)
-    caption = f"K = {chosen} is chosen, and ringed."
+    caption = f"A ring marks the chosen K, which is {chosen}."
     yield structure_charts.choice_curve("Cross-validation error by K", fits, "cv_error", "error", caption)
     if fits["delta_k"].notna().any():
-        yield structure_charts.choice_curve("Evanno's ΔK", fits, "delta_k", "ΔK", "ΔK finds the coarsest split.")
+        yield structure_charts.choice_curve("Evanno's ΔK", fits, "delta_k", "ΔK", "ΔK is highest at the main division.")
     if chosen == fits["k"].max():
-        cause = "Families and duplicates each earn a component, so this is no count of ancestral populations."
+        cause = "Each large family gets its own component, so K is not the number of ancestral populations."
         yield Text(f"The error is still falling at the last K tried. {cause}", caution=True)
     if not fits["converged"].all():
-        yield Text("Some fits ran out of steps: see `ancestry_fits`.", caution=True)
+        yield Text("Some fits did not converge: see `ancestry_fits`.", caution=True)
 
 
 def _ancestry_bars(panel: Panel, ks: list[int], chosen: int) -> Iterator[Block]:
@@ -157,15 +168,16 @@ def _relatives(panel: Panel) -> Iterator[Block]:
 def _groups(panel: Panel) -> Iterator[Block]:
     groupings = panel.read("groupings")
     compared = groupings[groupings["fst"].notna()]
-    if groupings["n_values"].max() > 1:
-        yield Heading("Groups")
-        yield Listing("groupings", plain_counts(groupings).drop(columns="values"), title="Ways to group the clones")
+    if not groupings["n_values"].max() > 1:
+        return
+    yield Heading("Groups")
     # Institutes first, then the passport columns that label most clones, with a place kept for the clusters.
     last = compared["grouped_by"].map({"institute": -1, "cluster": 1}).fillna(0)
     ranked = compared.assign(last=last).sort_values(["last", "n_clones"], ascending=[True, False], kind="stable")
     names = list(ranked["grouped_by"])
     names = names[: MAX_GROUPINGS - 1] + names[MAX_GROUPINGS - 1 :][-1:]
     yield Choice("grouped by", {name: list(_grouping(panel, name)) for name in names})
+    yield Listing("groupings", plain_counts(groupings).drop(columns="values"), title="Ways to group the clones")
     if len(names) < len(compared):
         yield Text("The other groupings are in the warehouse. `columns` under `[groups]` chooses which are compared.")
 
@@ -180,17 +192,18 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
     if len(pairs) > 1:
         yield group_charts.fst_matrix(pairs, list(sizes.index))
         yield group_charts.fst_network(pairs, sizes)
+    listed = pairs.drop(columns=["grouped_by", "is_network_edge"]).sort_values("fst", ascending=False)
+    caption = "Weir and Cockerham's F_ST, with its 95 % interval. 0 means that two groups do not differ."
+    yield Listing("fst", listed, caption=caption, title="F_ST between groups")
     if len(panel.clusters) and name != "cluster":
         labels = read("group_members").set_index("clone")["group_name"]
-        yield structure_charts.ordination("PCA", *panel.pca, labels, colours, "Clones of no group are grey.")
+        yield structure_charts.ordination("PCA", *panel.pca, labels, colours, "Grey clones belong to no group.")
     caption = "Small groups have no decay curve. In the others, chance alone gives r² of 1 / clones."
     yield from group_charts.decay_curves(bins, curves, colours, caption)
     shown = ["n_clones", "n_polymorphic", "call_rate", "maf", "pi", "het_observed", "inbreeding", "ts_tv"]
     diversity = plain_counts(diversity[["group_name", *shown]])
     yield Listing("group_diversity", diversity, title="Diversity within each group")
-    pairs = pairs.drop(columns=["grouped_by", "is_network_edge"]).sort_values("fst", ascending=False)
-    yield Listing("fst", pairs, caption="Weir and Cockerham's F_ST, with its 95 % interval.", title="Pairs of groups")
-    caption = "Welch's tests take linked markers and related clones as independent, so their p-values are too small."
+    caption = "Welch's test assumes independent markers and unrelated clones, so these p-values are too small."
     tests = read("group_tests").drop(columns="grouped_by")
     yield Listing("group_tests", tests, ["measure"], caption, title="Differences between groups")
 
@@ -214,14 +227,19 @@ def _clones(panel: Panel) -> Iterator[Block]:
         yield Heading("Core collection")
         kept, at_random = core.iloc[-1][["alleles_kept", "alleles_kept_at_random"]]
         yield Text(
-            f"These {len(core):,} clones keep {kept:.1%} of the panel's alleles; as many drawn at random would keep "
-            f"{at_random:.1%}. For a smaller core, stop at any rank."
+            f"These {len(core):,} clones keep {kept:.1%} of the panel's alleles. As many random clones keep "
+            f"{at_random:.1%}. For a smaller core, take the first rows only."
         )
         yield Listing("core_collection", core, title="The core collection")
     if len(duplicates):
         yield Heading("Likely duplicates")
         duplicates = duplicates.sort_values("ibs", ascending=False)
-        yield Listing("duplicates", duplicates, caption="They are not merged.", title="Pairs with nearly the same DNA")
+        yield Listing(
+            "duplicates",
+            duplicates,
+            caption="Breedhouse keeps them as separate clones.",
+            title="Pairs with nearly the same DNA",
+        )
     yield Heading("Clones")
     clones = panel.read("clone_diversity")
     if len(panel.labels):

@@ -21,11 +21,10 @@ PLACE = ["chrom", "start_bp"]
 LEGEND = {"legend": {"orient": "top"}}
 """At the side, it would make a chart narrower than the others."""
 ASCERTAINMENT = (
-    "These markers are a panel, not a sequence. They were chosen for being common, often in other germplasm, so rare "
-    "alleles are missing. That raises diversity and Tajima's D everywhere, most in the group that is closest to that "
-    "germplasm, and it shifts F_ST. So a D above 0 is no sign of balancing selection, and no value can be compared "
-    "with another panel's. Compare a window with the rest of its own genome. Drift and a few much-used parents leave "
-    "the same marks as selection: a high rank is a lead, not a test."
+    "Compare a window only with the other windows of this panel. Markers were chosen because they are common, so rare "
+    "alleles are missing. This raises diversity and Tajima's D everywhere, and changes F_ST. A D above 0 is therefore "
+    "no sign of balancing selection. Drift and a few much-used parents can look like selection, so a high rank is a "
+    "reason to look closer, and no proof."
 )
 
 
@@ -40,9 +39,9 @@ class Track:
 
 TRACKS = (
     Track("Differentiation", "F_ST", ("fst",), "High where the groups have different alleles."),
-    Track("Diversity", "π per marker", ("pi_a", "pi_b"), "Low where little is left to select on."),
+    Track("Diversity", "π per marker", ("pi_a", "pi_b"), "Low where little variation is left."),
     Track("Tajima's D", "D", ("tajima_d_a", "tajima_d_b"), "Low where most alleles are rare, as after a sweep."),
-    Track("Long haplotypes within a group", "mean |iHS|", ("ihs_a", "ihs_b"), "High where a sweep is under way."),
+    Track("Long haplotypes within a group", "mean |iHS|", ("ihs_a", "ihs_b"), "High where a sweep has begun."),
     Track("Long haplotypes between the groups", "XP-EHH", ("xpehh",), "Above 0, they are longer in the first group."),
 )
 
@@ -52,29 +51,29 @@ def build(tables: Tables) -> Iterator[Block]:
     if comparisons.empty:
         return
     yield Text(
-        "Where two groups differ, and where selection is using up diversity. A sweep shows as high F_ST, with low "
-        "diversity and long haplotypes in one group. Under an association peak, it suggests which trait was selected."
+        "This page shows where two groups differ, and where selection has reduced diversity (a selective sweep). A "
+        "sweep has high F_ST, and in one group low diversity and long haplotypes. An association peak at the same "
+        "place suggests which trait was selected."
     )
     yield Text(ASCERTAINMENT, caution=True)
     options = {}
     for comparison in comparisons.sort_values("group_b", key=pd.isna, kind="stable").itertuples():
         windows = tables.read("genome_windows", panel=comparison.panel, comparison=comparison.comparison)
         windows = windows.iloc[genome_order(windows.assign(pos=windows["start_bp"], marker=""))].reset_index(drop=True)
-        tests = tables.read(
-            "associations", "trait", "chrom", "pos", "p_value", "is_significant", training=comparison.panel
-        )
+        # A trait that only one institute measures has no joint scan, so the joint panel shows every scan.
+        scans = {} if comparison.panel == "joint" else {"training": comparison.panel}
+        tests = tables.read("associations", "trait", "training", "chrom", "pos", "p_value", "is_significant", **scans)
         windows = windows.join(_peaks(Grid(windows[PLACE], comparison.window_bp), tests))
         options[f"{comparison.panel}: {comparison.comparison}"] = list(_blocks(comparison, windows))
     yield Choice("comparison", options)
 
 
 def _peaks(grid: Grid, tests: pd.DataFrame) -> pd.DataFrame:
-    """By window, its strongest association with any trait."""
-    windows = grid.locate(tests)
-    p_values = tests["p_value"][windows >= 0].fillna(np.inf)
-    strongest = p_values.groupby(windows[windows >= 0]).idxmin()
-    best = tests.loc[strongest].set_axis(strongest.index.rename("window"))
-    return best[["trait", "p_value", "is_significant"]].rename(columns={"trait": "peak_trait", "p_value": "peak_p"})
+    """By window, its strongest association with any trait. Thresholds differ, so a significant one comes first."""
+    placed = tests.assign(window=grid.locate(tests)).dropna(subset="p_value").query("window >= 0")
+    placed = placed.sort_values(["is_significant", "p_value"], ascending=[False, True], kind="stable")
+    best = placed.drop_duplicates("window").set_index("window")[["trait", "training", "p_value", "is_significant"]]
+    return best.rename(columns={"trait": "peak_trait", "training": "peak_training", "p_value": "peak_p"})
 
 
 def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
@@ -84,8 +83,9 @@ def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
     frame = _Frame(placed)
     extremes = placed[["fst", "pi_a", "sweep_score", "peak_p"]].dropna(axis="columns", how="all")
     drawn, note = charts.thinned(placed, *extremes, most=MAX_WINDOWS)
-    if drawn["peak_p"].notna().any():
-        yield _associations(frame, drawn, note)
+    if placed["peak_p"].notna().any():
+        is_drawn = placed.index.isin(drawn.index) | placed["is_significant"].eq(True)
+        yield _associations(frame, placed[is_drawn], note)
     for track in TRACKS:
         names = groups if len(track.columns) > 1 else [" vs ".join(groups)]
         rows = pd.concat(
@@ -97,11 +97,15 @@ def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
             dots = charts.points(rows, frame.x, _y("value", track.axis), colour, size=20, opacity=0.85)
             yield frame.chart(track.title, dots, track.caption + note)
     shown = windows.drop(columns=["panel", "comparison", "is_significant", "end_bp"]).dropna(axis="columns", how="all")
-    first = [column for column in ("sweep_rank", *PLACE, "swept_in", "peak_trait", "peak_p") if column in shown]
+    first = [
+        column
+        for column in ("sweep_rank", *PLACE, "swept_in", "peak_trait", "peak_training", "peak_p")
+        if column in shown
+    ]
     shown = shown[[*first, *shown.columns.drop(first)]]
     if "sweep_rank" in shown:
         shown = shown.sort_values("sweep_rank", kind="stable").astype({"sweep_rank": "Int64"})
-    sides = " and ".join(f"`_{side}` are of {name}" for side, name in zip("ab", groups, strict=False))
+    sides = " and ".join(f"`{side}` describe {name}" for side, name in zip("ab", groups, strict=False))
     yield Listing("genome_windows", shown, title="The windows", caption=f"Columns that end in {sides}.")
 
 
@@ -156,7 +160,7 @@ def _y(field: str, title: str) -> charts.Encoding:
 
 def _associations(frame: _Frame, windows: pd.DataFrame, note: str) -> Block:
     tested = windows.dropna(subset="peak_p")
-    rows = tested[[*PLACE, "peak_trait", "peak_p", "_x"]].assign(
+    rows = tested[[*PLACE, "peak_trait", "peak_training", "peak_p", "_x"]].assign(
         _y=-np.log10(np.maximum(tested["peak_p"], 1e-300)),
         _colour=np.where(tested["is_significant"].astype(bool), RED, GREY),
     )

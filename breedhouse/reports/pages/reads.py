@@ -120,7 +120,7 @@ def _fates(counts: dict[str, int], caption: str) -> Block:
     rows = pd.DataFrame({"fate": list(counts), "tags": list(counts.values())})
     rows["_text"] = rows["tags"].map("{:,}".format)
     rows["_colour"] = [BLUE] + [GREY] * (len(rows) - 1)
-    x, y = number("tags", "tags"), category("fate", counts, labelLimit=300)
+    x, y = number("tags", "tags"), category("fate", counts, labelExpr="datum.label")
     bars = Layer(rows, {"type": "bar"}, {"x": x, "y": y, "color": charts.literal("_colour")})
     numbers = charts.labels(rows, x, y, "_text", align="left", dx=4)
     return charts.layered("What became of the tags", [bars, numbers], caption, wide=True, height=24 * len(rows))

@@ -6,6 +6,7 @@ explain({
   "sweep score": "How far the window stands out from the others in differentiation, lost diversity and long haplotypes.",
   "swept in": "The group that has lost diversity in this window, compared with the rest of its genome.",
   "peak trait": "The trait with the strongest association in this window, whether or not that is significant.",
+  "peak training": "The training set in which that association was found.",
   "peak p": "The p-value of that association.",
   "pi a": "Diversity in the first group: the chance that two copies of a marker differ.",
   "pi b": "Diversity in the second group: the chance that two copies of a marker differ.",

@@ -11,7 +11,7 @@ view("shortlist", async (element, params) => {
   const names = isSent ? params.getAll("name") : shortlist();
   setTitle(isSent ? "A shortlist" : "Shortlist");
   if (!names.length) {
-    note(element, "No clone is ticked. Tick clones in any table, and they gather here to be compared and downloaded.");
+    note(element, "No clone is ticked. Tick clones in any table, and then compare or download them here.");
     return;
   }
   const redraw = () => dispatchEvent(new HashChangeEvent("hashchange"));
@@ -30,7 +30,7 @@ view("shortlist", async (element, params) => {
   const places = new Map(known.columns.clone.map((clone, at) => [clone, at]));
   const rowsOf = (clones) => new Frame(known.names, known.names.map((column) =>
     column === "clone" ? clones : clones.map((clone) => known.columns[column][places.get(clone)] ?? null)));
-  const caption = isSent ? "" : "This browser keeps the list. Download it to keep it for good.";
+  const caption = isSent ? "" : "The list is stored in this browser only. Download it to keep a copy.";
   const listing = await table(element, { name: "shortlist", title: "Shortlisted clones", rows: rowsOf(names), caption });
 
   function point(clones) {

@@ -19,7 +19,7 @@ from breedhouse.trials.cleaning.formula import evaluate, names_in
 from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
 from breedhouse.trials.cleaning.notes import by_file, cells_in_words, disagreement_notes, set_aside_notes
 from breedhouse.trials.cleaning.traits import summarise_trials
-from breedhouse.trials.cleaning.trial_names import Notes, join_spellings, split_by_treatment
+from breedhouse.trials.cleaning.trial_names import Notes, complete_locations, join_spellings, split_by_treatment
 from breedhouse.trials.cleaning.twins import gather_twins
 from breedhouse.trials.options import ExclusionOptions, TraitOptions
 
@@ -72,6 +72,7 @@ def to_observations(
     values = _linked(rows, values, renamed or {}, list(traits))
     notes += join_spellings(rows)
     rows = identify_plots(rows, values)
+    complete_locations(rows)
     if not rows["plot_id"].is_unique:
         rows[FACTS] = rows[FACTS].fillna(rows.groupby("plot_id")[FACTS].transform("first"))
     notes += split_by_treatment(rows)

@@ -60,3 +60,23 @@ def split_by_treatment(rows: pd.DataFrame) -> Notes:
             continue  # One treatment, or the entry's number under that header.
         notes += [(file, said) for file in own["file"].unique()]
     return notes
+
+
+def complete_locations(rows: pd.DataFrame) -> None:
+    """In place: a row without a location takes that of its plot in another sheet, or else its trial's only location.
+
+    Rows that mostly repeat the plot numbers of that location, and yet are other plots, lie in another field.
+    """
+    if rows["location"].notna().all() or rows["location"].isna().all():
+        return
+    rows["location"] = rows["location"].fillna(rows.groupby("plot_id")["location"].transform("first"))
+    plots = rows[rows["problem"].isna()]
+    by_trial = plots.groupby("trial")["location"]
+    is_placed = plots["location"].notna()
+    label = [plots["trial"], plots["rep"], plots["plot"].fillna(plots["clone"])]
+    is_taken = is_placed.groupby(label, dropna=False).transform("any")[~is_placed]
+    is_elsewhere = (
+        is_taken.groupby([plots["trial"], plots["file"], plots["sheet"]], dropna=False).transform("mean") > 0.5
+    )
+    only = by_trial.transform("first").where(by_trial.transform("nunique") == 1)
+    rows["location"] = rows["location"].fillna(only[is_elsewhere.index[~is_elsewhere]])

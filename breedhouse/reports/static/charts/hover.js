@@ -1,6 +1,7 @@
 // Names the mark that the pointer or the arrow keys are on, and opens the page of its clone or trial.
 import { address } from "../frame/address.js";
 import { el, number } from "../frame/dom.js";
+import { chosenAround } from "../frame/menus.js";
 
 export function followPointer(view, drawing) {
   let named = null;
@@ -8,8 +9,8 @@ export function followPointer(view, drawing) {
   const name = (event, item) => {
     const isSolid = markFacts(item).length && !["symbol", "line", "area"].includes(item.mark.marktype);
     named = nearestDot(view, drawing, event, isSolid ? 4 : 14) ?? (isSolid ? item : null);
-    showChartTip(event, markFacts(named), markAddress(named));
-    drawing.style.cursor = markAddress(named) ? "pointer" : "";
+    showChartTip(event, markFacts(named), markAddress(named, drawing));
+    drawing.style.cursor = markAddress(named, drawing) ? "pointer" : "";
   };
   view.addEventListener("pointermove", (event, item) => event.pointerType === "touch" || name(event, item));
   // A finger cannot hover: its first tap names a mark, and a second one follows the link.
@@ -19,7 +20,7 @@ export function followPointer(view, drawing) {
     wasNamed = event.pointerType !== "touch" || before === named;
   });
   drawing.onclick = () => {
-    if (wasNamed && markAddress(named)) location.hash = markAddress(named);
+    if (wasNamed && markAddress(named, drawing)) location.hash = markAddress(named, drawing);
   };
   drawing.onpointerleave = (event) => event.pointerType === "touch" || hideChartTip();
 }
@@ -30,7 +31,7 @@ export function followKeys(view, drawing) {
   let at = -1;
   drawing.onkeydown = (event) => {
     marks ??= [...placedMarks(view)].sort((a, b) => a.x - b.x || a.y - b.y);
-    const link = markAddress(marks[at]?.item);
+    const link = markAddress(marks[at]?.item, drawing);
     if (event.key === "Enter" && link) location.hash = link;
     if (event.key === "Escape") hideChartTip();
     const next = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: marks.length - 1 }[event.key];
@@ -39,7 +40,7 @@ export function followKeys(view, drawing) {
     at = next;
     const { item, x, y } = marks[at];
     const box = drawing.getBoundingClientRect();
-    showChartTip({ clientX: box.left + x, clientY: box.top + y }, markFacts(item), markAddress(item));
+    showChartTip({ clientX: box.left + x, clientY: box.top + y }, markFacts(item), markAddress(item, drawing));
   };
   drawing.onblur = hideChartTip;
 }
@@ -55,10 +56,11 @@ function markFacts(item) {
     .map(([key, value]) => [key.replaceAll("_", " "), value]);
 }
 
-function markAddress(item) {
-  const { clone, trial, institute } = item?.datum ?? {};
-  if (clone) return address("clone", { name: clone });
-  if (trial && institute) return address("trial", { institute, name: trial });
+// The page opens on the chart's trait. A trial's name alone may be that of another season's or location's trial too.
+function markAddress(item, drawing) {
+  const { clone, trial, institute, season, location, trait = chosenAround(drawing, "trait"), _marked } = item?.datum ?? {};
+  if (clone) return address("clone", { name: clone, trait });
+  if (trial && institute) return address("trial", { institute, name: trial, season, location, trait, clone: _marked });
   return null;
 }
 
@@ -105,7 +107,7 @@ function showChartTip(event, facts, isLink) {
   }
   const tip = el("div", { id: "chart-tip", role: "status" });
   for (const [label, value] of facts) tip.append(el("span", {}, label), el("b", {}, written(value)));
-  if (isLink) tip.append(el("i", {}, "A click or Enter opens its page"));
+  if (isLink) tip.append(el("i", {}, "Click or press Enter to open its page"));
   document.body.append(tip);
   const beside = (at, size, room) => Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14);
   tip.style.left = `${beside(event.clientX, tip.offsetWidth, document.documentElement.clientWidth)}px`;

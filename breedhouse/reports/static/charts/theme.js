@@ -22,6 +22,7 @@ export const CHART_THEME = {
     labelFontSize: 11, titleFontSize: 12, titleFontWeight: "normal", labelLimit: 190,
   },
   axisQuantitative: { tickCount: 6 },
-  axisDiscrete: { ticks: false, domain: false, labelPadding: 5 },
+  // A long name loses its middle, since its end is what tells it from its sisters.
+  axisDiscrete: { ticks: false, domain: false, labelPadding: 5, labelLimit: 300, labelExpr: "truncate(datum.label, 34, 'center')" },
   legend: { labelFontSize: 11, titleFontWeight: "normal", labelLimit: 170, symbolOpacity: 1, symbolLimit: 20, gradientThickness: 10 },
 };

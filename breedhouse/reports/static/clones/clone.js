@@ -4,7 +4,7 @@ import { drawCloneFamily } from "./family.js";
 import { drawCloneTrials } from "./in_trials.js";
 import { drawRankHistory } from "./ranks.js";
 import { cloneCautions, cloneContext, cloneRecord, indexPlaces, mainPlaces } from "./records.js";
-import { findNames } from "./search.js";
+import { findNames } from "./names.js";
 import { drawCloneValues } from "./values.js";
 import { address } from "../frame/address.js";
 import { data, library, once } from "../frame/chunks.js";
@@ -13,6 +13,8 @@ import { dataTables, table } from "../frame/tables.js";
 import { tickBox } from "../frame/ticks.js";
 import { setTitle, view } from "../frame/views.js";
 import { boxIn, counted, withoutEmpty } from "../rows.js";
+
+const MOST_SUGGESTED = 10;
 
 view("clone", async (element, params) => {
   const name = params.get("name") ?? "";
@@ -48,8 +50,8 @@ for (const kind of ["focusin", "pointerover"]) {
 async function drawUnknownClone(element, name) {
   const found = await findNames(name, { withTrials: false });
   setTitle(name || "Clones");
-  note(element, name ? "No clone has just this name." : "Type a name into the box at the top.");
-  element.append(el("ul", {}, found.map((entry) => el("li", {}, cloneLink(entry.clone)))));
+  note(element, name ? `No clone has exactly this name.${found.length ? " The closest names are:" : ""}` : "Type a name into the box at the top.");
+  element.append(el("ul", {}, found.slice(0, MOST_SUGGESTED).map((entry) => el("li", {}, cloneLink(entry.clone)))));
 }
 
 function drawCloneHead(element, record, places) {

@@ -9,6 +9,7 @@ import { TONES } from "../frame/table_cells.js";
 import { table } from "../frame/tables.js";
 import { term } from "../frame/terms.js";
 import { shortlist, tickBox } from "../frame/ticks.js";
+import { withUnit } from "../frame/units.js";
 import { setTitle, view } from "../frame/views.js";
 import { average, boxIn, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 import { trialAddress } from "../trials/records.js";
@@ -61,7 +62,7 @@ function sideBySide(clones, traits, standard, without) {
     const place = clone.places.find((own) => own.index_name === index_name && own.training === training);
     return place && (place.rank ? [el("b", {}, number(place.rank)), ` of ${number(place.n_ranked)}`] : `left out: ${place.left_out}`);
   });
-  const traitLine = (trait) => line(trait, (clone) => {
+  const traitLine = (trait) => line(withUnit(trait), (clone) => {
     const row = clone.values.find((own) => own.trait === trait);
     if (!row) return null;
     const range = row.clone_se === null ? "" : ` ± ${number(Z_95 * row.clone_se)}`;
@@ -90,8 +91,8 @@ async function drawComparedTrait(parent, clones, trait, standard) {
       const [lowest, highest] = likelyRange(row[over], row[se]);
       return { clone: clone.name, difference: row[over], lowest_likely: lowest, highest_likely: highest };
     }));
-    const caption = kind === "varieties" ? "A line holds the true value 19 times in 20." : standard.sentence;
-    if (rows.length) chartIn(parent, comparedSpec(rows, `${trait} less that of ${standard.name}`), `As ${kind}`, { caption });
+    const caption = kind === "varieties" ? "Each line is a 95 % interval." : standard.sentence;
+    if (rows.length) chartIn(parent, comparedSpec(rows, withUnit(`difference from ${standard.name}`, trait)), `As ${kind}`, { caption });
   }
   const [first, ...others] = clones.map((clone) =>
     ({ name: clone.name, means: new Map(clone.means.filter((row) => row.trait === trait).map((row) => [trialAddress(row), row.mean])) }));
@@ -101,8 +102,8 @@ async function drawComparedTrait(parent, clones, trait, standard) {
     return { clone: name, shared_trials: differences.length, higher_in: higher, mean_difference: average(differences) };
   });
   if (!rows.length) return;
-  const caption = "Adjusted means, in the trials where both grew.";
-  await table(parent, { name: "head_to_head", title: `Head to head with ${first.name}`, rows, caption });
+  const caption = "This uses the adjusted means of the trials in which both clones grew.";
+  await table(parent, { name: "head_to_head", title: `Compared with ${first.name} in the same trials`, rows, caption });
 }
 
 function comparedSpec(rows, title) {

@@ -17,7 +17,7 @@ export async function drawCloneFamily(parent, record) {
   const children = progeny.map(({ child, other_parent, status }) => ({ clone: child, other_parent, status }));
   const twins = duplicates.map(({ duplicate, ibs, n_markers }) => ({ clone: duplicate, ibs, markers: n_markers }));
   const cells = { other_parent: (other) => (other === null ? "" : cloneLink(other)) };
-  const caption = "`status` says whether their DNA allows this parent.";
+  const caption = "`status` says whether the genotypes confirm this parent.";
   await Promise.all([
     drawPlaceInPca(boxIn(parent), record),
     children.length && table(parent, { name: "progeny", title: `Progeny of ${name}`, rows: withoutEmpty(children), cells, caption }),
@@ -39,7 +39,7 @@ function ancestorLabel({ role, parent, status, likelier_parent }) {
     el("span", { className: "small" }, role),
     cloneLink(parent),
     verdict && badge(...verdict),
-    likelier_parent && el("span", { className: "small" }, "likelier: ", cloneLink(likelier_parent)));
+    likelier_parent && el("span", { className: "small" }, "more likely: ", cloneLink(likelier_parent)));
 }
 
 function passportList(passport) {
@@ -70,9 +70,9 @@ async function drawPlaceInPca(parent, record) {
       { data: { values: marked }, mark: { type: "point", filled: true, size: 170, opacity: 1, stroke: "white" }, encoding: { color: who, shape: who } },
     ],
   };
-  const caption = "Clones that lie close have similar DNA."
+  const caption = "Clones that are close together have similar DNA."
     + (place.cluster ? ` It is in cluster ${place.cluster}.` : "")
-    + (clones.length < n_clones ? ` Grey is a sample of the ${number(n_clones)} clones.` : "");
+    + (clones.length < n_clones ? ` The grey dots are a sample of the ${number(n_clones)} clones.` : "");
   chartIn(parent, spec, `Its place in the PCA of ${place.panel}`, { caption, wide: true });
 }
 

@@ -3,6 +3,7 @@ import { trialMeans } from "./records.js";
 import { el, trialLink } from "../frame/dom.js";
 import { choice } from "../frame/menus.js";
 import { table } from "../frame/tables.js";
+import { withUnit } from "../frame/units.js";
 import { whileBusy } from "../frame/views.js";
 import { boxIn, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 import { subjectAt } from "../shards.js";
@@ -11,17 +12,18 @@ import { allTrials, plotRows, trialAddress } from "../trials/records.js";
 const MOST_CHARTED_TRIALS = 200;
 
 export async function drawCloneTrials(parent, record, context) {
-  const means = trialMeans(record, context);
+  const means = withOutliers(trialMeans(record, context), record.outliers);
   if (!means.length) return;
   await choice(boxIn(parent, "In trials"), "trait", distinct(means.map((row) => row.trait)), async (box, trait) => {
     const own = means.filter((row) => row.trait === trait);
-    const rows = own.map(({ trial, institute, season, location, n_plots, mean, over_checks, over_trial }) =>
-      ({ trial, institute, season, location, plots: n_plots, adjusted_mean: mean, over_checks, over_trial }));
-    const caption = "Each dot is one trial. Checks differ between trials, and so do the other entries."
+    const rows = own.map(({ trial, institute, season, location, n_plots, n_outliers, mean, over_checks, over_trial }) =>
+      ({ trial, institute, season, location, plots: n_plots, outliers: n_outliers, adjusted_mean: mean, over_checks, over_trial }));
+    const caption = "Each dot is one trial. Click it to see the field. Note that trials have different checks and entries."
       + (rows.length > MOST_CHARTED_TRIALS ? ` These are its latest ${MOST_CHARTED_TRIALS}.` : "");
-    if (rows.length > 1) chartIn(box, seasonsSpec(rows.slice(0, MOST_CHARTED_TRIALS), trait), "Trial by trial", { caption, wide: true });
+    if (rows.length > 1) chartIn(box, seasonsSpec(rows.slice(0, MOST_CHARTED_TRIALS), trait, record.name), "Trial by trial", { caption, wide: true });
     const cells = { trial: markedTrialLink(record.name, trait), over_checks: (value) => signed(value), over_trial: (value) => signed(value) };
-    await table(box, { name: "means", title: "Its means", rows: withoutEmpty(rows), cells });
+    const leftOut = own.some((row) => row.n_outliers) ? "`outliers` are plots that were left out. If all its plots were, it has no mean in that trial." : "";
+    await table(box, { name: "means", title: "Its mean in each trial", rows: withoutEmpty(rows), caption: leftOut, cells });
     const button = el("button", { type: "button" }, `Show its plots of ${trait}`);
     button.onclick = () => whileBusy(async () => {
       button.remove();
@@ -31,17 +33,26 @@ export async function drawCloneTrials(parent, record, context) {
   });
 }
 
+/** Adds the count of its outliers, and the trials in which it has nothing else. */
+function withOutliers(means, outliers = []) {
+  const keyOf = (row) => JSON.stringify([trialAddress(row), row.trait]);
+  const rows = new Map(means.map((row) => [keyOf(row), { ...row, n_outliers: null }]));
+  const withoutMean = { n_plots: 0, mean: null, over_checks: null, over_trial: null };
+  for (const row of outliers) rows.set(keyOf(row), { ...withoutMean, ...rows.get(keyOf(row)), ...row });
+  return [...rows.values()].sort((a, b) => (b.season > a.season) - (b.season < a.season));
+}
+
 /** A cell that leads to a trial's field, with the clone's plots marked. */
 export function markedTrialLink(clone, trait) {
   return (name, row) => trialLink(name, row.institute, { season: row.season, location: row.location, trait: row.trait ?? trait, clone });
 }
 
-function seasonsSpec(rows, trait) {
+function seasonsSpec(rows, trait, clone) {
   const against = (column, label) =>
-    rows.filter((row) => row[column] !== null).map((row) => ({ ...row, _difference: row[column], _against: label }));
-  const values = [...against("over_checks", "its checks"), ...against("over_trial", "all its entries")];
-  const kinds = { field: "_against", type: "nominal", scale: { domain: ["its checks", "all its entries"] }, title: "against" };
-  const y = { field: "_difference", type: "quantitative", title: `difference in ${trait}` };
+    rows.filter((row) => row[column] !== null).map((row) => ({ ...row, _difference: row[column], _against: label, _marked: clone }));
+  const values = [...against("over_checks", "the checks"), ...against("over_trial", "all entries")];
+  const kinds = { field: "_against", type: "nominal", scale: { domain: ["the checks", "all entries"] }, title: "compared with" };
+  const y = { field: "_difference", type: "quantitative", title: withUnit(`difference in ${trait}`, trait) };
   const x = { field: "season", type: "ordinal", title: null, scale: { paddingInner: 0.75, paddingOuter: 0.4 }, axis: { labelAngle: 0, labelOverlap: true } };
   return {
     height: 180,
@@ -62,7 +73,7 @@ async function drawClonePlots(parent, clone, means, trait) {
     const plots = plotRows(await subjectAt("trials", at), trait).filter((plot) => plot.clone === clone);
     rows.push(...plots.map(({ clone, ...plot }) => ({ trial, institute, season, location, ...plot })));
   }
-  const caption = trials.every((trial) => trial.has_plots) ? "" : "The oldest trials' plots are only in `observations`.";
+  const caption = trials.every((trial) => trial.has_plots) ? "" : "The plots of the oldest trials are only in the warehouse table `observations`.";
   const cells = { trial: markedTrialLink(clone, trait) };
   await table(parent, { name: "plots", title: "Its plots", rows: withoutEmpty(rows), caption, cells });
 }

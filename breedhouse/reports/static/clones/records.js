@@ -1,5 +1,5 @@
 // All that the report knows of one clone, and its values against the checks.
-import { findNames } from "./search.js";
+import { findNames, isSameName } from "./names.js";
 import { data, once } from "../frame/chunks.js";
 import { byTrait } from "../frame/menus.js";
 import { explain } from "../frame/terms.js";
@@ -17,7 +17,7 @@ explain({
 export async function cloneRecord(name) {
   const record = await subjectNamed("clones", name);
   if (record) return { ...record, name, about: record.about[0] };
-  const found = (await findNames(name, { withTrials: false })).filter((entry) => entry.closeness <= 1);
+  const found = (await findNames(name, { withTrials: false })).filter(isSameName);
   return found.length === 1 ? cloneRecord(found[0].clone) : null;
 }
 

@@ -1,43 +1,27 @@
-// Finds clones by any of their names, and trials. Letter case, accents and punctuation do not count.
+// The search box, and `#search?text=…` with all that it finds.
+import { findNames, isSimilar } from "./names.js";
 import { address } from "../frame/address.js";
-import { data, once } from "../frame/chunks.js";
-import { el } from "../frame/dom.js";
+import { el, note, number } from "../frame/dom.js";
+import { table } from "../frame/tables.js";
+import { setTitle, view } from "../frame/views.js";
+import { withoutEmpty } from "../rows.js";
 import { trialAddress } from "../trials/records.js";
 
-const MOST_FOUND = 10;
+const MOST_LISTED = 10;
 
-function searchKey(text) {
-  const lower = text.normalize("NFKD").toLowerCase();
-  return lower.replace(/[^\p{L}\p{N}]+/gu, "") || lower.trim();
-}
-
-/** Every name that can be looked for, each with its `clone` or its `trial`. */
-function searchable() {
-  return once("searchable", async () => {
-    const [clones, aliases, trials] = await Promise.all(["clones", "aliases", "trials"].map(data));
-    const names = [
-      ...(clones?.columns.clone ?? []).map((clone) => ({ name: clone, clone })),
-      ...(aliases?.rows() ?? []).map(({ alias, clone }) => ({ name: alias, clone })),
-      ...(trials?.rows() ?? []).reverse().map((trial) => ({ name: trial.trial, trial })),
-    ];
-    for (const entry of names) entry.key = searchKey(entry.name);
-    return names;
-  });
-}
-
-/** The very name first, then names that begin with the text, then those that hold it. Each clone comes once. */
-export async function findNames(text, { withTrials = true } = {}) {
-  const key = searchKey(text);
-  if (!key) return [];
-  const closeness = (entry) => (entry.name === text ? 0 : entry.key === key ? 1 : entry.key.startsWith(key) ? 2 : 3);
-  const found = (await searchable()).filter((entry) => entry.key.includes(key) && (withTrials || entry.clone));
-  const first = new Map();
-  for (const entry of found.sort((a, b) => closeness(a) - closeness(b))) {
-    if (!first.has(entry.clone ?? entry)) first.set(entry.clone ?? entry, { ...entry, closeness: closeness(entry) });
-    if (first.size === MOST_FOUND) break;
-  }
-  return [...first.values()];
-}
+view("search", async (element, params) => {
+  const text = params.get("text") ?? "";
+  const found = await findNames(text);
+  if (!element.isConnected) return;
+  setTitle(`Search for “${text}”`);
+  if (!found.length) return note(element, "No clone or trial has that name.");
+  const clones = found.filter((entry) => entry.clone).map(({ clone, name }) => ({ clone, also_called: name === clone ? null : name }));
+  const trials = found.filter((entry) => entry.trial).map(({ trial: { trial, institute, season, location } }) => ({ trial, institute, season, location }));
+  await Promise.all([
+    clones.length && table(element, { name: "clones", rows: withoutEmpty(clones) }),
+    trials.length && table(element, { name: "trials", rows: withoutEmpty(trials) }),
+  ]);
+});
 
 /** A text box with a list of what it finds. `pick` gets the chosen entry. */
 export function searchBox(id, label, pick, options) {
@@ -65,13 +49,14 @@ export function searchBox(id, label, pick, options) {
     input.value = "";
     found = [];
     open(false);
-    pick(entry);
+    if (entry.text) location.hash = address("search", { text: entry.text });
+    else pick(entry);
   }
 
   function option(entry, at) {
     const { name, clone, trial } = entry;
-    const about = trial ? ["trial", trial.institute, trial.season, trial.location].filter(Boolean).join(" · ")
-      : name === clone ? "" : `also called ${name}`;
+    const facts = trial ? ["trial", trial.institute, trial.season, trial.location] : [clone && name !== clone && `also called ${name}`];
+    const about = [isSimilar(entry) && "similar name", ...facts].filter(Boolean).join(" · ");
     const onmousedown = (event) => {
       event.preventDefault();
       take(entry);
@@ -83,8 +68,9 @@ export function searchBox(id, label, pick, options) {
     const text = input.value;
     const entries = await findNames(text, options);
     if (text !== input.value) return;
-    found = entries;
-    const nothing = el("li", { id: `${id}-none`, role: "option", "aria-disabled": true }, "Nothing has that name.");
+    found = entries.slice(0, MOST_LISTED);
+    if (entries.length > MOST_LISTED) found.push({ name: `Show all ${number(entries.length)} results`, text });
+    const nothing = el("li", { id: `${id}-none`, role: "option", "aria-disabled": true }, "No clone or trial has that name.");
     list.replaceChildren(...(found.length ? found.map(option) : [nothing]));
     activate(0);
     open(text.trim() !== "");
@@ -104,7 +90,6 @@ export function searchBox(id, label, pick, options) {
       if (found.length) take(found[active]);
     }
   };
-  input.addEventListener("focus", searchable);
   return el("div", { className: "finder" }, input, list);
 }
 

@@ -10,11 +10,11 @@ export async function drawCloneValues(parent, record, context) {
   const standard = standardOf(context, record.about.institute);
   const values = valuesAgainst(record, standard);
   parent.append(el("h2", {}, `Against ${standard.name}`));
-  if (!values.length) return note(parent, "It has no values: no plots, DNA or relatives say anything of it.");
+  if (!values.length) return note(parent, "This clone has no values, because it has no plots, no genotypes and no tested relatives.");
   const charted = values.filter((row) => row.over !== null && context.traits.get(row.trait).sd_genetic);
   if (charted.length) {
     const rows = charted.slice(0, MOST_CHARTED_TRAITS).flatMap((row) => intervalsInSds(row, context.traits.get(row.trait)));
-    const caption = `Right is better. A line holds the true value 19 times in 20. ${standard.sentence}`
+    const caption = `Further right is better. Each line is a 95 % interval. ${standard.sentence}`
       + (charted.length > MOST_CHARTED_TRAITS ? " The table has the other traits." : "");
     chartIn(parent, intervalSpec(rows, standard), `Each trait of ${record.name} against ${standard.name}`, { caption, wide: true });
   }
@@ -29,7 +29,7 @@ export async function drawCloneValues(parent, record, context) {
 /** Traits share an axis once they are in genetic SDs, and turned so that more is better. */
 function intervalsInSds(row, { sd_genetic, direction }) {
   const scale = (direction === "lower" ? -1 : 1) / sd_genetic;
-  const label = direction === "lower" ? `${row.trait} (low is good)` : row.trait;
+  const label = direction === "lower" ? `${row.trait} (lower is better)` : row.trait;
   const kinds = [["variety", row.over, row.clone_se], ["parent", row.parent_over, row.breeding_se]];
   return kinds.map(([kind, difference, se]) => {
     const [lowest, highest] = likelyRange(difference, se);
@@ -42,7 +42,7 @@ function intervalSpec(rows, standard) {
   const kinds = { field: "as", type: "nominal", scale: { domain: ["variety", "parent"] }, title: "as a" };
   const traits = distinct(rows.map((row) => row.trait));
   const place = { y: { field: "trait", type: "nominal", scale: { domain: traits }, title: null }, yOffset: kinds, color: kinds };
-  const x = { field: "_at", type: "quantitative", title: `better than ${standard.name} by, in genetic SDs` };
+  const x = { field: "_at", type: "quantitative", title: `advantage over ${standard.name}, in genetic standard deviations` };
   return {
     height: 38 * traits.length,
     data: { values: rows },

@@ -31,6 +31,15 @@ export function setParams(values, { replace = false } = {}) {
   if (replace) {
     history.replaceState(history.state, "", target);
   } else {
-    history.pushState({ scroll: scrollY }, "", target);
+    history.pushState({ ...history.state, scroll: scrollY }, "", target);
   }
+}
+
+/** Keeps a value with this step of the browser's history, for Back and reloading. A bookmark does not have it. */
+export function remember(key, value) {
+  history.replaceState({ ...history.state, [key]: value }, "");
+}
+
+export function remembered(key) {
+  return history.state?.[key];
 }

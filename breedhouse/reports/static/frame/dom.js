@@ -20,13 +20,25 @@ const NUMBER_FORMATS = [];
 export function number(value, decimals) {
   if (value === null || value === undefined || Number.isNaN(value)) return "";
   const size = Math.abs(value);
-  decimals ??= Number.isInteger(value) || size >= 1000 ? 0 : size >= 100 ? 1 : size >= 0.1 ? 2 : 3;
+  decimals ??= Number.isInteger(value) || size >= 1000 ? 0 : size >= 100 ? 1 : size >= 0.1 ? 2 : smallDecimals(size);
   NUMBER_FORMATS[decimals] ??= new Intl.NumberFormat("en", {
     minimumFractionDigits: decimals,
     maximumFractionDigits: decimals,
     signDisplay: "negative",
   });
   return NUMBER_FORMATS[decimals].format(value);
+}
+
+/** Enough for two digits of a number under 1. Under a millionth it is taken for a rounding error. */
+export function smallDecimals(size) {
+  return size < 1e-6 ? 3 : Math.max(3, 1 - Math.floor(Math.log10(size)));
+}
+
+/** A number as it was typed, with a decimal point or comma. NaN if it is none, or if it may mean thousands, as `1,250`. */
+export function typedNumber(text) {
+  const compact = text.trim().replace("−", "-");
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(compact)) return NaN;
+  return /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(compact) ? Number(compact.replace(",", ".")) : NaN;
 }
 
 export function cloneLink(name) {

@@ -1,10 +1,35 @@
-// On paper a table has all its rows and fits the sheet, and the terms that it uses are listed at the end.
+// On paper a table has all its rows, in type that can be read, and the terms that it uses are listed at the end.
 import { el } from "./dom.js";
 import { LIVE_TABLES, MOST_PRINTED } from "./tables.js";
 import { termList } from "./terms.js";
 
+const SHEET_WIDTH = 1020; // CSS pixels across A4 or Letter in landscape, within the margins.
+const ZOOM = 0.8; // As in `print.css`. It gives 8 pt type.
+const NAMING_COLUMNS = 3;
+
+/** Copies of a table that is too wide for the sheet. Each has the columns that name the rows, and as many others as fit. */
+function inParts(table) {
+  table.style.width = "min-content";
+  const widths = [...table.rows[0].cells].map((cell) => cell.offsetWidth);
+  table.style.width = "";
+  const room = SHEET_WIDTH / ZOOM;
+  const widthOf = (columns) => columns.reduce((sum, at) => sum + widths[at], 0);
+  const all = [...widths.keys()];
+  if (widthOf(all) <= room) return [];
+  const naming = all.slice(0, NAMING_COLUMNS).filter((at) => widthOf(all.slice(0, at + 1)) < room / 2);
+  const parts = [[...naming]];
+  for (const at of all.slice(naming.length)) {
+    if (widthOf([...parts.at(-1), at]) > room) parts.push([...naming]);
+    parts.at(-1).push(at);
+  }
+  return parts.map((columns) => {
+    const part = table.cloneNode(true);
+    for (const row of part.rows) row.replaceChildren(...columns.map((at) => row.cells[at]).filter(Boolean));
+    return part;
+  });
+}
+
 {
-  const SHEET_WIDTH = 1020; // CSS pixels across A4 or Letter in landscape, within the margins.
   const undo = [];
 
   addEventListener("beforeprint", () => {
@@ -18,10 +43,14 @@ import { termList } from "./terms.js";
       }
       const element = api.table().node();
       element.classList.add("on-paper");
-      undo.push(() => element.classList.remove("on-paper"));
-      element.style.width = "min-content";
-      element.style.setProperty("--print-zoom", Math.min(0.8, SHEET_WIDTH / element.offsetWidth));
-      element.style.width = "";
+      const parts = inParts(element);
+      element.after(...parts);
+      element.hidden = parts.length > 0;
+      undo.push(() => {
+        for (const part of parts) part.remove();
+        element.hidden = false;
+        element.classList.remove("on-paper");
+      });
     }
     const shown = document.querySelector("#view > div");
     const used = [...shown.querySelectorAll("[data-term]")].map((marked) => marked.dataset.term);

@@ -1,7 +1,8 @@
 // What a column's name and values make of its cells.
-import { badge, cloneLink, el, number, trialLink } from "./dom.js";
+import { badge, cloneLink, el, number, smallDecimals, trialLink } from "./dom.js";
 import { prose } from "./terms.js";
 import { tickBox } from "./ticks.js";
+import { unitLabel } from "./units.js";
 
 const CLONE_COLUMNS = new Set([
   "clone", "clone_a", "clone_b", "female", "male", "parent", "likelier_parent", "check", "suggestion", "likely_sample",
@@ -12,41 +13,53 @@ export const TONES = new Map([
   ...["no signal", "suspect", "refused", "rejected", "failed", "chance"].map((word) => [word, "bad"]),
 ]);
 
+/** Columns that say what a row's numbers measure. */
+const MEASURES = ["trait", "target", "measure"];
+
 /** The class of a column's cells, and the function that gives a cell's content from its value and its row. */
-export function columnStyle(name, values, { ticks, cells }) {
+export function columnStyle(name, frame, { ticks, cells }) {
+  const values = frame.columns[name];
   const isNumeric = values.some((value) => typeof value === "number");
   const isLong = !isNumeric && values.some((value) => value?.length > 50);
-  const plain = isNumeric ? numberCell(name, values) : textCell(name, ticks);
+  const plain = isNumeric ? numberCell(name, frame) : textCell(name, ticks);
   const content = Object.hasOwn(cells, name) ? cells[name] : (value, row) => (value === null ? "" : plain(value, row));
-  return { className: isNumeric ? "number" : isLong ? "long" : "", isNumeric, content };
+  const hasNames = CLONE_COLUMNS.has(name);
+  return { className: isNumeric ? "number" : isLong && !hasNames ? "long" : "", isNumeric, hasNames, content };
 }
 
-/** One count of decimals for a whole column, so that its digits line up. */
-function numberCell(name, values) {
-  let largest = 0;
+/** The rows of one trait share a count of decimals, so that their digits line up. A small value among large ones gets more. */
+function numberCell(name, frame) {
+  const measure = MEASURES.find((column) => frame.names.includes(column));
+  const largestOf = new Map();
   let areWhole = true;
-  for (const value of values) {
-    if (typeof value !== "number") continue;
-    largest = Math.max(largest, Math.abs(value));
+  frame.columns[name].forEach((value, at) => {
+    if (typeof value !== "number") return;
+    const own = frame.columns[measure]?.[at];
+    largestOf.set(own, Math.max(largestOf.get(own) ?? 0, Math.abs(value)));
     areWhole &&= Number.isInteger(value);
-  }
+  });
   if (areWhole && /^(season|year|cohort|plot|line|.*_year)$/.test(name)) return String;
   if (name === "cross") return (value, row) => el("span", { className: "ticked" }, signs(row), String(value));
-  const isShare = name.endsWith("reliability") && largest <= 1;
-  const isRough = /(ability|^accuracy|^p_beats_checks|^p_top|^h2)$/.test(name);
-  const decimals = isShare || isRough ? 2 : areWhole || largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
-  const showsTiny = largest < 0.01 || /^(p|q|p_value|q_value|.*_p)$/.test(name);
-  return (value) => {
+  const isShare = name.endsWith("reliability") && [...largestOf.values()].every((largest) => largest <= 1);
+  const isRough = /(ability|^accuracy|^p_beats_checks|^p_top|^p_meets|^h2)$/.test(name);
+  const isChance = /^(p|q|p_value|q_value|.*_p)$/.test(name);
+  return (value, row) => {
     if (typeof value !== "number") return String(value);
-    if (showsTiny && value && Math.abs(value) < 0.0005) return value.toExponential(1);
-    if (!isShare) return number(value, decimals);
-    return el("span", { className: "share", style: `--share: ${Math.max(0, value)}` }, number(value, decimals));
+    if (isShare) return el("span", { className: "share", style: `--share: ${Math.max(0, value)}` }, number(value, 2));
+    if (isRough) return number(value, 2);
+    if (areWhole && Number.isInteger(value)) return number(value, 0);
+    const size = Math.abs(value);
+    const largest = largestOf.get(row[measure]) ?? size;
+    if (size && (isChance || largest < 0.01) && size < 0.0005) return value.toExponential(1);
+    const shared = largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : smallDecimals(largest);
+    return number(value, Math.max(shared, size >= 100 || !size ? 0 : size >= 10 ? 1 : 2));
   };
 }
 
 function textCell(name, ticks) {
   if (name === "clone" && ticks) return cloneCell;
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
+  if (name === "trait") return (value) => el("span", {}, value, unitLabel(value));
   if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });

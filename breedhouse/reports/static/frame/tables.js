@@ -1,18 +1,21 @@
 // Tables, by DataTables. Their order and filters are kept in the address, under the table's name.
-import { here, setParams } from "./address.js";
+import { here, remember, remembered, setParams } from "./address.js";
 import { Frame, SITE, fieldsOf, library, once } from "./chunks.js";
-import { el, note } from "./dom.js";
-import { choice, fullTitle } from "./menus.js";
+import { el, note, number } from "./dom.js";
+import { choice, chosenAround, fullTitle } from "./menus.js";
 import { offer } from "./offers.js";
 import { cellText, columnStyle } from "./table_cells.js";
 import { exportButtons } from "./table_exports.js";
-import { filterRow } from "./table_filters.js";
+import { filterTools } from "./table_filters.js";
 import { meaning, prose } from "./terms.js";
 import { showTicks, tick } from "./ticks.js";
+import { traitOfColumn, unitLabel } from "./units.js";
 
 const PAGE_ROWS = 20;
 const LONGEST_WHOLE = 30;
 const MOST_UNCLIPPED = 6; // Columns. With more, a long text takes one line until it is chosen.
+/** Columns that say what is wrong, or why. They are never cut short, and stay in sight in a table that is too wide. */
+const EXPLANATIONS = ["message", "reason", "why", "problem", "remedy", "advice"];
 export const MOST_PRINTED = 2000;
 
 /** DataTables, taught to sort names as people do and to put gaps last either way. */
@@ -76,29 +79,34 @@ export async function drawListing(parent, { choose, lists, ...options }) {
 
 async function drawTable(parent, frame, { name, title, caption, ticks = true, cells = {} }, chosen) {
   const heading = fullTitle(parent, title || name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()));
+  const trait = chosenAround(parent, "trait");
   const tools = el("div", { className: "tools" }, offer(`${name} table`, chosen));
   const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
-    el("header", {}, el("h3", {}, heading), tools),
+    el("header", {}, el("h3", {}, heading, unitLabel(trait)), tools),
     caption ? el("p", { className: "small" }, prose(caption)) : null));
   const DataTable = await dataTables();
   if (!frame.names.length) note(box, "There are none.");
   if (!frame.names.length || !box.isConnected) return { replace() {} };
 
   const { names } = frame;
-  const columns = names.map((column) => ({ name: column, ...columnStyle(column, frame.columns[column], { ticks, cells }) }));
+  const columns = names.map((column) => ({ name: column, ...columnStyle(column, frame, { ticks, cells }) }));
+  const explanation = columns.findLast((column) => column.className === "long" && EXPLANATIONS.includes(column.name));
+  if (explanation) explanation.className = "long explanation";
+  box.classList.toggle("has-explanation", Boolean(explanation));
   const asLists = (given) => Array.from({ length: given.length }, (_, at) => names.map((column) => given.columns[column][at]));
-  const asObject = (row) => ({ ...chosen, ...Object.fromEntries(names.map((column, at) => [column, row[at]])) });
-  const head = (column) => el("th", { scope: "col", "data-term": meaning(column) && column }, columnTitle(column));
+  const asObject = (row) => ({ trait, ...chosen, ...Object.fromEntries(names.map((column, at) => [column, row[at]])) });
+  const head = (column) =>
+    el("th", { scope: "col", "data-term": meaning(column) && column }, columnTitle(column), unitLabel(traitOfColumn(column)));
   const element = box.appendChild(el("table", { "aria-label": heading }, el("thead", {}, el("tr", {}, names.map(head)))));
 
-  // DataTables takes a string for HTML, both to show it and to search it.
+  // DataTables takes a string for HTML, so it is given elements to show. The filters read the rows themselves.
   const render = (column) => (value, purpose, row) => {
     if (purpose === "display") {
       const edit = offer(`${name} ${column.name}`, asObject(row));
       const isClipped = names.length > MOST_UNCLIPPED && column.className === "long" && Boolean(value);
       return el("span", isClipped ? { className: "clipped", tabIndex: 0 } : {}, column.content(value ?? null, asObject(row)), edit);
     }
-    return purpose === "filter" ? DataTable.util.escapeHtml(cellText(value)) : value ?? "";
+    return purpose === "filter" ? "" : value ?? "";
   };
   const api = new DataTable(element, {
     data: asLists(frame),
@@ -106,6 +114,7 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
       type: "value",
       className: column.name === "clone" ? "pinned" : column.className,
       render: render(column),
+      createdCell: (cell) => (cell.dataset.label = columnTitle(column.name)),
     })),
     order: orderInAddress(name, names),
     autoWidth: false,
@@ -118,7 +127,7 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
       infoEmpty: "No rows",
       infoFiltered: "(filtered from _MAX_)",
       lengthMenu: "Show _MENU_",
-      zeroRecords: "No row passes the filter.",
+      zeroRecords: "No row matches the filter.",
       emptyTable: "There are none.",
     },
   });
@@ -133,15 +142,12 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
     const sort = api.order().filter(([, way]) => way).map(([at, way]) => `${way === "desc" ? "-" : ""}${names[at]}`);
     if (String(sort) !== String(here().params.getAll(`${name}.sort`))) setParams({ [`${name}.sort`]: sort }, { replace: true });
   });
-  if (frame.length > 8) tools.append(...filterTools(api, name, columns, heading));
-  if (ticks && names.includes("clone")) {
-    const onclick = () => tick(api.rows({ page: "current" }).data().toArray().map((row) => row[names.indexOf("clone")]), true);
-    tools.append(el("button", { type: "button", title: "Put the clones on show on the shortlist", onclick }, "Tick these"));
-  }
+  if (frame.length > 8) tools.append(...filterTools(api, name, frame, columns, heading));
+  if (ticks && names.includes("clone")) tools.append(tickButton(api, names.indexOf("clone")));
   const content = () => [[...Object.keys(chosen), ...names], passing().map((row) => [...Object.values(chosen), ...row])];
   const filename = fullTitle(parent, name).replaceAll(" · ", "_").replace(/[^\p{L}\p{N}_.-]+/gu, "_").slice(0, 120);
   tools.append(new DataTable.Buttons(api, { buttons: exportButtons(filename, content) }).container()[0]);
-  api.draw();
+  keepPage(api, `page of ${name} ${heading}`);
   keepUntilGone(api, box);
   return { replace: (rows) => api.clear().rows.add(asLists(Frame.of(rows))).draw() };
 }
@@ -157,26 +163,27 @@ function orderInAddress(name, names) {
   return order.filter(([at]) => at >= 0);
 }
 
-function filterTools(api, name, columns, heading) {
-  const value = here().params.get(`${name}.find`) ?? "";
-  const search = el("input", { type: "search", placeholder: "Filter rows", "aria-label": `Filter ${heading}`, value });
-  search.oninput = () => {
-    api.search(search.value).draw();
-    setParams({ [`${name}.find`]: search.value }, { replace: true });
-  };
-  api.search(value);
-  const row = api.table().header().appendChild(filterRow(api, name, columns));
-  const toggle = el("button", { type: "button", "aria-pressed": !row.hidden }, "By column");
-  toggle.onclick = () => {
-    row.hidden = !row.hidden;
-    toggle.ariaPressed = String(!row.hidden);
-    for (const input of row.querySelectorAll("input")) {
-      if (!row.hidden || !input.value) continue;
-      input.value = "";
-      input.oninput();
-    }
-  };
-  return [search, toggle];
+/** Back and reloading return to the page of the table that was on show. */
+function keepPage(api, key) {
+  const { length, page } = remembered(key) ?? {};
+  if (length) api.page.len(length);
+  api.draw();
+  if (page && page < api.page.info().pages) api.page(page).draw("page");
+  api.on("draw", () => {
+    const shown = api.page.info();
+    const kept = remembered(key) ?? { page: 0, length: api.init().pageLength };
+    const hasMoved = shown.page !== kept.page || shown.length !== kept.length;
+    if (hasMoved && shown.length > 0) remember(key, { page: shown.page, length: shown.length });
+  });
+}
+
+/** Puts every clone that passes the filters on the shortlist, whichever page of the table it is on. */
+function tickButton(api, at) {
+  const clones = () => [...new Set(api.rows({ search: "applied", order: "applied" }).data().toArray().map((row) => row[at]))];
+  const title = "Put every clone that passes the filters on the shortlist";
+  const button = el("button", { type: "button", title, onclick: () => tick(clones(), true) });
+  api.on("draw", () => (button.textContent = `Tick all ${number(clones().filter((clone) => clone !== null).length)}`));
+  return button;
 }
 
 export const LIVE_TABLES = new Map();

@@ -1,5 +1,5 @@
 // Draws the view that the address names.
-import { address, here } from "./address.js";
+import { address, here, remember, remembered } from "./address.js";
 import { drawPage } from "./blocks.js";
 import { SITE } from "./chunks.js";
 import { el, note } from "./dom.js";
@@ -68,15 +68,15 @@ export function start() {
     if (Object.hasOwn(SITE.titles, page)) return drawPage(element, page);
     if (!links.length) {
       setTitle("Nothing to show yet");
-      return note(element, "The pages are drawn at the end of `breedhouse refresh`. Reload this one when that is done.");
+      return note(element, "The pages are made at the end of `breedhouse refresh`. Reload this page when the refresh has finished.");
     }
     setTitle("No such page");
-    return note(element, "This report has no page at that address. The menu has all that it does have.");
+    return note(element, "This report has no page at that address. Choose a page from the menu.");
   }
 
   async function show() {
     const { page, params } = here();
-    const scroll = history.state?.scroll ?? 0;
+    const scroll = remembered("scroll") ?? 0;
     const element = el("div", { "data-page": page });
     const focusedMenu = page === shownPage && document.activeElement.name;
     const isFirst = shownPage === undefined;
@@ -97,13 +97,15 @@ export function start() {
   }
 
   function rememberScroll() {
-    if (!nBusy) history.replaceState({ scroll: scrollY }, "");
+    if (!nBusy) remember("scroll", scrollY);
   }
 
-  // The trait that is being looked at stays the same from page to page.
+  // The chosen trait and index stay the same from page to page.
   menu.addEventListener("click", ({ target }) => {
-    if (target.dataset.to) target.href = address(target.dataset.to, { trait: here().params.get("trait") });
-    if (target.dataset.to) openMenu(false);
+    if (!target.dataset.to) return;
+    const { params } = here();
+    target.href = address(target.dataset.to, { trait: params.get("trait"), index: params.get("index_name") ?? params.get("index") });
+    openMenu(false);
   });
   opener.onclick = () => openMenu(opener.ariaExpanded !== "true");
   document.querySelector("main").addEventListener("click", () => openMenu(false));

@@ -1,6 +1,7 @@
 // The controls of an index: for each trait a weight, two limits, and the response that is expected.
-import { el, number } from "../frame/dom.js";
+import { el, number, typedNumber } from "../frame/dom.js";
 import { explain, term } from "../frame/terms.js";
+import { unitLabel } from "../frame/units.js";
 import { indexResponse } from "./ranking.js";
 import { counted, signed } from "../rows.js";
 
@@ -8,7 +9,7 @@ const MOST_OPEN_TRAITS = 8;
 const FULL_BAR_SDS = 2;
 
 explain({
-  "expected response": "How far the best tenth of the clones by this index lie from the average candidate, in what they pass on.",
+  "expected response": "The mean breeding value of the best 10 % by this index, minus the mean of all candidates.",
 });
 
 /** `change(param, text)` is called as a control moves. `show(index, ranking)` of the result brings all up to date. */
@@ -20,7 +21,7 @@ export function indexControls(parent, traits, index, change) {
   const nOpen = Math.max(MOST_OPEN_TRAITS, inOrder.filter(({ trait }) => isUsed(trait)).length);
   const head = el("div", { className: "slider heads" },
     el("span", {}, "trait"), term("weight"), el("span"), term("at_least"), term("at_most"), term("expected_response"));
-  const least = numberBox("Least reliability", { min: 0, max: 1, step: 0.05 }, (text) => change("min_reliability", text || "0"));
+  const least = numberBox("Least reliability", {}, (text) => change("min_reliability", text || "0"));
   parent.append(el("section", { className: "card sliders" },
     head,
     rows.slice(0, nOpen).map((row) => row.element),
@@ -51,7 +52,7 @@ function traitControls(source, reach, change) {
   const atMost = limit("at_most", "at most", Math.max);
   const bar = el("i");
   const words = el("output", { "aria-live": "off" });
-  const name = el("span", {}, el("b", {}, trait), direction === "lower" && el("span", { className: "small" }, " low is good"));
+  const name = el("span", {}, el("b", {}, trait), unitLabel(trait), direction === "lower" && el("span", { className: "small" }, " lower is better"));
   const response = el("span", { className: "response" }, el("span", { className: "bar" }, bar), words);
   return {
     element: el("div", { className: "slider", "data-trait": trait }, name, slider, weight, atLeast, atMost, response),
@@ -70,12 +71,27 @@ function traitControls(source, reach, change) {
   };
 }
 
+/** A box of text, since the browser's own box for numbers drops the comma of `4,2`. */
 function numberBox(label, properties, onText) {
-  const oninput = ({ target }) => target.validity.badInput || onText(target.value);
-  return el("input", { type: "number", step: "any", "aria-label": label, ...properties, oninput });
+  function oninput({ target }) {
+    const isEmpty = !target.value.trim();
+    const value = typedNumber(target.value);
+    target.ariaInvalid = String(!isEmpty && Number.isNaN(value));
+    if (target.ariaInvalid === "false") onText(isEmpty ? "" : String(value));
+  }
+
+  // Text that is no number must not stay, as if the ranking had used it.
+  function onblur({ target }) {
+    if (target.ariaInvalid === "true") target.value = target.dataset.used;
+    target.ariaInvalid = "false";
+  }
+
+  const title = "A number such as 4.2 or 4,2. Do not separate thousands.";
+  return el("input", { type: "text", title, autocomplete: "off", "aria-label": label, ...properties, oninput, onblur });
 }
 
 /** What is being typed is left alone. */
 function showNumber(box, value) {
-  if (box !== document.activeElement) box.value = value === undefined ? "" : Number(value.toPrecision(6));
+  box.dataset.used = value === undefined ? "" : Number(value.toPrecision(6));
+  if (box !== document.activeElement) box.value = box.dataset.used;
 }

@@ -15,7 +15,7 @@ view("trial", async (element, params) => {
   let trials = (await allTrials()).filter((trial) => trial.trial === params.get("name"));
   if (!element.isConnected) return;
   for (const key of ["institute", "season", "location"]) {
-    const narrowed = trials.filter((trial) => trial[key] === params.get(key));
+    const narrowed = trials.filter((trial) => (trial[key] ?? "") === (params.get(key) ?? ""));
     if (narrowed.length) trials = narrowed;
   }
   setTitle(params.get("name") || "Trials");
