@@ -11,7 +11,7 @@ from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.actions.release import FROZEN, release
 from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.site import Site
-from tests.browser import opened
+from tests.browser import opened, with_modules
 from tests.explore.redrawing import redraw
 from tests.sites import SMALL, query, run_steps, value, write
 
@@ -39,6 +39,7 @@ def bench(tmp_path_factory):
     plots = programme.plots.drop(columns="institute").replace({"SIM-COA-0001": CLONE, "2023-coast-1": TRIAL})
     plots["is_check"] = np.where(plots["clone"] == "SIM-COA-0002", "yes", "no")
     plots.loc[plots.index[plots["season"] == "2023"][20], "dry_matter"] = 59
+    plots = plots.replace({"trial": {"2021-coast-1": TRIAL}})
     write(
         site,
         "landing/coast/germplasm/names.csv",
@@ -82,6 +83,39 @@ def test_an_outlier_is_given_by_plot_row_and_column_and_the_marked_check_counts(
     check = value(bench.site, f"select mean from trial_means where {where} and clone = 'SIM-COA-0002'")
     entries = bench.csv("entries")
     np.testing.assert_allclose(entries["adjusted_mean"] - entries["over_checks"], check, atol=2e-3)
+
+
+def test_a_dot_opens_its_own_season_and_trait(bench):
+    page = bench.open("clone", name=CLONE, trait="hcn")
+    page.locator("figure", has_text="Trial by trial").locator(".chart-drawing").press("Home")
+    page.keyboard.press("Enter")
+    assert bench.drawn().locator("h1").text_content() == TRIAL
+    assert "2021" in page.locator("#subtitle").text_content()
+    assert page.locator("select[name=trait]").input_value() == "hcn"
+
+
+def test_a_clone_lists_the_trial_in_which_it_has_only_outliers(bench):
+    record = {"trial": TRIAL, "institute": "coast", "season": "2020", "location": "", "trait": "hcn", "n_outliers": 2}
+    page = with_modules(bench.open("clone", name=CLONE), "clones/in_trials.js", "clones/records.js")
+    draw = """async ([name, outlier]) => {
+        const box = document.querySelector("#view > div");
+        const [record, context] = [await cloneRecord(name), await cloneContext()];
+        box.replaceChildren();
+        await drawCloneTrials(box, { ...record, means: [], outliers: [outlier] }, context);
+    }"""
+    page.evaluate(draw, [CLONE, record])
+    assert bench.rows("means")[["season", "plots", "outliers"]].to_numpy().tolist() == [["2020", "0", "2"]]
+    clone = value(bench.site, "select clone from trial_outliers where season = '2023' and trait = 'dry_matter'")
+    bench.open("clone", name=clone, trait="dry_matter")
+    assert bench.rows("means")["outliers"].tolist().count("1") >= 1
+
+
+def test_a_weight_may_be_typed_with_a_decimal_comma(bench):
+    page = bench.open("index", index_name=INDEX)
+    weight = page.get_by_label("Weight of hcn as a number")
+    weight.clear()
+    weight.press_sequentially("-4,2")
+    assert "hcn = -4.2" in bench.drawn().locator(".toml").text_content()
 
 
 def test_a_clone_says_why_its_rank_moved(bench):

@@ -16,9 +16,10 @@ function inParts(table) {
   const widthOf = (columns) => columns.reduce((sum, at) => sum + widths[at], 0);
   const all = [...widths.keys()];
   if (widthOf(all) <= room) return [];
-  const naming = all.slice(0, NAMING_COLUMNS).filter((at) => widthOf(all.slice(0, at + 1)) < room / 2);
+  const isName = (at) => !table.rows[0].cells[at].matches(".number, .long") && widthOf(all.slice(0, at + 1)) < room / 2;
+  const naming = all.slice(0, NAMING_COLUMNS).filter((at) => at === 0 || isName(at));
   const parts = [[...naming]];
-  for (const at of all.slice(naming.length)) {
+  for (const at of all.filter((own) => !naming.includes(own))) {
     if (widthOf([...parts.at(-1), at]) > room) parts.push([...naming]);
     parts.at(-1).push(at);
   }
