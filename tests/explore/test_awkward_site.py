@@ -63,7 +63,7 @@ def test_an_alias_finds_the_clone_and_all_names_stay_text(bench):
     page.keyboard.press("Enter")
     page.get_by_role("heading", name=CLONE, exact=True).wait_for()
     assert ALIAS in bench.drawn().locator("#subtitle").text_content()
-    bench.listing("means").get_by_role("link", name=TRIAL).click()
+    bench.listing("means").get_by_role("link", name=TRIAL).first.click()
     assert bench.drawn().locator("h1").text_content() == TRIAL
     assert f"The plots of {CLONE} are framed" in page.locator("figcaption").first.text_content()
     assert any(name.removeprefix("'") == CLONE for name in bench.csv("entries")["clone"])
