@@ -53,7 +53,7 @@ def whole_report(
     """
     pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
     menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
-    facts = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
+    facts: dict[str, Any] = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
     facts |= {"units": units, "recommended": recommended, "indices": indices}
     libraries = packed_libraries(cache_folder) if pages else {}
     return (
