@@ -64,7 +64,9 @@ def match_markers(a: Genotypes, b: Genotypes) -> Match:
     good = pairs[(unnamed | (direct != 0)) & (not is_other_build)].sort_values(["is_renamed", "row_x", "row_y"])
     good = good.drop_duplicates("row_x").drop_duplicates("row_y").sort_values("row_x")
     in_a, in_b, signs = (good[column].to_numpy(int, copy=True) for column in ("row_x", "row_y", "sign"))
-    irreconcilable = np.setdiff1d(pairs["row_y"].to_numpy(int), in_b)
+    # An array may assay one position twice. Where no alleles are named, the second assay is a marker of its own.
+    is_second_assay = unnamed & pairs["is_renamed"].to_numpy(bool) & (not is_other_build)
+    irreconcilable = np.setdiff1d(pairs["row_y"].to_numpy(int)[~is_second_assay], in_b)
     if not signs.all():
         order = a.markers.iloc[in_a].reset_index(drop=True).sort_values(["chrom", "pos"], kind="stable").index
         signs[order] = orient(a, b, in_a[order], in_b[order], signs[order])

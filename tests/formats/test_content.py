@@ -9,6 +9,7 @@ from breedhouse.formats.genotypes.call_rows import place_in_name
 from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.formats.trials.reader import read_trials
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.physical_map import placed_by_maps
 from breedhouse.genotypes.qc import quality_control
@@ -146,6 +147,13 @@ def test_positions_in_names_and_in_maps():
     rows = [("new", "a", 1), ("new", "b", 2), ("new", "c", 3), ("old", "a", 7), ("old", "d", 9)]
     maps = pd.DataFrame(rows, columns=["file", "marker", "pos"]).assign(chrom="1")
     assert placed_by_maps(markers, maps)["pos"].fillna(0).tolist() == [1, 2, 3, 0]
+
+
+def test_a_second_assay_of_one_position_is_kept_when_arrays_merge():
+    markers = pd.DataFrame({"marker": [f"m{at}" for at in range(120)], "chrom": "1", "pos": [*range(1, 120), 119]})
+    both = Genotypes.from_dosages(drawn(2, 60).T, markers=markers)
+    merged = merge_files({"a": both.take(markers=np.arange(119)), "b": both}, QcOptions())
+    assert (merged.genotypes.n_markers, merged.warnings) == (120, [])
 
 
 def test_a_chromosome_that_a_whole_family_lacks_costs_it_no_clone():

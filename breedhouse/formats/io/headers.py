@@ -12,7 +12,7 @@ _ENVIRONMENT = "env environment environ ambiente environnement env_name environm
 USUAL = {
     "clone": "clone germplasm_name accession_name accession genotype clone_name genotype_name germplasm acesso "
     "genotipo accesion clon clone_id genotype_id accession_id taxa gen cultivar variety variedade variedad variete "
-    "designation geno entry_name strain line_name hybrid_name linhagem lignee",
+    "designation geno entry_name strain line_name hybrid_name linhagem lignee genotipos genotypes acessos",
     "season": "season study_year year ano annee safra saison",
     "trial": "trial study_name trial_name experiment ensaio experimento ensayo essai experiment_name study "
     f"expt expt_name {_ENVIRONMENT}",
