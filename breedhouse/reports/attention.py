@@ -35,7 +35,14 @@ DECISIONS = Concern(
     "decisions",
     "Indices, plans or rules that do not work as set",
     "A ranking, a list of crosses, an advancement or a field plan is missing, or is not what the settings ask for.",
-    checks=("indices_are_sound", "plans_are_possible", "rules_are_sound", "designs_are_possible"),
+    checks=(
+        "indices_are_sound",
+        "plans_are_possible",
+        "rules_are_sound",
+        "designs_are_possible",
+        "profiles_are_sound",
+        "genes_are_called",
+    ),
     is_urgent=True,
 )
 FROZEN = Concern(

@@ -25,7 +25,7 @@ SHOWN = {
     "female_reliability": "female_reliability",
     "male_reliability": "male_reliability",
 }
-NOTES = {"reason": "why", "caution": "caution", "same_as": "same_as"}
+NOTES = {"carriers": "carriers", "reason": "why", "caution": "caution", "same_as": "same_as"}
 FOR_THE_FIELD = {"cross": 6, "female": 28, "male": 28, "seeds_to_aim_for": 9, "either_way": 7}
 """The columns that are printed before those to fill in, and their widths in characters. Together they fit A4."""
 WIDEST = 44

@@ -25,8 +25,6 @@ def rankings(tables: Tables) -> pd.DataFrame:
 
 
 def ranked_clones(tables: Tables, name: str, training: str) -> pd.DataFrame:
-    """One ranking, best parent first, with each clone's rank as a variety among the same clones."""
+    """One ranking, best parent first."""
     clones = tables.read("selection_index", index_name=name, training=training).rename(columns={"rank": "parent_rank"})
-    as_variety = clones["clone_value"].where(clones["parent_rank"].notna())
-    clones["variety_rank"] = as_variety.rank(ascending=False, method="min")
     return clones.astype(RANKS).sort_values(["parent_rank", "value"], ascending=[True, False])

@@ -16,6 +16,7 @@ from breedhouse.wording import counted, first_few
 
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
+SIGNS = ["caution", "same_as"]
 SHORT_GRADES = dict(zip(GRADES, ("good", "fair", "weak"), strict=True))
 NO_EARLIER_RELEASE = (
     "No earlier release exists to compare with. Each `breedhouse release` keeps the results of its day."
@@ -41,7 +42,7 @@ class Cards(Block):
 
 
 def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[Card]:
-    clones = ranked_clones(tables, name, training).dropna(subset="parent_rank")
+    clones = ranked_clones(tables, name, training).dropna(subset=["parent_rank", "variety_rank"], how="all")
     if clones.empty:
         return [Card("Best clones", f"The index “{name}” leaves out every clone.", address("best", index=label))]
     plots = tables.read("clones", "clone", "n_plots").set_index("clone")["n_plots"].astype("Int64")
@@ -98,10 +99,14 @@ def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
     }
     cards = []
     for title, (rank, value, reliability) in kinds.items():
-        best = tables.read("merit", "trait", "clone", value, reliability, is_recommended=True, **{rank: 1})
+        best = tables.read(
+            "merit", "trait", "clone", rank, value, reliability, *SIGNS, is_recommended=True, is_active=True
+        )
+        best = best.dropna(subset=rank).sort_values(rank, kind="stable").drop(columns=rank)
+        best = best.rename(columns={sign: f"_{sign}" for sign in SIGNS})
         rows = pd.DataFrame({"trait": traits}).merge(best.drop_duplicates("trait")).head(MOST_ROWS)
         rows["_link"] = [address("best", trait=trait, **{"merit.sort": rank}) for trait in rows["trait"]]
-        text = f"The first in each trait, since no index ranks them.{_of_all(len(rows), len(traits), 'traits')}"
+        text = f"The best active clone in each trait, as there is no index.{_of_all(len(rows), len(traits), 'traits')}"
         rows = rows.rename(columns={reliability: "reliability", "breeding_value": "value"})
         cards.append(Card(title, text, address("best"), rows))
     return cards
@@ -140,7 +145,9 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     title = "What advances"
     if rules.empty:
         return Card(title, "No rule has candidates. A section `[advancement.NAME]` in the settings names them.")
-    candidates = tables.read("advancement", "rule", "rank", "clone", "decision", "over_checks", "p_beats_checks")
+    candidates = tables.read(
+        "advancement", "rule", "rank", "clone", "decision", "over_checks", "p_beats_checks", *SIGNS
+    )
     counts = pd.crosstab(candidates["rule"], candidates["decision"])
     counts = counts.reindex(index=rules["rule"], columns=["advance", "retest", "drop"], fill_value=0)
     if len(rules) > 1:
@@ -152,12 +159,14 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     text = f"Under {counts.index[0]}, {advance:,} advance, {retest:,} are retested and {drop:,} are dropped."
     best = candidates[candidates["decision"] == "advance"].sort_values(["rank", "clone"]).head(MOST_ROWS)
     rows = best[["rank", "clone", "over_checks", "p_beats_checks"]].dropna(axis=1, how="all")
+    rows = rows.join(best[SIGNS].add_prefix("_"))
     return Card(title, text, address("advancement"), rows)
 
 
 def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
     title = "Crosses to make"
-    plan = tables.read("crossing_sheet", "number", "female", "male", "mean", index_name=name, training=training)
+    plan = tables.read("crossing_sheet", "number", "female", "male", "mean", *SIGNS, index_name=name, training=training)
+    plan = plan.rename(columns={sign: f"_{sign}" for sign in SIGNS})
     if plan.empty:
         return Card(title, f"The index “{name}” has no plan.", address("selection", index=label), more="See why")
     n_parents = len({*plan["female"], *plan["male"]})

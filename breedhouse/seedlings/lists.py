@@ -23,11 +23,11 @@ MERIT_COLUMNS = (
     *("trait", "training", "clone", "institute", "parent_rank", "variety_rank"),
     *("breeding_value", "breeding_pev", "breeding_reliability", "clone_value", "clone_pev", "clone_reliability"),
     *("predicted", "has_dna", "n_plots", "n_trials", "class", "same_as", "caution"),
-    *("fails_validation", "is_recommended"),
+    *("fails_validation", "is_recommended", "last_season", "is_active"),
 )
 INDEX_COLUMNS = (
     *("index_name", "training", "clone", "institute", "value", "rank", "reliability", "left_out", "clone_value"),
-    *("trusted_reliability", "caution", "same_as"),
+    *("trusted_reliability", "caution", "same_as", "variety_rank"),
 )
 
 
@@ -46,7 +46,7 @@ def merit_rows(
     merit, held_out = results.table("merit"), results.table("merit_held_out")
     stored = merit[(merit["trait"] == trait) & (merit["training"] == training)]
     ranked = stored[stored["parent_rank"].notna()]
-    rows = values.assign(trait=trait, training=training, has_dna=True, n_plots=0, n_trials=0)
+    rows = values.assign(trait=trait, training=training, has_dna=True, n_plots=0, n_trials=0, is_active=True)
     rows["institute"] = pd.Series(institute, rows.index, dtype="str")
     rows["is_recommended"] = bool(stored["is_recommended"].any())
     known = rows[~rows["doubt"].isin([UNINFORMED, NO_VARIANCE])]
@@ -76,8 +76,10 @@ def stored_indices(results: Results) -> Iterator[tuple[str, str, pd.DataFrame]]:
         yield name, training, terms.set_index("trait").astype(numbers)
 
 
-def index_rows(results: Results, name: str, training: str, terms: pd.DataFrame, merit: pd.DataFrame) -> pd.DataFrame:
-    """By the stored weights and limits. `in_field` and `institutes` leave no seedling out."""
+def index_rows(
+    results: Results, name: str, training: str, terms: pd.DataFrame, merit: pd.DataFrame, genes: pd.DataFrame
+) -> pd.DataFrame:
+    """By the stored weights, limits and genes. `in_field` and `institutes` leave no seedling out."""
     modelled = terms[terms["model"] != PLOT_MEAN]
     if len(others := modelled[modelled["model"] != MERIT_MODEL]):
         raise NotEnoughDataError(f"It takes {others.index[0]} from `{others['model'].iloc[0]}`, and not from `merit`.")
@@ -88,10 +90,14 @@ def index_rows(results: Results, name: str, training: str, terms: pd.DataFrame, 
         at_least=terms["at_least"].dropna().to_dict(),
         at_most=terms["at_most"].dropna().to_dict(),
         min_reliability=results.options(IndexOptions, name).min_reliability,
+        genes=results.options(IndexOptions, name).genes,
     )
     correlations = correlations_for(results.table("trait_correlations"), training)
-    rows = selection_index(index, terms, scores, correlations, pd.Series("", scores["clone"].unique()))
+    rows = selection_index(
+        index, terms, scores, correlations, pd.Series("", scores["clone"].unique()), gene_calls=genes
+    )
     every = results.table("selection_index")
     stored = every[(every["index_name"] == name) & (every["training"] == training) & every["rank"].notna()]
     rows["rank"] = places(rows["value"].where(rows["left_out"].isna()), stored["value"])
+    rows["variety_rank"] = places(rows["clone_value"].where(rows["left_out"].isna()), stored["clone_value"])
     return rows.reset_index().assign(index_name=name, training=training)

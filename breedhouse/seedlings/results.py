@@ -30,7 +30,7 @@ COLUMNS = {
         *("index_name", "training", "trait", "weight", "at_least", "at_most"),
         *("model", "model_training", "sd_genetic"),
     ),
-    "selection_index": ("index_name", "training", "value", "rank"),
+    "selection_index": ("index_name", "training", "value", "rank", "clone_value"),
 }
 """What is read of each table."""
 PANEL_COLUMNS = (*MARKER_COLUMNS, "is_tag_place")

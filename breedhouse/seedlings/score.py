@@ -17,12 +17,14 @@ from breedhouse.models.merit.stored_format import AnyReference
 from breedhouse.parallel import cores, in_threads, spans
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.seedlings.calls import Matched, checked
+from breedhouse.seedlings.genes import seedling_genes
 from breedhouse.seedlings.lists import INDEX_COLUMNS, MERIT_COLUMNS, index_rows, merit_rows, stored_indices
 from breedhouse.seedlings.results import Results, Store
 from breedhouse.wording import counted
 
 AT_ONCE = 1024
 """Seedlings. Their links to the tested clones take memory."""
+MARKER_COUNTS = ("training", "n_markers", "n_matched", "n_swapped")
 REMEDY = (
     "Markers match by chromosome, position and alleles, or by name where they have no position. "
     "Check that the file is of the same crop and genome build. The limit is `min_shared_markers` under [model]."
@@ -39,6 +41,8 @@ class Scores:
     """A row per training set: its `n_markers`, the `n_matched`, and of those the `n_swapped`."""
     index_traits: list[str]
     notes: list[str]
+    genes: pd.DataFrame
+    """As the table `gene_calls`."""
 
 
 class SeedlingScorer:
@@ -71,6 +75,20 @@ class SeedlingScorer:
         return ploidies.pop() if len(ploidies) == 1 and ploidies != {2} else None
 
     def score(self, observed: Genotypes) -> Scores:
+        """A file with too few markers for any value, such as one from KASP, may still give the known genes."""
+        genes, on_genes = seedling_genes(self.results, observed)
+        try:
+            scores = self._scored(observed, genes)
+        except NotEnoughDataError as reason:
+            if genes.empty:
+                raise
+            none = (pd.DataFrame(columns=list(names)) for names in (MERIT_COLUMNS, INDEX_COLUMNS, MARKER_COUNTS))
+            values, indices, markers = none
+            scores = Scores(values, indices, markers, [], [f"Only the known genes are given. {reason}"], genes)
+        scores.notes.extend(on_genes)
+        return scores
+
+    def _scored(self, observed: Genotypes, genes: pd.DataFrame) -> Scores:
         results = self.results
         seedlings, notes = checked(observed, results.options(QcOptions), results.options(ImputationOptions))
         least = results.options(ModelOptions).min_shared_markers
@@ -105,10 +123,10 @@ class SeedlingScorer:
             )
         twins = same_as(pd.concat(pairs).drop_duplicates(["clone_a", "clone_b"]))
         merit = _stacked(lists, MERIT_COLUMNS, twins).sort_values(["trait", "training", "clone"], ignore_index=True)
-        indices = _stacked(list(self._indices(merit, notes)), INDEX_COLUMNS, twins)
-        markers = pd.DataFrame(counts, columns=["training", "n_markers", "n_matched", "n_swapped"])
+        indices = _stacked(list(self._indices(merit, genes, notes)), INDEX_COLUMNS, twins)
+        markers = pd.DataFrame(counts, columns=list(MARKER_COUNTS))
         return Scores(
-            merit, indices, markers, list(results.table("index_terms")["trait"].unique()), [*refusals, *notes]
+            merit, indices, markers, list(results.table("index_terms")["trait"].unique()), [*refusals, *notes], genes
         )
 
     def _merit(self, training: str, matched: Matched, calls: np.ndarray) -> Iterator[pd.DataFrame]:
@@ -126,12 +144,12 @@ class SeedlingScorer:
             is_trained_on = self._institute in fit.institutes.tolist()
             yield merit_rows(self.results, training, trait, values, self._institute, is_trained_on=is_trained_on)
 
-    def _indices(self, merit: pd.DataFrame, notes: list[str]) -> Iterator[pd.DataFrame]:
+    def _indices(self, merit: pd.DataFrame, genes: pd.DataFrame, notes: list[str]) -> Iterator[pd.DataFrame]:
         scored = set(merit["training"].unique())
         for name, training, terms in stored_indices(self.results):
             try:
                 if training in scored:
-                    yield index_rows(self.results, name, training, terms, merit)
+                    yield index_rows(self.results, name, training, terms, merit, genes)
             except NotEnoughDataError as reason:
                 notes.append(f"The index {name} is not given for {training}. {reason}")
 

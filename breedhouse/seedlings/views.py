@@ -17,16 +17,24 @@ MAX_TRAITS = 6
 
 
 def with_indices(scores: Scores) -> pd.DataFrame:
-    """The rows of `merit`. Each has the seedling's indices in that training set."""
+    """The rows of `merit`. Each has the seedling's indices in that training set, and its copies of each gene."""
+    if scores.values.empty:
+        return _copies(scores).reset_index()
     rows = scores.values
     for name, own in scores.indices.groupby("index_name"):
         columns = {column: f"index_{name}{ending}" for column, ending in OF_INDEX.items()}
         rows = rows.merge(own[["training", "clone", *columns]].rename(columns=columns), "left", ["training", "clone"])
-    return rows
+    return rows.join(_copies(scores), on="clone") if len(scores.genes) else rows
+
+
+def _copies(scores: Scores) -> pd.DataFrame:
+    return scores.genes.pivot(index="clone", columns="gene", values="copies").astype("Int64").add_prefix("copies_")
 
 
 def overview(scores: Scores) -> tuple[pd.DataFrame, list[str]]:
     """A row per seedling, best first, and how to read it. A trait or an index comes from one training set."""
+    if scores.values.empty:
+        return _copies(scores).reset_index(), []
     values = _of_one_training(scores.values, "trait", scores.values["is_recommended"])
     indices = _of_one_training(scores.indices, "index_name", scores.indices["training"] == JOINT)
     is_weighed = values["trait"].isin(scores.index_traits)
@@ -42,6 +50,7 @@ def overview(scores: Scores) -> tuple[pd.DataFrame, list[str]]:
         if indices.empty:
             columns.append(own["parent_rank"].rename("rank"))
             order.append(own["parent_rank"])
+    columns += [own for _, own in _copies(scores).items()]
     columns.append(values.groupby("clone")["same_as"].first())
     columns += [own["left_out"] for _, own in indices.set_index("clone").groupby("index_name")]
     best_first = pd.concat(order, axis=1, ignore_index=True).sort_values(list(range(len(order)))).index

@@ -10,7 +10,8 @@ from breedhouse.errors import BreedhouseError, NotEnoughDataError
 from breedhouse.mixed.linalg import bent
 from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.selection.culling import PLOT_MEAN, cull
+from breedhouse.selection.activity import field_lists
+from breedhouse.selection.culling import NO_GENE_CALLS, PLOT_MEAN, cull, cull_by_genes, too_few_copies
 from breedhouse.selection.options import IndexOptions
 from breedhouse.wording import JOINT, NO, YES
 
@@ -46,7 +47,8 @@ def growing_clones(records: pd.DataFrame) -> set[str]:
     if len(odd := answers[~words.isin([*YES, *NO])]):
         file, clone, value = odd[["file", "clone", "value"]].iloc[0]
         raise SelectionError(f"In {file}, `in_field` is {value!r} for {clone}. Write yes or no.")
-    return {*records.loc[~records["file"].isin(answers["file"]), "clone"], *answers.loc[words.isin(YES), "clone"]}
+    listed = field_lists(records, set(records["file"]))
+    return set(listed.index[listed])
 
 
 def sources_of_trainings(models: pd.DataFrame, preferred: str) -> dict[str, pd.DataFrame]:
@@ -114,14 +116,24 @@ def by_trait(scores: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def not_on_offer(
-    index: IndexOptions, clones: pd.Index, *, members: Collection[str], in_field: Collection[str] | None
+    index: IndexOptions,
+    clones: pd.Index,
+    *,
+    members: Collection[str],
+    in_field: Collection[str] | None = None,
+    active: Collection[str] | None = None,
 ) -> pd.Series:
-    """Why a clone is no candidate, however good; else empty. `members` are the clones of the index's institutes."""
+    """Why a clone is no candidate, however good; else empty. `members` are the clones of the index's institutes.
+
+    A list of the clones `in_field` takes the place of the `active` ones.
+    """
     reasons = [np.full(len(clones), "")]
     if index.institutes:
         reasons.append(_where(~clones.isin(members), f"not of {' or '.join(index.institutes)}"))
     if in_field is not None:
         reasons.append(_where(~clones.isin(in_field), "not in the field"))
+    elif active is not None and index.active_only:
+        reasons.append(_where(~clones.isin(active), "not active"))
     return pd.Series(_joined(reasons), clones).fillna("")
 
 
@@ -131,11 +143,14 @@ def selection_index(
     scores: pd.DataFrame,
     correlations: pd.DataFrame,
     unavailable: pd.Series,
+    *,
+    no_variety: pd.Series | None = None,
+    gene_calls: pd.DataFrame = NO_GENE_CALLS,
 ) -> pd.DataFrame:
     """The rows of the table, by clone, but for `same_as`.
 
-    `scores` has a row per trait and clone, with the columns of `merit`. `correlations` is as `trait_correlations`, and
-    `unavailable` is from `not_on_offer`.
+    `scores` has a row per trait and clone, with the columns of `merit`. `correlations` is as `trait_correlations`.
+    `unavailable` is from `not_on_offer`; so is `no_variety`, where other clones are on offer as varieties.
     """
     factors = coefficients(terms)
     weights = terms["weight"][factors.index]
@@ -160,11 +175,15 @@ def selection_index(
     reasons = [_where(lacks, f"no GEBV for {trait}") for trait, lacks in lacking.items()]
     is_unknown = ~table("is_informed")[factors.index].eq(True).any(axis=1) & clones["value"].notna()
     reasons.append(_where(is_unknown, "the data say nothing of it"))
-    reasons.append(unavailable[clones.index].to_numpy())
+    reasons.append(as_parent := unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():
         reasons.append(_where(culled.too_high[trait], f"{trait} above {limit:g}"))
     for trait, limit in index.at_least.items():
         reasons.append(_where(culled.too_low[trait], f"{trait} below {limit:g}"))
+    too_few, uncalled = cull_by_genes(index.genes, gene_calls, clones.index)
+    for gene in too_few:
+        reasons.append(_where(too_few[gene], too_few_copies(gene, index.genes[gene])))
+        reasons.append(_where(uncalled[gene], f"no call for {gene}"))
     if least := index.min_reliability:
         is_vague = clones["reliability"] < least
         is_refuted = ~is_vague & (clones["trusted_reliability"] < least)
@@ -175,9 +194,13 @@ def selection_index(
     cautions = table("caution").astype(object)
     for trait, is_unjudged in culled.not_applied.items():
         cautions.loc[is_unjudged, trait] = "No value, so its limit was not applied."
-    clones["caution"] = [_caution(terms.index, own) for own in cautions.to_numpy()]
-    merit = (clones["value"] / weights.abs().max()).round(9)  # Duplicates tie exactly, and then go by name.
-    clones["rank"] = merit[clones["left_out"].isna()].rank(method="first", ascending=False)
+    clones["caution"] = joined_cautions(cautions)
+    as_variety = as_parent if no_variety is None else no_variety[clones.index].to_numpy()
+    is_variety = pd.isna(np.array(_joined([as_variety if own is as_parent else own for own in reasons]), object))
+    # Duplicates tie exactly, and then go by name.
+    merit = (clones[["value", "clone_value"]].astype(float) / weights.abs().max()).round(9)
+    clones["rank"] = merit.loc[clones["left_out"].isna(), "value"].rank(method="first", ascending=False)
+    clones["variety_rank"] = merit.loc[is_variety, "clone_value"].rank(method="first", ascending=False)
     return clones
 
 
@@ -220,6 +243,11 @@ def _correlation_matrix(correlations: pd.DataFrame, column: str, traits: pd.Inde
             a, b = traits.get_indexer([one, other])
             matrix[a, b] = matrix[b, a] = value
     return bent(matrix)
+
+
+def joined_cautions(cautions: pd.DataFrame) -> list[str | None]:
+    """One text for each row of clones × traits."""
+    return [_caution(cautions.columns, own) for own in cautions.to_numpy()]
 
 
 def _caution(traits: pd.Index, cautions: np.ndarray) -> str | None:

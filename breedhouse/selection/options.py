@@ -1,9 +1,10 @@
 """Settings for selection indices, mating plans and releases."""
 
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from breedhouse.genotypes.ploidy import MAX_PLOIDY
 from breedhouse.options import Names, Options, Share
 from breedhouse.prediction.options import MERIT_MODEL, AnyModel
 
@@ -41,11 +42,15 @@ class IndexOptions(Options):
     """A clone whose `predicted` value is above one of these limits is left out."""
     at_least: dict[str, float] = Field(default={}, examples=[{"dry_matter": 30}])
     """A clone whose `predicted` value is below one of these limits is left out."""
+    genes: dict[str, Annotated[int, Field(ge=1, le=MAX_PLOIDY)]] = Field(default={}, examples=[{"cmd2": 1}])
+    """By name under `[genes]`, the least copies. A clone with fewer, or without a call, is left out."""
     min_reliability: Share = 0
     """A clone whose index is less reliable than this is left out. A trait that fails validation for such
     clones counts as not known at all."""
     in_field: Names = Field(default=(), examples=["in_field.csv"])
-    """One or more files under `germplasm/` that list the clones now in the field. Other clones are left out."""
+    """One or more files under `germplasm/` that list the clones now in the field. Only those can be parents."""
+    active_only: bool = True
+    """False also ranks the clones that have not been in a trial in the last two harvested seasons."""
     institutes: Names = Field(default=(), examples=["embrapa"])
     """Where given, the clones of other institutes are left out."""
 

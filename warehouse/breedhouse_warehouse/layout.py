@@ -15,6 +15,9 @@ QUESTIONS = {
 ANSWERS = (
     *QUESTIONS,
     "selection_index",
+    "profile_scores",
+    "dossiers",
+    "gene_calls",
     "crossing_sheet",
     "cross_traits",
     "decision_changes",

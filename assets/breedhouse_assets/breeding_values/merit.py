@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from breedhouse.identity.duplicates import same_as
 from breedhouse.models.merit import PREDICTOR
 from breedhouse.models.merit.lists import CloneFacts, Evidence, merit_lists
 from breedhouse.models.merit.nirs import SAMPLE, nirs_means
@@ -40,10 +39,11 @@ from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import merit as t
+from breedhouse_warehouse.tables.clone_status import CLONE_STATUS
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
-from breedhouse_warehouse.tables.identity import CLONE_MATCHES, CLONE_NAMES, CLONES, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.identity import CLONE_NAMES, CLONES
 from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
 from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
 from breedhouse_warehouse.tables.replay import MERIT_REPLAY, MERIT_REPLAYED
@@ -147,8 +147,8 @@ def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) 
     t.MERIT,
     t.CLONE_INSTITUTES,
     reads=[
-        *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, MERIT_REPLAY, TRIAL_MEANS, DUPLICATES),
-        *(CLONES, CLONE_NAMES, CLONE_MATCHES, PEDIGREE_CHECKS, TRAITS),
+        *(t.MERIT_ESTIMATES, MERIT_HELD_OUT, MERIT_REPLAY, TRIAL_MEANS, CLONE_STATUS),
+        *(CLONES, CLONE_NAMES, TRAITS),
     ],
 )
 def rank_merit(work: Work) -> Rows:
@@ -159,8 +159,7 @@ def rank_merit(work: Work) -> Rows:
     facts = CloneFacts(
         homes=homes.combine_first(institutes.groupby("clone")["institute"].first()),
         members={institute: pd.Index(own) for institute, own in institutes.groupby("institute")["clone"]},
-        same_as=same_as(work.distinct(DUPLICATES, "clone_a", "clone_b")),
-        doubts=_doubts_of_identity(work),
+        status=work.read(CLONE_STATUS).set_index("clone"),
     )
     trained_on = work.distinct(TRIAL_MEANS, "trait", "institute").groupby("trait")["institute"].agg(set)
     lists: list[pd.DataFrame] = []
@@ -174,12 +173,3 @@ def _clone_institutes(work: Work) -> pd.DataFrame:
     named = work.distinct(CLONE_NAMES, "clone", "institute", "source")
     is_held = named["source"] != "germplasm"
     return named.loc[is_held | ~named["clone"].isin(named["clone"][is_held]), ["clone", "institute"]].drop_duplicates()
-
-
-def _doubts_of_identity(work: Work) -> pd.Series:
-    """By clone."""
-    rejected = work.distinct(PEDIGREE_CHECKS, "clone", status="rejected")["clone"]
-    conflicts = work.distinct(CLONE_MATCHES, "clone", status="conflict")["clone"]
-    doubts = dict.fromkeys(rejected, "Its DNA rejects a recorded parent, so it may be mislabelled.")
-    doubts |= dict.fromkeys(conflicts, "Two institutes' DNA of this name differs, so it may be two clones.")
-    return pd.Series(doubts, dtype="str")

@@ -9,6 +9,7 @@ import pandas as pd
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.selection.advancement.options import AdvancementOptions
 from breedhouse.selection.options import IndexOptions
+from breedhouse.selection.profiles.options import ProfileOptions
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.traits.mergers import MERGED, mixed_units, propose_mergers
 from breedhouse.traits.table import MODELLED, Traits, TraitSettings, describe_traits
@@ -101,6 +102,7 @@ def trait_settings(options: Callable[..., Any], named_options: Callable[..., dic
             for own in (one.weights, one.desired_gains, one.at_least, one.at_most)
             for trait in own
         ),
+        *(trait for one in work.named_options(ProfileOptions).values() for trait in one.targets),
         *(*analysis.drop_outliers, *analysis.keep, *analysis.covariates),
     }
     nirs = options(NirsOptions, "targets", "categorical")

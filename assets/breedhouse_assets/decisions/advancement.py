@@ -2,20 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.identity.lookup import find_clones
 from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of, latest_trials
+from breedhouse.selection.activity import harvested
+from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of
 from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
-from breedhouse.selection.advancement.criterion import criterion_values
+from breedhouse.selection.advancement.criterion import criterion_values, with_genes
 from breedhouse.selection.advancement.decisions import decide
 from breedhouse.selection.advancement.options import AdvancementOptions, OverrideOptions
 from breedhouse.selection.advancement.overrides import overridden
@@ -24,14 +25,19 @@ from breedhouse.selection.index import coefficients
 from breedhouse.selection.options import IndexOptions
 from breedhouse.wording import JOINT, counted, first_few
 from breedhouse_assets.breeding_values.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
+from breedhouse_assets.breeding_values.training import own_rows
 from breedhouse_assets.checked_data.traits import trait_options
+from breedhouse_assets.decisions.advancement_rules import Rule, default_rules
 from breedhouse_assets.decisions.values import read_scores
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.advancement import ADVANCEMENT, ADVANCEMENT_RULES
-from breedhouse_warehouse.tables.gain import CHECK_CLONES
+from breedhouse_warehouse.tables.clone_status import CLONE_STATUS, TRIAL_CHECKS
+from breedhouse_warehouse.tables.diversity import DUPLICATES
+from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS, TRIAL_KEY, TRIAL_MEANS
+from breedhouse_warehouse.tables.genes import GENE_CALLS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.merit import MERIT, TRAIT_CORRELATIONS
 from breedhouse_warehouse.tables.selection import INDEX_TERMS
@@ -45,28 +51,18 @@ Errors = Callable[[str, str, tuple[str, ...]], np.ndarray]
 """The error covariance of clone values, from a training set, a trait and the clones."""
 
 
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    options: AdvancementOptions
-    trials: pd.DataFrame
-
-    @property
-    def subject(self) -> str:
-        return f"[advancement.{self.name}]"
-
-
 @table_asset(
     *(ADVANCEMENT, ADVANCEMENT_RULES),
     reads=[
-        *(MERIT, TRAITS, TRAIT_CORRELATIONS, INDEX_TERMS),
-        *(OBSERVATIONS, CLONE_NAMES, CHECK_CLONES, *ERROR_COVARIANCE_TABLES),
+        *(MERIT, TRAITS, TRAIT_CORRELATIONS, INDEX_TERMS, OBSERVATIONS, TRIAL_ANALYSIS, TRIAL_CHECKS),
+        *(CLONE_NAMES, CLONE_STATUS, DUPLICATES, GENE_CALLS, *ERROR_COVARIANCE_TABLES),
     ],
     checks={SOUND: "Every rule and override names trials, clones and a trait or an index that the site has."},
 )
 def advance_clones(work: Work) -> Rows:
     """Compares each rule's candidates with the checks and with each other, and says which go on."""
     measured = work.distinct(OBSERVATIONS, *TRIAL, "trait")
+    harvests = harvested(measured, work.read(TRAITS, "trait", "role", "quantity"))
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
 
     # Each call solves a trait's model, and rules often share their trials and traits.
@@ -79,11 +75,11 @@ def advance_clones(work: Work) -> Rows:
     named = work.named_options(AdvancementOptions)
     for name, options in sorted(named.items()):
         try:
-            apply(Rule(name, options, chosen_trials(measured[TRIAL].drop_duplicates(), options)))
+            apply(Rule(name, options, chosen_trials(measured[TRIAL].drop_duplicates(), options, harvests)))
         except (RuleError, NotEnoughDataError) as error:
             work.warn(SOUND, f"[advancement.{name}]", str(error))
     if not named:
-        for rule in _usual_rules(work, latest_trials(measured)):
+        for rule in default_rules(work, harvests):
             with work.skipping(rule.name):
                 apply(rule)
     return {**rows, ADVANCEMENT: _with_overrides(work, rows[ADVANCEMENT])}
@@ -104,30 +100,16 @@ def _with_overrides(work: Work, proposals: list[pd.DataFrame]) -> pd.DataFrame:
     return rows
 
 
-def _usual_rules(work: Work, latest: pd.DataFrame) -> Iterator[Rule]:
-    """For each institute's latest trials, a rule per index; where the settings give none, one per goal too."""
-    indices = work.distinct(INDEX_TERMS, "training", "index_name")
-    valued = work.distinct(MERIT, "training", "trait", trait=sorted(trait_options(work)))
-    for institute, own in latest.groupby("institute"):
-        names = indices.loc[indices["training"] == institute, "index_name"]
-        for index in names:
-            yield Rule(f"{institute} latest: {index}", AdvancementOptions(index=index), own[TRIAL].drop_duplicates())
-        if names.empty or not work.named_options(IndexOptions, "weights"):
-            traits = valued.loc[valued["training"] == institute, "trait"]
-            for trait, trials in own[own["trait"].isin(traits)].groupby("trait"):
-                yield Rule(f"{institute} latest: {trait}", AdvancementOptions(trait=trait), trials[TRIAL])
-
-
 def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame]:
     options = rule.options
     if rule.trials.empty:
         raise NotEnoughDataError("The site has no trials yet.")
     where = {column: sorted(set(rule.trials[column])) for column in TRIAL}
-    entries = entries_of(
-        work.distinct(OBSERVATIONS, *TRIAL, "plot_id", "clone", "is_check", **where).merge(rule.trials)
-    )
-    checks = _checks(work, rule, entries)
-    candidates = entries.index[~entries["is_marked"]].difference(checks)
+    plots = work.distinct(OBSERVATIONS, *TRIAL, "plot_id", "clone", **where).merge(rule.trials)
+    stages = work.distinct(TRIAL_ANALYSIS, *TRIAL, "stage", **where)
+    entries = entries_of(plots, work.distinct(TRIAL_CHECKS, *TRIAL, "clone", **where), stages)
+    checks = _named_checks(work, rule) if options.checks else entries.index[entries["is_check"]]
+    candidates = entries.index[~entries["is_check"]].difference(checks)
     if candidates.empty:
         raise NotEnoughDataError("Every entry of its trials is a check.")
 
@@ -135,7 +117,12 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
     clones = candidates.union(checks).sort_values()
     terms["model"], parts = zip(*(_merit(work, term, clones) for _, term in terms.iterrows()), strict=True)
     merit = pd.concat(parts, ignore_index=True)
-    values = criterion_values(terms, merit, clones).assign(is_check=clones.isin(checks))
+    values = criterion_values(terms, merit, clones, _evidence(work, terms, clones))
+    index = work.named_options(IndexOptions, "genes").get(options.index or "")
+    genes = index.genes if index else {}
+    values = with_genes(values, genes, work.read(GENE_CALLS, "gene", "clone", "copies", gene=sorted(genes)))
+    genotypes = genotypes_of(clones.to_series(), work.distinct(DUPLICATES, "clone_a", "clone_b"))
+    values = values.assign(is_check=clones.isin(checks), genotype=genotypes)
     valued = values.index[values["value"].notna()]
     if valued.intersection(candidates).empty:
         raise NotEnoughDataError(f"`merit` gives none of its candidates a value for {values['lacks'].mode()[0]}.")
@@ -147,7 +134,7 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
         raise RuleError(
             f"It is not known which end of {options.trait} is better. Give it a `direction` under [traits]."
         )
-    n = options.n or math.ceil(USUAL_SHARE * len(candidates))
+    n = options.n or math.ceil(USUAL_SHARE * genotypes[candidates].nunique())
     covariance = _error_covariance(work, rule, errors, terms, merit[merit["clone"].isin(valued)], training)
     decided = decide(values, covariance, n=n, sign=-1 if direction == "lower" else 1, retest_above=options.retest_above)
     summary = {
@@ -160,24 +147,33 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
         "checks_value": values.loc[compared, "value"].mean(),
         "n_candidates": len(candidates),
         "n": n,
+        "seasons": ", ".join(where["season"]),
     }
+    same_as = work.read(CLONE_STATUS, "clone", "same_as").set_index("clone")
     return {
-        ADVANCEMENT: decided.join(entries[["institute", "n_plots"]], on="clone"),
+        ADVANCEMENT: decided.join(entries[["institute", "n_plots", "stage"]].join(same_as), on="clone"),
         ADVANCEMENT_RULES: pd.DataFrame([summary]),
     }
 
 
-def _checks(work: Work, rule: Rule, entries: pd.DataFrame) -> pd.Index:
-    """Those that the rule names; else those that its trials mark; else the institute's checks among the entries."""
-    institutes = sorted(set(rule.trials["institute"]))
-    if rule.options.checks:
-        found = find_clones(rule.options.checks, work.distinct(CLONE_NAMES, "institute", "name", "clone"), institutes)
-        if unknown := [name for name, clone in found.items() if clone is None]:
-            raise RuleError(f"No file knows these checks: {counted(unknown)}. Mend the spelling, or add an alias.")
-        return pd.Index(sorted(set(map(str, found.values()))), dtype="str")
-    if entries["is_marked"].any():
-        return entries.index[entries["is_marked"]]
-    return entries.index.intersection(work.distinct(CHECK_CLONES, "clone", institute=institutes)["clone"])
+def _named_checks(work: Work, rule: Rule) -> pd.Index:
+    names = work.distinct(CLONE_NAMES, "institute", "name", "clone")
+    found = find_clones(rule.options.checks, names, set(rule.trials["institute"]))
+    if unknown := [name for name, clone in found.items() if clone is None]:
+        raise RuleError(f"No file knows these checks: {counted(unknown)}. Correct the spelling, or add an alias.")
+    return pd.Index(sorted(set(map(str, found.values()))), dtype="str")
+
+
+def _evidence(work: Work, terms: pd.DataFrame, clones: pd.Index) -> pd.DataFrame:
+    """Each trial that the clones' values rest on, with its verdict."""
+    parts = []
+    for trait, training in terms[["trait", "model_training"]].to_numpy():
+        where = {"trait": trait, **own_rows(training)}
+        means = work.read(TRIAL_MEANS, *TRIAL_KEY, "clone", **where)
+        parts.append(
+            means[means["clone"].isin(clones)].merge(work.read(TRIAL_ANALYSIS, *TRIAL_KEY, "verdict", **where))
+        )
+    return pd.concat(parts, ignore_index=True)
 
 
 def _note_lacking_checks(work: Work, rule: Rule, unvalued: pd.Index, *, has_others: bool) -> None:
@@ -206,8 +202,8 @@ def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tu
         kind = "index" if options.index else "trait"
         raise RuleError(f"The {kind} `{asked}` has no values for {' or '.join(institutes)}. These have: {known}.")
     if options.trait:
-        term = {"trait": asked, "coefficient": 1.0, "at_least": np.nan, "at_most": np.nan, "model_training": training}
-        return training, pd.DataFrame([term])
+        term = {"trait": asked, "weight": 1.0, "coefficient": 1.0, "model_training": training}
+        return training, pd.DataFrame([term]).assign(at_least=np.nan, at_most=np.nan)
     columns = ("trait", "weight", "sd_genetic", "at_least", "at_most", "model_training")
     terms = work.read(INDEX_TERMS, *columns, index_name=asked, training=training)
     return training, terms.assign(coefficient=coefficients(terms).reindex(terms.index, fill_value=0.0))
@@ -215,7 +211,7 @@ def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tu
 
 def _merit(work: Work, term: pd.Series, clones: pd.Index) -> tuple[str, pd.DataFrame]:
     """The model and its rows. A trait that only sets a limit and has no model goes by the clones' plot means."""
-    rows = work.read(MERIT, *SCORES, "caution", "same_as", trait=term["trait"], training=term["model_training"])
+    rows = work.read(MERIT, *SCORES, "caution", trait=term["trait"], training=term["model_training"])
     if term["coefficient"] == 0 and not is_informed(rows, "variety_rank").any():
         source = pd.DataFrame({"model": PLOT_MEAN, "model_training": term["model_training"]}, [term["trait"]])
         means = read_scores(work, source).reindex(columns=rows.columns)

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 import pandas as pd
 
+from breedhouse.selection.activity import files_named
 from breedhouse.selection.correlations import COLUMNS as CORRELATIONS
 from breedhouse.selection.correlations import correlations_for
 from breedhouse.selection.culling import PLOT_MEAN
+from breedhouse.selection.genes.options import GeneOptions
 from breedhouse.selection.index import (
     SelectionError,
     by_trait,
@@ -29,11 +31,14 @@ from breedhouse_assets.decisions.index_inputs import pool_rows, rule_row, source
 from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
+from breedhouse_assets.trials_and_dna.clone_status import germplasm_lists
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
+from breedhouse_warehouse.tables.clone_status import CLONE_STATUS
+from breedhouse_warehouse.tables.genes import GENE_CALLS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS
 from breedhouse_warehouse.tables.index_inputs import INDEX_POOLS, INDEX_RULES, TRAIT_SOURCES
-from breedhouse_warehouse.tables.merit import CLONE_INSTITUTES, MERIT, TRAIT_CORRELATIONS
+from breedhouse_warehouse.tables.merit import CLONE_INSTITUTES, TRAIT_CORRELATIONS
 from breedhouse_warehouse.tables.selection import (
     INDEX_RESPONSE,
     INDEX_TERMS,
@@ -48,7 +53,10 @@ SOUND = "indices_are_sound"
 
 @table_asset(
     *(SELECTION_INDEX, INDEX_TERMS, INDEX_RESPONSE, TRAIT_SOURCES, INDEX_RULES, INDEX_POOLS),
-    reads=[*VALUE_TABLES, TRAIT_CORRELATIONS, CLONE_INSTITUTES, OBSERVATIONS, GERMPLASM_RECORDS, CLONE_NAMES, TRAITS],
+    reads=[
+        *(*VALUE_TABLES, TRAIT_CORRELATIONS, TRAITS, OBSERVATIONS),
+        *(CLONE_INSTITUTES, CLONE_STATUS, CLONE_NAMES, GERMPLASM_RECORDS, GENE_CALLS),
+    ],
     checks={SOUND: "Every index names traits, institutes and files that the site has, and keeps some clones."},
 )
 def rank_by_index(work: Work) -> Rows:
@@ -89,6 +97,7 @@ def warning_of_faults(work: Work, check: str, subject: str) -> Iterator[None]:
 def _check_names(work: Work, name: str, index: IndexOptions) -> None:
     require_known("trait", index_traits(index), set(work.distinct(OBSERVATIONS, "trait")["trait"]))
     require_known("institute", index.institutes, set(work.distinct(CLONE_NAMES, "institute")["institute"]))
+    require_known("gene", index.genes, work.named_options(GeneOptions))
     for trait, options in trait_options(work).items():
         if options.direction == "lower" and (index.weights | index.desired_gains).get(trait, 0) > 0:
             advice = "The number is used as written; make it negative unless that is meant."
@@ -96,15 +105,10 @@ def _check_names(work: Work, name: str, index: IndexOptions) -> None:
 
 
 def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
-    """A file may be named by any end of its path, so one name can stand for every institute's list."""
-    records = work.distinct(GERMPLASM_RECORDS, "institute", "file", "name", "attribute", "value")
-    paths = {file: file.split("/") for file in records["file"].unique()}
-    ends = {file: {"/".join(parts[i:]) for i in range(len(parts))} for file, parts in paths.items()}
-    unknown = [end for end in index.in_field if not any(end in own for own in ends.values())]
-    require_known("germplasm file", unknown, {parts[-1] for parts in paths.values()})
-    listed = records[records["file"].isin([file for file, own in ends.items() if own & set(index.in_field)])]
-    names = work.read(CLONE_NAMES, "institute", "name", "clone", source="germplasm")
-    clones = growing_clones(listed.merge(names))
+    records = germplasm_lists(work)
+    unknown = [end for end in index.in_field if not files_named([end], records["file"])]
+    require_known("germplasm file", unknown, {file.rsplit("/", 1)[-1] for file in records["file"].unique()})
+    clones = growing_clones(records[records["file"].isin(files_named(index.in_field, records["file"]))])
     if unscored := sorted(clones - set(work.distinct(MODEL_VALUES, "clone")["clone"])):
         reason = f"Listed clones without a value cannot be ranked: {counted(unscored)}."
         work.skip(f"[indices.{name}]", f"{reason} Check their spelling, or give their plots, DNA or parents.")
@@ -119,14 +123,19 @@ def _ranking(
     scores = read_scores(work, pd.concat([sources, unmodelled]))
     values = by_trait(scores, "breeding_value").reindex(columns=sources.index)
     members = _members(work, index)
-    unavailable = not_on_offer(index, values.index, members=members, in_field=in_field)
+    status = work.read(CLONE_STATUS, "clone", "is_active", "is_in_trials", "same_as").set_index("clone")
+    active = status.index[status["is_active"]]
+    varieties = {*active, *status.index[status["is_in_trials"]], *(in_field or ())}
+    unavailable = not_on_offer(index, values.index, members=members, in_field=in_field, active=active)
+    no_variety = not_on_offer(index, values.index, members=members, active=varieties)
     on_offer = values.index[unavailable == ""]
     if index.desired_gains:
         weights = desired_weights(pd.Series(index.desired_gains), values.loc[on_offer], sources["sd_genetic"])
         terms["weight"] = weights.reindex(terms.index, fill_value=0)
     correlations = correlations_for(work.read(TRAIT_CORRELATIONS, *CORRELATIONS), training)
-    clones = selection_index(index, terms, scores, correlations, unavailable)
-    clones["same_as"] = work.distinct(MERIT, "clone", "same_as").groupby("clone")["same_as"].first()
+    calls = work.read(GENE_CALLS, "gene", "clone", "copies", gene=sorted(index.genes))
+    clones = selection_index(index, terms, scores, correlations, unavailable, no_variety=no_variety, gene_calls=calls)
+    clones["same_as"] = status["same_as"]
     if len(unmodelled):
         traits = ", ".join(unmodelled.index)
         work.skip(subject, f"No model of this training set ranks {traits}, so its limits go by each clone's plot mean.")

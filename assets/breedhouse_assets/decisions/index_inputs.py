@@ -19,9 +19,9 @@ def source_rows(work: Work, sources: dict[str, pd.DataFrame]) -> list[pd.DataFra
 
 
 def rule_row(name: str, index: IndexOptions, *, is_proposal: bool = False) -> pd.DataFrame:
-    settings = {key: json.dumps(getattr(index, key)) for key in ("desired_gains", "in_field", "institutes")}
+    settings = {key: json.dumps(getattr(index, key)) for key in ("desired_gains", "in_field", "institutes", "genes")}
     row = {"index_name": name, "min_reliability": float(index.min_reliability), "is_proposal": is_proposal}
-    return pd.DataFrame([row | settings])
+    return pd.DataFrame([row | settings | {"active_only": index.active_only}])
 
 
 def pool_rows(name: str, members: set[str], in_field: set[str] | None) -> pd.DataFrame:

@@ -48,9 +48,8 @@ class CloneFacts:
     """By clone, its main institute."""
     members: Mapping[str, pd.Index]
     """By institute, all of its clones."""
-    same_as: pd.Series
-    doubts: pd.Series
-    """By clone, what speaks against its name."""
+    status: pd.DataFrame
+    """By clone, its row of `clone_status`."""
 
 
 def merit_lists(
@@ -70,8 +69,10 @@ def merit_lists(
             caution, fails = evidence.judge(training, institute, is_trained_on=institute in sources)
             of_validation[untested.index] = caution
             rows.loc[untested.index, "fails_validation"] = fails
-        rows["caution"] = joined(of_validation, rows.pop("doubt"), rows["clone"].map(facts.doubts))
-        yield rows.assign(same_as=rows["clone"].map(facts.same_as), is_recommended=training == recommended)
+        status = facts.status.reindex(rows["clone"]).set_axis(rows.index)
+        rows["caution"] = joined(of_validation, rows.pop("doubt"), status["caution"])
+        rows[["same_as", "last_season"]] = status[["same_as", "last_season"]]
+        yield rows.assign(is_active=status["is_active"].eq(True), is_recommended=training == recommended)
 
 
 def joined(*cautions: pd.Series) -> pd.Series:

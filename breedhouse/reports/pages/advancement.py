@@ -15,6 +15,7 @@ COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
 Z_80 = 1.2816
 """Standard errors to either side of an 80 % interval."""
 SHOWN = ["rank", "clone", "decision", "value", "over_checks", "p_beats_checks", "p_top", "n_plots", "reason"]
+SIGNS = ["same_as", "caution"]
 RANKS = {"rank": "Int64", "rank_from": "Int64", "rank_to": "Int64"}
 
 
@@ -26,7 +27,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if rules.empty:
         return
     yield Text(
-        "The best candidates within the limits advance. One of the rest is retested if it may well belong among them. "
+        "The best candidates within the limits advance. One of the rest is retested if it may well belong among them, "
+        "or if its only trials failed. Of likely duplicates (=), one takes the place. "
         "A section `[advancement.NAME]` in the settings chooses the trials, the checks, the index and how many advance."
     )
     candidates = tables.read("advancement").astype(RANKS).sort_values(["rank", "clone"]).groupby("rule")
@@ -49,8 +51,8 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     yield Tiles({"candidates": len(rows)} | {decision: int(counts.get(decision, 0)) for decision in COLOURS})
     criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index “{rule['index_name']}”"
     yield Text(
-        f"The entries of {first_few(rule['trials'].split(', '), 8)} are ranked by {criterion}, where "
-        f"{rule['direction']} is better, on the clone values of the training set {rule['training']}."
+        f"The entries of {first_few(rule['trials'].split(', '), 8)} ({rule['seasons']}) are ranked by {criterion}, "
+        f"where {rule['direction']} is better, on the clone values of the training set {rule['training']}."
     )
     if pd.isna(rule["checks"]):
         yield Text("No check has a value, so the candidates are only ranked. Name some under `checks`.", caution=True)
@@ -60,9 +62,9 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
         yield Text(f"Checks: {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
         yield _margins(rows, criterion, rule["direction"])
     if len(changed := rows[rows["override"].notna()]):
-        changed = changed[["rank", "clone", "decision", "proposed", "override"]]
+        changed = changed[["rank", "clone", "decision", "proposed", "override", *SIGNS]]
         yield Listing("overrides", changed, title="The breeder's own decisions")
-    yield Listing("advancement", plain_counts(rows[SHOWN]), title=f"Candidates by {criterion}")
+    yield Listing("advancement", plain_counts(rows[[*SHOWN, *SIGNS]]), title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
         "dna": ("Good clones that lack DNA", "Their DNA would sharpen their own values, and train the markers."),
@@ -74,6 +76,7 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     for need, (title, caption) in lists.items():
         if len(listed := own[own["need"] == need]):
             shown = listed[["priority", "clone", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"]]
+            shown = shown.join(listed[SIGNS])
             yield Listing(f"to_measure_{need}", plain_counts(shown), caption=caption, title=f"{title}, by {criterion}")
 
 

@@ -11,14 +11,13 @@ from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Table
 LIST = ["trait", "training"]
 AS_VARIETY = ["variety_rank", "clone", "predicted", "class", "clone_reliability"]
 AS_PARENT = ["parent_rank", "breeding_value", "breeding_reliability"]
+ABOUT = ["n_plots", "last_season", "institute", "same_as", "caution"]
 MAX_ROWS = 1_000_000
 """Of all lists of one table together, which is about 25 MB of the report."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    merit = tables.read(
-        "merit", *LIST, *AS_VARIETY, *AS_PARENT, "n_plots", "institute", "same_as", "caution", "is_recommended"
-    )
+    merit = tables.read("merit", *LIST, *AS_VARIETY, *AS_PARENT, *ABOUT, "is_active", "is_recommended")
     indices = rankings(tables)[["index_name", "training", "label"]].to_numpy()
     if merit.empty and not len(indices):
         return
@@ -31,13 +30,18 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Choice("index", {label: [_by_index(tables, name, training)] for name, training, label in indices})
     if len(merit):
         yield Heading("By trait")
-        order = [*LIST[:1], "is_recommended", "training", "variety_rank"]
-        merit = merit.astype(RANKS).sort_values(order, ascending=[True, False, True, True])
+        order = [*LIST[:1], "is_recommended", "training", "is_active", "variety_rank"]
+        merit = merit.astype(RANKS).sort_values(order, ascending=[True, False, True, False, True])
         best, caption = _within_limit(merit.drop(columns="is_recommended"), LIST, list(RANKS), "merit")
         caption = f"The first training set in the menu is the recommended one. {caption}".strip()
         if merit.groupby("trait")["variety_rank"].count().eq(0).any():
             caption += " A trait without a direction has no ranks: see Traits."
-        yield Listing("merit", plain_counts(best), LIST, caption, "Clones as varieties and as parents")
+        menus = LIST
+        if not (is_active := best.pop("is_active").eq(True)).all():
+            best["clones"] = is_active.map({True: "active", False: "no longer grown"})
+            menus = [*LIST, "clones"]
+            caption += " The ranks count the clones that are no longer grown too."
+        yield Listing("merit", plain_counts(best), menus, caption, "Clones as varieties and as parents")
 
 
 def _by_index(tables: Tables, name: str, training: str) -> Listing:
@@ -48,7 +52,7 @@ def _by_index(tables: Tables, name: str, training: str) -> Listing:
     shown = clones[["parent_rank", "clone", "value", "reliability", "variety_rank", "clone_value"]]
     rows = shown.rename(columns={"value": "index_as_parent", "clone_value": "index_as_variety"})
     rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", "same_as", "caution"]])
-    caption = "Clones that are left out, as by a culling limit, have no rank and come last."
+    caption = "Clones that are left out as parents, as by a culling limit or for being no longer grown, come last."
     return Listing("index_ranking", rows, caption=caption, title="Clones by index")
 
 

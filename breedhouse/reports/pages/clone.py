@@ -10,6 +10,7 @@ from breedhouse.reports import clone_relations, entries
 from breedhouse.reports.indices import INDEX, INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Data, Page, Tables
 from breedhouse.reports.shards import DIGITS, places_in, sharded
+from breedhouse.selection.profiles.dossier import asked_of_a_variety
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 MAX_BACKGROUND = 1600
@@ -26,16 +27,20 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     about = names.drop_duplicates("clone").merge(tables.read("clones"), on="clone", how="left", suffixes=("_named", ""))
     about["institute"] = about["institute"].fillna(about.pop("institute_named"))
-    checks = tables.read("check_clones", "institute", "clone")
-    about["is_check"] = about["clone"].isin(checks["clone"])
+    checks = tables.read("trial_checks", *TRIAL, "clone")
+    about["n_as_check"] = about["clone"].map(checks["clone"].value_counts()).fillna(0).astype(int)
+    about = about.merge(tables.read("clone_status", "clone", "last_season", "is_active"), how="left")
     aliases = clone_relations.aliases(tables)
     merit = tables.read("merit", *MERIT, is_recommended=True)
     merit["is_informed"] = is_informed(merit, "variety_rank")
     means = entries.entries(tables)
     trials = means[TRIAL].drop_duplicates()
+    dossiers = _dossiers(tables)
+    means["of_best_check"] = _of_best_check(means, dossiers)
     means["trial"] = places_in(trials, means, TRIAL)
+    checks["trial"] = places_in(trials, checks, TRIAL)
     places = _places(tables)
-    indices = ("clone", "index_name", "training", "rank", "value", "reliability", "left_out")
+    indices = ("clone", "index_name", "training", "rank", "value", "reliability", "left_out", "variety_rank")
     frames = {
         "about": about,
         "aliases": aliases,
@@ -43,6 +48,9 @@ def build(tables: Tables) -> Iterator[Block]:
         "merit": _with_errors(merit),
         "indices": tables.read("selection_index", *indices),
         "advancement": tables.read("advancement", "clone", "rule", "decision", "rank", "p_beats_checks", "reason"),
+        "dossier": dossiers,
+        "profiles": tables.read("profile_scores").round({"p_meets": 3}),
+        "genes": tables.read("gene_calls", "clone", "gene", "copies", "is_imputed"),
         "means": _with_differences(means),
         "places": places,
         "outliers": _outliers(tables),
@@ -56,6 +64,8 @@ def build(tables: Tables) -> Iterator[Block]:
     shared = {
         "traits": _traits(tables),
         "checks": _checks(merit, checks),
+        "trial_checks": checks.loc[checks["trial"] >= 0, ["trial", "clone"]],
+        "asked": list(asked_of_a_variety(tables.read("traits"), _ontology_ids(tables)).items()),
         "indices": _indices(tables),
         "trials": trials,
     }
@@ -81,7 +91,23 @@ def _with_differences(means: pd.DataFrame) -> pd.DataFrame:
     analysis = means.groupby(["trial", "trait"]).ngroup()
     levels = {"over_checks": means["mean"].where(means["is_check"]), "over_trial": means["mean"]}
     differences = {name: means["mean"] - level.groupby(analysis).transform("mean") for name, level in levels.items()}
-    return means[["clone", "trial", "trait", "n_plots", "mean"]].assign(**differences)
+    return means[["clone", "trial", "trait", "n_plots", "mean", "of_best_check"]].assign(**differences)
+
+
+def _dossiers(tables: Tables) -> pd.DataFrame:
+    stability = tables.read("stability", "institute", "clone", "trait", "slope", "instability")
+    return tables.read("dossiers").merge(stability, how="left").round({"slope": 2, "instability": 2})
+
+
+def _of_best_check(means: pd.DataFrame, dossiers: pd.DataFrame) -> np.ndarray:
+    """For each row of `means`, the mean of that clone's best check in the same trial."""
+    best = means.merge(dossiers[["institute", "clone", "trait", "best_check"]], how="left")
+    checks = means.loc[means["is_check"], [*TRIAL, "trait", "clone", "mean"]].rename(columns={"clone": "best_check"})
+    return best[[*TRIAL, "trait", "best_check"]].merge(checks, how="left")["mean"].to_numpy()
+
+
+def _ontology_ids(tables: Tables) -> list[str]:
+    return tables.distinct("trait_headers", "ontology_id", has_id=True)["ontology_id"].tolist()
 
 
 def _outliers(tables: Tables) -> pd.DataFrame:
@@ -99,9 +125,9 @@ def _traits(tables: Tables) -> pd.DataFrame:
 
 
 def _checks(merit: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
-    """Each institute's checks that the data say something of."""
+    """The checks' values, where the data say something of them."""
     known = merit.loc[merit["is_informed"], ["clone", "trait", "clone_value", "breeding_value"]]
-    return checks.merge(known)
+    return known[known["clone"].isin(checks["clone"])]
 
 
 def _indices(tables: Tables) -> pd.DataFrame:
@@ -122,6 +148,7 @@ def _places(tables: Tables) -> pd.DataFrame:
 TABLES = (
     *("clones", "passport", "merit", "trait_sources", "selection_index", "advancement"),
     *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names", "trial_outliers"),
+    *("clone_status", "dossiers", "stability", "profile_scores", "gene_calls", "traits", "trait_headers"),
     *INDEX_TABLES,
     *entries.TABLES,
     *clone_relations.TABLES,

@@ -43,9 +43,11 @@ def build(tables: Tables) -> Iterator[Block]:
     rules = tables.read("index_rules").to_dict("records")
     pools = tables.read("index_pools")
     pools["at"] = clones.get_indexer(pools.pop("clone"))
-    same_as = tables.distinct("merit", "clone", "same_as").groupby("clone")["same_as"].first()
+    status = tables.read("clone_status", "clone", "same_as", "is_active").set_index("clone")
+    copies = tables.read("gene_calls", "gene", "clone", "copies").pivot(index="clone", columns="gene", values="copies")
     inputs = {
-        "clones": same_as.reindex(clones).reset_index(),
+        "clones": status.reindex(clones).astype({"is_active": "boolean"}).reset_index(),
+        "copies": [(gene, own.reindex(clones).to_frame("copies")) for gene, own in copies.items()],
         "sources": sources.merge(chunks, how="left"),
         "terms": terms,
         "rules": [_parsed(rule) for rule in rules],
@@ -87,11 +89,12 @@ def _values(tables: Tables, trait: str, model: str, training: str) -> pd.DataFra
 
 def _parsed(rule: dict) -> dict:
     lists = {key: json.loads(rule[key]) for key in ("in_field", "institutes")}
-    return rule | lists | {"desired_gains": list(json.loads(rule["desired_gains"]).items())}
+    pairs = {key: list(json.loads(rule[key]).items()) for key in ("desired_gains", "genes")}
+    return rule | lists | pairs
 
 
 TABLES = (
     *("trait_sources", "index_terms", "index_rules", "index_pools", "plan_choice", "trait_correlations"),
-    *("merit", "gebv", "observations"),
+    *("merit", "gebv", "observations", "clone_status", "gene_calls"),
 )
 PAGE = Page("index", "Try an index", 11, TABLES, build, section="cross")

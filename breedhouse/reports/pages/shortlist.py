@@ -1,9 +1,12 @@
-"""What the shortlist shows of each clone. The browser knows which clones are on it."""
+"""What the shortlist shows of each clone, and the signs that follow a name into every table."""
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from breedhouse.reports.indices import INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Data, Page, Tables, most_measured, ordered_traits
+from breedhouse.selection.index import joined_cautions
 
 MOST_TRAITS = 12
 
@@ -12,14 +15,22 @@ def build(tables: Tables) -> Iterator[Block]:
     clones = tables.read("clones", "clone", "institute", "n_plots").rename(columns={"n_plots": "plots"})
     if clones.empty:
         return
+    cautions = pd.Series(dtype="str")
     for name, training in rankings(tables).query("is_first")[["index_name", "training"]].to_numpy():
-        ranks = tables.read("selection_index", "clone", "rank", index_name=name, training=training)
-        clones = clones.merge(ranks.rename(columns={"rank": f"rank in {name}"}), how="left")
-    merit = tables.read("merit", "clone", "trait", "predicted", "same_as", is_recommended=True)
+        ranks = tables.read("selection_index", "clone", "rank", "caution", index_name=name, training=training)
+        cautions = cautions.combine_first(ranks.set_index("clone")["caution"])
+        clones = clones.merge(ranks.drop(columns="caution").rename(columns={"rank": f"rank in {name}"}), how="left")
+    merit = tables.read("merit", "clone", "trait", "predicted", "caution", is_recommended=True)
     traits = ordered_traits(tables, most_measured(tables))[:MOST_TRAITS]
     predicted = merit.pivot(index="clone", columns="trait", values="predicted")[traits].add_prefix("predicted ")
-    clones = clones.join(predicted, on="clone").join(merit.groupby("clone")["same_as"].first(), on="clone")
-    yield Data("shortlist", clones.dropna(axis=1, how="all"))
+    if cautions.empty:
+        by_trait = merit.pivot(index="clone", columns="trait", values="caution")[traits]
+        cautions = pd.Series(joined_cautions(by_trait), by_trait.index, dtype="str")
+    status = tables.read("clone_status", "clone", "last_season", "same_as", "caution")
+    yield Data("clone_signs", status.drop(columns="last_season").dropna(thresh=2))
+    status["caution"] = status["clone"].map(cautions).fillna(status["caution"])
+    yield Data("shortlist", clones.join(predicted, on="clone").merge(status, how="left").dropna(axis=1, how="all"))
 
 
-PAGE = Page("shortlist", "Shortlist", 90, ("clones", "merit", "selection_index", *INDEX_TABLES), build, section=None)
+TABLES = ("clones", "clone_status", "merit", "selection_index", *INDEX_TABLES)
+PAGE = Page("shortlist", "Shortlist", 90, TABLES, build, section=None)

@@ -13,16 +13,18 @@ CHANCES = ["over_checks", "se", "p_beats_checks", "rank", "p_top", "rank_from", 
 def decide(
     clones: pd.DataFrame, covariance: np.ndarray | None, *, n: int, sign: int = 1, retest_above: float = 0.25
 ) -> pd.DataFrame:
-    """The candidates' rows of `advancement`. `clones` is from `criterion_values`, with `is_check`.
+    """The candidates' rows of `advancement`. `clones` is from `criterion_values`, with `is_check` and `genotype`.
 
     The best `n` within the limits advance. Of the rest, one is retested if it may well belong among those, or lacks a
-    value that it is judged on. `covariance` is that of the errors of the clones that have a value, or None if it is
-    unknown. `sign` is −1 where lower values are better.
+    value that it is judged on, or has only failed trials. One genotype takes one place. `covariance` is that of the
+    errors of the clones that have a value, or None if it is unknown. `sign` is −1 where lower values are better.
     """
+    is_judged = (clones[["fails", "lacks", "unproven"]] == "").all(axis=1) & clones["value"].notna()
+    clones = clones.assign(stands_for=_representatives(clones, is_judged, sign))
     valued = clones[clones["value"].notna()]
     merit = sign * valued["value"].to_numpy()
     is_check = valued["is_check"].to_numpy()
-    is_ranked = ~is_check & ((valued["fails"] == "") & (valued["lacks"] == "")).to_numpy()
+    is_ranked = ~is_check & (is_judged[valued.index] & (valued["stands_for"] == valued.index)).to_numpy()
     ranked = valued.index[is_ranked]
     chances = pd.DataFrame(np.nan, valued.index, CHANCES)
     # Equal values tie exactly, and then go by name.
@@ -39,18 +41,34 @@ def decide(
         drawn = rank_chances(merit[is_ranked], among, n)
         chances.loc[ranked, drawn.columns] = drawn.to_numpy()
     rows = clones[~clones["is_check"]].join(chances)
+    rows["is_like_check"] = rows["stands_for"].map(clones["is_check"])
     verdicts = [_verdict(row, n, len(ranked), retest_above) for row in rows.itertuples()]
     reasons = [
-        " ".join(filter(None, [reason, _on_checks(row, has_checks=is_check.any()), row.remarks]))
+        " ".join(filter(None, [reason, _on_checks(row, has_checks=is_check.any()), _caution(row)]))
         for (_, reason), row in zip(verdicts, rows.itertuples(), strict=True)
     ]
     rows = rows.assign(decision=[decision for decision, _ in verdicts], reason=reasons)
-    return rows.drop(columns=["is_check", "lacks", "fails", "remarks"]).rename_axis("clone").reset_index()
+    return rows[["value", "has_dna", "caution", *CHANCES, "decision", "reason"]].rename_axis("clone").reset_index()
+
+
+def _representatives(clones: pd.DataFrame, is_judged: pd.Series, sign: int) -> pd.Series:
+    """By clone, the name under which its genotype is decided: a check's, or else the best that can be ranked."""
+    value = (sign * clones["value"] / (clones["value"].abs().max() or 1)).round(9)
+    order = clones.assign(is_judged=is_judged, is_kept=clones["fails"] == "", value=value).sort_index()
+    order = order.sort_values(["is_check", "is_judged", "is_kept", "value"], ascending=False, kind="stable")
+    return order.index.to_series().groupby(order["genotype"]).transform("first")
 
 
 def _verdict(row: Any, n: int, n_ranked: int, retest_above: float) -> tuple[str, str]:
     if row.fails:
         return "drop", f"Culled: {row.fails}."
+    if row.stands_for != row.Index:
+        other = (
+            f"the check {row.stands_for}" if row.is_like_check else f"{row.stands_for}, and is decided under that name"
+        )
+        return "drop", f"It is likely the same genotype as {other}."
+    if row.unproven:
+        return "retest", row.unproven
     if row.lacks:
         return "retest", f"It has no value for {row.lacks} yet."
     place = f"Rank {row.rank:,.0f} of {n_ranked:,}"
@@ -60,6 +78,10 @@ def _verdict(row: Any, n: int, n_ranked: int, retest_above: float) -> tuple[str,
         return "drop", f"{place}, outside the best {n:,}."
     chance = f"{place}; its chance of belonging among the best {n:,} is {_percent(row.p_top)}."
     return "retest" if row.p_top > retest_above else "drop", chance
+
+
+def _caution(row: Any) -> str:
+    return f"Caution for {row.caution}" if isinstance(row.caution, str) else ""
 
 
 def _on_checks(row: Any, *, has_checks: bool) -> str:

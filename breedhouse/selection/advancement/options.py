@@ -10,25 +10,25 @@ Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class AdvancementOptions(Options):
-    """One advancement rule. Without any, each institute's latest trials are compared with their checks."""
+    """One advancement rule. Without any, each institute gets one for each stage of its latest harvested season."""
 
     section: ClassVar[str] = "advancement"
     example_name: ClassVar[str] = "NAME"
 
     index: str | None = Field(default=None, examples=["table_cassava"])
-    """The index that ranks the candidates, on their clone values. Its `at_least` and `at_most` cull them."""
+    """The index that ranks the candidates, on their clone values. Its limits and `genes` cull them."""
     trait: str | None = Field(default=None, examples=["root_yield"], json_schema_extra={"instead_of": "index"})
     """In place of `index`: the one trait that ranks them, in its `direction`."""
     trials: Names = Field(default=(), examples=[["2023-PYT-*"]])
-    """The trials whose entries are the candidates; `*` stands for any text. If unset, those of the latest season."""
+    """The trials whose entries are the candidates; `*` stands for any text. If unset, the latest harvested season."""
     seasons: Names = Field(default=(), examples=["2023"])
     """Where given, only trials of these seasons count. It is needed where a trial's name returns each season."""
     institutes: Names = Field(default=(), examples=["iita"])
     """Where given, only trials of these institutes count."""
     checks: Names = Field(default=(), examples=[["TMEB419"]])
-    """The clones to beat. If unset, the entries that are marked as checks."""
+    """The clones to beat. If unset, the trials' own checks."""
     n: int | None = Field(default=None, ge=1, le=100_000, examples=[40])
-    """How many advance. If unset, a fifth of the candidates."""
+    """How many advance. If unset, a fifth of the candidates' genotypes."""
     retest_above: Share = 0.25
     """Of the rest, one is retested if its probability of truly being among the best `n` is above this."""
 

@@ -54,7 +54,8 @@ def print_scores(scores: Scores, style: str) -> None:
     else:
         rows, key = with_indices(scores), []
     print_rows(list(rows.columns), _plain_rows(rows), style, digits=4)
-    said = [f"Scored {scores.values['clone'].nunique():,} samples."]
+    n_samples = (scores.values if len(scores.values) else scores.genes)["clone"].nunique()
+    said = [f"Scored {n_samples:,} samples."]
     for row in scores.markers.itertuples():
         swapped = f", {row.n_swapped:,} of them with the alleles swapped" if row.n_swapped else ""
         said.append(f"{row.training}: {row.n_matched:,} of {row.n_markers:,} markers matched{swapped}.")

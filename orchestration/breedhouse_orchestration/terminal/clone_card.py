@@ -103,6 +103,15 @@ TABLES = (
         "SELECT rule, decision, over_checks, reason FROM advancement WHERE clone = $1 ORDER BY rule",
     ),
     Part(
+        "Product profiles",
+        "profile_scores",
+        """
+        SELECT profile, trait, requirement, predicted, percent_of_check, round(p_meets, 2) AS p_meets, verdict
+        FROM profile_scores WHERE clone = $1 ORDER BY profile, NOT is_essential, trait
+        """,
+    ),
+    Part("Known genes", "gene_calls", "SELECT gene, copies, is_imputed FROM gene_calls WHERE clone = $1 ORDER BY gene"),
+    Part(
         "Planned crosses",
         "crosses",
         """

@@ -4,7 +4,11 @@ from breedhouse_warehouse.declare import Table, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, TRAINING
 
 DECISIONS = ("advance", "retest", "drop")
-RULE = text("rule", "Its name under `[advancement]`; without any, `<institute> latest: <index or trait>`.")
+RULE = text(
+    "rule",
+    "Its name under `[advancement]`; without any, `<institute> latest: <index or trait>`, "
+    "and the stage if the institute has several.",
+)
 
 ADVANCEMENT = Table(
     "advancement",
@@ -19,13 +23,18 @@ ADVANCEMENT = Table(
         real("p_beats_checks", "The probability that it is truly better than the checks' mean.", nullable=True),
         text("decision", "What to do with it: `proposed`, unless the breeder overrides that.", values=DECISIONS),
         text("reason", "Why, with any caution about its value."),
-        integer("rank", "1 is the best; NULL if it fails a limit or has no value.", nullable=True),
+        integer(
+            "rank", "1 is the best; NULL if it fails a limit, lacks sound evidence, or is a duplicate.", nullable=True
+        ),
         real("se", "The standard error of `over_checks`.", nullable=True),
         real("p_top", "The probability that it is truly among the best `n` of those ranked.", nullable=True),
         integer("rank_from", "Its true rank is this or worse with a probability of 0.9.", nullable=True),
         integer("rank_to", "Its true rank is this or better with a probability of 0.9.", nullable=True),
         integer("n_plots", "Its plots in the rule's trials."),
         flag("has_dna", "True if its values rest on markers too."),
+        text("stage", "The stage of its trials in this rule, as in `trial_analysis`.", nullable=True),
+        text("same_as", "Its likely duplicates, as in `merit`.", nullable=True),
+        text("caution", "Why its value deserves less trust; NULL if nothing speaks against it.", nullable=True),
         text("proposed", "The decision before any override.", nullable=True, values=DECISIONS),
         text("override", "The reason under `[overrides]`; NULL if there is no override.", nullable=True),
     ),
@@ -46,5 +55,6 @@ ADVANCEMENT_RULES = Table(
         real("checks_value", "Their mean `value`.", nullable=True),
         integer("n_candidates", "The entries that are not checks."),
         integer("n", "How many may advance."),
+        text("seasons", "The trials' seasons, with commas between them.", nullable=True),
     ),
 )

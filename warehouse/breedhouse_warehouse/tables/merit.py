@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
+from breedhouse_warehouse.tables.clone_status import LAST_SEASON
 from breedhouse_warehouse.tables.common import CLONE, MARKER, TRAINING, TRAIT
 from breedhouse_warehouse.tables.field import TRIAL_COLUMNS
 from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
@@ -39,6 +40,10 @@ MERIT = Table(
         text("caution", "Why the row deserves less trust than its reliability suggests; else NULL.", nullable=True),
         flag("fails_validation", "True if clones like this one are predicted no better than chance."),
         flag("is_recommended", "True for one training set of each trait: `joint`, or else the one with most plots."),
+        LAST_SEASON,
+        flag(
+            "is_active", "True if it is still in the programme; see `clone_status`. The ranks count all.", nullable=True
+        ),
     ),
 )
 

@@ -36,6 +36,7 @@ SELECTION_INDEX = Table(
         ),
         text("caution", "The cautions of its traits, as in `merit`; NULL if there are none.", nullable=True),
         text("same_as", "Its likely duplicates, as in `merit`.", nullable=True),
+        integer("variety_rank", "1 is the best `clone_value`. A clone need not be `in_field` for it.", nullable=True),
     ),
 )
 
@@ -65,7 +66,7 @@ INDEX_RESPONSE = Table(
         TRAINING,
         TRAIT,
         real("weight", "Its weight in the index; 0 if it has none."),
-        real("baseline", "The mean breeding value of the clones on offer: those of its institutes and in the field."),
+        real("baseline", "The mean breeding value of the clones on offer: the active ones of its institutes."),
         integer("n_selected", "The best-ranked tenth of those clones, less any without a value for the trait."),
         real("response", "Their mean breeding value less `baseline`, in the trait's unit."),
         real("response_in_sds", "`response` in genetic SDs."),

@@ -3,7 +3,10 @@
 from breedhouse_warehouse.declare import View, integer, text
 from breedhouse_warehouse.tables.advancement import ADVANCEMENT
 
-_KEPT = ("rule", "clone", "institute", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots")
+_KEPT = (
+    *("rule", "clone", "institute", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"),
+    *("same_as", "caution"),
+)
 
 TO_MEASURE = View(
     "to_measure",

@@ -2,6 +2,7 @@
 
 from breedhouse_warehouse.declare import Column, Table, View, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, TRAINING, TRAIT
+from breedhouse_warehouse.tables.genes import CROSS_GENES
 from breedhouse_warehouse.tables.merit import MERIT
 from breedhouse_warehouse.tables.selection import (
     CROSS_TRAITS,
@@ -74,7 +75,7 @@ PLAN_RESPONSE = View(
 CROSSING_SHEET = View(
     "crossing_sheet",
     "One planned cross.",
-    sources=(CROSSES, SELECTION_INDEX, PLAN_CHOICE),
+    sources=(CROSSES, SELECTION_INDEX, PLAN_CHOICE, CROSS_GENES),
     columns=(
         *CROSSES.columns[:2],
         integer("number", "The cross's number in its plan, from the highest mean down."),
@@ -87,6 +88,7 @@ CROSSING_SHEET = View(
         text("caution", "The parents' cautions; NULL if they have none.", nullable=True),
         text("same_as", "The parents' likely duplicates, any of which may stand in.", nullable=True),
         *_columns(PLAN_CHOICE, "is_recommended", "advice"),
+        text("carriers", "For each known gene, the expected share of carriers, from `cross_genes`.", nullable=True),
     ),
     sql="""
         SELECT c.*,
@@ -98,7 +100,13 @@ CROSSING_SHEET = View(
                 ELSE nullif(concat_ws(' ', 'Female, ' || f.caution, 'Male, ' || m.caution), '')
             END AS caution,
             nullif(concat_ws('; ', female || ' = ' || f.same_as, male || ' = ' || m.same_as), '') AS same_as,
-            is_recommended, advice
+            is_recommended, advice,
+            (
+                SELECT string_agg(
+                    gene || ' ' || coalesce(round(100 * carriers)::INT || ' %', 'unknown'), ', ' ORDER BY gene
+                )
+                FROM cross_genes g WHERE g.female = c.female AND g.male = c.male
+            ) AS carriers
         FROM crosses c
         JOIN selection_index f ON (f.index_name, f.training, f.clone) = (c.index_name, c.training, female)
         JOIN selection_index m ON (m.index_name, m.training, m.clone) = (c.index_name, c.training, male)

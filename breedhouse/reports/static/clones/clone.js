@@ -1,5 +1,6 @@
 // `#clone?name=…`: one clone's page.
 import { chartQueue } from "../charts/chart.js";
+import { drawDossier } from "./dossier.js";
 import { drawCloneFamily } from "./family.js";
 import { drawCloneTrials } from "./in_trials.js";
 import { drawRankHistory } from "./ranks.js";
@@ -31,6 +32,7 @@ view("clone", async (element, params) => {
   element.dataset.opened = true;
   await new Promise((resume) => setTimeout(resume));
   await Promise.all([
+    drawDossier(boxIn(element), record, context),
     drawCloneDecisions(boxIn(element), record, places),
     drawRankHistory(boxIn(element), record, places),
     drawCloneTrials(boxIn(element), record, context),
@@ -58,16 +60,19 @@ function drawCloneHead(element, record, places) {
   const { name, about } = record;
   const facts = [
     about.institute,
-    about.is_check && "a check",
+    about.n_as_check > 0 && `a check in ${counted(about.n_as_check, "trial")}`,
+    about.last_season && `last grown in ${about.last_season}`,
+    about.is_active === false && "not active",
     about.is_genotyped ? "genotyped" : "not genotyped",
     counted(about.n_plots ?? 0, "plot"),
     record.aliases.length && `also called ${record.aliases.map((row) => row.alias).join(", ")}`,
   ];
   setTitle(name, facts.filter(Boolean).join(" · "));
   const compare = el("a", { className: "button", href: address("compare", { name }) }, "Compare with others");
+  const printing = el("button", { type: "button", onclick: () => print() }, "Print the dossier");
   const asParent = mainPlaces(places).map((place) =>
     [`as a parent, by ${place.index_name} (${place.training})`, place.rank ? `${number(place.rank)} of ${number(place.n_ranked)}` : "left out"]);
-  element.append(el("div", { className: "actions" }, el("label", { className: "button ticked" }, tickBox(name), "Shortlist"), compare));
+  element.append(el("div", { className: "actions" }, el("label", { className: "button ticked" }, tickBox(name), "Shortlist"), compare, printing));
   const decisions = record.advancement.slice(0, 4).map((row) => [`by the rule ${row.rule}`, row.decision]);
   const tile = ([label, value]) => el("div", {}, el("b", {}, value), label);
   element.append(el("div", { className: "tiles" }, [...asParent, ...decisions].map(tile)));
@@ -84,8 +89,8 @@ export function listOfClones(names) {
 async function drawCloneDecisions(parent, record, places) {
   if (!places.length && !record.advancement.length) return;
   parent.append(el("h2", {}, "Selection"));
-  const indices = places.map(({ index_name, training, rank, n_ranked, value, reliability, left_out }) =>
-    ({ index_name, training, rank, of: n_ranked, index: value, reliability, left_out }));
+  const indices = places.map(({ index_name, training, rank, n_ranked, value, reliability, left_out, variety_rank }) =>
+    ({ index_name, training, rank, of: n_ranked, index: value, reliability, left_out, variety_rank }));
   const decisions = record.advancement.map(({ at, ...row }) => row);
   await Promise.all([
     indices.length && table(parent, { name: "indices", title: "As a parent, in each index", rows: withoutEmpty(indices) }),

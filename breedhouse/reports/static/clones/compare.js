@@ -35,7 +35,7 @@ view("compare", async (element, params) => {
   if (!records.length) return note(element, "Add clones by name, or tick some in any table.");
 
   const context = await cloneContext();
-  const standard = standardOf(context, records[0].about.institute);
+  const standard = standardOf(context, records);
   const clones = records.map((record) => ({
     ...record, values: valuesAgainst(record, standard), places: indexPlaces(record, context), means: trialMeans(record, context),
   }));

@@ -23,20 +23,33 @@ export async function cloneRecord(name) {
 
 export function cloneContext() {
   return once("clone context", async () => {
-    const { traits, checks, indices, trials } = await data("clone_context");
-    return { traits: new Map(traits.rows().map((row) => [row.trait, row])), checks: checks.rows(), indices: indices.rows(), trials };
+    const { traits, checks, trial_checks, asked, indices, trials } = await data("clone_context");
+    return {
+      traits: new Map(traits.rows().map((row) => [row.trait, row])),
+      checks: checks.rows(),
+      trialChecks: trial_checks.rows(),
+      indices: indices.rows(),
+      asked,
+      trials,
+    };
   });
 }
 
-/** What clones of an institute are measured against: its checks, or else the average of the tested clones. */
-export function standardOf(context, institute) {
-  const checks = context.checks.filter((check) => check.institute === institute);
-  const names = distinct(checks.map((check) => check.clone));
+/** What some clones are measured against: the usual checks of their own trials, or else of their institute's. */
+export function standardOf(context, records) {
+  const { institute } = records[0].about;
+  const grown = new Set(records.flatMap((record) => record.means.map((row) => row.trial)));
+  const own = context.trialChecks.filter((row) => grown.has(row.trial));
+  const stood = own.length ? own : context.trialChecks.filter((row) => context.trials.columns.institute[row.trial] === institute);
+  const byName = [...Map.groupBy(stood, (row) => row.clone)];
+  const most = Math.max(...byName.map(([, trials]) => trials.length));
+  const names = byName.filter(([, trials]) => trials.length >= most / 2).map(([name]) => name).sort();
+  const checks = context.checks.filter((check) => names.includes(check.clone));
   const listed = names.length > 6 ? `${names.slice(0, 5).join(", ")} and ${names.length - 5} more` : names.join(", ");
   return {
     name: names.length ? "the checks" : "the average clone",
     hasChecks: names.length > 0,
-    sentence: names.length ? `The checks are those of ${institute}: ${listed}.` : `No check of ${institute} is known.`,
+    sentence: names.length ? `The checks are those of ${own.length ? "the same" : `${institute}'s`} trials: ${listed}.` : `No check of ${institute} is known.`,
     checksOf: (trait) => checks.filter((check) => check.trait === trait),
   };
 }
@@ -96,8 +109,8 @@ export function mainPlaces(places) {
 /** Its adjusted means, each with the trial that it is from, the latest first. */
 export function trialMeans(record, context) {
   const { institute, season, trial, location } = context.trials.columns;
-  const means = record.means.map(({ trial: at, trait, n_plots, mean, over_checks, over_trial }) => ({
-    trial: trial[at], institute: institute[at], season: season[at], location: location[at], trait, n_plots, mean, over_checks, over_trial,
+  const means = record.means.map(({ trial: at, trait, n_plots, mean, of_best_check, over_checks, over_trial }) => ({
+    trial: trial[at], institute: institute[at], season: season[at], location: location[at], trait, n_plots, mean, of_best_check, over_checks, over_trial,
   }));
   return means.sort((a, b) => (b.season > a.season) - (b.season < a.season));
 }

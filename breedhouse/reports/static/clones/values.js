@@ -7,7 +7,7 @@ import { chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 const MOST_CHARTED_TRAITS = 12;
 
 export async function drawCloneValues(parent, record, context) {
-  const standard = standardOf(context, record.about.institute);
+  const standard = standardOf(context, [record]);
   const values = valuesAgainst(record, standard);
   parent.append(el("h2", {}, `Against ${standard.name}`));
   if (!values.length) return note(parent, "This clone has no values, because it has no plots, no genotypes and no tested relatives.");

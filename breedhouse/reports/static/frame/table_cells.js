@@ -1,4 +1,5 @@
 // What a column's name and values make of its cells.
+import { data, once } from "./chunks.js";
 import { badge, cloneLink, el, number, smallDecimals, trialLink } from "./dom.js";
 import { prose } from "./terms.js";
 import { tickBox } from "./ticks.js";
@@ -8,9 +9,9 @@ const CLONE_COLUMNS = new Set([
   "clone", "clone_a", "clone_b", "female", "male", "parent", "likelier_parent", "check", "suggestion", "likely_sample",
 ]);
 export const TONES = new Map([
-  ...["advance", "sound", "loaded", "confirmed", "good"].map((word) => [word, "good"]),
-  ...["retest", "weak", "warning", "fair"].map((word) => [word, "doubtful"]),
-  ...["no signal", "suspect", "refused", "rejected", "failed", "chance"].map((word) => [word, "bad"]),
+  ...["advance", "sound", "loaded", "confirmed", "good", "meets"].map((word) => [word, "good"]),
+  ...["retest", "weak", "warning", "fair", "unsure"].map((word) => [word, "doubtful"]),
+  ...["no signal", "suspect", "refused", "rejected", "failed", "chance", "fails"].map((word) => [word, "bad"]),
 ]);
 
 /** Columns that say what a row's numbers measure. */
@@ -64,13 +65,29 @@ function textCell(name, ticks) {
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });
   }
-  if (["decision", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
+  if (/ [<>]= /.test(name)) return scoreCell;
+  if (["decision", "proposed", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
   if (["message", "reason", "why", "caution", "left_out", "advice", "example"].includes(name)) return prose;
   return cellText;
 }
 
-function cloneCell(clone, row) {
-  return el("span", { className: "ticked" }, tickBox(clone), cloneLink(clone), signs(row));
+/** A line of a profile: its verdict, and then the value. */
+function scoreCell(value) {
+  const [verdict, ...rest] = value.split(" ");
+  return el("span", {}, badge(verdict, TONES.get(verdict) ?? ""), ` ${rest.join(" ")}`);
+}
+
+const SIGNS_OF_NAMES = new Map();
+
+/** Loads the signs that follow a name into the tables that have no columns for them. */
+export function loadSigns() {
+  return once("signs", async () => (await data("clone_signs"))?.rows().forEach((row) => SIGNS_OF_NAMES.set(row.clone, row)));
+}
+
+function cloneCell(clone, { caution, same_as }) {
+  const usual = SIGNS_OF_NAMES.get(clone) ?? {};
+  const own = signs({ caution: caution ?? usual.caution, same_as: same_as ?? usual.same_as });
+  return el("span", { className: "ticked" }, tickBox(clone), cloneLink(clone), own);
 }
 
 /** The columns `caution` and `same_as` are often out of sight to the right, so signs stand for them at the left. */

@@ -4,7 +4,7 @@ import { Frame, SITE, fieldsOf, library, once } from "./chunks.js";
 import { el, note, number } from "./dom.js";
 import { choice, chosenAround, fullTitle } from "./menus.js";
 import { offer } from "./offers.js";
-import { cellText, columnStyle } from "./table_cells.js";
+import { cellText, columnStyle, loadSigns } from "./table_cells.js";
 import { exportButtons } from "./table_exports.js";
 import { filterTools } from "./table_filters.js";
 import { meaning, prose } from "./terms.js";
@@ -84,7 +84,7 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
     el("header", {}, el("h3", {}, heading, unitLabel(trait)), tools),
     caption ? el("p", { className: "small" }, prose(caption)) : null));
-  const DataTable = await dataTables();
+  const [DataTable] = await Promise.all([dataTables(), loadSigns()]);
   if (!frame.names.length) note(box, "There are none.");
   if (!frame.names.length || !box.isConnected) return { replace() {} };
 

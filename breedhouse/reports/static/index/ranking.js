@@ -6,7 +6,8 @@ const BEST_SHARE = 0.1;
 
 /**
  * `traits` maps each trait to its source, with a list per column that has an entry for every clone.
- * `index` has Maps of `weights`, `atLeast` and `atMost`, its `minReliability`, and the `pools` that clones must be in.
+ * `index` has Maps of `weights`, `atLeast` and `atMost`, its `minReliability`, the `pools` that clones must be in,
+ * and the `genes` that they must carry.
  */
 export function rankClones(nClones, traits, correlations, index) {
   const weighted = [...index.weights].filter(([, weight]) => weight).map(([trait, weight]) => ({ ...traits.get(trait), weight }));
@@ -43,6 +44,10 @@ export function rankClones(nClones, traits, correlations, index) {
     ...index.pools.map(({ reason, members }) => [reason, (at) => !members.has(at)]),
     ...[...index.atMost].map(limit("above", (predicted, bound) => predicted > bound)),
     ...[...index.atLeast].map(limit("below", (predicted, bound) => predicted < bound)),
+    ...(index.genes ?? []).toSorted((a, b) => (a.gene > b.gene) - (a.gene < b.gene)).flatMap(({ gene, least, copies }) => [
+      [least === 1 ? `no copy of ${gene}` : `fewer than ${least} copies of ${gene}`, (at) => (copies[at] ?? least) < least],
+      [`no call for ${gene}`, (at) => (copies[at] ?? null) === null],
+    ]),
   ];
   if (least) {
     const isRefuted = (at) =>

@@ -19,12 +19,16 @@ export async function indexTraits(inputs, training) {
 export function settledIndex(inputs, name, training, traits) {
   const terms = inputs.terms.rows().filter((term) => term.index_name === name && term.training === training);
   const column = (key) => new Map(terms.filter((term) => term[key] !== null).map((term) => [term.trait, term[key]]));
-  const rule = inputs.rules.find((own) => own.index_name === name) ?? { desired_gains: [], in_field: [], institutes: [] };
+  const rule = inputs.rules.find((own) => own.index_name === name)
+    ?? { desired_gains: [], in_field: [], institutes: [], genes: [], active_only: true };
   const pool = (setting, reason) => {
     const { at, index_name, setting: settings } = inputs.pools.columns;
     const members = new Set(at.filter((_, row) => index_name[row] === name && settings[row] === setting));
     return rule[setting].length ? [{ setting, given: rule[setting], reason, members }] : [];
   };
+  const members = new Set(inputs.clones.columns.is_active.flatMap((isActive, at) => (isActive ? [at] : [])));
+  const active = rule.active_only && !rule.in_field.length ? [{ reason: "not active", members }] : [];
+  const copies = new Map(inputs.copies.map(([gene, own]) => [gene, own.columns.copies]));
   const first = [...traits.values()].filter((trait) => trait.sd_genetic && trait.direction).slice(0, 3);
   return {
     name: terms.length ? name : "my_index",
@@ -33,7 +37,9 @@ export function settledIndex(inputs, name, training, traits) {
     atMost: column("at_most"),
     minReliability: rule.min_reliability ?? 0,
     desiredGains: new Map(rule.desired_gains),
-    pools: [...pool("institutes", `not of ${rule.institutes.join(" or ")}`), ...pool("in_field", "not in the field")],
+    pools: [...pool("institutes", `not of ${rule.institutes.join(" or ")}`), ...pool("in_field", "not in the field"), ...active],
+    activeOnly: rule.active_only,
+    genes: rule.genes.map(([gene, least]) => ({ gene, least, copies: copies.get(gene) ?? [] })),
   };
 }
 
@@ -79,8 +85,10 @@ export function indexToml(index) {
     inline("desired_gains", [...index.desiredGains]) || inline("weights", [...index.weights].filter(([, weight]) => weight)),
     inline("at_least", [...index.atLeast]),
     inline("at_most", [...index.atMost]),
+    inline("genes", index.genes.map(({ gene, least }) => [gene, least])),
+    !index.activeOnly && "active_only = false",
     index.minReliability > 0 && `min_reliability = ${index.minReliability}`,
-    ...index.pools.map(({ setting, given }) => `${setting} = [${given.map(quoted).join(", ")}]`),
+    ...index.pools.filter(({ setting }) => setting).map(({ setting, given }) => `${setting} = [${given.map(quoted).join(", ")}]`),
   ];
   return `${lines.filter(Boolean).join("\n")}\n`;
 }

@@ -1,0 +1,37 @@
+"""Who carries each known gene."""
+
+from collections.abc import Iterator
+
+from breedhouse.reports.indices import INDEX_TABLES, rankings
+from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles
+
+
+def build(tables: Tables) -> Iterator[Block]:
+    for subject, message in tables.read("notes", "subject", "message", step="call_genes").to_numpy():
+        yield Text(f"{subject} {message}", caution=True)
+    calls = tables.read("gene_calls", "gene", "clone", "copies", "is_imputed")
+    if calls.empty:
+        return
+    yield Text(
+        "Each clone's copies of the favourable allele. `genes = { NAME = 1 }` in an index leaves out the clones that "
+        "lack it, and the crossing sheet has each cross's share of carriers."
+    )
+    order = ["is_active", "copies"]
+    for name, training in rankings(tables)[["index_name", "training"]].head(1).to_numpy():
+        values = tables.read("selection_index", "clone", "value", index_name=name, training=training)
+        calls = calls.merge(values.rename(columns={"value": f"index {name}"}), how="left")
+        order.append(f"index {name}")
+    calls = calls.merge(tables.read("clone_status", "clone", "is_active", "last_season", "same_as", "caution"))
+    options: dict[str, list[Block]] = {}
+    for gene, own in calls.sort_values(order, ascending=False, kind="stable").groupby("gene"):
+        carriers = own[own["copies"] > 0]
+        counts = {"clones with a call": len(own), "carriers": len(carriers)}
+        options[str(gene)] = [
+            Tiles(counts | {"active carriers": int(carriers["is_active"].sum())}),
+            Listing("gene_calls", own.drop(columns="gene"), title="Copies of the gene"),
+        ]
+    yield Choice("gene", options)
+
+
+TABLES = ("gene_calls", "clone_status", "selection_index", "notes", *INDEX_TABLES)
+PAGE = Page("genes", "Known genes", 12, TABLES, build, section="cross")

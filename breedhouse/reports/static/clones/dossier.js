@@ -1,0 +1,95 @@
+// What a release committee asks of a clone: its record against the best check, the profiles, and what is not known.
+import { trialMeans } from "./records.js";
+import { el, note, number } from "../frame/dom.js";
+import { byTrait } from "../frame/menus.js";
+import { table } from "../frame/tables.js";
+import { explain } from "../frame/terms.js";
+import { average, boxIn, counted, distinct, signed, withoutEmpty } from "../rows.js";
+
+const MOST_GRIDS = 3;
+
+explain({
+  "best check": "The check that is hardest for it to beat in this trait.",
+  "percent of check": "Its value as a percentage of that of the best check.",
+  "trials won": "The trials in which it was better than the best check, of those that both stood in.",
+  "p meets": "The probability that it truly meets the target.",
+  "response to good fields": "1 is usual. Above 1, it gains more than others from a good field, and loses more in a poor one.",
+});
+
+export async function drawDossier(parent, record, context) {
+  if (!record.dossier.length && !record.profiles.length && !record.genes.length) return;
+  parent.append(el("h2", {}, "Dossier"));
+  const means = trialMeans(record, context);
+  const lines = byTrait(record.dossier, (row) => row.trait);
+  const count = (keys, noun) => counted(distinct(means.map((row) => JSON.stringify(keys.map((key) => row[key])))).length, noun);
+  if (means.length) {
+    const trials = count(["institute", "season", "trial", "location"], "trial");
+    const located = means.some((row) => row.location) ? ` and ${count(["location"], "location")}` : "";
+    note(parent, `${record.name} has grown in ${trials}, over ${count(["season"], "season")}${located}.`);
+  }
+  const lacking = context.asked.filter(([, traits]) => !lines.some((row) => traits.includes(row.trait)));
+  if (lacking.length) note(parent, `Not measured on this clone: ${lacking.map(([quantity]) => quantity).join(", ")}.`, { caution: true });
+  const genes = record.genes.map((row) => `${row.gene}, ${row.copies} ${row.copies === 1 ? "copy" : "copies"}${row.is_imputed ? " (imputed)" : ""}`);
+  if (genes.length) note(parent, `Known genes: ${genes.join("; ")}.`);
+  const goals = lines.filter((row) => context.asked.some(([, traits]) => traits.includes(row.trait)));
+  await Promise.all([
+    record.profiles.length && drawProfiles(boxIn(parent), record.profiles),
+    lines.length && drawRecord(boxIn(parent), goals.length ? goals : lines),
+    ...goals.filter((row) => row.n_trials > 1).slice(0, MOST_GRIDS).map((line) => drawGrid(boxIn(parent), line, means)),
+  ]);
+}
+
+function drawProfiles(parent, scores) {
+  const ordered = scores.toSorted((a, b) => a.profile.localeCompare(b.profile) || b.is_essential - a.is_essential);
+  const rows = ordered.map(({ profile, trait, requirement, is_essential, best_check, target, predicted, percent_of_check, p_meets, verdict }) =>
+    ({ profile, trait, requirement, essential: is_essential, verdict, p_meets, predicted, target, percent_of_check, best_check }));
+  const caption = "From the predicted values. A trait of which it has no plots is unknown.";
+  return table(parent, { name: "profiles", title: "Against the product profiles", rows: withoutEmpty(rows), caption, cells: { percent_of_check: percent } });
+}
+
+function drawRecord(parent, lines) {
+  const hasSeveral = distinct(lines.map((row) => row.institute)).length > 1;
+  const rows = lines.map((row) => ({
+    trait: row.trait,
+    institute: hasSeveral ? row.institute : null,
+    trials: row.n_trials,
+    mean: row.mean,
+    best_check: row.best_check,
+    percent_of_check: row.percent_of_check,
+    difference: row.difference,
+    standard_error: row.difference_se,
+    trials_won: row.best_check === null ? null : `${row.n_won} of ${row.n_compared}`,
+    response_to_good_fields: row.slope,
+    instability: row.instability,
+  }));
+  const caption = "From its plots alone. The comparison with the check uses only the trials that both stood in.";
+  const cells = { percent_of_check: percent, difference: (value) => signed(value) };
+  return table(parent, { name: "dossier", title: "Against the best check", rows: withoutEmpty(rows), caption, cells });
+}
+
+/** One trait's means, with a row for each location and a column for each season. */
+function drawGrid(parent, line, means) {
+  const own = means.filter((row) => row.trait === line.trait && row.institute === line.institute);
+  const seasons = distinct(own.map((row) => row.season)).sort();
+  const isPercent = line.percent_of_check !== null;
+  const cell = (rows) => {
+    const compared = rows.filter((row) => row.of_best_check !== null);
+    const [ours, theirs] = ["mean", "of_best_check"].map((key) => average(compared.map((row) => row[key])));
+    const against = !compared.length || (isPercent && theirs <= 0) ? "" : ` (${isPercent ? percent((100 * ours) / theirs) : signed(ours - theirs)})`;
+    return el("td", {}, number(average(rows.map((row) => row.mean))) + against);
+  };
+  const row = (label, rows) => el("tr", {}, el("th", { scope: "row" }, label),
+    seasons.map((season) => cell(rows.filter((mean) => mean.season === season))), cell(rows));
+  const locations = [...Map.groupBy(own, (mean) => mean.location || mean.trial)].sort(([a], [b]) => a.localeCompare(b));
+  const title = `${line.trait} by location and season`;
+  const against = line.best_check ? ` In brackets: ${isPercent ? "the percentage of" : "the difference from"} ${line.best_check}.` : "";
+  parent.className = "dossier-grid";
+  parent.append(el("h3", {}, title), el("p", { className: "small" }, `Its adjusted means in ${line.institute}'s trials.${against}`),
+    el("table", { "aria-label": title },
+      el("thead", {}, el("tr", {}, ["location", ...seasons, "all"].map((name) => el("th", { scope: "col" }, name)))),
+      el("tbody", {}, locations.map(([location, rows]) => row(location, rows)), row("all", own))));
+}
+
+function percent(value) {
+  return value === null ? "" : `${number(value, 0)} %`;
+}

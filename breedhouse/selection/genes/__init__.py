@@ -1,0 +1,1 @@
+"""Known genes: who carries them, and what a cross passes on."""

@@ -1,0 +1,1 @@
+"""Product profiles, and the dossier of a clone that may be released."""
