@@ -26,7 +26,7 @@ SHOWN = {
     "male_reliability": "male_reliability",
 }
 NOTES = {"carriers": "carriers", "reason": "why", "caution": "caution", "same_as": "same_as"}
-FOR_THE_FIELD = {"cross": 6, "female": 28, "male": 28, "seeds_to_aim_for": 9, "either_way": 7}
+FOR_THE_FIELD = {"cross": 6, "female": 28, "male": 28, "seeds_to_aim_for": 9, "either_way": 7, "beware": 10}
 """The columns that are printed before those to fill in, and their widths in characters. Together they fit A4."""
 WIDEST = 44
 NAME_PER_LINE = 22
@@ -77,7 +77,8 @@ def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | No
         wrapped = book.add_format({"text_wrap": True, "valign": "top"})
         cell = book.add_format(plain)
         decimal = book.add_format(plain | {"num_format": "0.00"})
-        for number, ((index, training), plan) in enumerate(sheets.items(), 1):
+        for number, ((index, training), whole) in enumerate(sheets.items(), 1):
+            plan = _with_signs(whole)
             sheet = book.add_worksheet(re.sub(r"[^\w .-]", "_", f"{number} {index[:16]} {training}")[:31])
             title = f"Index {index}, trained on {training}; {origin}."
             printed = {name: width for name, width in FOR_THE_FIELD.items() if name in plan.crosses} | TO_FILL_IN
@@ -106,3 +107,13 @@ def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | No
             sheet.set_landscape()
             sheet.fit_to_pages(1, 0)
     return content.getvalue()
+
+
+def _with_signs(plan: Sheet) -> Sheet:
+    """Cautions and duplicates are too long to print, so a word in the printed part points to them."""
+    words = {"caution": "caution", "same_as": "duplicate"}
+    signs = plan.crosses.filter(words).notna().rename(columns=words)
+    if signs.empty:
+        return plan
+    beware = [", ".join(signs.columns[own]) or None for own in signs.to_numpy()]
+    return Sheet(plan.crosses.assign(beware=beware), plan.advice)

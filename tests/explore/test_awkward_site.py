@@ -49,7 +49,7 @@ def bench(tmp_path_factory):
         if season == "2023":
             release(site, "first", lambda: refresh(site, None, select=FROZEN))
         write(site, f"landing/coast/trials/{season}/plots.csv", own.drop(columns="season").to_csv(index=False))
-    run_steps(site, "moves_by_trait", "check_clones", "clones")
+    run_steps(site, "moves_by_trait", "trial_checks", "clones")
     redraw(site, pages=PAGES)
     with opened(site) as bench:
         bench.page.on("dialog", lambda dialog: pytest.fail(dialog.message))

@@ -190,9 +190,7 @@ def test_a_site_without_genotypes_is_released_with_its_advancement_and_exclusion
         frozen = f"select * exclude (release, file) from {table}_history where release = 'field_only' order by all"
         assert value(copy, f"select count(*) from {table}") > 0
         pd.testing.assert_frame_equal(query(copy, frozen), query(copy, f"from {table} order by all"))
-    assert set(query(copy, "from advancement")["rule"]) == {
-        f"coast latest: {t}" for t in ("dry_matter", "hcn", "root_yield", "proposed")
-    }
+    assert set(query(copy, "from advancement")["rule"]) == {"coast latest: proposed"}
     assert pd.read_parquet(folder / "excluded.parquet")["reason"].str.contains("Goats").tolist() == [True] * 3
     assert value(copy, "select count(*) from release_inputs where value = 'Goats'") == 1
 

@@ -40,7 +40,6 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import merit as t
 from breedhouse_warehouse.tables.clone_status import CLONE_STATUS
-from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, CLONES

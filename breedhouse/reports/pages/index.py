@@ -40,7 +40,7 @@ def build(tables: Tables) -> Iterator[Block]:
         )
 
     correlations = tables.read("trait_correlations", *COLUMNS)
-    rules = tables.read("index_rules").to_dict("records")
+    rules = tables.read("index_rules").fillna({"genes": "{}"}).to_dict("records")
     pools = tables.read("index_pools")
     pools["at"] = clones.get_indexer(pools.pop("clone"))
     status = tables.read("clone_status", "clone", "same_as", "is_active").set_index("clone")
