@@ -102,7 +102,7 @@ def trait_settings(options: Callable[..., Any], named_options: Callable[..., dic
             for own in (one.weights, one.desired_gains, one.at_least, one.at_most)
             for trait in own
         ),
-        *(trait for one in work.named_options(ProfileOptions).values() for trait in one.targets),
+        *(trait for one in named_options(ProfileOptions, "essential", "desirable").values() for trait in one.targets),
         *(*analysis.drop_outliers, *analysis.keep, *analysis.covariates),
     }
     nirs = options(NirsOptions, "targets", "categorical")
