@@ -77,6 +77,8 @@ def test_the_second_secret_reads_results_and_frozen_files_and_nothing_else(site)
     assert client.get("/api/files").json()["releases"] == [{"name": "first", "files": ["crossing_sheet.xlsx"]}]
     sheet = client.get("/files/releases/first/crossing_sheet.xlsx")
     assert (sheet.text, sheet.headers["content-disposition"].split(";")[0]) == ("sheet", "attachment")
+    write(site, "designs/água/água.csv", "plots")
+    assert client.get("/designs/água/água.csv", follow_redirects=True).text == "plots"
     for path in (
         "releases/first/link",
         "releases/%2E%2E/breedhouse.toml",

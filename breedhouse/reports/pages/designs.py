@@ -52,7 +52,7 @@ def _design(name: str, plots: pd.DataFrame, files: Sequence[str], *, is_written:
     else:
         advice = f"Before planting, `breedhouse design {name}` writes it out and makes it final."
         yield Text(f"This is a draft, which changes with its entries and settings. {advice}", caution=True)
-    yield Offer("design", {"name": name, "is_final": bool(is_written)})
+        yield Offer("design", {"name": name})
     yield Choice("trial", {trial: [_map(trial, own)] for trial, own in plots.groupby("trial")})
     yield from _sparse_allocation(name, plots)
     # Under the name `trial` it would link to a page that a trial has only once it has plots.

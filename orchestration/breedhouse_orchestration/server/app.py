@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, ValidationError
 from pydantic_core import to_json
@@ -72,11 +73,17 @@ class Named(BaseModel):
     name: str = ""
 
 
+def _to_design_file(request: Request) -> Response:
+    """The report links to a plan's files as they lie beside it on the disk."""
+    return RedirectResponse("/".join(["/files/designs", *map(quote, request.path_params.values())]))
+
+
 def application(site: Site, secrets: Secrets, dagster: Dagster, public: str | None = None) -> Guard:
     workbench = _Workbench(site, secrets, Runs(site, dagster))
     routes: list[BaseRoute] = [
         Route("/", workbench.report),
         Route("/files/{top}/{folder}/{name}", workbench.download),
+        Route("/designs/{folder}/{name}", _to_design_file),
         _api("GET /api/state", workbench.state),
         _api("GET /api/files", workbench.frozen_files),
         _api("GET /api/site", workbench.about),
@@ -101,7 +108,7 @@ def application(site: Site, secrets: Secrets, dagster: Dagster, public: str | No
 
 
 def _is_for_readers(path: str) -> bool:
-    return path in ("/", "/api/state", "/api/files") or path.startswith("/files/")
+    return path in ("/", "/api/state", "/api/files") or path.startswith(("/files/", "/designs/"))
 
 
 class _Workbench:

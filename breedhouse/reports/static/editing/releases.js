@@ -38,8 +38,7 @@ export function releaseButton() {
   }), "primary");
 }
 
-export function designButton({ name, is_final }) {
-  if (is_final) return el("a", { className: "button edit", href: "#releases" }, "Download its files");
+export function designButton({ name }) {
   return MAY_EDIT ? button("Make this plan final", () => confirmWith({
     title: `Make ${name} final`,
     text: "Its files for Field Book, Breedbase and the printer are written. From then on the plan never changes: this cannot be undone.",
