@@ -19,7 +19,7 @@ FILLER = (
 NO_ENTRY = rf"{FILLER}|{TOTAL}|totals?[ :=(]+[0-9]+( \w+)?\)?|total( number)?( of| de)? (clones|accessions|lines)\W*"
 """No clone, in whatever list it stands."""
 UNKNOWN_PARENT = (
-    r"0+([.,]0+)?|-[0-9]+([.,]0+)?|[?*_.-]+|n[./]?[dk]\.?|s[./][di]\.?|none|nil|missing|not (known|available|recorded)"
+    r"0([.,]0+)?|-[0-9]+([.,]0+)?|[?*_.-]+|n[./]?[dk]\.?|s[./][di]\.?|none|nil|missing|not (known|available|recorded)"
     r"|((male|female|parent|father|mother|pai|m[aã]e|padre|madre|p[eè]re|m[eè]re)[ _-])?"
     r"(unk|unkn|ukn|unknown|unkown|unidentified|desconhecid[oa]|desconocid[oa]|inconnue?|ignorad[oa])\.?"
     r"([ _-]?(male|female|parent|father|mother|pollen))?"
