@@ -28,7 +28,7 @@ def read(tmp_path):
 
 
 def test_codes_for_an_unknown_father_are_named_and_names_like_them_are_kept(read):
-    codes = ["Unk.", "OP", "o.p", "-99", "0.00", "inconnu", "Polinización abierta", "Ada OP", "bulk pollen", "N.D.", "??"]
+    codes = ["Unk.", "OP", "o.p", "-99", "0.00", "inconnu", "Polinización abierta", "Ada OP", "bulk", "N.D.", "??"]
     names = ["Opal", "TOP", "Unkel", "ND860", "Mixco", "000", "Selfridge"]
     rows = "".join(f"k{at},Ada,{father}\n" for at, father in enumerate(codes + names))
     found, doubts, clones = read(f"clone,dam,sire\n{rows}OP,,\nTotal,,\n")
