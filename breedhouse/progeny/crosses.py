@@ -10,6 +10,10 @@ family's mean by
 The three sums are uncorrelated, and each has the variance Σᵢ Σⱼ uᵢ uⱼ ρᵢⱼ, with ρ² in the last. As ρ is a product over
 intervals, Σᵢ<ⱼ uᵢ ρᵢⱼ follows from its value at the marker before. With d = 0 this is the variance of Lehermeier et al.
 (2017). Wolfe et al. (2021) use dominance in cassava. Polyploids get only the means.
+
+Two inbred parents give an F1 that does not vary, so the spread is that of the doubled haploids made from it. Each is
+twice a gamete of the F1, whose s is (x_f − x_m)/2: four times that gamete's variance (Lehermeier et al. 2017). What is
+still heterozygous in a parent adds its own gametic variance once with ρ and once with ρ².
 """
 
 from dataclasses import dataclass
@@ -27,6 +31,10 @@ from breedhouse.progeny.parents import Parents
 KEPT_SHARE = 0.05
 INTENSITY = NormalDist().pdf(NormalDist().inv_cdf(1 - KEPT_SHARE)) / KEPT_SHARE
 """The mean of the best `KEPT_SHARE` of a standard normal distribution."""
+MAX_LINE_HETEROZYGOSITY = 0.25
+"""A parent is an inbred line if it has less than this share of the heterozygosity that random mating would give."""
+MIN_EXPECTED = 10
+"""Where fewer heterozygous markers are expected, a parent can lack them by chance."""
 PAIR_BLOCK = 256
 MARKER_BLOCK = 2048
 
@@ -63,7 +71,23 @@ def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> Cr
     if not (parents.ploidy == 2 and is_mostly_placed(parents.positions) and parents.has_dna.any()):
         return CrossPredictions(mean, np.full_like(mean, np.nan), clone_mean, np.full_like(mean, np.nan))
     variance, clone_variance = _variances(parents, effects, pairs)
+    is_line = inbred_lines(parents)
+    if (of_lines := is_line[pairs].all(axis=1)).any():
+        both = np.hstack([effects.additive, effects.additive + effects.slope])
+        variance[of_lines], as_varieties = np.hsplit(_line_variances(parents, is_line, both, pairs[of_lines]), 2)
+        # Dominance is estimated only where hybrids are tested, and there the variety is the F1 itself.
+        clone_variance[of_lines] = np.where(effects.dominance.any(axis=0), clone_variance[of_lines], as_varieties)
     return CrossPredictions(mean, np.sqrt(variance.clip(0)), clone_mean, np.sqrt(clone_variance.clip(0)))
+
+
+def inbred_lines(parents: Parents) -> np.ndarray:
+    """Which diploid parents are inbred lines. One without DNA is taken for a line if most of the others are."""
+    p = parents.calls.mean(axis=1, where=parents.has_dna) / 200
+    expected = np.sum(2 * p * (1 - p))
+    is_line = (np.count_nonzero(parents.phase, axis=0) < MAX_LINE_HETEROZYGOSITY * expected) & (
+        expected >= MIN_EXPECTED
+    )
+    return np.where(parents.has_dna, is_line, is_line[parents.has_dna].mean() > 0.5)
 
 
 def _means(
@@ -112,7 +136,7 @@ def _variances(parents: Parents, effects: Effects, pairs: np.ndarray) -> tuple[n
     gametic[:, ~parents.has_dna] = gametic[:, parents.has_dna].mean(axis=1, keepdims=True)
     variance = gametic.T[pairs].sum(axis=1)
     if not (effects.dominance.any() or effects.slope.any()):
-        return variance, variance
+        return variance, variance.copy()
 
     calls = np.where(phase != 0, np.uint8(100), parents.calls[order])
     additive = (effects.additive + effects.slope)[order]
@@ -128,3 +152,26 @@ def _variances(parents: Parents, effects: Effects, pairs: np.ndarray) -> tuple[n
 
     in_threads(fill, spans(len(typed), PAIR_BLOCK))
     return variance, clone_variance
+
+
+def _line_variances(parents: Parents, is_line: np.ndarray, effects: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Pairs × traits, among doubled haploids. A parent without DNA gives the average over the lines with DNA."""
+    from breedhouse.progeny.crosses_kernel import gametic_variances
+
+    order, morgans = linkage_order(parents.positions)
+    linkage, ordered = np.exp(-2 * morgans), effects[order]
+
+    def gametic(differences: np.ndarray, links: np.ndarray = linkage) -> np.ndarray:
+        found = np.zeros((effects.shape[1], differences.shape[1]))
+        gametic_variances(np.ascontiguousarray(differences, np.float32), links, ordered, found)
+        return found.T
+
+    typed, phase = is_line & parents.has_dna, parents.phase[order]
+    dosages = parents.calls[order] / np.float32(100)
+    dosages -= dosages[:, typed].mean(axis=1, keepdims=True)
+    dosages[:, ~parents.has_dna] = 0
+    own = gametic(phase) + gametic(phase, linkage**2)
+    own[~parents.has_dna] = (own + gametic(dosages))[typed].mean(axis=0)
+    blocks = (pairs[block].T for block in spans(len(pairs), PAIR_BLOCK))
+    between = [gametic(dosages.take(females, axis=1) - dosages.take(males, axis=1)) for females, males in blocks]
+    return np.concatenate(between) + own[pairs].sum(axis=1)

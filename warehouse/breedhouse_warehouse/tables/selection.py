@@ -10,7 +10,7 @@ INDEX_MODEL = text(
     "The kind of model; `plot_mean` where none ranks the trait, so that its limits go by each clone's plots.",
     values=(*MODEL.values, "plot_mean"),
 )
-_NO_SPREAD = "NULL without marker effects or a map."
+_NO_SPREAD = "For inbred parents, that of lines made from the F1. NULL without marker effects or a map."
 _OBJECTIVE = real("objective", "The crosses' average of the plan's `criterion`.")
 
 SELECTION_INDEX = Table(
