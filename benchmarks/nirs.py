@@ -23,7 +23,7 @@ from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.pretreat import Pretreatment
 from breedhouse.spectra.search import RESPONSES, Outcome, tune, tunings
 from breedhouse.spectra.splits import Splitter
-from breedhouse.spectra.validation import grouped
+from breedhouse.spectra.validation import grouped, plan_splits
 from breedhouse_orchestration.demo.site import landing
 
 NM = np.arange(350.0, 2501)
@@ -60,7 +60,7 @@ def search() -> list[Row]:
         tried = measure([*BREEDHOUSE, "sql", "--site", site, "--format", "csv", count]).output.split()[-1]
     work = f"{N_PLOTS * SCANS_PER_PLOT:,} scans × {len(NM):,} bands, {tried} searches, files to predictions"
     return [
-        (work, f"{cost.seconds:.0f} s", "600 s", cost.seconds < 600 and tried == "126"),
+        (work, f"{cost.seconds:.0f} s", "600 s", cost.seconds < 600 and tried == "142"),
         ("its processor time", f"{processor:.0f} s", "", None),
         ("its peak memory", f"{cost.gib:.2f} GiB", "3 GiB", cost.gib < 3),
     ]
@@ -84,8 +84,8 @@ def tuning() -> list[Row]:
     rng, options = np.random.default_rng(4), NirsOptions(repeats=1)
     outcome = Outcome(plots["cooking_time"].isin(["40", "uncooked"]).to_numpy(int), ("cooked", "uncooked"), 1)
     splitter = Splitter(pd.factorize(plots["clone"])[0], outcome.truth, rng)
-    protocol = grouped(simulate_scans(rng, roots, NM, noise=0.005), outcome, splitter, options)
-    treated, cv = Pretreatment("snv", NM)(protocol.spectra), protocol.cv
+    protocol = grouped(plan_splits(splitter, options)[0], outcome, splitter, options)
+    treated, cv = Pretreatment("snv", NM)(simulate_scans(rng, roots, NM, noise=0.005)), protocol.cv
     folds = [(np.repeat(np.arange(N_PLOTS), c.astype(int)), cv.tested[cv.split == i]) for i, c in enumerate(cv.counts)]
     peers = {"pls": (PlsDa(), "n_components"), "knn": (KNeighborsClassifier(), "n_neighbors")}
     rows: list[Row] = []

@@ -10,7 +10,8 @@ from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, category, colours, number
 from breedhouse.reports.wavelengths import in_runs, wavelength_axis
 
-ALGORITHMS = {"knn": "KNN", "pls": "PLS"}
+ALGORITHMS = {"knn": "KNN", "pls": "PLS", "ridge": "ridge", "time": "from the time"}
+STANDARD = {"classifier": "from the time", "regression": "ridge snv"}
 PROTOCOLS = {"grouped": "on new clones", "published": "under the published protocol (optimistic)"}
 STAGES = {"cv": "cross-validation", "holdout": "holdout"}
 SCORES = {
@@ -42,23 +43,25 @@ def protocols(models: pd.DataFrame, metrics: pd.DataFrame, left_out: pd.DataFram
     spans = models[["target", "score_low", "score_high"]].dropna()
     spans = spans.assign(_x=spans["score_low"].clip(lower=0), _x2=spans["score_high"].clip(lower=0))
     interval = Layer(spans, {"type": "rule", "color": BLUE, "strokeWidth": 2}, {"x": x, "x2": {"field": "_x2"}, "y": y})
-    caption = "Each on its holdout. Trust the blue dots, whose lines are 90 % intervals."
+    caption = "Each on clones or scans that were held out. Trust the blue dots, whose lines are 90 % intervals."
     return charts.layered("The score of each target", [interval, dots], caption, wide=True, height=32 * len(models))
 
 
-def search(searched: pd.DataFrame) -> Chart:
-    candidates = searched["algorithm"].map(ALGORITHMS) + " " + searched["pretreatment"]
+def search(searched: pd.DataFrame, kind: str) -> Chart:
+    names = searched["algorithm"].map(ALGORITHMS)
+    candidates = names.where(searched["algorithm"] == "time", names + " " + searched["pretreatment"])
     cells = searched[["target", "score", "tuning"]].assign(candidate=candidates)
     x = category("candidate", sorted(candidates), labelAngle=-35)
     y = category("target", sorted(cells["target"]))
     frame = {"type": "rect", "filled": False, "stroke": ORANGE, "strokeWidth": 2, "width": 48, "height": 20}
     return charts.heat_map(
-        "The score of each candidate model",
+        f"The score of each candidate {kind}",
         cells.assign(_shade=cells["score"].clip(lower=0)),
         x,
         y,
         charts.shading("_shade", 0, 1),
-        "Every pretreatment and algorithm at its best tuning, cross-validated on new clones. The chosen one is framed.",
+        "Every pretreatment and algorithm at its best tuning, cross-validated on new clones. The chosen one is framed. "
+        f"The standard one ({STANDARD[kind]}) is kept unless another is clearly better.",
         printed={"field": "score", "format": ".2f"},
         over=[Layer(cells[searched["is_chosen"]], frame, {"x": x, "y": y})],
         wide=True,
@@ -79,7 +82,7 @@ def roc_curves(roc: pd.DataFrame) -> Iterator[Chart]:
             means.append(pd.DataFrame({"target": target, **curve}))
         x, y = number("false_positive_rate", "1 − specificity"), number("sensitivity", "sensitivity")
         layers = [charts.diagonal(pd.Series([0, 1])), charts.lines(pd.concat(means), x, y, targets, order=False)]
-        caption = "On the holdout. With more than two classes, the mean of each against the rest."
+        caption = "On what was held out. With more than two classes, the mean of each against the rest."
         yield charts.layered(f"ROC curves {PROTOCOLS[protocol]}", layers, caption)
 
 

@@ -53,6 +53,7 @@ def regression_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any
     return {
         "rmse": rmse,
         "r2": 1 - _ratio(rmse**2, truth.var()),
+        "correlation": _ratio(np.mean((truth - truth.mean()) * predicted), truth.std() * predicted.std()),
         "rpd": _ratio(truth.std(ddof=1), rmse) if len(truth) > 1 else np.nan,
         "bias": np.mean(predicted - truth),
         "baseline_rmse": truth.std(),

@@ -1,16 +1,19 @@
 """A trained model as plain numbers, and its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from numpy.typing import ArrayLike
+from scipy.special import expit, softmax
 
 from breedhouse.parallel import spans
+from breedhouse.spectra.cooking import class_responses
 from breedhouse.spectra.knn import knn_votes
 from breedhouse.spectra.pls import fit_pls
 from breedhouse.spectra.pretreat import Pretreatment
-from breedhouse.spectra.search import Candidate, Outcome
+from breedhouse.spectra.ridge import fit_ridge
+from breedhouse.spectra.search import TIME, Candidate, Outcome
 
 DOMAIN_COMPONENTS = 10
 SPECTRA_AT_ONCE = 2000
@@ -25,6 +28,10 @@ class Model:
     parts: dict[str, np.ndarray]
     """Matrices of 32-bit numbers, by name. `nirs_model_parts` describes them."""
 
+    def with_parts(self, **parts: ArrayLike) -> "Model":
+        added = {name: np.atleast_2d(part).astype(np.float32) for name, part in parts.items()}
+        return replace(self, parts=self.parts | added)
+
     def predict(self, spectra: np.ndarray) -> pd.DataFrame:
         """For spectra on the model's grid: `distance`, and `predicted_value` or `predicted_class`.
 
@@ -37,15 +44,22 @@ class Model:
         parts = {name: part.astype(np.float64) for name, part in self.parts.items()}
         treated = self.pretreatment(spectra)
         x = treated.values * treated.scales(parts.get("msc_reference", np.zeros((1, 0)))).T - parts["centre"]
-        if self.algorithm == "pls":
+        if "coefficients" in parts:
             responses = x @ parts["coefficients"].T + parts["intercepts"]
         else:
             y = np.eye(len(self.classes))[parts["neighbour_classes"][0].astype(int)]
             responses = knn_votes(x, parts["neighbours"], parts["neighbour_counts"][0], y, self.tuning)
         distance = (_distances(x, parts["domain_axes"], parts["domain_spreads"]) / parts["domain_limits"]).max(axis=1)
+        if "shortest" in parts and not self.classes:
+            responses = np.maximum(responses, parts["shortest"])
         if not self.classes:
             return pd.DataFrame({"distance": distance, "predicted_value": responses[:, 0]})
-        probabilities = softmax(responses @ parts["calibration"][:, 1:].T + parts["calibration"][:, 0], axis=1)
+        if self.algorithm == TIME:
+            by_limit = expit(parts["odds"][:, 0] + responses * parts["odds"][:, 1])
+            probabilities = np.diff(by_limit, prepend=0, append=1)
+            responses = class_responses(responses[:, 0], parts["cuts"][0])
+        else:
+            probabilities = softmax(responses @ parts["calibration"][:, 1:].T + parts["calibration"][:, 0], axis=1)
         called = np.array(self.classes)[responses.argmax(axis=1)]
         return pd.DataFrame(probabilities).assign(distance=distance, predicted_class=called)
 
@@ -73,14 +87,17 @@ def fit_model(
         fits = fit_pls(x, outcome.y, sets, np.ones_like(sets), candidate.tuning)
         parts |= {"coefficients": fits.coefficients[0], "intercepts": fits.y_means}
         importance = np.abs(fits.coefficients[0]).mean(axis=0) * x.std(axis=0)
+    elif candidate.algorithm == "ridge":
+        coefficients, intercepts = fit_ridge(x, outcome.truth, np.array([candidate.tuning]))
+        parts |= {"coefficients": coefficients, "intercepts": intercepts}
+        importance = np.abs(coefficients[0]) * x.std(axis=0)
     else:
         parts |= {"neighbours": x, "neighbour_counts": counts, "neighbour_classes": outcome.truth}
         between = ((outcome.y.T * counts) @ x) ** 2 / (outcome.y.T @ counts)[:, None]
         importance = between.sum(axis=0) / np.maximum(counts @ x**2, np.finfo(float).tiny)
     if outcome.classes:
         parts["calibration"] = _calibration(unseen, outcome.truth)
-    stored = {name: np.atleast_2d(part).astype(np.float32) for name, part in parts.items()}
-    model = Model(pretreatment, candidate.algorithm, candidate.tuning, outcome.classes, stored)
+    model = Model(pretreatment, candidate.algorithm, candidate.tuning, outcome.classes, {}).with_parts(**parts)
     return model, 100 * importance / (importance.max() or 1)
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from breedhouse.options import Count, Names, OneOrMore, Options, Share
 
 PretreatmentName = Literal["none", "d1", "detrend", "msc", "d1_detrend", "d1_msc", "detrend_msc", "sg1_detrend", "snv"]
+Algorithm = Literal["time", "pls", "knn"]
 Steps = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 
@@ -41,8 +42,9 @@ class NirsOptions(Options):
     """Bands in the window of `sg1`; an odd number."""
     smoothing_window: Count = 11
     """Bands in the smoothing that follows every pretreatment; an odd number. 1 turns it off."""
-    algorithms: Annotated[tuple[Literal["pls", "knn"], ...], OneOrMore, Field(min_length=1)] = ("pls", "knn")
-    """The classifiers to try: PLS-DA and nearest neighbours. A regression is always PLS."""
+    algorithms: Annotated[tuple[Algorithm, ...], OneOrMore, Field(min_length=1)] = get_args(Algorithm)
+    """The classifiers to try: cooking classes that follow from the predicted `time`, PLS-DA, and nearest neighbours. A
+    regression always tries PLS and ridge."""
     max_components: int = Field(default=20, ge=1, le=100)
     """PLS is tuned from 1 to this many components."""
     neighbours: Steps = (1, 3, 5, 7, 9, 15, 21, 31, 51)
@@ -50,6 +52,8 @@ class NirsOptions(Options):
 
     holdout: float = Field(default=0.2, ge=0.05, le=0.5)
     """The share of clones that is kept out of the search and scored once."""
+    min_holdout_clones: int = Field(default=25, ge=2)
+    """Where the holdout would have fewer clones, every clone is scored by nested cross-validation instead."""
     folds: int = Field(default=5, ge=2, le=20)
     """Folds of the cross-validation."""
     repeats: int = Field(default=10, ge=1, le=100)
@@ -89,5 +93,6 @@ class NirsOptions(Options):
 TRAINING_OPTIONS = (
     *("joints", "pretreatments", "derivative_window", "smoothing_window", "algorithms", "max_components", "neighbours"),
     *("holdout", "folds", "repeats", "oversample", "published", "min_clones", "min_class_clones", "seed"),
+    *("min_holdout_clones", "cooking_minutes", "coarse_minutes"),
 )
 """The settings that decide which model comes out of given spectra and reference values."""

@@ -18,7 +18,7 @@ _ANSWERS = dict.fromkeys({*YES, COOKED} - {"x"}, 1) | dict.fromkeys([*NO, *_NEVE
 """In a cooking test, an x may mean that the root failed."""
 IN_INSTITUTE = SAMPLE[1:]
 """What names a sample among those of one institute."""
-COLUMNS = [*IN_INSTITUTE, "target", "value", "class"]
+COLUMNS = [*IN_INSTITUTE, "target", "value", "class", "over_minutes", "by_minutes"]
 
 
 def cooking_columns(options: NirsOptions) -> dict[str, int]:
@@ -63,7 +63,11 @@ def to_targets(references: pd.DataFrame, options: NirsOptions) -> tuple[pd.DataF
     parts = list(_cooking_targets(_cooking_bounds(references, options, doubts), options))
     for trait in options.targets:
         own = references[references["trait"] == trait]
-        if own.empty or trait in cooking_columns(options):
+        if (
+            own.empty
+            or trait in cooking_columns(options)
+            or (trait == COOKING_TIME and trait not in options.categorical)
+        ):
             continue
         if trait in options.categorical or own["value"].isna().mean() > 0.5:
             classes = own["label"].fillna(own["value"].map("{:g}".format))
@@ -117,7 +121,7 @@ def _cooking_bounds(references: pd.DataFrame, options: NirsOptions, doubts: list
 
 
 def _cooking_targets(bounds: pd.DataFrame, options: NirsOptions) -> Iterator[pd.DataFrame]:
-    """A sample gets a class only where what is known of it fits no other."""
+    """The classes, and the time itself. A sample gets a class only where what is known of it fits no other."""
     scales = {f"cooked_{t}": ((t,), (COOKED, UNCOOKED)) for t in options.cooking_minutes}
     for limits in (options.coarse_minutes, options.cooking_minutes):
         if len(limits) > 1:
@@ -125,6 +129,12 @@ def _cooking_targets(bounds: pd.DataFrame, options: NirsOptions) -> Iterator[pd.
     for target, (limits, names) in scales.items():
         earliest, latest = np.searchsorted(limits, bounds["hard"], "right"), np.searchsorted(limits, bounds["soft"])
         yield bounds.assign(target=target, **{"class": np.array(names)[latest]})[earliest == latest]
+    if COOKING_TIME not in options.categorical:
+        is_exact, by = bounds["soft"] - bounds["hard"] < 1e-3, bounds["soft"].replace(np.inf, np.nan)
+        # `uncooked` outlasted the whole test, which ran at least as long as any plot took.
+        over = bounds["hard"].replace(np.inf, max([*options.cooking_minutes, *options.coarse_minutes, *by.dropna()]))
+        ends = {"over_minutes": over.mask(is_exact), "by_minutes": by.mask(is_exact)}
+        yield bounds.assign(target=COOKING_TIME, value=by.where(is_exact), **ends)
 
 
 def _doubt(doubts: list[tuple[str, str]], rows: pd.DataFrame, what: str) -> None:

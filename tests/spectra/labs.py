@@ -7,7 +7,13 @@ from breedhouse.simulate.spectra import cooking_times, simulate_hardness, simula
 from breedhouse.spectra.scanned import Scanned
 
 NM = np.arange(400.0, 2501, 35)
-QUICK = '[nirs]\nrepeats = 1\npretreatments = ["d1_msc", "snv"]\ncooking_minutes = [30]\ncoarse_minutes = [30]\n'
+QUICK = """[nirs]
+repeats = 1
+min_holdout_clones = 2
+pretreatments = ["d1_msc", "snv"]
+cooking_minutes = [30]
+coarse_minutes = [30]
+"""
 
 
 def lab(seed=0, *, n_clones=60, n_trials=2, n_scans=2, signal=1, heritability=0.75):

@@ -199,6 +199,7 @@ def targets_of(*cells, **options):
     rows["value"] = [np.nan if isinstance(cell, str) else cell for cell in given]
     rows["label"] = pd.Series([cell if isinstance(cell, str) else None for cell in given], dtype="str")
     found, doubts = to_targets(rows, NirsOptions(**options))
+    found = found[found["target"] != "cooking_time"]
     return dict(zip(found["target"], found["class"].fillna(found["value"].astype(object)), strict=True)), doubts
 
 

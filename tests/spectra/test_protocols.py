@@ -12,10 +12,10 @@ from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.search import Outcome
 from breedhouse.spectra.splits import Splits, Splitter
 from breedhouse.spectra.training import Trainer
-from breedhouse.spectra.validation import grouped
+from breedhouse.spectra.validation import grouped, plan_splits
 from tests.spectra.labs import lab, scanned, with_sample
 
-OPTIONS = NirsOptions(repeats=2, pretreatments=("snv", "detrend_msc"), smoothing_window=1)
+OPTIONS = NirsOptions(repeats=2, pretreatments=("snv", "detrend_msc"), smoothing_window=1, min_holdout_clones=2)
 
 
 def trained(plots, ids, spectra, classes=None, options=OPTIONS):
@@ -77,7 +77,9 @@ def test_a_clone_stays_on_one_side_and_only_training_sets_are_oversampled(seed, 
     outcome = Outcome(
         rng.integers(n_classes**2, size=len(groups)) % (n_classes + 1) % n_classes, tuple("abcd"[:n_classes])
     )
-    protocol = grouped(np.zeros((len(groups), 1)), outcome, Splitter(groups, outcome.truth, rng), OPTIONS)
+    splitter = Splitter(groups, outcome.truth, rng)
+    [plan] = plan_splits(splitter, OPTIONS)
+    protocol = grouped(plan, outcome, splitter, OPTIONS)
     held = protocol.holdout.tested
     assert abs(len(set(groups[held])) - 0.2 * n_clones) <= 1
     for at, counts in enumerate(protocol.cv.counts):

@@ -30,7 +30,7 @@ def notes(site, step):
     return " ".join(query(site, "SELECT subject || ': ' || message FROM notes WHERE step = ?", step).iloc[:, 0])
 
 
-@pytest.mark.parametrize("algorithm", ["pls", "knn"])
+@pytest.mark.parametrize("algorithm", ["time", "knn"])
 def test_order_and_unit_do_not_change_a_prediction_and_new_scans_retrain_nothing(tmp_path, algorithm):
     site, _, spectra = lab_site(tmp_path, QUICK + f'targets = ["dry_matter"]\nalgorithms = "{algorithm}"\n')
     run_steps(site, *TABLES)
@@ -42,7 +42,7 @@ def test_order_and_unit_do_not_change_a_prediction_and_new_scans_retrain_nothing
     ran = run_steps(site, *TABLES)
     assert "predict_nirs QST" in ran and "train_nirs QST" not in ran
     found = query(site, "FROM nirs_predictions WHERE sample LIKE 'root%'")
-    assert len(found) == 4 * 12 * 2 and not found["is_training"].any()
+    assert len(found) == 4 * 12 * 3 and not found["is_training"].any()
     outputs = found.groupby(["target", "sample"])[["predicted_class", "predicted_value", "probability", "distance"]]
     assert (outputs.nunique(dropna=False) == 1).all().all()
 
@@ -68,10 +68,10 @@ def test_bad_input_is_set_aside_with_its_cause_and_the_rest_goes_on(tmp_path):
     assert (len(predicted), predicted["is_training"].sum()) == (241, 230)
     assert predicted.query("is_outside")["sample"].tolist() == ["d"]
     assert value(site, "SELECT count(*) FROM observations") == 2 * 230
-    assert value(site, "SELECT count(*) FROM nirs_clones JOIN clones USING (clone) WHERE instrument = 'QST'") == 2 * 60
+    assert value(site, "SELECT count(*) FROM nirs_clones JOIN clones USING (clone) WHERE instrument = 'QST'") == 3 * 60
     assert value(site, "SELECT count(*) FROM spectral_heritability WHERE instrument = 'QST'") == 2 * len(NM)
     assert query(site, "SELECT sum(share) AS s FROM nirs_class_shares GROUP BY trial")["s"].round(9).tolist() == [1, 1]
-    assert query(site, "FROM nirs_instruments")["n_plots"].tolist() == [120, 120]
+    assert query(site, "FROM nirs_instruments")["n_plots"].tolist() == [120, 120, 120]
     assert "published (optimistic)" in unpacked(page_of(site, "nirs"))
     assert "it is saturated" in unpacked(page_of(site, "spectra"))
 
@@ -89,6 +89,7 @@ REAL = """
 [nirs]
 targets = ["dry_matter", "carotenoids", "varieties"]
 repeats = 1
+pretreatments = ["none", "msc", "snv"]
 
 [traits.dry_matter]
 columns = ["DMC.oven", "DMLAB"]

@@ -44,7 +44,7 @@ from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import CLONE_NAMES, CLONES
 from breedhouse_warehouse.tables.merit_fits import MERIT_FITS, MERIT_REFERENCES
-from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION
+from breedhouse_warehouse.tables.nirs import NIRS_MODELS, NIRS_PREDICTIONS, NIRS_TRAIT_PLOTS, NIRS_VALIDATION
 from breedhouse_warehouse.tables.replay import MERIT_REPLAY, MERIT_REPLAYED
 from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
@@ -55,7 +55,16 @@ from breedhouse_warehouse.validate import matrix_column
 @table_asset(
     *(t.MERIT_ESTIMATES, t.MERIT_VARIANCES, t.TRAIT_CORRELATIONS, t.MERIT_PREDICTORS, t.MERIT_EFFECTS, MERIT_HELD_OUT),
     *(t.TRIAL_WEIGHTS, MERIT_REFERENCES, MERIT_FITS, MERIT_REPLAYED, MERIT_REPLAY),
-    reads=[OBSERVATIONS, TRAITS, NIRS_MODELS, NIRS_PREDICTIONS, NIRS_VALIDATION, *INPUT_TABLES, *FOLD_TABLES],
+    reads=[
+        OBSERVATIONS,
+        TRAITS,
+        NIRS_MODELS,
+        NIRS_PREDICTIONS,
+        NIRS_TRAIT_PLOTS,
+        NIRS_VALIDATION,
+        *INPUT_TABLES,
+        *FOLD_TABLES,
+    ],
     per=PER_ANY_TRAINING,
 )
 def fit_merit(work: Work) -> Rows:
@@ -124,12 +133,15 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
 
 
 def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
-    """From the regressions that beat chance: validation's predictions for their own plots, and theirs for the rest."""
+    """For the traits that spectra help in other trials, and for any other target of a regression that beats chance."""
     columns = ["instrument", "target", *SAMPLE, "clone", "predicted_value"]
     new = work.read(NIRS_PREDICTIONS, *columns, is_training=False, is_outside=False, **own_rows(work.key))
     tested = work.read(NIRS_VALIDATION, *columns, **own_rows(work.key))
     useful = work.read(NIRS_MODELS, "instrument", "target", beats_chance=True)
-    return nirs_means(pd.concat([new, tested]).merge(useful), means)
+    helped = work.read(NIRS_TRAIT_PLOTS, **own_rows(work.key)).rename(columns={"trait": "target"})
+    helped = helped[helped["target"].isin(means["trait"])]
+    useful = useful[~useful["target"].isin(helped["target"])]
+    return nirs_means(pd.concat([helped, pd.concat([new, tested]).merge(useful)]), means)
 
 
 def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:

@@ -8,7 +8,8 @@ import dagster as dg
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.parallel import light
+from breedhouse.parallel import attempts, light
+from breedhouse.spectra.field_traits import FieldSpectra
 from breedhouse.spectra.grid import grid_name
 from breedhouse.spectra.heritability import band_heritability
 from breedhouse.spectra.options import TRAINING_OPTIONS, NirsOptions
@@ -16,6 +17,7 @@ from breedhouse.spectra.placing import SAMPLE, is_among
 from breedhouse.spectra.predictions import predict_plots
 from breedhouse.spectra.survey import band_summary, compare_instruments, pca_by_range
 from breedhouse.spectra.training import Trainer
+from breedhouse.traits.table import MODELLED
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import Partitions
 from breedhouse_assets.framework.step import Rows
@@ -23,6 +25,7 @@ from breedhouse_assets.trials_and_dna.nirs_storage import MODEL_TABLES, model_ro
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.diversity import DUPLICATES
+from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.nirs import (
     NIRS_CLONES,
     NIRS_CONFUSION,
@@ -33,6 +36,8 @@ from breedhouse_warehouse.tables.nirs import (
     NIRS_MODELS,
     NIRS_PREDICTIONS,
     NIRS_ROC,
+    NIRS_TRAIT_PLOTS,
+    NIRS_TRAITS,
     NIRS_VALIDATION,
 )
 from breedhouse_warehouse.tables.spectra import (
@@ -43,6 +48,7 @@ from breedhouse_warehouse.tables.spectra import (
     SPECTRAL_HERITABILITY,
     SPECTRAL_PCA,
 )
+from breedhouse_warehouse.tables.traits import TRAITS
 
 PER_INSTRUMENT = Partitions(
     dg.DynamicPartitionsDefinition(name="instrument"),
@@ -86,8 +92,8 @@ def train_nirs(work: Work) -> Rows:
             work.skip(target, "No plot that this instrument scanned has a value for it.")
     scores: dict[Table, list[dict[str, Any]]] = defaultdict(list)
     models: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    train = light(trainer.train, when=scanned.spectra.size <= MAX_LIGHT_READINGS)
-    for target, trained in zip(targets, work.map(train, targets), strict=True):
+    is_light = scanned.spectra.size <= MAX_LIGHT_READINGS
+    for target, trained in trainer.train_all(lambda train, own: work.map(light(train, when=is_light), own)).items():
         for reason in trained.skipped:
             work.skip(target, reason)
         if trained.model is None:
@@ -123,14 +129,37 @@ def predict_nirs(work: Work) -> Rows:
         work.warn("grids_cover_models", file, f"Its scans are not predicted. {reason}")
     assert scanned is not None  # The models' own scans are among them.
     trained = work.read(NIRS_VALIDATION, "target", *SAMPLE, **work.part)
-    rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
-    for row in models.astype(object).where(models.notna(), None).to_dict("records"):
-        model = stored_model(work, row, scanned.nm)
-        plots, clones = predict_plots(model, scanned, positive_class=row["positive_class"], outside_limit=limit)
-        plots["target"] = clones["target"] = row["target"]
-        rows[NIRS_PREDICTIONS].append(plots.assign(is_training=is_among(plots, trained, ["target", *SAMPLE])))
-        rows[NIRS_CLONES].append(clones)
-    return rows
+    rows = models.astype(object).where(models.notna(), None).to_dict("records")
+    stored = {row["target"]: stored_model(work, row, scanned.nm) for row in rows}
+    plots, clones = predict_plots(stored, scanned, {row["target"]: row["positive_class"] for row in rows}, limit)
+    plots["is_training"] = is_among(plots, trained, ["target", *SAMPLE])
+    return {NIRS_PREDICTIONS: plots, NIRS_CLONES: clones}
+
+
+@table_asset(
+    *(NIRS_TRAITS, NIRS_TRAIT_PLOTS),
+    reads=[SPECTRA, SPECTRAL_GRIDS, DUPLICATES, TRIAL_MEANS, TRAITS],
+    per=PER_INSTRUMENT,
+)
+def predict_traits_from_spectra(work: Work) -> Rows:
+    """Tries the spectra on every modelled trait of the scanned trials, and predicts those that they help."""
+    scanned, _ = scans_of(work)
+    assert scanned is not None  # An instrument is a partition only while it has scans.
+    field = FieldSpectra(replace(scanned, duplicates=work.distinct(DUPLICATES, "clone_a", "clone_b")))
+    traits = work.distinct(TRAITS, "trait", role=list(MODELLED))["trait"].tolist()
+    trials = {column: sorted(field.plots[column].unique()) for column in SAMPLE[:-1]}
+    means = work.read(TRIAL_MEANS, *trials, "location", "clone", "trait", "mean", trait=traits, **trials)
+    by_trait = dict(list(means.groupby("trait")))
+    summaries, plots = [], []
+    for trait, (_, found) in zip(by_trait, attempts(work.map, light(field.predict), by_trait.values()), strict=True):
+        if isinstance(found, NotEnoughDataError):
+            work.skip(f"{trait} from spectra", str(found))
+            continue
+        summary = {name: getattr(found, name) for name in ("n_trials", "n_clones", "correlation", "helps")}
+        summaries.append(summary | {"trait": trait})
+        if found.helps:
+            plots.append(found.plots.assign(trait=trait))
+    return {NIRS_TRAITS: pd.DataFrame(summaries), NIRS_TRAIT_PLOTS: plots}
 
 
 @table_asset(

@@ -13,6 +13,7 @@ from breedhouse.models.merit.data import TraitData, numbered_means, trait_data
 from breedhouse.models.merit.doubts import doubts_of_clones, notes_on
 from breedhouse.models.merit.folds import predict_folds, records_of_plots
 from breedhouse.models.merit.model import TraitModel, fit_trait
+from breedhouse.models.merit.nirs import nirs_trait, values_with_spectra
 from breedhouse.models.merit.results import Results
 from breedhouse.models.merit.solution import SecondaryTraits, Solution
 from breedhouse.models.merit.stored import Reference
@@ -125,16 +126,23 @@ class Analysis:
         model, others = self.models[trait], self.secondary(trait)
         secondary = SecondaryTraits(list(others.values()), *correlations_among([trait, *others], self.pairs))
         results = Results(Solution(self.terms, model, model.equations(self.terms, is_full=True), secondary))
+        spectra = None if model.data.records.is_replicated else self.models.get(nirs_trait(trait))
+        helping = list(dict.fromkeys([*others, *([nirs_trait(trait)] if spectra else [])]))
         description = Description(
             variances=results.variances(),
             effects=results.marker_effects(),
-            predictors=self._predictors(model, results, list(others)),
+            predictors=self._predictors(model, results, helping),
             trials=results.trial_weights(),
             notes=list(notes_on(model, self.population)),
             stored=pack_fit(results.stored()) if self.population.markers else None,
         )
         doubts = doubts_of_clones(model, self.population, results.is_informed)
-        return description, Values(results.values().assign(doubt=doubts))
+        values = results.values().assign(doubt=doubts)
+        if spectra:
+            found = pd.Series(values_with_spectra(self.terms, model, spectra), values.index)
+            values["clone_value"] = found.fillna(values["clone_value"])
+            values["predicted"] = results.mean + values["clone_value"]
+        return description, Values(values)
 
     def _predictors(self, model: TraitModel, results: Results, secondary: Sequence[str]) -> pd.DataFrame:
         details = []

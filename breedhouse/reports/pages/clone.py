@@ -8,6 +8,7 @@ import pandas as pd
 from breedhouse.models.merit.lists import is_informed
 from breedhouse.reports import clone_relations, entries
 from breedhouse.reports.indices import INDEX, INDEX_TABLES, rankings
+from breedhouse.reports.nirs_words import clone_predictions
 from breedhouse.reports.page import Block, Data, Page, Tables
 from breedhouse.reports.shards import DIGITS, places_in, sharded
 from breedhouse.selection.profiles.dossier import asked_of_a_variety
@@ -22,7 +23,9 @@ MERIT = (
 
 
 def build(tables: Tables) -> Iterator[Block]:
-    names = tables.distinct("clone_names", "clone", "institute")
+    # A clone that is only named beside its scans has a page too.
+    names = pd.concat([tables.distinct(table, "clone", "institute") for table in ("clone_names", "nirs_predictions")])
+    names = names.dropna(subset="clone")
     if names.empty:
         return
     about = names.drop_duplicates("clone").merge(tables.read("clones"), on="clone", how="left", suffixes=("_named", ""))
@@ -57,6 +60,7 @@ def build(tables: Tables) -> Iterator[Block]:
         "crosses": clone_relations.crosses(tables),
         "conflicts": tables.read("clone_matches", "clone", "institute_a", "institute_b", status="conflict"),
         "unmatched": tables.read("unmatched_names", "clone", "suggestion", "likely_sample").dropna(thresh=2),
+        "nirs": clone_predictions(tables),
         **clone_relations.relatives(tables),
     }
     yield from sharded("clones", about[["clone"]], ["clone"], frames)
@@ -149,6 +153,7 @@ TABLES = (
     *("clones", "passport", "merit", "trait_sources", "selection_index", "advancement"),
     *("pca_scores", "pca_axes", "clusters", "clone_matches", "unmatched_names", "trial_outliers"),
     *("clone_status", "dossiers", "stability", "profile_scores", "gene_calls", "traits", "trait_headers"),
+    *("nirs_models", "nirs_clones", "nirs_predictions"),
     *INDEX_TABLES,
     *entries.TABLES,
     *clone_relations.TABLES,

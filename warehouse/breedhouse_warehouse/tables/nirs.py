@@ -1,7 +1,7 @@
 """Models that are trained on spectra, their scores and their predictions."""
 
 from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
-from breedhouse_warehouse.tables.common import CLONE
+from breedhouse_warehouse.tables.common import CLONE, TRAIT
 from breedhouse_warehouse.tables.spectra import INSTRUMENT, MAYBE_CLONE, NM, PLOT, SAMPLE, SAMPLE_KEY, TARGET
 
 _MODEL = (INSTRUMENT, TARGET)
@@ -11,14 +11,22 @@ _PROTOCOL = text(
     "`grouped` scores new clones. `published` has copies and repeat scans on both sides, and is optimistic.",
     values=("grouped", "published"),
 )
-_ALGORITHM = text("algorithm", "Partial least squares, or nearest neighbours.", values=("pls", "knn"))
+_ALGORITHM = text(
+    "algorithm",
+    "Partial least squares, nearest neighbours, ridge regression, or classes that follow from the predicted `time`.",
+    values=("pls", "knn", "ridge", "time"),
+)
 _CANDIDATE = (
     text("pretreatment", "Its steps, joined by underscores."),
     _ALGORITHM,
-    integer("tuning", "The number of PLS components, or of neighbours."),
+    integer("tuning", "The number of PLS components or of neighbours, or the step of the ridge penalty."),
     text("positive_class", "The positive one of two classes: `uncooked`, or else the rarer.", nullable=True),
 )
-_STAGE = text("stage", "Cross-validation, or the clones that were kept out of it.", values=("cv", "holdout"))
+_STAGE = text(
+    "stage",
+    "The cross-validation that chooses, or the clones that were kept out of it. If nested, each clone is in its turn.",
+    values=("cv", "holdout"),
+)
 _SCORES = (
     integer("n_tested", "The plots that were scored; under `published`, the scans and their copies."),
     *(
@@ -34,6 +42,7 @@ _SCORES = (
             "baseline_balanced_accuracy": "The balanced accuracy of that.",
             "rmse": "The root mean squared error of a regression.",
             "r2": "The share of variance that it explains: 1 - rmse² / baseline_rmse².",
+            "correlation": "The correlation of predicted and measured values.",
             "rpd": "The standard deviation of the measured values over the RMSE.",
             "bias": "The mean of predicted less measured.",
             "baseline_rmse": "The RMSE of always predicting the mean.",
@@ -59,11 +68,21 @@ NIRS_MODELS = Table(
         *_CANDIDATE,
         integer("n_plots", "The plots that it was trained on."),
         integer("n_clones", "Their clones. Duplicates count once, and a sample without a clone counts as one."),
-        real("score", f"The holdout's {_SCORE}.", nullable=True),
+        text(
+            "validation",
+            "Scored on one `holdout`, or on every clone by `nested` cross-validation.",
+            nullable=True,
+            values=("holdout", "nested"),
+        ),
+        real("score", f"Its {_SCORE}.", nullable=True),
         real("score_low", "The lower end of its 90 % interval."),
         real("score_high", "The upper end."),
         real("chance", "The score of a model that knows nothing."),
-        flag("beats_chance", "True if `score_low` is above `chance`. Do not select on a model that does not."),
+        flag(
+            "beats_chance",
+            "True if `score_low` is above `chance`; for `time`, that of `cooking_time` must be too. Do not select on "
+            "a model that does not.",
+        ),
         integer("derivative_window", "Bands in the window of `sg1`."),
         integer("smoothing_window", "Bands in the window of the smoothing."),
         array("joints", "DOUBLE", "The detector joints, in nm."),
@@ -89,7 +108,8 @@ NIRS_MODEL_PARTS = Table(
             "A pretreated spectrum is scaled against `msc_reference`, and `centre` is taken off. PLS then applies "
             "`coefficients` and `intercepts`; KNN searches `neighbours`, which have `neighbour_classes` and "
             "`neighbour_counts`. `calibration` gives probabilities, and `domain_axes`, `domain_spreads` and "
-            "`domain_limits` the distance.",
+            "`domain_limits` the distance. Ridge is applied as PLS is. A cooking time is at least `shortest`; `cuts` "
+            "divide it into classes, and `odds` give their cumulative log odds.",
         ),
         integer("position", "The row, from 0."),
         array("numbers", "FLOAT", "Its numbers."),
@@ -158,7 +178,7 @@ NIRS_IMPORTANCE = Table(
     columns=(
         *_MODEL,
         NM,
-        real("importance", "0 to 100. PLS: coefficient × the band's SD. KNN: its share of variance between classes."),
+        real("importance", "0 to 100: coefficient × the band's SD. For KNN, its share of variance between classes."),
     ),
 )
 
@@ -172,7 +192,7 @@ NIRS_VALIDATION = Table(
         MAYBE_CLONE,
         _STAGE,
         text("observed_class", "The measured class.", nullable=True),
-        real("observed_value", "The measured value.", nullable=True),
+        real("observed_value", "The measured value. For `uncooked`, the minutes that it counts as.", nullable=True),
         *_PREDICTED,
     ),
 )
@@ -221,5 +241,32 @@ NIRS_INSTRUMENTS = Table(
         real("score_a", f"The first one's {_SCORE}.", nullable=True),
         real("score_b", "The second one's.", nullable=True),
         real("agreement", "The share of plots given the same class, or the predictions' correlation.", nullable=True),
+    ),
+)
+
+NIRS_TRAITS = Table(
+    "nirs_traits",
+    "How well one instrument's spectra predict one trait of the trials, for other clones in other trials.",
+    key=("instrument", "trait"),
+    columns=(
+        INSTRUMENT,
+        TRAIT,
+        integer("n_trials", "The trials with both scans and the trait."),
+        integer("n_clones", "Their clones."),
+        real("correlation", "Of predictions and adjusted means, within trials."),
+        flag("helps", "True if that is three standard errors above 0. The predictions are then offered to `merit`."),
+    ),
+)
+
+NIRS_TRAIT_PLOTS = Table(
+    "nirs_trait_plots",
+    "One scanned plot's prediction of a trait that spectra help, from a calibration without its trial and its clone.",
+    key=("instrument", "trait", *SAMPLE_KEY),
+    columns=(
+        INSTRUMENT,
+        TRAIT,
+        *SAMPLE,
+        CLONE,
+        real("predicted_value", "Its difference from the trial, in SDs of the trial's adjusted means."),
     ),
 )

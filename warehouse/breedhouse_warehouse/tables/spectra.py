@@ -90,6 +90,10 @@ NIRS_REFERENCES = Table(
         *SAMPLE,
         real("value", "The value, for a numeric target.", nullable=True),
         text("class", "The class, for any other.", nullable=True),
+        real(
+            "over_minutes", "For a cooking time without a value: the last minute at which it was hard.", nullable=True
+        ),
+        real("by_minutes", "The first minute at which it was soft; NULL if it never cooked.", nullable=True),
     ),
 )
 

@@ -3,6 +3,7 @@ import { chartQueue } from "../charts/chart.js";
 import { drawDossier } from "./dossier.js";
 import { drawCloneFamily } from "./family.js";
 import { drawCloneTrials } from "./in_trials.js";
+import { drawCloneNirs } from "./nirs.js";
 import { drawRankHistory } from "./ranks.js";
 import { cloneCautions, cloneContext, cloneRecord, indexPlaces, mainPlaces } from "./records.js";
 import { findNames } from "./names.js";
@@ -36,6 +37,7 @@ view("clone", async (element, params) => {
     drawCloneDecisions(boxIn(element), record, places),
     drawRankHistory(boxIn(element), record, places),
     drawCloneTrials(boxIn(element), record, context),
+    drawCloneNirs(boxIn(element), record),
     drawCloneFamily(boxIn(element), record),
     drawCloneCrosses(boxIn(element), record),
   ]);
