@@ -70,6 +70,7 @@ def _clones(rng: np.random.Generator) -> Rows:
     yield "clone_names", clones.assign(name=CLONES)
     yield "clone_names", clones[:N_GENOTYPED].assign(name=[f"sample {n}" for n in range(N_GENOTYPED)])
     yield "check_clones", clones[:N_CHECKS]
+    yield "clone_status", clones.assign(is_active=True, is_in_trials=True)
     mothers, fathers = rng.choice(CLONES[:1000], (2, N_CLONES - 1000))
     yield "pedigree", clones[1000:].assign(female_parent=mothers, male_parent=fathers)
     for axis in (1, 2):
@@ -82,7 +83,7 @@ def _merit(rng: np.random.Generator) -> Rows:
     yield "merit_variances", pd.DataFrame({"trait": TRAITS, "model": "merit", "term": "additive", "variance": 4.0})
     for trait in TRAITS:
         rows = pd.DataFrame({"trait": trait, "clone": CLONES, "breeding_value": rng.normal(0, 1.5, N_CLONES)})
-        rows = rows.assign(is_recommended=True, institute="iita", n_plots=rng.integers(0, 40, N_CLONES))
+        rows = rows.assign(is_recommended=True, is_active=True, institute="iita", n_plots=rng.integers(0, 40, N_CLONES))
         rows["breeding_reliability"] = rng.uniform(0.1, 0.9, N_CLONES)
         rows["clone_reliability"] = np.sqrt(rows["breeding_reliability"])
         for table in ("merit_history", "merit"):
@@ -106,6 +107,8 @@ def _season(rng: np.random.Generator, season: str) -> Rows:
     plots["trial"] = f"{season}-PYT-" + plots["trial"]
     plots["clone"] = np.concatenate([rng.permutation(own) for own in entries for _ in range(2)])
     plots["line"] = plots["plot_id"] = np.arange(len(plots)) + 2
+    is_check = plots["clone"].isin(CLONES[:N_CHECKS])
+    yield "trial_checks", plots.loc[is_check, ["season", "trial", "location", "clone"]].drop_duplicates()
     others = np.array(TRAITS[len(MAIN_TRAITS) :], object)
     traits = [*MAIN_TRAITS, others[trial % len(others)]]
     values = pd.concat([plots.assign(trait=trait) for trait in traits], ignore_index=True)

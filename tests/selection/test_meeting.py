@@ -12,6 +12,8 @@ from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS
+from tests.browser import opened
+from tests.explore.redrawing import redraw
 from tests.sites import GBLUP_ONLY, SMALL, page_of, query, refreshed, simulated_site, write
 
 pytestmark = pytest.mark.slow
@@ -76,7 +78,7 @@ def site(coast, tmp_path_factory):
         tmp_path_factory.mktemp("meeting") / "site", replace(coast, plots=plots), TRAITS + GBLUP_ONLY + SETTINGS
     )
     write(site, "landing/coast/genotypes/kasp.csv", kasp(coast.clones["clone"]))
-    return refreshed(site, "profile_scores", "dossiers", "crossing_sheet")
+    return refreshed(site, "profile_scores", "dossiers", "crossing_sheet", "stability", "clones")
 
 
 def test_each_stage_of_the_last_harvest_has_a_rule_with_the_checks_of_its_own_trial(site):
@@ -138,3 +140,26 @@ def test_score_culls_on_a_gene_and_a_kasp_file_alone_gives_the_copies(site, coas
     write_vcf(tmp_path / "plate.vcf.gz", replace(plate, markers=markers))
     left_out = scored(tmp_path / "plate.vcf.gz")["index_main_left_out"].fillna("").tolist()
     assert left_out == ["no copy of cmd2", "", "", "no copy of cmd2", "", "no call for cmd2"]
+
+
+def test_the_report_has_the_dossier_the_scorecard_and_sliders_that_cull_as_the_warehouse(site):
+    redraw(site, pages=["clone", "scorecards", "index", "shortlist"])
+    clone = "SIM-COA-0005"
+    means = query(site, "from trial_means where trait = 'root_yield'")
+    means = means.pivot(index=["season", "trial"], columns="clone", values="mean")[[clone, CHECK]].dropna()
+    with opened(site) as bench:
+        page = bench.open("clone", name=clone)
+        line = bench.csv("dossier").set_index("trait").loc["root_yield"]
+        assert line["percent_of_check"] == pytest.approx(100 * means[clone].sum() / means[CHECK].sum(), rel=1e-3)
+        assert line["trials_won"] == f"{(means[clone] > means[CHECK]).sum()} of {len(means)}"
+        grid = page.get_by_role("table", name="root_yield by location and season")
+        assert grid.locator("td").last.text_content().endswith(f"({line['percent_of_check']:.0f} %)")
+        assert "Known genes: cmd2, 1 copy." in page.locator("#view").text_content()
+
+        bench.open("scorecards", rule="coast latest: main, UYT")
+        assert set(bench.csv("scorecard")["verdict"]) == {"unknown", "fails"}
+
+        page = bench.open("index")
+        truth = query(site, "from selection_index order by rank nulls last, clone")
+        assert bench.csv("ranking")["left_out"].fillna("").tolist() == truth["left_out"].fillna("").tolist()
+        assert "genes = { cmd2 = 1 }" in page.locator(".toml").text_content()
