@@ -191,6 +191,7 @@ def test_a_site_without_genotypes_is_released_with_its_advancement_and_exclusion
         assert value(copy, f"select count(*) from {table}") > 0
         pd.testing.assert_frame_equal(query(copy, frozen), query(copy, f"from {table} order by all"))
     assert set(query(copy, "from advancement")["rule"]) == {"coast latest: proposed"}
+    assert len(pd.read_parquet(folder / "clone_status.parquet")) == value(copy, "select count(*) from clones")
     assert pd.read_parquet(folder / "excluded.parquet")["reason"].str.contains("Goats").tolist() == [True] * 3
     assert value(copy, "select count(*) from release_inputs where value = 'Goats'") == 1
 

@@ -38,6 +38,7 @@ FROZEN = (
     *("merit", "gebv", "models", "model_intercepts", "cv_summary", "trial_analysis", "traits"),
     *("advancement", "advancement_rules", "selection_index", "index_terms", "index_response"),
     *("crosses", "cross_traits", "mating_plans"),
+    *("profile_scores", "dossiers", "gene_calls", "cross_genes", "clone_status", "trial_checks"),
 )
 EXCLUDED = "excluded by [exclusions."
 WORKBOOK = "crossing_sheet.xlsx"
