@@ -26,6 +26,9 @@ from breedhouse.identity.names import name_key
 from breedhouse.linkage import blocks
 from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.models.merit.public import Merit, merit
+from breedhouse.notebook.decisions import advance, design
+from breedhouse.notebook.replay import replay
+from breedhouse.notebook.trials import Trials, TrialSheets, analyse_trials, read_trials
 from breedhouse.prediction.options import ModelOptions
 from breedhouse.prediction.protocol import doubt_about
 from breedhouse.prediction.ranking import ranked_gebvs
@@ -34,15 +37,22 @@ from breedhouse.seedlings.in_memory import MemoryStore
 from breedhouse.seedlings.released import ReleaseStore
 from breedhouse.seedlings.score import Scores, SeedlingScorer
 from breedhouse.selection.crosses.public import crosses
+from breedhouse.trials.design.plan import FieldPlan
 from breedhouse.trials.options import TraitOptions
 
 __all__ = [
     "BreedhouseError",
+    "FieldPlan",
     "Gblup",
     "Genotypes",
     "Merit",
     "Scores",
+    "TrialSheets",
+    "Trials",
+    "advance",
+    "analyse_trials",
     "crosses",
+    "design",
     "duplicates",
     "from_allel",
     "fst",
@@ -51,6 +61,8 @@ __all__ = [
     "load_genotypes",
     "merit",
     "prepare",
+    "read_trials",
+    "replay",
     "score",
     "to_allel",
 ]

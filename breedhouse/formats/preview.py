@@ -71,6 +71,7 @@ class Plots:
     twins: pd.DataFrame
     renamed: Mapping[str, str]
     seasons: Mapping[str, Season]
+    traits: pd.DataFrame
 
     def stacked(self, table: str) -> pd.DataFrame:
         frames = [getattr(found, table).assign(season=season) for season, found in self.seasons.items()]
@@ -112,7 +113,7 @@ def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str |
             keeps_text=traits_with_text(sheets.nirs),
             twins=(season, twins),
         )
-    return Plots(rows, twins, renamed, seasons)
+    return Plots(rows, twins, renamed, seasons, traits.table)
 
 
 def scan_problems(found: SpectraFile, name: str, sheets: Sheets) -> pd.Series:

@@ -130,7 +130,9 @@ def _row(trait: str, meanings: list[Meaning], settings: TraitSettings) -> dict[s
         "trait": trait,
         "role": role,
         "direction": direction,
-        "unit": _only(one.unit for one in meanings if one.stated_unit) or _only(one.unit for one in meanings),
+        "unit": options.unit
+        or _only(one.unit for one in meanings if one.stated_unit)
+        or _only(one.unit for one in meanings),
         "low": low,
         "high": high,
         "source": source,

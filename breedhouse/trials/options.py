@@ -41,6 +41,8 @@ class TraitOptions(Options):
     A trait without a direction has values, but no ranks."""
     role: Literal["goal", "descriptor", "bookkeeping"] | None = Field(default=None, examples=["descriptor"])
     """A `goal` is modelled. A `descriptor` and `bookkeeping` are stored, but not modelled or used to judge a trial."""
+    unit: str | None = Field(default=None, min_length=1, max_length=20, examples=["t/ha"])
+    """The unit that the report shows, where the header gives none. It converts no value."""
     range: tuple[float, float] | None = Field(default=None, examples=[(1, 9)])
     """The least and the greatest possible value. Values outside are set aside and listed."""
     classes: dict[str, float] | None = Field(default=None, examples=[{"sweet": 4, "intermediate": 5, "bitter": 9}])

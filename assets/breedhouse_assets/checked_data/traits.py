@@ -90,7 +90,7 @@ def _described(work: Work) -> Traits:
 
 def trait_settings(options: Callable[..., Any], named_options: Callable[..., dict[str, Any]]) -> TraitSettings:
     """Both arguments are called as the methods of a `Work` with their names."""
-    traits = named_options(TraitOptions, "role", "direction", "range", "classes", "columns", "formula")
+    traits = named_options(TraitOptions, "role", "direction", "unit", "range", "classes", "columns", "formula")
     indices = named_options(IndexOptions, "weights", "desired_gains", "at_least", "at_most").values()
     analysis = options(TrialAnalysisOptions, "drop_outliers", "keep", "covariates")
     to_model = {

@@ -17,7 +17,7 @@ from breedhouse.selection.activity import harvested
 from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of
 from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
 from breedhouse.selection.advancement.criterion import criterion_values, with_genes
-from breedhouse.selection.advancement.decisions import decide
+from breedhouse.selection.advancement.decisions import USUAL_SHARE, decide
 from breedhouse.selection.advancement.options import AdvancementOptions, OverrideOptions
 from breedhouse.selection.advancement.overrides import overridden
 from breedhouse.selection.culling import PLOT_MEAN
@@ -45,7 +45,6 @@ from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 SOUND = "rules_are_sound"
-USUAL_SHARE = 0.2
 SCORES = ("trait", "clone", "clone_value", "clone_pev", "clone_reliability", "predicted", "variety_rank", "has_dna")
 Errors = Callable[[str, str, tuple[str, ...]], np.ndarray]
 """The error covariance of clone values, from a training set, a trait and the clones."""

@@ -47,6 +47,9 @@ class Merit:
     correlations: pd.DataFrame
     predictors: pd.DataFrame
     trial_weights: pd.DataFrame
+    training: TrainingSet = field(repr=False)
+    """What `replay` and `advance` need, with `directions`."""
+    directions: Mapping[str, str] = field(repr=False)
     fitted: Fitted | None = field(default=None, repr=False)
 
 
@@ -90,6 +93,8 @@ def merit(
         analysis.correlations(),
         _stacked({trait: own.predictors for trait, own in described.items()}),
         _stacked({trait: own.trials for trait, own in described.items()}),
+        training,
+        directions or {},
         Fitted(reference, fits, directions or {}) if reference else None,
     )
 
@@ -102,7 +107,7 @@ def training_set(
     duplicates: pd.DataFrame | None = None,
 ) -> tuple[TrainingSet, list[tuple[str, str]]]:
     """From the arguments of `merit`, with the notes on the pedigree."""
-    _require(plots, "plots", ["clone", *traits])
+    require_columns(plots, "plots", ["clone", *traits])
     panel = NO_PANEL if genotypes is None else genotypes
     if panel.calls.max(initial=0) > FULL:
         raise BreedhouseError("The genotypes have gaps. Pass them through `prepare` first.")
@@ -113,11 +118,11 @@ def training_set(
         return names.astype(str).map(lambda name: spellings.setdefault(name_key(name), name)).astype("str")
 
     plots = plots.dropna(subset="clone")
-    observations = _observations(plots.assign(clone=spelt(plots["clone"])), traits)
+    observations = observations_of(plots.assign(clone=spelt(plots["clone"])), traits)
     links = NO_LINKS
     notes: list[tuple[str, str]] = []
     if pedigree is not None:
-        _require(pedigree, "pedigree", ["clone", *PARENTS])
+        require_columns(pedigree, "pedigree", ["clone", *PARENTS])
         named = pedigree.melt("clone", list(PARENTS), "role", "parent").dropna()
         named = named.assign(clone=spelt(named["clone"]), parent=spelt(named["parent"])).drop_duplicates()
         links, notes = sound_links(named)
@@ -125,14 +130,15 @@ def training_set(
         duplicates = NO_DUPLICATES
         with suppress(NotEnoughDataError):
             duplicates = likely_duplicates(usable_markers(panel, DiversityOptions(), common=True), min_ibs=MIN_IBS)
-    _require(duplicates, "duplicates", ["clone_a", "clone_b"])
+    require_columns(duplicates, "duplicates", ["clone_a", "clone_b"])
     pairs = duplicates.assign(clone_a=spelt(duplicates["clone_a"]), clone_b=spelt(duplicates["clone_b"]))
     return TrainingSet(panel, trait_plots(observations, panel, None)[0], pedigree=links, duplicates=pairs), notes
 
 
-def _observations(plots: pd.DataFrame, traits: Sequence[str]) -> pd.DataFrame:
+def observations_of(plots: pd.DataFrame, traits: Sequence[str]) -> pd.DataFrame:
     """A row per plot and trait that has a value."""
-    layout = with_trial_columns(plots.filter([*TRIAL, *FACTORS]).astype("str"))
+    layout = with_trial_columns(plots.filter([*TRIAL, *FACTORS, "plot"]).astype("str"))
+    layout["trial_type"] = plots.get("trial_type", "")
     parts = []
     for trait in traits:
         try:
@@ -145,7 +151,7 @@ def _observations(plots: pd.DataFrame, traits: Sequence[str]) -> pd.DataFrame:
     return with_trait_rules(pd.concat(parts, ignore_index=True), TrialAnalysisOptions())
 
 
-def _require(table: pd.DataFrame, name: str, columns: Sequence[str]) -> None:
+def require_columns(table: pd.DataFrame, name: str, columns: Sequence[str]) -> None:
     if absent := [column for column in columns if column not in table]:
         raise BreedhouseError(f"`{name}` has no column `{absent[0]}`. It has {', '.join(map(str, table.columns))}.")
 

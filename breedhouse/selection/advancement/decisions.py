@@ -7,6 +7,8 @@ import pandas as pd
 
 from breedhouse.selection.advancement.chances import against_checks, rank_chances
 
+USUAL_SHARE = 0.2
+"""Of the candidates' genotypes, this share advances unless a number is given."""
 CHANCES = ["over_checks", "se", "p_beats_checks", "rank", "p_top", "rank_from", "rank_to"]
 
 

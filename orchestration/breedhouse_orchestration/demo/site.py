@@ -18,7 +18,11 @@ NOTICE = """
 notice = "A demo: all of this data is simulated."
 """
 TRAITS = """
+[traits.root_yield]
+unit = "t/ha"
+
 [traits.hcn]
+unit = "score 1–9"
 direction = "lower"
 range = [1, 9]
 classes = { sweet = 4, intermediate = 5, bitter = 9 }

@@ -1,0 +1,73 @@
+"""The replay of past seasons, from what `merit` returned."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from breedhouse.errors import NotEnoughDataError
+from breedhouse.models.gblup import PREDICTOR as GBLUP
+from breedhouse.models.merit import PREDICTOR as MERIT
+from breedhouse.models.merit.public import Merit
+from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
+from breedhouse.prediction.protocol import Fitted
+from breedhouse.prediction.records import trial_means_of
+from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.prediction.validation import replay as seasons
+from breedhouse.prediction.validation.cross_validation import Split, cross_validate
+from breedhouse.prediction.validation.folds import tested_plots
+from breedhouse.prediction.validation.options import ValidationOptions
+
+LEAST_TESTED = ValidationOptions().min_test_clones
+LEAST_CLONES = ModelOptions().min_clones
+
+
+def replay(merit: Merit) -> pd.DataFrame:
+    """Predict each season from the seasons before it, by `merit`, by `gblup` and by the clones' own earlier means.
+
+    Gives the rows of the table `replay`. The plots that `merit` was given need a column `season`.
+    """
+    training = merit.training
+    values = pd.concat([_by_merit(training), *_by_gblup(training)])
+    if values.empty:
+        raise NotEnoughDataError(
+            f"No season can be replayed. That needs a column `season`, and in a later season {LEAST_TESTED} clones "
+            "that have genotypes, relatives or earlier plots."
+        )
+    means, rows = trial_means_of(training), []
+    for trait, own in values.groupby("trait"):
+        sign = -1 if merit.directions.get(str(trait)) == "lower" else 1
+        rows.append(seasons.replay(means[means["trait"] == trait], own, sign, LEAST_TESTED).assign(trait=trait))
+    found = pd.concat(rows, ignore_index=True)
+    return found[["trait", *found.columns.drop("trait")]]
+
+
+def _by_merit(training: TrainingSet) -> pd.DataFrame:
+    fitted = MERIT.fit(training)
+    related = fitted.population.clones[fitted.population.is_related]
+    splits = {}
+    for trait in fitted.traits:
+        plots, _ = tested_plots(training.plots[trait], [training.panel.clones, related], LEAST_CLONES, ())
+        splits[trait] = _by_season(plots, np.ones(len(plots), bool), plots["clone"].isin(related).to_numpy())
+    return _replayed(fitted, splits).assign(method=MERIT_MODEL)
+
+
+def _by_gblup(training: TrainingSet) -> list[pd.DataFrame]:
+    observations = pd.concat(plots.assign(trait=trait) for trait, plots in training.plots.items())
+    usable, _ = trait_plots(observations, training.panel, LEAST_CLONES)
+    if not usable:
+        return []
+    is_typed = {trait: plots["clone_index"].to_numpy() >= 0 for trait, plots in usable.items()}
+    splits = {trait: _by_season(plots, is_typed[trait], is_typed[trait]) for trait, plots in usable.items()}
+    return [_replayed(GBLUP.fit(TrainingSet(training.panel, usable)), splits).assign(method="gblup")]
+
+
+def _by_season(plots: pd.DataFrame, has_value: np.ndarray, has_relatives: np.ndarray) -> Split:
+    return Split(plots, seasons.replay_folds(plots, has_value, has_relatives, LEAST_TESTED))
+
+
+def _replayed(fitted: Fitted, splits: dict[str, Split]) -> pd.DataFrame:
+    predictions, failures = cross_validate(fitted, splits)
+    for trait, reason in failures:
+        warnings.warn(f"{trait}: {reason}", stacklevel=4)
+    return seasons.replayed_values(predictions)
