@@ -9,7 +9,7 @@ from breedhouse.reports.attention import OTHERS, SKIPPED, Group, Line
 from breedhouse.reports.page import address
 
 MOST_CAUSES = 12
-LONGEST = 400
+LONGEST = 1000
 
 
 class Cause(NamedTuple):

@@ -219,7 +219,9 @@ def goals(tables: Tables, traits: Sequence[str]) -> Card:
     best = tables.read("merit", "trait", "clone", "predicted", "n_plots", is_recommended=True, variety_rank=1)
     known = tables.read("traits", "trait", "direction").dropna().rename(columns={"direction": "better"})
     ranked = pd.DataFrame({"trait": traits}).merge(known).merge(best.drop_duplicates("trait"))
-    rows = ranked.head(MOST_ROWS).rename(columns={"n_plots": "plots"})
+    rows = ranked.head(MOST_ROWS)[["trait", "better", "clone", "predicted", "n_plots"]].rename(
+        columns={"n_plots": "plots"}
+    )
     rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]
     text = f"The best variety in each.{_of_all(len(rows), len(ranked), 'goals')}"
     return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True)
@@ -231,7 +233,7 @@ def directions(tables: Tables, traits: Sequence[str]) -> list[Card]:
     if not (asked := [trait for trait in traits if trait in unknown]):
         return []
     text = (
-        f"These traits have values, but no ranks: {counted(asked)}. Is higher or lower better? Under "
+        f"These traits have values, but no ranks: {counted(asked, 3)}. Is higher or lower better? Under "
         f'`[traits.{asked[0]}]` in the settings, write `direction = "higher"` or `direction = "lower"`.'
     )
     return [Card("Which end is better?", text, address("traits"), more="All traits", is_wide=True)]

@@ -3,18 +3,21 @@
 import json
 from collections.abc import Iterator
 from itertools import combinations
+from keyword import iskeyword
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.traits.names import are_alike, median_of, stated_units
 from breedhouse.traits.table import Traits
+from breedhouse.trials.cleaning.formula import evaluate
 
 COLUMNS = ("trait", "other", "setting", "value", "evidence")
 MERGED = ("yield", "dry yield", "dry matter", "starch", "protein", "oil", "harvest index", "cyanide", "height")
 """Quantities that are the same whichever way they were measured. A disease at two ages is not."""
 MIN_PAIRS = 10
 MIN_CORRELATION = 0.5
+MAX_OFFSET = 0.15
 _FACTORS = {("t/ha", "kg/ha"): 0.001, ("t/ha", "q/ha"): 0.1, ("cm", "m"): 100, ("cm", "mm"): 0.1, ("%", "ratio"): 100}
 _FACTORS |= {("%", "g/kg"): 0.1}
 _FACTORS |= {(other, one): 1 / factor for (one, other), factor in _FACTORS.items()}
@@ -42,10 +45,11 @@ def propose_mergers(traits: Traits, plots: pd.DataFrame | None = None) -> pd.Dat
             evidence = (
                 f"Both are {quantity}. The median of {trait} is {medians[0]:.3g}, and that of {formula} {median:.3g}."
             )
-            n_pairs, correlation = _correlation(plots, trait, other)
-            if correlation < MIN_CORRELATION:
+            both = _on_same_plots(plots, trait, other)
+            both[other] = evaluate(formula, both)
+            if _disagree(both):
                 continue
-            evidence += _in_words(n_pairs, correlation)
+            evidence += _in_words(both)
             # A formula fills only the plots without a value, so no two methods are averaged.
             rows.append((trait, other, "formula", json.dumps(formula), evidence))
             taken.add(other)
@@ -61,7 +65,7 @@ def mixed_units(traits: Traits) -> dict[str, list[str]]:
 
 def _conversion(other: str, units: tuple[str, str], medians: tuple[float, float]) -> tuple[str, float] | None:
     """The formula that gives `other` in the first unit, and its median then."""
-    if not other.isidentifier() or units[0].startswith("log"):
+    if not other.isidentifier() or iskeyword(other) or units[0].startswith("log"):
         return None
     with np.errstate(over="ignore"):
         if units[1].startswith("log"):
@@ -78,20 +82,32 @@ def _numbered_series(table: pd.DataFrame, plots: pd.DataFrame | None) -> Iterato
     stems = table["trait"].str.extract(r"^(.*[^0-9_])_?[1-9]$")[0]
     for stem, own in table.groupby(stems):
         names = sorted(own["trait"])
-        if len(names) < 2 or (found := _correlation(plots, *names[:2]))[1] < MIN_CORRELATION:
+        if len(names) < 2 or _disagree(both := _on_same_plots(plots, *names[:2])):
             continue
-        evidence = f"{', '.join(names)} look like samples of one plot.{_in_words(*found)}"
+        evidence = f"{', '.join(names)} look like samples of one plot.{_in_words(both)}"
         yield str(stem), names[1], "columns", json.dumps(names), evidence
 
 
-def _in_words(n_pairs: int, correlation: float) -> str:
-    return f" On the {n_pairs:,} plots with both, their correlation is {correlation:.2f}." * (n_pairs >= MIN_PAIRS)
+def _in_words(both: pd.DataFrame) -> str:
+    said = f" On the {len(both):,} plots with both, their correlation is {_correlation(both):.2f}."
+    return said if len(both) >= MIN_PAIRS else ""
 
 
-def _correlation(plots: pd.DataFrame | None, trait: str, other: str) -> tuple[int, float]:
+def _disagree(both: pd.DataFrame) -> bool:
+    """Two methods at different levels would add noise to a trial that had some plots of each."""
+    if len(both) < MIN_PAIRS:
+        return False
+    one, other = both.median()
+    return _correlation(both) < MIN_CORRELATION or abs(one - other) > MAX_OFFSET * abs(one)
+
+
+def _correlation(both: pd.DataFrame) -> float:
+    return float(both.corr(method="spearman").iloc[0, 1])
+
+
+def _on_same_plots(plots: pd.DataFrame | None, trait: str, other: str) -> pd.DataFrame:
     if plots is None:
-        return 0, np.nan
+        return pd.DataFrame(columns=[trait, other], dtype=float)
     plot = [column for column in plots if column not in ("trait", "value")]
-    sides = [plots[plots["trait"] == name].groupby(plot)["value"].mean() for name in (trait, other)]
-    both = pd.concat(sides, axis=1, join="inner").dropna()
-    return len(both), float(both.corr(method="spearman", min_periods=MIN_PAIRS).iloc[0, 1])
+    sides = {name: plots[plots["trait"] == name].groupby(plot)["value"].mean() for name in (trait, other)}
+    return pd.concat(sides, axis=1, join="inner").dropna()

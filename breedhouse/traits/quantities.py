@@ -131,7 +131,7 @@ QUANTITIES = (
 )
 """The first that matches counts, so `rotten root weight` is a rot and no yield."""
 
-FIRST = ("yield", "dry matter", "mosaic", "brown streak", "cyanide", "bacterial blight", "disease", "protein", "oil")
+FIRST = ("yield", "dry matter", "mosaic", "brown streak", "bacterial blight", "disease", "cyanide", "protein", "oil")
 """The goals that a breeder looks at first."""
 
 _DERIVED = "rank|ranking|sd|se|cv|std|var|variance|error|stability|pev|reliability|weights|diff|difference|class"

@@ -155,7 +155,7 @@ def _goals_first(table: pd.DataFrame) -> pd.DataFrame:
     table = table.sort_values(["is_empty", "is_indirect", "n_values", "trait"], ascending=[True, True, False, True])
     table = table.assign(
         by_role=table["role"].map(ROLES.index),
-        is_repeat=table["quantity"].notna() & table.duplicated(["role", "quantity"]),
+        is_repeat=(table["role"] == "goal") & table["quantity"].notna() & table.duplicated(["role", "quantity"]),
         by_quantity=[_ORDER.index(name) if name in _ORDER else len(_ORDER) for name in table["quantity"]],
     )
     table = table.sort_values(["by_role", "is_repeat", "by_quantity"], kind="stable", ignore_index=True)

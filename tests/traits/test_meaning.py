@@ -143,6 +143,7 @@ def test_mergers_are_proposed_with_their_conversion_and_evidence():
     plots = pd.DataFrame({"plot": [*range(12)] * 2, "trait": ["dm"] * 12 + ["dmsg"] * 12, "value": [*range(12)] * 2})
     assert "12 plots with both, their correlation is 1.00" in propose_mergers(described(*beside), plots)["evidence"][0]
     assert proposed(*beside, plots=plots.assign(value=[*range(12), *range(12, 0, -1)])) == []
+    assert proposed(*beside, plots=plots.assign(value=[*range(12), *range(8, 20)])) == []
 
 
 def test_columns_in_different_units_are_reported():

@@ -67,7 +67,7 @@ function textCell(name, ticks) {
   }
   if (/ [<>]= /.test(name)) return scoreCell;
   if (["decision", "proposed", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
-  if (["message", "reason", "why", "caution", "left_out", "advice", "example"].includes(name)) return prose;
+  if (["message", "reason", "why", "caution", "left_out", "advice", "example", "remedy"].includes(name)) return prose;
   return cellText;
 }
 
