@@ -30,6 +30,7 @@ def starting_index(traits: pd.DataFrame, available: Collection[str]) -> IndexOpt
     goals = goals.assign(quantity=quantities)
     first = "yield" if "yield" in set(quantities) else quantities.iloc[0]
     own = goals[goals["trait"].isin(available)].drop_duplicates("quantity").set_index("quantity")
+    own = own.loc[[name for name in quantities.unique() if name in own.index]]
     if first not in own.index:
         return None
     own = own[own["n_values"] >= LEAST_SHARE * own.at[first, "n_values"]]

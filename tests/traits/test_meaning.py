@@ -160,6 +160,7 @@ def test_goals_come_first_and_give_a_starting_index():
     weights = {"fyld": 2, "dm": 1, "cmd3s": -1, "hcn": -1, "cbb": -0.5}
     assert starting_index(traits, traits["trait"]).weights == weights
     assert starting_index(traits, ["logfyld", "height"]).weights == {"logfyld": 2}
+    assert starting_index(traits, ["fyld", "cbb", "cmd3i"]).weights == {"fyld": 2, "cmd3i": -1, "cbb": -0.5}
     assert starting_index(traits, ["dm"]) is None
     assert starting_index(described("height").table, ["height"]) is None
 
