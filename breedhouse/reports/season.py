@@ -72,7 +72,10 @@ def _proposal(tables: Tables, training: str) -> str:
     if tables.distinct("index_rules", "index_name", is_proposal=True).empty:
         return ""
     terms = tables.read("index_terms", "trait", "weight", index_name=PROPOSED, training=training).set_index("trait")
-    weights = ", ".join(f"{trait} {terms.at[trait, 'weight']:+g}" for trait in ordered_traits(tables, terms.index))
+    ordered = terms.loc[ordered_traits(tables, terms.index), "weight"].sort_values(
+        key=abs, ascending=False, kind="stable"
+    )
+    weights = ", ".join(f"{trait} {weight:+g}" for trait, weight in ordered.items())
     return f" It is only a proposal, with the weights {weights}. Set your own under `[indices.NAME]`."
 
 

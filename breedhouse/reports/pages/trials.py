@@ -37,7 +37,7 @@ def build(tables: Tables) -> Iterator[Block]:
         "that is genetic. A trial's name leads to its field, its entries and its outliers."
     )
     health = set(tables.distinct("traits", "trait", is_health=True)["trait"])
-    trials = worst_first(analyses, ordered_traits(tables, analyses["trait"]), health)
+    trials = worst_first(analyses, _by_quantity(tables), health)
     yield Tiles(
         {
             "trials": len(trials),
@@ -55,6 +55,13 @@ def build(tables: Tables) -> Iterator[Block]:
     yield from _by_trait(tables, analyses)
     yield from _interaction(tables, analyses)
     yield from fields.trial_data(tables, analyses)
+
+
+def _by_quantity(tables: Tables) -> list[str]:
+    """The traits in order, but each beside the first of its quantity: one institute may have only the second yield."""
+    traits = tables.read("traits", "trait", "quantity").set_index("trait").loc[ordered_traits(tables)].reset_index()
+    places = traits["quantity"].fillna(traits["trait"]).factorize()[0]
+    return traits["trait"].iloc[np.argsort(places, kind="stable")].tolist()
 
 
 def worst_first(analyses: pd.DataFrame, order: list[str], health: Collection[str]) -> pd.DataFrame:
