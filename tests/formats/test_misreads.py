@@ -208,7 +208,7 @@ def test_the_same_values_under_other_names_count_once(land):
     values = [round(n**1.5, 2) for n in range(24)]
     found = land({"a": trial(2020, "A", values), "b": trial(2020, "B", values[::-1], clone="x")})
     assert (set(found.seen("trial")), len(found.observations), len(found.set_aside)) == ({("A",)}, 24, 24)
-    assert "check which has the right names" in found.message
+    assert "under other clones and plots, so only that one counts" in found.message
 
 
 def test_trials_that_share_only_a_numbering_are_two(land):

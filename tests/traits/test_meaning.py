@@ -37,7 +37,7 @@ def described(*columns, dictionary=None, weights=(), to_model=(), **traits):
         words, ontology_id = split_id(header)
         own = {"header": header, "trait": slug(words) or slug(header), "ontology_id": ontology_id}
         rows.append(own | {"median": median or 30.0, "file": file or str(number), "n_values": 100 - number})
-    rows = pd.DataFrame(rows).assign(institute="a", season="2020", trial="t")
+    rows = pd.DataFrame(rows).assign(institute="a", season="2020", trial="t", n_distinct=9)
     options = {name: TraitOptions(**own) for name, own in traits.items()}
     headers = rows[["institute", "file", "header", "trait", "ontology_id"]]
     return describe_traits(headers, rows, TraitSettings(options, weights, to_model), dictionary)
@@ -104,7 +104,7 @@ def test_one_ontology_id_gives_one_name():
     rows = pd.DataFrame(
         {"institute": ["a", "b"], "trait": ["x", "y"], "ontology_id": "COMP:0000001", "file": ["1", "2"]}
     )
-    digests = rows.assign(season="2020", trial="t", n_values=9, median=1.0)
+    digests = rows.assign(season="2020", trial="t", n_values=9, n_distinct=9, median=1.0)
     assert describe_traits(rows.assign(header=rows["trait"]), digests, TraitSettings()).renamed == {}
 
 

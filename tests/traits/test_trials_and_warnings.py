@@ -101,7 +101,7 @@ def test_a_site_without_settings_ranks_what_it_knows_and_asks_for_the_rest(tmp_p
     signs = np.sign(query(site, sql).set_index("trait")["r"].astype(float)).fillna(0).to_dict()
     assert signs == {"produtividade": -1, "materia_seca": -1, "severidade_mosaico": 1, "altura": 0}
     assert query(site, "select distinct stage from trial_analysis")["stage"].tolist() == ["PYT"]
-    assert set(query(site, "from advancement_rules")["trait"].dropna()) == set(signs) - {"altura"}
+    assert query(site, "from advancement_rules")["index_name"].tolist() == ["proposed"]
     blocks = json.loads(re.search(r">([^<]*)<", page_of(site, "overview"))[1])
     goals, attention, asked, parents, *_ = blocks[1]["cards"]
     assert goals["rows"]["columns"][0] == ["produtividade", "materia_seca", "severidade_mosaico"]
