@@ -77,7 +77,7 @@ def test_only_what_a_change_affects_runs_again(site):
     assert not [line for line in ran if "highland" in line]
 
     write(site, "breedhouse.toml", TRAITS.replace("lower", "higher") + GBLUP_ONLY + "[sensor]\nsettle_seconds = 9\n")
-    assert {line.split()[0] for line in run_steps(site, "gebv")} == {"score_clones"}
+    assert {line.split()[0] for line in run_steps(site, "gebv")} == {"list_traits", "score_clones"}
 
 
 def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel_alone(site, programme):
