@@ -68,7 +68,7 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     strangers = pd.DataFrame({"clone": [f"S{n % 40}" for n in range(160)], "trial": np.repeat(list("0123"), 40)})
     strangers = strangers.assign(y=random.normal(20, 2, 160), only_theirs=random.normal(size=40).tolist() * 4)
     strangers["only_theirs"] += random.normal(size=160)
-    major = plots["y"] + 3 * plots["clone"].map(pd.Series(typed.dosages()[:, 1], typed.index))
+    major = plots["y"] + 5 * plots["clone"].map(pd.Series(typed.dosages()[:, 1].clip(0, 1), typed.index))
     every = pd.concat(
         [plots.assign(close=close, major=major, y=plots["y"].mask(plots["clone"].str[-1] == "0")), strangers]
     )
@@ -83,6 +83,7 @@ def test_with_a_pedigree_guests_helping_traits_and_any_units(families):
     predictors = found["y"][2].predictors
     assert "Helped by" in predictors["detail"][0]
     assert "Large loci: m1" in found["major"][2].predictors["detail"][0]
+    assert "locus_dominance" in set(found["major"][2].variances["term"])
     landed, scored, _ = found["only_theirs"]
     assert set(scored["doubt"]) == set(landed["doubt"]) == {UNINFORMED}
     np.testing.assert_allclose(scored[VALUES + RELIABILITIES], landed[VALUES + RELIABILITIES], atol=1e-9)

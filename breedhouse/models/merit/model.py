@@ -23,7 +23,7 @@ from breedhouse.models.merit.terms import NON_ADDITIVE_KERNELS, Terms
 MIN_RELATED = 20
 """With fewer related clones that have records, nothing tells what is passed on from the rest."""
 LEAST_POLYGENIC = 0.3
-"""Where large loci take their variance from the additive term, they leave it this share."""
+"""Where large loci take their variance from a polygenic term, they leave it this share."""
 ROUGH_TOLERANCE = 1.0
 """Enough where only predictions are wanted."""
 
@@ -49,7 +49,7 @@ class TraitModel:
 
     def structure(self, terms: Terms, *, is_full: bool = False) -> Structure:
         chosen = terms.rough if self.is_rough else terms.full if is_full else terms.quick
-        whole = terms.with_loci(chosen, self.loci.codes if self.loci else None)
+        whole = terms.with_loci(chosen, self.loci.codes if self.loci else {})
         return whole.only(self.parameters.variances)
 
     def equations(self, terms: Terms, *, is_full: bool = False) -> Equations:
@@ -93,11 +93,22 @@ def with_large_loci(terms: Terms, model: TraitModel) -> tuple[TraitModel, Equati
     if not (terms.population.markers and model.is_split and parameters.has_variance):
         return model, None
     equations = model.equations(terms)
-    if not (loci := find_loci(terms.population, equations, parameters.scaled_records(model.data))):
+    y = parameters.scaled_records(model.data)
+    if not (loci := find_loci(terms.population, equations, y)):
         return model, equations
-    additive = parameters.variances["additive"]
-    shares = {"additive": max(additive - loci.variance, LEAST_POLYGENIC * additive), "large_loci": loci.variance}
-    return replace(model, parameters=replace(parameters, variances={**parameters.variances, **shares}), loci=loci), None
+    # A large locus makes the polygenic variance seem larger than it is, and that hides the next one.
+    again = replace(model, parameters=_less_loci(parameters, loci))
+    loci = find_loci(terms.population, again.equations(terms), y) or loci
+    less = _less_loci(parameters, loci)
+    return replace(model, parameters=replace(less, variances={**less.variances, **loci.variances}), loci=loci), None
+
+
+def _less_loci(polygenic: Parameters, loci: LargeLoci) -> Parameters:
+    variances = dict(polygenic.variances)
+    for term, of_loci in (("additive", "large_loci"), ("dominance", "locus_dominance")):
+        if term in variances:
+            variances[term] = max(variances[term] - loci.variances.get(of_loci, 0), LEAST_POLYGENIC * variances[term])
+    return replace(polygenic, variances=variances)
 
 
 def _tells_clones_apart(structure: Structure, name: str, clones: np.ndarray) -> bool:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import pandas as pd
@@ -46,11 +46,12 @@ class Merit:
     variances: pd.DataFrame
     correlations: pd.DataFrame
     predictors: pd.DataFrame
+    fitted: Fitted | None = field(default=None, repr=False)
+    _: KW_ONLY
     trial_weights: pd.DataFrame
     training: TrainingSet = field(repr=False)
     """What `replay` and `advance` need, with `directions`."""
     directions: Mapping[str, str] = field(repr=False)
-    fitted: Fitted | None = field(default=None, repr=False)
 
 
 def merit(
@@ -92,10 +93,10 @@ def merit(
         _stacked({trait: own.variances for trait, own in described.items()}),
         analysis.correlations(),
         _stacked({trait: own.predictors for trait, own in described.items()}),
-        _stacked({trait: own.trials for trait, own in described.items()}),
-        training,
-        directions or {},
         Fitted(reference, fits, directions or {}) if reference else None,
+        trial_weights=_stacked({trait: own.trials for trait, own in described.items()}),
+        training=training,
+        directions=directions or {},
     )
 
 

@@ -9,7 +9,7 @@ from breedhouse.models.merit.groups import GROUP_TERMS
 from breedhouse.models.merit.lists import ASSUMED, NO_VARIANCE, UNINFORMED
 from breedhouse.models.merit.solution import Solution
 from breedhouse.models.merit.stored import KINDS, Fit
-from breedhouse.models.merit.terms import NON_ADDITIVE_KERNELS, WITHIN_GROUPS
+from breedhouse.models.merit.terms import LOCUS_TERMS, NON_ADDITIVE_KERNELS, WITHIN_GROUPS
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 OUTLYING = 1.0
@@ -101,11 +101,12 @@ class Results:
         if markers is None or core is None or not self.is_informed[self._population.typed].any():
             return pd.DataFrame()
         additive = self._additive_effects.copy()
-        if loci:
-            additive[loci.markers] += loci.sds * self._effects("large_loci")
         deviations = np.zeros(len(additive))
         if "dominance" in self._feature_effects:
             deviations = core.dominance_effects(self._feature_effects["dominance"])
+        if loci:
+            for term, sds in loci.sds.items():
+                (additive if term == "large_loci" else deviations)[loci.markers] += sds * self._effects(term)
         heterosis = -self.inbreeding_effect / markers.expected_heterozygosity.sum() * ("dominance" in core.scales)
         effects = {
             "marker": markers.names,
@@ -130,8 +131,8 @@ class Results:
         return Fit(
             marker_effects=self._additive_effects.astype(np.float32),
             loci=loci.markers if loci else np.empty(0, int),
-            locus_sds=loci.sds if loci else np.empty(0),
-            locus_effects=self._effects("large_loci"),
+            locus_sds=loci.sds if loci else {},
+            locus_effects={term: self._effects(term) for term in LOCUS_TERMS if term in structure.terms},
             feature_effects=self._feature_effects,
             inbreeding_effect=self.inbreeding_effect,
             levels={kind: level * self.is_informed[typed] for kind, level in self._levels.items()},
@@ -158,7 +159,7 @@ class Results:
         equations, term_of = self._solution.equations, self._structure.term_of_effect
         n_trials, covariance = equations.layout.n_trials, equations.covariance
         is_feature = np.arange(len(term_of)) >= self._structure.columns.shape[1]
-        own = n_trials + np.append(np.flatnonzero(term_of == "large_loci"), np.flatnonzero(is_feature))
+        own = n_trials + np.append(np.flatnonzero(np.isin(term_of, LOCUS_TERMS)), np.flatnonzero(is_feature))
         first = np.column_stack([-self._errors[kind].mean_row for kind in KINDS] + [np.zeros(len(covariance))])
         first[n_trials + np.flatnonzero(term_of == "inbreeding"), 2] = 1
         solved = covariance @ first

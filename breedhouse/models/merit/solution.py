@@ -14,7 +14,7 @@ from breedhouse.mixed.factored.equations import Equations
 from breedhouse.mixed.factored.errors import Errors
 from breedhouse.mixed.factored.iteration import conjugate_gradients
 from breedhouse.models.merit.model import TraitModel
-from breedhouse.models.merit.terms import NON_ADDITIVE_KERNELS, PASSED_ON, WITHIN_GROUPS, Terms
+from breedhouse.models.merit.terms import LOCUS_TERMS, NON_ADDITIVE_KERNELS, PASSED_ON, WITHIN_GROUPS, Terms
 
 TOLERANCE = 1e-5
 ROUGH_TOLERANCE = 1e-2
@@ -98,7 +98,7 @@ class Solution:
 
     def _weights(self, term: str, trait: int, sums: np.ndarray) -> np.ndarray:
         correlations = np.eye(len(sums))
-        if term in WITHIN_GROUPS and term != "large_loci":
+        if term in WITHIN_GROUPS and term not in LOCUS_TERMS:
             is_other = term in (*NON_ADDITIVE_KERNELS, "rest")
             correlations = self._secondary.other if is_other else self._secondary.additive
         sds = np.sqrt([own.parameters.variances.get(term, 0) for own in self._models])

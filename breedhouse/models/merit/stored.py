@@ -10,9 +10,10 @@ import pandas as pd
 
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes
 from breedhouse.models.merit.lists import FEW_MARKERS, LACKS_LOCUS, UNINFORMED
-from breedhouse.models.merit.terms import ADDITIVE_TERMS, NON_ADDITIVE_KERNELS
+from breedhouse.models.merit.loci import codes_at_loci
+from breedhouse.models.merit.terms import ADDITIVE_TERMS, LOCUS_TERMS, NON_ADDITIVE_KERNELS
 from breedhouse.relationships.core import Core, Features
-from breedhouse.relationships.low_density import locus_codes, with_sparse_clones_filled
+from breedhouse.relationships.low_density import with_sparse_clones_filled
 from breedhouse.relationships.markers import Markers
 from breedhouse.relationships.population import Population
 
@@ -84,8 +85,8 @@ class Fit:
 
     marker_effects: np.ndarray
     loci: np.ndarray
-    locus_sds: np.ndarray
-    locus_effects: np.ndarray
+    locus_sds: Mapping[str, np.ndarray]
+    locus_effects: Mapping[str, np.ndarray]
     feature_effects: Mapping[str, np.ndarray]
     inbreeding_effect: float
     levels: Mapping[str, float]
@@ -109,10 +110,13 @@ class Fit:
     def values(self, seedlings: Seedlings) -> pd.DataFrame:
         """As the rows of `merit_estimates`."""
         markers, features = seedlings.markers, seedlings.features
-        loci = locus_codes(seedlings.core.markers, markers, self.loci).T * self.locus_sds
+        codes = codes_at_loci(seedlings.core.markers, markers, self.loci)
+        loci = {term: codes[term] * self.locus_sds[term] for term in LOCUS_TERMS if term in self.locus_sds}
+        of_loci = {term: own @ self.locus_effects[term] for term, own in loci.items()}
         inbreeding = markers.inbreeding * ("dominance" in features)
-        breeding = seedlings.filled.additive_values(self.marker_effects) + loci @ self.locus_effects
+        breeding = seedlings.filled.additive_values(self.marker_effects) + of_loci.get("large_loci", 0)
         beyond = sum(features[term].matrix @ effects for term, effects in self.feature_effects.items())
+        beyond += of_loci.get("locus_dominance", 0)
         values = {"breeding": breeding, "clone": breeding + beyond + self.inbreeding_effect * inbreeding}
         columns = {"clone": pd.array(markers.clones, dtype="str")}
         for kind in KINDS:
@@ -129,13 +133,16 @@ class Fit:
         return rows.assign(predicted=self.mean + rows["clone_value"], doubt=pd.Series(doubt, rows.index, dtype="str"))
 
     def _errors(
-        self, kind: str, features: Mapping[str, Features], loci: np.ndarray, inbreeding: np.ndarray
+        self, kind: str, features: Mapping[str, Features], loci: Mapping[str, np.ndarray], inbreeding: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The PEVs, and the variances before any data."""
         is_clone, size = kind == "clone", len(inbreeding)
-        parts = [np.tile([not is_clone, is_clone], (size, 1)), is_clone * inbreeding[:, None], loci]
+        parts = [np.tile([not is_clone, is_clone], (size, 1)), is_clone * inbreeding[:, None]]
         own = np.full(size, is_clone * self.variances.get("rest", 0.0))
-        explained = self.variances.get("large_loci", 0.0) * np.sum(loci**2, axis=1)
+        explained = np.zeros(size)
+        for term, codes in loci.items():
+            parts.append((is_clone or term in ADDITIVE_TERMS) * codes)
+            explained += self.variances[term] * np.sum(parts[-1] ** 2, axis=1)
         for term, rank in self.ranks.items():
             is_part = term in ADDITIVE_TERMS or (is_clone and term in NON_ADDITIVE_KERNELS)
             parts.append(is_part * features[term].matrix[:, :rank])

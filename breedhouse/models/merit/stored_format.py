@@ -45,8 +45,8 @@ FITS = {
     ),
     2: Layout(
         Fit,
-        keys(ARRAY, "marker_effects", "loci", "locus_sds", "locus_effects", "errors", "institutes")
-        | keys(Each(ARRAY), "feature_effects")
+        keys(ARRAY, "marker_effects", "loci", "errors", "institutes")
+        | keys(Each(ARRAY), "locus_sds", "locus_effects", "feature_effects")
         | keys(PLAIN, "inbreeding_effect", "unit", "mean", "variances", "ranks", "levels", "other_errors")
         | keys(PLAIN, "other_variances", "has_reliabilities", "doubt"),
     ),

@@ -17,7 +17,8 @@ from breedhouse.relationships.population import Population
 
 ADDITIVE_TERMS = ("additive", "large_loci")
 NON_ADDITIVE_KERNELS = ("dominance", "epistasis")
-WITHIN_GROUPS = (*ADDITIVE_TERMS, *NON_ADDITIVE_KERNELS, "rest")
+LOCUS_TERMS = ("large_loci", "locus_dominance")
+WITHIN_GROUPS = (*ADDITIVE_TERMS, *NON_ADDITIVE_KERNELS, "locus_dominance", "rest")
 """Their sum is the genetic variance among the clones of one cohort."""
 PASSED_ON = (*ADDITIVE_TERMS, *GROUP_TERMS, "dna_gap")
 """Their sum is the breeding value."""
@@ -70,13 +71,14 @@ class Terms:
         width = self._features["additive"].shape[1] if self._features else 0
         return self.quick if width <= RANKS["additive"] else self._structure(RANKS | {"additive": width})
 
-    def with_loci(self, structure: Structure, codes: np.ndarray | None) -> Structure:
-        """`codes` is clones × large loci."""
-        if codes is None:
-            return structure
-        is_unrelated = (~self.population.is_related).astype(float)
-        loci = FactoredTerm(sparse.csr_array(codes), has_pedigree=True, remainder=is_unrelated)
-        return replace(structure, terms={**structure.terms, "large_loci": loci})
+    def with_loci(self, structure: Structure, codes: Mapping[str, np.ndarray]) -> Structure:
+        """`codes` has clones × large loci for some of the `LOCUS_TERMS`."""
+        terms, population = dict(structure.terms), self.population
+        for term, own in codes.items():
+            is_additive = term in ADDITIVE_TERMS
+            is_known = population.is_related if is_additive else population.has_dna
+            terms[term] = FactoredTerm(sparse.csr_array(own), has_pedigree=is_additive, remainder=1.0 - is_known)
+        return replace(structure, terms=terms)
 
     def times(self, structure: Structure, term: str, weights: np.ndarray, *, of_everyone: bool) -> np.ndarray:
         """A term's whole covariance times some clones' weights: from all markers, and not from the leading features."""

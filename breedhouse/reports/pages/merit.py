@@ -8,7 +8,16 @@ from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
 
 TRAIT = ["trait", "training"]
-TERMS = ["additive", "large_loci", "dominance", "epistasis", "rest", "clone_location", "clone_season"]
+TERMS = [
+    "additive",
+    "large_loci",
+    "locus_dominance",
+    "dominance",
+    "epistasis",
+    "rest",
+    "clone_location",
+    "clone_season",
+]
 TERMS += ["interaction", "residual"]
 
 
