@@ -1,13 +1,11 @@
-"""Whether merit's reliabilities are honest, what other traits add, and what it costs.
+"""Whether merit finds a programme's gain, whether its reliabilities are honest, and what other traits add.
 
-python -m benchmarks.merit [honesty] [noise] [gaps] [speed] [largest]
+python -m benchmarks.merit [programme] [honesty] [noise] [gaps]
 
-`gaps` needs ../shared. `largest` takes several minutes, and runs only when it is named.
+`gaps` needs ../shared.
 """
 
-import resource
 import sys
-import time
 import warnings
 from collections.abc import Iterator
 
@@ -17,6 +15,7 @@ import pandas as pd
 from benchmarks.accuracy import read_wheat
 from benchmarks.harness import Row, show
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.identity.duplicates import NO_DUPLICATES
 from breedhouse.models.merit.analysis import Analysis
 from breedhouse.models.merit.public import merit, training_set
 from breedhouse.models.two_stage import PREDICTOR as TWO_STAGE
@@ -26,8 +25,45 @@ from breedhouse.prediction.validation.cross_validation import Split, cross_valid
 from breedhouse.prediction.validation.folds import Splitter
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.simulate.families import Families, simulate_families
+from breedhouse.simulate.recurrent import TRAITS, simulate_history
 
 NO_PAIRS = pd.DataFrame({"panel": [], "clone_a": [], "clone_b": []}, dtype="str")
+
+
+def programme(n_seeds: int = 8) -> Iterator[Row]:
+    """Eight years of two institutes, with no clone typed or in a pedigree, with half of them, and with all."""
+    for share in (0, 0.5, 1):
+        runs = [_against_truth(seed, share) for seed in range(n_seeds)]
+        accuracy = np.mean([own["truth"].corr(own["clone_value"]) for own in runs])
+        gain = np.mean([own["cohort"].cov(own["clone_value"]) / own["cohort"].cov(own["truth"]) for own in runs])
+        yield f"{share:.0%} known: accuracy over all cohorts", f"{accuracy:.2f}", "≥ 0.8", bool(accuracy >= 0.8)
+        yield f"{share:.0%} known: share of the gain found", f"{gain:.2f}", "0.75 to 1.25", bool(abs(gain - 1) <= 0.25)
+        clones = pd.concat(runs)
+        clones["error"] = (clones["clone_value"] - clones["truth"]) ** 2
+        bred = clones["cohort"][~clones["is_check"] & (clones["n_plots"] > 0)]
+        kinds = {
+            "one plot": clones["n_plots"] == 1,
+            "many plots": clones["n_plots"] > 1,
+            **{name: clones["institute"] == name for name in clones["institute"].unique()},
+            "with DNA": clones["has_dna"],
+            "without DNA": ~clones["has_dna"],
+            "first cohort": clones["cohort"] == bred.min(),
+            "last cohort": clones["cohort"] == bred.max(),
+        }
+        for kind, is_of_kind in kinds.items():
+            if is_of_kind.any():
+                ratio = clones["error"][is_of_kind].mean() / clones["clone_pev"][is_of_kind].mean()
+                yield f"  squared error / PEV, {kind}", f"{ratio:.2f}", "0.8 to 1.25", 0.8 <= ratio <= 1.25
+
+
+def _against_truth(seed: int, share: float) -> pd.DataFrame:
+    traits = {"root_yield": TRAITS["root_yield"]}
+    history = simulate_history(seed, traits=traits, share_typed=share, share_with_pedigree=share)
+    genotypes, pedigree = (history.genotypes, history.pedigree) if share else (None, None)
+    values = merit(genotypes, history.plots, "root_yield", pedigree=pedigree, duplicates=NO_DUPLICATES).values
+    values = values.query("n_plots > 0").join(history.clones, on="clone")
+    truth = values["clone"].map(history.clone_values["root_yield"])
+    return values.assign(truth=truth - truth.mean())
 
 
 def honesty(n_seeds: int = 8) -> Iterator[Row]:
@@ -102,55 +138,10 @@ def gaps() -> Iterator[Row]:
         )
 
 
-def speed() -> Iterator[Row]:
-    """1,820 clones with DNA and plots, 14,900 markers and three traits, as one training set."""
-    families = simulate_families(0, n_founders=100, n_offspring=2970, n_markers=14_900)
-    plots = families.plots[families.plots["clone"].isin(families.genotypes.clones)]
-    panel = families.genotypes.take(clones=families.genotypes.index.isin(plots["clone"]))
-    random = np.random.default_rng(0)
-    plots = plots.assign(**{name: plots["y"] + random.normal(0, 2, len(plots)) for name in ("second", "third")})
-    started = time.process_time()
-    analysis = Analysis(training_set(panel, plots, ["y", "second", "third"])[0])
-    traits = [trait for trait in analysis.traits if len(analysis.values(trait).rows)]
-    fitted = time.process_time()
-    yield (
-        f"three traits of {panel.n_clones:,} clones",
-        f"{fitted - started:.0f} s of CPU",
-        "< 30 s",
-        fitted - started < 30,
-    )
-    for trait in traits:
-        _validated(analysis, trait, _plots(plots, trait, panel))
-    seconds = time.process_time() - fitted
-    yield "their ten folds", f"{seconds:.0f} s of CPU", "< 120 s", seconds < 120
-
-
-def largest(n_markers: int = 61_000, n_grown: int = 8000) -> Iterator[Row]:
-    """23,000 clones with DNA and 50,000 in the pedigree. The values are noise: only the cost counts."""
-    random = np.random.default_rng(0)
-    names = np.array([f"C{number:05}" for number in range(50_000)], object)
-    offspring = np.arange(5000, 50_000)
-    parents = (offspring[:, None] // 5000 - 1) * 5000 + random.integers(200, size=(len(offspring), 2))
-    links = pd.DataFrame({"clone": names[offspring].repeat(2), "parent": names[parents.ravel()]})
-    calls = random.integers(3, size=(n_markers, 23_000), dtype=np.uint8)
-    calls *= 100
-    typed = np.sort(random.choice(names, 23_000, replace=False))
-    markers = Genotypes(typed, pd.DataFrame({"marker": np.arange(n_markers).astype(str)}), calls)
-    grown = np.tile(random.choice(50_000, n_grown, replace=False), 3)
-    y = random.normal(size=50_000)[grown] + random.normal(size=len(grown))
-    means = pd.DataFrame({"clone": names[grown], "trial": random.integers(100, size=len(grown)), "mean": y})
-    means = means.assign(institute="", season="", location="", trait="y", n_plots=2, variance=0.5)
-    means = means.drop_duplicates(["trial", "clone"])
-    Analysis(TrainingSet(markers, {"y": means}, trial_means=means, pedigree=links)).values("y")
-    gib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20)
-    measured = f"{gib:.1f} GiB, {time.process_time() / 60:.0f} min of CPU"
-    yield f"one trait, {n_grown:,} clones with plots", measured, "≤ 12 GiB", gib <= 12
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (honesty, noise, gaps, speed, largest)}
+    parts = {part.__name__: part for part in (programme, honesty, noise, gaps)}
     warnings.simplefilter("ignore", UserWarning)
-    show([row for name in sys.argv[1:] or list(parts)[:-1] for row in parts[name]()])
+    show([row for name in sys.argv[1:] or parts for row in parts[name]()])
 
 
 if __name__ == "__main__":

@@ -29,12 +29,12 @@ TOLERANCE = 0.05
 MAX_STEP = 1.5
 LOADING_SD, LOADING_FREEDOM = 0.2, 3
 INTERACTION_SD = 0.6
-STRATUM_LOADING_SD, STRATUM_INTERACTION_SD = 0.25, 1.0
+STRATUM_LOADING_SD, STRATUM_INTERACTION_SD = 0.15, 1.0
 SPREAD_SLOPE, SPREAD_SLOPE_SD = 0.7, 0.3
 """Of κ: how far a trial that spreads more also has the larger differences between clones. κ′ is expected to be 0."""
 NOISE_RATIO_SD = 2.0
 """Of the logarithm of the interaction over the additive variance. It keeps the error above zero."""
-OUTLIER = 3.0
+OUTLIER = 3.5
 """In SDs of a record's difference from what all the other records predict."""
 LEAST_NOISE = 1e-4
 
@@ -111,7 +111,7 @@ class Estimator:
 
         Where far values are true, it counts as one at that limit (Huber 1964).
         """
-        excess = np.maximum(np.abs(residuals) / np.sqrt(variances) / OUTLIER, 1)
+        excess = np.maximum(np.abs(residuals) / np.sqrt(np.maximum(variances, LEAST_NOISE)) / OUTLIER, 1)
         return variances * ((excess if self._data.has_true_extremes else excess**2) - 1)
 
     def _scores(self, layout: Layout) -> _Scores:

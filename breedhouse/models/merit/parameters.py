@@ -17,7 +17,7 @@ PRIORS = {
     "inbreeding": (16.0, 0.7),
     "dna_gap": (1.0, 1.0),
     "institute": (1.0, 1.0),
-    "cohort_trend": (0.05, 1.5),
+    "cohort_trend": (0.15, 1.0),
     "cohort_step": (0.05, 1.5),
     "cohort": (0.1, 1.5),
     "clone_location": (0.15, 1.5),
