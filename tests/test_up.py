@@ -50,6 +50,9 @@ DROP = """files => {
     for (const [name, content] of files) dataTransfer.items.add(new File([bytes(content)], name));
     document.querySelector("main").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+GO_WITHOUT_LOADING = (
+    "to => { history.pushState({}, '', to); dispatchEvent(new PopStateEvent('popstate', { state: {} })); }"
+)
 
 
 class Server:
@@ -185,6 +188,7 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
                 content = path.read_bytes()
                 if path.suffix == ".csv":
                     content = content.replace(f"{aliased},".encode(), f"{aliased}:250253643,".encode())
+                    content = content.replace(b"hcn", b"bite")
                 page.evaluate(DROP, [[path.name, base64.b64encode(content).decode()]])
                 card = page.get_by_role("region", name=path.name)
                 if path.suffix == ".csv":
@@ -197,9 +201,12 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
 
     trial, season = query(site, "select trial, season from trial_analysis where institute = 'coast' order by 1").iloc[0]
     with in_one_refresh(bench):
-        bench.open("best", trait="hcn")
+        bench.open("overview").get_by_role("link", name="Answer now").click()
+        page.get_by_role("region", name="Which end of bite").get_by_role("button", name="Lower is better").click()
+        page.get_by_text("Saved. Which end of bite").wait_for()
+        bench.open("best", trait="dry_matter")
         answer(page, page.get_by_role("button", name="Which end is better?"), direction="lower")
-        bench.open("index", index_name="(a new index)", **{"weight.root_yield": "2", "weight.hcn": "-1"})
+        bench.open("index", index_name="(a new index)", **{"weight.root_yield": "2", "weight.bite": "-1"})
         answer(page, page.get_by_role("button", name="Save this index"), name="table")
         bench.open("identity")
         answer(page, bench.listing("aliases").get_by_role("button", name="Accept").first, "Accept")
@@ -213,9 +220,10 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
         best = bench.rows("advancement")["clone"][0]
         answer(page, bench.listing("advancement").get_by_role("button", name="Override").first, reason="Too tall")
     settings = tomllib.loads(site.settings_file.read_text())
-    assert settings["indices"]["table"]["weights"].items() >= {"root_yield": 2, "hcn": -1}.items()
+    assert settings["indices"]["table"]["weights"].items() >= {"root_yield": 2, "bite": -1}.items()
+    assert settings["traits"] == {"bite": {"direction": "lower"}, "dry_matter": {"direction": "lower"}}
     assert "## Settings of a breedhouse site." in site.settings_file.read_text()
-    assert value(site, "select corr(variety_rank, predicted) from merit where trait = 'hcn' and is_recommended") > 0.8
+    assert value(site, "select corr(variety_rank, predicted) from merit where trait = 'bite' and is_recommended") > 0.8
     assert value(site, "select count(*) from set_aside where reason like '%Goats \"ate\" it%'") == 1
     assert value(site, "select count(*) from set_aside where reason like '%A mistake%'") == 0
     overridden = query(site, "select clone, decision, proposed from advancement where override = 'Too tall'")
@@ -249,13 +257,14 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
 
 def test_dagster_shows_the_site_as_it_is(server, bench):
     page = bench.page
+    server.graphql("mutation{reloadWorkspace{__typename}}")
     nodes = server.graphql("{assetNodes{assetKey{path} staleStatus}}")["assetNodes"]
     assert len(nodes) > 100 and [node for node in nodes if node["staleStatus"] != "FRESH"] == []
     with site_lock(server.site):
         page.goto(f"{server.public}/dagster/assets/mapped_tags")
         page.get_by_role("button", name="Materialize").first.click()
         wait_for(lambda: page.wait_for_timeout(100) or server.runs("__ASSET_JOB"))
-        page.goto(f"{server.public}/dagster/runs/{server.runs('__ASSET_JOB')[0]['id']}")
+        page.evaluate(GO_WITHOUT_LOADING, f"/dagster/runs/{server.runs('__ASSET_JOB')[0]['id']}")
         page.get_by_text("RUN_START", exact=True).first.wait_for()
     page.get_by_text("RUN_SUCCESS", exact=True).first.wait_for()  # It came over the WebSocket, through the proxy.
 

@@ -20,6 +20,8 @@ class Cause(NamedTuple):
 _AS_SAID = "Correct the setting as the message says."
 _CELLS = "Correct the cells. `set_aside` lists the values that were left out."
 CAUSES = {
+    "steps_succeed": Cause("A step failed, so results are missing or old", "Do as its message says, and refresh."),
+    "files_are_in_place": Cause("Files are in the wrong folder", "Move each file as its message says."),
     "indices_are_sound": Cause("An index does not work as set", _AS_SAID),
     "plans_are_possible": Cause("A plan of crosses is missing or was changed", _AS_SAID),
     "rules_are_sound": Cause("An advancement rule does not work as set", _AS_SAID),

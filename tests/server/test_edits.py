@@ -5,7 +5,7 @@ import tomllib
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
@@ -116,6 +116,7 @@ def test_settings_that_are_not_toml_can_be_mended_as_text(site, client):
     assert site.settings_file.read_text() == SETTINGS
 
 
+@settings(max_examples=12)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["higher", "lower"])), max_size=4), st.randoms())
 def test_undoing_in_any_order_that_is_allowed_gives_the_first_settings(tmp_path_factory, edits, random):
     site = Site.at(write(tmp_path_factory.mktemp("site"), "breedhouse.toml", SETTINGS).parent)

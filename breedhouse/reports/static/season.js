@@ -1,6 +1,7 @@
 // The cards of the season's page.
 import { block, drawBlocks } from "./frame/blocks.js";
 import { el } from "./frame/dom.js";
+import { offer } from "./frame/offers.js";
 import { columnStyle } from "./frame/table_cells.js";
 import { prose, term } from "./frame/terms.js";
 import { traitOfColumn, unitLabel } from "./frame/units.js";
@@ -27,6 +28,7 @@ import { traitOfColumn, unitLabel } from "./frame/units.js";
     element.dataset.title = title;
     const onward = link && el("a", { href: link, "aria-label": `${more}: ${title}` }, `${more} →`);
     element.append(el("header", {}, el("h2", {}, title), onward), el("p", { className: "small" }, prose(text)));
+    element.append(offer(`${title} card`) ?? "");
     if (rows.length) element.append(cardTable(rows, title));
   });
 

@@ -28,7 +28,10 @@ MAX_ATTEMPTS = 3
 """A refresh that dies this often on the same files is not started again until they change."""
 MAX_HASHED_BYTES = 1 << 27
 """A tick must be quick. If more than this has to be read to know what is new, a refresh reads it."""
-GAVE_UP = "The last refreshes did not finish. Their runs say why. The next starts when a file or a setting changes."
+GAVE_UP = (
+    "The last refreshes did not finish, and their runs say why. The next starts when a file or a setting changes. "
+    "If breedhouse has been upgraded, restart `breedhouse up`."
+)
 _BACKFILLING = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
 Cursor = dict[str, Any]
 

@@ -10,6 +10,7 @@ from dagster._core.remote_origin import InProcessCodeLocationOrigin
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import InProcessWorkspaceLoadTarget
+from dagster._daemon.auto_run_reexecution.event_log_consumer import EventLogConsumerDaemon
 from dagster._daemon.controller import DagsterDaemonController, create_daemons_from_instance
 from dagster_webserver.webserver import DagsterWebserver
 from starlette.routing import Mount, Route
@@ -19,6 +20,16 @@ from breedhouse_orchestration.dagster.instance import close_launched_runs
 PREFIX = "/dagster"
 LOCATION = "orchestration.definitions"
 """Dagster remembers under this name which sensors and schedules are turned off, so it never changes."""
+
+
+class _Workspace(WorkspaceProcessContext):
+    """Code that is loaded in this process cannot be loaded again. Dagster would lose it at "Reload definitions"."""
+
+    def reload_workspace(self) -> None:
+        self.refresh_workspace()
+
+    def reload_code_location(self, name: str) -> None:
+        self.refresh_workspace()
 
 
 class Dagster:
@@ -55,6 +66,8 @@ class Dagster:
     def daemons(self) -> Iterator[None]:
         """The sensor, the schedules and the queue. Runs that are cut off are closed, and tried again at a restart."""
         with ExitStack() as stack:
+            # The daemon that retries runs overlooks all that failed before it first looked.
+            list(EventLogConsumerDaemon().run_iteration(self._workspace))
             close_launched_runs(self.instance)
             stack.callback(close_launched_runs, self.instance)
             stack.enter_context(self.instance.run_launcher.working())  # type: ignore[attr-defined]
@@ -67,5 +80,5 @@ class Dagster:
 def loaded_dagster(instance: dg.DagsterInstance) -> Iterator[Dagster]:
     target = LoadableTargetOrigin(executable_path=sys.executable, module_name="breedhouse_orchestration.definitions")
     origin = InProcessCodeLocationOrigin(target, location_name=LOCATION)
-    with WorkspaceProcessContext(instance, InProcessWorkspaceLoadTarget(origin), dg.__version__) as workspace:
+    with _Workspace(instance, InProcessWorkspaceLoadTarget(origin), dg.__version__) as workspace:
         yield Dagster(workspace)

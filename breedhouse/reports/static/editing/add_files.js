@@ -29,7 +29,7 @@ export async function drawAddFiles(element) {
   institute.setAttribute("list", "institutes");
   const chooser = el("input", { type: "file", multiple: true, "aria-label": "Choose files" });
   const cards = el("div");
-  const questions = el("div");
+  const questions = el("div", { "data-name": "questions" });
   const waiting = new Set();
   const addAll = button("Add every file that can be read", () => add([...waiting].filter((card) => card.isSound())), "primary");
   const showAddAll = () => (addAll.hidden = waiting.size < 2);

@@ -19,14 +19,14 @@ function chosen(name) {
   return document.querySelector(`#view select[name="${name}"]`)?.value;
 }
 
-export function directionButton({ trait }) {
+export function directionButton({ trait }, className) {
   return button("Which end is better?", () => confirmWith({
     title: `Which end of ${trait} is better?`,
     text: "Clones are ranked and advanced by it.",
     fields: [field("Better values are", Object.assign(menu("direction", [["", ""], ["higher", "higher"], ["lower", "lower"]]), { required: true }))],
     action: "Save",
     submit: (values) => writeTable(`Take ${values.direction} ${trait} to be better`, ["traits", trait], values),
-  }));
+  }), className);
 }
 
 /** `present()` gives the index as the sliders hold it. `name` is null for a new one. */

@@ -11,12 +11,14 @@ import { designButton, drawReleases, releaseButton } from "./releases.js";
 import { MAY_EDIT, SERVED } from "./server.js";
 import { watchTheServer } from "./status.js";
 
-/** A place in a table is named by the table and the column, and one above it by the table and `table`. */
+/** A place in a table is named by the table and the column, one above it by the table, and one on a card by its title. */
 const EDITS = {
   index: indexButton,
   trial: trialButton,
   release: releaseButton,
   "merit table": directionButton,
+  "traits role": (row) => directionButton(row, "in-cell"),
+  "Which end is better? card": () => el("a", { className: "button edit", href: "#add_files?at=questions" }, "Answer now"),
   "plots value": plotButton,
   "outliers value": plotButton,
   "advancement decision": overrideButton,
@@ -35,7 +37,7 @@ function menuLink(name, title, draw) {
 if (SERVED.role) {
   const section = el("div", { className: "section" }, el("div", { className: "question" }, "This site"),
     MAY_EDIT && menuLink("add_files", "Add files", drawAddFiles),
-    menuLink("releases", "Releases and final plans", drawReleases),
+    menuLink("releases", "Releases and plans", drawReleases),
     MAY_EDIT && menuLink("changes", "Changes and settings", drawChanges),
     MAY_EDIT && el("a", { href: "dagster/" }, "Dagster"));
   const menu = document.getElementById("menu");
