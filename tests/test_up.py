@@ -155,7 +155,9 @@ def test_every_route_refuses_strangers_other_origins_and_other_hosts(server):
     strangers += [(owner | {"origin": origin}, 403) for origin in ("https://elsewhere.example", "http://127.0.0.1:1")]
     with server.client() as client:
         for method, path in routes:
-            is_for_readers = method in ("GET", "HEAD") and re.fullmatch("/|/api/state|/api/files|/files/.*", path)
+            is_for_readers = method in ("GET", "HEAD") and re.fullmatch(
+                "/|/api/state|/api/files|/(files|designs)/.*", path
+            )
             for headers, status in strangers + [(reader, 403)] * (not is_for_readers):
                 if method != "WEBSOCKET":
                     assert client.request(method, path, headers=headers).status_code == status, (method, path, headers)
