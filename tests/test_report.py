@@ -17,7 +17,7 @@ from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.tables.landing import REPORT_PAGES
-from tests.browser import n_printed_sheets, opened
+from tests.browser import n_printed_sheets, opened, type_sizes
 from tests.sites import page_of, query, value
 
 pytestmark = pytest.mark.slow
@@ -53,11 +53,25 @@ def test_it_opens_on_the_season_whose_figures_are_the_warehouses(bench, demo_sit
             from selection_index join clones using (clone) where {PLAN} and rank is not null order by 1 limit 5""",
         "Crosses to make": f"select number, female, male, mean from crossing_sheet where {PLAN} order by 1 limit 5",
         "What advances": """
-            select rank, clone, over_checks, p_beats_checks from advancement
-            where decision = 'advance' order by 1 limit 5""",
+            with yields as (from merit where trait = 'root_yield' and training = 'coast')
+            select rank, clone, clone_value - (
+                select avg(clone_value) from yields, advancement_rules where contains(checks, clone)
+            ), p_beats_checks
+            from advancement join yields using (clone) where decision = 'advance' order by 1 limit 5""",
+        "What to plant": """
+            select trial, count(distinct clone), count(*), 'draft' from field_plans group by 1 order by 1 limit 5""",
     }
     for title, sql in expected.items():
-        assert card(bench, title) == as_shown(demo_site, sql), title
+        assert [row[:4] for row in card(bench, title)] == as_shown(demo_site, sql), title
+    best = card(bench, "Best varieties")[0]
+    sql = f"select predicted from merit where is_recommended and trait = 'root_yield' and clone = '{best[1]}'"
+    assert [best[4:5]] == as_shown(demo_site, sql)
+    sql = "select season, count(distinct (institute, plot_id)) from observations group by 1 order by 1 desc limit 1"
+    season, n_plots = query(demo_site, sql).iloc[0]
+    printed = " ".join(" ".join(text for text, _ in type_sizes(page.pdf(format="A4"))).split())
+    assert f"{n_plots:,}\nplots in {season}" in page.locator(".tiles").inner_text()
+    assert re.search(r"results of \d{4}-\d\d-\d\d", printed)
+    assert all(words in printed for words in ("(t/ha)", "What to plant", "the index “table_cassava”"))
     trust = """
         select trait, median(clone_reliability), any_value(predictive_ability)
         from merit join cv_summary using (trait, training) join index_terms using (trait, training)
@@ -204,7 +218,7 @@ def test_without_an_index_the_season_has_each_traits_best_and_the_reason_first(c
     with open_session(copy) as session:
         assert all_steps()["rank_by_index"].run(session, {}).state == "fresh"
     _, season = json.loads(re.search(r">([^<]*)<", page_of(copy, "overview"))[1])
-    attention, parents, *_ = season["cards"]
+    attention, _, parents, *_ = season["cards"]
     concerns, _, examples, *_ = attention["rows"]["columns"]
     assert concerns[0] == CAUSES["indices_are_sound"].title and "root_yeild" in examples[0]
     best = query(copy, "select trait, clone from merit where is_recommended and parent_rank = 1")

@@ -23,7 +23,7 @@ from breedhouse.reports.page import SECTIONS, Choice, Data, Listing, Text, Tiles
 from breedhouse.reports.season import MOST_ROWS, Card, Cards, changes
 from breedhouse_assets.framework.step import SUCCEEDS
 from breedhouse_orchestration.plan import all_steps
-from tests.browser import n_printed_sheets, opened
+from tests.browser import n_printed_sheets, opened, type_sizes
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def values():
 def fullest_season():
     long = "A name far longer than any breeder would give to anything " * 3
     rows = pd.DataFrame({"rank": range(MOST_ROWS), "clone": long, "index": 1.5, "predictive_ability": 0.5})
-    cards = [Card(f"Card {number}", long * 3, "#best", rows, is_wide=number == 0) for number in range(7)]
+    cards = [Card(f"Card {number}", long * 3, "#best", rows, is_wide=number < 2) for number in range(8)]
     return [Tiles({"trials": 2000, "plots": 500_000}), Choice("index", {"one": [Cards(cards)]})]
 
 
@@ -127,6 +127,7 @@ def test_a_term_explains_itself_to_pointer_and_keyboard(bench):
 
 def test_the_fullest_season_prints_on_one_sheet(bench):
     page = bench.open("overview")
+    assert min(size for _, size in type_sizes(page.pdf(format="A4"))) >= 7.9
     assert n_printed_sheets(page, "A4") == n_printed_sheets(page, "Letter") == 1
 
 

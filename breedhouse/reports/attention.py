@@ -55,7 +55,7 @@ FROZEN = Concern(
 FILES = Concern(
     "files",
     "Refused files",
-    "What they hold today is in no result.",
+    "Their current content is not used in any result.",
     "files",
     ("files_are_readable",),
     is_urgent=True,
@@ -71,7 +71,7 @@ DNA = Concern(
 VALUES = Concern(
     "values",
     "Values that may be wrong",
-    "A wrong unit, a typing error or a setting that has no effect moves the ranks of every clone that it touches.",
+    "A wrong unit, a typing error or a setting that has no effect can change the ranks of many clones.",
     checks=(
         *("units_agree", "values_can_be_meant", "values_are_in_range", "formulas_agree", "formulas_have_inputs"),
         *("exclusions_apply", "trait_rules_apply", "trials_have_one_institute", "sources_agree"),
@@ -96,14 +96,14 @@ MOVES = Concern(
 TRIALS = Concern(
     "trials",
     "Bad trials",
-    "They are suspect, or do not tell their clones apart.",
+    "Their data look wrong, or show no differences between clones.",
     "trials",
     ("trials_are_sound",),
 )
 NAMES = Concern(
     "names",
     "Doubtful names and pedigrees",
-    "A clone may be judged on another's plots, DNA or parents, or without its own.",
+    "A clone's values may use the plots, DNA or parents of another clone, or miss its own.",
     "identity",
     ("germplasm_is_consistent", "samples_are_named", "parents_fit", "namesakes_agree"),
 )
@@ -115,7 +115,11 @@ LAYOUTS = Concern(
     ("trials_are_replicated", "trials_are_connected"),
 )
 OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
-SKIPPED = Concern("skipped", "Skipped results, and remarks", "What the data could not support, and what was assumed.")
+SKIPPED = Concern(
+    "skipped",
+    "Skipped results, and remarks",
+    "Results for which there was too little data, and assumptions that were made.",
+)
 CONCERNS = (
     *(FAILURES, FROZEN, DECISIONS, FILES, MISPLACED, DNA, VALUES),
     *(TRAITS, MOVES, TRIALS, NAMES, LAYOUTS, OTHERS, SKIPPED),

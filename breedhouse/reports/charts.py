@@ -44,6 +44,7 @@ def layered(
     wide: bool = False,
     height: int = 260,
     aspect: float | None = None,
+    least_width: int | None = None,
     x_labels: Mapping[float, str] | None = None,
     y_labels: Mapping[float, str] | None = None,
 ) -> Chart:
@@ -65,6 +66,8 @@ def layered(
             spec["layer"].append({"data": {"name": name}, "mark": layer.mark, "encoding": encoding})
     if aspect:
         spec["usermeta"] = {"aspect": aspect}
+    if least_width:
+        spec["usermeta"] = spec.get("usermeta", {}) | {"least_width": least_width}
     return Chart(title, spec, data, caption, wide)
 
 

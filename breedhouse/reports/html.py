@@ -42,6 +42,7 @@ def whole_report(
     units: Sequence[Pair] = (),
     recommended: Sequence[Pair] = (),
     indices: Sequence[str] = (),
+    date: str | None = None,
     stale_tables: Sequence[str] = (),
     notice: str | None = None,
     problem: str | None = None,
@@ -69,6 +70,7 @@ def whole_report(
             modules=_script_json({"imports": _modules()}),
             nonce=_nonce([_script_json(facts), *stored.values(), notice or "", problem or ""]),
             stale_tables=stale_tables,
+            date=date,
             notice=notice,
             problem=problem,
         )

@@ -1,25 +1,28 @@
 """The cards of the season's page. Each answers one question in a few rows, and links to the whole answer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import Group
 from breedhouse.reports.causes import by_cause
 from breedhouse.reports.indices import ranked_clones, rankings
 from breedhouse.reports.page import Block, Tables, address, ordered_traits
+from breedhouse.selection.advancement.criterion import leading_trait
 from breedhouse.selection.starting_index import PROPOSED
 from breedhouse.wording import counted, first_few
 
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
+MOST_TRAITS = 4
 SIGNS = ["caution", "same_as"]
 SHORT_GRADES = dict(zip(GRADES, ("good", "fair", "weak"), strict=True))
 NO_EARLIER_RELEASE = (
-    "No earlier release exists to compare with. Each `breedhouse release` keeps the results of its day."
+    "There is no earlier release to compare with. `breedhouse release` saves a copy of the current results."
 )
 DECISION_KINDS = {"parents": "Best parents of", "crosses": "Crosses of", "advancement": "Advancing under"}
 
@@ -34,6 +37,7 @@ class Card(Block):
     before it. `_caution` and `_same_as` become signs by the clone's name."""
     more: str = "See all"
     is_wide: bool = False
+    is_printed: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,31 +45,47 @@ class Cards(Block):
     cards: Sequence[Card]
 
 
-def best_by_index(tables: Tables, name: str, training: str, label: str) -> list[Card]:
+def best_by_index(tables: Tables, name: str, training: str, label: str, traits: Sequence[str]) -> list[Card]:
+    """The varieties, with their values of the index's traits and then of other `traits`; and the parents."""
     clones = ranked_clones(tables, name, training).dropna(subset=["parent_rank", "variety_rank"], how="all")
     if clones.empty:
-        return [Card("Best clones", f"The index “{name}” leaves out every clone.", address("best", index=label))]
+        text = f"No clone meets the limits of the index “{name}”."
+        return [Card("Best clones", text, address("best", index=label), is_wide=True)]
     plots = tables.read("clones", "clone", "n_plots").set_index("clone")["n_plots"].astype("Int64")
     clones = clones.assign(plots=clones["clone"].map(plots).fillna(0))
-    kinds = {
-        "Best parents": ("parent_rank", "value", "reliability", "what they pass on"),
-        "Best varieties": ("variety_rank", "clone_value", "plots", "what they yield themselves"),
-    }
-    cards = []
-    for title, (rank, value, evidence, meaning) in kinds.items():
+
+    def card(title: str, text: str, rank: str, value: str, evidence: str) -> Card:
         ordered = clones.dropna(subset=rank).sort_values(rank, kind="stable")
         best = _first_distinct(ordered)
-        text = f"By {meaning}, in the index “{name}”."
-        if name == PROPOSED and title == "Best parents":
-            text += _proposal(tables, training)
         if not best.index.equals(ordered.index[: len(best)]):
             text += " Duplicates (=) are shown once."
         if best["caution"].count():
-            text += " A “!” marks a value that deserves less trust."
+            text += " “!” marks a doubtful value."
         rows = best[[rank, "clone", value, evidence]].set_axis(["rank", "clone", "index", evidence], axis=1)
         rows = rows.assign(_caution=best["caution"], _same_as=best["same_as"])
-        cards.append(Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows))
-    return cards
+        return Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows)
+
+    terms = tables.read("index_terms", "trait", "weight", index_name=name, training=training)
+    weighted = terms[terms["weight"] != 0].sort_values("weight", key=abs, ascending=False, kind="stable")
+    text = f"The index “{name}” combines {first_few(weighted['trait'], MOST_TRAITS)}. Higher is better."
+    text += _proposal(tables, training) if name == PROPOSED else ""
+    varieties = card("Best varieties", text, "variety_rank", "clone_value", "plots")
+    shown = list(dict.fromkeys([*weighted["trait"], *traits]))[:MOST_TRAITS]
+    predicted = _predicted(tables, shown, varieties.rows["clone"]).add_prefix("predicted ")
+    text = "Ranked by what they pass on to their progeny. Reliability runs from 0 (a guess) to 1 (certain)."
+    return [
+        replace(varieties, rows=varieties.rows.join(predicted, on="clone"), is_wide=True),
+        card("Best parents", text, "parent_rank", "value", "reliability"),
+    ]
+
+
+def _predicted(tables: Tables, traits: Sequence[str], clones: Iterable[str]) -> pd.DataFrame:
+    """Clones × traits, on each trait's recommended training set. A value that no data support is left out."""
+    columns = ("clone", "trait", "predicted", "variety_rank", "caution")
+    rows = tables.read("merit", *columns, is_recommended=True, trait=list(traits))
+    rows = rows[is_informed(rows, "variety_rank") & rows["clone"].isin(list(clones))]
+    wide = rows.pivot(index="clone", columns="trait", values="predicted")
+    return wide[[trait for trait in traits if trait in wide]]
 
 
 def _proposal(tables: Tables, training: str) -> str:
@@ -97,8 +117,8 @@ def _first_distinct(ordered: pd.DataFrame) -> pd.DataFrame:
 def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
     """For a site without an index."""
     kinds = {
-        "Best parents": ("parent_rank", "breeding_value", "breeding_reliability"),
         "Best varieties": ("variety_rank", "predicted", "clone_reliability"),
+        "Best parents": ("parent_rank", "breeding_value", "breeding_reliability"),
     }
     cards = []
     for title, (rank, value, reliability) in kinds.items():
@@ -111,7 +131,7 @@ def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
         rows["_link"] = [address("best", trait=trait, **{"merit.sort": rank}) for trait in rows["trait"]]
         text = f"The best active clone in each trait, as there is no index.{_of_all(len(rows), len(traits), 'traits')}"
         rows = rows.rename(columns={reliability: "reliability", "breeding_value": "value"})
-        cards.append(Card(title, text, address("best"), rows))
+        cards.append(Card(title, text, address("best"), rows, is_wide=not cards))
     return cards
 
 
@@ -123,7 +143,9 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
     shown = known.head(MOST_ROWS).merge(tested, how="left")
     shown["grade"] = [_grade(*pair) for pair in shown[["predictive_ability", "ci_low"]].to_numpy(float)]
     failing = by_institute[by_institute["ci_low"] <= 0].merge(shown.loc[shown["ci_low"] > 0, ["trait", "training"]])
-    text = "Reliability is that of a typical clone with plots. Predictive ability is for clones with DNA alone."
+    text = (
+        "Both run up to 1. Reliability is for a typical tested clone, and predictive ability for a clone with only DNA."
+    )
     if len(failing):
         cases = first_few(failing["trait"] + " at " + failing["institute"], 3)
         text += f" It is no better than chance for {cases}."
@@ -147,23 +169,65 @@ def _grade(ability: float, ci_low: float) -> str:
 def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     title = "What advances"
     if rules.empty:
-        return Card(title, "No rule has candidates. A section `[advancement.NAME]` in the settings names them.")
-    candidates = tables.read(
-        "advancement", "rule", "rank", "clone", "decision", "over_checks", "p_beats_checks", *SIGNS
-    )
+        return Card(title, "No trial has candidates yet. To choose some, add `[advancement.NAME]` to the settings.")
+    columns = ("rule", "rank", "clone", "decision", "over_checks", "p_beats_checks", *SIGNS)
+    candidates = tables.read("advancement", *columns)
     counts = pd.crosstab(candidates["rule"], candidates["decision"])
     counts = counts.reindex(index=rules["rule"], columns=["advance", "retest", "drop"], fill_value=0)
+    criteria = rules["trait"].fillna("the index “" + rules["index_name"].astype("str") + "”")
     if len(rules) > 1:
         rows = counts.head(MOST_ROWS).reset_index()
         rows["_link"] = [address("advancement", rule=rule) for rule in rows["rule"]]
-        text = f"The candidates of each rule.{_of_all(len(rows), len(rules), 'rules')}"
-        return Card(title, text, address("advancement"), rows)
-    advance, retest, drop = counts.iloc[0]
-    text = f"Under {counts.index[0]}, {advance:,} advance, {retest:,} are retested and {drop:,} are dropped."
+        text = f"Numbers of clones, ranked by {first_few(criteria.unique(), 3)}."
+        return Card(title, text + _of_all(len(rows), len(rules), "rules"), address("advancement"), rows)
+    rule, (advance, retest, drop) = rules.iloc[0], counts.iloc[0]
+    text = (
+        f"Of {len(candidates):,} clones from {rule['seasons']}, {advance:,} advance, {retest:,} are tested again and "
+        f"{drop:,} are dropped, by {criteria.iloc[0]}."
+    )
     best = candidates[candidates["decision"] == "advance"].sort_values(["rank", "clone"]).head(MOST_ROWS)
-    rows = best[["rank", "clone", "over_checks", "p_beats_checks"]].dropna(axis=1, how="all")
-    rows = rows.join(best[SIGNS].add_prefix("_"))
-    return Card(title, text, address("advancement"), rows)
+    trait, margins = (rule["trait"], best["over_checks"]) if pd.notna(rule["trait"]) else _margins(tables, rule, best)
+    rows = best[["rank", "clone"]].assign(
+        **{f"{trait} over checks": margins}, chance_to_beat_checks=best["p_beats_checks"]
+    )
+    return Card(title, text, address("advancement"), rows.dropna(axis=1, how="all").join(best[SIGNS].add_prefix("_")))
+
+
+def _margins(tables: Tables, rule: pd.Series, best: pd.DataFrame) -> tuple[str, pd.Series]:
+    """An index has no unit, so this gives its leading trait, and each clone's difference from the checks in that."""
+    where = {"index_name": rule["index_name"], "training": rule["training"]}
+    terms = tables.read("index_terms", "trait", "weight", "model_training", **where)
+    trait = leading_trait(terms)
+    training = terms.set_index("trait").at[trait, "model_training"]
+    values = tables.read("merit", "clone", "clone_value", trait=trait, training=training).set_index("clone")
+    checks = f", {rule['checks']}, " if pd.notna(rule["checks"]) else ""
+    level = values.loc[[f", {clone}, " in checks for clone in values.index], "clone_value"].mean()
+    return trait, best["clone"].map(values["clone_value"]) - level
+
+
+def planting(tables: Tables) -> Card:
+    """The plans of trials that have no data yet."""
+    title, link = "What to plant", address("designs")
+    plots = planned_plots(tables)
+    if plots.empty:
+        return Card(title, "No field plan is waiting to be planted.", link, more="Make one")
+    rows = plots.groupby(["design", "trial"], as_index=False).agg(
+        location=("location", "first"), clones=("clone", "nunique"), plots=("clone", "size")
+    )
+    is_final = tables.read("field_designs", "design", "is_written").set_index("design")["is_written"]
+    rows["status"] = rows["design"].map(is_final).map({True: "final", False: "draft"})
+    rows["_link"] = [
+        address("designs", design=design, trial=trial) for design, trial in rows[["design", "trial"]].to_numpy()
+    ]
+    n_locations = max(rows["location"].nunique(), 1)
+    text = f"{len(plots):,} plots at {n_locations:,} location{'s' * (n_locations > 1)}. The clones include the checks."
+    shown = rows.drop(columns=["design", "location"]).rename(columns={"trial": "planned_trial"}).head(MOST_ROWS)
+    return Card(title, text + _of_all(len(shown), len(rows), "trials"), link, shown, more="Field plans")
+
+
+def planned_plots(tables: Tables) -> pd.DataFrame:
+    plots = tables.read("field_plans", "design", "trial", "location", "clone")
+    return plots[~plots["trial"].isin(tables.distinct("trial_summary", "trial")["trial"])]
 
 
 def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
@@ -213,7 +277,7 @@ def attention(groups: Sequence[Group]) -> Card:
     if causes.empty:
         return Card(title, "Nothing. No file was refused, and no check gave a warning.", link, is_wide=True)
     rows = causes.drop(columns="remedy").head(MOST_ROWS)
-    text = f"The costliest first.{_of_all(len(rows), len(causes), 'causes')}"
+    text = f"The most important first.{_of_all(len(rows), len(causes), 'causes')}"
     return Card(title, text, link, rows, is_wide=True)
 
 
@@ -227,7 +291,7 @@ def goals(tables: Tables, traits: Sequence[str]) -> Card:
     )
     rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]
     text = f"The best variety in each.{_of_all(len(rows), len(ranked), 'goals')}"
-    return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True)
+    return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True, is_printed=False)
 
 
 def directions(tables: Tables, traits: Sequence[str]) -> list[Card]:

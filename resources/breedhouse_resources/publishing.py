@@ -62,6 +62,7 @@ def _report(
         units=query("SELECT trait, unit FROM traits WHERE unit IS NOT NULL ORDER BY 1"),
         recommended=query("SELECT DISTINCT trait, training FROM merit WHERE is_recommended ORDER BY ALL"),
         indices=list(dict.fromkeys([*indices, *terms["index_name"]])),
+        date=next((str(time)[:10] for (time,) in query("SELECT max(finished_at) FROM steps") if time), None),
         stale_tables=[name for (name,) in behind],
         notice=notice,
         problem=problem,

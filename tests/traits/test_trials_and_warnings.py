@@ -103,12 +103,13 @@ def test_a_site_without_settings_ranks_what_it_knows_and_asks_for_the_rest(tmp_p
     assert query(site, "select distinct stage from trial_analysis")["stage"].tolist() == ["PYT"]
     assert query(site, "from advancement_rules")["index_name"].tolist() == ["proposed"]
     blocks = json.loads(re.search(r">([^<]*)<", page_of(site, "overview"))[1])
-    goals, attention, asked, parents, *_ = blocks[1]["cards"]
+    goals, attention, asked, varieties, *_ = blocks[1]["cards"]
     assert goals["rows"]["columns"][0] == ["produtividade", "materia_seca", "severidade_mosaico"]
     assert "60 genotyped samples and 60 tested clones, with 0 in common" in attention["rows"]["columns"][2][0]
     assert "altura" in asked["text"]
     assert (
-        "only a proposal, with the weights produtividade +2, materia_seca +1, severidade_mosaico -1" in parents["text"]
+        "only a proposal, with the weights produtividade +2, materia_seca +1, severidade_mosaico -1"
+        in varieties["text"]
     )
 
     index = "[indices.mine]\nweights = { produtividade = 1 }\nat_most = { altura = 21 }\nat_least = { altura = 19 }\n"

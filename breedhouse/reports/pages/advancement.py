@@ -27,8 +27,9 @@ def build(tables: Tables) -> Iterator[Block]:
     if rules.empty:
         return
     yield Text(
-        "The best candidates within the limits advance. One of the rest is retested if it may well belong among them, "
-        "or if its only trials failed. Of likely duplicates (=), one takes the place. "
+        "The best candidates within the limits advance. Another candidate is retested if it has a good chance to be "
+        "among the best, "
+        "or if its only trials failed. Of clones that are likely duplicates (=), only one advances. "
         "A section `[advancement.NAME]` in the settings chooses the trials, the checks, the index and how many advance."
     )
     candidates = tables.read("advancement").astype(RANKS).sort_values(["rank", "clone"]).groupby("rule")
@@ -67,10 +68,13 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     yield Listing("advancement", plain_counts(rows[[*SHOWN, *SIGNS]]), title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
-        "dna": ("Good clones that lack DNA", "Their DNA would sharpen their own values, and train the markers."),
+        "dna": (
+            "Good clones that lack DNA",
+            "Genotyping them would improve their own values and the genomic predictions.",
+        ),
         "plots": (
-            "The least sure decisions",
-            "More plots do most here. The true rank is within the range 4 times in 5.",
+            "The most uncertain decisions",
+            "More plots would help most for these clones. The range of ranks is an 80 % interval.",
         ),
     }
     for need, (title, caption) in lists.items():

@@ -31,7 +31,10 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     if len(inflated := scans[scans["inflation"] > INFLATED]):
         names = first_few(inflated["trait"] + " in " + inflated["training"])
-        yield Text(f"The p-values are inflated for {names}: distrust peaks that only just pass.", caution=True)
+        yield Text(
+            f"The p-values are inflated for {names}: do not trust peaks that are only just above the line.",
+            caution=True,
+        )
     options, strongest = {}, []
     for trait, own in scans.groupby("trait"):
         tests = tables.read("associations", trait=trait)
@@ -115,8 +118,8 @@ def _quantiles(scans: pd.DataFrame, tests: pd.DataFrame) -> Block:
     x, y = number("_x", "−log₁₀ p by chance", zero=True), number("_y", "−log₁₀ p observed", zero=True)
     layers = [charts.diagonal(rows["_x"]), charts.points(rows, x, y, colours("scan", rows["scan"], on_top=True))]
     caption = (
-        "Markers without an effect follow the line, and λ is then near 1. The strongest are all drawn, and ever "
-        "fewer of the weaker."
+        "Markers without an effect follow the line, and λ is then near 1. All strong markers are drawn, and a sample "
+        "of the weak ones."
     )
     return charts.layered("Q-Q plot", layers, caption)
 

@@ -22,7 +22,7 @@ EVIDENCE = {
 def build(tables: Tables) -> Iterator[Block]:
     groups = groups_of(tables)
     if len(causes := by_cause(groups)):
-        caption = "One line for each cause, the costliest first."
+        caption = "One line for each cause, the most important first."
         rows = causes[["cause", "warnings", "remedy", "example"]]
         yield Cards([Card("Causes", caption, address("notes"), rows.join(causes[["_link", "_tone"]]), is_wide=True)])
     elif groups:

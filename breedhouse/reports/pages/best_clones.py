@@ -22,8 +22,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if merit.empty and not len(indices):
         return
     yield Text(
-        "A good variety yields well itself, and a good parent passes that on: each clone has a rank as either, and 1 "
-        "is the best. Choose a name for all that is known of the clone, or tick it for your shortlist."
+        "A good variety performs well itself. A good parent has good progeny. Each clone has a rank for both, and 1 "
+        "is the best. Click a name to open the clone's page, or tick it for your shortlist."
     )
     if len(indices):
         yield Heading("By index")
@@ -52,7 +52,7 @@ def _by_index(tables: Tables, name: str, training: str) -> Listing:
     shown = clones[["parent_rank", "clone", "value", "reliability", "variety_rank", "clone_value"]]
     rows = shown.rename(columns={"value": "index_as_parent", "clone_value": "index_as_variety"})
     rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", "same_as", "caution"]])
-    caption = "Clones that are left out as parents, as by a culling limit or for being no longer grown, come last."
+    caption = "The last rows have no rank as parents: they fail a limit, or are no longer grown."
     return Listing("index_ranking", rows, caption=caption, title="Clones by index")
 
 

@@ -10,10 +10,11 @@ def build(tables: Tables) -> Iterator[Block]:
     if groups.empty:
         return
     yield Text(
-        "Each genetic cluster's mean of its clones' mean plot values. Tocher's method puts clusters with like means "
-        "in one group."
+        "The mean of the clones in each genetic cluster. Tocher's method puts clusters with similar means in one group."
     )
-    yield Text("The means are not adjusted for trials: clusters grown in different places differ by that too.", True)
+    yield Text(
+        "The means are not adjusted for trials: a difference between clusters may come from their locations.", True
+    )
     rows = groups.sort_values(["panel", "trait", "mean"])
     yield Listing("tocher_groups", rows, choose=["panel", "trait"], title="The clusters' means")
 

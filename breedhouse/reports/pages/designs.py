@@ -14,6 +14,9 @@ COLS_SHOWN = 10
 ROWS_SHOWN = 50
 """A larger field is shown in parts, so that the names can be read."""
 LONGEST_LINE = 10
+SMALLEST_TYPE = 9
+AXIS_AND_LEGEND = 120
+"""Both in pixels. On a screen that is too narrow for them, the map scrolls."""
 _JOINT = re.compile(r"(?<=[-_ ])|(?<=[0-9])(?=[A-Za-z])")
 SHOWN = ["trial", "location", "plot", "rep", "block", "row", "col", "clone", "is_check"]
 HOW_TO_START = (
@@ -33,7 +36,7 @@ def build(tables: Tables) -> Iterator[Block]:
         if rules := tables.distinct("advancement", "rule")["rule"].tolist():
             yield Text(f"The advancement rules are: `{'`, `'.join(rules)}`.")
         return
-    caption = "An `efficiency` of 1 means that the blocks cost no information. No design can pass the bound."
+    caption = "An `efficiency` of 1 is perfect. The bound is the highest that is possible with these blocks."
     yield Listing("field_designs", plain_counts(designs), caption=caption, title="Designs")
     plans = tables.read("field_plans").groupby("design")
     files = tables.read("landed_files", "folder", "file", kind="designs")
@@ -50,8 +53,8 @@ def _design(name: str, plots: pd.DataFrame, files: Sequence[str], *, is_written:
         for_users = [file for file in files if file.endswith((".csv", ".xlsx", ".html"))]
         yield Links({file.rsplit("/", 1)[1]: f"../{quote(file)}" for file in for_users})
     else:
-        advice = f"Before planting, `breedhouse design {name}` writes it out and makes it final."
-        yield Text(f"This is a draft, which changes with its entries and settings. {advice}", caution=True)
+        advice = f"Before planting, run `breedhouse design {name}`. It makes the plan final, and writes its files."
+        yield Text(f"This is a draft. It changes when the entries or the settings change. {advice}", caution=True)
         yield Offer("design", {"name": name})
     yield Choice("trial", {trial: [_map(trial, own)] for trial, own in plots.groupby("trial")})
     yield from _sparse_allocation(name, plots)
@@ -66,7 +69,7 @@ def _sparse_allocation(name: str, plots: pd.DataFrame) -> Iterator[Block]:
     clones = plots.groupby(["is_check", "clone"], as_index=False).agg(
         plots=("plot", "size"), locations=("location", lambda own: ", ".join(sorted(set(own))))
     )
-    caption = f"The design is sparse: within {len(plots):,} plots and the material, not every entry grows everywhere."
+    caption = "The plots or the planting material are limited, so some entries are not grown at every location."
     rows = clones[["clone", "plots", "locations", "is_check"]]
     yield Listing(f"locations_{name}", rows, caption=caption, title="Where each clone grows")
 
@@ -90,22 +93,25 @@ def _field(trial: str, plots: pd.DataFrame, replicates: Sequence[int]) -> Chart:
         "fillOpacity": {"field": "_shade", "type": "quantitative", "scale": None},
     }
     letters = max(len(line) for name in cells["_name"] for line in name.split("\n"))
-    size = {"expr": f"min(11, width / {0.68 * letters * len(cols):.1f})"}
+    width_in_letters = 0.68 * letters * len(cols)
+    size = {"expr": f"min(11, width / {width_in_letters:.1f})"}
     text = {"color": INK, "fontSize": size, "lineBreak": "\n", "baseline": "middle", "dy": -5}
     layers = [
         Layer(cells, {"type": "rect", "stroke": "white"}, place | tint),
         Layer(cells[plots["is_check"]], {"type": "rect", "stroke": INK, "filled": False}, place),
         labels(cells, place["x"], place["y"], "_name", **text),
     ]
-    caption = "Each replicate has a colour, and blocks are light and dark in turn. Checks are framed."
-    return layered(f"The field of {trial}", layers, caption, wide=True, height=32 * len(rows))
+    caption = "Each replicate has a colour. Light and dark show its blocks. Checks have a frame."
+    least_width = int(SMALLEST_TYPE * width_in_letters) + AXIS_AND_LEGEND
+    return layered(f"The field of {trial}", layers, caption, wide=True, height=32 * len(rows), least_width=least_width)
 
 
 def _in_two_lines(name: str) -> str:
     """A long name is broken and never cut, since its end is what tells it from its sisters."""
     if len(name) <= LONGEST_LINE:
         return name
-    middle = len(name) // 2
+    breaks = [found.end() for found in re.finditer(r"[-_ /]", name) if 1 / 3 <= found.end() / len(name) <= 2 / 3]
+    middle = min(breaks, key=lambda at: abs(2 * at - len(name)), default=len(name) // 2)
     joints = [found.start() for found in _JOINT.finditer(name) if abs(found.start() - middle) <= 3]
     at = min(joints, key=lambda joint: abs(joint - middle), default=middle)
     return f"{name[:at]}\n{name[at:]}"

@@ -45,8 +45,8 @@ def build(tables: Tables) -> Iterator[Block]:
 def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Clones to ask for")
     yield Text(
-        "The other institutes' best clones under the asking institute's own model, less those that it already has "
-        "under any name. `cross_ability` is how well that model predicted the other institute's own trials."
+        "The best clones of other institutes, ranked by the model of the asking institute. Clones that it already "
+        "has are left out. `cross_ability` is how well that model predicted the other institute's own trials."
     )
     first_kind = exchange[exchange["model"] == exchange.groupby("trait")["model"].transform("min")]
     for warning, rows in first_kind.groupby("warning"):
@@ -103,7 +103,7 @@ def _boxes(gebv: pd.DataFrame, kind: str) -> Iterator[Block]:
         "yOffset": charts.side_by_side(classes),
     }
     box = {"x": number("lower_quartile"), "x2": {"field": "upper_quartile"}, "color": classes}
-    caption = f"Under `{kind}`. A box holds the middle half of a class, whose number of clones stands beside it."
+    caption = f"Under `{kind}`. A box holds the middle half of a class. The number beside it counts the clones."
     height = boxes["training"].nunique() * (12 + 16 * boxes["class"].nunique())
     for institute, rows in boxes.groupby("institute"):
         layers = [

@@ -17,9 +17,11 @@ def build(tables: Tables) -> Iterator[Block]:
     if files.empty:
         return
     ordered = files.sort_values("status", key=lambda statuses: statuses.map(STATUSES.index), kind="stable")
-    yield Listing("files", ordered, title="Files, the refused first")
+    yield Listing("files", ordered, title="Files (refused ones first)")
     aside = tables.read("set_aside", "institute", "reason").value_counts().reset_index()
-    yield Listing("set_aside", aside, caption="The table `set_aside` has each with its file and line.")
+    yield Listing(
+        "set_aside", aside, caption="These values are not used. The table `set_aside` gives the file and line of each."
+    )
 
     plots = tables.distinct("observations", "institute", "season", "trial", "plot_id")
     if len(plots):
@@ -29,8 +31,8 @@ def build(tables: Tables) -> Iterator[Block]:
         with_dna = np.where(clones["is_phenotyped"], "DNA and plots", "DNA only")
         without_dna = np.where(clones["is_phenotyped"], "plots only", "neither")
         clones["has"] = np.where(clones["is_genotyped"], with_dna, without_dna)
-        caption = "Clones with DNA and plots train the markers. Those with DNA only are predicted."
-        yield _stacked("Clones by what is known of them", clones, "institute", "has", "clones", caption)
+        caption = "Clones with DNA and plots train the genomic model. Those with DNA only are predicted."
+        yield _stacked("Clones with and without DNA and plots", clones, "institute", "has", "clones", caption)
 
 
 def _stacked(title: str, rows: pd.DataFrame, bar: str, part: str, unit: str, caption: str) -> Chart:

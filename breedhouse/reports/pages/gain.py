@@ -11,7 +11,7 @@ from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Table
 
 SHOWN = ["trait", "institute", "gain_per_year", "standard_error", "unit", "percent_per_year", "result", "years"]
 SURE = 2
-"""A gain within so many standard errors of 0 may well be none."""
+"""A gain within so many standard errors of 0 may be due to chance."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -25,7 +25,7 @@ def build(tables: Tables) -> Iterator[Block]:
             result=[_result(gain) for gain in known.itertuples()],
             years=[f"{gain.first_year:.0f}–{gain.last_year:.0f}" for gain in known.itertuples()],
         )
-        caption = f"A change within {SURE} standard errors of 0 may well be none."
+        caption = f"A change within {SURE} standard errors of 0 may be due to chance."
         yield Listing("realised_gain", known[SHOWN], caption=caption, title="Genetic gain per year")
         years = tables.read("realised_trend").groupby(["trait", "institute"])
         options: dict[str, list[Block]] = {}

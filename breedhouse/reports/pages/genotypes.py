@@ -13,19 +13,17 @@ def build(tables: Tables) -> Iterator[Block]:
     panels = tables.distinct("panel_clones", "panel")["panel"]
     if panels.empty:
         return
-    yield Text(
-        "Every call is stored as observed. Quality control selects from them, and counts all that it leaves out."
-    )
+    yield Text("Quality control leaves out poor markers and samples. The original calls stay in the warehouse.")
     yield Choice("panel", {panel: list(_panel(tables, panel)) for panel in panels})
     imputation = tables.read("imputation")
     if imputation["n_imputed"].any():
         yield Heading("Imputation")
-        caption = "Measured on observed calls that were hidden. Filling in each marker's mean is the score to beat."
+        caption = "Some known calls were hidden and then imputed. Imputation should do better than each marker's mean."
         yield Listing("imputation", imputation, caption=caption, title="How well gaps are filled")
     matches = tables.read("clone_matches")
     if len(matches):
         yield Heading("Names that institutes share")
-        caption = "One name is taken for one clone. Check every conflict."
+        caption = "The same name is assumed to be the same clone. Check every conflict."
         yield Listing("clone_matches", matches, caption=caption, title="The DNA under each shared name")
 
 

@@ -25,7 +25,10 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     if len(suggested):
         yield Heading("Suggested aliases")
-        yield Text("Nothing here is merged. Download the table, delete the wrong rows, and land it under `germplasm/`.")
+        yield Text(
+            "These names are not joined yet. To join them, download the table, delete the wrong rows, and put the "
+            "file in `germplasm/`."
+        )
         names = {"clone": "alias", "suggestion": "clone"}
         rows = suggested[["clone", "suggestion", "institute", "reason"]].rename(columns=names)
         yield Listing("aliases", rows, title="Names that may be one clone")
@@ -64,8 +67,8 @@ def _histogram(tested: pd.DataFrame) -> Block:
         np.linspace(0, max(1.5, ratio.max()), 46),
         "opposing homozygotes, relative to unrelated clones",
         "recorded parents",
-        "A true parent and its offspring are never opposing homozygotes, except through wrong calls. The counts are "
-        "on a scale of square roots, so that single cases show.",
+        "A true parent and its offspring are never opposing homozygotes, except through wrong calls. The axis has a "
+        "square-root scale, so that small counts are visible.",
         type="sqrt",
     )
 

@@ -37,7 +37,7 @@ def build(tables: Tables) -> Iterator[Block]:
     yield Listing(
         "variance_components",
         components,
-        caption="A variance that is under twice its standard error (`se`) is not well established.",
+        caption="A variance is uncertain if it is less than twice its standard error (`se`).",
         title="Variances, by trait",
     )
     yield Heading("Likelihood-ratio tests")

@@ -9,22 +9,24 @@ from breedhouse.reports.indices import INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Choice, Page, Tables, Text, Tiles, ordered_traits
 from breedhouse.reports.pages import advancement, attention
 from breedhouse.reports.season import Card, Cards
+from breedhouse.selection.activity import harvested, latest_first
+from breedhouse.trials.analysis.stage_one import TRIAL
 
 
 def build(tables: Tables) -> Iterator[Block]:
     if tables.distinct("files", "status").empty:
-        yield Text("No file has landed yet. Put files under `landing/<institute>/` and run `breedhouse refresh`.")
+        yield Text("There are no files yet. Put your files under `landing/<institute>/` and run `breedhouse refresh`.")
         return
     yield _counts(tables)
     groups = attention.groups_of(tables)
     needs = season.attention(groups)
     known = _known_traits(tables)
     if known.empty:
-        advice = "No clone has a value yet. That takes trials under `landing/<institute>/trials/`."
+        advice = "No clone has a value yet. Add trial data to `landing/<institute>/trials/`."
         yield Cards([Card("Best clones", advice, is_wide=True), needs])
         return
     advancing = season.advancing(tables, advancement.ordered_rules(tables))
-    last = [season.trust(tables, known), season.changes(tables)]
+    last = [season.planting(tables), season.trust(tables, known), season.changes(tables)]
     traits = known["trait"].tolist()
     first = (
         [season.goals(tables, traits)] if len(tables.distinct("index_rules", "index_name", is_proposal=True)) else []
@@ -33,12 +35,14 @@ def build(tables: Tables) -> Iterator[Block]:
     is_urgent = any(group.concern.is_urgent for group in groups)
 
     def cards(best: list[Card], crosses: Card) -> list[Block]:
-        answers = [*best, advancing, crosses, *last]
+        answers = [*best, crosses, advancing, *last]
         return [Cards([*first, needs, *asked, *answers] if is_urgent else [*first, *asked, *answers, needs])]
 
     indices = rankings(tables).query("is_first")[["index_name", "training", "label"]].to_numpy()
     by_index = {
-        label: cards(season.best_by_index(tables, name, training, label), season.crosses(tables, name, training, label))
+        label: cards(
+            season.best_by_index(tables, name, training, label, traits), season.crosses(tables, name, training, label)
+        )
         for name, training, label in indices
     }
     if len(by_index) > 1:
@@ -46,21 +50,30 @@ def build(tables: Tables) -> Iterator[Block]:
     elif by_index:
         yield from by_index[indices[0][2]]
     else:
-        advice = "None is planned, since no index was built. A section `[indices.NAME]` in the settings defines one."
+        advice = (
+            "No crosses are planned, because there is no index. To define one, add `[indices.NAME]` to the settings."
+        )
         yield from cards(season.best_by_trait(tables, traits), Card("Crosses to make", advice))
 
 
 def _counts(tables: Tables) -> Tiles:
-    clones = tables.read("clones", "is_genotyped")
-    trials = tables.distinct("trial_summary", "institute", "season", "trial")
-    latest = {"latest season": trials["season"].max()} if len(trials) else {}
+    """Of the latest harvested season, and what was decided from it."""
+    measured = tables.distinct("trial_summary", "institute", "season", "trait")
+    harvests = harvested(measured, tables.read("traits", "trait", "role", "quantity"))
+    seasons = latest_first(harvests["season"] if len(harvests) else measured["season"])
+    if not seasons:
+        return Tiles({"clones": len(tables.distinct("clones", "clone"))})
+    plots = tables.distinct("observations", *TRIAL, "plot_id", "clone", season=seasons[0])
     counts = {
-        "trials": len(trials),
-        "plots": len(tables.distinct("observations", "institute", "season", "trial", "plot_id")),
-        "clones": len(clones),
-        "genotyped": int(clones["is_genotyped"].sum()),
+        f"trials in {seasons[0]}": len(plots[TRIAL].drop_duplicates()),
+        f"plots in {seasons[0]}": len(plots),
+        f"clones in {seasons[0]}": plots["clone"].nunique(),
     }
-    return Tiles(latest | counts)
+    decided = {
+        "clones advance": len(tables.distinct("advancement", "clone", decision="advance")),
+        "plots to plant": len(season.planned_plots(tables)),
+    }
+    return Tiles({"latest harvest": seasons[0]} | counts | {label: count for label, count in decided.items() if count})
 
 
 def _known_traits(tables: Tables) -> pd.DataFrame:
@@ -73,7 +86,7 @@ def _known_traits(tables: Tables) -> pd.DataFrame:
 
 
 TABLES = (
-    *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary"),
+    *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary", "field_plans", "field_designs"),
     *("merit", "cv_summary", "cv_institutes", "advancement", "advancement_rules"),
     *(
         "index_rules",

@@ -28,10 +28,10 @@ def build(tables: Tables) -> Iterator[Block]:
         pairs = correlations[(correlations["trait"] == trait) & (correlations["institute"] == institute)]
         values = tables.read("location_values", "location", "clone", "value", "rank", trait=trait, institute=institute)
         options.setdefault(trait, {})[institute] = [Text(_in_words(own, pairs)), *_charts(own, pairs, values)]
-    yield Heading("Locations that repeat each other")
+    yield Heading("Locations that give the same ranking")
     yield Choice("trait", {trait: [Choice("institute", own)] for trait, own in options.items()})
     shown = [*CHOOSE, "location", "location_group", "n_clones", "n_seasons", "sd_genetic"]
-    caption = "A location with a large `sd_genetic` tells clones apart well."
+    caption = "A large `sd_genetic` means that clones differ clearly at that location."
     yield Listing("location_groups", plain_counts(locations[shown]), CHOOSE, caption, title="Groups of locations")
     yield Heading("The best clones at each location")
     shown = [*CHOOSE, "location", "rank", "clone", "value", "reliability", "n_trials"]
@@ -50,7 +50,7 @@ def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
         first, second, correlation = known[["location_a", "location_b", "correlation"]].iloc[0]
         sentences.append(f"The lowest genetic correlation is {correlation:.2f}, between {first} and {second}.")
     if len(once := locations.loc[locations["n_seasons"] == 1, "location"]):
-        sentences.append(f"One season is all that is known of {', '.join(once)}.")
+        sentences.append(f"There is data from only one season for {', '.join(once)}.")
     return " ".join(sentences)
 
 
@@ -68,7 +68,7 @@ def _charts(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame) 
         category("location_b", names, labelAngle=-40),
         category("location_a", names),
         charts.shading("correlation", -1, 1),
-        "Near 1, two locations rank clones alike.",
+        "A value near 1 means that two locations rank clones in the same order.",
         printed={"field": "correlation", "format": ".2f"},
         wide=len(names) > charts.MAX_PRINTED,
     )
@@ -108,7 +108,8 @@ def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
     ]
     shares = sizes**2 / np.sum(sizes**2)
     caption = (
-        "Lines that point one way rank clones alike, and a clone far along a line has a high value there. The best "
+        "Each line is a location. Lines with the same direction rank clones in the same order. A clone far along a "
+        "line has a high value there. The best "
         f"clone of each location is named. Across is {shares[0]:.0%} of the variation, and up {shares[1]:.0%}.{note}"
     )
     return charts.layered("Biplot of clones and locations", layers, caption, wide=True, aspect=BIPLOT_ASPECT)

@@ -60,7 +60,7 @@ def _library(tables: Tables, institute: str) -> Iterator[Block]:
     yield Heading("Samples and blanks")
     shown = wells.drop(columns=["reads_with_n", "short_reads"]).sort_values("share_of_average")
     shown = shown.sort_values("status", key=lambda status: status.isin(["passed", "blank"]), kind="stable")
-    yield Listing("gbs_wells", shown, caption="Wells that need a look come first.", title="Reads by well")
+    yield Listing("gbs_wells", shown, caption="Wells with a problem come first.", title="Reads by well")
 
 
 def _plate_maps(wells: pd.DataFrame) -> Iterator[Block]:
@@ -133,7 +133,7 @@ def _histograms(pairs: pd.DataFrame, depths: pd.Series) -> Iterator[Block]:
         edges = np.linspace(0, top, 26)
         yield charts.histogram("Depth of the SNPs", depths.clip(upper=top), edges, "reads per sample", "SNPs", caption)
     is_kept, shares = pairs["left_out"].isna(), np.linspace(0, 1, 26)
-    late = "A pile of SNPs at late bases points to sequencing errors."
+    late = "Many SNPs near the end of the tags suggest sequencing errors."
     for title, column, edges, label, caption in (
         ("Call rates", "call_rate", shares, "call rate", ""),
         ("Inbreeding", "inbreeding", 2 * shares - 1, "inbreeding (F)", ""),

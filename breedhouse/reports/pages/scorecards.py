@@ -17,7 +17,7 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     yield Text(
         "A clone meets a line if the chance that it truly does is 80 % or more, and fails it if that is 20 % or less. "
-        "A trait of which it has no plots is unknown. Its verdict is the worst of the essential lines."
+        "If it has no plots for a trait, the result is unknown. Its verdict is the worst of the essential lines."
     )
     candidates = tables.read("advancement", "rule", "rank", "clone", "decision", "same_as", "caution")
     groups = dict(list(candidates.astype({"rank": "Int64"}).sort_values(["rank", "clone"]).groupby("rule")))

@@ -80,7 +80,7 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
     workbook = crossing_workbook({(where["index_name"], where["training"]): sheet}, release=None)
     yield Download("Crossing sheet for the field", f"crossing_sheet_{slug(' '.join(where.values()))}.xlsx", workbook)
     yield links
-    caption = "`expected` is the progeny's mean. A reliability counts a trait that fails validation as unknown."
+    caption = "`expected` is the mean of the progeny. A trait that fails validation adds nothing to a reliability."
     if "sd" in sheet.crosses:
         caption = f"`sd` is the spread of the progeny's index that markers can predict. {caption}"
     reasons = sheet.crosses.filter(["why", "same_as"])
@@ -105,10 +105,10 @@ def _response(tables: Tables, where: dict[str, str]) -> Iterator[Block]:
         named = planned.rename(columns={"response": "planned_progeny", "predicted": "progeny_predicted"})
         rows = rows.merge(named, how="left")
     caption = (
-        "The expected change of breeding value from the mean of the clones on offer, in each trait's unit: in the "
-        "best tenth by the index, and in the progeny of the plan. A trait of weight 0 is not selected for."
+        "The expected change of breeding value from the mean of the candidates, in each trait's unit. It is given "
+        "for the best 10 % by the index, and for the planned progeny. A trait of weight 0 is not selected for."
     )
-    yield Listing("response", _by_trait(tables, rows), caption=caption, title="What it does to each trait")
+    yield Listing("response", _by_trait(tables, rows), caption=caption, title="Expected change in each trait")
 
 
 def _aim(plan: pd.Series) -> str:
@@ -131,7 +131,7 @@ def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
     return layered(
         "Gain against diversity",
         layers,
-        f"{caption} Lower coancestry keeps more; the dashed line is the limit.",
+        f"{caption} Lower coancestry keeps more diversity. The dashed line is the limit.",
         wide=True,
     )
 

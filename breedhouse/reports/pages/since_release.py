@@ -53,7 +53,9 @@ def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
     yield Listing("input_changes", inputs.dropna(axis=1, how="all"), title="Files and settings that differ")
     if len(plots := tables.read("plot_changes").drop(columns="release")):
         plots = plots[["clone", "trait", "trial", "change", "released_mean", "mean", *PLOT_DETAILS]]
-        caption = "In trials that the release knew. A mean is the plain mean of the clone's plots in that trial."
+        caption = (
+            "These trials were already in the release. A mean is the plain mean of the clone's plots in that trial."
+        )
         yield Listing("plot_changes", plots.astype(COUNTS), caption=caption, title="Plots that have changed")
     if len(trials := _new_trials(tables)):
         caption = "`mean_effect` is about how far the trial moved one of its clones' breeding values, up or down."
@@ -91,7 +93,10 @@ def _model_changes(tables: Tables, comparison: pd.DataFrame) -> Iterator[Block]:
     if others := sorted(set(comparison.loc[comparison["model"] != comparison["released_model"], "released_model"])):
         yield Text(f"The release has no `merit`, so today's `merit` is compared with its `{'` or `'.join(others)}`.")
     for index, change in tables.distinct("index_changes", "index_name", "model_change").dropna().to_numpy():
-        yield Text(f"The model of the index {index} has changed, from {change}. That alone moves ranks.", caution=True)
+        yield Text(
+            f"The model of the index {index} has changed, from {change}. This can change ranks, even without new data.",
+            caution=True,
+        )
 
 
 def _best_of_indices(tables: Tables) -> pd.DataFrame:

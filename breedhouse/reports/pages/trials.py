@@ -34,7 +34,7 @@ def build(tables: Tables) -> Iterator[Block]:
         return
     yield Text(
         "Each trait is analysed in each trial on its own. `h2` is the share of the differences between clone means "
-        "that is genetic. A trial's name leads to its field, its entries and its outliers."
+        "that is genetic. Click a trial's name to see its field, entries and outliers."
     )
     health = set(tables.distinct("traits", "trait", is_health=True)["trait"])
     trials = worst_first(analyses, _by_quantity(tables), health)
@@ -46,12 +46,15 @@ def build(tables: Tables) -> Iterator[Block]:
             "outliers": int(analyses["n_outliers"].sum()),
         }
     )
-    caption = "A trial is judged by its first two goals, diseases apart, and by any trait that is suspect."
+    caption = "The verdict comes from the trial's first two goals that are not diseases, and from any suspect trait."
     yield Listing("all_trials", plain_counts(trials), caption=caption, title="All trials, worst first")
     if len(apart := analyses[analyses["linked_group"] > 1]):
-        yield Text("No clone links these trials to the rest, so only markers compare their entries.", caution=True)
+        yield Text(
+            "These trials share no clone with the others, so their entries can be compared only through markers.",
+            caution=True,
+        )
         rows = plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]])
-        yield Listing("disconnected_trials", rows, title="Trials that stand apart")
+        yield Listing("disconnected_trials", rows, title="Trials without shared clones")
     yield from _by_trait(tables, analyses)
     yield from _interaction(tables, analyses)
     yield from fields.trial_data(tables, analyses)
@@ -122,7 +125,9 @@ def _interaction(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
             trials, clones = (rows.merge(pd.DataFrame([own])) for rows in (analyses, stability))
             options[f"{institute} · {trait}"] = [_links(trials, tables.read("trial_links", **own)), *_stability(clones)]
     yield Choice("institute and trait", options)
-    caption = "A `slope` above 1 gains more than others in a good field. An `instability` of 1 is ordinary."
+    caption = (
+        "With a `slope` above 1, a clone gains more than others in a good field. An `instability` of 1 is average."
+    )
     ordered = stability.sort_values([*CHOOSE, "n_trials"], ascending=[True, True, False], kind="stable")
     yield Listing("stability", plain_counts(ordered), CHOOSE, caption, title="Stability of each clone")
 
@@ -153,7 +158,7 @@ def _stability(clones: pd.DataFrame) -> Iterator[Chart]:
             plain_counts(clones[["clone", "effect", "instability", "n_trials"]]),
             charts.number("effect", "difference from the average clone"),
             charts.number("instability", "instability"),
-            caption="Each clone in enough trials. Low is steady.",
+            caption="Each dot is a clone with enough trials. Lower is more stable.",
             under=[charts.rule("y", 1)],
             most=1000,
         )

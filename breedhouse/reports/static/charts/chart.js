@@ -26,8 +26,9 @@ export function chart(element, spec, title, { caption = "", wide = false } = {})
       onclick: () => saveChart(spec, heading, drawing.clientWidth, format),
     });
   const head = el("div", { className: "chart-head" }, el("h3", {}, heading, unit), saver("SVG"), saver("PNG"));
+  drawing.style.setProperty("--least-width", `${Number(spec.usermeta?.least_width) || 0}px`);
   const words = prose(caption);
-  const figure = el("figure", {}, head, drawing, el("figcaption", {}, words, axisTerms(spec, words)));
+  const figure = el("figure", {}, head, el("div", { className: "chart-scroller" }, drawing), el("figcaption", {}, words, axisTerms(spec, words)));
   figure.dataset.state = "waiting";
   element.classList.add("chart");
   element.classList.toggle("wide", wide);

@@ -80,7 +80,7 @@ function drawCloneHead(element, record, places) {
   element.append(el("div", { className: "tiles" }, [...asParent, ...decisions].map(tile)));
   for (const caution of cloneCautions(record)) note(element, caution, { caution: true });
   const likely = (words, names) => element.append(el("p", { className: "caution" }, words, listOfClones(names), "."));
-  if (record.duplicates.length) likely("Its DNA is almost that of ", record.duplicates.map((row) => row.duplicate));
+  if (record.duplicates.length) likely("Its DNA is almost the same as that of ", record.duplicates.map((row) => row.duplicate));
   for (const row of record.unmatched) likely("This may be another name of ", [row.suggestion ?? row.likely_sample]);
 }
 

@@ -43,7 +43,7 @@ function drawProfiles(parent, scores) {
   const ordered = scores.toSorted((a, b) => a.profile.localeCompare(b.profile) || b.is_essential - a.is_essential);
   const rows = ordered.map(({ profile, trait, requirement, is_essential, best_check, target, predicted, percent_of_check, p_meets, verdict }) =>
     ({ profile, trait, requirement, essential: is_essential, verdict, p_meets, predicted, target, percent_of_check, best_check }));
-  const caption = "From the predicted values. A trait of which it has no plots is unknown.";
+  const caption = "From the predicted values. If it has no plots for a trait, the result is unknown.";
   return table(parent, { name: "profiles", title: "Against the product profiles", rows: withoutEmpty(rows), caption, cells: { percent_of_check: percent } });
 }
 

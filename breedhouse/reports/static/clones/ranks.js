@@ -13,9 +13,9 @@ import { trialAddress } from "../trials/records.js";
 explain({
   "places gained": "How many places this trait's change alone has gained the clone, or lost it if negative.",
   "index change": "How much this has added to the clone's index since the release. 0 is no more than for the average clone.",
-  "from weight": "The part of the change that is due to another weight or genetic SD, and not to news of the clone.",
+  "from weight": "The part of the change that is due to another weight or genetic SD, and not to new data on the clone.",
   "predicted": "What the release expected of the clone in this trial, given how good the trial's field was.",
-  "surprise": "Its adjusted mean less what the release expected.",
+  "surprise": "Its adjusted mean minus what the release expected.",
   "moved it by": "About how far this trial moved its breeding value, in the trait's unit. Relatives and other traits move it too.",
 });
 
@@ -59,7 +59,7 @@ function indexStory(place, history, context) {
     traits[0]?.places && `The largest change is in ${traits[0].trait}, which ${traits[0].places > 0 ? "gained" : "cost"} it ${counted(Math.abs(traits[0].places), "place")}.`,
     others?.n_came && `Of the clones above it today, ${number(others.n_came)} had no rank in the release.`,
     others?.n_left && `Of those above it then, ${number(others.n_left)} have none today.`,
-    model && `The model has changed, from ${model.model_change}. That alone moves ranks.`,
+    model && `The model has changed, from ${model.model_change}. This can change ranks, even without new data.`,
   ];
   return {
     rank: place.rank,
@@ -79,7 +79,7 @@ function traitStory(merit, history, context) {
   const last = released.find((row) => row.release === context.releases.columns.release.at(-1));
   const sentences = [
     last && `Its breeding value was ${number(last.breeding_value)}, and is ${number(merit.breeding_value)}.`,
-    last && last.released_model !== "merit" && `The release went by ${last.released_model}. Another model alone moves ranks.`,
+    last && last.released_model !== "merit" && `The release used ${last.released_model}. A different model can change ranks, even without new data.`,
   ];
   return {
     rank: merit.parent_rank,

@@ -9,8 +9,8 @@ import { subjectNamed } from "../shards.js";
 export const Z_95 = 1.96;
 
 explain({
-  "lowest likely | highest likely": "An end of the range that holds the true value 19 times in 20.",
-  "over trial": "Its adjusted mean less the average of all entries in that trial.",
+  "lowest likely | highest likely": "One end of the 95 % interval for the true value.",
+  "over trial": "Its adjusted mean minus the average of all entries in that trial.",
 });
 
 /** By its name or by an alias that only it has; else null. */

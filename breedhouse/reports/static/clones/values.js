@@ -42,7 +42,7 @@ function intervalSpec(rows, standard) {
   const kinds = { field: "as", type: "nominal", scale: { domain: ["variety", "parent"] }, title: "as a" };
   const traits = distinct(rows.map((row) => row.trait));
   const place = { y: { field: "trait", type: "nominal", scale: { domain: traits }, title: null }, yOffset: kinds, color: kinds };
-  const x = { field: "_at", type: "quantitative", title: `advantage over ${standard.name}, in genetic standard deviations` };
+  const x = { field: "_at", type: "quantitative", title: "advantage, in genetic SDs" };
   return {
     height: 38 * traits.length,
     data: { values: rows },

@@ -42,7 +42,7 @@ function numberCell(name, frame) {
   if (areWhole && /^(season|year|cohort|plot|line|.*_year)$/.test(name)) return String;
   if (name === "cross") return (value, row) => el("span", { className: "ticked" }, signs(row), String(value));
   const isShare = name.endsWith("reliability") && [...largestOf.values()].every((largest) => largest <= 1);
-  const isRough = /(ability|^accuracy|^p_beats_checks|^p_top|^p_meets|^h2)$/.test(name);
+  const isRough = /(ability|^accuracy|^p_beats_checks|^chance_to_beat_checks|^p_top|^p_meets|^h2)$/.test(name);
   const isChance = /^(p|q|p_value|q_value|.*_p)$/.test(name);
   return (value, row) => {
     if (typeof value !== "number") return String(value);

@@ -25,7 +25,7 @@ export function explain(sentences) {
 export function meaning(name) {
   const key = termKey(name);
   const bare = key.replace(/^(female|male|released|mean|genetic|trusted|n) /, "");
-  const ofTrait = /^(predicted|expected) /.exec(key)?.[1];
+  const ofTrait = /^(predicted|expected)(?= )|over checks$/.exec(key)?.[0];
   return MEANINGS.get(key) ?? MEANINGS.get(bare) ?? MEANINGS.get(ofTrait);
 }
 

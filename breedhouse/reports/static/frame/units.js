@@ -19,7 +19,7 @@ export function unitLabel(trait) {
   return unitOf(trait) && el("span", { className: "unit" }, ` (${unitOf(trait)})`);
 }
 
-/** The trait whose values a column holds, as `hcn` and `predicted hcn` do. */
+/** The trait whose values a column holds, as `hcn`, `predicted hcn` and `hcn over checks` do. */
 export function traitOfColumn(name) {
-  return UNITS.has(name) ? name : name.replace(/^(predicted|expected) /, "");
+  return UNITS.has(name) ? name : name.replace(/^(predicted|expected) | over checks$/, "");
 }

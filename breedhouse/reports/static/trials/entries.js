@@ -17,7 +17,7 @@ export async function drawEntries(parent, entries, trait, isLowerBetter, marked)
     plots: n_plots,
   }));
   if (!rows.length) return;
-  const caption = "Best first. A line holds the true mean in this trial 19 times in 20. "
+  const caption = "Best first. Each line is a 95 % interval. "
     + (checksMean === null ? "No check grew here." : `The dashed line is the checks' mean, ${number(checksMean)}.`);
   chartIn(parent, entriesSpec(rows, trait, checksMean, marked), "Entries against the checks", { caption, wide: true });
   const cells = { over_checks: (value) => signed(value), is_check: (value) => (value ? "check" : "") };

@@ -7,7 +7,7 @@ import { fieldLayout } from "./layout.js";
 const SHADE_SDS = 3;
 
 export async function drawField(parent, trial, plots, analysis, marked) {
-  if (!trial.has_plots) return note(parent, "The report has no room for the plots of trials this old. They are in `plot_residuals`.");
+  if (!trial.has_plots) return note(parent, "To keep the report small, the plots of old trials are only in the warehouse table `plot_residuals`.");
   if (!plots.length) return;
   const layout = fieldLayout(plots);
   const kept = plots.filter((plot) => !plot.outlier).map((plot) => plot.value);

@@ -15,7 +15,7 @@ export function fieldLayout(plots) {
       down: axisLabels(placed.map((plot) => plot.row)),
       across: axisLabels(placed.map((plot) => plot.col)),
       titles: ["row", "column"],
-      doubt: hidden ? `${counted(hidden, "plot")} cannot be seen, for want of a row and column that no other has.` : "",
+      doubt: hidden ? `${counted(hidden, "plot")} cannot be shown, because the row and column are missing or used twice.` : "",
     };
   }
   const collator = new Intl.Collator("en", { numeric: true });

@@ -70,7 +70,7 @@ function drawAnalysis(parent, analysis) {
   const known = Object.entries(values).filter(([, value]) => value !== null);
   tiles(parent, Object.fromEntries(known.map(([label, value]) => [label.replace("cv_", "CV "), value])));
   if (analysis.message) note(parent, analysis.message, { caution: true });
-  if (analysis.linked_group > 1) note(parent, "No clone links this trial to the rest, so only markers compare its entries.", { caution: true });
+  if (analysis.linked_group > 1) note(parent, "This trial shares no clone with the others, so its entries can be compared only through markers.", { caution: true });
   const allowed = [...terms.split(" + "), is_spatial && "a smooth surface", covariate].filter(Boolean);
   const adjusted = allowed.length ? ` Means are adjusted for ${allowed.join(", ")}.` : "";
   parent.append(el("p", { className: "small" }, `Design: ${design}.${adjusted}`));
