@@ -66,9 +66,11 @@ def best_by_index(tables: Tables, name: str, training: str, label: str, traits: 
         return Card(title, text, address("best", index=label, **{"index_ranking.sort": rank}), rows)
 
     terms = tables.read("index_terms", "trait", "weight", index_name=name, training=training)
-    weighted = terms[terms["weight"] != 0].sort_values("weight", key=abs, ascending=False, kind="stable")
+    weighted = pd.DataFrame({"trait": ordered_traits(tables, terms["trait"])}).merge(terms[terms["weight"] != 0])
     text = f"The index “{name}” combines {first_few(weighted['trait'], MOST_TRAITS)}. Higher is better."
-    text += _proposal(tables, training) if name == PROPOSED else ""
+    if name == PROPOSED and len(tables.distinct("index_rules", "index_name", is_proposal=True)):
+        weights = ", ".join(f"{trait} {weight:+g}" for trait, weight in weighted.to_numpy())
+        text = f"This index is only a proposal, with the weights {weights}. Set your own under `[indices.NAME]`."
     varieties = card("Best varieties", text, "variety_rank", "clone_value", "plots")
     shown = list(dict.fromkeys([*weighted["trait"], *traits]))[:MOST_TRAITS]
     predicted = _predicted(tables, shown, varieties.rows["clone"]).add_prefix("predicted ")
@@ -86,17 +88,6 @@ def _predicted(tables: Tables, traits: Sequence[str], clones: Iterable[str]) -> 
     rows = rows[is_informed(rows, "variety_rank") & rows["clone"].isin(list(clones))]
     wide = rows.pivot(index="clone", columns="trait", values="predicted")
     return wide[[trait for trait in traits if trait in wide]]
-
-
-def _proposal(tables: Tables, training: str) -> str:
-    if tables.distinct("index_rules", "index_name", is_proposal=True).empty:
-        return ""
-    terms = tables.read("index_terms", "trait", "weight", index_name=PROPOSED, training=training).set_index("trait")
-    ordered = terms.loc[ordered_traits(tables, terms.index), "weight"].sort_values(
-        key=abs, ascending=False, kind="stable"
-    )
-    weights = ", ".join(f"{trait} {weight:+g}" for trait, weight in ordered.items())
-    return f" It is only a proposal, with the weights {weights}. Set your own under `[indices.NAME]`."
 
 
 def _first_distinct(ordered: pd.DataFrame) -> pd.DataFrame:
@@ -143,13 +134,11 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
     shown = known.head(MOST_ROWS).merge(tested, how="left")
     shown["grade"] = [_grade(*pair) for pair in shown[["predictive_ability", "ci_low"]].to_numpy(float)]
     failing = by_institute[by_institute["ci_low"] <= 0].merge(shown.loc[shown["ci_low"] > 0, ["trait", "training"]])
-    text = (
-        "Both run up to 1. Reliability is for a typical tested clone, and predictive ability for a clone with only DNA."
-    )
+    text = "1 is perfect. Reliability is for tested clones, and predictive ability for clones with only DNA."
     if len(failing):
         cases = first_few(failing["trait"] + " at " + failing["institute"], 3)
         text += f" It is no better than chance for {cases}."
-    rows = shown[["trait", "reliability", "predictive_ability", "grade"]]
+    rows = shown[["trait", "reliability", "predictive_ability", "grade"]].dropna(axis="columns", how="all")
     rows = rows.assign(_link=[address("trust", trait=trait) for trait in rows["trait"]])
     link = address("trust") if len(tested) else None
     return Card(

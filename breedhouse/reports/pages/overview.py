@@ -57,23 +57,26 @@ def build(tables: Tables) -> Iterator[Block]:
 
 
 def _counts(tables: Tables) -> Tiles:
-    """Of the latest harvested season, and what was decided from it."""
+    """Of each institute's latest harvested season, and what was decided from it."""
     measured = tables.distinct("trial_summary", "institute", "season", "trait")
     harvests = harvested(measured, tables.read("traits", "trait", "role", "quantity"))
-    seasons = latest_first(harvests["season"] if len(harvests) else measured["season"])
-    if not seasons:
+    if measured.empty:
         return Tiles({"clones": len(tables.distinct("clones", "clone"))})
-    plots = tables.distinct("observations", *TRIAL, "plot_id", "clone", season=seasons[0])
+    by_institute = (harvests if len(harvests) else measured).groupby("institute", as_index=False)
+    latest = by_institute.agg(season=("season", lambda own: latest_first(own)[0]))
+    seasons = latest_first(latest["season"])
+    span = seasons[0] if len(seasons) == 1 else f"{seasons[-1]}–{seasons[0]}"
+    plots = tables.distinct("observations", *TRIAL, "plot_id", "clone", season=seasons).merge(latest)
     counts = {
-        f"trials in {seasons[0]}": len(plots[TRIAL].drop_duplicates()),
-        f"plots in {seasons[0]}": len(plots),
-        f"clones in {seasons[0]}": plots["clone"].nunique(),
+        f"trials in {span}": len(plots[TRIAL].drop_duplicates()),
+        f"plots in {span}": len(plots),
+        f"clones in {span}": plots["clone"].nunique(),
     }
     decided = {
         "clones advance": len(tables.distinct("advancement", "clone", decision="advance")),
         "plots to plant": len(season.planned_plots(tables)),
     }
-    return Tiles({"latest harvest": seasons[0]} | counts | {label: count for label, count in decided.items() if count})
+    return Tiles({"latest harvest": span} | counts | {label: count for label, count in decided.items() if count})
 
 
 def _known_traits(tables: Tables) -> pd.DataFrame:

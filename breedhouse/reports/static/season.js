@@ -14,12 +14,13 @@ import { traitOfColumn, unitLabel } from "./frame/units.js";
   function cardTable(frame, title) {
     const names = frame.names.filter((name) => !name.startsWith("_"));
     const styles = names.map((name) => columnStyle(name, frame, { ticks: true, cells: {} }));
+    const hasValues = names.includes("predicted") || names.includes("value");
     const properties = (name, at) => ({ className: styles[at].className, "data-column": name });
     const head = (name, at) => el("th", { scope: "col", ...properties(name, at) }, term(name), unitLabel(traitOfColumn(name)));
     const content = (row, name, at) => {
       if (at > 0 || !row._link) return styles[at].content(row[name], { ...row, caution: row._caution, same_as: row._same_as });
       const link = el("a", { href: row._link, className: `name ${row._tone ?? ""}` }, row[name]);
-      return el("span", { className: "ticked" }, link, name === "trait" && unitLabel(row.trait));
+      return el("span", { className: "ticked" }, link, name === "trait" && hasValues && unitLabel(row.trait));
     };
     const line = (row) => el("tr", {}, names.map((name, at) => el("td", properties(name, at), content(row, name, at))));
     const table = el("table", { "aria-label": title },
