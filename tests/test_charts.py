@@ -73,7 +73,7 @@ def test_the_keyboard_names_marks_and_follows_their_links(bench):
     page.keyboard.press("ArrowRight")
     assert tip(page) == {"clone": NAMES[1], "at": "1", "percent": "100"}
     page.keyboard.press("Enter")
-    assert page.evaluate("location.hash") == address("clone", name=NAMES[1])
+    assert page.evaluate("location.hash") == address("clone", name=NAMES[1], trait="a.b[0]")
 
 
 def test_a_name_cannot_be_a_column():

@@ -108,7 +108,8 @@ def test_back_and_bookmarks_keep_menus_and_figures_together(bench, demo_site):
             query(demo_site, sql, trait, training)["predicted"], abs=0.0051
         )
         assert page.locator("select[name=trait]").input_value() == trait
-        assert bench.listing("merit").locator("h3").inner_text().endswith(f"{trait} · {training}")
+        unit = value(demo_site, "select unit from traits where trait = ?", trait)
+        assert bench.listing("merit").locator("h3").inner_text().endswith(f"{trait} ({unit}) · {training}")
 
     page = bench.open("best")
     assert page.locator("select[name=trait] option").all_inner_texts()[:3] == ["root_yield", "hcn", "dry_matter"]

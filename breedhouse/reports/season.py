@@ -186,6 +186,8 @@ def _margins(tables: Tables, rule: pd.Series, best: pd.DataFrame) -> tuple[str, 
     """An index has no unit, so this gives its leading trait, and each clone's difference from the checks in that."""
     where = {"index_name": rule["index_name"], "training": rule["training"]}
     terms = tables.read("index_terms", "trait", "weight", "model_training", **where)
+    if terms.empty:  # The index has gone, and the rule has not yet been applied again.
+        return "index", best["over_checks"]
     trait = leading_trait(terms)
     training = terms.set_index("trait").at[trait, "model_training"]
     values = tables.read("merit", "clone", "clone_value", trait=trait, training=training).set_index("clone")

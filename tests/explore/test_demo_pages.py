@@ -48,7 +48,7 @@ def test_a_clone_has_its_values_against_its_checks_its_family_and_its_crosses(be
     np.testing.assert_allclose(shown.loc[truth.index, truth.columns], truth, **CLOSE)
     dots = marks(bench, "against the checks")[-1].query("`as` == 'variety'").set_index("trait")
     sd = value(site, "select sd_genetic from trait_sources where trait = 'hcn' and training = 'joint'")
-    assert dots.loc["hcn (low is good)", "_at"] == pytest.approx(-truth.loc["hcn", "over_checks"] / sd, abs=1e-3)
+    assert dots.loc["hcn (lower is better)", "_at"] == pytest.approx(-truth.loc["hcn", "over_checks"] / sd, abs=1e-3)
 
     ranks = query(site, "select training, rank from selection_index where clone = ? order by 1", clone)
     np.testing.assert_array_equal(bench.csv("indices").sort_values("training")["rank"], ranks["rank"].astype(float))
@@ -120,7 +120,9 @@ def test_the_list_of_trials_begins_with_the_worst_and_leads_to_its_trait(bench):
     assert len(trials) == value(
         bench.site, "select count(distinct (institute, season, trial, location)) from trial_analysis"
     )
-    n_bad = value(bench.site, "select count(distinct (trial, location)) from trial_analysis where verdict != 'sound'")
+    unsound = "select count(distinct (trial, location)) from trial_analysis where verdict != 'sound'"
+    assert (trials["traits_not_sound"] > 0).sum() == value(bench.site, unsound)
+    n_bad = value(bench.site, f"{unsound} and (trait in ('root_yield', 'hcn') or verdict = 'suspect')")
     assert (trials["verdict"] != "sound").tolist() == [True] * n_bad + [False] * (len(trials) - n_bad)
     bench.listing("all_trials").get_by_role("link").first.click()
     bench.drawn()

@@ -64,7 +64,7 @@ def test_a_small_value_keeps_its_digits_beside_a_large_one_and_traits_have_units
     assert bench.rows("mixed")["value"].tolist() == ["15,234", "0.48", "0.55", "12.3"]
     assert bench.listing("scales").locator("td").first.inner_text() == "yield (kg/ha)"
     assert bench.listing("mixed").locator("th").last.inner_text() == "predicted yield (kg/ha)"
-    assert bench.listing("sets").locator("h3").inner_text() == "Sets · yield · west (kg/ha)"
+    assert bench.listing("sets").locator("h3").inner_text() == "Sets · yield (kg/ha) · west"
 
 
 def test_a_category_is_matched_whole_and_ticks_and_downloads_take_all_its_rows(bench):

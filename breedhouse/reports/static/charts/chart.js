@@ -4,9 +4,8 @@ import { CHART_THEME } from "./theme.js";
 import { block } from "../frame/blocks.js";
 import { library } from "../frame/chunks.js";
 import { el, save } from "../frame/dom.js";
-import { chosenAround, fullTitle } from "../frame/menus.js";
+import { fullTitle } from "../frame/menus.js";
 import { meaning, prose, term } from "../frame/terms.js";
-import { unitLabel } from "../frame/units.js";
 import { onLeave, whileBusy } from "../frame/views.js";
 
 export let chartQueue = Promise.resolve();
@@ -15,8 +14,7 @@ export let chartQueue = Promise.resolve();
 // Gives the figure, whose `data-state` is "waiting", "drawn" or "failed", and whose `view` is Vega's.
 export function chart(element, spec, title, { caption = "", wide = false } = {}) {
   element.stopChart?.();
-  const heading = fullTitle(element, title);
-  const unit = unitLabel(chosenAround(element, "trait"));
+  const heading = fullTitle(element, title, { hasUnit: true });
   const drawing = el("div", { className: "chart-drawing", role: "img", ariaLabel: heading, tabIndex: 0 });
   drawing.style.minHeight = `${Number(spec.height) || 200}px`;
   const saver = (format) =>
@@ -25,7 +23,7 @@ export function chart(element, spec, title, { caption = "", wide = false } = {})
       ariaLabel: `Save as ${format}: ${heading}`,
       onclick: () => saveChart(spec, heading, drawing.clientWidth, format),
     });
-  const head = el("div", { className: "chart-head" }, el("h3", {}, heading, unit), saver("SVG"), saver("PNG"));
+  const head = el("div", { className: "chart-head" }, el("h3", {}, heading), saver("SVG"), saver("PNG"));
   drawing.style.setProperty("--least-width", `${Number(spec.usermeta?.least_width) || 0}px`);
   const words = prose(caption);
   const figure = el("figure", {}, head, el("div", { className: "chart-scroller" }, drawing), el("figcaption", {}, words, axisTerms(spec, words)));

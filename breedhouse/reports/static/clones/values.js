@@ -16,7 +16,7 @@ export async function drawCloneValues(parent, record, context) {
     const rows = charted.slice(0, MOST_CHARTED_TRAITS).flatMap((row) => intervalsInSds(row, context.traits.get(row.trait)));
     const caption = `Further right is better. Each line is a 95 % interval. ${standard.sentence}`
       + (charted.length > MOST_CHARTED_TRAITS ? " The table has the other traits." : "");
-    chartIn(parent, intervalSpec(rows, standard), `Each trait of ${record.name} against ${standard.name}`, { caption, wide: true });
+    chartIn(parent, intervalSpec(rows), `Each trait of ${record.name} against ${standard.name}`, { caption, wide: true });
   }
   await table(parent, {
     name: "values",
@@ -38,7 +38,7 @@ function intervalsInSds(row, { sd_genetic, direction }) {
   });
 }
 
-function intervalSpec(rows, standard) {
+function intervalSpec(rows) {
   const kinds = { field: "as", type: "nominal", scale: { domain: ["variety", "parent"] }, title: "as a" };
   const traits = distinct(rows.map((row) => row.trait));
   const place = { y: { field: "trait", type: "nominal", scale: { domain: traits }, title: null }, yOffset: kinds, color: kinds };

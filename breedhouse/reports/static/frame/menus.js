@@ -3,7 +3,7 @@ import { here, setParams } from "./address.js";
 import { SITE } from "./chunks.js";
 import { el } from "./dom.js";
 import { term } from "./terms.js";
-import { unitLabel } from "./units.js";
+import { unitLabel, withUnit } from "./units.js";
 import { whileBusy } from "./views.js";
 
 const INDEX_MENUS = ["index", "index_name"];
@@ -47,15 +47,17 @@ function asked(key, values) {
   return exact ?? values.find((value) => index !== undefined && indexOf(value) === index);
 }
 
-/** A title, with what the menus around `element` have chosen. */
-export function fullTitle(element, title) {
+/** A title, with what the menus around `element` have chosen. With `hasUnit`, a chosen trait has its unit. */
+export function fullTitle(element, title, { hasUnit = false } = {}) {
   const chosen = [];
   for (let box = element.closest("[data-chosen]"); box; box = box.parentElement.closest("[data-chosen]")) {
     chosen.unshift(box.dataset.chosen);
   }
   const words = ` ${title.replace(/[^\p{L}\p{N}_]+/gu, " ")} `;
   const isNamed = (value) => words.includes(` ${value.replace(/[^\p{L}\p{N}_]+/gu, " ").trim()} `);
-  return [title, ...new Set(chosen.filter((value) => !isNamed(value)))].join(" · ");
+  const trait = hasUnit && chosenAround(element, "trait");
+  const added = chosen.filter((value) => !isNamed(value)).map((value) => (value === trait ? withUnit(value) : value));
+  return [title, ...new Set(added)].join(" · ");
 }
 
 /**

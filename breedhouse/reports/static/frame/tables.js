@@ -78,11 +78,11 @@ export async function drawListing(parent, { choose, lists, ...options }) {
 }
 
 async function drawTable(parent, frame, { name, title, caption, ticks = true, cells = {} }, chosen) {
-  const heading = fullTitle(parent, title || name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()));
+  const heading = fullTitle(parent, title || name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()), { hasUnit: true });
   const trait = chosenAround(parent, "trait");
   const tools = el("div", { className: "tools" }, offer(`${name} table`, chosen));
   const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
-    el("header", {}, el("h3", {}, heading, unitLabel(trait)), tools),
+    el("header", {}, el("h3", {}, heading), tools),
     caption ? el("p", { className: "small" }, prose(caption)) : null));
   const [DataTable] = await Promise.all([dataTables(), loadSigns()]);
   if (!frame.names.length) note(box, "There are none.");
