@@ -22,3 +22,9 @@ def commands_of(program):
     """The arguments of each line of shell that starts with a program."""
     lines = (shlex.split(line, comments=True) for _, block in blocks("sh") for line in block.splitlines())
     return [words[1:] for words in lines if words[:1] == [program]]
+
+
+def anchors(page):
+    """The names by which links reach a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

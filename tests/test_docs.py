@@ -25,7 +25,7 @@ from breedhouse_warehouse.declare import all_tables, all_views, relation
 from breedhouse_warehouse.layout import stored_name
 from breedhouse_warehouse.published import open_published
 from tests.demo import shim
-from tests.manual import DOCS, blocks, commands_of
+from tests.manual import DOCS, anchors, blocks, commands_of
 from tests.processes import without_network
 from tests.sites import ROOT, cli, query, refreshed, value, write
 
@@ -75,8 +75,11 @@ def test_generated_pages_are_current(page):
 
 @pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", page.read_text(encoding="utf-8"))
+    for file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 @pytest.mark.parametrize("block", each("toml"))
