@@ -1,9 +1,10 @@
 """How library functions spread work: over a caller's `Mapper`, or over this machine's threads."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
@@ -15,6 +16,10 @@ R = TypeVar("R")
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like the built-in `map`, results in order. It may run on other machines: the function must have no side effects."""
+
+Watcher = Callable[[str, int, int], None]
+"""Is told the name of the piece of work that comes next, how many are done, and how many there are."""
+_WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 MAX_LIGHT_CLONES = 2000
 """A dense model of more clones needs too much memory to run once per core."""
@@ -37,12 +42,34 @@ def light(function: Callable[[T], R], *, when: bool = True) -> Callable[[T], R]:
 
 
 def attempts(
-    mapper: Mapper, function: Callable[[T], R], items: Iterable[T]
+    mapper: Mapper, function: Callable[[T], R], items: Iterable[T], names: Iterable[str] = ()
 ) -> Iterator[tuple[T, R | NotEnoughDataError]]:
-    """Each item with its result, or with the reason why the data cannot give one. That stops none of the others."""
+    """Each item with its result, or with the reason why the data cannot give one. That stops none of the others.
+
+    Items with `names`, such as traits or folds, show in the progress of a refresh.
+    """
     listed = list(items)
     attempt = light(partial(_attempt, function), when=isinstance(function, Light))
-    return zip(listed, mapper(attempt, listed), strict=True)
+    return zip(listed, _announced(iter(mapper(attempt, listed)), list(names)), strict=True)
+
+
+@contextmanager
+def watching(watcher: Watcher | None) -> Iterator[None]:
+    token = _WATCHER.set(watcher)
+    try:
+        yield
+    finally:
+        _WATCHER.reset(token)
+
+
+def _announced(results: Iterator[R], names: Sequence[str]) -> Iterator[R]:
+    if watcher := _WATCHER.get():
+        for done, name in enumerate(names):
+            watcher(name, done, len(names))
+            with watching(None):  # The pieces of a piece would restart the count.
+                result = next(results)
+            yield result
+    yield from results
 
 
 def _attempt(function: Callable[[T], R], item: T) -> R | NotEnoughDataError:

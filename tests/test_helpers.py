@@ -48,13 +48,13 @@ def test_results_keep_their_order_whoever_computes_them(helpers, tmp_path):
     items, processes = zip(*helpers.map(shared(job, tmp_path), range(200)), strict=True)
     assert items == tuple(range(200))
     assert processes[0] == os.getpid() != processes[-1]
-    assert helpers.map(abs, []) == []
+    assert list(helpers.map(abs, [])) == []
 
 
 def test_a_helpers_error_is_raised_here_and_the_next_map_is_whole(helpers, tmp_path):
     with pytest.raises(ZeroDivisionError):
-        helpers.map(shared(lambda item: 1 / item, tmp_path), [3, 2, 1, 0])
-    assert helpers.map(partial(pow, 2), range(9)) == [2**power for power in range(9)]
+        list(helpers.map(shared(lambda item: 1 / item, tmp_path), [3, 2, 1, 0]))
+    assert list(helpers.map(partial(pow, 2), range(9))) == [2**power for power in range(9)]
 
 
 def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
@@ -66,7 +66,7 @@ def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
         return item
 
     for _ in range(2):
-        assert helpers.map(shared(job, tmp_path), range(50)) == list(range(50))
+        assert list(helpers.map(shared(job, tmp_path), range(50))) == list(range(50))
 
 
 def test_a_helper_that_grows_keeps_its_job(tmp_path):
@@ -91,7 +91,7 @@ def test_a_helper_that_grows_keeps_its_job(tmp_path):
 def test_a_busy_helper_ends_with_a_parent_that_is_killed():
     program = (
         "import os, time; from breedhouse_resources.helpers import Helpers; "
-        "Helpers(1).map(lambda n: (n and print(os.getpid(), flush=True), time.sleep(90)), [0, 1])"
+        "list(Helpers(1).map(lambda n: (n and print(os.getpid(), flush=True), time.sleep(90)), [0, 1]))"
     )
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
         helper = psutil.Process(int(parent.stderr.readline()))

@@ -18,7 +18,7 @@ from breedhouse_orchestration.dagster.recorder import Recorder
 from breedhouse_orchestration.plan import all_steps, generations
 from breedhouse_orchestration.selected import selected_tables
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
-from breedhouse_resources.engine.progress import write_progress
+from breedhouse_resources.engine.progress import Meter
 from breedhouse_resources.engine.session import Session, open_session
 from breedhouse_resources.engine.stamp import Stamp, fingerprint, write_stamp
 from breedhouse_resources.publishing import publish
@@ -78,8 +78,8 @@ class _Runner:
         self.progress = progress
         self.ran: list[Entry] = []
         self._done: set[str] = set()
-        self._n_steps = sum(map(len, plan))
-        write_progress(session.site, 0, self._n_steps, "")
+        names = [step.name for steps in plan for step in steps]
+        self._meter = Meter(session.site, {name: sum(e.seconds for e in self.ledger.entries(name)) for name in names})
 
     def publish_early(self, everything: Sequence[Sequence[Step]], should_stop: Callable[[], bool]) -> bool:
         """The breeding values, and then the season's decisions, before all that only describes. False if it stopped."""
@@ -150,16 +150,17 @@ class _Runner:
             if not self.ledger.is_fresh(step.name, part):
                 if should_stop():
                     return False
-                write_progress(self.session.site, len(self._done), self._n_steps, label(step.name, part))
                 self._run(step, part)
         self._done.add(step.name)
+        self._meter.finish(step.name)
         return True
 
     def _run(self, step: Step, part: Part) -> None:
         """The ledger keeps a step's error, unless it is the ledger that cannot be written."""
         before = self.ledger.entry(step.name, part)
         try:
-            step.run(self.session, part)
+            with self._meter.running(step.name, label(step.name, part), before.seconds if before else 0):
+                step.run(self.session, part)
         except Exception as error:
             if self.ledger.entry(step.name, part) in (None, before):
                 raise StorageError(

@@ -27,7 +27,7 @@ class Compute:
         # As a task and not scattered data, the function and the arrays it holds survive the loss of a worker.
         shared = client.submit(_held, _Holder(function), pure=False)
         futures = [client.submit(_call, shared, _Holder(item), pure=False) for item in items]
-        return iter(client.gather(futures))
+        return (future.result() for future in futures)
 
     def close(self) -> None:
         if self._client is not None:
@@ -44,7 +44,7 @@ class Compute:
             from breedhouse_resources.helpers import Helpers  # Late: loky takes time to import.
 
             self._helpers = Helpers(_n_processes() - 1)
-        return iter(self._helpers.map(function, items))
+        return self._helpers.map(function, items)
 
     def _connected(self) -> Any:
         if self._client is None:

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -27,20 +27,20 @@ class Helpers:
             sys.warnoptions.append(_QUIET_TRACKER)
         self._helpers = [_Helper() for _ in range(count)]
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """Results in order."""
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        """Results in order, as they come."""
         job = _Job(cloudpickle.dumps(function), items, n_processes=1 + len(self._helpers))
         for helper in self._helpers:
             helper.join(job)
-        results: list[Any] = []
         try:
-            while job.take_first():
-                results.append(function(items[len(results)]))
+            for item in items:
+                if not job.take_first():
+                    break
+                yield function(item)
         finally:
             job.withdraw()
         for share, delivery in reversed(job.shares):
-            results += delivery.result() or map(function, share)
-        return results
+            yield from delivery.result() or map(function, share)
 
     def close(self) -> None:
         for helper in self._helpers:

@@ -26,7 +26,8 @@ def scan_markers(work: Work) -> Rows:
     training, _ = read_training_set(work, {})
     scan_of = partial(association_scan, training, alpha=work.options(AssociationOptions).alpha)
     scans, markers = [], []
-    for trait, scan in attempts(work.map, light(scan_of, when=training.is_light(MAX_CLONES_APART)), training.plots):
+    scan_trait = light(scan_of, when=training.is_light(MAX_CLONES_APART))
+    for trait, scan in attempts(work.map, scan_trait, training.plots, training.plots):
         if isinstance(scan, NotEnoughDataError):
             work.skip(trait, str(scan))
         else:

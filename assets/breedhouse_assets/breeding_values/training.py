@@ -108,7 +108,8 @@ def with_other_panels(work: Work, training: TrainingSet) -> TrainingSet:
 
 def each_trait(work: Work, model: str, function: Callable[[str], T], traits: Iterable[str]) -> Iterator[tuple[str, T]]:
     """The result for each trait. One that has none gets a note."""
-    for trait, found in attempts(work.map, function, traits):
+    listed = list(traits)
+    for trait, found in attempts(work.map, function, listed, [f"{trait}, {model}" for trait in listed]):
         if isinstance(found, NotEnoughDataError):
             work.skip(f"{trait} ({model})", str(found))
         else:

@@ -33,7 +33,7 @@ def compare_locations(work: Work) -> Rows:
     traits = {trait: means for trait, means in by_trait if means["location"].nunique() > 1}
     options = trait_options(work)
     analyse = light(_analyse, when=len(every_mean) <= MAX_LIGHT_MEANS)
-    for trait, (_, found) in zip(traits, attempts(work.map, analyse, traits.values()), strict=True):
+    for trait, (_, found) in zip(traits, attempts(work.map, analyse, traits.values(), traits), strict=True):
         if isinstance(found, NotEnoughDataError):
             work.skip(f"{trait} (locations)", str(found))
             continue

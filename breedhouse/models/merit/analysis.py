@@ -60,7 +60,7 @@ class Analysis:
             data[trait] = trait_data(own, trials, self.population.clones, has_true_extremes=is_score)
         summaries = {}
         fit = light(partial(_fit, self.terms), when=self.is_light)
-        for trait, (_, found) in zip(data, attempts(mapper, fit, data.values()), strict=True):
+        for trait, (_, found) in zip(data, attempts(mapper, fit, data.values(), data), strict=True):
             if not isinstance(found, NotEnoughDataError):
                 summaries[trait] = found
             elif trait in training.plots:

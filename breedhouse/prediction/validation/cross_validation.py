@@ -40,7 +40,9 @@ def cross_validate(
     tasks = [(trait, folds) for (trait, _, _), folds in alike.items()]
     predicted: dict[str, list[Prediction]] = defaultdict(list)
     failures = []
-    for (trait, folds), found in attempts(mapper, light(partial(_predict, fitted), when=fitted.is_light), tasks):
+    names = [f"{trait}, fold {folds[0].name} of {folds[0].scheme}" for trait, folds in tasks]
+    predict = light(partial(_predict, fitted), when=fitted.is_light)
+    for (trait, folds), found in attempts(mapper, predict, tasks, names):
         if isinstance(found, NotEnoughDataError):
             failures += [(trait, f"Fold {fold.name} of {fold.scheme} is left out. {found}") for fold in folds]
         else:

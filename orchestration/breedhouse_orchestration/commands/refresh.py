@@ -42,6 +42,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
             from breedhouse_orchestration.dagster.instance import site_instance
             from breedhouse_orchestration.dagster.jobs import refresh_here
             from breedhouse_orchestration.plan import all_steps
+            from breedhouse_orchestration.terminal.progress_bar import showing_progress
             from breedhouse_resources.engine.ledger import Entry, label
             from breedhouse_resources.engine.session import site_lock
 
@@ -49,12 +50,13 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
 
         def show(entry: Entry) -> None:
             outcome = {"fresh": f"{entry.seconds:.1f} s", "stale": "held up", "failed": "FAILED"}[entry.state]
-            click.echo(f"  {printable(label(entry.step, entry.part)):<48}{outcome:>9}")
+            say(f"  {printable(label(entry.step, entry.part)):<48}{outcome:>9}")
 
         started = time.perf_counter()
         with (
             site_lock(site, lambda: click.echo("Waiting for another refresh to end.")),
             site_instance(site) as instance,
+            showing_progress(site) as say,
         ):
             stamp = refresh_here(site, instance, select=select, progress=show)
         click.echo(f"Published {site.warehouse} and {site.report} in {time.perf_counter() - started:.0f} s.")

@@ -1,18 +1,59 @@
-"""How far the present refresh has come, for another process to show. It means nothing while the site's lock is free."""
+"""How far the present refresh has come, for whoever shows it. It means nothing while the site's lock is free."""
 
 import json
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from breedhouse.files import read_json
+from breedhouse.parallel import watching
 from breedhouse_resources.site import Site
 
 
-def write_progress(site: Site, done: int, total: int, doing: str) -> None:
-    """Not atomic, since it is written at every step: a reader that meets half a file sees no progress for a moment."""
-    with suppress(OSError):
-        (site.private / "progress.json").write_text(json.dumps({"done": done, "total": total, "doing": doing}))
+class Meter:
+    """Writes a refresh's progress. `earlier` has each step of its plan, with the seconds of its last run, or 0."""
+
+    def __init__(self, site: Site, earlier: Mapping[str, float]) -> None:
+        self._site = site
+        self._total = len(earlier)
+        self._waiting = dict(earlier)
+        self._has_run_before = 2 * sum(map(bool, earlier.values())) > len(earlier)
+        self._write("")
+
+    @contextmanager
+    def running(self, step: str, label: str, earlier: float) -> Iterator[None]:
+        """While one partition of a step is built. It took `earlier` seconds the last time."""
+        started = first_piece = time.time()
+        self._waiting[step] = max(self._waiting[step] - earlier, 0)
+
+        def on_piece(name: str, done: int, total: int) -> None:
+            nonlocal first_piece
+            now = time.time()
+            first_piece = first_piece if done else now
+            pieces_end = now + (now - first_piece) * (total - done) / done if done else 0
+            self._write(f"{label}: {name} ({done + 1} of {total})", started + earlier, pieces_end)
+
+        self._write(label, started + earlier)
+        with watching(on_piece):
+            yield
+
+    def finish(self, step: str) -> None:
+        del self._waiting[step]
+
+    def _write(self, doing: str, step_ends: float = 0, pieces_end: float = 0) -> None:
+        """Not atomic, since it is written often: a reader that meets half a file sees no progress for a moment."""
+        ends = max(time.time(), step_ends, pieces_end) + sum(self._waiting.values()) if self._has_run_before else 0
+        state = {"done": self._total - len(self._waiting), "total": self._total, "doing": doing}
+        with suppress(OSError):
+            (self._site.private / "progress.json").write_text(
+                json.dumps(state | {"ends": ends, "pieces_end": pieces_end})
+            )
 
 
 def read_progress(site: Site) -> dict[str, Any]:
+    """The steps `done` of the `total`, what it is `doing`, and two estimated times, which are 0 where there is none.
+
+    The step's traits or folds are done at `pieces_end`. The refresh `ends` then if every step must run again.
+    """
     return read_json(site.private / "progress.json")
