@@ -3,56 +3,61 @@
 python -m benchmarks.decisions [PROGRAMMES]
 """
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from dataclasses import dataclass, field, replace
 
 import click
 import numpy as np
 import pandas as pd
+from breedhouse.models.merit.terms import ADDITIVE_TERMS
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.identity.duplicates import NO_DUPLICATES
+from breedhouse.models.merit.public import merit
+from breedhouse.selection.advancement.criterion import criterion_values
+from breedhouse.selection.advancement.decisions import decide
+from breedhouse.selection.index import by_trait, coefficients
 from breedhouse.simulate.recurrent import TRAITS, Selector, simulate_history
-from breedhouse_orchestration.demo.site import landing
-from breedhouse_orchestration.refresh import refresh
-from breedhouse_resources.site import Site
-from breedhouse_warehouse.published import open_published
+from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
 
 N_YEARS = 5
 WEIGHTS = {"root_yield": 2.0, "dry_matter": 1.0, "hcn": -1.0}
 """Those of the index that breedhouse proposes. Trial means get the same, so that both aim at one goal."""
-SETTINGS = '[validation]\nschemes = []\n[model]\nkinds = ["gblup"]\n'
-"""Only to save time: no decision here depends on validation or on the papers' models."""
 DECISIONS = ["advance", "retest", "drop"]
+DATA = {"a pedigree": 0, "a pedigree and DNA": 1}
+"""The share of the clones that are genotyped."""
 
 
 @dataclass(frozen=True)
-class Breedhouse:
-    """Each year it lands the plots and the pedigree, refreshes, and reads the default rules and the proposed index."""
+class DefaultDecisions:
+    """The library's steps behind the default rules and the proposed index, without a site around them."""
 
-    folder: Path
+    verdicts: list[pd.DataFrame] = field(default_factory=list)
 
     def __call__(self, plots: pd.DataFrame, pedigree: pd.DataFrame, dna: Genotypes) -> tuple[pd.Series, pd.Series]:
-        for season, own in plots.groupby("season"):
-            sheet = own.drop(columns=["institute", "season"])
-            sheet.to_csv(landing(self.folder, "coast", "trials", str(season), "plots.csv"), index=False)
-        pedigree.to_csv(landing(self.folder, "coast", "germplasm", "pedigree.csv"), index=False)
-        (self.folder / "breedhouse.toml").write_text(SETTINGS, encoding="utf-8")
-        stamp = refresh(site := Site.at(self.folder), None, select=["advancement"])
-        assert not stamp.failed, stamp.failed
-        with open_published(site.warehouse) as warehouse:
-            assert dict(warehouse.query("select trait, weight from index_terms")[1]) == WEIGHTS
-            decided = pd.DataFrame(warehouse.records("select clone, decision, value from advancement"))
-            parents = pd.Series(dict(warehouse.query("select clone, -rank from selection_index")[1]), dtype=float)
+        latest = plots[plots["season"] == plots["season"].max()]
+        for trait in WEIGHTS:
+            analysis = analyse_trials(latest.assign(value=latest[trait]))
+            self.verdicts.append(analysis.means.merge(analysis.trials[[*TRIAL, "verdict"]]).assign(trait=trait))
+        fit = merit(dna if dna.n_clones else None, plots, list(WEIGHTS), pedigree=pedigree, duplicates=NO_DUPLICATES)
+        additive = fit.variances[fit.variances["term"].isin(ADDITIVE_TERMS)].groupby("trait")["variance"].sum()
+        terms = pd.DataFrame({"weight": WEIGHTS, "sd_genetic": np.sqrt(additive)}).query("sd_genetic > 0")
+        factors = coefficients(terms)
+        terms = terms.assign(coefficient=factors, model="merit", at_least=np.nan, at_most=np.nan)
+        clones = pd.Index(latest.loc[latest["check"] == 0, "clone"].unique())
+        values = fit.values[fit.values["trait"].isin(terms.index)]
+        rows = criterion_values(terms.reset_index(names="trait"), values, clones, pd.concat(self.verdicts))
+        # The simulator takes as many of each stage as the next has room for, in this order.
+        decided = decide(rows.assign(is_check=False, genotype=clones), None, n=len(clones))
         decided["order"] = decided["decision"].map(DECISIONS.index)
         best_first = decided.sort_values(["order", "value"], ascending=[True, False])["clone"]
-        return pd.Series(-np.arange(len(best_first)), best_first), parents
+        as_parent = by_trait(values, "breeding_value")[factors.index] @ factors
+        return pd.Series(-np.arange(len(best_first)), best_first), as_parent
 
 
-def gains(seed: int, select: Selector | None) -> dict[str, float]:
+def gains(seed: int, typed: float, select: Selector | None) -> dict[str, float]:
     """Over the first cohort, in SDs of the founders' true index."""
     traits = {name: replace(trait, weight=WEIGHTS[name]) for name, trait in TRAITS.items()}
-    sizes = {"n_years": N_YEARS + 1, "cohort_size": 100, "n_markers": 300}
+    sizes = {"n_years": N_YEARS + 1, "cohort_size": 100, "n_markers": 300, "share_typed": typed}
     history = simulate_history(seed, institutes=["coast"], share_with_pedigree=1, traits=traits, select=select, **sizes)
     factors = pd.Series({name: trait.weight / trait.sd_genetic for name, trait in traits.items()})
     as_parent, as_variety = history.breeding_values @ factors, history.clone_values @ factors
@@ -67,18 +72,18 @@ def gains(seed: int, select: Selector | None) -> dict[str, float]:
 
 
 @click.command()
-@click.argument("programmes", default=16)
+@click.argument("programmes", default=30)
 def main(programmes: int) -> None:
-    by_means, by_default = [], []
+    rows = []
     for seed in range(programmes):
-        with TemporaryDirectory() as folder:
-            by_default.append(gains(seed, Breedhouse(Path(folder))))
-        by_means.append(gains(seed, None))
-        click.echo(f"{seed}: {[*by_means[-1].values()]} and {[*by_default[-1].values()]}", err=True)
-    means, default = pd.DataFrame(by_means), pd.DataFrame(by_default)
-    ahead = default - means
-    rows = {"trial means": means.mean(), "default decisions": default.mean(), "difference": ahead.mean()}
-    click.echo(pd.DataFrame(rows | {"its SE": ahead.sem(), "programmes won": (ahead > 0).sum()}).round(2).to_string())
+        for data, typed in DATA.items():
+            means, default = gains(seed, typed, None), gains(seed, typed, DefaultDecisions())
+            for gain in means:
+                rows.append({"data": data, "gain": gain, "means": means[gain], "default": default[gain]})
+                click.echo(f"{seed},{data},{gain},{means[gain]:.4f},{default[gain]:.4f}", err=True)
+    both = pd.DataFrame(rows).eval("ahead = default - means").groupby(["data", "gain"])
+    summary = both.mean().assign(se=both["ahead"].sem())
+    click.echo(summary.round(2).to_string())
 
 
 if __name__ == "__main__":

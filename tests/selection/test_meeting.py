@@ -70,10 +70,11 @@ def site(coast, tmp_path_factory):
     checks = plots[is_last & plots["clone"].isin([CHECK, BORROWED])].assign(trial="PYT", check=1, plot=range(901, 905))
     last = plots[is_last].assign(trial=np.where(is_late[is_last], "UYT", "PYT"))
     last["check"] = ((last["clone"] == CHECK) * 1).astype(int)
+    twice = last[last["clone"] == "SIM-COA-0006"].assign(trial="PYT", plot=[905, 906])
     planted = (
         plots[is_last & is_late].drop(columns=["hcn", "dry_matter", "root_yield"]).assign(season="2023", plot_width=4)
     )
-    plots = pd.concat([plots[~is_last], last, checks, planted])
+    plots = pd.concat([plots[~is_last], last, checks, twice, planted])
     site = simulated_site(
         tmp_path_factory.mktemp("meeting") / "site", replace(coast, plots=plots), TRAITS + GBLUP_ONLY + SETTINGS
     )
@@ -88,6 +89,7 @@ def test_each_stage_of_the_last_harvest_has_a_rule_with_the_checks_of_its_own_tr
         ["coast latest: main, UYT", CHECK, "2022"],
     ]
     assert query(site, "select stage from advancement where clone = ?", BORROWED)["stage"].tolist() == ["UYT"]
+    assert query(site, "select stage from advancement where clone = 'SIM-COA-0006'")["stage"].tolist() == ["UYT"]
 
 
 def test_a_gene_culls_parents_and_candidates_but_the_breeder_has_the_last_word(site, coast):

@@ -108,9 +108,9 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
     stages = work.distinct(TRIAL_ANALYSIS, *TRIAL, "stage", **where)
     entries = entries_of(plots, work.distinct(TRIAL_CHECKS, *TRIAL, "clone", **where), stages)
     checks = _named_checks(work, rule) if options.checks else entries.index[entries["is_check"]]
-    candidates = entries.index[~entries["is_check"]].difference(checks)
+    candidates = entries.index[~entries["is_check"]].difference([*checks, *rule.further_on])
     if candidates.empty:
-        raise NotEnoughDataError("Every entry of its trials is a check.")
+        raise NotEnoughDataError("Every entry of its trials is a check, or is decided at a later stage.")
 
     training, terms = _terms(work, options, where["institute"])
     clones = candidates.union(checks).sort_values()

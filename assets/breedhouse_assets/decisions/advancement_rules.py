@@ -25,6 +25,8 @@ class Rule:
     name: str
     options: AdvancementOptions
     trials: pd.DataFrame
+    further_on: frozenset[str] = frozenset()
+    """Clones that are also entries of a later stage, and are decided there."""
 
     @property
     def subject(self) -> str:
@@ -41,7 +43,9 @@ def default_rules(work: Work, harvests: pd.DataFrame) -> Iterator[Rule]:
             continue
         entries = work.distinct(OBSERVATIONS, *TRIAL, "clone", **where)
         checks = work.distinct(TRIAL_CHECKS, "clone", **where)["clone"]
-        stages = stages_to_decide(trials, entries[~entries["clone"].isin(checks)])
+        entries = entries[~entries["clone"].isin(checks)]
+        stages = stages_to_decide(trials, entries)
+        further_on = frozenset[str]()
         for stage, every in stages.items():
             chosen = _with_yields(work, f"{institute}, {stage}", every, analysed)
             criteria = _criteria(work, str(institute), set(analysed.merge(chosen)["trait"]))
@@ -52,7 +56,9 @@ def default_rules(work: Work, harvests: pd.DataFrame) -> Iterator[Rule]:
                 )
             for options in criteria:
                 name = f"{institute} latest: {options.index or options.trait}"
-                yield Rule(f"{name}, {stage}" if len(stages) > 1 else name, options, chosen)
+                yield Rule(f"{name}, {stage}" if len(stages) > 1 else name, options, chosen, further_on)
+            if criteria:
+                further_on = further_on.union(entries.merge(chosen)["clone"])
 
 
 def _with_yields(work: Work, subject: str, trials: pd.DataFrame, analysed: pd.DataFrame) -> pd.DataFrame:

@@ -25,7 +25,7 @@ from breedhouse.selection.index import (
 )
 from breedhouse.selection.options import IndexOptions
 from breedhouse.selection.starting_index import PROPOSED, starting_index
-from breedhouse.wording import counted
+from breedhouse.wording import JOINT, counted
 from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.decisions.index_inputs import pool_rows, rule_row, source_rows
 from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
@@ -82,7 +82,9 @@ def rank_by_index(work: Work) -> Rows:
     for training, sources in () if indices else by_training.items():
         if proposal := starting_index(work.read(TRAITS), sources.index[sources["model_training"] == training]):
             rows[INDEX_RULES] = [rule_row(PROPOSED, proposal, is_proposal=True)]
-            rank(PROPOSED, proposal, training)
+            # Another institute's clones may be neither at hand nor adapted.
+            own = (training,) if training != JOINT and len(by_training) > 1 else ()
+            rank(PROPOSED, proposal.model_copy(update={"institutes": own}), training)
     return rows
 
 

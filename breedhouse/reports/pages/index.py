@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.models.merit.lists import is_informed
@@ -51,6 +52,10 @@ def build(tables: Tables) -> Iterator[Block]:
         "sources": sources.merge(chunks, how="left"),
         "terms": terms,
         "rules": [_parsed(rule) for rule in rules],
+        "members": [
+            (institute, np.flatnonzero(clones.isin(own)).tolist())
+            for institute, own in tables.read("clone_institutes").groupby("institute")["clone"]
+        ],
         "pools": pools[pools["at"] >= 0],
         "recommended": tables.read("plan_choice", "index_name", "training", is_recommended=True),
         "correlations": pd.concat(
@@ -95,6 +100,6 @@ def _parsed(rule: dict) -> dict:
 
 TABLES = (
     *("trait_sources", "index_terms", "index_rules", "index_pools", "plan_choice", "trait_correlations"),
-    *("merit", "gebv", "observations", "clone_status", "gene_calls"),
+    *("merit", "gebv", "observations", "clone_status", "clone_institutes", "gene_calls"),
 )
 PAGE = Page("index", "Try an index", 11, TABLES, build, section="cross")

@@ -28,6 +28,9 @@ export function settledIndex(inputs, name, training, traits) {
   };
   const members = new Set(inputs.clones.columns.is_active.flatMap((isActive, at) => (isActive ? [at] : [])));
   const active = rule.active_only && !rule.in_field.length ? [{ reason: "not active", members }] : [];
+  // The proposed index of one institute among several keeps to its own clones.
+  const isOfOne = rule.is_proposal && training !== "joint" && inputs.sources.columns.training.some((other) => other !== training);
+  const own = { setting: "institutes", given: [training], reason: `not of ${training}`, members: new Set(new Map(inputs.members).get(training)) };
   const copies = new Map(inputs.copies.map(([gene, own]) => [gene, own.columns.copies]));
   const first = [...traits.values()].filter((trait) => trait.sd_genetic && trait.direction).slice(0, 3);
   return {
@@ -37,7 +40,7 @@ export function settledIndex(inputs, name, training, traits) {
     atMost: column("at_most"),
     minReliability: rule.min_reliability ?? 0,
     desiredGains: new Map(rule.desired_gains),
-    pools: [...pool("institutes", `not of ${rule.institutes.join(" or ")}`), ...pool("in_field", "not in the field"), ...active],
+    pools: [...(isOfOne ? [own] : pool("institutes", `not of ${rule.institutes.join(" or ")}`)), ...pool("in_field", "not in the field"), ...active],
     activeOnly: rule.active_only,
     genes: rule.genes.map(([gene, least]) => ({ gene, least, copies: copies.get(gene) ?? [] })),
   };
