@@ -52,10 +52,10 @@ def trial_means(truth: pd.DataFrame, institute: str = "one", seed: int = 0) -> p
     ).reset_index(drop=True)
 
 
-def clone_values(panel: Genotypes, means: pd.DataFrame, links: pd.DataFrame = NO_LINKS) -> pd.DataFrame:
+def merit_of(panel: Genotypes, means: pd.DataFrame, links: pd.DataFrame = NO_LINKS) -> dict[str, pd.DataFrame]:
     plots = dict(list(means.assign(value=means["mean"]).groupby("trait")))
     analysis = Analysis(TrainingSet(panel, plots, trial_means=means, pedigree=links))
-    return pd.DataFrame({trait: analysis.values(trait).rows.set_index("clone")["clone_value"] for trait in plots})
+    return {trait: analysis.values(trait).rows.set_index("clone") for trait in plots}
 
 
 def simulated(n_clones: int, n_markers: int) -> tuple[Genotypes, pd.DataFrame]:
@@ -98,9 +98,9 @@ def ridge() -> Iterator[Row]:
         return codes @ linalg.cho_solve(linalg.cho_factor(matrix, overwrite_a=True), sides)
 
     theirs, floor = timed(with_true_variances)
-    ours, seconds = timed(lambda: clone_values(panel, means))
+    ours, seconds = timed(lambda: merit_of(panel, means))
     seedlings = truth["root_yield"][20_000:]
-    found, best = seedlings.corr(ours["root_yield"]), seedlings.corr(pd.Series(theirs, panel.clones))
+    found, best = seedlings.corr(ours["root_yield"]["clone_value"]), seedlings.corr(pd.Series(theirs, panel.clones))
     yield "accuracy on seedlings: merit, ridge", f"{found:.3f}, {best:.3f}", "within 0.02", found >= best - 0.02
     yield "time over ridge's", f"{seconds:.0f} s / {floor:.0f} s = {seconds / floor:.1f}", "< 8", seconds < 8 * floor
 
@@ -113,7 +113,7 @@ def institutes() -> Iterator[Row]:
         owns = [np.r_[:N_CHECKS, N_CHECKS + 1000 * n : N_CHECKS + 1000 * (n + 1)] for n in range(count)]
         means = pd.concat(trial_means(truth.iloc[own, :1], f"i{n}", n) for n, own in enumerate(owns))
         typed = panel.take(clones=np.arange(0, 1000 * count, 5))
-        seconds.append(timed(lambda typed=typed, means=means: clone_values(typed, means))[1])
+        seconds.append(timed(lambda typed=typed, means=means: merit_of(typed, means))[1])
     ratio = seconds[2] / seconds[1]
     yield "20 institutes over 2", f"{seconds[2]:.1f} s / {seconds[1]:.1f} s = {ratio:.0f}", "≤ 15", ratio <= 15
 
@@ -124,7 +124,7 @@ def pedigree() -> Iterator[Row]:
         links = with_ancestors([], size, size // 100)
         names = links["clone"].unique()
         means = trial_means(pd.DataFrame({"y": np.random.default_rng(0).normal(size=len(names))}, names))
-        seconds = timed(lambda means=means, links=links: clone_values(NO_PANEL, means, links))[1]
+        seconds = timed(lambda means=means, links=links: merit_of(NO_PANEL, means, links))[1]
         yield f"{size:,} clones", f"{seconds:.1f} s", "", None
 
 
@@ -134,7 +134,7 @@ def largest() -> Iterator[Row]:
     links, means = with_ancestors(panel.clones, 37_000, 200), trial_means(truth[:20_000])
     # MM′ is a sum over the markers, so a twentieth of them gives its time.
     floor = 20 * timed(partial(gram, panel.calls[:3050].astype(np.float32)))[1]
-    seconds = timed(lambda: clone_values(panel, means, links))[1]
+    seconds = timed(lambda: merit_of(panel, means, links))[1]
     yield "time over one MM′", f"{seconds:.0f} s / {floor:.0f} s = {seconds / floor:.1f}", "≤ 4", seconds <= 4 * floor
     yield memory(12)
 
@@ -142,8 +142,9 @@ def largest() -> Iterator[Row]:
 def widest() -> Iterator[Row]:
     """100,000 clones with plots × 10,000 markers."""
     panel, truth = simulated(100_000, 10_000)
-    values, seconds = timed(lambda: clone_values(panel, trial_means(truth[["root_yield"]])))
-    yield "accuracy and time", f"{truth['root_yield'].corr(values['root_yield']):.2f}, {seconds:.0f} s", "", None
+    values, seconds = timed(lambda: merit_of(panel, trial_means(truth[["root_yield"]])))
+    accuracy = truth["root_yield"].corr(values["root_yield"]["clone_value"])
+    yield "accuracy and time", f"{accuracy:.2f}, {seconds:.0f} s", "", None
     yield memory(16)
 
 

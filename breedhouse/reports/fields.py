@@ -18,7 +18,7 @@ ANALYSIS = (
 )
 LINE = ["file", "sheet", "line"]
 PLOT = ["clone", "rep", "block", "plot", "row", "col", *LINE]
-VALUE = ["trait", "value", "field_effect", "scaled_residual", "is_outlier"]
+VALUE = ["trait", "value", "bound", "field_effect", "scaled_residual", "is_outlier"]
 
 
 def trial_data(tables: Tables, analyses: pd.DataFrame) -> Iterator[Data]:

@@ -7,14 +7,13 @@ import pandas as pd
 
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import SAMPLE
-from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
+from breedhouse.trials.cleaning.labels import NEVER_COOKED, give_numbers, labelled, missing_labels
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import NO, YES, slug
 
 COOKING_TIME = "cooking_time"
 COOKED, UNCOOKED = "cooked", "uncooked"
-_NEVER = (UNCOOKED, "not_cooked", "nc", "nao_cozido", "nao_cozinhou")
-_ANSWERS = dict.fromkeys({*YES, COOKED} - {"x"}, 1) | dict.fromkeys([*NO, *_NEVER], 0)
+_ANSWERS = dict.fromkeys({*YES, COOKED} - {"x"}, 1) | dict.fromkeys([*NO, *NEVER_COOKED], 0)
 """In a cooking test, an x may mean that the root failed."""
 IN_INSTITUTE = SAMPLE[1:]
 """What names a sample among those of one institute."""
@@ -97,7 +96,7 @@ def _cooking_bounds(references: pd.DataFrame, options: NirsOptions, doubts: list
     words = references["label"].fillna("").map(slug)
     timed = references[references["trait"] == COOKING_TIME]
     beyond = pd.to_numeric(timed["label"].str.extract(r"^> ?([0-9]+)(?: ?min)?$")[0])
-    minutes = timed["value"].where(timed["value"] > 0).mask(words.isin(_NEVER) | beyond.notna(), np.inf)
+    minutes = timed["value"].where(timed["value"] > 0).mask(words.isin(NEVER_COOKED) | beyond.notna(), np.inf)
     _doubt(doubts, timed[minutes.isna()], f"are neither minutes nor `{UNCOOKED}`")
     times = timed[IN_INSTITUTE].assign(hard=beyond.fillna(minutes - 1e-6), soft=minutes).dropna()
     from_times = times.groupby(IN_INSTITUTE).agg(lambda own: np.sort(own)[len(own) // 2])

@@ -10,6 +10,9 @@ from breedhouse.options import Names, Options
 from breedhouse.trials.brapi_options import BrapiOptions
 from breedhouse.trials.cleaning.formula import names_in
 
+BOUND = r"^([<>≤≥])=? ?(-?[0-9]+(?:[.,][0-9]+)?)(?: ?min)?$"
+"""A value of which only a bound is known, such as `>40`."""
+
 
 def _as_labels(value: Any) -> Any:
     """A season or a plot may be written as a number."""
@@ -49,8 +52,10 @@ class TraitOptions(Options):
     """Each class's upper limit on the predicted value. The last class is open-ended."""
     columns: Names = Field(default=(), examples=[("HCN-1", "HCN-2")])
     """Other headers or ontology ids for it. Several in one file are averaged."""
-    labels: dict[str, float | Literal["missing"]] = Field(default={}, examples=[{"uncooked": 50, "dead": "missing"}])
-    """The number that a text value stands for, or `"missing"` to set it aside."""
+    labels: dict[str, float | Literal["missing"] | Annotated[str, Field(pattern=BOUND)]] = Field(
+        default={}, examples=[{"none": 0, "trace": "<0.5", "dead": "missing"}]
+    )
+    """What a text value stands for: a number, a bound such as `">40"` or `"<0.5"`, or `"missing"` to set it aside."""
     formula: str | None = Field(default=None, examples=["10 * root_weight / (plot_width * plot_length)"])
     """Gives the value on plots that have none, from other traits, `plot_width` and `plot_length`. Dates count as days
     after planting, `planting_date` and `harvest_date` too."""

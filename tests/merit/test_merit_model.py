@@ -152,3 +152,21 @@ def test_a_trial_with_its_names_shuffled_counts_for_little(families):
     assert correlations["shuffled"] < 0.5 < 0.85 < correlations.drop("shuffled").min()
     without = merit(None, plots.query("trial != 'shuffled'"), "y").values.set_index("clone")["clone_value"]
     assert found.values.set_index("clone")["clone_value"].corr(without) > 0.995
+
+
+def test_hybrids_are_predicted_from_their_parents_dna_as_well_as_by_ridge_regression():
+    random, lines = np.random.default_rng(0), [f"L{number}" for number in range(40)]
+    dosages = 2.0 * (random.random((40, 8)) @ random.random((8, 200)) > 2)
+    genotypes = api.prepare(api.Genotypes.from_dosages(dosages, lines, [f"m{number}" for number in range(200)]))
+    parents = np.column_stack(np.divmod(random.permutation(400)[:160], 20)) + np.array([0, 20])
+    pedigree = pd.DataFrame(np.array(lines)[parents], columns=["female_parent", "male_parent"])
+    pedigree["clone"] = pedigree["female_parent"] + "x" + pedigree["male_parent"]
+    codes = (dosages - dosages.mean(axis=0))[parents].mean(axis=1)
+    truth = codes @ random.normal(size=200)
+    y = truth[:80] + random.normal(0, 0.5 * truth.std(), (2, 80))
+    plots = pd.DataFrame({"clone": np.tile(pedigree["clone"][:80], 2), "rep": np.repeat([1, 2], 80), "y": y.ravel()})
+    values = merit(genotypes, plots, "y", pedigree=pedigree).values.set_index("clone").loc[pedigree["clone"][80:]]
+    kernel = codes @ codes[:80].T
+    ridge = kernel[80:] @ np.linalg.solve(kernel[:80] + truth.var() / 8 * np.eye(80), y.mean(axis=0) - y.mean())
+    assert np.corrcoef(values["clone_value"], truth[80:])[0, 1] > np.corrcoef(ridge, truth[80:])[0, 1] - 0.02
+    assert values["clone_value"].std() == pytest.approx(ridge.std(), rel=0.15)

@@ -20,6 +20,7 @@ from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.prediction.validation.replay import replay
 from breedhouse.relationships.population import Population
+from breedhouse.trials.analysis.censoring import with_expected_values
 from breedhouse.wording import JOINT
 from breedhouse_assets.breeding_values.merit_inputs import INPUT_TABLES, with_relationships
 from breedhouse_assets.breeding_values.training import (
@@ -115,7 +116,7 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
             work.skip(trait, "No trial has this trait. Correct its name in `traits` under [model].")
     traits = modelled_traits(work, **own_rows(work.key), **chosen_traits(work))
     observations = work.read(OBSERVATIONS, *dict.fromkeys(PLOT_COLUMNS), **own_rows(work.key), trait=traits)
-    plots, unusable = trait_plots(observations, NO_PANEL, None)
+    plots, unusable = trait_plots(with_expected_values(observations), NO_PANEL, None)
     for trait, reason in unusable.items():
         work.skip(f"{trait} (merit)", reason)
     means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, **own_rows(work.key))

@@ -17,20 +17,29 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.locations import LOCATION_CORRELATIONS, LOCATION_GROUPS, LOCATION_VALUES
+from breedhouse_warehouse.tables.merit import MERIT_ESTIMATES
 from breedhouse_warehouse.tables.traits import TRAITS
 
 MAX_LIGHT_MEANS = 500_000
 
 
 @table_asset(
-    LOCATION_VALUES, LOCATION_CORRELATIONS, LOCATION_GROUPS, reads=[TRIAL_MEANS, TRAITS], per=per_institute("trials")
+    LOCATION_VALUES,
+    LOCATION_CORRELATIONS,
+    LOCATION_GROUPS,
+    reads=[TRIAL_MEANS, TRAITS, MERIT_ESTIMATES],
+    per=per_institute("trials"),
 )
 def compare_locations(work: Work) -> Rows:
     """Fits clone × location with a factor-analytic covariance, for each trait that was measured at several."""
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     every_mean = work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean", "variance", **work.part)
     by_trait = every_mean[every_mean["location"] != ""].groupby("trait")
-    traits = {trait: means for trait, means in by_trait if means["location"].nunique() > 1}
+    traits = {
+        trait: (means, work.read(MERIT_ESTIMATES, "clone", "clone_value", "clone_pev", training=work.key, trait=trait))
+        for trait, means in by_trait
+        if means["location"].nunique() > 1
+    }
     options = trait_options(work)
     analyse = light(_analyse, when=len(every_mean) <= MAX_LIGHT_MEANS)
     for trait, (_, found) in zip(traits, attempts(work.map, analyse, traits.values(), traits), strict=True):
@@ -48,5 +57,6 @@ def compare_locations(work: Work) -> Rows:
     return rows
 
 
-def _analyse(means: pd.DataFrame) -> Places:
-    return analyse_places(means.assign(number=means.groupby(TRIAL).ngroup()))
+def _analyse(given: tuple[pd.DataFrame, pd.DataFrame]) -> Places:
+    means, merit = given
+    return analyse_places(means.assign(number=means.groupby(TRIAL).ngroup()), merit.set_index("clone"))

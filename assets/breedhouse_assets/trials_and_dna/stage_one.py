@@ -16,7 +16,17 @@ SETTINGS = ("spatial", "outlier_limit", "drop_outliers", "keep", "covariates", "
 def plots_for_stage_one(work: Work, *columns: str, **where: Any) -> tuple[pd.DataFrame, TrialAnalysisOptions]:
     """Some columns of the modelled traits' `observations`, with `may_drop` and `covariate`; and the settings."""
     options = work.options(TrialAnalysisOptions, *SETTINGS)
-    needed = ["institute", "trial", "clone", "trait", "value", *(PLOT if options.covariates else [])]
+    needed = [
+        "institute",
+        "trial",
+        "clone",
+        "trait",
+        "value",
+        "label",
+        "season",
+        "location",
+        *(PLOT if options.covariates else []),
+    ]
     traits = modelled_traits(work, **where)
     with_covariates = sorted({*traits, *options.covariates.values()})
     observations = work.read(OBSERVATIONS, *dict.fromkeys([*columns, *needed]), **where, trait=with_covariates)

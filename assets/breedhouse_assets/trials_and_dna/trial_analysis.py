@@ -65,7 +65,8 @@ def analyse_field_trials(work: Work) -> Rows:
         trials = trials.join(stages, on=TRIAL)
         trials["covariate"] = trials["covariate_slope"].notna().map({True: options.covariates.get(trait), False: None})
         links = trial_links(found.means).join(names, on="number").join(names.add_prefix("other_"), on="other")
-        tables = {TRIAL_ANALYSIS: trials, TRIAL_MEANS: found.means, TRIAL_PLOTS: found.plots, TRIAL_LINKS: links}
+        used = found.plots.assign(expected_value=found.plots["value"].where(found.plots["unknown_variance"] > 0))
+        tables = {TRIAL_ANALYSIS: trials, TRIAL_MEANS: found.means, TRIAL_PLOTS: used, TRIAL_LINKS: links}
         with work.skipping(f"{trait} (stability)"):
             variances, clones = interaction_and_stability(found.means, min_trials=min_trials)
             tables |= {GXE_VARIANCE: pd.DataFrame([variances]), STABILITY: clones}

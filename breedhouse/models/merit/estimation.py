@@ -165,7 +165,10 @@ class Estimator:
         values = np.concatenate([list(self._logs.values()), self._effects])
         rows, means = self._prior(terms)
         slope = scores.shared + rows.T @ (means - rows @ values)
-        curvature = scores.information + rows.T @ rows + 1e-6 * np.eye(len(values))
+        # In the logarithm of a variance, the likelihood also curves by minus its score. Without that part, a variance
+        # that the records put at 0 would swing about its prior's answer for ever.
+        is_variance = np.arange(len(values)) < len(terms) + self._on_interaction.shape[1]
+        curvature = scores.information + rows.T @ rows + np.diag(np.maximum(-scores.shared * is_variance, 1e-6))
         step = np.linalg.solve(curvature, slope)
         gain = step @ slope / 2
         values += damping * step / max(1, np.abs(step).max() / MAX_STEP)

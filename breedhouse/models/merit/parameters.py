@@ -14,6 +14,7 @@ PRIORS = {
     "rest": (0.3, 1.2),
     "large_loci": (0.3, 3.0),
     "locus_dominance": (0.1, 3.0),
+    "segregation": (0.3, 2.0),
     "inbreeding": (16.0, 0.7),
     "dna_gap": (1.0, 1.0),
     "institute": (1.0, 1.0),

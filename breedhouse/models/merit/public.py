@@ -25,6 +25,7 @@ from breedhouse.trials.analysis.design import FACTORS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stage_one import TRIAL, with_trial_columns
 from breedhouse.trials.analysis.trait_rules import with_trait_rules
+from breedhouse.trials.cleaning.labels import bounds_of
 from breedhouse.trials.options import TraitOptions
 
 MIN_IBS = QcOptions().duplicate_ibs
@@ -142,14 +143,14 @@ def observations_of(plots: pd.DataFrame, traits: Sequence[str]) -> pd.DataFrame:
     layout["trial_type"] = plots.get("trial_type", "")
     parts = []
     for trait in traits:
-        try:
-            values = plots[trait].astype(float)
-        except ValueError as error:
-            raise BreedhouseError(f"`{trait}` must hold numbers: {error}.") from error
+        values = pd.to_numeric(plots[trait], errors="coerce").astype(float)
+        labels = plots[trait].where(values.isna()).astype("str")
+        if len(text := labels[bounds_of(pd.Series(trait, labels.index), labels)[0] == 0].dropna()):
+            raise BreedhouseError(f"`{trait}` must hold numbers, or bounds such as `>40`. It has {text.iloc[0]!r}.")
         if values.isna().all():
             raise NotEnoughDataError(f"No plot has a value of {trait}.")
-        parts.append(layout.assign(trait=trait, value=values.to_numpy()).dropna(subset="value"))
-    return with_trait_rules(pd.concat(parts, ignore_index=True), TrialAnalysisOptions())
+        parts.append(layout.assign(trait=trait, value=values.array, label=labels.array)[plots[trait].notna().array])
+    return with_trait_rules(pd.concat(parts, ignore_index=True), TrialAnalysisOptions()).dropna(subset="value")
 
 
 def require_columns(table: pd.DataFrame, name: str, columns: Sequence[str]) -> None:

@@ -18,9 +18,9 @@ from breedhouse.relationships.population import Population
 ADDITIVE_TERMS = ("additive", "large_loci")
 NON_ADDITIVE_KERNELS = ("dominance", "epistasis")
 LOCUS_TERMS = ("large_loci", "locus_dominance")
-WITHIN_GROUPS = (*ADDITIVE_TERMS, *NON_ADDITIVE_KERNELS, "locus_dominance", "rest")
+WITHIN_GROUPS = (*ADDITIVE_TERMS, *NON_ADDITIVE_KERNELS, "locus_dominance", "segregation", "rest")
 """Their sum is the genetic variance among the clones of one cohort."""
-PASSED_ON = (*ADDITIVE_TERMS, *GROUP_TERMS, "dna_gap")
+PASSED_ON = (*ADDITIVE_TERMS, "segregation", *GROUP_TERMS, "dna_gap")
 """Their sum is the breeding value."""
 MAX_LIGHT_BYTES = 200_000_000
 RANKS = {"additive": 600, "dominance": 150, "epistasis": 250}
@@ -40,6 +40,9 @@ class Terms:
             self._features[term] = population.imputed(matrix) if term == "additive" else matrix
             self._diagonals[term] = self._diagonals.get(term, np.ones(population.size))
             self._diagonals[term][population.typed] = diagonal
+        self._has_inbreds = bool(len(population.untyped) and population.markers and "dominance" not in self._features)
+        """An offspring of inbred lines may be their hybrid, which is exactly their mean, or a line that differs widely
+        from it. So what the pedigree leaves open has a variance of its own, `segregation`."""
         covariates = {"inbreeding": population.inbreeding}
         if population.markers:
             covariates["dna_gap"] = population.on_everyone(population.imputed(np.ones(len(population.typed)))) - 1
@@ -77,7 +80,8 @@ class Terms:
         for term, own in codes.items():
             is_additive = term in ADDITIVE_TERMS
             is_known = population.is_related if is_additive else population.has_dna
-            terms[term] = FactoredTerm(sparse.csr_array(own), has_pedigree=is_additive, remainder=1.0 - is_known)
+            has_pedigree = is_additive and not self._has_inbreds
+            terms[term] = FactoredTerm(sparse.csr_array(own), has_pedigree=has_pedigree, remainder=1.0 - is_known)
         return replace(structure, terms=terms)
 
     def times(self, structure: Structure, term: str, weights: np.ndarray, *, of_everyone: bool) -> np.ndarray:
@@ -147,7 +151,9 @@ class Terms:
             if term == "additive" and n_related > n_typed:
                 # The pedigree passes on what the features leave, too. Here that counts as each clone's own.
                 remainder[population.untyped] = population.single_step.imputed(remainder[population.typed]).clip(0) / 2
-            terms[term] = FactoredTerm(None, features, term == "additive", remainder)
+            terms[term] = FactoredTerm(None, features, term == "additive" and not self._has_inbreds, remainder)
+        if self._has_inbreds:
+            terms["segregation"] = FactoredTerm(has_pedigree=True)
         terms["rest"] = FactoredTerm(remainder=np.ones(population.size))
         terms |= {name: FactoredTerm(columns) for name, columns in self.columns.items()}
         pedigree = population.single_step.residual if len(population.untyped) else None

@@ -11,6 +11,7 @@ TRAIT = ["trait", "training"]
 TERMS = [
     "additive",
     "large_loci",
+    "segregation",
     "locus_dominance",
     "dominance",
     "epistasis",

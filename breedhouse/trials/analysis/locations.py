@@ -3,7 +3,13 @@
     mean in a location and season = that environment + clone at the location + clone × season + e
 
 A clone's values at the locations have the covariance ΛΛ′ + Ψ (Smith, Cullis and Thompson 2001, Biometrics 57:1138),
-with as many factors as AIC supports. Clones are unrelated, so those without DNA count. Stage one gives Var(e).
+with as many factors as AIC supports. Stage one gives Var(e). This model takes the clones as unrelated. So the part of a
+clone's values that follows its mean over all locations is then taken from `merit`, which knows its relatives and its
+cohort:
+
+    value at location l = BLUP + βₗ·(clone value − mean of its BLUPs)        β = Σw / w′Σw
+
+Here Σ is the covariance above, and w has each location's share of the records.
 """
 
 from dataclasses import dataclass
@@ -41,15 +47,18 @@ class Places:
     """The locations that share too few clones, are beyond `MAX_LOCATIONS`, or whose set could not be fitted."""
 
 
-def analyse_places(means: pd.DataFrame) -> Places:
-    """`means` is stage one's for one institute and trait. Sets of locations that share no clones are fitted apart."""
+def analyse_places(means: pd.DataFrame, merit: pd.DataFrame | None = None) -> Places:
+    """`means` is stage one's for one institute and trait, and `merit` has `clone_value` and `clone_pev` by clone.
+
+    Sets of locations that share no clones are fitted apart.
+    """
     means = means[means["variance"].notna() & (means["location"] != "")]
     parts: list[Places] = []
     refusals = []
     for linked in _linked_locations(means):
         n_groups = parts[-1].locations["location_group"].max() if parts else 0
         try:
-            parts.append(_compare(means[means["location"].isin(linked)], n_groups))
+            parts.append(_compare(means[means["location"].isin(linked)], merit, n_groups))
         except NotEnoughDataError as reason:
             refusals.append(reason)
     if not parts:
@@ -63,7 +72,7 @@ def analyse_places(means: pd.DataFrame) -> Places:
     )
 
 
-def _compare(means: pd.DataFrame, n_earlier_groups: int) -> Places:
+def _compare(means: pd.DataFrame, merit: pd.DataFrame | None, n_earlier_groups: int) -> Places:
     with one_blas_thread():
         records = _by_season(means)
         n_factors, estimated = _best_order(_sample(records))
@@ -73,6 +82,8 @@ def _compare(means: pd.DataFrame, n_earlier_groups: int) -> Places:
         blups, pevs = fit.blup("clone"), fit.pev("clone")
 
     n_trials = means.groupby(["clone", "location"]).size().unstack(fill_value=0)
+    if merit is not None and (own := merit.reindex(n_trials.index))["clone_pev"].gt(0).all():
+        blups, pevs = _with_merit(estimated, records, blups, pevs, own)
     variances = estimated.covariances["clone"].diagonal()
     sd = np.sqrt(np.where(variances > 1e-6 * variances.max(), variances, np.nan))
     correlation = np.clip(estimated.covariances["clone"] / np.outer(sd, sd), -1, 1)
@@ -94,6 +105,26 @@ def _compare(means: pd.DataFrame, n_earlier_groups: int) -> Places:
         var_season=estimated.variances.get("season", np.nan),
     )
     return Places(values, pairs[pairs["location_a"] != pairs["location_b"]], locations.reset_index(), [])
+
+
+def _with_merit(
+    fit: Fit, records: pd.DataFrame, blups: np.ndarray, pevs: np.ndarray, merit: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values and PEVs of clones × locations, by the second equation above."""
+    sigma, shares = fit.covariances["clone"], records.groupby("location").size().to_numpy() / len(records)
+    slopes = sigma @ shares / (shares @ sigma @ shares)
+    precisions = 1 / (records["variance"] + fit.variances.get("season", 0))
+    table = precisions.groupby([records["clone"], records["location"]]).sum().unstack(fill_value=0).to_numpy()
+    # Each clone's errors have the covariance (I + ΣD)⁻¹Σ, where D has the precisions of its records.
+    with_mean = np.linalg.solve(np.eye(len(sigma)) + sigma * table[:, None, :], (sigma @ shares)[:, None])[:, :, 0]
+    of_mean = (with_mean @ shares)[:, None]
+    of_deviations = np.maximum(pevs - 2 * slopes * with_mean + slopes**2 * of_mean, 0)
+    shift = merit["clone_value"].to_numpy() - merit["clone_value"].mean() - blups @ shares
+    left = np.minimum(merit["clone_pev"].to_numpy()[:, None] / of_mean, 1)
+    pevs = (
+        of_deviations + 2 * left * slopes * (with_mean - slopes * of_mean) + slopes**2 * merit[["clone_pev"]].to_numpy()
+    )
+    return blups + np.outer(shift, slopes), np.maximum(pevs, 0)
 
 
 def _linked_locations(means: pd.DataFrame) -> list[pd.Index]:

@@ -96,10 +96,13 @@ class StageOne:
     def means(self, label: str = "clone") -> pd.DataFrame:
         """`number` is the trial's, and `label` a column of the plots for the clone. `variance` may be NaN."""
         parts = []
+        unknown_sd = np.sqrt(np.asarray(self.plots.get("unknown_variance", np.zeros(len(self.plots)))))
         for number, (at, fit) in enumerate(zip(self.members, self.fits, strict=True)):
-            _, first, counts = np.unique(self.arrays.codes[0, at[fit.kept]], return_index=True, return_counts=True)
+            kept = at[fit.kept]
+            _, first, clone, counts = np.unique_all(self.arrays.codes[0, kept])
             variances = fit.variances * (self.var_error[number] if fit.problem else 1)
-            parts.append((np.full(len(first), number), at[fit.kept][first], counts, fit.means, variances))
+            variances = variances + (np.bincount(clone, unknown_sd[kept]) / counts) ** 2
+            parts.append((np.full(len(first), number), kept[first], counts, fit.means, variances))
         numbers, plot, n_plots, mean, variance = map(np.concatenate, zip(*parts, strict=True))
         if not np.isnan(variance).all():  # Weights that differ by more would cost all precision.
             variance = np.maximum(variance, 1e-6 * np.nanmedian(variance))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from breedhouse.trials.analysis.censoring import with_expected_values
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 PLOT = ["institute", "season", "plot_id"]
@@ -32,21 +33,24 @@ def is_score_or_skewed_count(values: np.ndarray) -> bool:
 def with_trait_rules(observations: pd.DataFrame, options: TrialAnalysisOptions) -> pd.DataFrame:
     """Adds `may_drop`, which is false where a value is never an outlier, and `covariate`, which may be NaN.
 
+    A plot with a bound gets its expected `value` and an `unknown_variance`, and is never an outlier.
     A trait's kind is judged within each institute, so that a trial is analysed alike in every training set.
     """
+    numbers = observations["value"].to_numpy(float)
+    observations = with_expected_values(observations)
     values = observations["value"].to_numpy(float)
     may_drop = np.ones(len(values), bool)
     covariate = np.full(len(values), np.nan)
     rows_of = observations.groupby(["institute", "trait"]).indices
     for (institute, trait), at in rows_of.items():
-        may_drop[at] = options.drop_outliers.get(trait, not is_score_or_skewed_count(values[at]))
+        may_drop[at] = options.drop_outliers.get(trait, not is_score_or_skewed_count(numbers[at]))
         for trial, clones in options.keep.get(trait, {}).items():
             may_drop[at] &= ~_is_named(observations.iloc[at], trial, clones)
         other = rows_of.get((institute, options.covariates.get(trait)))
         if other is not None and options.covariates[trait] != trait:
             by_plot = observations.iloc[other].groupby(PLOT)["value"].mean()
             covariate[at] = by_plot.reindex(pd.MultiIndex.from_frame(observations.iloc[at][PLOT]))
-    return observations.assign(may_drop=may_drop, covariate=covariate)
+    return observations.assign(may_drop=may_drop & (observations["unknown_variance"] == 0), covariate=covariate)
 
 
 def rules_without_effect(observations: pd.DataFrame, options: TrialAnalysisOptions) -> Iterator[tuple[str, str]]:

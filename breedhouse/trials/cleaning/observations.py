@@ -16,7 +16,7 @@ from breedhouse.trials.cleaning.copies import identify_plots, superseded_by
 from breedhouse.trials.cleaning.dates import MAX_DAYS, dates_among, days
 from breedhouse.trials.cleaning.exclusions import excluded_rows, matching, reason_of
 from breedhouse.trials.cleaning.formula import evaluate, names_in
-from breedhouse.trials.cleaning.labels import give_numbers, labelled, missing_labels
+from breedhouse.trials.cleaning.labels import bounds_of, give_numbers, labelled, missing_labels
 from breedhouse.trials.cleaning.notes import by_file, cells_in_words, disagreement_notes, set_aside_notes
 from breedhouse.trials.cleaning.traits import summarise_trials
 from breedhouse.trials.cleaning.trial_names import Notes, complete_locations, join_spellings, split_by_treatment
@@ -253,6 +253,8 @@ def _outside(trait: str, low: float, high: float) -> str:
 def _check_values(sieve: _Sieve, rows: pd.DataFrame, ranged: Collection[str], keeps_text: Collection[str]) -> Notes:
     """Sets aside stray text and numbers that cannot be meant, and doubts large ones. A `range` overrules this."""
     is_stray = suspects.stray_text(sieve.values, rows["file"].cat.codes.to_numpy(int)[sieve.at])
+    if is_stray.any():
+        is_stray &= bounds_of(sieve.values["trait"], sieve.values["label"])[0] == 0
     sieve.set_aside_by_trait(is_stray & ~sieve.values["trait"].isin(keeps_text).to_numpy(), reasons.TEXT)
     trial = _trial_numbers(rows)
     excess = np.where(sieve.values["trait"].isin(ranged), 0, suspects.excess(sieve.values, trial[sieve.at]))

@@ -74,12 +74,13 @@ TRIAL_MEANS = Table(
 
 TRIAL_PLOTS = Table(
     "trial_plots",
-    "One numeric observation, as its trial's analysis sees it.",
+    "One number or bound, as its trial's analysis sees it.",
     key=("file", "sheet", "line", "trait"),
     columns=(
         INSTITUTE,
         *SOURCE,
         TRAIT,
+        real("expected_value", "For a bound such as `uncooked`, the value that is expected beyond it.", nullable=True),
         real("field_effect", "The sum of its replicate, block, row and column effects and the surface.", nullable=True),
         real("scaled_residual", "Its residual, in residual SDs, before outliers are left out.", nullable=True),
         flag(

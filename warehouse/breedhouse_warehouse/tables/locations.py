@@ -11,7 +11,9 @@ LOCATION_VALUES = Table(
     key=("trait", "institute", "location", "clone"),
     columns=(
         *(TRAIT, INSTITUTE, _LOCATION, CLONE),
-        real("value", "Its difference from the average clone there, in the trait's unit (BLUP, from plots alone)."),
+        real(
+            "value", "Its difference from the average clone there, in the trait's unit, with what `merit` knows of it."
+        ),
         real("pev", "The prediction error variance of `value`."),
         real("reliability", "1 − `pev` / the location's genetic variance."),
         integer("rank", "1 is the best at this location, in the trait's direction; NULL without one.", nullable=True),

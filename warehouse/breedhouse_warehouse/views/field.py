@@ -1,15 +1,17 @@
 """Plots with their residuals."""
 
-from breedhouse_warehouse.declare import View
+from breedhouse_warehouse.declare import View, text
 from breedhouse_warehouse.tables.common import CLONE
 from breedhouse_warehouse.tables.field import TRIAL_COLUMNS, TRIAL_PLOTS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS, SOURCE
 
 _PLACE = [column for column in OBSERVATIONS.columns if column.name in ("rep", "block", "plot", "row", "col", "value")]
-_COLUMNS = (*TRIAL_COLUMNS, CLONE, *_PLACE, *TRIAL_PLOTS.columns[-3:], *SOURCE)
+_BOUND = text("bound", "Such as `uncooked` or `>40`. `value` is then what is expected beyond it.", nullable=True)
+_COLUMNS = (*TRIAL_COLUMNS, CLONE, *_PLACE, *TRIAL_PLOTS.columns[-3:], *SOURCE, _BOUND)
 _PLOTS = """
     SELECT institute, season, trial, coalesce(location, '') AS location, trait, clone, rep, block, plot, "row", col,
-        value, field_effect, scaled_residual, is_outlier, file, sheet, line
+        coalesce(value, expected_value) AS value, field_effect, scaled_residual, is_outlier, file, sheet, line,
+        CASE WHEN value IS NULL THEN label END AS bound
     FROM observations JOIN trial_plots USING (institute, file, sheet, line, trait)
 """
 

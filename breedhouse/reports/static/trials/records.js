@@ -18,8 +18,8 @@ export function trialAddress({ trial, institute, season, location }) {
 
 /** A trial's plots that have a value for the trait. */
 export function plotRows({ plots, values }, trait) {
-  return values.filter((row) => row.trait === trait).map(({ number, value, field_effect, scaled_residual, is_outlier }) => {
+  return values.filter((row) => row.trait === trait).map(({ number, value, bound, field_effect, scaled_residual, is_outlier }) => {
     const { clone, plot, row, col, rep, block, file, sheet, line } = plots[number];
-    return { clone, plot, row, col, rep, block, value, field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };
+    return { clone, plot, row, col, rep, block, value, ...(bound ? { bound } : {}), field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };
   });
 }
