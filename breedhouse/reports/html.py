@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
+from breedhouse.reports.glossary import report_terms
 from breedhouse.reports.libraries import packed_libraries
 from breedhouse.reports.packing import Packer, json_bytes
 from breedhouse.reports.page import SECTIONS, Block, all_pages
@@ -55,7 +56,7 @@ def whole_report(
     pages = [page for page in all_pages() if stored.get(page.name, "").startswith(PAGE_START)]
     menu = {section: [page for page in pages if page.section == section] for section in SECTIONS}
     facts: dict[str, Any] = {"name": site, "traits": traits, "titles": {page.name: page.title for page in pages}}
-    facts |= {"units": units, "recommended": recommended, "indices": indices}
+    facts |= {"units": units, "recommended": recommended, "indices": indices, "terms": report_terms()}
     libraries = packed_libraries(cache_folder) if pages else {}
     return (
         templates()

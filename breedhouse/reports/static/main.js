@@ -1,4 +1,4 @@
-// Starts the report. Each of these modules adds its views, blocks, terms or listeners as it loads.
+// Starts the report. Each of these modules adds its views, blocks or listeners as it loads.
 import { start } from "./frame/views.js";
 import "./frame/blocks.js";
 import "./frame/printing.js";
@@ -10,7 +10,6 @@ import "./clones/ranks.js";
 import "./clones/records.js";
 import "./clones/search.js";
 import "./editing/start.js";
-import "./genome_windows.js";
 import "./glossary.js";
 import "./index/index.js";
 import "./index/sliders.js";

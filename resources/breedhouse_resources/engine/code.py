@@ -41,7 +41,7 @@ def code_version(*modules: str) -> str:
         libraries = sorted({module.partition(".")[0] for module in used} & set(LIBRARIES))
     else:
         every = (path for package in PACKAGES for path in sorted(_folder(package).rglob("*")))
-        files = [path for path in every if path.suffix in (".py", ".html", ".css", ".js")]
+        files = [path for path in every if path.suffix in (".py", ".html", ".css", ".js", ".toml")]
         libraries = sorted(LIBRARIES)
     return digest_of([list(map(_file_digest, files)), list(map(_library_version, libraries))])
 

@@ -3,18 +3,9 @@ import { trialMeans } from "./records.js";
 import { el, note, number } from "../frame/dom.js";
 import { byTrait } from "../frame/menus.js";
 import { table } from "../frame/tables.js";
-import { explain } from "../frame/terms.js";
 import { average, boxIn, counted, distinct, signed, withoutEmpty } from "../rows.js";
 
 const MOST_GRIDS = 3;
-
-explain({
-  "best check": "The check that is hardest for it to beat in this trait.",
-  "percent of check": "Its value as a percentage of that of the best check.",
-  "trials won": "The trials in which it was better than the best check, of those that both stood in.",
-  "p meets": "The probability that it truly meets the target.",
-  "response to good fields": "1 is usual. Above 1, it gains more than others from a good field, and loses more in a poor one.",
-});
 
 export async function drawDossier(parent, record, context) {
   if (!record.dossier.length && !record.profiles.length && !record.genes.length) return;

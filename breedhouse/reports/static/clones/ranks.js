@@ -5,19 +5,9 @@ import { data } from "../frame/chunks.js";
 import { el, number } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
 import { table } from "../frame/tables.js";
-import { explain } from "../frame/terms.js";
 import { boxIn, chartIn, counted, distinct, signed, withoutEmpty } from "../rows.js";
 import { subjectNamed } from "../shards.js";
 import { trialAddress } from "../trials/records.js";
-
-explain({
-  "places gained": "How many places this trait's change alone has gained the clone, or lost it if negative.",
-  "index change": "How much this has added to the clone's index since the release. 0 is no more than for the average clone.",
-  "from weight": "The part of the change that is due to another weight or genetic SD, and not to new data on the clone.",
-  "predicted": "What the release expected of the clone in this trial, given how good the trial's field was.",
-  "surprise": "Its adjusted mean minus what the release expected.",
-  "moved it by": "About how far this trial moved its breeding value, in the trait's unit. Relatives and other traits move it too.",
-});
 
 export async function drawRankHistory(parent, record, places) {
   const context = await data("rank_context");
@@ -96,7 +86,7 @@ function newTrials(history, trait, training, coefficient) {
   return own.map(({ trial, institute, season, location, n_plots, mean, expected, effect }) => ({
     trial, institute, season, location, trait,
     plots: n_plots,
-    predicted: expected,
+    release_predicted: expected,
     adjusted_mean: mean,
     surprise: mean - expected,
     moved_it_by: effect,

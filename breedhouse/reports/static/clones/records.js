@@ -2,16 +2,10 @@
 import { findNames, isSameName } from "./names.js";
 import { data, once } from "../frame/chunks.js";
 import { byTrait } from "../frame/menus.js";
-import { explain } from "../frame/terms.js";
 import { average, distinct } from "../rows.js";
 import { subjectNamed } from "../shards.js";
 
 export const Z_95 = 1.96;
-
-explain({
-  "lowest likely | highest likely": "One end of the 95 % interval for the true value.",
-  "over trial": "Its adjusted mean minus the average of all entries in that trial.",
-});
 
 /** By its name or by an alias that only it has; else null. */
 export async function cloneRecord(name) {

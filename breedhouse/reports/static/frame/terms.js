@@ -1,24 +1,19 @@
-// Explains a term where it stands: on hover, on focus and on touch. The sentences are in `glossary.js`.
+// Explains a term where it stands: on hover, on focus and on touch. The sentences are in `glossary.toml`.
+import { SITE } from "./chunks.js";
 import { el } from "./dom.js";
 
-export const MEANINGS = new Map();
+export const MEANINGS = new Map(SITE.terms.map(([name, sentence]) => [termKey(name), sentence]));
 /** Terms that mean nothing else in running text, and so are explained there too. */
 const TERMS_IN_PROSE = new RegExp(String.raw`(?<![\w/.-])(${[
   "GEBVs?", "BLUPs?", "PEVs?", "[Rr]eliability", "[Cc]oancestry", "[Hh]eritability", "[Bb]reeding values?", "[Cc]lone values?",
   "[Pp]redictive ability", "[Tt]raining sets?", "[Cc]ross-validation", "[Ii]nbreeding", "[Dd]ominance", "[Uu]sefulness",
+  "[Rr]eplay", "[Cc]ohorts?", "[Tt]rial weights?", "[Ee]pistasis",
   "[Kk]inship", "[Hh]eterozygosity", "[Gg]enetic correlations?", "[Aa]djusted means?", "PCA", "DAPC", "LD", "MAF", "Fst", "FST",
   "NIRS", "RMSE", "RPD", "GBS", "SNPs?", "IBS", "AUC",
 ].join("|")})(?![\w/-])`);
 
 function termKey(name) {
   return String(name).toLowerCase().replaceAll("_", " ");
-}
-
-/** Adds terms. A key may be several names, joined by " | ". */
-export function explain(sentences) {
-  for (const [names, sentence] of Object.entries(sentences)) {
-    for (const name of names.split(" | ")) MEANINGS.set(termKey(name), sentence);
-  }
 }
 
 /** The sentence for a term or a column, also where it is qualified, as in `female_reliability` or `predicted hcn`. */

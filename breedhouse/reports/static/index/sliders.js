@@ -1,16 +1,12 @@
 // The controls of an index: for each trait a weight, two limits, and the response that is expected.
 import { el, number, typedNumber } from "../frame/dom.js";
-import { explain, term } from "../frame/terms.js";
+import { term } from "../frame/terms.js";
 import { unitLabel } from "../frame/units.js";
 import { indexResponse } from "./ranking.js";
 import { counted, signed } from "../rows.js";
 
 const MOST_OPEN_TRAITS = 8;
 const FULL_BAR_SDS = 2;
-
-explain({
-  "expected response": "The mean breeding value of the best 10 % by this index, minus the mean of all candidates.",
-});
 
 /** `change(param, text)` is called as a control moves. `show(index, ranking)` of the result brings all up to date. */
 export function indexControls(parent, traits, index, change) {

@@ -1,12 +1,6 @@
 // The trials that the report has, and their plots.
 import { address } from "../frame/address.js";
 import { data, once } from "../frame/chunks.js";
-import { explain } from "../frame/terms.js";
-
-explain({
-  "field effect": "How much better or worse than the average this part of the field was, as its blocks, rows and columns show.",
-  "scaled residual": "How far the plot is from what its clone and its place predict, in SDs. Beyond 3 is rare.",
-});
 
 export function allTrials() {
   return once("all trials", async () => ((await data("trials"))?.rows() ?? []).map((trial, at) => ({ ...trial, at })));
