@@ -7,7 +7,7 @@ import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.kernels import ROWS, Identity, Kernel
-from breedhouse.mixed.linalg import column_products, cross, product
+from breedhouse.mixed.linalg import cross, symmetric_forms
 from breedhouse.mixed.model import Term
 from breedhouse.mixed.solvers.base import SINGULAR, Solution, Solver
 from breedhouse.parallel import spans
@@ -142,10 +142,8 @@ class Fit:
         sigma = self.covariances[term.name]
         if term.has_low_rank:
             if term.name not in self._factor_precisions:
-                times = self._solution.precision_times(term, term.factor.T)
-                self._factor_precisions[term.name] = product(term.factor, times)
-            factor = kernel.factor(levels)
-            yield sigma[0, 0] ** 2 * column_products(factor, product(self._factor_precisions[term.name], factor))
+                self._factor_precisions[term.name] = self._solution.factor_precision(term)
+            yield sigma[0, 0] ** 2 * symmetric_forms(self._factor_precisions[term.name], kernel.factor(levels))
             return
         links = kernel.block(levels, term.levels).T
         if term.n_strata == 1:

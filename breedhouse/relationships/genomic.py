@@ -38,7 +38,9 @@ class Covariates:
 
     def centred(self, rows: slice = slice(None), clones: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Part of M′, as floats."""
-        return self.calls[rows][:, clones] / self.unit - self.centre[rows, None]
+        centred = self.calls[rows][:, clones] / self.unit
+        centred -= self.centre[rows, None]
+        return centred
 
     def of_clones(self, clones: np.ndarray) -> "Covariates":
         """At some sorted positions. The means stay those of the whole panel."""
@@ -84,7 +86,9 @@ class Kinship(Kernel):
         return block if np.array_equal(columns, np.arange(block.shape[1])) else block.take(columns, axis=1)
 
     def factor(self, levels: np.ndarray) -> np.ndarray:
-        return self.covariates.centred(clones=levels) / np.sqrt(self.covariates.scale)
+        factor = self.covariates.centred(clones=levels)
+        factor /= np.sqrt(self.covariates.scale)
+        return factor
 
     def times(self, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         if self.rank < len(levels):

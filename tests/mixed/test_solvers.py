@@ -155,6 +155,31 @@ def test_many_responses_at_once_are_each_as_the_dense_solver_has_it(seed, sd):
     assert np.isnan(found[-1]).all()
 
 
+@pytest.mark.parametrize("with_clone", [False, True])
+@pytest.mark.parametrize("variance", [0, 0.7])
+@settings(max_examples=5)
+@given(SEEDS)
+def test_an_equation_per_marker_gives_the_dense_solvers_values_and_scan(with_clone, variance, seed):
+    rng = np.random.default_rng(seed)
+    clone = rng.integers(40, size=300)
+    genetic = Term("genetic", clone, FactorKernel(rng.normal(size=(12, 45)) / 3))
+    terms = [genetic, Term("block", rng.integers(25, size=300)), Term("clone", clone)][: 2 + with_clone]
+    model = Model(rng.normal(size=300), np.arange(300) % 2, terms, covariates={"stand": rng.normal(size=300)})
+    values, columns = np.array([variance, 0.4, 0.2, 1.3][: 3 + with_clone]), rng.normal(size=(genetic.size, 5))
+    variances = covariances_of(model, values)
+    expected = solve(model, variances, solver=DenseSolver)
+    solvers = [offer.build() for offer in offers(model) if offer.name.startswith("markers")]
+    assert len(solvers) == 2 + with_clone
+    for solver in solvers:
+        for ours, theirs in zip(solver.likelihood(values), DenseSolver(model).likelihood(values), strict=True):
+            close(ours, theirs)
+        fit = solve(model, variances, solver=lambda _, solver=solver: solver)
+        close(fit.added_effects("genetic", columns), expected.added_effects("genetic", columns))
+        for term in terms:
+            close(fit.blup(term.name), expected.blup(term.name))
+            close(fit.pev(term.name), expected.pev(term.name))
+
+
 def chosen(model):
     return min(offers(model), key=lambda offer: offer.cost).name
 
@@ -167,6 +192,8 @@ def test_the_solver_is_chosen_by_shape():
     assert chosen(Model(y, terms=[additive, blocks], known=y + 1)) == "absorbed additive"
     assert chosen(Model(y, terms=[additive, Term("dominance", clone, np.eye(1000)), blocks])) == "absorbed additive"
     assert chosen(Model(y, terms=[additive, Term("block", many)])) == "absorbed block"
+    on_few_markers = Term("additive", many, FactorKernel(np.ones((1400, 5000))))
+    assert chosen(Model(y, terms=[on_few_markers, Term("block", clone)])) == "markers block"
     assert chosen(Model(y, fixed=clone, terms=[blocks])) == "moments"
     assert chosen(Model(y, terms=[Term("clone", many), Term("surface", np.zeros((len(y), 200)))])) == "moments"
     assert chosen(Model(y, fixed=many, terms=[Term("clone", clone)])) == "absorbed fixed"

@@ -5,6 +5,7 @@
 | `dense` | Anything small, and errors that are correlated between records |
 | `spectral` | One kernel and equal errors |
 | `absorbed` | One factor with many levels: clone space with several kernels or traits, or thousands of trials |
+| `markers` | Fewer markers than clones and equal errors, with any number of environments |
 | `kronecker` | Several traits without gaps, and at most one kernel |
 | `moments` | A trial: independent terms, of which all but one have some hundreds of effects at most |
 | `sparse` | Sparse precisions and designs: pedigrees |
@@ -15,7 +16,7 @@ from collections.abc import Callable
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.model import Model
-from breedhouse.mixed.solvers import absorbed, dense, kronecker, moments, sparse, spectral
+from breedhouse.mixed.solvers import absorbed, dense, kronecker, markers, moments, sparse, spectral
 from breedhouse.mixed.solvers.base import Offer, Solver
 
 ChooseSolver = Callable[[Model], Solver]
@@ -24,7 +25,7 @@ USUAL_STEPS = 7
 
 def offers(model: Model, n_steps: int = USUAL_STEPS) -> list[Offer]:
     """Every solver that can take the model."""
-    modules = (moments, absorbed, spectral, kronecker, sparse, dense)
+    modules = (moments, absorbed, markers, spectral, kronecker, sparse, dense)
     return [offer for module in modules for offer in module.offers(model, n_steps)]
 
 

@@ -39,7 +39,7 @@ MAX_FILLED = 0.1
 def offers(model: Model, n_steps: int) -> Iterator[Offer]:
     if not model.has_independent_errors:
         return
-    for terms in [*_by_factor(model.terms), []]:
+    for terms in [*by_factor(model.terms), []]:
         rest = [term for term in model.terms if term not in terms]
         if all(map(can_be_an_equation, rest)):
             size = (terms[0] if terms else model.fixed_term).size
@@ -59,7 +59,7 @@ def _cost_of_kernels(terms: Sequence[Term]) -> float:
     return 1 if all(term.is_independent for term in terms) else 1.5
 
 
-def _by_factor(terms: Sequence[Term]) -> list[list[Term]]:
+def by_factor(terms: Sequence[Term]) -> list[list[Term]]:
     """The terms that group the records in the same way."""
     groups: list[list[Term]] = []
     for term in terms:
@@ -85,7 +85,7 @@ class AbsorbedSolver(Solver):
         self.columns = Columns(model, [term for term in model.terms if term not in terms], with_fixed=bool(terms))
 
     def solve(self, values: np.ndarray) -> Solution:
-        return _AbsorbedSolution(self, values)
+        return AbsorbedSolution(self, values)
 
     def table(self, weights: np.ndarray) -> Table:
         return self.unweighted_table.scaled(weights[0]) if self.model.has_equal_errors else self._table(weights)
@@ -113,7 +113,7 @@ class AbsorbedSolver(Solver):
         return Table(self.factor.sums(weights), scaled_gram(weights, self.columns.design), matrix)
 
 
-class _AbsorbedSolution(Solution):
+class AbsorbedSolution(Solution):
     def __init__(self, solver: AbsorbedSolver, values: np.ndarray) -> None:
         super().__init__(solver.model, values)
         # Not the solver itself, which keeps its last solution: large matrices must not wait for the cycle collector.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breedhouse.mixed.linalg import column_products, cross
+from breedhouse.mixed.linalg import column_products, cross, product
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.optimiser import Likelihood
 
@@ -34,6 +34,10 @@ class Solution:
     def precision_times(self, term: Term, columns: np.ndarray) -> np.ndarray:
         """Z′PZ·columns."""
         return term.z.T @ self.project(term.z @ columns)[0]
+
+    def factor_precision(self, term: Term) -> np.ndarray:
+        """Φ·Z′PZ·Φ′, for a term that `has_low_rank`."""
+        return product(term.factor, self.precision_times(term, term.factor.T))
 
     def quadratic_forms(self, term: Term, columns: np.ndarray) -> np.ndarray:
         """The diagonal of columns′·Z′PZ·columns."""

@@ -14,7 +14,17 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from breedhouse.mixed.kernels import Inverse
-from breedhouse.mixed.linalg import Cholesky, Matrix, column_products, cross, dense, in_c_order, product, scaled_rows
+from breedhouse.mixed.linalg import (
+    Cholesky,
+    Matrix,
+    column_products,
+    cross,
+    dense,
+    gram,
+    in_c_order,
+    product,
+    scaled_rows,
+)
 from breedhouse.mixed.model import Model, Term
 
 LEAST_VARIANCE = 1e-100
@@ -85,6 +95,14 @@ class Columns:
         """B·rows."""
         return self._through_roots(rows, self.equations, self._roots)
 
+    def reduced(self, symmetric: np.ndarray) -> np.ndarray:
+        """B′·symmetric·B."""
+        return self.to_equations(self.to_equations(symmetric).T)
+
+    def expanded(self, symmetric: np.ndarray) -> np.ndarray:
+        """B·symmetric·B′."""
+        return self.to_effects(self.to_effects(symmetric).T)
+
     def _through_roots(self, rows: np.ndarray, places: dict[Term, slice], roots: dict[Term, np.ndarray]) -> np.ndarray:
         if not roots:
             return rows
@@ -99,7 +117,7 @@ class Equations:
         self._columns = columns
         self._variances = columns.variances(values)
         self._scale = np.concatenate([np.ones(columns.n_fixed), np.sqrt(self._variances)])[:, None]
-        self._s = in_c_order(columns.to_equations(columns.to_equations(s).T))
+        self._s = in_c_order(columns.reduced(s))
         matrix = self._s * self._scale
         matrix *= self._scale.T
         for term, at in columns.equations.items():
@@ -120,10 +138,15 @@ class Equations:
         """W, such that W′W = sides′·`covariance`·sides."""
         return self._factor.whiten(self._scale * self._columns.to_equations(sides))
 
+    def precision(self, term: Term) -> np.ndarray:
+        """B′Z′PZB of one term."""
+        at = self._columns.equations[term]
+        return self._s[at, at] - gram(self._factor.whiten(self._scale * self._s[:, at]))
+
     @cached_property
     def covariance(self) -> np.ndarray:
         """Of the effects' errors: L·C⁻¹·L′."""
-        return in_c_order(self._columns.to_effects(self._columns.to_effects(self._inverse).T))
+        return in_c_order(self._columns.expanded(self._inverse))
 
     def traces(self) -> dict[Term, np.ndarray]:
         """σ²·tr(P·∂V) is the trace of a term's block of C⁻¹·L′SL."""

@@ -115,33 +115,41 @@ class IndependentMeans(Means):
 
 
 class LowRankMeans(Means):
-    """Vm = D + Φ′Φ with D diagonal, inverted by Woodbury's identity: D⁻¹ − D⁻¹Φ′(I + ΦD⁻¹Φ′)⁻¹ΦD⁻¹."""
+    """Vm = D + Φ′Σ²Φ, with D and the SDs Σ diagonal. By Woodbury's identity, with R = ΦD^-½,
+
+    Vm⁻¹ = D^-½·(I − R′Σ·(I + ΣRR′Σ)⁻¹·ΣR)·D^-½
+    """
 
     def __init__(self, values: Values, table: Table) -> None:
         super().__init__(values, table)
         diagonal = _independent_variances({term: v for term, v in values.items() if term.is_independent}, table.weights)
-        self._plain = 1 / diagonal
-        factors = [np.sqrt(value[0]) * term.factor for term, value in values.items() if term.has_low_rank]
-        scaled = np.vstack(factors) * np.sqrt(self._plain)
-        core = Cholesky(gram(scaled.T) + np.eye(len(scaled)))
-        self.log_det = core.log_det + float(np.log(diagonal).sum())
-        self._half = core.whiten(scaled) * np.sqrt(self._plain)
+        self._root = diagonal**-0.5
+        related = [term for term in values if term.has_low_rank]
+        self._term_of_row = np.repeat(np.array(related), [len(term.factor) for term in related])
+        self._sds = np.sqrt([values[term][0] for term in self._term_of_row])
+        self._rows = np.vstack([term.factor for term in related])
+        self._rows *= self._root
+        self._products = gram(self._rows.T)
+        self._core = Cholesky(np.outer(self._sds, self._sds) * self._products + np.eye(len(self._sds)))
+        self.log_det = self._core.log_det + float(np.log(diagonal).sum())
 
-    @property
+    @cached_property
     def inverse_diagonal(self) -> np.ndarray:
-        return self._plain - column_products(self._half, self._half)
+        return (1 - self._lost(self._rows)) * self._root**2
 
     @staticmethod
     def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
         rank = sum(term.kernel.rank or 0 for term in terms if term.kernel)
-        return size * rank * (4 * rank + 6 * n_columns)
+        return size * rank * (3 * rank + 6 * n_columns)
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
-        return scaled_rows(self._plain, sides) - cross(self._half, product(self._half, sides))
+        sides = scaled_rows(self._root, sides)
+        effects = scaled_rows(self._sds, self._core.solve(scaled_rows(self._sds, product(self._rows, sides))))
+        return scaled_rows(self._root, sides - cross(self._rows, effects))
 
     def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
-        taken = product(self._half, columns)
-        return column_products(columns, scaled_rows(self._plain, columns)) - column_products(taken, taken)
+        columns = scaled_rows(self._root, columns)
+        return column_products(columns, columns) - self._lost(product(self._rows, columns))
 
     def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
         traces = {}
@@ -149,10 +157,15 @@ class LowRankMeans(Means):
             if term.is_independent:
                 traces[term] = self._independent_traces(term, covariance)
             else:
-                taken = product(self._half, term.factor.T)
-                whole = np.sum(column_products(term.factor, term.factor) * self._plain) - trace_of_product(taken, taken)
+                own = self._term_of_row == term
+                whole = np.sum(self._products.diagonal()[own] - self._lost(self._products[own].T))
                 traces[term] = np.array([whole - trace_of_product(covariance, gram(product(term.factor, self.solved)))])
         return traces
+
+    def _lost(self, columns: np.ndarray) -> np.ndarray:
+        """The diagonal of columns′·Σ·(I + ΣRR′Σ)⁻¹·Σ·columns."""
+        whitened = self._core.whiten(scaled_rows(self._sds, columns))
+        return column_products(whitened, whitened)
 
 
 class BlockMeans(Means):
