@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 import click
 import numpy as np
 import pandas as pd
-from breedhouse.models.merit.terms import ADDITIVE_TERMS
 
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.identity.duplicates import NO_DUPLICATES
 from breedhouse.models.merit.public import merit
+from breedhouse.models.merit.terms import ADDITIVE_TERMS
 from breedhouse.selection.advancement.criterion import criterion_values
 from breedhouse.selection.advancement.decisions import decide
 from breedhouse.selection.index import by_trait, coefficients

@@ -41,8 +41,9 @@ def against_best_check(means: pd.DataFrame, checks: pd.DataFrame, sign: int, *, 
         difference=("difference", "mean"),
         difference_se=("difference", "sem"),
     )
+    duels = duels.round({"difference": 9, "difference_se": 9})
     duels = duels[duels["n_compared"] >= MIN_SHARED * duels.groupby(KEY)["n_compared"].transform("max")]
-    best = duels.iloc[np.argsort(sign * duels["difference"].round(9), kind="stable")].drop_duplicates(KEY)
+    best = duels.iloc[np.argsort(sign * duels["difference"], kind="stable")].drop_duplicates(KEY)
     percent = 100 * (1 + best["difference"] / best["check_mean"])
     best = best.assign(percent_of_check=percent.where((best["check_mean"] > 0) & (percent >= 0) & has_zero))
     return rows.join(best.set_index(KEY)).reset_index()

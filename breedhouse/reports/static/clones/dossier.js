@@ -23,17 +23,24 @@ export async function drawDossier(parent, record, context) {
   const genes = record.genes.map((row) => `${row.gene}, ${row.copies} ${row.copies === 1 ? "copy" : "copies"}${row.is_imputed ? " (imputed)" : ""}`);
   if (genes.length) note(parent, `Known genes: ${genes.join("; ")}.`);
   const goals = lines.filter((row) => context.asked.some(([, traits]) => traits.includes(row.trait)));
+  const least = Math.max(2, ...goals.map((row) => row.n_trials / 2));
   await Promise.all([
     record.profiles.length && drawProfiles(boxIn(parent), record.profiles),
     lines.length && drawRecord(boxIn(parent), goals.length ? goals : lines),
-    ...goals.filter((row) => row.n_trials > 1).slice(0, MOST_GRIDS).map((line) => drawGrid(boxIn(parent), line, means)),
+    ...goals.filter((row) => row.n_trials >= least).slice(0, MOST_GRIDS).map((line) => drawGrid(boxIn(parent), line, means)),
   ]);
 }
 
 function drawProfiles(parent, scores) {
   const ordered = scores.toSorted((a, b) => a.profile.localeCompare(b.profile) || b.is_essential - a.is_essential);
   const rows = ordered.map(({ profile, trait, requirement, is_essential, best_check, target, predicted, percent_of_check, p_meets, verdict }) =>
-    ({ profile, trait, requirement, essential: is_essential, verdict, p_meets, predicted, target, percent_of_check, best_check }));
+    ({
+      profile, trait, requirement, essential: is_essential, verdict, p_meets,
+      predicted: verdict === "unknown" ? null : predicted,
+      target,
+      percent_of_check: verdict === "unknown" ? null : percent_of_check,
+      best_check,
+    }));
   const caption = "From the predicted values. If it has no plots for a trait, the result is unknown.";
   return table(parent, { name: "profiles", title: "Against the product profiles", rows: withoutEmpty(rows), caption, cells: { percent_of_check: percent } });
 }
@@ -67,7 +74,7 @@ function drawGrid(parent, line, means) {
     const compared = rows.filter((row) => row.of_best_check !== null);
     const [ours, theirs] = ["mean", "of_best_check"].map((key) => average(compared.map((row) => row[key])));
     const against = !compared.length || (isPercent && theirs <= 0) ? "" : ` (${isPercent ? percent((100 * ours) / theirs) : signed(ours - theirs)})`;
-    return el("td", {}, number(average(rows.map((row) => row.mean))) + against);
+    return el("td", {}, number(average(rows.map((row) => row.mean)), Math.abs(line.mean) >= 10 ? 1 : 2) + against);
   };
   const row = (label, rows) => el("tr", {}, el("th", { scope: "row" }, label),
     seasons.map((season) => cell(rows.filter((mean) => mean.season === season))), cell(rows));
