@@ -48,3 +48,10 @@ def test_a_clone_that_was_once_a_check_elsewhere_is_an_entry_of_a_trial_that_mar
     checks = trial_checks(pd.DataFrame(rows, columns=["trial", "clone", "is_check"]), ["named"])
     found = checks.groupby("trial")["clone"].agg(set).to_dict()
     assert found == {"CET": {"usual", "borrowed"}, "PYT": {"usual"}, "UYT": {"usual", "named"}}
+
+
+def test_a_former_check_with_one_plot_in_an_augmented_trial_is_an_entry():
+    plots = pd.DataFrame({"trial": "CET", "clone": ["check"] * 3 + ["former", "a", "b"], "is_check": None})
+    assert trial_checks(plots, ["check", "former"])["clone"].tolist() == ["check"]
+    assert trial_checks(plots[2:], ["check", "former"])["clone"].tolist() == ["check", "former"]
+    assert trial_checks(plots[:0], []).empty

@@ -46,7 +46,8 @@ def describe_clones(work: Work) -> Rows:
 def find_trial_checks(work: Work) -> Rows:
     """Says which entries of each trial are its checks."""
     known = work.read(CHECK_CLONES, "clone", "reason", **work.part).query("reason != 'marked'")["clone"]
-    return {TRIAL_CHECKS: trial_checks(work.distinct(OBSERVATIONS, *TRIAL, "clone", "is_check", **work.part), known)}
+    plots = work.distinct(OBSERVATIONS, *TRIAL, "plot_id", "clone", "is_check", **work.part)
+    return {TRIAL_CHECKS: trial_checks(plots, known)}
 
 
 def germplasm_lists(work: Work) -> pd.DataFrame:
