@@ -200,6 +200,7 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
                 card.get_by_role("button", name="Add", exact=True).click()
                 card.wait_for(state="detached")
     assert value(site, "select count(*) from files where status = 'loaded'") == 5
+    assert sum("the workbench" in str(run["tags"]) for run in server.runs("refresh")) == 1
 
     trial, season = query(site, "select trial, season from trial_analysis where institute = 'coast' order by 1").iloc[0]
     with in_one_refresh(bench):

@@ -17,6 +17,8 @@ from breedhouse_resources.warehouse import served_site
 
 CHANGES_TAG = "changed"
 """On a refresh that a change set off, it names the files. Such a refresh gives way to later changes."""
+READING_TAG = "breedhouse/has_lock"
+"""Set once a refresh has the site's lock. One without it will still see every change."""
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -26,6 +28,7 @@ def refresh_site(context: dg.OpExecutionContext) -> None:
     if changes := context.run.tags.get(CHANGES_TAG):
         context.log.info(f"Changed: {changes}")
     with as_failure(context), site_lock(site):
+        context.instance.add_run_tags(context.run.run_id, {READING_TAG: "true"})
         seen = appearance(site)
         stamp = refresh(
             site,

@@ -6,7 +6,7 @@ import dagster as dg
 
 from breedhouse.formats.frozen.release import check_name
 from breedhouse_orchestration.dagster.instance import COMMAND_TAG, UNFINISHED
-from breedhouse_orchestration.dagster.jobs import CHANGES_TAG
+from breedhouse_orchestration.dagster.jobs import CHANGES_TAG, READING_TAG
 from breedhouse_orchestration.dagster.schedules import refresh_and_release, refresh_and_write_design
 from breedhouse_orchestration.server.dagster_service import Dagster
 from breedhouse_resources.engine.progress import read_progress
@@ -24,9 +24,9 @@ class Runs:
         self._dagster = dagster
 
     def refresh(self, changed: str) -> None:
-        """One may run and one may wait. The one that waits reads the site when its turn comes, so it serves all."""
+        """A refresh that is waiting reads the site when its turn comes, so no second one need wait."""
         load_settings(self._site.settings_file)
-        if sum(run.job_name == "refresh" for run in self._unfinished()) < 2:
+        if not any(run.job_name == "refresh" and READING_TAG not in run.tags for run in self._unfinished()):
             self._dagster.launch("refresh", tags=_BY_THE_BROWSER | {CHANGES_TAG: changed[:1000] or "nothing"})
 
     def release(self, name: str | None) -> str:
