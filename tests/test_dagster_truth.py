@@ -101,7 +101,7 @@ def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, mo
     assert failed_partitions(instance, "imputed_calls") == {"coast", "highland", "joint"}
     assert failed_partitions(instance, "observed_calls") == set()
     attention = unpacked(page_of(site, "attention"))
-    assert "Steps that failed" in attention and "no `beagle` is on the PATH" in attention
+    assert "A step failed" in attention and "no `beagle` is on the PATH" in attention
     result = materialize(instance, "gebv", "coast")
     assert (result.success, reported(result)) == (False, {})
     assert "Waits for impute_panel [coast], which failed" in result.failure_data_for_node("score_clones").error.message
