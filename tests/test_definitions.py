@@ -41,7 +41,7 @@ def test_every_table_is_one_documented_asset():
     pages = {f"report_pages/{page.name}_page" for page in all_pages()}
     assert set(specs) - pages == {n for n, table in all_tables().items() if table not in BOOKKEEPING} - {"report_pages"}
     of_models_page = {dep.asset_key.to_user_string() for dep in specs["report_pages/models_page"].deps}
-    assert of_models_page == {"models", "variance_components", "model_tests", "gebv"}
+    assert of_models_page == {"models", "variance_components", "model_tests", "gebv", "traits"}
     reference = specs["gebv"].metadata["dagster/code_references"].code_references[0]
     assert "GEBV" in "".join(Path(reference.file_path).read_text().splitlines()[reference.line_number - 1 :][:2])
     assert all(spec.description and spec.metadata["dagster/column_schema"].columns for spec in specs.values())
