@@ -34,6 +34,7 @@ def build(tables: Tables) -> Iterator[Block]:
     )
     candidates = tables.read("advancement").astype(RANKS).sort_values(["rank", "clone"]).groupby("rule")
     needs = tables.read("to_measure").astype(RANKS).sort_values(["need", "priority"])
+    rules = rules.assign(unit=rules["trait"].map(dict(tables.read("traits", "trait", "unit").to_numpy())))
     options = {
         own["rule"]: list(_rule(own, candidates.get_group(own["rule"]), needs)) for own in rules.to_dict("records")
     }
@@ -51,6 +52,8 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     counts = rows["decision"].value_counts()
     yield Tiles({"candidates": len(rows)} | {decision: int(counts.get(decision, 0)) for decision in COLOURS})
     criterion = rule["trait"] if pd.notna(rule["trait"]) else f"the index “{rule['index_name']}”"
+    if pd.notna(rule["unit"]):
+        criterion += f" ({rule['unit']})"
     yield Text(
         f"The entries of {first_few(rule['trials'].split(', '), 8)} ({rule['seasons']}) are ranked by {criterion}, "
         f"where {rule['direction']} is better, on the clone values of the training set {rule['training']}."

@@ -60,7 +60,7 @@ function numberCell(name, frame) {
 function textCell(name, ticks) {
   if (name === "clone" && ticks) return cloneCell;
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
-  if (name === "trait") return (value) => el("span", {}, value, unitLabel(value));
+  if (name === "trait" || name === "target") return (value) => el("span", {}, value, unitLabel(value));
   if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });

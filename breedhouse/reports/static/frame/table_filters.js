@@ -81,7 +81,7 @@ export function filterTools(api, name, frame, columns, heading) {
       return test && ((row) => test(row[at]));
     });
   });
-  const cells = controls.map((control, at) => el("td", { "data-label": columns[at].name.replaceAll("_", " ") }, control));
+  const cells = controls.map((control, at) => el("td", { className: columns[at].className, "data-label": columns[at].name.replaceAll("_", " ") }, control));
   const row = el("tr", { className: "filters", hidden: controls.every((control) => !control.value) }, cells);
   api.table().header().append(row);
   const toggle = el("button", { type: "button", "aria-pressed": !row.hidden }, "By column");

@@ -16,6 +16,7 @@ const LONGEST_WHOLE = 30;
 const MOST_UNCLIPPED = 6; // Columns. With more, a long text takes one line until it is chosen.
 /** Columns that say what is wrong, or why. They are never cut short, and stay in sight in a table that is too wide. */
 const EXPLANATIONS = ["message", "reason", "why", "problem", "remedy", "advice"];
+const MOST_WITH_EXPLANATION = 3; // Columns. With more, it stands under its row.
 export const MOST_PRINTED = 2000;
 
 /** DataTables, taught to sort names as people do and to put gaps last either way. */
@@ -93,6 +94,8 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   const explanation = columns.findLast((column) => column.className === "long" && EXPLANATIONS.includes(column.name));
   if (explanation) explanation.className = "long explanation";
   box.classList.toggle("has-explanation", Boolean(explanation));
+  box.classList.toggle("explains-below", Boolean(explanation) && names.length > MOST_WITH_EXPLANATION);
+  box.style.setProperty("--n-columns", names.length - 1);
   const asLists = (given) => Array.from({ length: given.length }, (_, at) => names.map((column) => given.columns[column][at]));
   const asObject = (row) => ({ trait, ...chosen, ...Object.fromEntries(names.map((column, at) => [column, row[at]])) });
   const head = (column) =>
