@@ -164,7 +164,7 @@ def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
         .records[0]
         .asset_materialization
     )
-    assert (empty.metadata["dagster/partition_row_count"].value, "No landed file" in empty.description) == (0, True)
+    assert (empty.metadata["dagster/partition_row_count"].value, "No file has data" in empty.description) == (0, True)
     before = instance.get_latest_materialization_event(dg.AssetKey("gebv"))
     refresh_here(site, instance, select=["gebv"])
     assert instance.get_latest_materialization_event(dg.AssetKey("gebv")) == before

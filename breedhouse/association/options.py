@@ -13,4 +13,4 @@ class AssociationOptions(Options):
     section: ClassVar[str] = "association"
 
     alpha: float = Field(default=0.05, gt=0, lt=1)
-    """The accepted chance of any false association in one scan. The threshold is this over the number of markers."""
+    """The accepted chance of any false association in one scan. It is divided by the number of markers."""

@@ -50,7 +50,9 @@ class Clones:
     def required(self, ids: Collection[str]) -> dict[str, Germplasm]:
         found = self.find(ids)
         if found is None:
-            raise ServerError("germplasm", "the server does not offer this call", "Land a table of pedigrees by hand")
+            raise ServerError(
+                "germplasm", "the server does not offer this call", "Add a table of pedigrees to germplasm/ yourself"
+            )
         return found
 
     def parents(self, clones: Mapping[str, Germplasm]) -> dict[str, list[Parent]]:

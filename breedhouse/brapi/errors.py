@@ -2,7 +2,7 @@
 
 from breedhouse.errors import BreedhouseError
 
-_AGAIN = "Pull again later; if it goes on, tell the server's keepers"
+_AGAIN = "Pull again later; if it still fails, tell the server's administrator"
 
 
 class ServerError(BreedhouseError):

@@ -28,7 +28,7 @@ MAX_UNREACHABLE = 2
 State = Literal["written", "unchanged", "resumed", "empty", "kept", "skipped", "failed"]
 _LAND_THE_VCF = (
     "They are not fetched from Breedbase by default, since each page makes it decode a whole set. Download its VCF "
-    "into the institute's genotypes/ folder, or name a set in `variant_sets`. With `variant_sets = []` this note goes."
+    "into the institute's genotypes/ folder, or name a set in `variant_sets`. With `variant_sets = []` this is hidden."
 )
 
 
@@ -154,7 +154,9 @@ class Pull:
         if has_changed is not None:
             return Outcome(subject, "written" if has_changed else "unchanged", path)
         if path.exists():
-            return Outcome(subject, "kept", path, "The server now has no data for it. Delete the file to drop it.")
+            return Outcome(
+                subject, "kept", path, "The server now has no data for it. Delete the file to remove its data."
+            )
         return Outcome(subject, "empty")
 
     def _pull_scales(self, path: Path) -> bool | None:
@@ -199,4 +201,4 @@ def _chosen(records: Sequence[Any], field: str, names: Sequence[str], setting: s
 def _no_longer_listed(landed: Iterator[Path], listed: Sequence[Path]) -> Iterator[Outcome]:
     """Nothing is deleted: a study also drops out of the listing when a token loses its rights."""
     for path in sorted(set(landed) - set(listed)):
-        yield Outcome(path.name, "kept", path, "It is no longer among what is pulled. Delete the file to drop it.")
+        yield Outcome(path.name, "kept", path, "The pull no longer includes it. Delete the file to remove its data.")

@@ -15,7 +15,7 @@ class DiversityOptions(Options):
     max_missing: Share = 0.8
     """A marker with a larger share of missing calls is not used."""
     min_maf: float = Field(default=0.05, ge=0, le=0.5)
-    """The least minor allele frequency for PCA, DAPC, ancestry, the tree, duplicates and LD decay."""
+    """The minimum minor allele frequency for PCA, DAPC, ancestry, the tree, duplicates and LD decay."""
     min_markers: int = Field(default=50, ge=2)
     """A result is skipped where fewer markers remain."""
     max_clones: int = Field(default=2500, ge=10, le=10000)
@@ -74,7 +74,7 @@ class GroupOptions(Options):
     min_clones: int = Field(default=2, ge=2)
     """A smaller group is left out."""
     max_groups: int = Field(default=60, ge=2, le=200)
-    """A passport column with more values is taken for free text, and skipped."""
+    """A passport column with more values counts as free text, and is skipped."""
     bootstrap_blocks: int = Field(default=100, ge=10, le=10000)
     """The genome is cut into this many runs of markers, which are resampled for the interval of F_ST."""
     network_fst: Share = 0.05

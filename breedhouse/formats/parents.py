@@ -62,7 +62,7 @@ def read_parents(sheet: Sheet, roles: Mapping[str, Sequence[int]], names: pd.Ser
         parts.append(given[["name"]].assign(attribute=attribute, value=given[role]).astype("str").dropna())
         if are_several.any():
             cause = f"Clones whose `{role}` is a list of candidates or a population: {counted(given.name[are_several])}"
-            doubts.append(f"{cause}. That parent is taken for unknown.")
+            doubts.append(f"{cause}. That parent is read as unknown.")
     return pd.concat(parts), doubts
 
 

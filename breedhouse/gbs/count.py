@@ -100,7 +100,7 @@ def _require_good_reads(
         raise InputError(cause, "If the last cycles failed, lower `tag_length` in [gbs]; else sequence the lane again")
     if shares.sum() >= options.min_good_share:
         cause = f"{few}: {shares[kernel.TOO_SHORT]:.0%} end within {options.tag_length} bases of the barcode"
-        raise InputError(cause, "Land the untrimmed reads, or lower `tag_length` in [gbs]")
+        raise InputError(cause, "Use the untrimmed reads, or lower `tag_length` in [gbs]")
     remnants = " or ".join(digest_by(options.enzyme).remnants)
     cause = f"{few}: the others do not start with one of the lane's barcodes and {remnants} ({options.enzyme})"
     if fitting := _fitting_enzymes(sample, barcodes):

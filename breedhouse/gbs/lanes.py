@@ -49,7 +49,9 @@ def find_lane(file: str, keys: pd.DataFrame, fastq_files: Collection[str]) -> La
         cause = f"its lane is missing from the key: its name has none of the flowcells {', '.join(flowcells[:5])}"
         example = f"{flowcells[0]}_{with_lanes['lane'].iloc[0]}.fastq.gz"
         raise InputError(f"{cause} with a lane", f"Add its rows to the key, and name it like {example}")
-    raise InputError("there is no barcode key that can be read", "Land a key with barcodes and samples beside it")
+    raise InputError(
+        "there is no barcode key that can be read", "Add a key with barcodes and samples to the same folder"
+    )
 
 
 def _named_lane(file: str, flowcells: Collection[str]) -> tuple[str, int] | None:

@@ -41,7 +41,7 @@ class GbsOptions(Options):
     error_tolerance: float = Field(default=0.03, ge=0, lt=0.5)
     """Of two tags one base apart, one with less than this share of their reads is a sequencing error."""
     min_inbreeding: float = Field(default=-0.7, ge=-1, le=1)
-    """A pair of tags with a lower F is in all samples alike, so it is two paralogues. -1 keeps them, as in Hu."""
+    """A pair of tags with a lower F is left out, as two paralogues. -1 keeps all pairs, as in Hu."""
     min_call_reads: Count = 4
     """A call with fewer reads is missing."""
     read_error: float = Field(default=0.002, gt=0, lt=0.25)

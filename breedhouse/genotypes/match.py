@@ -120,5 +120,5 @@ def mismatch_warnings(match: Match, other: str) -> list[str]:
     if len(match.doubtful):
         shared = len(match.doubtful) + len(match.in_b)
         cause = f"At {len(match.doubtful):,} of {shared:,} markers shared with {other} the counted allele is in doubt"
-        messages.append(f"{cause}, so they are left out. Land files that name their alleles to keep them.")
+        messages.append(f"{cause}, so they are left out. To keep them, use files that name their alleles.")
     return messages

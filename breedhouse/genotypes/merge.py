@@ -89,7 +89,7 @@ def _of_one_ploidy(files: Mapping[str, Genotypes]) -> tuple[dict[str, Genotypes]
     for file, genotypes in files.items():
         if genotypes.ploidy != ploidy:
             cause = f"It is left out: it is {ploidy_name(genotypes.ploidy)}, and most samples are {ploidy_name(ploidy)}"
-            remedy = "Land each ploidy under an institute of its own, or set `ploidy` under [institutes.<name>]"
+            remedy = "Put each ploidy in a separate institute folder, or set `ploidy` under [institutes.<name>]"
             warnings.append((file, f"{cause}. A panel has one ploidy. {remedy}."))
     return {file: genotypes for file, genotypes in files.items() if genotypes.ploidy == ploidy}, warnings
 

@@ -15,7 +15,7 @@ class QcOptions(Options):
     min_depth: float = Field(default=5, ge=0)
     """A marker's mean depth must be above this, where the file has depths."""
     min_score: Share = 0.8
-    """The least imputation score (AR2, DR2, R2, INFO), where the file has one."""
+    """The minimum imputation score (AR2, DR2, R2, INFO), where the file has one."""
     keep_filtered: bool = False
     """True keeps the markers (FILTER) and calls (FT) of a VCF that failed their caller's filter."""
     max_clone_missing: Share = 0.8
@@ -25,9 +25,9 @@ class QcOptions(Options):
     max_marker_missing: Share = 0.2
     """A marker with a larger share of missing calls is dropped."""
     min_maf: float = Field(default=0.05, ge=0, le=0.5)
-    """The least minor allele frequency for models, kinship and LD blocks."""
+    """The minimum minor allele frequency for models, kinship and LD blocks."""
     duplicate_ibs: Share = 0.95
-    """Two samples with this identity by state or more are taken for the same genotype."""
+    """Two samples with this identity by state or more count as the same genotype."""
     min_joint_markers: int = Field(default=2000, ge=0)
     """An institute stays out of `joint` if it would leave fewer markers than this, and under half of the others'."""
 

@@ -123,7 +123,7 @@ def unmatched_names(
     grown, place = clones["clone"][has_plots].tolist(), {name: i for i, name in enumerate(clones["clone"])}
     without_plots = clones["clone"][has_dna & ~has_plots].tolist()
     found = suggest(without_plots, grown)
-    found |= {name: (other, "it stands within the sample's name") for name, other in (by_pattern or {}).items()}
+    found |= {name: (other, "it is part of the sample's name") for name, other in (by_pattern or {}).items()}
     found |= {name: (synonyms[name], "a synonym in Breedbase") for name in without_plots if name in synonyms}
     typed = set(clones["clone"][has_dna])
     for name, (other, reason) in suggest(clones["clone"][has_plots & ~has_dna], grown).items():

@@ -23,7 +23,7 @@ class BlockOptions(Options):
     max_kb: float = Field(default=200, gt=0, le=1e6)
     """The greatest length of a block, in kilobases."""
     min_maf: float = Field(default=0.05, ge=0, le=0.5)
-    """Markers with a lower minor allele frequency, once dosages are rounded, are passed over."""
+    """Markers with a lower minor allele frequency, once dosages are rounded, are ignored."""
 
     @model_validator(mode="after")
     def _differ(self) -> Self:

@@ -42,7 +42,7 @@ def estimable_part(model: Model) -> tuple[Model, dict[str, str]]:
         elif seen.add(image, _length(image)):
             kept.append(f"`{term.name}`")
         else:
-            left_out[term.name] = f"The records cannot tell `{term.name}` from {' and '.join(kept)}."
+            left_out[term.name] = f"The records cannot separate `{term.name}` from {' and '.join(kept)}."
     return (model.without(*left_out) if left_out else model), left_out
 
 

@@ -44,7 +44,7 @@ def checked(observed: Genotypes, qc: QcOptions, imputation: ImputationOptions) -
         kept, fill_by_mean if imputation.method == "mean" else imputer, n_masked=imputation.masked_calls
     )
     if imputation.method == "beagle" and accuracy.n_imputed:
-        notes.append("The gaps are filled by LD-kNN. Beagle runs only on landed files.")
+        notes.append("The gaps are filled by LD-kNN. Beagle runs only on files in landing/.")
     return filled, notes
 
 

@@ -68,7 +68,7 @@ def _key(values: pd.DataFrame, indices: pd.DataFrame, n_traits: int) -> list[str
     shown = f"The first {MAX_TRAITS} of {n_traits} traits" if n_traits > MAX_TRAITS else "Traits"
     lines = [
         f"{shown} are shown as breeding values, from the training set {trainings}. `--format csv` gives every column.",
-        "A rank is the place that a seedling would take in the stored list.",
+        "A rank compares a seedling with the site's clones, not with the other seedlings.",
     ]
     for caution, traits in values.groupby("caution")["trait"]:
         lines.append(f"Caution for {first_few(traits.unique())}: {caution}")

@@ -103,7 +103,7 @@ def desired_weights(gains: pd.Series, values: pd.DataFrame, sd_genetic: pd.Serie
     covariance = known.cov().to_numpy()
     if np.linalg.cond(covariance) > 1e6:
         raise NotEnoughDataError(
-            f"`desired_gains` cannot be met: the values of {', '.join(gains.index)} do not vary apart from each other. "
+            f"`desired_gains` cannot be met: the values of {', '.join(gains.index)} do not vary independently. "
             "Leave out a trait that another repeats, or give `weights`."
         )
     weights = np.linalg.solve(covariance, (gains / sds).to_numpy())
@@ -174,7 +174,7 @@ def selection_index(
     lacking |= {trait: lacking.get(trait, False) | culled.unknown[trait] for trait in sorted(culled.unknown)}
     reasons = [_where(lacks, f"no GEBV for {trait}") for trait, lacks in lacking.items()]
     is_unknown = ~table("is_informed")[factors.index].eq(True).any(axis=1) & clones["value"].notna()
-    reasons.append(_where(is_unknown, "the data say nothing of it"))
+    reasons.append(_where(is_unknown, "there are no data on it"))
     reasons.append(as_parent := unavailable[clones.index].to_numpy())
     for trait, limit in index.at_most.items():
         reasons.append(_where(culled.too_high[trait], f"{trait} above {limit:g}"))

@@ -43,7 +43,7 @@ class IndexOptions(Options):
     at_least: dict[str, float] = Field(default={}, examples=[{"dry_matter": 30}])
     """A clone whose `predicted` value is below one of these limits is left out."""
     genes: dict[str, Annotated[int, Field(ge=1, le=MAX_PLOIDY)]] = Field(default={}, examples=[{"cmd2": 1}])
-    """By name under `[genes]`, the least copies. A clone with fewer, or without a call, is left out."""
+    """By name under `[genes]`, the minimum number of copies. A clone with fewer, or without a call, is left out."""
     min_reliability: Share = 0
     """A clone whose index is less reliable than this is left out. A trait that fails validation for such
     clones counts as not known at all."""

@@ -166,7 +166,7 @@ def _no_plot(scan: Place) -> str:
     if not scan.plot:
         return "it names no plot, clone or sample"
     within = "".join(f" of {role} {name!r}" for role, name in (("trial", scan.trial), ("season", scan.season)) if name)
-    return f"no trial sheet has plot {scan.plot!r}{within}: land that sheet, or add a `clone` column"
+    return f"no trial sheet has plot {scan.plot!r}{within}: add that sheet, or add a `clone` column"
 
 
 def to_clones(names: pd.Series, known: Mapping[str, str]) -> pd.Series:

@@ -40,14 +40,14 @@ class TraitOptions(Options):
     example_name: ClassVar[str] = "NAME"
 
     direction: Literal["higher", "lower"] | None = Field(default=None, examples=["lower"])
-    """Which end is better: `higher` or `lower`. If unset, its ontology id, its header or an index's weight may tell.
+    """Whether `higher` or `lower` is better. The default comes from its ontology id, its header or an index's weight.
     A trait without a direction has values, but no ranks."""
     role: Literal["goal", "descriptor", "bookkeeping"] | None = Field(default=None, examples=["descriptor"])
     """A `goal` is modelled. A `descriptor` and `bookkeeping` are stored, but not modelled or used to judge a trial."""
     unit: str | None = Field(default=None, min_length=1, max_length=20, examples=["t/ha"])
     """The unit that the report shows, where the header gives none. It converts no value."""
     range: tuple[float, float] | None = Field(default=None, examples=[(1, 9)])
-    """The least and the greatest possible value. Values outside are set aside and listed."""
+    """The minimum and maximum possible value. Values outside are set aside and listed."""
     classes: dict[str, float] | None = Field(default=None, examples=[{"sweet": 4, "intermediate": 5, "bitter": 9}])
     """Each class's upper limit on the predicted value. The last class is open-ended."""
     columns: Names = Field(default=(), examples=[("HCN-1", "HCN-2")])
@@ -88,7 +88,7 @@ class ColumnOptions(Options):
     clone: Names = Field(default=(), examples=["Genotipos-BGM"])
     """The clone."""
     season: Names = ()
-    """The season. It wins over the folder."""
+    """The season. It overrides the folder's name."""
     year_in: Names = Field(default=(), examples=["trial"])
     """In a sheet without seasons: a column whose cells hold the year among other text, as `PYT23` does."""
     trial: Names = Field(default=(), examples=[("Campo", "Local")])
@@ -96,7 +96,7 @@ class ColumnOptions(Options):
     location: Names = ()
     """The location."""
     rep: Names = ()
-    """The replicate. Without one, the block serves."""
+    """The replicate. Without one, the block is used."""
     block: Names = ()
     """The block."""
     plot: Names = ()
@@ -132,7 +132,7 @@ class ColumnOptions(Options):
     alias: Names = Field(default=(), examples=["sample_id"])
     """In `germplasm/`: other names of the clone. Each of several columns holds one."""
     alias_of: Names = Field(default=(), examples=["Name-BAG"])
-    """In `germplasm/`: the clone, in a table that heads it differently from the trials."""
+    """In `germplasm/`: the clone, if its header differs from that in the trials."""
 
 
 class ExclusionOptions(Options):
@@ -198,7 +198,7 @@ class InstituteOptions(Options):
     columns: ColumnOptions = ColumnOptions()
     brapi: BrapiOptions = BrapiOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])
-    """Where the clone stands in the names of its DNA samples; `*` is any other text. The first that fits is used."""
+    """Where the clone's name is in the names of its DNA samples; `*` is any other text. The first that fits is used."""
 
     @field_validator("sample_pattern")
     @classmethod

@@ -117,7 +117,7 @@ def classify(name: str) -> dict[str, str | None]:
     if top != "landing":
         kind = top
     elif len(folders) < 2 or folders[1].lower() not in KINDS:
-        ignored = f"It lies in none of the folders that are read. Move it to landing/<institute>/<{'|'.join(KINDS)}>/."
+        ignored = f"It is not in a folder that breedhouse reads. Move it to landing/<institute>/<{'|'.join(KINDS)}>/."
     elif folders[0].lower() == JOINT:
         ignored = f"`{JOINT}` names the pooled data of all institutes. Give the folder another name."
     else:

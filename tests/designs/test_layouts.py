@@ -119,7 +119,7 @@ def test_each_clone_is_as_likely_in_each_plot():
         ((40, 1), {"kind": "alpha", "block_size": 10}, "39 or 49 entries; no `block_size`", {"block_size": None}),
         ((50, 3), {"kind": "augmented", "block_size": 12}, "= 5 or 8 or 13; 45 or 54 entries", {"block_size": 13}),
         ((30, 0), {"reps": 3, "rows": 8, "cols": 10}, "`rows` = 9; `cols` = 12; or 10 fewer", {"cols": 12}),
-        ((30, 0), {"kind": "augmented"}, "rests on its checks", {"kind": "prep"}),
+        ((30, 0), {"kind": "augmented"}, "design needs checks", {"kind": "prep"}),
         ((30, 0), {"kind": "alpha", "reps": 1}, "2 to 10 replicates", {"kind": "rcbd"}),
         ((300, 0), {"reps": 100}, "the limits are 20,000", {"reps": 2}),
     ],

@@ -87,7 +87,7 @@ def test_unplaced_and_contradictory_markers_are_counted(tmp_path):
         ("marker,lg,cm\na,1,0\nb,1,far\n", "line 3, column 'cm': 'far' is not a position"),
         ("marker,lg,position\na,1,2500000\n", "line 2, column 'position': '2500000' is not a position"),
         ("marker,cm\na,0\n", "no column `linkage_group`"),
-        ("marker,lg,cm\n", "gives no marker one place"),
+        ("marker,lg,cm\n", "no marker has exactly one position"),
     ],
 )
 def test_a_bad_map_is_refused_with_the_place(tmp_path, text, message):

@@ -46,7 +46,7 @@ def test_a_rep_that_counts_plots_is_dropped_and_a_partly_measured_one_is_kept():
     plots = pd.DataFrame({"block": block, "clone": clone, "value": value})
     correlation, trial = agreement(plots.assign(rep=plots.groupby("clone").cumcount()), truth)
     assert correlation == pytest.approx(agreement(plots, truth)[0]) and correlation > 0.9
-    assert "is no replicate" in trial["message"]
+    assert "only numbers each clone's plots" in trial["message"]
 
     clone, block = np.concatenate([rng.permutation(64), rng.permutation(64)[:24]]), np.arange(88) // 8
     value = truth[clone] + rng.normal(0, 4, 11)[block] + 10 * (block > 7) + rng.normal(0, 0.6, 88)

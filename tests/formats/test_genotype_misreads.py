@@ -215,7 +215,7 @@ PAIRED = writers.dart_two_rows(CALLS).splitlines(keepends=True)
     [
         (bgzf_block(GOOD), "cut short.*Copy the file again", bgzf_block(GOOD) + bgzf_block(b"")),
         (GOOD[:-3], "middle of a call.*copy or export it again", GOOD),
-        (GOOD + GOOD.replace(b"\tc\n", b"\td\n"), "line 6: .*Land the files separately", GOOD),
+        (GOOD + GOOD.replace(b"\tc\n", b"\td\n"), "line 6: .*Add the files separately", GOOD),
         (IN_GT, "line 3, sample 'c': .*write DS for GT", IN_GT.replace("GT", "DS")),
         (vcf(". . DS:GT 0:0/0 1:0:0/1 2:1/1"), "sample 'b': .*more parts.*Export", GOOD),
         (vcf(". . GT:DS 0/0:0 0/1:2 1/1:4"), "leave DS out", vcf(". . GT 0/0 0/1 1/1", ". . GT 1/1 0/0 0/1")),

@@ -37,7 +37,7 @@ def refusal_or_result():
         yield
     except InputError as refusal:
         assert len(refusal.cause.split()) >= 3 and refusal.remedy[0].isupper()
-        assert "does not expect" not in refusal.cause
+        assert "unexpected error" not in refusal.cause
 
 
 @st.composite

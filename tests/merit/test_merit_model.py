@@ -127,7 +127,7 @@ def test_a_missing_column_is_named(families):
 def test_one_value_a_clone_never_makes_a_reliability_1():
     panel = api.prepare(simulate_families(1, n_founders=30, n_offspring=150, n_markers=400).genotypes)
     exact = panel.dosages() @ np.random.default_rng(0).normal(size=panel.n_markers)
-    with pytest.warns(UserWarning, match="With one value a clone"):
+    with pytest.warns(UserWarning, match="With one value per clone"):
         found = api.merit(panel, pd.DataFrame({"clone": panel.clones, "y": exact}), "y")
     assert found.values["clone_reliability"].between(0.8, 0.9999).all()
 

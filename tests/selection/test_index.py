@@ -155,7 +155,7 @@ def test_desired_gains_are_what_selection_then_gives_and_other_traits_follow():
     found = responses(pd.DataFrame({"value": index, "rank": index.rank(ascending=False)}), values, sds)["response"]
     spread = np.sqrt(9 - 1.2**2 / 0.5)
     assert found.tolist() == pytest.approx([1.755 * spread, 0, 1.755 * 1.5 / spread], abs=0.04)
-    with pytest.raises(NotEnoughDataError, match="do not vary apart"):
+    with pytest.raises(NotEnoughDataError, match="do not vary independently"):
         desired_weights(pd.Series({"a": 1, "b": 1}), values.assign(b=values["a"]), sds)
 
 

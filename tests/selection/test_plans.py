@@ -128,4 +128,4 @@ def test_a_site_without_genotypes_gets_a_plan_by_its_pedigree(tmp_path, programm
     sheet = query(site, "from crossing_sheet")
     assert len(sheet) == 20
     assert not (sheet["female"].map(families) == sheet["male"].map(families)).any()
-    assert "goes by `mean` instead" in value(site, "select message from notes where step = 'plan_crosses'")
+    assert "uses `mean` instead" in value(site, "select message from notes where step = 'plan_crosses'")

@@ -172,6 +172,6 @@ class Database:
             yield
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise StorageError(
-                f"{self.path}: {error}. The published warehouse is unharmed. Free some disk space if it is full, "
+                f"{self.path}: {error}. The published warehouse is safe. Free some disk space if it is full, "
                 "or delete this file if it is damaged; then refresh again."
             ) from error

@@ -36,7 +36,7 @@ ARRAYS = [column.name for column in t.GBS_TAG_COUNTS.columns if column.is_array]
     reads=[t.GBS_FASTQ, t.GBS_BARCODES],
     per=PER_READS,
     checks={
-        "blanks_are_empty": "Wells without DNA have next to no reads.",
+        "blanks_are_empty": "Wells without DNA have almost no reads.",
         "samples_have_reads": "Every sample has enough reads to be used.",
         "lanes_land_once": "No FASTQ file is a copy of another.",
     },

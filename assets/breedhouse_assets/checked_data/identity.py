@@ -104,7 +104,7 @@ def gather_clones(work: Work) -> Rows:
     UNMATCHED_NAMES,
     reads=[CLONES, CLONE_NAMES, TRIAL_SYNONYMS, OBSERVATIONS],
     checks={
-        "samples_are_named": "No pattern in the names of DNA samples keeps them from their plots.",
+        "samples_are_named": "No DNA sample misses its plots because of a pattern in its name.",
         "dna_has_plots": "An institute with genotypes and trials has enough clones with both.",
     },
 )

@@ -101,7 +101,7 @@ def match_scans(work: Work) -> Rows:
     alone = placed[~placed["is_matched"] & placed["problem"].isna() & ~placed["file"].isin(calibrations)]
     for file, own in alone.groupby("file"):
         first = f"such as {own['sample'].iloc[0]!r} on line {own['line'].iloc[0]}"
-        outcome = "They are predicted, but train nothing. Check their season, trial and plot, and `targets` in [nirs]."
+        outcome = "They are not used for training. Check their season, trial and plot, and `targets` in [nirs]."
         work.warn("scans_match_plots", file, f"{len(own)} scans match no plot in the trial sheets, {first}. {outcome}")
 
     carried = work.read(SCAN_VALUES, *ROW, "trait", "value", "label", trait=traits, **work.part)

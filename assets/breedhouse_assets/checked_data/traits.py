@@ -43,7 +43,7 @@ def list_traits(work: Work) -> Rows:
     TRAIT_MERGERS,
     reads=[*_SOURCES, OBSERVATIONS, TRIAL_SUMMARY],
     checks={
-        "traits_have_directions": "Of every trait that is modelled, the better end is known.",
+        "traits_have_directions": "Every modelled trait has a direction.",
         "traits_are_distinct": "No two traits look like one quantity.",
     },
 )

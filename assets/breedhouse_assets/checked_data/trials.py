@@ -61,7 +61,7 @@ def read_trial_files(work: Work) -> Rows:
     t.REPEATED_TRIALS,
     reads=[t.TRIAL_DIGESTS, t.PLOT_RECORDS, t.PLOT_VALUES],
     checks={
-        "trials_have_one_institute": "No trial has landed in the folders of two institutes.",
+        "trials_have_one_institute": "No trial is in the folders of two institutes.",
         "copies_agree": "No two copies of a trial put its values on other clones and plots.",
     },
 )
@@ -101,7 +101,7 @@ def find_repeated_trials(work: Work) -> Rows:
     per=per_season(t.PLOT_RECORDS),
     checks={
         "values_are_in_range": "Every value lies within its trait's `range`.",
-        "values_can_be_meant": "No text stands among numbers, and no number is many times its trial's others.",
+        "values_can_be_meant": "Numeric traits have no text, and no value is far larger than the rest of its trial.",
         "formulas_agree": "Recorded values agree with their trait's `formula`.",
     },
 )

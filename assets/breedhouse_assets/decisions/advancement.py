@@ -229,7 +229,7 @@ def _error_covariance(
         work.skip(rule.subject, "The values' errors are unknown, so there are no probabilities and no retests.")
         return None
     if len(pevs) > MAX_CORRELATED:
-        work.skip(rule.subject, f"With over {MAX_CORRELATED:,} entries, their errors are taken as independent.")
+        work.skip(rule.subject, f"With over {MAX_CORRELATED:,} entries, their errors are assumed to be independent.")
 
     def of_trait(trait: str) -> np.ndarray:
         return errors(weighted.at[trait, "model_training"], trait, tuple(pevs.index))

@@ -132,7 +132,7 @@ def _blocks(
             if len(block.clones) < 2:
                 raise SelectionError(
                     f"No plan has {options.n} crosses: fewer than two of the ranked genotypes flower. "
-                    "Ease the index's limits, or mend `flowers` under germplasm/."
+                    "Relax the index's limits, or correct `flowers` under germplasm/."
                 )
             yield name, block
 
@@ -141,7 +141,7 @@ def _criterion(work: Work, subject: str, options: CrossOptions, crosses: pd.Data
     if crosses[options.criterion].notna().all():
         return options.criterion
     cause = "needs the spread of each family, and so diploid genotypes with places on a chromosome or a map"
-    work.warn(POSSIBLE, subject, f"`{options.criterion}` {cause}. This plan goes by `mean` instead.")
+    work.warn(POSSIBLE, subject, f"`{options.criterion}` {cause}. This plan uses `mean` instead.")
     return "mean"
 
 

@@ -123,11 +123,11 @@ def _draft(work: Work, name: str, options: DesignOptions) -> dict[Table, pd.Data
 
 def _claim_name(name: str, taken: dict[str, str]) -> None:
     if not is_folder_name(name):
-        raise DesignError(f"The name must serve for a folder. {NAME_RULE}, such as ayt_2025.")
+        raise DesignError(f"The name must be a valid folder name. {NAME_RULE}, such as ayt_2025.")
     if (other := taken.get(name.casefold())) == name:
         raise DesignError(f"designs/{name} exists, and has no {PLAN} that can be read. {RESTORE}.")
     if other:
-        raise DesignError(f"Only letter case tells it from the design {other}. Give it another name.")
+        raise DesignError(f"It differs only in letter case from the design {other}. Give it another name.")
     taken[name.casefold()] = name
 
 

@@ -41,7 +41,7 @@ def call_genes(work: Work) -> Rows:
             rows.append(calls.assign(gene=name))
             if disputed:
                 message = f"The institutes' calls disagree for these clones, so they have none: {counted(disputed)}."
-                work.warn(CALLED, f"[genes.{name}]", f"{message} Check the strand, or type them again.")
+                work.warn(CALLED, f"[genes.{name}]", f"{message} Check the strand, or genotype them again.")
     return {GENE_CALLS: rows}
 
 
@@ -81,7 +81,7 @@ def _require_quality(work: Work, marker: pd.Series) -> None:
     depth, score = marker[["depth", "score"]].astype(float)
     if has_failed or depth <= qc.min_depth or score < qc.min_score:
         cause = f"The depth, score or filter of {marker['marker']} fails the limits under [qc]."
-        raise GeneError(f"{cause} Type it again, or name a neighbouring marker.")
+        raise GeneError(f"{cause} Genotype it again, or name a neighbouring marker.")
 
 
 def _calls(work: Work, panel: str, markers: pd.DataFrame, row: int, gene: GeneOptions) -> pd.DataFrame:

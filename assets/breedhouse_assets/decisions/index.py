@@ -140,9 +140,11 @@ def _ranking(
     clones["same_as"] = status["same_as"]
     if len(unmodelled):
         traits = ", ".join(unmodelled.index)
-        work.skip(subject, f"No model of this training set ranks {traits}, so its limits go by each clone's plot mean.")
+        work.skip(
+            subject, f"No model of this training set ranks {traits}, so its limits apply to each clone's plot mean."
+        )
     if clones["rank"].isna().all():
-        work.warn(SOUND, subject, "It leaves out every clone. `selection_index.left_out` says why. Ease its limits.")
+        work.warn(SOUND, subject, "It leaves out every clone. `selection_index.left_out` says why. Relax its limits.")
     response = responses(clones[clones.index.isin(on_offer)], values, sources["sd_genetic"])
     response["weight"] = terms["weight"].reindex(response.index, fill_value=0)
     return {SELECTION_INDEX: clones, INDEX_TERMS: terms, INDEX_RESPONSE: response}

@@ -96,7 +96,7 @@ def _require_scale(work: Work, trait: str, target: Target, values: pd.DataFrame,
     elif not target.is_percent:
         return
     elif trait in _logarithms(work):
-        cause = f"{trait} is a logarithm, of which a percentage means nothing. Give it a number."
+        cause = f"{trait} is a logarithm, so its target cannot be a percentage. Give it a number."
     elif check is None or values.at[check, "predicted"] <= 0:
         cause = f"None of its checks has plots of {trait} with a value above 0. Add a check, or give it a number."
     elif target.number < 50 and target.sign > 0 and work.read(TRAITS, "unit", trait=trait)["unit"].eq("%").any():

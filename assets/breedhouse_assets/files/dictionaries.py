@@ -15,7 +15,7 @@ def read_trait_dictionaries(work: Work) -> Rows:
 
     def read(landed: Landed) -> Reading | Ignored:
         if (found := read_dictionary(landed.path)) is None:
-            return Ignored("It is no trait dictionary, which has the columns `Variable ID` and `Trait name`.")
+            return Ignored("It is not a trait dictionary, which would have the columns `Variable ID` and `Trait name`.")
         return Reading({TRAIT_DICTIONARY: found[0]}, found[1])
 
     return read_landed(work, "reference", DICTIONARY_FILES, [TRAIT_DICTIONARY], read)

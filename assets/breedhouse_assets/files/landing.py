@@ -100,7 +100,7 @@ def read_landed(
             account |= {"status": "ignored", "message": outcome.reason}
         else:
             kept.append(file)
-            stays = " The rows of its last good version stay." if pd.notna(old.get("rows_read")) else ""
+            stays = " Its last good version is still used." if pd.notna(old.get("rows_read")) else ""
             account |= {"status": "refused", "rows_read": old.get("rows_read"), "message": f"{file}: {outcome}{stays}"}
         accounts.append(account)
     for account in accounts:
@@ -133,8 +133,8 @@ def _read_whole(
     except MemoryError:
         raise  # No fault of the file: the step fails, and the next refresh tries again.
     except Exception as error:  # One odd file must not keep the others from loading.
-        cause = f"breedhouse met something that it does not expect ({type(error).__name__}: {error})"
-        outcome = InputError(cause, "Export the file again; if it is sound, report this as a fault")
+        cause = f"breedhouse had an unexpected error ({type(error).__name__}: {error})"
+        outcome = InputError(cause, "Export the file again; if the file is correct, report this as a bug")
     if signature(landed.path) != before:
         return InputError("it changed while it was being read", "Let the copy finish, then refresh again"), False
     return outcome, is_as_listed

@@ -18,6 +18,6 @@ def read_genetic_maps(work: Work) -> Rows:
             if found := reader(landed.path):
                 places, rows_read, doubts = found
                 return Reading({table: places}, rows_read, doubts)
-        return Ignored(f"It is no genetic map, which is {MAP_LAYOUT}. Nor is it {PHYSICAL_LAYOUT}.")
+        return Ignored(f"It is not a genetic map, which would be {MAP_LAYOUT}. Nor is it {PHYSICAL_LAYOUT}.")
 
     return read_landed(work, "reference", MAP_FILES, [GENETIC_MAP, PHYSICAL_MAP], read)

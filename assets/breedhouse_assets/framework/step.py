@@ -17,7 +17,7 @@ from breedhouse_warehouse.declare import Table
 
 SUCCEEDS = "steps_succeed"
 UNEXPECTED = (
-    "(Check that the machine has free memory and disk space, and refresh. If it fails again, report this fault.)"
+    "(Check that the machine has free memory and disk space, and refresh. If it fails again, report this as a bug.)"
 )
 Frames: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 """A list is checked as one. Any other iterable is consumed a frame at a time while it is stored, to bound memory."""

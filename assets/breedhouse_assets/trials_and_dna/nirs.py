@@ -60,7 +60,7 @@ SCORE_TABLES = (NIRS_METRICS, NIRS_CONFUSION, NIRS_ROC, NIRS_VALIDATION, NIRS_LE
 MAX_LIGHT_READINGS = 5_000_000
 """With more, the copies that pretreatments make are too large to hold once per core."""
 NO_REFERENCES = (
-    "None of its scans has a reference value. Land `cooking_time` for scanned plots, or list other traits in `targets` "
+    "None of its scans has a reference value. Add `cooking_time` for scanned plots, or list other traits in `targets` "
     "under [nirs]. Another instrument's model is never used; if it is the same device, give both one `instrument` name."
 )
 
@@ -175,7 +175,7 @@ def survey_spectra(work: Work) -> Rows:
     for file, reason in uncovered.items():
         work.skip(file, reason)
     if work.key == grid_name(scanned.nm) and len(institutes := scanned.plots["institute"].unique()) > 1:
-        pooled = f"The scans of {' and '.join(institutes)} have one grid, so they count as one instrument."
+        pooled = f"The scans of {' and '.join(institutes)} have the same wavelengths, so they count as one instrument."
         work.warn("instruments_are_named", work.key, f"{pooled} If they are two, add an `instrument` column.")
     plots = scanned.plots[~scanned.plots["is_outlier"]]
     means, limits = scanned.means[plots.index], work.options(NirsOptions, "pca_limits").pca_limits

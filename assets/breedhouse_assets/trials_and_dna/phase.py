@@ -145,7 +145,7 @@ def _note_polyploid_crosses(work: Work, name: str, ploidy: int) -> None:
         require_diploid(ploidy, "The spread of a family, which needs its parents' phase,")
     if ploidy % 2:
         cause = f"The candidates are {ploidy_name(ploidy)}, so their gametes are unbalanced and many may set no seed"
-        work.skip(f"{name}, crosses", f"{cause}. The means take each parent to give half of its chromosomes.")
+        work.skip(f"{name}, crosses", f"{cause}. The means assume that each parent gives half of its chromosomes.")
 
 
 def _home_panels(

@@ -33,7 +33,7 @@ class Checked:
             remedy = f"The warehouse still has the plan, and `breedhouse design {name}` writes its files again."
         else:
             remedy = "The warehouse still has its history. Restore the folder from a backup."
-        give_up = f" To give it up instead, remove the folder and run `breedhouse forget {self.folder}`."
+        give_up = f" To discard it instead, remove the folder and run `breedhouse forget {self.folder}`."
         return f"{' '.join(self.faults)} {remedy}{give_up if self.is_known else ''}"
 
 

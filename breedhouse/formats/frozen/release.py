@@ -56,8 +56,8 @@ def check_name(releases: Path, name: str, known: Collection[str] = ()) -> None:
         raise ReleaseNameError(f"The release {taken} exists already, and a release never changes. Choose another name.")
     for lost in (other for other in known if other.casefold() == name.casefold()):
         raise ReleaseNameError(
-            f"The release {lost} was made before, and its folder is missing. Choose another name, or give that "
-            f"release up with `breedhouse forget releases/{lost}`."
+            f"The release {lost} was made before, and its folder is missing. Choose another name, or discard that "
+            f"release with `breedhouse forget releases/{lost}`."
         )
 
 

@@ -103,9 +103,9 @@ class Grid:
         remedy = f"Write what the rows are, `marker` or `clone`, {where}"
         shorter, longer = sorted([len(self.labels), len(self.across)])
         if longer < 3 * shorter:
-            raise InputError("nothing shows whether its rows are markers or clones", remedy, "the header")
+            raise InputError("it is unclear whether its rows are markers or clones", remedy, "the header")
         in_rows = len(self.labels) == longer
-        taken = f"Its {'rows' if in_rows else 'columns'} were taken for markers, as there are more of them."
+        taken = f"Its {'rows' if in_rows else 'columns'} were read as markers, as there are more of them."
         doubts.append(f"{taken} {remedy}.")
         return in_rows
 

@@ -19,7 +19,7 @@ MAX_BYTES = 200 << 30
 MAX_CALLS = 6_000_000_000
 SETTING = "`ploidy` under [institutes.<name>]"
 SET_PLOIDY = f"For a polyploid, set {SETTING}, such as `ploidy = 4`"
-ONE_PLOIDY = "A file has one ploidy: land the samples of each under an institute of their own"
+ONE_PLOIDY = "A file has one ploidy: put the samples of each ploidy in a separate institute folder"
 _REMEMBERED = 100_000
 _PLACE = re.compile(
     r"(?:(?i:S|(?:S[TL][0-9.]+)?ch|chr|chromosome)?([0-9]{1,2}(?i:[ABD])?)|(?:BARC_[0-9.]+_)?([A-Z][a-z][0-9]{2}))"

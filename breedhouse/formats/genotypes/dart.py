@@ -32,7 +32,7 @@ _REFERENCE_DOSES = "doses of the reference allele"
 _CODINGS = {_SCORES: (0, 2, 1), _REFERENCE_DOSES: (2, 1, 0), "doses of the other allele": (0, 1, 2)}
 """The dosages that 0, 1 and 2 may stand for in a report with one row to a marker."""
 _NOT_COUNTS = (
-    "If this is the report of read counts, land the report of SNP calls instead. "
+    "If this is the report of read counts, use the report of SNP calls instead. "
     "If it has a polyploid's dosages, keep only the markers' names and the samples' columns"
 )
 _SNP = re.compile(r"([0-9]+):([ACGT])>([ACGT])$")
@@ -113,7 +113,7 @@ def read_dart(
     keys = [cell.strip().lower() for cell in header_row[1]]
     if set(keys).isdisjoint(["snp", "alleleid", *_DARTAG_IDS]):
         cause = "it is a SilicoDArT report, which scores the presence of tags and is not SNP data"
-        raise InputError(cause, "Land the SNP report of the same order", f"line {header_row[0]}")
+        raise InputError(cause, "Use the SNP report from the same DArT order", f"line {header_row[0]}")
     first = _first_sample(above, keys, header_row[0])
     header = column_names(header_row, first)
     report = _Report(keys[:first])
@@ -134,7 +134,7 @@ def read_dart(
         genotypes = _in_one_row(report, rows, header, first, doubts)
     if report.has_tag_places:
         genotypes.markers["is_tag_place"] = genotypes.markers["pos"].notna()
-        doubts.append("It places the tags and not the SNPs, so its markers match other files' by name only.")
+        doubts.append("It gives the positions of tags and not of SNPs, so its markers match other files' by name only.")
     return genotypes, doubts
 
 
@@ -182,7 +182,7 @@ def _in_two_rows(report: _Report, rows: Iterator[Row], header: list[str], first:
         is_reversed = report.is_snp_row(reference) and not report.is_snp_row(row)
         if report.pair_key(row) != report.pair_key(reference) or is_reversed:
             cause = f"the reference row of {report.cell(reference, 'id')[:60]!r} is not followed by its SNP row"
-            raise InputError(cause, "Land the report as DArT sent it, unsorted", f"line {reference[0]}")
+            raise InputError(cause, "Use the report as DArT sent it, unsorted", f"line {reference[0]}")
         calls += _from_presence(has_reference, bytes(codes.of(row, header, first)))
         check_size(len(calls))
         markers.append(report.marker(row, reference))
@@ -237,7 +237,7 @@ def _first_sample(above: Sequence[Row], keys: Sequence[str], line: int) -> int:
     if not set(keys).isdisjoint(_DARTAG_IDS):
         return len(list(takewhile(_DESCRIPTIONS.fullmatch, keys)))
     cause = "the DArT report has neither its `*` rows nor a RepAvg column to show where the samples start"
-    raise InputError(cause, "Land the report as DArT sent it", f"line {line}")
+    raise InputError(cause, "Use the report as DArT sent it", f"line {line}")
 
 
 def _from_presence(reference: bytes, snp: bytes) -> bytes:

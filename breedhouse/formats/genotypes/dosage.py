@@ -78,7 +78,7 @@ def _refuse_read_counts(grid: Grid) -> None:
         for cell in row[grid.first : grid.first + 200]:
             if re.fullmatch(r"[0-9]+\|[0-9]+", cell.strip()) and not _n_alleles(cell.strip()):
                 cause = f"it holds read counts, such as {cell.strip()[:40]!r}, and not calls"
-                remedy = "Land the calls of the same run in its place: from UNEAK, that is HapMap.hmp.txt"
+                remedy = "Use the calls of the same run instead: from UNEAK, that is HapMap.hmp.txt"
                 raise InputError(cause, remedy, f"line {line}")
 
 
@@ -111,7 +111,7 @@ def _meaning(counts: np.ndarray, ploidy: int, doubts: list[str], *, is_from_tass
     has_many_shares = n_shares > 0.02 * counts[:_GAP].sum()
     if above_one:
         if below_zero:
-            doubts.append("−1 was taken for a missing call.")
+            doubts.append("−1 was read as a missing call.")
     elif below_zero:
         steps = (steps + one) * ploidy / 2
         doubts.append(f"Its calls were read as −1, 0 and 1, for dosages of 0, {ploidy / 2:g} and {ploidy}.")

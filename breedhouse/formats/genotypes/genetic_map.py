@@ -50,12 +50,14 @@ def read_genetic_map(path: Path) -> tuple[pd.DataFrame, int, list[str]] | None:
     distinct = placed.drop_duplicates(_REQUIRED)
     twice = distinct.duplicated("marker", keep=False)
     if distinct[~twice].empty:
-        raise InputError("it gives no marker one place", "Give each marker one linkage group and one position")
+        raise InputError("no marker has exactly one position", "Give each marker one linkage group and one position")
     doubts = list(wholes[0].doubts)
     if len(placed) < len(listed):
-        doubts.append(f"Rows left out for want of a marker, linkage group or position: {len(listed) - len(placed):,}.")
+        doubts.append(
+            f"Rows left out because they lack a marker, linkage group or position: {len(listed) - len(placed):,}."
+        )
     if len(names := distinct.loc[twice, "marker"].unique()):
-        doubts.append(f"Markers left out because they have several places: {len(names):,}, such as {names[0]!r}.")
+        doubts.append(f"Markers left out because they have several positions: {len(names):,}, such as {names[0]!r}.")
     if placed["cm"].max() < 5 and (placed["pos"] > 20_000_000).any():
         doubts.append("No position reaches 5 cM. If they are in morgans, multiply them by 100.")
     return distinct[~twice], len(listed), doubts

@@ -23,7 +23,7 @@ _OTHER_FORMS = {
     **dict.fromkeys([".tped", ".tfam"], ("transposed PLINK text (.tped and .tfam)", "plink --tfile")),
     **dict.fromkeys([".pgen", ".pvar", ".psam"], ("PLINK 2 (.pgen, .pvar and .psam)", "plink2 --pfile")),
 }
-_TOGETHER = "Put the .bed, .bim and .fam side by side, under one name"
+_TOGETHER = "Put the .bed, .bim and .fam in one folder, with the same name"
 
 
 def read_plink(path: Path, encoding: str = WINDOWS) -> tuple[Genotypes, list[str]]:
@@ -63,7 +63,7 @@ def refusal_of_other_forms(path: Path) -> InputError | None:
     form, command = _OTHER_FORMS[plain.suffix.lower()]
     stem = shlex.quote(plain.stem)
     command = f"{command} {stem} --chr-set 95 --allow-extra-chr --make-bed --out {stem}"
-    return InputError(f"it is {form}", f"Run `{command}` elsewhere, and land the .bed, .bim and .fam in its place")
+    return InputError(f"it is {form}", f"Run `{command}` elsewhere, and use the .bed, .bim and .fam instead")
 
 
 def check_companion(path: Path) -> None:

@@ -102,7 +102,7 @@ def recognise_genotypes(
 
 def _other_ploidy(shown: int, given: int) -> InputError:
     cause = f"its calls are {ploidy_name(shown)}, but `ploidy` is {given}"
-    remedy = f"Correct {SETTING}, or land the file under an institute of its own"
+    remedy = f"Correct {SETTING}, or put the file in a separate institute folder"
     return InputError(cause, f"{remedy}. Calls of one ploidy are never read as another's")
 
 

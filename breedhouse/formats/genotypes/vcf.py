@@ -189,7 +189,7 @@ def _scan(
         elif piece.startswith(b"#CHROM", start):
             if [name.strip() for name in piece[start:stop].decode().strip().split("\t")[9:]] != samples:
                 cause = "a second #CHROM line names other samples, as if two files had been joined"
-                raise InputError(cause, "Land the files separately", f"line {line}")
+                raise InputError(cause, "Add the files separately", f"line {line}")
         elif piece[start:stop].strip() and piece[start] != ord("#"):
             raise InputError("the line has fewer than ten columns", _PROBLEMS[1][1], f"line {line}")
         start = end

@@ -26,7 +26,7 @@ USUAL = {
 }
 """Per role, the usual headers, best first. Case, accents and punctuation do not count."""
 TASSEL_CLONE = "<trait>"
-NAME_THE_CLONE = "Head that column `clone`, or name it in the settings under [institutes.<name>.columns]"
+NAME_THE_CLONE = "Give that column the header `clone`, or name it in the settings under [institutes.<name>.columns]"
 
 
 class NoCloneColumnError(InputError):

@@ -89,14 +89,14 @@ def _text_sheet(text: TextFile, doubts: list[str]) -> Sheet:
         doubts.append(encoding_doubt(text.legacy, odd))
     if _has_row_names(cells, widths, delimiter, text.start):
         cells.iloc[0] = ["", *cells.iloc[0, :-1]]
-        doubts.append("The header is one cell shorter than every row, so the first column is taken for R's row names.")
+        doubts.append("The header is one cell shorter than every row, so the first column is read as R's row names.")
     return Sheet("", cells, delimiter)
 
 
 def encoding_doubt(encoding: str, odd: Iterable[str]) -> str:
     return (
         f"It is not Unicode and was read as {encoding}, which gives {first_few(dict.fromkeys(odd))}. "
-        "If that is garbled, set `encoding` under [institutes.<name>]."
+        "If that looks wrong, set `encoding` under [institutes.<name>]."
     )
 
 

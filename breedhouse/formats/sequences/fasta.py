@@ -35,7 +35,7 @@ def read_genome(path: Path, copy: Callable[[bytes], object] = len) -> pd.DataFra
     pieces = chunks(path, limit=MAX_BYTES)
     first = next(pieces, b"").removeprefix(codecs.BOM_UTF8).lstrip()
     if not first.startswith(b">"):
-        raise InputError("it does not start with `>`, as FASTA does", "Land it as plain or gzip FASTA", "line 1")
+        raise InputError("it does not start with `>`, as FASTA does", "Save it as plain or gzip FASTA", "line 1")
     names: list[str] = []
     lengths: list[int] = []
     rest = b""
@@ -73,5 +73,5 @@ def _checked(text: bytes, name: str) -> bytes:
     bases = text.translate(None, _NO_BASES).upper().replace(b"-", b"N")
     if stray := bases.translate(None, _BASES):
         cause = f"{chr(stray[0])!r} is no base"
-        raise InputError(cause, "Land the genome's DNA, not its proteins", f"sequence {name[:40]!r}")
+        raise InputError(cause, "Use the genome's DNA, not its proteins", f"sequence {name[:40]!r}")
     return bases

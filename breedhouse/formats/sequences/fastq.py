@@ -33,7 +33,7 @@ def read_fastq(path: Path, *, size: int = CHUNK_BYTES) -> Iterator[np.ndarray]:
     if not first.strip():
         raise InputError("it is empty", "Copy it again, or remove it")
     if not first.startswith(b"@"):
-        raise InputError("it does not start with `@`, as FASTQ does", "Land it as plain or gzip FASTQ", "line 1")
+        raise InputError("it does not start with `@`, as FASTQ does", "Save it as plain or gzip FASTQ", "line 1")
     for piece in chain([first], pieces):
         data = rest + piece
         cut = _after_last_record(data)

@@ -60,7 +60,7 @@ def band_columns(sheet: Sheet, unit: str) -> tuple[pd.Series, str]:
     for column in set(range(stated.index[0], stated.index[-1])) - set(stated.index):
         if {column - 1, column + 1} <= set(stated.index) and (sheet.cells[column] != "").any():
             remedy = "Correct the header, or move the column in front of the bands"
-            raise InputError("it stands among the bands, but is none", remedy, sheet.place(column=column))
+            raise InputError("this column is between the bands, but is not a band", remedy, sheet.place(column=column))
     named = {band[1] for band in bands.values() if band[1]}
     if len(named) > 1:
         raise InputError("some bands are in nm and some in cm-1", "Use one unit", sheet.place())

@@ -130,7 +130,7 @@ def check_field_book(sheet: Sheet) -> None:
         times = present(sheet.cells[app["timestamp"]]).dropna()
         is_odd = ~times.str.match(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}")
         if (is_odd := is_odd & (times != sheet.header[app["timestamp"]])).any():
-            cause = f"{times[is_odd].iloc[0]!r} is no time, so the cells of this export stand under the wrong headers"
+            cause = f"{times[is_odd].iloc[0]!r} is not a time, so the cells of this export are under the wrong headers"
             remedy = "Export the field again from Field Book, or move the cells under their headers"
             raise InputError(cause, remedy, sheet.place(is_odd.idxmax(), app["timestamp"]))
 

@@ -152,7 +152,7 @@ def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | 
             f"Has it a column for them? {NAME_THE_CLONE}."
         )
     elif not settings.columns.clone and header_key(header := sheet.header[roles["clone"][0]]) in VAGUE_CLONE:
-        doubts.append(f"The column {header!r} was taken for the clone, as no other can be.")
+        doubts.append(f"The column {header!r} was read as the clone, since no other column fits.")
     values = _with_traits(read_values(sheet, value_columns), sheet, roles, traits)
     values, by_time, about_times = _apart_in_time(values, visit_names(sheet, roles, rows, values), settings)
     if "is_barred" in values:

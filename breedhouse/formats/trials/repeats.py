@@ -83,7 +83,7 @@ def doubt_shared_places(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> list[
         if len(shared) * 2 <= len(rows):
             return []
         groups = shared.groupby(entry, dropna=False).ngroup()
-        doubt = "Most clones stand several times in one replicate"
+        doubt = "Most clones appear several times in one replicate"
     doubt += f" ({sheet.place(shared.index[0])})."
     cells = sheet.cells.loc[shared.index]
     factors = [column for column in _unexplained(sheet, roles, ["planting_date"]) if _is_factor(cells[column], groups)]

@@ -41,7 +41,7 @@ def notes_on(model: TraitModel, population: Population) -> Iterator[str]:
     if not model.parameters.has_variance:
         yield "The genetic variance is estimated at 0, so the clones are not ranked."
     elif model.is_assumed:
-        yield "Nothing tells the clones' variance from the error's, so there are no reliabilities. Replicate them."
+        yield "Genetic and error variance cannot be separated, so there are no reliabilities. Replicate the clones."
     elif not model.is_split:
         yield (
             "Too few clones with values have DNA or a pedigree to tell what is passed on from the rest. "
@@ -49,13 +49,13 @@ def notes_on(model: TraitModel, population: Population) -> Iterator[str]:
         )
     elif not records.is_replicated:
         yield (
-            "With one value a clone the error is poorly known, and so are the reliabilities. "
+            "With one value per clone, the error is poorly known, and so are the reliabilities. "
             "Add the plot data to `landing/`."
         )
     if (is_apart := _is_apart(records, population.size)).any():
         yield (
             f"The trials of {is_apart.sum():,} clones ({first_few(population.clones[is_apart], 3)}) share no clone "
-            "with the others. Only DNA and pedigree compare them; without those, the two groups are taken to be "
+            "with the others. Only DNA and pedigree compare them; without those, the two groups are assumed to be "
             "equally good. Grow the same checks in every trial."
         )
 

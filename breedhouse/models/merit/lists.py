@@ -11,9 +11,9 @@ from breedhouse.prediction.validation.replay import over_seasons
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
 
-UNINFORMED = "No record says anything of it: it has no plots of this trait, and no relative that has."
+UNINFORMED = "Neither it nor any relative has plots of this trait."
 NO_VARIANCE = "The clones do not differ in this trait by more than their errors."
-ASSUMED = "One value a clone, without DNA or a pedigree: half of each difference is taken to be genetic."
+ASSUMED = "With one value per clone and no DNA or pedigree, half of each difference is assumed to be genetic."
 FEW_MARKERS = "Its DNA has few of this model's markers."
 LACKS_LOCUS = "Its DNA lacks a marker with a large effect on this trait, which is inferred from the others."
 MIN_REPLAYED = 100

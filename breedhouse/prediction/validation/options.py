@@ -19,9 +19,9 @@ class ValidationOptions(Options):
     folds: int = Field(default=10, ge=2, le=100)
     """The number of folds of `kfold`. Each needs three distinct genotypes."""
     seed: int = Field(default=0, ge=0)
-    """Another seed deals the clones into other folds."""
+    """Another seed gives other folds."""
     keep_duplicates_together: bool = True
-    """False lets a clone be predicted from its likely duplicates, which flatters the model."""
+    """False lets a clone be predicted from its likely duplicates, which overstates the accuracy."""
     refit_variances: bool | None = Field(default=None, examples=[True])
     """Whether each fold of `kfold` and `leave_cluster_out` estimates the variances again, or takes those of the whole
     fit. Without this it does, for a trait with up to 2,500 genotyped clones and 100,000 plots of them. The same

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 N_DRAWS = 4000
 MAX_CORRELATED = 3000
-"""With more entries, their errors are taken as independent."""
+"""With more entries, their errors are assumed to be independent."""
 
 
 def against_checks(values: np.ndarray, covariance: np.ndarray, is_check: np.ndarray) -> pd.DataFrame:

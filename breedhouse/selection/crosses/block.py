@@ -135,4 +135,4 @@ def _fault(block: Block, female: int, male: int) -> str | None:
         return None
     if block.can_pollinate[male, female]:
         return "their `sex` under germplasm/ allows only the other direction. Write the female first."
-    return "by their `flowers`, `sex` or flowering times under germplasm/ it cannot be made. Remove it, or mend those."
+    return "their `flowers`, `sex` or flowering times under germplasm/ do not allow it. Remove it, or correct those."

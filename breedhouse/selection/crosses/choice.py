@@ -24,9 +24,9 @@ def _advice(plan: Any, best: Any, n_plans: int) -> str:
     if n_plans == 1:
         return "The only plan of this index."
     if plan.training == best.training == JOINT:
-        return "Use this plan: it rests on the data of all institutes, and no other has clearly more reliable parents."
+        return "Use this plan: it uses the data of all institutes, and no other has clearly more reliable parents."
     if best.training == JOINT:
-        return "Prefer the plan trained on joint, which rests on the data of all institutes."
+        return "Prefer the plan trained on joint, which uses the data of all institutes."
     if plan.training == best.training:
         reason = f"of the {n_plans} for this index, it has the most reliable parents ({plan.reliability:.2f})"
         return f"Use this plan: {reason}."

@@ -56,7 +56,9 @@ def read_flowering(records: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str,
         rows[clone] = (own.get("flowers", True), own.get("sex", "both"), *(window or ("", np.nan, np.nan)))
     for file, clones in faulty.items():
         fault = "`flowering_end` is before `flowering_start`, or in another unit, or one of two months is missing"
-        warnings.append((file, f"{fault}. Mend the two cells; until then plans ignore them, for: {counted(clones)}."))
+        warnings.append(
+            (file, f"{fault}. Correct the two cells; until then plans ignore them, for: {counted(clones)}.")
+        )
     flowering = pd.DataFrame(list(rows.values()), list(rows), COLUMNS)
     if len(units := sorted(set(flowering["unit"]) - {""})) > 1:
         mixed = f"Flowering times are given as {' and as '.join(units)}, which cannot be compared. Use one of them."

@@ -51,7 +51,7 @@ def why_planned(
         if len(merits.columns) > 1:
             parts.append(_strengths(ahead.loc[parents]))
         if unknown := [parent for parent in parents if has_no_kin[parent]]:
-            parts.append(f"Taken to be unrelated, for want of DNA or recorded kin: {' and '.join(unknown)}.")
+            parts.append(f"Assumed to be unrelated, since they have no DNA or pedigree: {' and '.join(unknown)}.")
         reasons.append(" ".join(filter(None, parts)))
     return reasons
 
@@ -61,7 +61,7 @@ def _role(parents: list[str], among_best: set[str], is_outsider: pd.Series) -> s
     if not added:
         return "Both parents are among the best."
     if outsiders := [parent for parent in added if is_outsider[parent]]:
-        return f"Keeps diversity: the other parents are little related to {' and '.join(outsiders)}."
+        return f"Keeps diversity: the other parents are not close relatives of {' and '.join(outsiders)}."
     return f"Keeps diversity: {' and '.join(added)} in place of more uses of the best."
 
 

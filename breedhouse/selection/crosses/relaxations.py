@@ -22,7 +22,7 @@ def relaxations(block: Block, options: CrossOptions) -> str:
     fewer = f"`n = {most}`" if most else ""
     if not changes:
         advice = f"Under [crosses], {fewer} would work." if most else "No one setting under [crosses] would help."
-        return f"The number of candidates binds: ease the index's limits. {advice}"
+        return f"There are too few candidates: relax the index's limits. {advice}"
     return f"Any one of these would work: {'; '.join(filter(None, [*changes, fewer]))}."
 
 
@@ -37,7 +37,7 @@ def _changes(block: Block, options: CrossOptions) -> Iterator[str]:
     }
     for name, values in settings.items():
         if (nearest := _first(values, lambda value, name=name: works(**{name: value}))) is not None:  # type: ignore[misc]
-            yield f"`{name} = {nearest:g}` under [crosses], where {getattr(options, name):g} binds"
+            yield f"`{name} = {nearest:g}` under [crosses] in place of {getattr(options, name):g}"
     none = np.zeros(block.g.shape, bool)
     rules = {
         "fewer `forbidden` crosses": replace(block, is_forbidden=none),

@@ -17,7 +17,7 @@ KEY = ["institute", "clone"]
 def against_best_check(means: pd.DataFrame, checks: pd.DataFrame, sign: int, *, has_zero: bool) -> pd.DataFrame:
     """One trait's rows of `dossiers`, from its `trial_means` and the rows of `trial_checks`.
 
-    A clone is compared with each check over the trials that both stood in. Its best check is the one that it does worst
+    A clone is compared with each check over the trials that have both. Its best check is the one that it does worst
     against: one variety for all trials, since the highest check of each trial is also the luckiest. `sign` is −1 where
     lower is better, and 0 where that is not known: then there is no best check. A percentage is the ratio of the two
     means, and needs a scale that `has_zero`, which scores and logarithms have not.

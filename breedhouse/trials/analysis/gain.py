@@ -70,7 +70,7 @@ def realised_gain(means: pd.DataFrame, crossed: pd.Series) -> Gain:
     if entries["year"].nunique() < MIN_YEARS:
         raise NotEnoughDataError(
             f"{NEEDS}, in trials that shared checks link. The checks link only {entries['year'].nunique()} such years, "
-            "so better clones cannot be told from better seasons. If other clones were checks, name them under [gain]."
+            "so gain and season effects cannot be separated. If other clones were checks, name them under [gain]."
         )
     years, covariance = _cohort_means(entries, checks)
     slope, error = _slope(years["year"].to_numpy(float), years["over_checks"].to_numpy(), covariance)

@@ -167,7 +167,7 @@ def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame
 def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame) -> Iterator[str | None]:
     """What the analysis did not believe of the replicates, rows and columns."""
     if "block" in fit.terms and "rep" not in fit.terms and rep_may_be_a_count(plots.codes):
-        yield "Its `rep` counts each clone's plots and is no replicate, so the blocks alone are used."
+        yield "Its `rep` only numbers each clone's plots, so only the blocks are used."
     field = read_field(plots.codes, plots.places)
     yield field.doubt
     if field.is_unsound.any():
@@ -175,8 +175,8 @@ def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame) -> Iterator
         names = "one of " + unsound["clone"].astype("str")
         names = unsound["plot"].astype("str").fillna(names) if "plot" in unsound else names
         yield (
-            f"These plots share a place, lack a row or a column, or lie far outside the field: {first_few(names, 12)}. "
-            "Correct their coordinates. Those of the other plots are believed."
+            f"These plots share a position, lack a coordinate, or lie far outside the field: {first_few(names, 12)}. "
+            "Correct their coordinates. Those of the other plots are used."
         )
 
 
@@ -184,6 +184,6 @@ def _borrowing(fit: TrialFit, var_error: float) -> str | None:
     if fit.problem is None or np.isnan(fit.variances[0]):
         return None
     if np.isnan(var_error):
-        return "No other trial of its institute has an error variance to lend, so it gets no weight."
+        return "No other trial of its institute has an error variance to use instead, so it gets no weight."
     means = "means, adjusted through its checks," if fit.terms else "plain means"
     return f"Its {means} take the pooled error variance of its institute's other trials."

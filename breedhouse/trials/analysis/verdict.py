@@ -22,7 +22,7 @@ def verdict(fit: TrialFit, n_distinct: int) -> tuple[str, str | None]:
     if n_outliers >= max(3, MAX_OUTLIERS * len(fit.kept)):
         return "suspect", f"{n_outliers} of its {len(fit.kept)} plots are outliers. Check the sheet for shifted lines."
     if fit.h2 > TOO_GOOD:
-        return "suspect", "Its replicates agree almost exactly. Check that they were measured apart."
+        return "suspect", "Its replicates agree almost exactly. Check that they were measured separately."
     if fit.h2 < NO_SIGNAL:
         advice = "Do not select on it alone. If the clones should differ, check the plots' labels."
         return "no signal", f"Its clones differ hardly more than plots of one clone (h² {fit.h2:.2f}). {advice}"

@@ -127,7 +127,7 @@ def formula_order(traits: Mapping[str, TraitOptions]) -> list[str]:
     except CycleError as error:
         circle = " → ".join(error.args[1])
         raise BreedhouseError(
-            f"The formulas in the settings use each other in a circle ({circle}). Remove one."
+            f"The formulas in the settings depend on each other in a loop ({circle}). Remove one."
         ) from None
 
 

@@ -55,7 +55,7 @@ def split_by_treatment(rows: pd.DataFrame) -> Notes:
             rows.loc[own.index, "trial"] = f"{trial}-" + own["treatment"]
             said += f", so each is analysed as a trial, such as '{trial}-{treatments[0]}'."
         elif 1 < len(treatments) < max(len(per_clone), 3):
-            said += ", but most clones have only one, so the analysis cannot tell treatments from clones."
+            said += ", but most clones have only one, so treatment and clone effects cannot be separated."
         else:
             continue  # One treatment, or the entry's number under that header.
         notes += [(file, said) for file in own["file"].unique()]

@@ -151,7 +151,7 @@ def _augmented(n_entries: int, n_checks: int, options: DesignOptions, rng: np.ra
 def _check_plots(n_checks: int) -> int:
     """In each block of an augmented design."""
     if not n_checks:
-        raise DesignError('An augmented design rests on its checks. Name some under `checks`, or use kind = "prep".')
+        raise DesignError('An augmented design needs checks. Name some under `checks`, or use kind = "prep".')
     return max(2, n_checks)
 
 

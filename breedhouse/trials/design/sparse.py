@@ -60,7 +60,7 @@ def _places_within_budget(
     fewest = max(n_entries, min(MIN_ENTRIES, n_entries) * n_locations)
     if most < fewest:
         raise DesignError(
-            f"The material is too little to plant {min(MIN_ENTRIES, n_entries)} entries at each of {n_locations} "
+            f"There is too little material to plant {min(MIN_ENTRIES, n_entries)} entries at each of {n_locations} "
             "locations. Name fewer `locations`, or use fewer `reps`."
         )
     if max_plots is None:

@@ -34,7 +34,9 @@ class WarehouseStore:
         rows = self._warehouse.query("SELECT table_name FROM table_status WHERE state != 'fresh' ORDER BY 1")[1]
         if not (behind := [name for (name,) in rows if name in COLUMNS]):
             return []
-        cause = f"Not up to date: {', '.join(behind)}. Values, ranks or indices may rest on earlier data or settings"
+        cause = (
+            f"Not up to date: {', '.join(behind)}. Values, ranks or indices may be based on earlier data or settings"
+        )
         return [f"{cause}. Score again once a refresh has ended, or see `breedhouse status`."]
 
     def table(self, name: str) -> pd.DataFrame:

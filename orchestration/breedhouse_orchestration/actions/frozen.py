@@ -43,7 +43,7 @@ def forget(site: Site, folder: str, refresh: Callable[[], object], on_wait: Call
             there = first_few(known, 30) or "none"
             raise NotLostError(f"The warehouse knows no release or final plan {folder[:80]!r}. It knows: {there}.")
         if (site.root / folder).exists():
-            raise NotLostError(f"{folder} is still there. To give it up, first move it out of the site or remove it.")
+            raise NotLostError(f"{folder} is still there. To discard it, first move it out of the site or remove it.")
         step = read_releases if folder.startswith(RELEASES) else read_designs
         with open_session(site) as session, session.database.transaction():
             for table in step.writes:

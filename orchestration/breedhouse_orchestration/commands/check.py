@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     type=click.Path(path_type=Path),
     help="Whose settings apply. Default: the site that the file lies in, else the current folder.",
 )
-@click.option("--institute", metavar="NAME", help="Whose column names apply, for a file that is not landed yet.")
+@click.option("--institute", metavar="NAME", help="Whose column names apply, for a file outside landing/.")
 @click.option("--kind", type=click.Choice([*KINDS, "reference"]), help="Default: from its folder, else its content.")
 def check(files: Sequence[Path], site: Path | None, institute: str | None, kind: str | None) -> None:
-    """Say how files would be read, storing nothing. Exits with 1 if one would be refused."""
+    """Show how files would be read, and store nothing. Exits with 1 if one would be refused."""
     from breedhouse_orchestration.actions.check import described
 
     refused = 0

@@ -36,7 +36,9 @@ def export(file: Path, panel: str | None, site: Site) -> None:
     with open_published(site.warehouse) as warehouse, atomic_path(file) as staged:
         panels = [name for (name,) in warehouse.query("SELECT DISTINCT panel FROM markers ORDER BY panel")[1]]
         if not panels:
-            raise click.ClickException("The warehouse has no genotypes. Land some, or reads, and refresh.")
+            raise click.ClickException(
+                "The warehouse has no genotypes. Add genotypes or GBS reads to landing/, and refresh."
+            )
         if (panel := panel or (panels[0] if len(panels) == 1 else "")) not in panels:
             raise click.UsageError(f"Choose a panel with --panel: {printable(', '.join(panels))}.")
         write = {"vcf": exports.to_vcf, "hapmap": exports.to_hapmap, "fasta": exports.to_fasta}[ENDINGS[ending[1]]]

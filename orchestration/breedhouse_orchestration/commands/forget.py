@@ -11,7 +11,7 @@ from breedhouse_resources.site import Site
 @click.argument("folder")
 @site_option
 def forget(folder: str, site: Site) -> None:
-    """Give up a release or a final field plan whose folder is gone.
+    """Discard a release or a final field plan whose folder is gone.
 
     FOLDER is releases/NAME or designs/NAME. Until this command, the warehouse keeps what the folder held, and every
     refresh warns. After it, the name can be used again.

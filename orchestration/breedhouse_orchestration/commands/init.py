@@ -22,8 +22,9 @@ def init(folder: Path | None, site: Path | None) -> None:
         (folder / name).mkdir(parents=True, exist_ok=True)
     settings.write_text(settings_template(), encoding="utf-8")
     click.echo(
-        f"Made the site {folder}. Put your files in\n"
+        f"Made the site {folder}. The settings are in {settings}.\n"
+        "Go into that folder and run `breedhouse up`. Then open the address that it prints, and add your files there.\n"
+        "Or copy your files into these folders, and run `breedhouse setup` and `breedhouse refresh`:\n"
         f"  {folder / 'landing'}/<institute>/trials/<season>/   plot data\n"
-        f"  {folder / 'landing'}/<institute>/genotypes/         genotypes\n"
-        f"and run `breedhouse setup`, then `breedhouse refresh`, in it. The settings are in {settings}."
+        f"  {folder / 'landing'}/<institute>/genotypes/         genotypes"
     )

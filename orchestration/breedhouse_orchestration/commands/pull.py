@@ -15,7 +15,7 @@ from breedhouse_resources.site import Site
 def pull(institutes: Sequence[str], restart: bool, site: Site) -> None:
     """Fetch trials, germplasm and genotypes from the institutes' BrAPI servers into landing/.
 
-    Exits with 1 if anything could not be fetched; all the rest is still landed.
+    Exits with 1 if anything could not be fetched; the rest is still saved.
     """
     from breedhouse_orchestration.actions.pulling import described, pull_site, servers, summary
 

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @site_option
-@click.option("--yes", is_flag=True, help="Write the settings that the files prove, list the rest, and ask nothing.")
+@click.option("--yes", is_flag=True, help="Accept the answers that the files prove, and list the other questions.")
 def setup(site: Site, yes: bool) -> None:
-    """Read the landed files, and propose the settings that they need, with the evidence."""
+    """Propose the settings that your files need, and show the evidence."""
     from breedhouse_orchestration.actions.setup import questions_of, write_answer
 
     seen: set[str] = set()
@@ -51,7 +51,7 @@ def _show(question: "Question") -> None:
 
 
 def _ask(question: "Question") -> "Choice | None":
-    """Enter takes what the files prove, and otherwise skips."""
+    """Enter accepts the files' answer, or skips if there is none."""
     answers = click.Choice([*map(str, range(1, len(question.choices) + 1)), "skip", "quit"], case_sensitive=False)
     answer = click.prompt("  Your answer", default="1" if question.is_proved else "skip", type=answers)
     if answer == "quit":

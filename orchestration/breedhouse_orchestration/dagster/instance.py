@@ -98,7 +98,7 @@ def site_instance(site: Site) -> Iterator[dg.DagsterInstance]:
             yield instance
     except DBAPIError as error:
         raise BreedhouseError(
-            f"{home}: Dagster cannot write its history ({error.orig}). The published warehouse is unharmed. Free some "
+            f"{home}: Dagster cannot write its history ({error.orig}). The published warehouse is safe. Free some "
             "disk space if it is full, or delete this folder if it is damaged; then refresh again."
         ) from error
 

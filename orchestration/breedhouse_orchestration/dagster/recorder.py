@@ -26,7 +26,7 @@ from breedhouse_resources.engine.session import Session
 
 REPORTED = "breedhouse/reported_steps"
 UNCHANGED = "Not computed again: nothing that it reads has changed."
-EMPTY = "No landed file has data for this partition."
+EMPTY = "No file has data for this partition."
 
 
 @dataclass

@@ -257,6 +257,6 @@ def _refusal(request: Request, error: Exception) -> Response:
         case OSError():
             status, message = 507, f"{error}. Check that the server's disk has room and that it may write there."
         case _:
-            status, message = 500, f"breedhouse met something that it does not expect ({error!r}). Report this fault."
+            status, message = 500, f"breedhouse had an unexpected error ({error!r}). Please report this as a bug."
             TERMINAL.error(f"{request.url.path}: {message}")
     return JSONResponse({"error": message}, status)

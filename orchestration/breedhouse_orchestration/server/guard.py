@@ -27,7 +27,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-WRONG_HOST = "This server does not answer to that name. Behind a proxy, start it with `breedhouse up --url ADDRESS`."
+WRONG_HOST = "This server does not accept that host name. Behind a proxy, start it with `breedhouse up --url ADDRESS`."
 WRONG_ORIGIN = "This request came from another page than breedhouse's own, so it is refused."
 NO_SECRET = "Open the whole address that `breedhouse up` printed, with its token, or ask whoever runs it for a link."
 READ_ONLY = "This link is for reading only. To change something, or to see Dagster, ask for the link that can edit."

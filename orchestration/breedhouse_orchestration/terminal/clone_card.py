@@ -159,7 +159,7 @@ def print_card(warehouse: Published, clone: str) -> None:
     names, values = rows_of(VALUES)
     _print_part(VALUES, names, values)
     if not values:
-        click.echo("\nIt has no value in `merit`. That takes plots, DNA or a relative with either, and a refresh.")
+        click.echo("\nIt has no value in `merit`. It needs plots, DNA, or a relative that has them. Then refresh.")
     print_section(CAUTIONS.title, [str(line) for (line,) in rows_of(CAUTIONS)[1]])
     for part in TABLES:
         names, rows = rows_of(part)

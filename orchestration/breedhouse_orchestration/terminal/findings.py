@@ -116,13 +116,13 @@ def _of_group(group: Group) -> Finding:
 def _verdict(site: Site, changes: Sequence[str], refused: Sequence[str]) -> str:
     stamp = current_stamp(site)
     if stamp and stamp.failed:
-        return "A step failed. Mend the cause, and `breedhouse refresh` tries it again."
+        return "A step failed. Correct the cause, and `breedhouse refresh` tries it again."
     if stamp and stamp.damaged:
         return "A release or a final field plan is lost or has changed. `breedhouse verify` says what to do."
     if stamp and refused:
-        return "The warehouse is up to date, but for the refused files. Mend those, and refresh."
+        return "The warehouse is up to date, except for the refused files. Correct those, and refresh."
     if stamp:
         return "The warehouse is up to date with the files and settings."
     if changes:
         return "Files have changed. Run `breedhouse refresh`."
-    return "The last refresh was not whole, or the settings or the program have changed. Run `breedhouse refresh`."
+    return "The last refresh was incomplete, or the settings or the program have changed. Run `breedhouse refresh`."

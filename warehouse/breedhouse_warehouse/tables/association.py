@@ -16,7 +16,7 @@ ASSOCIATION_SCANS = Table(
         real("var_clone", "The variance between clones that the markers do not explain; 0 without replication."),
         real("var_environment", "Variance between environments; 0 where there is no such term."),
         real("var_residual", "Residual variance."),
-        real("inflation", "λ: the median χ² over its expected value. Well above 1, the p-values are too small."),
+        real("inflation", "λ: the median χ² divided by its expected value. Well above 1, the p-values are too small."),
         real("threshold", "Bonferroni's threshold for a p-value."),
         integer("n_significant", "The markers below it."),
     ),

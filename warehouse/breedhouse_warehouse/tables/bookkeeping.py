@@ -4,7 +4,7 @@ from breedhouse_warehouse.declare import Table, integer, real, text
 
 STEP = text("step", "The step: the Dagster op that writes one or more tables.")
 PART = text("part", "The partition, as a JSON object of column and value; `{}` if the step has none.")
-STATE = text("state", "Whether it reflects the landed files and settings.", values=("fresh", "stale", "failed"))
+STATE = text("state", "Whether it is up to date with the files and settings.", values=("fresh", "stale", "failed"))
 
 WAREHOUSE_FORMAT = Table(
     "warehouse_format",
@@ -49,7 +49,9 @@ NOTES = Table(
         STEP,
         PART,
         integer("number", "Its place among the notes of that run."),
-        text("level", "`skipped`: no result. `warning`: a result to look at twice.", values=("skipped", "warning")),
+        text(
+            "level", "`skipped`: no result. `warning`: a result that you should check.", values=("skipped", "warning")
+        ),
         text("check_name", "The asset check that a warning fails.", nullable=True),
         text("subject", "What it is about: a trait, a file, a panel."),
         text("message", "The reason."),

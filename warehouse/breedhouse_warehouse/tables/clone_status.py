@@ -4,21 +4,21 @@ from breedhouse_warehouse.declare import Table, flag, text
 from breedhouse_warehouse.tables.common import CLONE
 from breedhouse_warehouse.tables.field import TRIAL_COLUMNS
 
-LAST_SEASON = text("last_season", "The last season in which it stood in a trial; NULL if it never did.", nullable=True)
+LAST_SEASON = text("last_season", "The last season in which it was in a trial; NULL if it never was.", nullable=True)
 
 CLONE_STATUS = Table(
     "clone_status",
-    "One clone: whether it is still in the programme, and what speaks against its name.",
+    "One clone: whether it is still in the programme, and any doubt about its name.",
     key=("clone",),
     columns=(
         CLONE,
         LAST_SEASON,
         flag(
             "is_active",
-            "True if it stood in an institute's last two harvested seasons or later, or is a seedling that has not "
+            "True if it grew in an institute's last two harvested seasons or later, or is a seedling that has not "
             "been in a trial. A list of the clones in the field overrules both.",
         ),
-        flag("is_in_trials", "True if it stood in those seasons, whatever a list says. It then counts as a variety."),
+        flag("is_in_trials", "True if it grew in those seasons, whatever a list says. It then counts as a variety."),
         text("same_as", "Its likely duplicates, joined by `, `.", nullable=True),
         text("caution", "Why its name may be wrong.", nullable=True),
     ),

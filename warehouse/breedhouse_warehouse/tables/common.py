@@ -11,7 +11,7 @@ MODEL = text("model", "The kind of model.", values=tuple(module_names("breedhous
 TRAIT = text("trait", "The trait.")
 CLONE = text("clone", "The clone, under its one name across all files.")
 MARKER = text("marker", "The marker's name.")
-FILE = text("file", "The landed file, as a path from the site.")
+FILE = text("file", "The file's path within the site.")
 CHROM = text("chrom", "The chromosome, with `chr` and leading zeros removed; NULL if unknown.", nullable=True)
 POS = integer("pos", "The position in base pairs; NULL if unknown.", nullable=True)
 REF = text("ref", "The allele that is not counted; NULL if the file names none.", nullable=True)

@@ -133,13 +133,15 @@ GXE_VARIANCE = Table(
         real("var_clone", "Variance between clones, taken as unrelated."),
         real("var_interaction", "Clone × trial variance."),
         real("var_error", "The mean error variance of an adjusted mean."),
-        real("genetic_correlation", "Between two trials: `var_clone` over it plus `var_interaction`.", nullable=True),
+        real(
+            "genetic_correlation", "Between two trials: `var_clone` / (`var_clone` + `var_interaction`).", nullable=True
+        ),
     ),
 )
 
 STABILITY = Table(
     "stability",
-    "How steadily one clone performs over an institute's trials.",
+    "How stable one clone is over an institute's trials.",
     key=("institute", "trait", "clone"),
     columns=(
         INSTITUTE,
@@ -149,6 +151,9 @@ STABILITY = Table(
         real("effect", "Its difference from the average clone, from its plots alone and shrunk (BLUP)."),
         real("slope", "Its response to the trial's level: above 1, it gains more in good fields.", nullable=True),
         real("slope_se", "The slope's standard error.", nullable=True),
-        real("instability", "Its squared clone × trial deviations over those expected: 1 is usual, less is steadier."),
+        real(
+            "instability",
+            "Its squared clone × trial deviations divided by those expected: 1 is usual, less is more stable.",
+        ),
     ),
 )

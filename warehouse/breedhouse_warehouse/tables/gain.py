@@ -28,7 +28,7 @@ REALISED_TREND = Table(
         integer("year", "Their year of crossing, or of entry at that stage."),
         integer("n_clones", "Its clones, genotyped or not, in trials that checks link."),
         integer("n_trials", "Those trials."),
-        real("over_checks", "Their mean less the average check's, in the trait's unit."),
+        real("over_checks", "Their mean minus the average check's, in the trait's unit."),
         real("standard_error", "Of its difference from the average year: from its clones, and from the checks."),
     ),
 )

@@ -87,7 +87,7 @@ GBS_PLATES = Table(
     key=("institute", "lane", "plate"),
     columns=(
         *(INSTITUTE, LANE, text("plate", "The plate."), integer("reads", BARCODED), GOOD_READS, *SAMPLES),
-        real("share_of_average", "Its average sample's good reads over those of the lane's.", nullable=True),
+        real("share_of_average", "Its average sample's good reads divided by those of the lane's.", nullable=True),
     ),
 )
 
@@ -97,7 +97,7 @@ GBS_WELLS = Table(
     key=("institute", "lane", "barcode"),
     columns=(
         *(INSTITUTE, LANE, *WELL, integer("reads", BARCODED), GOOD_READS, *BAD_READS),
-        real("share_of_average", "Its good reads over those of the lane's average sample.", nullable=True),
+        real("share_of_average", "Its good reads divided by those of the lane's average sample.", nullable=True),
         text("status", "Only wells that passed are used.", values=("passed", "failed", "blank", "blank_with_reads")),
     ),
 )

@@ -48,7 +48,7 @@ GENOME_WINDOWS = Table(
         real("xpehh", "Mean standardised XP-EHH: above 0 where group a has the longer haplotypes.", nullable=True),
         real(
             "sweep_score",
-            "The mean z-score of F_ST, lost diversity and XP-EHH. It is no test. NULL with too few markers.",
+            "The mean z-score of F_ST, lost diversity and XP-EHH. Not a test. NULL with too few markers.",
             nullable=True,
         ),
         integer("sweep_rank", "1 for the comparison's highest `sweep_score`.", nullable=True),

@@ -31,7 +31,7 @@ INDEX_RULES = Table(
         text("desired_gains", "As a JSON object; empty where the index has weights."),
         text("in_field", "The files that list the clones in the field, as a JSON list."),
         text("institutes", "The institutes whose clones it keeps to, as a JSON list."),
-        text("genes", "The least copies of each known gene, as a JSON object.", nullable=True),
+        text("genes", "The minimum copies of each known gene, as a JSON object.", nullable=True),
         flag("active_only", "False if clones that are no longer grown are ranked too.", nullable=True),
         flag("is_proposal", "True if the settings have no index, and this one is offered as a start.", nullable=True),
     ),

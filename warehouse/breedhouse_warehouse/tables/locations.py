@@ -42,7 +42,7 @@ LOCATION_GROUPS = Table(
         *(TRAIT, INSTITUTE, _LOCATION),
         integer("location_group", "Within a group every genetic correlation is 0.7 or more."),
         integer("n_clones", "The clones that grew there."),
-        integer("n_seasons", "Its seasons. With one, that season's chances weigh on all that is said of it."),
+        integer("n_seasons", "Its seasons. With one, location and season effects cannot be separated."),
         real("sd_genetic", "The SD of the clones' true values there: the larger, the better it tells them apart."),
         integer("n_factors", "The order of the factor-analytic covariance, by AIC; one for all linked locations."),
         real("var_season", "Clone × season variance within locations; NULL if too few repeat.", nullable=True),

@@ -9,7 +9,7 @@ from breedhouse_warehouse.tables.field import TRIAL_COLUMNS
 from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
 
 _KEY = ("trait", "training", "clone")
-_UNKNOWN = "NULL where nothing tells the clones' variance from the error's."
+_UNKNOWN = "NULL if genetic and error variance cannot be separated."
 _VALUES = (
     real("breeding_value", "What it passes on: a deviation from the tested clones, in the trait's unit."),
     real("breeding_pev", f"The prediction error variance of `breeding_value`. {_UNKNOWN}", nullable=True),
@@ -63,7 +63,7 @@ MERIT_ESTIMATES = Table(
     key=_KEY,
     columns=(
         *(TRAIT, TRAINING, CLONE, *_VALUES),
-        text("doubt", "What the fit itself has against this row; else NULL.", nullable=True),
+        text("doubt", "A caution from the fit itself; else NULL.", nullable=True),
     ),
 )
 
@@ -117,7 +117,7 @@ MERIT_EFFECTS = Table(
         text("panel", "The panel that names the marker and its counted allele; an institute's, also for `joint`."),
         real("additive", "The effect on the breeding value of one more copy of the counted allele."),
         real("clone_additive", "Half the difference between the two homozygotes' clone values."),
-        real("dominance", "The heterozygote less the mean of the homozygotes, with inbreeding depression."),
+        real("dominance", "The heterozygote minus the mean of the homozygotes, with inbreeding depression."),
         real("mean_dosage", "The mean dosage in the reference population."),
         real("mean_heterozygosity", "2pq in the reference population."),
     ),

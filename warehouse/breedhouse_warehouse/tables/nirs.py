@@ -24,7 +24,7 @@ _CANDIDATE = (
 )
 _STAGE = text(
     "stage",
-    "The cross-validation that chooses, or the clones that were kept out of it. If nested, each clone is in its turn.",
+    "The cross-validation that chooses, or the clones that were kept out of it. If nested, all clones in turn.",
     values=("cv", "holdout"),
 )
 _SCORES = (
@@ -32,7 +32,7 @@ _SCORES = (
     *(
         real(name, comment, nullable=True)
         for name, comment in {
-            "accuracy": "The share that was classed rightly.",
+            "accuracy": "The share that was classified correctly.",
             "balanced_accuracy": "The mean of that share over the classes.",
             "kappa": "Cohen's kappa. Always calling the majority class gives 0.",
             "sensitivity": "The share of the positive class that was found; with more classes, their mean.",
@@ -43,15 +43,15 @@ _SCORES = (
             "rmse": "The root mean squared error of a regression.",
             "r2": "The share of variance that it explains: 1 - rmse² / baseline_rmse².",
             "correlation": "The correlation of predicted and measured values.",
-            "rpd": "The standard deviation of the measured values over the RMSE.",
-            "bias": "The mean of predicted less measured.",
+            "rpd": "The standard deviation of the measured values divided by the RMSE.",
+            "bias": "The mean of predicted minus measured.",
             "baseline_rmse": "The RMSE of always predicting the mean.",
         }.items()
     ),
 )
 _PREDICTED = (
-    text("predicted_class", "The predicted class. It is no measurement.", nullable=True),
-    real("predicted_value", "The predicted value. It is no measurement.", nullable=True),
+    text("predicted_class", "The predicted class. It is not a measurement.", nullable=True),
+    real("predicted_value", "The predicted value. It is not a measurement.", nullable=True),
 )
 _PROBABILITIES = (
     real("probability", "The probability of `predicted_class`. For a rare class it can be under 0.5.", nullable=True),

@@ -106,7 +106,7 @@ RELEASE_COMPARISON = Table(
 
 RELEASE_ACCURACY = Table(
     "release_accuracy",
-    "How well one model of one release predicted an institute's trials that landed after it.",
+    "How well one model of one release predicted an institute's trials that were added after it.",
     key=("release", *MODEL_KEY, "institute", "clones"),
     columns=(
         *(RELEASE, TRAIT, MODEL, TRAINING, INSTITUTE),
@@ -142,7 +142,7 @@ MOVES_BY_TRAIT = Table(
         *(RELEASE, INDEX_NAME, TRAINING, CLONE, TRAIT),
         real("breeding_value", "Its breeding value today; NULL if the trait has no weight today.", nullable=True),
         real("released_value", "That in the release; NULL if the trait had no weight there.", nullable=True),
-        real("change", "What the trait added to its index, less what it added to the average clone's."),
+        real("change", "What the trait added to its index, minus what it added to the average clone's."),
         real("from_weight", "The part of `change` that comes from another weight or genetic SD, not from the clone."),
         integer(
             "places",

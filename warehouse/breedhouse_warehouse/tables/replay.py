@@ -20,7 +20,7 @@ REPLAY = Table(
         real("slope", "The regression of result on prediction. Below 1, the predictions overstated the differences."),
         real(
             "gain_of_best_fifth",
-            "What the best fifth by this method then gave, less the mean of all. NULL without a direction.",
+            "What the best fifth by this method then gave, minus the mean of all. NULL without a direction.",
             nullable=True,
         ),
     ),

@@ -15,7 +15,7 @@ TRAIT_SCALES = Table(
         text("variable_id", "Its id on the server.", nullable=True),
         text("data_type", "The kind of scale, such as `Numerical` or `Ordinal`.", nullable=True),
         text("units", "The units.", nullable=True),
-        real("least", "The least possible value.", nullable=True),
+        real("least", "The minimum possible value.", nullable=True),
         real("greatest", "The greatest possible value.", nullable=True),
         text("categories", "The possible values, with slashes between.", nullable=True),
     ),

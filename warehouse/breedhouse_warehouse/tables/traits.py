@@ -21,7 +21,7 @@ TRAITS = Table(
             values=("higher", "lower"),
         ),
         text("unit", "The unit, or a scale of scores such as `1–5`.", nullable=True),
-        real("low", "The least possible value. Values outside are set aside.", nullable=True),
+        real("low", "The minimum possible value. Values outside are set aside.", nullable=True),
         real("high", "The greatest possible value.", nullable=True),
         text(
             "source",
@@ -71,7 +71,7 @@ TRAIT_DICTIONARY = Table(
         text("trait_class", "Such as `Agronomic` or `Biotic stress`."),
         text("scale_name", "Its unit or scale."),
         text("scale_class", "`Numerical`, `Ordinal` or `Nominal`."),
-        real("low", "The least possible value.", nullable=True),
+        real("low", "The minimum possible value.", nullable=True),
         real("high", "The greatest possible value.", nullable=True),
         text("first_category", "What the lowest score means."),
         text("last_category", "What the highest score means."),

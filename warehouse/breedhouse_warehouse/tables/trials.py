@@ -168,7 +168,7 @@ FORMULA_DISAGREEMENTS = Table(
         *(INSTITUTE, SEASON, DESIGN[0], TRAIT, FILE),
         integer("n_plots", "The plots that have a recorded value and the formula's inputs."),
         integer("n_differing", "Those on which the two differ by more than 5 %."),
-        real("ratio", "Among those, the median of the recorded value over the formula's.", nullable=True),
+        real("ratio", "Among those, the median of the recorded value divided by the formula's.", nullable=True),
     ),
 )
 

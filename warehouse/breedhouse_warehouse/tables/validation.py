@@ -21,10 +21,12 @@ ABILITY = real(
 )
 POOLED = real(
     "predictive_ability_pooled",
-    "The same across institutes, with their intercepts left in. It rewards knowing the country.",
+    "The same across institutes, with their intercepts left in. Differences between institutes inflate it.",
     nullable=True,
 )
-ACCURACY = real("accuracy", "Predictive ability over the root of the heritability of a clone's mean.", nullable=True)
+ACCURACY = real(
+    "accuracy", "Predictive ability / the square root of the heritability of a clone's mean.", nullable=True
+)
 BIAS = real("bias", "1 − the slope of phenotype on GEBV. Above 0, the GEBVs overstate differences.", nullable=True)
 INTERVAL = (
     real("ci_low", "The lower end of the ability's 95 % interval. At 0 or less: no better than chance.", nullable=True),
@@ -38,7 +40,7 @@ OVER_FOLDS = (
     *INTERVAL,
     ACCURACY,
     real("accuracy_sd", "Its SD over folds.", nullable=True),
-    real("accuracy_published", "Predictive ability over the root of one plot's heritability.", nullable=True),
+    real("accuracy_published", "Predictive ability / the square root of one plot's heritability.", nullable=True),
     BIAS,
     real("bias_sd", "Its SD over folds.", nullable=True),
 )
@@ -75,7 +77,7 @@ CV_FOLDS = Table(
 )
 
 HELD_OUT_VALUE = real("gebv", "Its breeding value from a fit without the tested plots; for `merit`, its clone value.")
-PHENOTYPE = real("phenotype", "The mean of the tested plots, less the intercept and the environment effects.")
+PHENOTYPE = real("phenotype", "The mean of the tested plots, minus the intercept and the environment effects.")
 
 CV_PREDICTIONS = Table(
     "cv_predictions",

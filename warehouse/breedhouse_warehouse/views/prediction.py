@@ -35,8 +35,10 @@ ACCURACY_RECOVERED = View(
         TRAINING,
         real("predictive_ability", "Its predictive ability under `kfold`.", nullable=True),
         real("predictive_ability_gblup", "That of `gblup`.", nullable=True),
-        real("recovered", "Its accuracy over that of `gblup`; NULL if `gblup` does not beat chance.", nullable=True),
-        real("model_size", "Its markers or blocks over the markers of `gblup`."),
+        real(
+            "recovered", "Its accuracy divided by that of `gblup`; NULL if `gblup` does not beat chance.", nullable=True
+        ),
+        real("model_size", "Its markers or blocks divided by the markers of `gblup`."),
     ),
     sql="""
         WITH tested AS (
@@ -62,7 +64,7 @@ MERIT_GAINS = View(
         MODEL,
         real("predictive_ability", "The other model's, under `kfold`."),
         real("predictive_ability_merit", "That of `merit`."),
-        real("gain", "The mean over the folds of the second less the first."),
+        real("gain", "The mean over the folds of the second minus the first."),
         real("gain_se", "Its standard error, allowing for the folds' shared training clones.", nullable=True),
     ),
     sql="""

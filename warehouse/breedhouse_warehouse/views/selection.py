@@ -29,7 +29,7 @@ INDEX_GEBV = View(
     columns=(
         *(INDEX_NAME, TRAINING, CLONE, TRAIT, INDEX_MODEL),
         real("gebv", "The breeding value under that model, in the trait's unit; NULL for `plot_mean`.", nullable=True),
-        real("predicted", "Its own performance on the trait's scale. The index's limits go by this."),
+        real("predicted", "Its own performance on the trait's scale. The index's limits apply to this."),
         real("reliability", "Of `gebv`.", nullable=True),
         real("contribution", "Weight × `gebv` / genetic SD. A clone's contributions add up to its index."),
         *_columns(MERIT, "caution"),
@@ -58,7 +58,7 @@ PLAN_RESPONSE = View(
     columns=(
         *_columns(INDEX_RESPONSE, "index_name", "training", "trait", "weight"),
         integer("n_crosses", "The planned crosses whose parents both have a value for the trait."),
-        real("response", "Their progeny's mean breeding value less `index_response.baseline`, in the trait's unit."),
+        real("response", "Their progeny's mean breeding value minus `index_response.baseline`, in the trait's unit."),
         real("predicted", "Their progeny's mean on the trait's scale, with dominance."),
     ),
     sql="""
@@ -86,7 +86,7 @@ CROSSING_SHEET = View(
         real("female_reliability", "The female's `trusted_reliability`.", nullable=True),
         real("male_reliability", "The male's `trusted_reliability`.", nullable=True),
         text("caution", "The parents' cautions; NULL if they have none.", nullable=True),
-        text("same_as", "The parents' likely duplicates, any of which may stand in.", nullable=True),
+        text("same_as", "The parents' likely duplicates, any of which can replace them.", nullable=True),
         *_columns(PLAN_CHOICE, "is_recommended", "advice"),
         text("carriers", "For each known gene, the expected share of carriers, from `cross_genes`.", nullable=True),
     ),

@@ -60,7 +60,7 @@ function drawRecord(parent, lines) {
     response_to_good_fields: row.slope,
     instability: row.instability,
   }));
-  const caption = "From its plots alone. The comparison with the check uses only the trials that both stood in.";
+  const caption = "From its plots alone. The comparison with the check uses only the trials that have both.";
   const cells = { percent_of_check: percent, difference: (value) => signed(value) };
   return table(parent, { name: "dossier", title: "Against the best check", rows: withoutEmpty(rows), caption, cells });
 }

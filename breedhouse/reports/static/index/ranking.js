@@ -40,7 +40,7 @@ export function rankClones(nClones, traits, correlations, index) {
   const rules = [
     ...weighted.map((term) => [`no GEBV for ${term.trait}`, (at) => term.value[at] === null || isUnknown(term, at)]),
     ...limited.sort().map((trait) => [`no GEBV for ${trait}`, (at) => isUnknown(traits.get(trait), at)]),
-    ["the data say nothing of it", (at) => !isKnown[at] && !Number.isNaN(value[at])],
+    ["there are no data on it", (at) => !isKnown[at] && !Number.isNaN(value[at])],
     ...index.pools.map(({ reason, members }) => [reason, (at) => !members.has(at)]),
     ...[...index.atMost].map(limit("above", (predicted, bound) => predicted > bound)),
     ...[...index.atLeast].map(limit("below", (predicted, bound) => predicted < bound)),
@@ -80,7 +80,7 @@ export function rankClones(nClones, traits, correlations, index) {
   };
 }
 
-/** How far the best tenth lie above the clones on offer, in the trait's unit; NaN if either has no values. */
+/** How far the best tenth lie above the candidates, in the trait's unit; NaN if either has no values. */
 export function indexResponse({ best, onOffer }, { value }) {
   const mean = (places) => {
     let sum = 0;
