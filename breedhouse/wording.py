@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 JOINT = "joint"
 """The name of the panel and the training set of all institutes together."""
+YEAR = "(?:19|20)[0-9][0-9]"
+"""The pattern of a year, as in a season's label."""
 YES = ("yes", "y", "true", "1", "x", "sim", "oui", "si", "sí")
 NO = ("no", "n", "false", "0", "não", "nao", "non")
 """What people write for yes and no, in lower case, in the four languages that are read."""
@@ -15,6 +17,11 @@ def slug(header: str) -> str:
     """A header in lower case, without accents, and with underscores between its words."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", header) if not unicodedata.combining(c))
     return re.sub(r"[\W_]+", "_", plain.casefold()).strip("_")
+
+
+def folded(name: str) -> str:
+    """A name in lower case and with single spaces, for comparing it with another."""
+    return " ".join(name.casefold().split())
 
 
 def first_few(names: Iterable[object], shown: int = 5) -> str:

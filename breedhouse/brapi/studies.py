@@ -14,8 +14,8 @@ from breedhouse.brapi.records import Germplasm, Observation, Position, Season, S
 from breedhouse.brapi.variables import header_of
 from breedhouse.formats.trials.plot_columns import FACTOR
 from breedhouse.traits.headers import split_id
+from breedhouse.wording import YEAR
 
-_YEAR = r"(19|20)[0-9]{2}"
 _AXES = {"GRID_ROW": "row", "PLANTED_ROW": "row", "GRID_COL": "col", "PLANTED_INDIVIDUAL": "col"}
 """The other kinds of coordinate are degrees or metres."""
 _NO_TREATMENT = "No ManagementFactor"
@@ -174,7 +174,7 @@ def _season(study: Study, own: Season, seasons: Mapping[str, Season]) -> str:
         return _label(own)
     key = own.id if len(study.seasons) != 1 and own.id in seasons else min(study.seasons, default="")
     # Breedbase gives the year itself, which may also be the id of another season.
-    is_year = re.fullmatch(_YEAR, key)
+    is_year = re.fullmatch(YEAR, key)
     if is_year and planted.isdigit() and abs(int(key) - int(planted)) <= 1:
         return key
     if key in seasons and _label(seasons[key]):
@@ -183,7 +183,7 @@ def _season(study: Study, own: Season, seasons: Mapping[str, Season]) -> str:
         return key
     if own.year:
         return _label(own)
-    if re.fullmatch(_YEAR, planted):
+    if re.fullmatch(YEAR, planted):
         return planted
     raise ServerError("studies", "the study has neither a season nor a start date", "Give it one on the server")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from breedhouse.diversity.options import GroupOptions
 from breedhouse.diversity.origins import LATITUDE, LONGITUDE
-from breedhouse.wording import slug
+from breedhouse.wording import folded, slug
 
 WHOLE_PANEL = ("panel", "all")
 """The `grouped_by` and the group under which the whole panel is listed."""
@@ -39,7 +39,7 @@ def group_clones(name: str, labels: pd.Series, clones: np.ndarray, options: Grou
         names = {value: str(int(value)) for value in np.unique(own.dropna())}
     else:
         spellings = own.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-        own, names = own.map(_folded, na_action="ignore"), {_folded(s): s for s in reversed(spellings)}
+        own, names = own.map(folded, na_action="ignore"), {folded(s): s for s in reversed(spellings)}
         names = dict(sorted(names.items()))
     sizes, absent = own.value_counts(), int((~labels.index.isin(clones)).sum())
     if len(names) > options.max_groups and name not in RESERVED:
@@ -71,7 +71,3 @@ def passport_labels(passport: pd.DataFrame, options: GroupOptions) -> Iterator[t
         while name in RESERVED or (name != column and name in passport):
             name = f"passport_{name}"
         yield name, passport.get(column, pd.Series(dtype="str")).dropna()
-
-
-def _folded(label: str) -> str:
-    return " ".join(label.casefold().split())

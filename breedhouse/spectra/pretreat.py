@@ -28,12 +28,6 @@ def detrend(spectra: np.ndarray, nm: np.ndarray) -> np.ndarray:
     return standard
 
 
-def msc(spectra: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Multiplicative scatter correction: undo each spectrum's offset and slope against the reference."""
-    centred = _centred(spectra)
-    return centred * _msc_scales(centred, _centred(reference[None])).T + reference.mean()
-
-
 def savitzky_golay(spectra: np.ndarray, window: int, *, derivative: int = 0) -> np.ndarray:
     """A moving quadratic, or its slope per band. The bands at each end take that of the last whole window."""
     window = min(window, spectra.shape[1] - 1 + spectra.shape[1] % 2)

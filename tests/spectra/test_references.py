@@ -19,7 +19,7 @@ from breedhouse.spectra.metrics import class_scores, regression_scores
 from breedhouse.spectra.model import fit_model
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.pls import pls_responses
-from breedhouse.spectra.pretreat import Pretreatment, Treated, detrend, msc, savitzky_golay, snv
+from breedhouse.spectra.pretreat import Pretreatment, Treated, detrend, savitzky_golay, snv
 from breedhouse.spectra.search import Candidate, Outcome
 from breedhouse.spectra.splits import Splits
 from breedhouse.spectra.survey import pca_by_range
@@ -27,6 +27,12 @@ from tests.sites import program, shared
 from tests.spectra.labs import NM, lab
 
 SEEDS = st.integers(0, 10_000)
+
+
+def msc(spectra, reference):
+    """Multiplicative scatter correction, as it is defined: undo each spectrum's offset and slope."""
+    slopes, offsets = np.polyfit(reference, spectra.T, 1)
+    return (spectra - offsets[:, None]) / slopes[:, None]
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pandas as pd
 from breedhouse.diversity.genome_windows.options import WindowOptions
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.identity.duplicates import genotypes_of
-from breedhouse.trials.analysis.options import YEAR
+from breedhouse.wording import YEAR
 
 WHOLE = "all"
 COHORTS = "early vs late"

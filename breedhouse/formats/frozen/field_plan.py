@@ -12,6 +12,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.frozen.folders import json_digest
 from breedhouse.formats.io.uploads import upload_workbook
+from breedhouse.wording import YEAR
 
 FORMAT = 1
 PLAN = "plan.json"
@@ -137,5 +138,5 @@ def _upload_rows(design: dict[str, Any], plots: pd.DataFrame) -> pd.DataFrame:
 
 def _year_of(season: str | None) -> str | None:
     """The first year in a label such as `2025/2026` or `2025A`."""
-    found = re.search(r"(?<![0-9])[12][0-9]{3}(?![0-9])", season or "")
+    found = re.search(f"(?<![0-9]){YEAR}(?![0-9])", season or "")
     return found.group() if found else None

@@ -5,7 +5,7 @@ from numba import njit
 
 from breedhouse.genotypes.matrix import FULL, MISSING
 
-TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, PLUS, MINUS, N, E = b"\t:,./|09+-NE"
+TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, MINUS, N, E = b"\t:,./|09-NE"
 P, A, S = b"PAS"
 BAD_GENOTYPE, OTHER_PLOIDY, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
 N_TALLIES = 7

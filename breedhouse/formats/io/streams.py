@@ -38,6 +38,14 @@ class _SmallReads(io.FileIO):
         return super().readinto(memoryview(buffer)[: 1 << 14])
 
 
+def first_bytes(path: Path, *, limit: int) -> bytes:
+    """The start of the content, without a byte order mark. Empty if the file cannot be read."""
+    try:
+        return next(chunks(path, limit=limit, size=4096), b"").removeprefix(codecs.BOM_UTF8)
+    except (InputError, OSError):
+        return b""
+
+
 def chunks(path: Path, *, limit: int, size: int = CHUNK_BYTES) -> Iterator[bytes]:
     """The content in pieces. Gzip and bgzip are known by their first bytes, not by the name."""
     too_large = InputError(f"it holds more than the limit of {limit >> 20:,} MiB", "Split it into several files")

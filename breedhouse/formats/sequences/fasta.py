@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.io.streams import chunks
+from breedhouse.formats.io.streams import chunks, first_bytes
 
 MAX_BYTES = 32 << 30
 _NAME = re.compile(r"(?i)\.(fasta|fa|fna|fas)(\.\w+)?$")
@@ -19,11 +19,7 @@ _NO_BASES = b" \t\r\n"
 
 def is_fasta(path: Path) -> bool:
     """By its first line, or else by its name, so that a damaged FASTA file is refused as one."""
-    try:
-        start = next(chunks(path, limit=MAX_BYTES, size=4096), b"")
-    except (InputError, OSError):
-        start = b""
-    return start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b">") or bool(_NAME.search(path.name))
+    return first_bytes(path, limit=MAX_BYTES).lstrip().startswith(b">") or bool(_NAME.search(path.name))
 
 
 def genome_name(file: str) -> str:

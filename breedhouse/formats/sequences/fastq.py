@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from breedhouse.errors import InputError
-from breedhouse.formats.io.streams import chunks
+from breedhouse.formats.io.streams import chunks, first_bytes
 
 MAX_BYTES = 2 << 40
 CHUNK_BYTES = 1 << 22
@@ -19,11 +19,7 @@ _START = re.compile(rb"@[^\n]*\n[A-Za-z.]*\r?\n\+")
 
 def is_fastq(path: Path) -> bool:
     """By its first record, or else by its name, so that a damaged FASTQ file is refused as one."""
-    try:
-        start = next(chunks(path, limit=MAX_BYTES, size=4096), b"")
-    except (InputError, OSError):
-        start = b""
-    return bool(_START.match(start.removeprefix(codecs.BOM_UTF8)) or _NAME.search(path.name))
+    return bool(_START.match(first_bytes(path, limit=MAX_BYTES)) or _NAME.search(path.name))
 
 
 def read_fastq(path: Path, *, size: int = CHUNK_BYTES) -> Iterator[np.ndarray]:

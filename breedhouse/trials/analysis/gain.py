@@ -24,8 +24,9 @@ from scipy.sparse.linalg import splu
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.graphs import linked_groups
 from breedhouse.mixed.linalg import indicators
-from breedhouse.trials.analysis.options import MIN_COHORT, MIN_YEARS, STAGES, YEAR
+from breedhouse.trials.analysis.options import MIN_COHORT, MIN_YEARS, STAGES
 from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.wording import YEAR
 
 YEAR_COLUMNS = ("cohort", "year_of_crossing", "crossing_year", "cross_year", "year")
 """The columns of a germplasm table that may give a clone's year of crossing. The first that it has counts."""

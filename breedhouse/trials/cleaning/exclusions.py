@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.trials.options import ExclusionOptions
+from breedhouse.wording import folded
 
 _COLUMNS = {
     "season": ("season", "sheet_season"),
@@ -30,9 +31,9 @@ def reason_of(name: str, exclusion: ExclusionOptions) -> str:
 
 def is_named(names: Iterable[str], patterns: Sequence[str]) -> bool:
     """Whether a pattern gives one of the names. Letter case and runs of spaces do not count, and `*` is any text."""
-    plain = [_plain(name) for name in names]
+    plain = [folded(name) for name in names]
     # Brackets and question marks stand in real headers, so they have no meaning here.
-    return any(fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", _plain(each))) for each in patterns for name in plain)
+    return any(fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", folded(each))) for each in patterns for name in plain)
 
 
 def of_institute(exclusions: Mapping[str, ExclusionOptions], institute: str) -> dict[str, ExclusionOptions]:
@@ -52,7 +53,3 @@ def excluded_rows(rows: pd.DataFrame, exclusion: ExclusionOptions) -> np.ndarray
 
 def matching(cells: pd.Series, patterns: Sequence[str]) -> np.ndarray:
     return cells.isin([cell for cell in cells.dropna().unique() if is_named([cell], patterns)]).to_numpy()
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
