@@ -165,7 +165,7 @@ def test_the_sheet_says_where_nothing_is_known_of_a_parents_kin():
     merits = pd.DataFrame({"a": [3, 0, 0], "b": [0, 3, 0]}, block.clones)
     reasons = why_planned(block.pair_table(options).assign(is_planned=True), block, plan, merits, None)
     assert reasons[0] == "Both parents are among the best. The female excels in a. The male excels in b."
-    assert reasons[1].endswith("for want of DNA or recorded kin: c2.")
+    assert reasons[1].endswith("they have no DNA or pedigree: c2.")
 
 
 def test_wider_families_get_more_of_the_same_total_of_seeds():

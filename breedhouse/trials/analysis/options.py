@@ -10,7 +10,6 @@ DESIGNS = ("complete blocks", "incomplete blocks", "augmented", "no blocks", "un
 STAGES = ("seedling nursery", "CET", "PYT", "AYT", "UYT")
 """In order. The last four are the clonal evaluation, and the preliminary, advanced and uniform yield trials."""
 VERDICTS = ("sound", "weak", "no signal", "suspect", "not judged")
-"""Within a cohort's name."""
 MIN_YEARS = 3
 MIN_COHORT = 5
 """A slope needs so many years with so many clones. A few old clones would otherwise decide it."""
