@@ -103,7 +103,7 @@ def test_field_book_exports(land):
     )
     expected = [("a", "Kano", "1", True, 25), ("b", "Kano", "2", False, 7)]
     assert found.seen("clone", "location", "col", "is_check", "value") == expected
-    with pytest.raises(InputError, match="line 2, column 'timestamp': 'ana' is no time"):
+    with pytest.raises(InputError, match="line 2, column 'timestamp': 'ana' is not a time"):
         land(sheet(FIELD_BOOK, "u1,h,10,ana,,1,"))
 
 

@@ -76,7 +76,7 @@ def test_a_scan_with_a_hole_is_set_aside(tmp_path):
     ("old", "new", "message"),
     [
         ("800,", "625,", "column '625': two columns have this band"),
-        ("1250,", "125O,", "column '125O': it stands among the bands"),
+        ("1250,", "125O,", "column '125O': this column is between the bands"),
         (
             "2500\n",
             "2500\n,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,7\n",
