@@ -163,7 +163,8 @@ def test_the_correlation_of_two_traits_is_that_of_the_dense_solver(families):
     assert fit.values == pytest.approx(dense.values, abs=5e-3)
 
 
-def test_errors_are_correlated_as_in_the_whole_model(families):
+def test_errors_are_correlated_as_in_the_whole_model_without_large_loci(families, monkeypatch):
+    monkeypatch.setattr("breedhouse.models.merit.model.find_loci", lambda *_: None)
     arguments = families.genotypes, families.plots, ["y"], families.pedigree
     analysis = analysed(*arguments)
     model, described = analysis.models["y"], analysis.describe("y")

@@ -170,3 +170,18 @@ def test_hybrids_are_predicted_from_their_parents_dna_as_well_as_by_ridge_regres
     ridge = kernel[80:] @ np.linalg.solve(kernel[:80] + truth.var() / 8 * np.eye(80), y.mean(axis=0) - y.mean())
     assert np.corrcoef(values["clone_value"], truth[80:])[0, 1] > np.corrcoef(ridge, truth[80:])[0, 1] - 0.02
     assert values["clone_value"].std() == pytest.approx(ridge.std(), rel=0.15)
+
+
+@pytest.mark.parametrize(("depression", "is_carried_on"), [(0, False), (30, True)])
+def test_inbreeding_moves_an_untested_clone_only_if_its_effect_is_sure(families, depression, is_carried_on):
+    panel = families.genotypes
+    selfed = np.where(panel.calls[:, :1] == 100, 200 * (np.arange(panel.n_markers)[:, None] % 2), panel.calls[:, :1])
+    panel = replace(panel, clones=np.append(panel.clones, "Z"), calls=np.hstack([panel.calls, selfed.astype(np.uint8)]))
+    plots = families.plots[families.plots["clone"].isin(panel.clones)]
+    population = analysed(panel, plots, ["y"]).population
+    f = pd.Series(population.inbreeding, population.clones)
+    values = merit(panel, plots.assign(y=plots["y"] - depression * plots["clone"].map(f)), "y").values.set_index(
+        "clone"
+    )
+    beyond = values["clone_value"] - values["breeding_value"]
+    assert (beyond["Z"] < -depression / 2) if is_carried_on else (abs(beyond["Z"]) < beyond.drop("Z").abs().max())

@@ -34,9 +34,11 @@ SPREAD_SLOPE, SPREAD_SLOPE_SD = 0.7, 0.3
 """Of κ: how far a trial that spreads more also has the larger differences between clones. κ′ is expected to be 0."""
 NOISE_RATIO_SD = 2.0
 """Of the logarithm of the interaction over the additive variance. It keeps the error above zero."""
-OUTLIER = 3.5
+OUTLIER = 3.0
 """In SDs of a record's difference from what all the other records predict."""
 LEAST_NOISE = 1e-4
+LEAST_INBREEDING_EFFECT = 2.5
+"""In standard errors. A weaker effect is left out, since by chance alone it would put the most inbred clones first."""
 
 
 class _Scores(NamedTuple):
@@ -48,6 +50,8 @@ class _Scores(NamedTuple):
     """Trials × (log λ, log ψ)."""
     trial_information: np.ndarray
     outlying: np.ndarray
+    evidence: np.ndarray
+    """Per term, y′PKPy / tr(PK). For a term with one effect, that is the square of the effect over its error."""
 
 
 class Estimator:
@@ -68,6 +72,7 @@ class Estimator:
         self._logs: dict[str, float] = {}
         self._standard_errors: dict[str, float] = {}
         self._has_variance = True
+        self._evidence: dict[str, float] = {}
         self._outlying = np.zeros(len(data.trial))
         self._start(layout)
 
@@ -77,6 +82,8 @@ class Estimator:
         for number in range(MAX_ROUNDS):
             if self._step(self._scores(layout), damping=1 if number < 8 else 0.6) < tolerance:
                 break
+        if self._evidence.get("inbreeding", np.inf) < LEAST_INBREEDING_EFFECT**2:
+            del self._logs["inbreeding"], self._evidence["inbreeding"]
         return self.parameters()
 
     def parameters(self) -> Parameters:
@@ -134,8 +141,9 @@ class Estimator:
         )
         of_loading = np.bincount(trial, x * genetic[:, 0] + diagonal * noise) - (data.counts - 1)
         of_interaction = np.bincount(trial, (x**2 - diagonal) * interaction) / 2
-        of_variances = np.einsum("i,ij", x, variates[:, : len(variances)])
-        of_variances = (of_variances - [size * traces[term] for term, size in variances.items()]) / 2
+        squares = np.einsum("i,ij", x, variates[:, : len(variances)])
+        expected = np.array([size * traces[term] for term, size in variances.items()])
+        of_variances = (squares - expected) / 2
         shared = np.concatenate([of_variances, of_interaction @ self._on_interaction, of_loading @ self._on_loading])
         information = np.einsum("ij,ik", variates, equations.projected(variates), optimize=True) / 2
 
@@ -157,6 +165,7 @@ class Estimator:
             np.column_stack([of_loading, of_interaction]),
             of_trials,
             self._further_variance(left_out, usual),
+            squares / np.maximum(expected, 1e-12),
         )
 
     def _step(self, scores: _Scores, damping: float) -> float:
@@ -176,6 +185,7 @@ class Estimator:
         self._logs, self._effects = dict(zip(terms, values.tolist(), strict=False)), values[len(terms) :]
         self._standard_errors = dict(zip(terms, np.sqrt(np.linalg.inv(curvature).diagonal()), strict=False))
         self._has_variance = _has_variance(terms, scores, self._on_interaction.shape[1])
+        self._evidence = dict(zip(terms, scores.evidence, strict=True))
         moved = np.abs(np.log1p(scores.outlying) - np.log1p(self._outlying)).max()
         self._outlying = scores.outlying
         return gain + self._step_trials(scores, damping) / np.sqrt(len(self._departures)) + moved**2

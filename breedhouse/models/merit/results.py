@@ -26,7 +26,9 @@ class Results:
         self._names = {"breeding": solution.passed_on, "clone": solution.names}
         breeding, level = solution.values(solution.passed_on)
         beyond, more = solution.values([name for name in solution.names if name not in solution.passed_on])
-        self._values = {"breeding": breeding, "clone": breeding + beyond}
+        excess = np.maximum(self._least_inbreeding - self._population.inbreeding, 0)
+        excess[solution.equations.layout.recorded] = 0
+        self._values = {"breeding": breeding, "clone": breeding + beyond + self.inbreeding_effect * excess}
         self._levels = {"breeding": level, "clone": level + more}
         self._errors = {kind: solution.errors(names) for kind, names in self._names.items()}
 
@@ -135,6 +137,7 @@ class Results:
             locus_effects={term: self._effects(term) for term in LOCUS_TERMS if term in structure.terms},
             feature_effects=self._feature_effects,
             inbreeding_effect=self.inbreeding_effect,
+            least_inbreeding=self._least_inbreeding,
             levels={kind: level * self.is_informed[typed] for kind, level in self._levels.items()},
             mean=self.mean,
             unit=float(np.sqrt(self._square)),
@@ -191,6 +194,11 @@ class Results:
         covariance = equations.covariance[np.ix_(cells, cells)]
         own = columns.multiply(columns @ covariance).sum(axis=1)
         return np.maximum(own - 2 * columns @ (covariance @ mean) + mean @ covariance @ mean, 0)
+
+    @cached_property
+    def _least_inbreeding(self) -> float:
+        """A sample that is more heterozygous than the tested clones is often a mixture, and gains nothing by it."""
+        return float(np.quantile(self._population.inbreeding[self._solution.equations.layout.recorded], 0.01))
 
     @cached_property
     def _of_inbreeding(self) -> float:

@@ -89,6 +89,7 @@ class Fit:
     locus_effects: Mapping[str, np.ndarray]
     feature_effects: Mapping[str, np.ndarray]
     inbreeding_effect: float
+    least_inbreeding: float
     levels: Mapping[str, float]
     """What is taken from each kind of value, to make it a difference from the clones with records."""
     mean: float
@@ -117,7 +118,8 @@ class Fit:
         breeding = seedlings.filled.additive_values(self.marker_effects) + of_loci.get("large_loci", 0)
         beyond = sum(features[term].matrix @ effects for term, effects in self.feature_effects.items())
         beyond += of_loci.get("locus_dominance", 0)
-        values = {"breeding": breeding, "clone": breeding + beyond + self.inbreeding_effect * inbreeding}
+        beyond += self.inbreeding_effect * np.maximum(inbreeding, self.least_inbreeding)
+        values = {"breeding": breeding, "clone": breeding + beyond}
         columns = {"clone": pd.array(markers.clones, dtype="str")}
         for kind in KINDS:
             pev, prior = self._errors(kind, features, loci, inbreeding)

@@ -48,7 +48,7 @@ FITS = {
         keys(ARRAY, "marker_effects", "loci", "errors", "institutes")
         | keys(Each(ARRAY), "locus_sds", "locus_effects", "feature_effects")
         | keys(PLAIN, "inbreeding_effect", "unit", "mean", "variances", "ranks", "levels", "other_errors")
-        | keys(PLAIN, "other_variances", "has_reliabilities", "doubt"),
+        | keys(PLAIN, "other_variances", "least_inbreeding", "has_reliabilities", "doubt"),
     ),
 }
 REFERENCES = {
