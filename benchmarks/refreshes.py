@@ -6,8 +6,10 @@ torres      files to `gebv` at the size of Torres, against NumPy's floor; then a
 demo        `breedhouse demo`
 real        the cassava of Embrapa and IITA; then one more season
 raw         IITA's and NRCRI's files as they were published, with every trait and no settings
+soynam      SoyNAM's files with no settings, against one MM′ and eigh of all its lines
 
-`--data` is the folder that holds `cassava-site/` and `raw/`. `--released` also times the release, from git's history.
+`--data` is the folder that holds `cassava-site/`, `raw/` and `programmes/`.
+`--released` also times the release, from git's history.
 """
 
 import argparse
@@ -37,6 +39,7 @@ RAW_FILES = {
     ],
 }
 """By folder of `landing/`, the files of `raw/`."""
+SOYNAM_SHAPE = (5180, 4312)
 Measured = Iterator[tuple[str, str]]
 
 
@@ -100,6 +103,17 @@ def raw(command: list[str], site: Path, data: Path) -> Measured:
     yield "raw files, everything", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB"
 
 
+def soynam(command: list[str], site: Path, data: Path) -> Measured:
+    for path in (data / "programmes/soynam").glob("*.csv.gz"):
+        folder = site / "landing/soynam" / ("genotypes" if path.name.startswith("gen") else "trials")
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / path.name)
+    m = np.random.default_rng(0).normal(size=SOYNAM_SHAPE)
+    least = best_of(1, lambda: np.linalg.eigh(m @ m.T))
+    cost = measure([*command, "refresh", "--site", site], aloud=True)
+    yield "SoyNAM, everything", f"{cost.seconds:.0f} s = {cost.seconds / least:.0f} × {least:.1f} s, {cost.gib:.1f} GiB"
+
+
 def _copy(source: Path, target: Path) -> None:
     """Without permissions: the source may be read-only."""
     for path in filter(Path.is_file, source.rglob("*")):
@@ -109,7 +123,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def main() -> None:
-    works = {work.__name__: work for work in (torres, demo, real, raw)}
+    works = {work.__name__: work for work in (torres, demo, real, raw, soynam)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("works", nargs="+", choices=works)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -47,7 +47,7 @@ def _stored_effects(
     n_effects = len(stored)
     if n_effects and panel_name == JOINT and stored["panel"].iloc[0] != JOINT:
         stored = _in_joint_panel(work, stored)
-    is_there = (stored["panel"] == panel_name) & stored["marker"].isin(panel.markers["marker"])
+    is_there = (stored["panel"] == panel_name) & (pd.Index(panel.markers["marker"]).get_indexer(stored["marker"]) >= 0)
     if not is_there.any() or is_there.sum() < MIN_SHARED * n_effects:
         return None
     aligned = stored.set_index("marker")[list(TraitEffects._fields)].reindex(panel.markers["marker"], fill_value=0.0)
