@@ -111,7 +111,7 @@ def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
         "Best varieties": ("variety_rank", "predicted", "clone_reliability"),
         "Best parents": ("parent_rank", "breeding_value", "breeding_reliability"),
     }
-    cards = []
+    cards: list[Card] = []
     for title, (rank, value, reliability) in kinds.items():
         best = tables.read(
             "merit", "trait", "clone", rank, value, reliability, *SIGNS, is_recommended=True, is_active=True
