@@ -274,14 +274,16 @@ def attention(groups: Sequence[Group]) -> Card:
 
 def goals(tables: Tables, traits: Sequence[str]) -> Card:
     """For a site without an index of its own: what was taken for its goals, and the best variety in each."""
-    best = tables.read("merit", "trait", "clone", "predicted", "n_plots", is_recommended=True, variety_rank=1)
+    columns = ("trait", "clone", "predicted", "n_plots", "variety_rank")
+    best = tables.read("merit", *columns, is_recommended=True, is_active=True).dropna(subset="variety_rank")
+    best = best.sort_values("variety_rank", kind="stable").drop(columns="variety_rank")
     known = tables.read("traits", "trait", "direction").dropna().rename(columns={"direction": "better"})
     ranked = pd.DataFrame({"trait": traits}).merge(known).merge(best.drop_duplicates("trait"))
     rows = ranked.head(MOST_ROWS)[["trait", "better", "clone", "predicted", "n_plots"]].rename(
         columns={"n_plots": "plots"}
     )
     rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]
-    text = f"The best variety in each.{_of_all(len(rows), len(ranked), 'goals')}"
+    text = f"The best variety in each, among the clones that are still grown.{_of_all(len(rows), len(ranked), 'goals')}"
     return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True, is_printed=False)
 
 
