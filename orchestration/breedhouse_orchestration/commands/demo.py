@@ -33,7 +33,7 @@ LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes orde
     help="Trials and genotypes of two institutes; raw GBS reads without a reference genome; or a tetraploid crop.",
 )
 def demo(folder: Path | None, site: Path | None, example: str) -> None:
-    """Make a simulated site in DIR (default: ./demo, or ./demo-EXAMPLE), refresh it and show what came out."""
+    """Make a simulated site and show its results. DIR is ./demo by default, or ./demo-EXAMPLE."""
     from breedhouse_orchestration.demo import millet, potato
     from breedhouse_orchestration.demo.site import MARK, write_demo
 

@@ -13,7 +13,7 @@ from breedhouse_resources.site import Site
 @click.option("--restart", is_flag=True, help="Fetch everything again, also what earlier pulls remember.")
 @site_option
 def pull(institutes: Sequence[str], restart: bool, site: Site) -> None:
-    """Fetch trials, germplasm and genotypes from the institutes' BrAPI servers into landing/.
+    """Fetch data from Breedbase or another BrAPI server. It is saved in landing/.
 
     Exits with 1 if anything could not be fetched; the rest is still saved.
     """

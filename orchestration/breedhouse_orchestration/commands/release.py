@@ -11,7 +11,7 @@ from breedhouse_resources.site import Site
 @click.argument("name", required=False)
 @site_option
 def release(name: str | None, site: Site) -> None:
-    """Refresh, then freeze the results as releases/NAME (default: today's date).
+    """Refresh, then freeze the results as releases/NAME. The default name is today's date.
 
     A release never changes, and its name cannot be used again.
     """

@@ -28,7 +28,7 @@ from breedhouse_resources.site import Site
 def score(
     file: Path, release: str | None, institute: str | None, trainings: tuple[str, ...], style: str, site: Site
 ) -> None:
-    """Give the seedlings in a genotype FILE their values and indices, from the stored fits. The site is not changed.
+    """Rank the seedlings in a genotype FILE. This uses the stored fits, and the site is not changed.
 
     The table has a line per seedling. CSV and JSON have every column of `merit`, and then the indices.
     """

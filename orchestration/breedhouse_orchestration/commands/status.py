@@ -26,7 +26,7 @@ TOTALS = """
 @click.option("--all", "shows_all", is_flag=True, help="List every file, warning and skipped result in full.")
 @site_option
 def status(shows_all: bool, site: Site) -> None:
-    """Say what needs doing, and count what is loaded, doubtful or skipped."""
+    """Show what needs attention. Also count what is loaded, doubtful or skipped."""
     from breedhouse_orchestration.terminal.findings import findings, on_one_screen
     from breedhouse_resources.settings import load_settings
     from breedhouse_warehouse.published import open_published

@@ -30,7 +30,7 @@ def _public_origin(context: click.Context, parameter: click.Parameter, url: str 
 @click.option("--url", metavar="ADDRESS", callback=_public_origin, help="The address of a proxy that users open.")
 @site_option
 def up(port: int, url: str | None, site: Site) -> None:
-    """Watch the site, and serve the workbench and Dagster's UI on 127.0.0.1. Ctrl-C stops it."""
+    """Serve the site to your browser, and keep it up to date. It listens on 127.0.0.1, and Ctrl-C stops it."""
     from filelock import FileLock, Timeout
 
     from breedhouse_resources.settings import load_settings
