@@ -7,13 +7,15 @@ import pandas as pd
 from breedhouse.reports.page import Tables, Text
 
 NO_USE = "do not select on it"
-USES = {0.8: "close to the measurement", 0.5: "good for ranking clones", 0.0: "only good for dropping the worst clones"}
+USES = {0.8: "close to the measurement", 0.4: "good for ranking clones", 0.0: "only good for dropping the worst clones"}
 """By the share of the way from chance to a perfect score."""
 
 
 def uses(models: pd.DataFrame) -> list[str]:
     """For each row of `nirs_models`."""
     skills = ((models["score"] - models["chance"]) / (1 - models["chance"])).clip(lower=0).fillna(0)
+    of_time = skills.where(models["target"] == "cooking_time").groupby(models["instrument"]).transform("max")
+    skills = skills.mask(models["algorithm"] == "time", of_time)  # One model gets one verdict.
     return [
         next(words for least, words in USES.items() if skill >= least) if beats_chance else NO_USE
         for skill, beats_chance in zip(skills, models["beats_chance"], strict=True)

@@ -26,6 +26,7 @@ MAX_BANDS = 250
 """Beyond this, neighbouring bands are averaged."""
 MIN_IN_TRIAL, MIN_CLONES = 5, 30
 TRIAL_FOLDS, CLONE_FOLDS = 8, 5
+USUAL_COMPONENTS, MAX_UNUSUAL = 10, 0.15
 MIN_ERRORS = 3
 """Standard errors by which the correlation must exceed 0. Many traits are tried, each at its best penalty."""
 
@@ -50,7 +51,7 @@ class FieldSpectra:
 
     def __init__(self, scanned: Scanned) -> None:
         plots = scanned.plots.assign(group=scanned.groups)
-        plots = plots[~plots["is_outlier"] & plots["clone"].notna()]
+        plots = plots[_is_credible(scanned) & plots["clone"].notna()]
         plots = plots[plots.groupby(TRIAL)["clone"].transform("nunique") >= MIN_IN_TRIAL]
         self.spectra = scanned.means[plots.index].astype(np.float64)
         self.plots = plots.reset_index(drop=True)
@@ -77,7 +78,7 @@ class FieldSpectra:
             own[:, splits.tested] = ridge_responses(treated, y[:, None], splits, STEPS)[:, :, 0]
         candidates = tried.reshape(-1, len(y))
         best = candidates[np.nansum((candidates - y) ** 2, axis=1).argmin()]
-        plots = self.plots[[*SAMPLE, "clone"]].assign(predicted_value=best)
+        plots = self.plots[[*SAMPLE, "clone"]].assign(predicted_value=best.clip(np.nanmin(y), np.nanmax(y)))
         both = plots.assign(y=y).dropna().groupby([*TRIAL, "clone"])[["predicted_value", "y"]].mean()
         both -= both.groupby(TRIAL).transform("mean")
         correlation = both.corr().iloc[0, 1]
@@ -110,3 +111,20 @@ class FieldSpectra:
         """Dealt in the order of their spectra's brightness, so that no name or order of rows changes a value."""
         brightness = pd.Series(self.spectra[rows].mean(axis=1)).groupby(labels[rows]).transform("max")
         return brightness.rank(method="dense").to_numpy(int) % n_folds
+
+
+def _is_credible(scanned: Scanned) -> np.ndarray:
+    """By plot. An outlier counts if it is only an extreme of the usual variation, as a dying canopy is.
+
+    Then at most `MAX_UNUSUAL` of its distance from the mean lies off the other plots' first principal components. A
+    scan that went wrong has a shape of its own.
+    """
+    from sklearn.utils.extmath import randomized_svd  # Late: it is slow to import.
+
+    is_usual = ~scanned.plots["is_outlier"].to_numpy(bool)
+    if is_usual.all() or is_usual.sum() < MIN_CLONES:
+        return is_usual
+    centred = scanned.means - scanned.means[is_usual].mean(axis=0)
+    axes = randomized_svd(centred[is_usual], min(USUAL_COMPONENTS, centred.shape[1] // 2), random_state=0)[2]
+    unusual = np.linalg.norm(centred - centred @ axes.T @ axes, axis=1)
+    return is_usual | (unusual < MAX_UNUSUAL * np.linalg.norm(centred, axis=1))

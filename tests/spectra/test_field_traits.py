@@ -40,6 +40,18 @@ def test_a_trait_that_the_spectra_show_is_predicted_in_a_trial_without_it():
     assert found.helps and found.n_trials == 2 and new["predicted_value"].corr(new["mean"]) > 0.7
 
 
+def test_an_extreme_plot_is_predicted_and_a_scan_that_went_wrong_is_not():
+    ids, spectra, means = field()
+    starchy = np.zeros((2, 16))
+    starchy[0, 0] = -40
+    spectra[0], spectra[1] = simulate_scans(np.random.default_rng(0), starchy, NM)[0], spectra[1, ::-1].copy()
+    found = scanned(ids, spectra)
+    found.plots["is_outlier"] = (found.plots["trial"] == "T0") & found.plots["plot"].isin([1, 2])
+    predicted = FieldSpectra(found).predict(means[means["trial"] != "T0"]).plots.query("trial == 'T0'")
+    predicted = predicted.set_index("sample")["predicted_value"]
+    assert predicted.idxmin() == "1" and predicted.min() > -4 and "2" not in predicted.index
+
+
 @settings(max_examples=5, deadline=None)
 @given(st.integers(0, 10_000))
 def test_spectra_that_only_tell_the_clone_and_the_trial_do_not_help(seed):

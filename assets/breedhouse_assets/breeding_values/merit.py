@@ -134,15 +134,15 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
 
 
 def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
-    """For the traits that spectra help in other trials, and for any other target of a regression that beats chance."""
+    """For the targets of regressions that beat chance, and for any other trait that spectra help in other trials."""
     columns = ["instrument", "target", *SAMPLE, "clone", "predicted_value"]
     new = work.read(NIRS_PREDICTIONS, *columns, is_training=False, is_outside=False, **own_rows(work.key))
     tested = work.read(NIRS_VALIDATION, *columns, **own_rows(work.key))
     useful = work.read(NIRS_MODELS, "instrument", "target", beats_chance=True)
     helped = work.read(NIRS_TRAIT_PLOTS, **own_rows(work.key)).rename(columns={"trait": "target"})
-    helped = helped[helped["target"].isin(means["trait"])]
-    useful = useful[~useful["target"].isin(helped["target"])]
-    return nirs_means(pd.concat([helped, pd.concat([new, tested]).merge(useful)]), means)
+    calibrated = pd.concat([new, tested]).merge(useful)
+    helped = helped[helped["target"].isin(means["trait"]) & ~helped["target"].isin(calibrated["target"])]
+    return nirs_means(pd.concat([calibrated, helped]), means)
 
 
 def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:
