@@ -22,16 +22,17 @@ def values_with_spectra(terms: Terms, model: TraitModel, spectra: TraitModel) ->
 
     Without replication, what markers and relatives miss of a clone lies in the residual, so no term carries it from a
     secondary trait. Here the clone's prediction s from its spectra is a covariate, y = trial + β·s + g + e, and its
-    value is β·s + g. That is what a second kernel, of the spectra, would give (Krause et al. 2019).
+    value is β·s + g. That is what a second kernel, of the spectra, would give (Krause et al. 2019). β is the
+    plain regression within trials, so the markers model only what the spectra leave.
     """
     size, records, scans = terms.population.size, model.data.records, spectra.data.records
     counts = np.bincount(scans.clone, scans.plot_counts, size)
     s = np.bincount(scans.clone, scans.plot_counts * scans.y, size) / np.maximum(counts, 1)
     covariate = s[records.clone] / (model.parameters.unit * model.parameters.loading[records.level])
-    projected = model.equations(terms).projected(covariate[:, None])[:, 0]
-    if not projected @ covariate > 0:
+    covariate -= (np.bincount(model.data.trial, covariate) / model.data.counts)[model.data.trial]
+    if not covariate.any():
         return np.full(size, np.nan)
-    slope = projected @ model.parameters.scaled_records(model.data) / (projected @ covariate)
+    slope = covariate @ model.parameters.scaled_records(model.data) / (covariate @ covariate)
     rest = fit_trait(terms, replace(model.data, records=replace(records, y=records.y - slope * s[records.clone])))
     solution = Solution(terms, rest, rest.equations(terms))
     values = solution.values(solution.names)[0] + slope * (s - s[records.clone].mean())
