@@ -70,7 +70,7 @@ def simulate_programme(
     for number, institute in enumerate(institutes):
         clones, calls = _germplasm(rng, genome, institute, number, n_clones)
         values.append(pd.DataFrame({t: effects[t] @ calls[loci[t]] for t in TRAITS}, index=clones["clone"]))
-        genotypes[institute] = _as_typed(rng, genome, clones, calls, missing, swapped if number else 0)
+        genotypes[institute] = as_typed(rng, genome, clones["clone"], calls, missing, swapped if number else 0)
         families.append(clones)
     truth = pd.concat(values)
     spread = np.mean([own.std() for own in values], axis=0)
@@ -102,25 +102,38 @@ def _germplasm(
     calls[: len(founders)] = founders.sum(axis=1, dtype=np.uint8) * 100
     for row, (female, male) in enumerate(parents, len(founders)):
         calls[row] = cross(rng, rates, founders[female], founders[male]).sum(axis=0, dtype=np.uint8) * 100
-    names = np.array([f"SIM-{institute[:3].upper()}-{i + 1:04d}" for i in range(n_clones)], object)
+    names = clone_names(institute, n_clones)
     region = np.concatenate([np.arange(len(founders)), parents[:, 0]]) // per_region
-    clones = pd.DataFrame({"clone": names, "institute": institute, "country": f"simulated {institute}"})
-    clones["region"] = np.array([f"{institute} north", f"{institute} south"])[region]
-    clones["latitude"] = (-8 + 16 * (number % 2) - 5 * region + rng.normal(0, 1, n_clones)).round(3)
-    clones["longitude"] = (-46 + 52 * (number % 2) + rng.normal(0, 2, n_clones)).round(3)
+    clones = passports(rng, names, institute, number, region)
     clones.loc[len(founders) :, ["female_parent", "male_parent"]] = names[parents]
     return clones, np.ascontiguousarray(calls.T)
 
 
-def _as_typed(
-    rng: np.random.Generator, genome: Genome, clones: pd.DataFrame, calls: np.ndarray, missing: float, swapped: float
+def clone_names(institute: str, count: int) -> np.ndarray:
+    return np.array([f"SIM-{institute[:3].upper()}-{i + 1:04d}" for i in range(count)], object)
+
+
+def passports(
+    rng: np.random.Generator, names: np.ndarray, institute: str, number: int, region: np.ndarray
+) -> pd.DataFrame:
+    """`number` is the institute's place among the institutes. Each clone's `region` is 0 for north, or 1 for south."""
+    clones = pd.DataFrame({"clone": names, "institute": institute, "country": f"simulated {institute}"})
+    clones["region"] = np.array([f"{institute} north", f"{institute} south"])[region]
+    clones["latitude"] = (-8 + 16 * (number % 2) - 5 * region + rng.normal(0, 1, len(names))).round(3)
+    clones["longitude"] = (-46 + 52 * (number % 2) + rng.normal(0, 2, len(names))).round(3)
+    return clones
+
+
+def as_typed(
+    rng: np.random.Generator, genome: Genome, names: pd.Series, calls: np.ndarray, missing: float, swapped: float
 ) -> Genotypes:
+    """The true `calls` as a laboratory reports them. They are changed in place."""
     markers, swap = genome.markers.copy(), rng.random(len(calls)) < swapped
     markers.loc[swap, ["ref", "alt"]] = markers.loc[swap, ["alt", "ref"]].to_numpy()
     calls[swap] = 200 - calls[swap]
     for rows in row_blocks(calls):
         calls[rows][rng.random(calls[rows].shape, np.float32) < missing] = MISSING
-    return Genotypes(clones["clone"].to_numpy(object), markers, calls)
+    return Genotypes(names.to_numpy(object), markers, calls)
 
 
 def _trial(rng: np.random.Generator, truth: pd.DataFrame, share: float, n_reps: int) -> pd.DataFrame:

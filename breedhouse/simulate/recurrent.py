@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
-from breedhouse.simulate.population import cross, recombination_rates, simulate_founders, simulate_genome
+from breedhouse.simulate.population import Genome, cross, recombination_rates, simulate_founders, simulate_genome
+from breedhouse.simulate.programme import N_CHECKS
 
-N_CHECKS = 3
 N_LOCI = 150
 N_PARENTS = 12
-FAMILY_SIZE = 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,7 @@ Selector = Callable[[pd.DataFrame, pd.DataFrame, Genotypes], tuple[pd.Series, pd
 
 @dataclass(frozen=True)
 class History:
+    genome: Genome
     genotypes: Genotypes
     """Of the clones that were typed."""
     clones: pd.DataFrame
@@ -84,6 +84,9 @@ def simulate_history(
     institutes: Sequence[str] = ("coast", "highland"),
     n_years: int = 8,
     cohort_size: int = 150,
+    family_size: int = 10,
+    stages: Sequence[Stage] = STAGES,
+    has_seedlings: bool = False,
     share_typed: float = 0,
     share_with_pedigree: float = 0,
     n_markers: int = 1200,
@@ -96,10 +99,12 @@ def simulate_history(
     """The institutes start from the same founders and share their checks. Each further one has larger errors.
 
     Clones go on, and become parents, by their means over the trial's mean, unless `select` values them otherwise.
+    With `has_seedlings`, one more cohort is bred after the last year, and not grown.
     """
-    programme = _Programme(np.random.default_rng(seed), n_markers, traits, share_typed, share_with_pedigree)
+    shares = share_typed, share_with_pedigree
+    programme = _Programme(np.random.default_rng(seed), n_markers, traits, shares, stages, family_size)
     programme.add_founders(institutes[0], first_year)
-    for year in range(first_year, first_year + n_years):
+    for year in range(first_year, first_year + n_years + has_seedlings):
         so_far = programme.history()
         worth = (
             (select or programme.by_trial_means)(so_far.plots, so_far.pedigree, so_far.genotypes)
@@ -107,24 +112,35 @@ def simulate_history(
             else None
         )
         for number, institute in enumerate(institutes):
-            programme.run_season(institute, year, cohort_size, 1 + 0.4 * min(number, 2), worth)
+            programme.fill_stages(institute, year, cohort_size, worth)
+            if year < first_year + n_years:
+                programme.grow_trials(institute, year, 1 + 0.4 * min(number, 2))
     return _with_mistakes(programme.random, programme.history(), traits, typing_errors, has_mislabelled_trial)
 
 
 class _Programme:
     def __init__(
-        self, random: np.random.Generator, n_markers: int, traits: Mapping[str, Trait], typed: float, recorded: float
+        self,
+        random: np.random.Generator,
+        n_markers: int,
+        traits: Mapping[str, Trait],
+        shares: tuple[float, float],
+        stages: Sequence[Stage],
+        family_size: int,
     ) -> None:
+        """`shares` are those of the clones that are typed, and of the families whose parents are recorded."""
         self.random = random
         self.plots: list[pd.DataFrame] = []
         self._traits = traits
-        self._shares = typed, recorded
+        self._shares = shares
+        self._stages = stages
+        self._family_size = family_size
         self._genome = simulate_genome(random, n_markers, 10)
         self._haplotypes: dict[str, np.ndarray] = {}
         self._clones: list[dict[str, object]] = []
         self._values: dict[str, np.ndarray] = {}
         """By clone: its breeding values and its clone values, in genetic SDs."""
-        self._stages: dict[tuple[str, str], list[str]] = {}
+        self._entries: dict[tuple[str, str], list[str]] = {}
         self._interactions: dict[tuple[str, object], np.ndarray] = {}
         self._loci = np.array([random.choice(n_markers, min(N_LOCI, n_markers), replace=False) for _ in traits])
         self._additive = random.laplace(size=self._loci.shape)
@@ -143,18 +159,20 @@ class _Programme:
         for name, haplotypes in zip(self._founders, founders, strict=True):
             self._add(name, haplotypes, {"institute": institute, "cohort": year - 1, "is_check": name in self._checks})
 
-    def run_season(
-        self, institute: str, year: int, cohort_size: int, error: float, worth: tuple[pd.Series, pd.Series] | None
+    def fill_stages(
+        self, institute: str, year: int, cohort_size: int, worth: tuple[pd.Series, pd.Series] | None
     ) -> None:
-        before = {stage.name: self._stages.get((institute, stage.name), []) for stage in STAGES}
-        retested = [clone for stage in STAGES[1:] for clone in before[stage.name]] or before["CET"]
+        before = {stage.name: self._entries.get((institute, stage.name), []) for stage in self._stages}
+        retested = [clone for stage in self._stages[1:] for clone in before[stage.name]] or before["CET"]
         parents = _best(retested, worth[1], N_PARENTS) if worth else self._founders
-        self._stages[institute, "CET"] = self._breed(institute, year, parents, cohort_size)
-        for earlier, stage in pairwise(STAGES):
+        self._entries[institute, "CET"] = self._breed(institute, year, parents, cohort_size)
+        for earlier, stage in pairwise(self._stages):
             count = round(stage.share_kept * len(before[earlier.name]))
-            self._stages[institute, stage.name] = _best(before[earlier.name], worth[0], count) if worth else []
-        for stage in STAGES:
-            for location in range(stage.n_locations if self._stages[institute, stage.name] else 0):
+            self._entries[institute, stage.name] = _best(before[earlier.name], worth[0], count) if worth else []
+
+    def grow_trials(self, institute: str, year: int, error: float) -> None:
+        for stage in self._stages:
+            for location in range(stage.n_locations if self._entries[institute, stage.name] else 0):
                 self._grow(institute, year, stage, f"{institute} {location + 1}", error)
 
     def by_trial_means(self, plots: pd.DataFrame, *_: object) -> tuple[pd.Series, pd.Series]:
@@ -173,12 +191,13 @@ class _Programme:
         values = np.array(list(self._values.values())) * [trait.sd_genetic for trait in self._traits.values()]
         breeding, clone = (pd.DataFrame(values[:, kind], clones.index, list(self._traits)) for kind in (0, 1))
         plots = pd.concat(self.plots, ignore_index=True) if self.plots else pd.DataFrame()
-        return History(Genotypes(typed.to_numpy(object), self._genome.markers, calls), clones, plots, breeding, clone)
+        genotypes = Genotypes(typed.to_numpy(object), self._genome.markers, calls)
+        return History(self._genome, genotypes, clones, plots, breeding, clone)
 
     def _breed(self, institute: str, year: int, parents: Sequence[str], size: int) -> list[str]:
         names, rates = [], recombination_rates(self._genome)
         for number in range(size):
-            if number % FAMILY_SIZE == 0:
+            if number % self._family_size == 0:
                 female, male = self.random.choice(parents, 2, replace=False).tolist()
                 is_recorded = self.random.random() < self._shares[1]
             names.append(f"SIM-{institute[:3].upper()}{year % 100:02}-{number + 1:03}")
@@ -203,7 +222,7 @@ class _Programme:
 
     def _grow(self, institute: str, year: int, stage: Stage, location: str, error: float) -> None:
         """Complete blocks; or one plot of each clone, with the checks in every block of about thirty."""
-        entries, random = self._stages[institute, stage.name], self.random
+        entries, random = self._entries[institute, stage.name], self.random
         is_augmented = stage.n_reps == 1
         blocks = (
             np.array_split(random.permutation(entries), max(2, len(entries) // 30))

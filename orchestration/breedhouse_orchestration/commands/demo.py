@@ -89,7 +89,7 @@ def _show_accuracies(site: Site, warehouse: "Published") -> None:
     from breedhouse_orchestration.demo.site import accuracies
 
     click.echo("\nHow well the breeding values of `merit` match the simulation's true values:\n")
-    print_table(["trait", "with plots", "seedlings without"], accuracies(site, warehouse))
+    print_table(["trait", "with plots", "without plots"], accuracies(site, warehouse))
 
 
 def _show_millet(site: Site, at: str) -> list[str]:

@@ -9,9 +9,9 @@ from breedhouse_orchestration.demo.site import DemoPart
 SETTINGS = """
 [advancement.pyt_to_ayt]
 index = "table_cassava"
-trials = ["2023-coast-*"]
+trials = ["2023-coast-PYT"]
 checks = {checks}
-n = 27
+n = 15
 
 [designs.ayt_2024]
 entries = "pyt_to_ayt"
@@ -24,7 +24,7 @@ season = "2024"
 [designs.sparse_2024]
 entries = "pyt_to_ayt"
 locations = ["coast 1", "coast 2", "coast 3", "coast 4"]
-max_plots = 140
+max_plots = 100
 season = "2024"
 """
 

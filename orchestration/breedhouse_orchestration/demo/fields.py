@@ -1,4 +1,4 @@
-"""The demo's checks, and a patch of good soil in each institute's latest trial."""
+"""The demo's checks, and a patch of good soil in each institute's latest preliminary trial."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.simulate.programme import N_CHECKS, Programme
+from breedhouse.simulate.recurrent import TRAITS
 from breedhouse_orchestration.demo.site import DemoPart, landing
 
 
@@ -14,11 +15,13 @@ def _write(folder: Path, programme: Programme) -> str:
     for institute, season in programme.plots.groupby("institute")["season"].max().items():
         path = landing(folder, institute, "trials", season, "plots.csv")
         sheet = pd.read_csv(path, dtype=str)
-        for _, plots in sheet[sheet["trial"] == sheet["trial"].max()].groupby("rep"):
-            luck = plots["root_yield"].astype(float) - plots["clone"].map(programme.truth["root_yield"])
+        for _, plots in sheet[sheet["trial"].str.endswith("PYT")].groupby("rep"):
+            grown = plots["root_yield"].astype(float)
+            expected = TRAITS["root_yield"].mean + plots["clone"].map(programme.truth["root_yield"])
+            luck = grown / grown.median() - expected / expected.median()
             sheet.loc[luck.sort_values(kind="stable").index, ["row", "col"]] = _poorest_first(rng, plots)
         sheet.to_csv(path, index=False)
-    checks = programme.clones.groupby("institute").head(N_CHECKS)["clone"]
+    checks = programme.clones["clone"].head(N_CHECKS)
     names = ", ".join(f'"{clone}"' for clone in checks)
     return f"\n[gain]\nchecks = [{names}]\n"
 
@@ -26,7 +29,7 @@ def _write(folder: Path, programme: Programme) -> str:
 def _poorest_first(rng: np.random.Generator, plots: pd.DataFrame) -> np.ndarray:
     """The plots' places. The lucky plots are then moved to the good ones, so no value changes."""
     row, col = plots["row"].astype(int), plots["col"].astype(int)
-    soil = np.cos(np.hypot(row - 5, col - 4) / 3) + rng.normal(0, 0.8, len(plots))
+    soil = np.cos(np.hypot(row - 2, col - 4) / 3) + rng.normal(0, 0.8, len(plots))
     return plots.loc[soil.sort_values().index, ["row", "col"]].to_numpy()
 
 

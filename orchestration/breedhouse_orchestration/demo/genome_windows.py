@@ -3,7 +3,7 @@
 from breedhouse_orchestration.demo.site import DemoPart
 
 SETTINGS = """
-# Small samples for the haplotype scans, to keep the demo quick. Nothing was selected here: its peaks are drift.
+# Small samples for the haplotype scans, to keep the demo quick.
 [genome_windows]
 haplotype_clones = 20
 haplotype_markers = 1000

@@ -8,7 +8,9 @@ import pandas as pd
 
 from breedhouse.discovery import declared_in
 from breedhouse.formats.genotypes.vcf_writer import write_vcf
-from breedhouse.simulate.programme import Programme, simulate_programme
+from breedhouse.simulate.programme import Programme
+from breedhouse.simulate.records import as_recorded
+from breedhouse.simulate.recurrent import Stage, simulate_history
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import Published
 
@@ -28,6 +30,13 @@ range = [1, 9]
 classes = { sweet = 4, intermediate = 5, bitter = 9 }
 """
 TRUTH = "simulated_truth.csv"
+STAGES = (
+    Stage("CET", 1, n_locations=1, n_reps=1, error=1.3),
+    Stage("PYT", 0.6, n_locations=1, n_reps=2, error=1.1),
+    Stage("AYT", 0.6, n_locations=2, n_reps=2, error=1),
+    Stage("UYT", 0.6, n_locations=2, n_reps=3, error=1),
+)
+"""The cohorts are small, to keep the demo quick. So more of each goes on than in a real programme."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +61,27 @@ def landing(folder: Path, *parts: str) -> Path:
     return path
 
 
+def demo_programme(seed: int = 2024) -> Programme:
+    """Five seasons, 2019 to 2023, and the seedlings of 2024."""
+    history = simulate_history(
+        seed,
+        first_year=2019,
+        n_years=5,
+        cohort_size=42,
+        family_size=6,
+        stages=STAGES,
+        has_seedlings=True,
+        share_typed=0.9,
+        share_with_pedigree=0.85,
+        n_markers=1500,
+    )
+    return as_recorded(history, seed=seed)
+
+
 def write_demo(folder: Path) -> None:
-    programme = simulate_programme(seed=2021)
+    programme = demo_programme()
     write_programme(folder, programme)
-    programme.truth.to_csv(folder / TRUTH)
+    programme.truth[["hcn", "dry_matter", "root_yield"]].to_csv(folder / TRUTH)
     settings = [part.write(folder, programme) for part in declared_in("breedhouse_orchestration.demo", DemoPart)]
     (folder / "breedhouse.toml").write_text("".join([MARK, NOTICE, TRAITS, *settings]), encoding="utf-8")
 

@@ -22,12 +22,14 @@ WAVENUMBERS = np.arange(10_000, 3999, -40)
 
 def _write(folder: Path, programme: Programme) -> str:
     rng = np.random.default_rng(5)
-    institute = programme.plots["institute"].iloc[0]
+    institute = "highland"
     plots = programme.plots[programme.plots["institute"] == institute]
     earlier, latest = plots["season"].unique()[-2:]
     plots = plots[plots["season"].isin([earlier, latest])].reset_index(drop=True)
     hardness = simulate_hardness(rng, plots["clone"])
-    roots = simulate_roots(rng, plots, hardness, plots["dry_matter"].to_numpy())
+    usual = plots.groupby("trial")["dry_matter"].transform("median")
+    dry_matter = plots["dry_matter"].mask(plots["dry_matter"] > 2 * usual, usual)  # A typing error is in no root.
+    roots = simulate_roots(rng, plots, hardness, dry_matter.to_numpy())
     cooked = plots.assign(cooking_time=cooking_times(hardness))[plots["trial"] != plots["trial"].iloc[-1]]
     for season, own in cooked.groupby("season"):
         sheet = own[["trial", "rep", "plot", "clone", "cooking_time"]]
