@@ -10,7 +10,7 @@ from tests.sites import query, value
 pytestmark = pytest.mark.slow
 
 CLOSE = {"rtol": 1e-3, "atol": 2e-3}
-TRIAL = "institute = 'coast' and trial = '2023-coast-1' and trait = 'hcn'"
+TRIAL = "institute = 'coast' and trial = '2023-coast-PYT' and trait = 'hcn'"
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +131,7 @@ def test_the_list_of_trials_begins_with_the_worst_and_leads_to_its_trait(bench):
 
 
 def test_a_trial_has_its_field_and_its_entries_best_first(bench):
-    bench.open("trial", institute="coast", name="2023-coast-1", trait="hcn")
+    bench.open("trial", institute="coast", name="2023-coast-PYT", trait="hcn")
     plots = query(bench.site, f'select "row"::int as y, col::int as x, clone, value from plot_residuals where {TRIAL}')
     drawn = marks(bench, "The field")[0]
     drawn[["x", "y"]] = drawn[["x", "y"]].rank(method="dense").astype(int)
