@@ -24,6 +24,8 @@ class Stage:
     n_reps: int
     error: float
     """The SD of a plot's error, over that in the later stages. Early plots are small."""
+    block_size: int = 30
+    """About so many entries share a block, if each has one plot."""
 
 
 STAGES = (
@@ -221,11 +223,11 @@ class _Programme:
         return self.random.normal(0, np.sqrt(variance), (*shape, len(self._traits)))
 
     def _grow(self, institute: str, year: int, stage: Stage, location: str, error: float) -> None:
-        """Complete blocks; or one plot of each clone, with the checks in every block of about thirty."""
+        """Complete blocks; or one plot of each clone, with the checks in every block."""
         entries, random = self._entries[institute, stage.name], self.random
         is_augmented = stage.n_reps == 1
         blocks = (
-            np.array_split(random.permutation(entries), max(2, len(entries) // 30))
+            np.array_split(random.permutation(entries), max(2, len(entries) // stage.block_size))
             if is_augmented
             else [entries] * stage.n_reps
         )

@@ -7,6 +7,9 @@ from breedhouse.simulate.programme import Programme
 from breedhouse_orchestration.demo.site import DemoPart
 
 SETTINGS = """
+[groups]
+columns = ["country", "region", "cohort"]
+
 # The panels are mostly families, and each family would earn a cluster and an ancestral component of its own.
 [clusters]
 k = 4

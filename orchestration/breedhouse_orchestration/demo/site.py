@@ -31,7 +31,7 @@ classes = { sweet = 4, intermediate = 5, bitter = 9 }
 """
 TRUTH = "simulated_truth.csv"
 STAGES = (
-    Stage("CET", 1, n_locations=1, n_reps=1, error=1.3),
+    Stage("CET", 1, n_locations=1, n_reps=1, error=1.3, block_size=7),
     Stage("PYT", 0.6, n_locations=1, n_reps=2, error=1.1),
     Stage("AYT", 0.6, n_locations=2, n_reps=2, error=1),
     Stage("UYT", 0.6, n_locations=2, n_reps=3, error=1),
@@ -61,7 +61,7 @@ def landing(folder: Path, *parts: str) -> Path:
     return path
 
 
-def demo_programme(seed: int = 2024) -> Programme:
+def demo_programme(seed: int = 2022) -> Programme:
     """Five seasons, 2019 to 2023, and the seedlings of 2024."""
     history = simulate_history(
         seed,
