@@ -29,7 +29,7 @@ def _write(folder: Path, programme: Programme) -> str:
 def _poorest_first(rng: np.random.Generator, plots: pd.DataFrame) -> np.ndarray:
     """The plots' places. The lucky plots are then moved to the good ones, so no value changes."""
     row, col = plots["row"].astype(int), plots["col"].astype(int)
-    soil = np.cos(np.hypot(row - 2, col - 4) / 3) + rng.normal(0, 0.8, len(plots))
+    soil = np.cos(np.hypot(row - 2, col - 4) / 2.5) + rng.normal(0, 0.3, len(plots))
     return plots.loc[soil.sort_values().index, ["row", "col"]].to_numpy()
 
 

@@ -29,6 +29,11 @@ direction = "lower"
 range = [1, 9]
 classes = { sweet = 4, intermediate = 5, bitter = 9 }
 """
+VALIDATION = """
+# Fewer folds, to keep the demo quick.
+[validation]
+folds = 3
+"""
 TRUTH = "simulated_truth.csv"
 STAGES = (
     Stage("CET", 1, n_locations=1, n_reps=1, error=1.3, block_size=7),
@@ -83,7 +88,7 @@ def write_demo(folder: Path) -> None:
     write_programme(folder, programme)
     programme.truth[["hcn", "dry_matter", "root_yield"]].to_csv(folder / TRUTH)
     settings = [part.write(folder, programme) for part in declared_in("breedhouse_orchestration.demo", DemoPart)]
-    (folder / "breedhouse.toml").write_text("".join([MARK, NOTICE, TRAITS, *settings]), encoding="utf-8")
+    (folder / "breedhouse.toml").write_text("".join([MARK, NOTICE, TRAITS, VALIDATION, *settings]), encoding="utf-8")
 
 
 def accuracies(site: Site, warehouse: Published) -> list[tuple[str, str, str]]:

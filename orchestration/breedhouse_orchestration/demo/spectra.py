@@ -24,6 +24,7 @@ def _write(folder: Path, programme: Programme) -> str:
     rng = np.random.default_rng(5)
     institute = "highland"
     plots = programme.plots[programme.plots["institute"] == institute]
+    plots = plots[plots["trial"].str.endswith(("CET", "PYT"))]
     earlier, latest = plots["season"].unique()[-2:]
     plots = plots[plots["season"].isin([earlier, latest])].reset_index(drop=True)
     hardness = simulate_hardness(rng, plots["clone"])
