@@ -47,7 +47,7 @@ def test_every_chart_of_every_page_is_drawn_without_a_warning(bench):
 def test_a_menu_draws_one_trait_and_titles_name_it(bench):
     titles = [chart["title"] for chart in bench.open("associations", trait="hcn").evaluate(CHARTS)]
     assert len(titles) == value(bench.site, "SELECT count(*) + 1 FROM association_scans WHERE trait = 'hcn'")
-    assert all(title.endswith("· hcn") for title in titles)
+    assert all(title.endswith("· hcn (score 1–9)") for title in titles)
     sql = "SELECT min(p_value) FROM associations WHERE trait = 'hcn' AND training = 'joint'"
     drawn = figure_of(bench, "on joint").evaluate("figure => figure.view.data('rows_0').map(row => row.p_value)")
     assert min(drawn) == pytest.approx(value(bench.site, sql))
@@ -62,7 +62,7 @@ def test_a_dot_names_its_clone_and_leads_to_its_page(bench):
     assert float(said["reliability"]) == pytest.approx(row["reliability"], abs=0.006)
     page.mouse.down()
     page.mouse.up()
-    assert page.evaluate("location.hash") == address("clone", name=said["clone"])
+    assert page.evaluate("location.hash") == address("clone", name=said["clone"], trait="dry_matter")
     assert bench.drawn().locator("h1").text_content() == said["clone"]
     assert page.locator("#chart-tip").count() == 0
 
@@ -71,7 +71,7 @@ def test_a_chart_is_saved_as_svg_and_png(bench):
     bench.open("models", trait="hcn")
     figure = figure_of(bench, "trained on joint")
     svg = ET.fromstring(bench.download(figure.get_by_role("button", name="Save as SVG")))
-    assert "Breeding values when trained on joint · hcn" in svg.itertext()
+    assert "Breeding values when trained on joint · hcn (score 1–9)" in svg.itertext()
     [dots] = [group for group in svg.iter() if "mark-symbol role-mark" in group.get("class", "")]
     sql = "SELECT count(DISTINCT clone) FROM gebv WHERE trait = 'hcn' AND model = 'gblup' AND training = 'joint'"
     assert len(dots) == value(bench.site, sql)

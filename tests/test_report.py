@@ -50,7 +50,8 @@ def test_it_opens_on_the_season_whose_figures_are_the_warehouses(bench, demo_sit
         "Best parents": f"select rank, clone, value, reliability from selection_index where {PLAN} order by 1 limit 5",
         "Best varieties": f"""
             select rank() over (order by clone_value desc), clone, clone_value, n_plots
-            from selection_index join clones using (clone) where {PLAN} and rank is not null order by 1 limit 5""",
+            from selection_index join clones using (clone) where {PLAN} and variety_rank is not null
+            order by 1 limit 5""",
         "Crosses to make": f"select number, female, male, mean from crossing_sheet where {PLAN} order by 1 limit 5",
         "What advances": """
             with yields as (from merit where trait = 'root_yield' and training = 'coast')
@@ -103,13 +104,15 @@ def test_the_menu_follows_the_six_questions(bench):
 
 def test_back_and_bookmarks_keep_menus_and_figures_together(bench, demo_site):
     def assert_shows(trait, training):
-        sql = "select predicted from merit where trait = ? and training = ? order by variety_rank limit 20"
+        sql = (
+            "select predicted from merit where trait = ? and training = ? and is_active order by variety_rank limit 20"
+        )
         assert bench.rows("merit")["predicted"].astype(float).tolist() == pytest.approx(
             query(demo_site, sql, trait, training)["predicted"], abs=0.0051
         )
         assert page.locator("select[name=trait]").input_value() == trait
         unit = value(demo_site, "select unit from traits where trait = ?", trait)
-        assert bench.listing("merit").locator("h3").inner_text().endswith(f"{trait} ({unit}) · {training}")
+        assert bench.listing("merit").locator("h3").inner_text().endswith(f"{trait} ({unit}) · {training} · active")
 
     page = bench.open("best")
     assert page.locator("select[name=trait] option").all_inner_texts()[:3] == ["root_yield", "hcn", "dry_matter"]
@@ -127,12 +130,14 @@ def test_back_and_bookmarks_keep_menus_and_figures_together(bench, demo_site):
 
 def test_downloads_have_every_row(bench, demo_site):
     bench.open("best", trait="hcn")
-    sql = "select clone, breeding_value from merit where trait = 'hcn' and training = 'joint' order by variety_rank"
-    expected = query(demo_site, sql)
-    for rows in (bench.csv("merit"), bench.excel("merit")):
-        assert set(rows["trait"]) == {"hcn"}
-        assert rows["clone"].tolist() == expected["clone"].tolist()
-        assert rows["breeding_value"].tolist() == pytest.approx(expected["breeding_value"], rel=1e-6)
+    sql = "from merit where trait = 'hcn' and training = 'joint' and is_active = ? order by variety_rank"
+    for is_active, clones in ((True, "active"), (False, "no longer grown")):
+        bench.choose("clones", clones)
+        expected = query(demo_site, sql, is_active)
+        for rows in (bench.csv("merit"), bench.excel("merit")):
+            assert set(rows["trait"]) == {"hcn"}
+            assert rows["clone"].tolist() == expected["clone"].tolist()
+            assert rows["breeding_value"].tolist() == pytest.approx(expected["breeding_value"], rel=1e-6)
 
 
 def test_ticked_clones_gather_in_a_shortlist_that_outlasts_the_page(bench, demo_site):

@@ -67,8 +67,10 @@ def test_pedigree_progeny_and_cautions(bench):
         bench.site, "select clone, parent from pedigree_checks where status = 'rejected' order by 1"
     ).iloc[0]
     page = bench.open("clone", name=child)
-    caution = value(bench.site, "select caution from merit where clone = ? and is_recommended", child)
-    assert caution in page.locator("#view .caution").first.text_content()
+    cautions = query(bench.site, "select distinct caution from merit where clone = ? and is_recommended", child)
+    shown = page.locator("#view .caution").all_text_contents()[: len(cautions)]
+    assert "DNA rejects" in shown[0]
+    assert all(any(text.endswith(caution) for text in shown) for caution in cautions["caution"])
     page.locator(".pedigree div", has_text="DNA rejects it").get_by_role("link", name=parent).first.click()
     bench.drawn()
     progeny = query(bench.site, "select clone from pedigree where ? in (female_parent, male_parent) order by 1", parent)

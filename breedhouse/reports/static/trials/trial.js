@@ -1,6 +1,6 @@
 // `#trial?institute=…&name=…`: one trial's page. `season` and `location` tell namesakes apart; `clone` marks its plots.
 import { data } from "../frame/chunks.js";
-import { el, note, tiles } from "../frame/dom.js";
+import { el, note, number, tiles } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
 import { offer } from "../frame/offers.js";
 import { table } from "../frame/tables.js";
@@ -66,7 +66,8 @@ async function drawTrial(parent, trial, marked) {
 
 function drawAnalysis(parent, analysis) {
   const { verdict, h2, mean, cv_residual, n_clones, n_plots, n_outliers, design, terms, is_spatial, covariate } = analysis;
-  const values = { verdict, heritability: h2, mean, cv_residual, clones: n_clones, plots: n_plots, outliers: n_outliers };
+  const heritability = number(h2, 2) || null;
+  const values = { verdict, heritability, mean, cv_residual, clones: n_clones, plots: n_plots, outliers: n_outliers };
   const known = Object.entries(values).filter(([, value]) => value !== null);
   tiles(parent, Object.fromEntries(known.map(([label, value]) => [label.replace("cv_", "CV "), value])));
   if (analysis.message) note(parent, analysis.message, { caution: true });
