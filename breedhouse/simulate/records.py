@@ -56,5 +56,5 @@ def _regions(rng: np.random.Generator, clones: pd.DataFrame) -> pd.Series:
     """0 or 1. A clone has its mother's region, if she is known."""
     regions: dict[str, int] = {}
     for clone, mother in clones["female_parent"].items():
-        regions[clone] = regions.get(mother, rng.integers(2))
+        regions[clone] = regions.get(mother, int(rng.integers(2)))
     return pd.Series(regions)
