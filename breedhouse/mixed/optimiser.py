@@ -22,7 +22,10 @@ CONVERGED_WITHIN = 1e-3
 """A search that can go no further has converged if no more than this is promised: the rest is rounding error."""
 NEAR = 1
 N_SECANTS = 4
-"""So many of the last steps that gained less than `NEAR` correct the curvature of a covariance between strata."""
+"""So many of the last steps that gained less than `NEAR` correct the curvature."""
+PLAIN_STEPS = 4
+"""Variances alone are as a rule found in so many steps, which go uncorrected."""
+SHORT = 0.2
 
 
 class Likelihood(NamedTuple):
@@ -66,7 +69,7 @@ def maximise(
     steps, promise = bounded_steps(*best[1:], parameters - floor, all_variances)
     length = np.ones(len(start))
     secants: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=N_SECANTS)
-    for _ in range(MAX_EVALUATIONS):
+    for number in range(MAX_EVALUATIONS):
         active = np.flatnonzero((promise > tolerance) & (length * promise > TOLERANCE) & (length > 1e-6))
         if not len(active):
             break
@@ -78,9 +81,12 @@ def maximise(
         is_better = found.deviance < best.deviance[active]
         length[active] = np.where(is_better, 1, length[active] / 2)
         moved = active[is_better]
-        if not all_variances and is_better[0] and found.deviance[0] > best.deviance[0] - NEAR:
+        is_corrected = not all_variances or (len(start) == 1 and number >= PLAIN_STEPS and _is_short(here, proposed))
+        if is_corrected and is_better[0] and found.deviance[0] > best.deviance[0] - NEAR:
             change = (found.traces - found.squares) - (best.traces - best.squares)
             secants.append(((proposed - here)[0], change[0]))
+        elif all_variances:
+            secants.clear()  # A step that is long, fails or gains much shows that the search is not crawling.
         parameters[moved] = proposed[is_better]
         for old, new in zip(best, found, strict=True):
             old[moved] = new[is_better]
@@ -89,11 +95,16 @@ def maximise(
     return Optimum(parameters, best, (promise < max(CONVERGED_WITHIN, tolerance)) & np.isfinite(best.deviance))
 
 
+def _is_short(variances: np.ndarray, proposed: np.ndarray) -> bool:
+    """Over a longer step the curvature changes too much to be measured by it."""
+    return bool((np.abs(proposed - variances) <= SHORT * variances).all())
+
+
 def _corrected(curvature: np.ndarray, secants: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """BFGS updates, from steps and the changes of slope along them.
 
-    Where a model does not fit, as with too few factors, the average information misjudges some directions, and the
-    search would zigzag for hundreds of steps.
+    Where a model does not fit, as with too few factors or too few markers, the average information misjudges some
+    directions, and the search would zigzag or crawl for hundreds of steps.
     """
     for step, change in secants:
         expected = curvature @ step

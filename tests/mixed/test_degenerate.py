@@ -19,8 +19,8 @@ Y = np.random.default_rng(0).normal(size=20)[CLONE] + np.random.default_rng(1).n
         (Term("x", CLONE, np.zeros((20, 20))), "do not differ in `x`"),
         (Term("x", CLONE, np.full((20, 20), 1.3)), "do not differ in `x`"),
         (Term("x", TRIAL), "do not differ in `x`"),
-        (Term("x", np.arange(60)), "cannot tell `x` from `residual`"),
-        (Term("x", CLONE, 2 * np.eye(20) + 1), "cannot tell `x` from `residual` and `clone`"),
+        (Term("x", np.arange(60)), "cannot separate `x` from `residual`"),
+        (Term("x", CLONE, 2 * np.eye(20) + 1), "cannot separate `x` from `residual` and `clone`"),
     ],
 )
 def test_a_term_without_information_is_left_out_and_changes_nothing(term, reason, known):

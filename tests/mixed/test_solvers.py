@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime, minimize
 
 from breedhouse.mixed import FactorAnalytic, Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.parameters import Parameters
-from breedhouse.mixed.solvers import offers
+from breedhouse.mixed.solvers import cheapest_solver, offers
 from breedhouse.mixed.solvers.batched import reml_of_columns
 from breedhouse.mixed.solvers.dense import DenseSolver
 from tests.mixed.random_models import ERRORS, SHAPES, FactorKernel, covariance_of, deviance_of, pedigree, random_model
@@ -178,6 +178,27 @@ def test_an_equation_per_marker_gives_the_dense_solvers_values_and_scan(with_clo
         for term in terms:
             close(fit.blup(term.name), expected.blup(term.name))
             close(fit.pev(term.name), expected.pev(term.name))
+
+
+def test_a_search_that_crawls_is_corrected_and_ends_at_the_same_point(monkeypatch):
+    """The clones differ in more than their few linked markers show, so the model does not fit."""
+    rng, clone = np.random.default_rng(1), np.repeat(np.arange(300), 10)
+    markers = rng.normal(size=(100, 300)) * 0.9 ** np.arange(100)[:, None]
+    y = rng.normal(size=300)[clone] + rng.normal(size=3000)
+    model, tried = Model(y, terms=[Term("genetic", clone, FactorKernel(markers))]), []
+
+    def counting(model):
+        solver = cheapest_solver(model)
+        likelihood = solver.likelihood
+        solver.likelihood = lambda values: tried.append(values) or likelihood(values)
+        return solver
+
+    corrected, n_corrected = reml(model, solver=counting), len(tried)
+    monkeypatch.setattr("breedhouse.mixed.optimiser.PLAIN_STEPS", 1000)
+    plain = reml(model, solver=counting)
+    assert corrected.variances == pytest.approx(plain.variances, rel=1e-3)
+    assert corrected.deviance <= plain.deviance + 1e-8
+    assert n_corrected < 0.7 * (len(tried) - n_corrected)
 
 
 def chosen(model):
