@@ -7,6 +7,8 @@ import pandas as pd
 
 from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.prediction.validation.ability import Z_95
+from breedhouse.prediction.validation.replay import MIN_REPLAYED, over_seasons
 from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import Group
 from breedhouse.reports.causes import by_cause
@@ -131,10 +133,10 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
     where = {"model": MERIT_MODEL, "scheme": "kfold"}
     tested = tables.read("cv_summary", "trait", "training", "predictive_ability", "ci_low", **where)
     by_institute = tables.read("cv_institutes", "trait", "training", "institute", "ci_low", **where)
-    shown = known.head(MOST_ROWS).merge(tested, how="left")
+    shown = known.head(MOST_ROWS).merge(_by_replay(tables, tested), how="left")
     shown["grade"] = [_grade(*pair) for pair in shown[["predictive_ability", "ci_low"]].to_numpy(float)]
     failing = by_institute[by_institute["ci_low"] <= 0].merge(shown.loc[shown["ci_low"] > 0, ["trait", "training"]])
-    text = "1 is perfect. Reliability is for tested clones, and predictive ability for clones with only DNA."
+    text = "1 is perfect. Reliability is for tested clones, and predictive ability for new clones without plots."
     if len(failing):
         cases = first_few(failing["trait"] + " at " + failing["institute"], 3)
         text += f" It is no better than chance for {cases}."
@@ -147,6 +149,17 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
         link,
         rows if link else rows.drop(columns="_link"),
     )
+
+
+def _by_replay(tables: Tables, tested: pd.DataFrame) -> pd.DataFrame:
+    """Random folds flatter a model, so the replay's figure replaces theirs where it rests on enough new clones."""
+    rows = tables.read("replay", method=MERIT_MODEL, clones="new")
+    if rows.empty:
+        return tested
+    found = rows.groupby(["trait", "training"]).apply(over_seasons)
+    found = found[found["n_clones"] >= MIN_REPLAYED]
+    found = found.assign(predictive_ability=found["ability"], ci_low=found["ability"] - Z_95 * found["ability_se"])
+    return pd.concat([found.reset_index()[tested.columns], tested]).drop_duplicates(["trait", "training"])
 
 
 def _grade(ability: float, ci_low: float) -> str:

@@ -104,7 +104,7 @@ def test_the_trust_page_is_drawn_from_rows_that_do_not_say_whether_variances_wer
 
     def older(self, table, *columns, **where):
         rows = read(self, table, *columns, **where)
-        return rows.assign(refits_variances=[None, False] + [None] * (len(rows) - 2)) if table == "cv_summary" else rows
+        return rows.assign(refits_variances=rows["model"].map({"gblup": False})) if table == "cv_summary" else rows
 
     assert "variances of the whole fit" not in page_html(list(trust.build(Published(whole))))
     monkeypatch.setattr(Published, "read", older)

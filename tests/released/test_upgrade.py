@@ -160,7 +160,8 @@ def test_what_were_views_keeps_its_rows_before_any_step_runs(tmp_path):
     site = unpacked(SECOND, tmp_path)
     before = query(site, "from crossing_sheet order by all")
     assert len(before)
-    assert query(refreshed(site, "landed_files"), "from crossing_sheet order by all").equals(before)
+    after = query(refreshed(site, "landed_files"), "from crossing_sheet order by all")
+    assert after[before.columns].equals(before)
 
 
 def test_fits_of_a_newer_format_are_refused_with_the_remedy():

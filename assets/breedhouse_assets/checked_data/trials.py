@@ -143,7 +143,7 @@ def check_plots(work: Work) -> Rows:
         hint = f" So are most of those of the trial {trial}, which may use another unit." * bool(
             count > max(2, stored.sum())
         )
-        work.warn("values_are_in_range", trait, f"{len(values):,} values are outside the range: see `set_aside`.{hint}")
+        work.warn("values_are_in_range", trait, f"Values outside the range: {len(values):,}. See `set_aside`.{hint}")
     return {
         t.OBSERVATIONS: season.observations,
         t.SET_ASIDE: season.set_aside,

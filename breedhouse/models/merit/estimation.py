@@ -37,7 +37,7 @@ NOISE_RATIO_SD = 2.0
 OUTLIER = 3.0
 """In SDs of a record's difference from what all the other records predict."""
 LEAST_NOISE = 1e-4
-LEAST_INBREEDING_EFFECT = 2.5
+LEAST_INBREEDING_EFFECT = 1.3
 """In standard errors. A weaker effect is left out, since by chance alone it would put the most inbred clones first."""
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from breedhouse.prediction.ranking import ranked
 from breedhouse.prediction.validation.ability import Z_95, ability, over_folds
-from breedhouse.prediction.validation.replay import over_seasons
+from breedhouse.prediction.validation.replay import MIN_REPLAYED, over_seasons
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
 
@@ -16,8 +16,6 @@ NO_VARIANCE = "The clones do not differ in this trait by more than their errors.
 ASSUMED = "With one value per clone and no DNA or pedigree, half of each difference is assumed to be genetic."
 FEW_MARKERS = "Its DNA has few of this model's markers."
 LACKS_LOCUS = "Its DNA lacks a marker with a large effect on this trait, which is inferred from the others."
-MIN_REPLAYED = 100
-"""With fewer clones, a replay is too uncertain to count against the values."""
 
 
 def ranked_merit(values: pd.DataFrame, trait: TraitOptions) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
@@ -48,11 +48,10 @@ class Merit:
     correlations: pd.DataFrame
     predictors: pd.DataFrame
     fitted: Fitted | None = field(default=None, repr=False)
-    _: KW_ONLY
-    trial_weights: pd.DataFrame
-    training: TrainingSet = field(repr=False)
+    trial_weights: pd.DataFrame = field(default_factory=pd.DataFrame)
+    training: TrainingSet = field(default_factory=lambda: TrainingSet(NO_PANEL, {}), repr=False)
     """What `replay` and `advance` need, with `directions`."""
-    directions: Mapping[str, str] = field(repr=False)
+    directions: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 def merit(

@@ -14,6 +14,8 @@ from breedhouse.trials.analysis.stage_one import TRIAL
 
 OUTLYING = 1.0
 """A record counts as outlying where its further variance is this many times its usual one."""
+BEYOND_DOUBT = 2.5
+"""In standard errors."""
 
 
 class Results:
@@ -26,9 +28,9 @@ class Results:
         self._names = {"breeding": solution.passed_on, "clone": solution.names}
         breeding, level = solution.values(solution.passed_on)
         beyond, more = solution.values([name for name in solution.names if name not in solution.passed_on])
-        excess = np.maximum(self._least_inbreeding - self._population.inbreeding, 0)
+        excess = self._population.inbreeding - self._population.inbreeding.clip(*self._inbreeding_limits)
         excess[solution.equations.layout.recorded] = 0
-        self._values = {"breeding": breeding, "clone": breeding + beyond + self.inbreeding_effect * excess}
+        self._values = {"breeding": breeding, "clone": breeding + beyond - self.inbreeding_effect * excess}
         self._levels = {"breeding": level, "clone": level + more}
         self._errors = {kind: solution.errors(names) for kind, names in self._names.items()}
 
@@ -49,7 +51,9 @@ class Results:
             pev = self._errors[kind].variances(np.arange(population.size))
             pev = self._solution.with_secondary_records(pev, prior)
             prior += self._group_errors + (kind == "clone") * self._of_inbreeding
-            reliability = np.clip(1 - pev / prior, 0, 1) * self.is_informed * parameters.has_variance
+            reliability = (
+                np.maximum(prior - pev, 0) / np.maximum(prior, 1e-12) * self.is_informed * parameters.has_variance
+            )
             columns[f"{kind}_value"] = self._values[kind] * self.is_informed
             columns[f"{kind}_pev"] = np.where(is_unknown, np.nan, pev * self._square)
             columns[f"{kind}_reliability"] = np.where(is_unknown, np.nan, reliability)
@@ -137,7 +141,7 @@ class Results:
             locus_effects={term: self._effects(term) for term in LOCUS_TERMS if term in structure.terms},
             feature_effects=self._feature_effects,
             inbreeding_effect=self.inbreeding_effect,
-            least_inbreeding=self._least_inbreeding,
+            inbreeding_limits=self._inbreeding_limits,
             levels={kind: level * self.is_informed[typed] for kind, level in self._levels.items()},
             mean=self.mean,
             unit=float(np.sqrt(self._square)),
@@ -196,9 +200,18 @@ class Results:
         return np.maximum(own - 2 * columns @ (covariance @ mean) + mean @ covariance @ mean, 0)
 
     @cached_property
-    def _least_inbreeding(self) -> float:
-        """A sample that is more heterozygous than the tested clones is often a mixture, and gains nothing by it."""
-        return float(np.quantile(self._population.inbreeding[self._solution.equations.layout.recorded], 0.01))
+    def _inbreeding_limits(self) -> np.ndarray:
+        """The range of F within which its effect counts for a clone without records.
+
+        A straight line through a narrow range would put the most unusual samples first. So it is the range of most
+        clones with records, and it is open upwards only where inbreeding depression is beyond doubt.
+        """
+        equations = self._solution.equations
+        limits = np.quantile(self._population.inbreeding[equations.layout.recorded], [0.01, 0.95])
+        at = equations.layout.n_trials + np.flatnonzero(self._structure.term_of_effect == "inbreeding")
+        if self.inbreeding_effect**2 > BEYOND_DOUBT**2 * self._square * equations.covariance[at, at].sum():
+            limits[1] = np.inf
+        return limits
 
     @cached_property
     def _of_inbreeding(self) -> float:

@@ -89,7 +89,7 @@ class Fit:
     locus_effects: Mapping[str, np.ndarray]
     feature_effects: Mapping[str, np.ndarray]
     inbreeding_effect: float
-    least_inbreeding: float
+    inbreeding_limits: np.ndarray
     levels: Mapping[str, float]
     """What is taken from each kind of value, to make it a difference from the clones with records."""
     mean: float
@@ -118,7 +118,7 @@ class Fit:
         breeding = seedlings.filled.additive_values(self.marker_effects) + of_loci.get("large_loci", 0)
         beyond = sum(features[term].matrix @ effects for term, effects in self.feature_effects.items())
         beyond += of_loci.get("locus_dominance", 0)
-        beyond += self.inbreeding_effect * np.maximum(inbreeding, self.least_inbreeding)
+        beyond += self.inbreeding_effect * inbreeding.clip(*self.inbreeding_limits)
         values = {"breeding": breeding, "clone": breeding + beyond}
         columns = {"clone": pd.array(markers.clones, dtype="str")}
         for kind in KINDS:

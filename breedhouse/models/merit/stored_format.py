@@ -45,10 +45,10 @@ FITS = {
     ),
     2: Layout(
         Fit,
-        keys(ARRAY, "marker_effects", "loci", "errors", "institutes")
+        keys(ARRAY, "marker_effects", "loci", "inbreeding_limits", "errors", "institutes")
         | keys(Each(ARRAY), "locus_sds", "locus_effects", "feature_effects")
         | keys(PLAIN, "inbreeding_effect", "unit", "mean", "variances", "ranks", "levels", "other_errors")
-        | keys(PLAIN, "other_variances", "least_inbreeding", "has_reliabilities", "doubt"),
+        | keys(PLAIN, "other_variances", "has_reliabilities", "doubt"),
     ),
 }
 REFERENCES = {

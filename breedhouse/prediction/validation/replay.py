@@ -17,6 +17,8 @@ OWN_MEAN = "own_mean"
 MEASURES = ["ability", "slope", "gain_of_best_fifth"]
 BEST_SHARE = 0.2
 MIN_IN_TRIAL = 3
+MIN_REPLAYED = 100
+"""With fewer clones, a replay is too uncertain to count against the values."""
 MIN_SHARED = 0.5
 """Where every method has values for this share of a season's records, all are scored on just those."""
 

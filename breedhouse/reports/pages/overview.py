@@ -90,7 +90,7 @@ def _known_traits(tables: Tables) -> pd.DataFrame:
 
 TABLES = (
     *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary", "field_plans", "field_designs"),
-    *("merit", "cv_summary", "cv_institutes", "advancement", "advancement_rules"),
+    *("merit", "cv_summary", "cv_institutes", "replay", "advancement", "advancement_rules"),
     *(
         "index_rules",
         "selection_index",

@@ -60,7 +60,7 @@ def build(tables: Tables) -> Iterator[Block]:
         rows = summary[["scheme", *MODEL, *shown, "accuracy", "bias"]].sort_values("scheme", key=_place, kind="stable")
         names = {name: name.replace("predictive_ability", "r").removeprefix("n_") for name in shown}
         yield Listing("cv_summary", rows.rename(columns=names), choose=["scheme"], title="Predictive ability, by trait")
-        if len(held := summary[summary["refits_variances"].eq(False)]):
+        if len(held := summary[summary["refits_variances"].eq(False) & (summary["model"] != MERIT_MODEL)]):
             large = first_few(sorted(set(held["trait"] + " in " + held["training"])))
             yield Text(
                 f"For {large}, random folds and clusters take the variances of the whole fit. "
