@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from itertools import chain
 
 import pytest
 
@@ -14,7 +15,7 @@ from breedhouse_resources.compute import Compute
 from breedhouse_resources.options import ComputeOptions
 from tests import heavy
 from tests.manual import commands_of
-from tests.processes import free_port, wait_for
+from tests.processes import free_port
 from tests.sites import ROOT, assert_same_tables, refreshed
 
 pytestmark = pytest.mark.slow
@@ -57,19 +58,22 @@ def test_every_heavy_step_gives_the_same_tables_on_a_cluster_even_when_a_worker_
     address, workers = cluster
     here = refreshed(heavy.heavy_site(tmp_path / "here"), *heavy.TABLES)
     there = heavy.heavy_site(tmp_path / "there", f'[compute]\nscheduler = "{address}"\n')
-    run, gather = Step.run, distributed.Client.gather
+    run, spread = Step.run, Compute.map
     running = []
     batches = Counter()
 
-    def kill_a_worker_in_the_second_batch(client, futures):
-        batches[running[-1]] += bool(futures)
-        if batches.total() == 2:
-            wait_for(lambda: any(future.done() for future in futures))
+    def kill_a_worker_in_the_second_batch(compute, function, items):
+        items = list(items)
+        batches[running[-1]] += bool(items)
+        results = spread(compute, function, items)
+        if items and batches.total() == 2:
+            first = next(results)
             workers[0].kill()
-        return gather(client, futures)
+            return chain([first], results)
+        return results
 
     monkeypatch.setattr(Step, "run", lambda step, *arguments: running.append(step.name) or run(step, *arguments))
-    monkeypatch.setattr(distributed.Client, "gather", kill_a_worker_in_the_second_batch)
+    monkeypatch.setattr(Compute, "map", kill_a_worker_in_the_second_batch)
     assert_same_tables(refreshed(there, *heavy.TABLES), here)
     heavy.assert_has_results(there)
     assert workers[0].poll() == -9

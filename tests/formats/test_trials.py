@@ -205,7 +205,7 @@ def test_formulas_fill_gaps_across_files(load):
     logs = {("a", "logged"): np.log(20), ("b", "logged"): np.log(7)}
     assert derived == {("a", "t_ha"): 20, ("c", "t_ha"): 0, ("a", "dry"): 5, **logs}
     assert reasons(season) == {"the formula of logged has no finite value": 1}
-    with pytest.raises(BreedhouseError, match="circle"):
+    with pytest.raises(BreedhouseError, match="in a loop"):
         load(files, x={"formula": "y"}, y={"formula": "x"})
 
 
