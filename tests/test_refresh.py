@@ -176,10 +176,10 @@ def test_traits_that_cannot_be_fitted_are_listed_and_stop_nothing(site, programm
     write(site, "landing/coast/trials/2025/odd.csv", "\n".join(["clone,flat,rare,mixed,colour,hcn", *rows, ",1,,,,"]))
     notes = query(refreshed(site, "gebv"), "from notes where step = 'fit_models' and part like '%coast%'")
     reasons = notes.set_index("subject")["message"]
-    assert "same value" in reasons["flat"]
+    roles = query(site, "from traits").set_index("trait")["role"]
+    assert roles[["flat", "colour"]].tolist() == ["bookkeeping", "descriptor"]
     assert "Only 9 genotyped clones" in reasons["rare"]
     assert re.search("among the numbers of mixed .'raw' .* line 9", value(site, "select max(message) from files"))
-    assert "text" in reasons["colour"]
     assert value(site, "select count(*) from models where trait <> 'mixed'") == 9
     assert value(site, "select n_observations from models where trait = 'mixed'") == len(clones) - 1
     aside = query(site, "select line, trait, is_whole_row from set_aside order by line")

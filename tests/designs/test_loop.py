@@ -120,7 +120,7 @@ def test_a_rule_on_one_trait_heeds_its_direction_and_a_misspelt_one_says_so(loop
     assert ((rows["p_beats_checks"] > 0.5) == (rows["over_checks"] < 0)).all()
     assert rows.query("decision == 'advance'")["value"].max() < rows.query("decision != 'advance'")["value"].min()
     assert re.search("`root_yeild`.*root_yield", notes(site, "[advancement.misspelt]"))
-    assert all(part in page_of(site, "advancement") for part in ("root_yeild", "least sure", "SIM-COA-0002"))
+    assert all(part in page_of(site, "advancement") for part in ("root_yeild", "most uncertain", "SIM-COA-0002"))
 
 
 def test_the_filled_field_book_file_lands_as_trials_with_their_design(loop):

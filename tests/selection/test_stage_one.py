@@ -121,8 +121,10 @@ def test_incomplete_blocks_match_the_dense_likelihood(seed):
     ("change", "design", "terms"),
     [
         (lambda p: p.drop(columns=["block", "row", "col"]), "complete blocks", "rep"),
-        (lambda p: p.assign(block=p["rep"], row=p["row"] % 6), "complete blocks", "rep"),
-        (lambda p: p.assign(row=p["row"].where(p.index > 0)), "incomplete blocks", "rep + block"),
+        (lambda p: p.assign(block=p["rep"], row=p["row"] % 6), "complete blocks", "rep + row + col"),
+        (lambda p: p.assign(block=p["rep"], row=p["row"] % 2), "complete blocks", "rep"),
+        (lambda p: p.assign(row=p["row"].where(p.index > 0)), "incomplete blocks", "rep + block + row + col"),
+        (lambda p: p.assign(row=p["row"].where(p.index % 2 > 0)), "incomplete blocks", "rep + block"),
         (lambda p: p[["clone", "value"]], "no blocks", ""),
         (lambda p: p[p["rep"] == 0], "unreplicated", ""),
         (

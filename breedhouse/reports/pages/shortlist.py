@@ -28,7 +28,7 @@ def build(tables: Tables) -> Iterator[Block]:
         cautions = pd.Series(joined_cautions(by_trait), by_trait.index, dtype="str")
     status = tables.read("clone_status", "clone", "last_season", "same_as", "caution")
     yield Data("clone_signs", status.drop(columns="last_season").dropna(thresh=2))
-    status["caution"] = status["clone"].map(cautions).fillna(status["caution"])
+    status["caution"] = status["clone"].map(cautions).astype("str").fillna(status["caution"])
     yield Data("shortlist", clones.join(predicted, on="clone").merge(status, how="left").dropna(axis=1, how="all"))
 
 
