@@ -15,6 +15,7 @@ from breedhouse.prediction.options import ModelOptions
 from breedhouse.relationships.panels import ExternalPanel, external_panels
 from breedhouse.relationships.pedigree import NO_LINKS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
+from breedhouse.trials.analysis.stage_one import TRIAL, with_trial_columns
 
 T = TypeVar("T")
 MAX_REPEATED_PLOTS = 1000
@@ -36,6 +37,7 @@ def trait_plots(
     set needs plots from two institutes; otherwise it would only repeat one's own model.
     """
     usable, unusable = {}, {}
+    observations = without_copies(observations) if {*TRIAL} <= {*observations} else observations
     indexed = observations.assign(clone_index=panel.index.get_indexer(observations["clone"]))
     for trait, plots in indexed.groupby("trait"):
         used = plots if min_clones is None else plots[plots["clone_index"] >= 0]
@@ -48,6 +50,23 @@ def trait_plots(
             numbers = plots[plots["value"].notna()]
             usable[trait] = numbers.drop(columns=_FOR_MESSAGES, errors="ignore").reset_index(drop=True)
     return usable, unusable
+
+
+def without_copies(observations: pd.DataFrame) -> pd.DataFrame:
+    """A trial of which two institutes have the same clones and values counts once, for the first of them by name."""
+    if observations["institute"].nunique() < 2:
+        return observations
+    trial = observations.groupby([*TRIAL, "trait"], dropna=False).ngroup().to_numpy()
+    hashes = pd.util.hash_pandas_object(observations[["trait", "clone", "value"]], index=False)
+    content = hashes.groupby(trial).transform("sum").to_numpy()
+    institute = pd.Series(observations["institute"].factorize(sort=True)[0])
+    return observations[(institute == institute.groupby(content).transform("min")).to_numpy()]
+
+
+def of_trials_in(means: pd.DataFrame, plots: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The trial means that belong to some traits' plots."""
+    trials = [with_trial_columns(own[TRIAL]).drop_duplicates().assign(trait=trait) for trait, own in plots.items()]
+    return means.merge(pd.concat(trials)) if trials else means[:0]
 
 
 def _too_few_genotyped(typed: pd.DataFrame, min_clones: int, *, pooled: bool) -> str | None:

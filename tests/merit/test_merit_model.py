@@ -185,3 +185,9 @@ def test_inbreeding_moves_an_untested_clone_only_if_its_effect_is_sure(families,
     )
     beyond = values["clone_value"] - values["breeding_value"]
     assert (beyond["Z"] < -depression / 2) if is_carried_on else (abs(beyond["Z"]) < beyond.drop("Z").abs().max())
+
+
+def test_a_trial_that_two_institutes_have_counts_once(families):
+    plots = families.plots.assign(institute="a")
+    copy = plots[plots["trial"] == plots["trial"].iloc[0]].assign(institute="b", trial="theirs")
+    pd.testing.assert_frame_equal(merit(None, pd.concat([plots, copy]), "y").values, merit(None, plots, "y").values)

@@ -14,7 +14,7 @@ from breedhouse.parallel import light
 from breedhouse.prediction.options import MERIT_MODEL, ModelOptions
 from breedhouse.prediction.protocol import Description, Fitted, Values
 from breedhouse.prediction.records import MEAN_COLUMNS, trial_means_of
-from breedhouse.prediction.training import NO_PANEL, TrainingSet, trait_plots
+from breedhouse.prediction.training import NO_PANEL, TrainingSet, of_trials_in, trait_plots
 from breedhouse.prediction.validation.cross_validation import Split
 from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
@@ -119,8 +119,7 @@ def _read_training_set(work: Work) -> tuple[str | None, TrainingSet | None]:
     plots, unusable = trait_plots(with_expected_values(observations), NO_PANEL, None)
     for trait, reason in unusable.items():
         work.skip(f"{trait} (merit)", reason)
-    means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, **own_rows(work.key))
-    means = means[means["trait"].isin(list(plots))]
+    means = of_trials_in(work.read(TRIAL_MEANS, *MEAN_COLUMNS, **own_rows(work.key)), plots)
     plots = {trait: own for trait, own in plots.items() if work.key != JOINT or own["institute"].nunique() > 1}
     if not plots or means.empty:
         return None, None

@@ -13,7 +13,7 @@ from breedhouse.parallel import attempts
 from breedhouse.prediction.options import MODEL_NAMES, ModelOptions
 from breedhouse.prediction.protocol import Fitted, Predictor, Variances
 from breedhouse.prediction.records import MEAN_COLUMNS
-from breedhouse.prediction.training import TrainingSet, trait_plots
+from breedhouse.prediction.training import TrainingSet, of_trials_in, trait_plots
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
 from breedhouse.prediction.validation.folds import REPLAY, Fold, Splitter
 from breedhouse.prediction.validation.options import Scheme, ValidationOptions
@@ -90,7 +90,7 @@ def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[
         ld_blocks = work.read(LD_BLOCK_MARKERS, "block", "marker", panel=work.key)
     if any(one.uses_trial_means for one in predictors.values()):
         where = {"trait": list(plots), **own_rows(work.key)}
-        means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, **where)
+        means = of_trials_in(work.read(TRIAL_MEANS, *MEAN_COLUMNS, **where), plots)
         means = means.merge(work.read(TRIAL_ANALYSIS, *TRIAL, "trait", "var_error", **where), how="left")
     return TrainingSet(panel, plots, options.environment, stage_one, ld_blocks, means), unusable
 
