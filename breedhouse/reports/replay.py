@@ -30,7 +30,7 @@ def replay_blocks(trait: str, rows: pd.DataFrame) -> Iterator[Block]:
     for clones, own in ((name, rows[rows["clones"] == name]) for name in CLONES):
         if (own["method"] == MERIT_MODEL).any():
             yield Text(" ".join(_sentences(CLONES[clones], own)))
-    for clones, own in rows.groupby("clones"):
+    for clones, own in list(rows.groupby("clones"))[::-1]:
         seasons = category("season", sorted(own["season"].unique(), key=in_time))
         x = number("ability", "r, prediction against result", nice=True)
         methods = colours("method", list(METHODS), on_top=True)
@@ -61,6 +61,6 @@ def _sentences(clones: str, rows: pd.DataFrame) -> Iterator[str]:
         if len(both) == len(ours):
             yield f"On the same clones, {METHODS[method]} gave {over_seasons(both)['ability']:.2f}."
     if pd.notna(gain := found["gain_of_best_fifth"]):
-        yield f"The fifth that `merit` put first then differed by {gain:+.3g} from the mean, in the trait's unit."
+        yield f"The 20 % that `merit` ranked best then gave {gain:+.3g} against the trial's mean, in the trait's unit."
     if not HONEST_SLOPES[0] <= found["slope"] <= HONEST_SLOPES[1]:
         yield f"The real differences were {found['slope']:.1f} times the predicted ones."

@@ -98,7 +98,10 @@ class Analysis:
 
     def correlations(self) -> pd.DataFrame:
         rows = [(*names, p.genetic, p.genetic_se, p.residual, p.n_clones) for names, p in self.pairs.items()]
-        return pd.DataFrame(rows, columns=["trait_a", "trait_b", "genetic", "genetic_se", "residual", "n_clones"])
+        found = pd.DataFrame(rows, columns=["trait_a", "trait_b", "genetic", "genetic_se", "residual", "n_clones"])
+        # With such an error it could be anything, and the estimate is as a rule 1 or −1.
+        found.loc[found["genetic_se"] > 1, ["genetic", "genetic_se"]] = np.nan
+        return found
 
     def secondary(self, trait: str) -> dict[str, TraitModel]:
         """The most strongly correlated traits that fill gaps, each with only its records in those gaps."""
