@@ -74,10 +74,12 @@ def test_it_opens_on_the_season_whose_figures_are_the_warehouses(bench, demo_sit
     assert re.search(r"results of \d{4}-\d\d-\d\d", printed)
     assert all(words in printed for words in ("(t/ha)", "What to plant", "the index “table_cassava”"))
     trust = """
-        select trait, median(clone_reliability), any_value(predictive_ability)
-        from merit join cv_summary using (trait, training) join index_terms using (trait, training)
-        where is_recommended and n_plots > 0 and cv_summary.model = 'merit' and scheme = 'kfold'
-        group by trait order by max(abs(weight)) desc"""
+        select trait, median(clone_reliability), any_value(ability)
+        from merit join index_terms using (trait, training) join (
+            select trait, training, sum(ability * n_clones) / sum(n_clones) as ability
+            from replay where method = 'merit' and clones = 'new' group by all
+        ) using (trait, training)
+        where is_recommended and n_plots > 0 group by trait order by max(abs(weight)) desc"""
     assert [row[:3] for row in card(bench, "How far to trust each trait")[:3]] == as_shown(demo_site, trust)
     n_advancing = value(demo_site, "select count(*) from advancement where decision = 'advance'")
     assert f"{n_advancing} advance" in page.locator('[data-title="What advances"]').inner_text()

@@ -1,7 +1,7 @@
 """From seedlings' genotypes to the rows that `merit` and the indices would have for them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import methodcaller
 
 import numpy as np
@@ -41,7 +41,7 @@ class Scores:
     """A row per training set: its `n_markers`, the `n_matched`, and of those the `n_swapped`."""
     index_traits: list[str]
     notes: list[str]
-    genes: pd.DataFrame
+    genes: pd.DataFrame = field(default_factory=pd.DataFrame)
     """As the table `gene_calls`."""
 
 

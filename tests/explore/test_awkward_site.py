@@ -141,7 +141,7 @@ def test_a_clone_says_why_its_rank_moved(bench):
     )
     shown = bench.csv("by_trial").sort_values("trait")
     assert shown["trial"].tolist() == [TRIAL] * 2
-    np.testing.assert_allclose(shown[["predicted", "moved_it_by", "index_change"]], trials, atol=1e-3)
+    np.testing.assert_allclose(shown[["release_predicted", "moved_it_by", "index_change"]], trials, atol=1e-3)
     bench.choose("ranking", "hcn")
     rank = value(bench.site, "select parent_rank from merit_history where clone = ? and trait = 'hcn'", CLONE)
     assert f"ranked {rank} as a parent" in page.locator(".moved").text_content()

@@ -181,7 +181,7 @@ def test_a_changed_or_old_release_is_refused(site, plate, tmp_path):
     with pytest.raises(api.BreedhouseError, match=r"merit_fits\.parquet has changed"):
         api.score(plate, folder)
     manifest = json.loads((folder / "release.json").read_text())
-    del manifest["files"]["merit_fits.parquet"]
+    del manifest["files"]["merit_fits.parquet"], manifest["sha256"]
     (folder / "release.json").write_text(json.dumps(manifest))
     with pytest.raises(api.BreedhouseError, match="did not freeze its fits"):
         api.score(plate, folder)
