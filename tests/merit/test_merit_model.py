@@ -191,3 +191,16 @@ def test_a_trial_that_two_institutes_have_counts_once(families):
     plots = families.plots.assign(institute="a")
     copy = plots[plots["trial"] == plots["trial"].iloc[0]].assign(institute="b", trial="theirs")
     pd.testing.assert_frame_equal(merit(None, pd.concat([plots, copy]), "y").values, merit(None, plots, "y").values)
+
+
+def test_the_few_diseased_clones_of_an_incidence_are_its_genetic_variance(families):
+    random, clones = np.random.default_rng(0), families.truth.index[:200]
+    level = np.where(np.arange(200) % 12 == 0, 0.8, 0)
+    plots = pd.concat(
+        pd.DataFrame(
+            {"clone": clones, "trial": np.arange(200) // 100, "rep": rep, "y": level * random.uniform(0.6, 1.2, 200)}
+        )
+        for rep in (1, 2)
+    )
+    values = merit(None, plots, "y", pedigree=families.pedigree).values.set_index("clone").loc[clones]
+    assert values["predicted"].to_numpy() == pytest.approx(0.9 * level, abs=0.25)

@@ -116,10 +116,12 @@ class Estimator:
     def _further_variance(self, residuals: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """Beyond `OUTLIER`, a record counts the less the further out it lies, as under a t distribution.
 
-        Where far values are true, it counts as one at that limit (Huber 1964).
+        Where far values are true, all count in full: the few diseased clones may be all of the genetic variance.
         """
+        if self._data.has_true_extremes:
+            return np.zeros(len(residuals))
         excess = np.maximum(np.abs(residuals) / np.sqrt(np.maximum(variances, LEAST_NOISE)) / OUTLIER, 1)
-        return variances * ((excess if self._data.has_true_extremes else excess**2) - 1)
+        return variances * (excess**2 - 1)
 
     def _scores(self, layout: Layout) -> _Scores:
         data, parameters = self._data, self.parameters()
