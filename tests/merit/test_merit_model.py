@@ -204,3 +204,9 @@ def test_the_few_diseased_clones_of_an_incidence_are_its_genetic_variance(famili
     )
     values = merit(None, plots, "y", pedigree=families.pedigree).values.set_index("clone").loc[clones]
     assert values["predicted"].to_numpy() == pytest.approx(0.9 * level, abs=0.25)
+
+
+def test_a_trial_whose_values_differ_only_by_rounding_is_left_out(families):
+    plots = families.plots
+    blank = plots[plots["trial"] == plots["trial"].iloc[0]].assign(trial="blank", y=lambda rows: 1e-99 * rows["y"])
+    assert "blank" not in set(merit(None, pd.concat([plots, blank]), "y").trial_weights["trial"])

@@ -10,7 +10,7 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.model import renumbered
 from breedhouse.prediction.records import Records
-from breedhouse.trials.analysis.spread import Spreads, trial_spreads
+from breedhouse.trials.analysis.spread import Spreads, trial_spreads, varies_in_trial
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 MIN_CLONES = 5
@@ -38,10 +38,7 @@ class TraitData:
     def where(self, kept: np.ndarray) -> "TraitData":
         """Also without any trial in which all clones then have the same value, since it says nothing."""
         records = self.records.where(kept)
-        low, high = np.full(len(self.trials), np.inf), np.full(len(self.trials), -np.inf)
-        np.minimum.at(low, records.level, records.y)
-        np.maximum.at(high, records.level, records.y)
-        records = records.where((high - low > 1e-12 * np.abs(high))[records.level])
+        records = records.where(varies_in_trial(records.y, records.level))
         if (count := len(records.clones)) < MIN_CLONES:
             raise NotEnoughDataError(f"Only {count} clones differ from others in their trial; {MIN_CLONES} are needed.")
         return TraitData(records, self.trials, self.has_true_extremes)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from breedhouse.prediction.validation.ability import correlation
 from breedhouse.prediction.validation.folds import REPLAY, Fold, in_time
-from breedhouse.trials.analysis.spread import trial_spreads
+from breedhouse.trials.analysis.spread import trial_spreads, varies_in_trial
 from breedhouse.trials.analysis.stage_one import TRIAL
 
 OWN_MEAN = "own_mean"
@@ -68,7 +68,7 @@ def replay(means: pd.DataFrame, predictions: pd.DataFrame, sign: float, least: i
 def paired_with_results(means: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
     """A row per clone and trial: season, clones, clone, trial, its `result`, and a column for each method."""
     means = means.assign(trial=means.groupby(TRIAL, dropna=False).ngroup())
-    means = means[means.groupby("trial")["mean"].transform("std") > 0]
+    means = means[varies_in_trial(means["mean"].to_numpy(float), means["trial"].to_numpy())]
     if means.empty:
         return pd.DataFrame(columns=["season", "clones", "clone", "trial", "result"])
     trial = means["trial"].factorize()[0]

@@ -21,6 +21,12 @@ class Spreads(NamedTuple):
     """1, or for a trial in another unit, how many times the usual unit its numbers are."""
 
 
+def varies_in_trial(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """Per value, whether those of its trial differ by more than rounding, at the size of all the values."""
+    by_trial = pd.Series(y).groupby(trial)
+    return (by_trial.transform("max") - by_trial.transform("min")).to_numpy() > 1e-10 * np.abs(y).max(initial=0)
+
+
 def trial_spreads(y: np.ndarray, trial: np.ndarray, *, clips: bool = True) -> Spreads:
     """`trial` numbers the trials from 0 without gaps."""
     counts = np.bincount(trial)
