@@ -16,6 +16,7 @@ from breedhouse.prediction.validation.folds import Splitter
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.relationships.pedigree import sound_links
 from breedhouse.simulate.families import simulate_families
+from breedhouse.trials.analysis.spread import trial_spreads, varies_in_trial
 from tests.merit.data import analysed, links_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -206,7 +207,11 @@ def test_the_few_diseased_clones_of_an_incidence_are_its_genetic_variance(famili
     assert values["predicted"].to_numpy() == pytest.approx(0.9 * level, abs=0.25)
 
 
-def test_a_trial_whose_values_differ_only_by_rounding_is_left_out(families):
-    plots = families.plots
-    blank = plots[plots["trial"] == plots["trial"].iloc[0]].assign(trial="blank", y=lambda rows: 1e-99 * rows["y"])
-    assert "blank" not in set(merit(None, pd.concat([plots, blank]), "y").trial_weights["trial"])
+def test_rounding_is_no_spread():
+    """A trial's adjusted means are not exactly 0 where all plots of a clone are."""
+    rounding = 1e-99 * np.arange(10.0)
+    y, trial = np.concatenate([np.arange(10.0), rounding[:8], [5, 5], rounding]), np.repeat([0, 1, 2], 10)
+    assert varies_in_trial(y, trial)[::10].tolist() == [True, True, False]
+    spreads = trial_spreads(y[:20], trial[:20])
+    assert spreads.unit.tolist() == [1, 1]
+    assert spreads.sd[1] == pytest.approx(y[10:20].std(ddof=1))

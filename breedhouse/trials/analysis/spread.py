@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+ROUNDING = 1e-10
+"""Of the largest value."""
 CLIP = 5.0
 """In robust SDs. A value further from its trial's median counts as this far in the trial's SD."""
 OTHER_UNIT = 6.0
@@ -24,7 +26,7 @@ class Spreads(NamedTuple):
 def varies_in_trial(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
     """Per value, whether those of its trial differ by more than rounding, at the size of all the values."""
     by_trial = pd.Series(y).groupby(trial)
-    return (by_trial.transform("max") - by_trial.transform("min")).to_numpy() > 1e-10 * np.abs(y).max(initial=0)
+    return (by_trial.transform("max") - by_trial.transform("min")).to_numpy() > ROUNDING * np.abs(y).max(initial=0)
 
 
 def trial_spreads(y: np.ndarray, trial: np.ndarray, *, clips: bool = True) -> Spreads:
@@ -34,7 +36,7 @@ def trial_spreads(y: np.ndarray, trial: np.ndarray, *, clips: bool = True) -> Sp
     deviations = y - median[trial]
     if clips:
         robust = 1.4826 * pd.Series(np.abs(deviations)).groupby(trial).median().to_numpy()
-        limit = np.where((robust > 0) & (counts >= 8), CLIP * robust, np.inf)[trial]
+        limit = np.where((robust > ROUNDING * np.abs(y).max(initial=0)) & (counts >= 8), CLIP * robust, np.inf)[trial]
         deviations = deviations.clip(-limit, limit)
     shift = np.bincount(trial, deviations) / counts
     sd = np.sqrt(np.bincount(trial, (deviations - shift[trial]) ** 2) / np.maximum(counts - 1, 1))
