@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.prediction.validation.ability import Z_95
 from breedhouse.prediction.validation.folds import in_time
-from breedhouse.prediction.validation.replay import OWN_MEAN, over_seasons
+from breedhouse.prediction.validation.replay import OWN_MEAN, lower_limit, over_seasons
 from breedhouse.reports import charts
 from breedhouse.reports.charts import category, colours, number
 from breedhouse.reports.page import Block, Listing, Text, plain_counts
@@ -52,7 +51,7 @@ def _sentences(clones: str, rows: pd.DataFrame) -> Iterator[str]:
     found = over_seasons(ours)
     seasons = "1 season" if len(ours) == 1 else f"{len(ours)} seasons"
     figure = f"r = {found['ability']:.2f} ± {found['ability_se']:.2f} in {seasons}"
-    if found["ability"] <= Z_95 * found["ability_se"]:
+    if lower_limit(found) <= 0:
         yield f"{clones} were predicted no better than chance ({figure})."
         return
     yield f"{clones} were predicted with {figure}."

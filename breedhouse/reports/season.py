@@ -7,8 +7,7 @@ import pandas as pd
 
 from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.prediction.validation.ability import Z_95
-from breedhouse.prediction.validation.replay import MIN_REPLAYED, over_seasons
+from breedhouse.prediction.validation.replay import MIN_REPLAYED, lower_limit, over_seasons
 from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import Group
 from breedhouse.reports.causes import by_cause
@@ -158,7 +157,7 @@ def _by_replay(tables: Tables, tested: pd.DataFrame) -> pd.DataFrame:
         return tested
     found = rows.groupby(["trait", "training"]).apply(over_seasons)
     found = found[found["n_clones"] >= MIN_REPLAYED]
-    found = found.assign(predictive_ability=found["ability"], ci_low=found["ability"] - Z_95 * found["ability_se"])
+    found = found.assign(predictive_ability=found["ability"], ci_low=lower_limit(found))
     return pd.concat([found.reset_index()[tested.columns], tested]).drop_duplicates(["trait", "training"])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from breedhouse.selection.options import IndexOptions
+from breedhouse.trials.options import SIGNS
 
 PROPOSED = "proposed"
 """Its name in the tables."""
@@ -38,7 +39,7 @@ def starting_index(traits: pd.DataFrame, available: Collection[str]) -> IndexOpt
     weights |= {quantity: weight for quantity, weight in WEIGHTS.items() if quantity in own.index}
     # What the user has given a direction is a goal of this programme.
     weights = dict.fromkeys(own.index[own["source"] == "settings"], 1.0) | weights
-    signs = own["direction"].map({"higher": 1, "lower": -1})
+    signs = own["direction"].map(SIGNS)
     return IndexOptions(
         weights={own.at[name, "trait"]: float(weights[name] * signs[name]) for name in own.index if name in weights}
     )

@@ -10,6 +10,8 @@ from breedhouse.options import Names, Options
 from breedhouse.trials.brapi_options import BrapiOptions
 from breedhouse.trials.cleaning.formula import names_in
 
+SIGNS = {"higher": 1, "lower": -1}
+"""By a trait's direction: what makes the better value the larger one."""
 BOUND = r"^([<>≤≥])=? ?(-?[0-9]+(?:[.,][0-9]+)?)(?: ?min)?$"
 """A value of which only a bound is known, such as `>40`."""
 

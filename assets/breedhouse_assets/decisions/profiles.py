@@ -10,6 +10,7 @@ from breedhouse.selection.profiles.dossier import against_best_check
 from breedhouse.selection.profiles.options import ProfileOptions, Target
 from breedhouse.selection.profiles.scores import best_check, line_scores
 from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.trials.options import SIGNS
 from breedhouse.wording import counted
 from breedhouse_assets.breeding_values.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
 from breedhouse_assets.decisions.index import warning_of_faults
@@ -51,7 +52,7 @@ def compile_dossiers(work: Work) -> Rows:
     """Compares each clone with its best check, over the trials that they shared."""
     checks = work.read(TRIAL_CHECKS)
     traits = work.read(TRAITS, "trait", "direction", "unit").set_index("trait")
-    signs = traits["direction"].map({"higher": 1, "lower": -1}).fillna(0)
+    signs = traits["direction"].map(SIGNS).fillna(0)
     is_scale = traits["unit"].astype("str").str.contains("^log|–", na=False)
     rows = []
     for trait, means in work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean").groupby("trait"):

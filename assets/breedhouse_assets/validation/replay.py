@@ -6,6 +6,7 @@ from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.prediction.records import MEAN_COLUMNS
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.prediction.validation.replay import replay
+from breedhouse.trials.options import SIGNS
 from breedhouse_assets.breeding_values.training import PER_ANY_TRAINING, own_rows
 from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.framework.define import table_asset
@@ -14,8 +15,6 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.replay import GBLUP_REPLAYED, MERIT_REPLAYED, REPLAY
 from breedhouse_warehouse.tables.traits import TRAITS
-
-SIGNS = {"higher": 1, "lower": -1, None: float("nan")}
 
 
 @table_asset(REPLAY, reads=[MERIT_REPLAYED, GBLUP_REPLAYED, TRIAL_MEANS, TRAITS], per=PER_ANY_TRAINING)
@@ -27,6 +26,6 @@ def replay_seasons(work: Work) -> Rows:
     options, rows = trait_options(work), []
     for trait, own in values.groupby("trait"):
         means = work.read(TRIAL_MEANS, *MEAN_COLUMNS, trait=trait, **own_rows(work.key))
-        sign = SIGNS[options[trait].direction]
+        sign = SIGNS.get(options[trait].direction or "", float("nan"))
         rows.append(replay(means, own, sign, least).assign(trait=trait))
     return {REPLAY: rows}

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from breedhouse.prediction.validation.folds import in_time
+from breedhouse.prediction.validation.folds import season_numbers
 from breedhouse.relationships.population import Population
 
 GROUP_TERMS = ("institute", "cohort_trend", "cohort_step", "cohort")
@@ -25,8 +25,7 @@ def group_columns(population: Population, entries: pd.DataFrame) -> dict[str, sp
 
     `entries` has a row per clone and trial, with `clone`, `institute`, `season` and `is_replicated`.
     """
-    seasons = sorted(entries["season"].unique(), key=in_time)
-    first = entries.assign(time=pd.Index(seasons).get_indexer(entries["season"])).sort_values(COHORT)
+    first = entries.assign(time=season_numbers(entries["season"])).sort_values(COHORT)
     first = first.drop_duplicates("clone")
     cohort = np.full(population.size, -1)
     cohort[population.clones.get_indexer(first["clone"])] = first.groupby(COHORT).ngroup()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from breedhouse.prediction.ranking import ranked
-from breedhouse.prediction.validation.ability import Z_95, ability, over_folds
-from breedhouse.prediction.validation.replay import MIN_REPLAYED, over_seasons
+from breedhouse.prediction.validation.ability import ability, over_folds
+from breedhouse.prediction.validation.replay import MIN_REPLAYED, lower_limit, over_seasons
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
 
@@ -117,7 +117,7 @@ class Evidence:
         if rows["n_clones"].sum() < MIN_REPLAYED:
             return None
         found = over_seasons(rows)
-        if found["ability"] > Z_95 * found["ability_se"]:
+        if lower_limit(found) > 0:
             return None
         return f"In past seasons, {clones} clones were predicted no better than chance (r = {found['ability']:.2f})."
 

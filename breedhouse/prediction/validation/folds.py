@@ -143,6 +143,11 @@ class Splitter:
         return Fold("forward", "latest", ~later, self._means_of(tested)) if tested.any() else None
 
 
+def season_numbers(seasons: pd.Series) -> np.ndarray:
+    """Each season's place in time, from 0."""
+    return pd.Index(sorted(seasons.unique(), key=in_time)).get_indexer(seasons)
+
+
 def in_time(season: str) -> tuple[list[int], list[int], str]:
     """By the year wherever it stands in the label, then by other numbers: `wet 2019` is before `dry 2020`."""
     numbers = re.findall(r"\d+", season)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from breedhouse.prediction.validation.ability import correlation
-from breedhouse.prediction.validation.folds import REPLAY, Fold, in_time
+from breedhouse.prediction.validation.ability import Z_95, correlation
+from breedhouse.prediction.validation.folds import REPLAY, Fold, season_numbers
 from breedhouse.trials.analysis.spread import trial_spreads, varies_in_trial
 from breedhouse.trials.analysis.stage_one import TRIAL
 
@@ -28,7 +28,7 @@ def replay_folds(plots: pd.DataFrame, has_value: np.ndarray, has_relatives: np.n
 
     The flags say of each plot whether the model gives its clone a value, and whether it can without earlier plots.
     """
-    time = _times(plots["season"])
+    time = season_numbers(plots["season"])
     clone, _ = plots["clone"].factorize()
     folds = []
     for now in np.unique(time)[1:]:
@@ -111,13 +111,14 @@ def over_seasons(rows: pd.DataFrame) -> pd.Series:
     return pd.Series({**counts, **found, "ability_se": np.sqrt(max(of_clones, of_seasons))})
 
 
+def lower_limit(found: pd.Series | pd.DataFrame) -> float | pd.Series:
+    """Of the ability's 95 % interval, for results of `over_seasons`. At 0 or below, the ability may be chance."""
+    return found["ability"] - Z_95 * found["ability_se"]
+
+
 def _with_own_means(results: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Each later season's rows, with each clone's mean difference from its earlier trials' means."""
-    time = _times(results["season"])
+    time = season_numbers(results["season"])
     for now in np.unique(time)[1:]:
         own = results[time < now].groupby("clone")["result"].mean()
         yield results[time == now].join(own.rename(OWN_MEAN), on="clone")
-
-
-def _times(seasons: pd.Series) -> np.ndarray:
-    return pd.Index(sorted(seasons.unique(), key=in_time)).get_indexer(seasons)

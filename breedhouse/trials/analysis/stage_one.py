@@ -112,6 +112,8 @@ class StageOne:
     def _error_variances(self) -> np.ndarray:
         """Each trial's own; else its institute's, pooled by degrees of freedom and put in the trial's own unit."""
         own = np.array([fit.var_error for fit in self.fits])
+        if not np.isnan(own).any():
+            return own
         freedom = np.array([0 if fit.problem else fit.kept.sum() - len(fit.means) for fit in self.fits])
         institute = self.trials["institute"].factorize()[0]
         trial = np.repeat(np.arange(len(own)), list(map(len, self.members)))
