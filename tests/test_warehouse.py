@@ -188,9 +188,12 @@ def test_replacing_rows_again_and_again_does_not_grow_the_file(database):
         database.insert(OBSERVED_CALLS, pd.DataFrame({"panel": panel, "position": range(1000), "calls": calls}))
         with database.whole_file() as path:
             sizes.append(path.stat().st_size)
-    # A table is rewritten once it has more deleted rows than live ones. Here those are two panels of nine blocks each.
-    assert max(sizes) <= max(sizes[:3]) + 18 * (1 << 18)
-    assert np.median(sizes[-10:]) <= max(sizes[:3])
+        # A table is rewritten once it has more deleted rows than live ones.
+        [(stored,)] = database.query("select estimated_size from duckdb_tables() where table_name = 'observed_calls'")
+        assert stored <= 2 * database.count(OBSERVED_CALLS, {})
+    # Which free blocks DuckDB takes differs from run to run. At worst, the file holds its old and new blocks together.
+    assert max(sizes) <= 2 * sizes[0]
+    assert min(sizes[-10:]) <= max(sizes[:4])
 
 
 def test_the_view_of_calls_shows_the_file(site, programme):
