@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, hard_calls, row_blocks
+from breedhouse.genotypes.matrix import FIXED_IN_FAMILY, FULL, MISSING, Genotypes, hard_calls, row_blocks
+from breedhouse.genotypes.shared_gaps import mark_shared_gaps
 
 Imputer = Callable[[Genotypes], Genotypes]
 """Returns new calls without gaps. It may drop markers, but keeps their order."""
@@ -33,7 +34,10 @@ def fill_by_mean(genotypes: Genotypes) -> Genotypes:
 
 
 def impute(genotypes: Genotypes, imputer: Imputer, *, n_masked: int = 10000) -> tuple[Genotypes, Accuracy]:
-    """The masked calls are imputed in the same pass as the real gaps, and then put back."""
+    """The masked calls are imputed in the same pass as the real gaps, and then put back.
+
+    A marker that was removed from a family gets its mean there, whatever the imputer: it then separates no sibs.
+    """
     if not genotypes.calls.size:
         raise NotEnoughDataError("No marker passed quality control: see `qc_steps`.")
     called, _ = genotypes.counts()
@@ -43,13 +47,15 @@ def impute(genotypes: Genotypes, imputer: Imputer, *, n_masked: int = 10000) -> 
     rows, columns = np.divmod(np.unique(drawn), genotypes.n_clones)
     truth = genotypes.calls[rows, columns]
     rows, columns, truth = (values[truth <= FULL] for values in (rows, columns, truth))
-    masked = replace(
-        genotypes, markers=genotypes.markers.assign(row=np.arange(len(called))), calls=genotypes.calls.copy()
-    )
+    numbered = genotypes.markers.assign(row=np.arange(len(called)))
+    masked = replace(genotypes, markers=numbered, calls=mark_shared_gaps(genotypes).calls.copy())
     masked.calls[rows, columns] = MISSING
     means, filled = mean_calls(masked), imputer(masked)
 
     survivors = filled.markers["row"].to_numpy()
+    for block in row_blocks(filled.calls):
+        own = survivors[block]
+        np.copyto(filled.calls[block], means[own, None], where=masked.calls[own] == FIXED_IN_FAMILY)
     alive = np.isin(rows, survivors)
     at, truth = (np.searchsorted(survivors, rows[alive]), columns[alive]), truth[alive]
     guess = filled.calls[at]

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from breedhouse.genotypes.matrix import FULL
+from breedhouse.genotypes.matrix import FIXED_IN_FAMILY, FULL
 
 
 @njit(cache=True, nogil=True)
@@ -30,6 +30,9 @@ def fill_gaps(
     for i, row in enumerate(rows):
         for clone in clones:
             if calls[row, clone] <= FULL:
+                continue
+            if calls[row, clone] == FIXED_IN_FAMILY:
+                filled[row, clone] = means[row]
                 continue
             distance[:] = 0
             compared = 0

@@ -11,6 +11,8 @@ import pandas as pd
 from breedhouse.genotypes.ploidy import FULL, MAX_PLOIDY, unit_of
 from breedhouse.parallel import spans
 
+FIXED_IN_FAMILY = 253
+"""The marker was removed from the whole family of the clone. This code is never stored."""
 NOT_TYPED = 254
 """None of the clone's files has this marker."""
 MISSING = 255

@@ -23,7 +23,7 @@ class QcOptions(Options):
     min_chromosome_markers: Count = 50
     """A chromosome with fewer markers does not count for that."""
     max_marker_missing: Share = 0.2
-    """A marker with a larger share of missing calls is dropped."""
+    """A marker with a larger share of missing calls is dropped. Gaps of a whole family or batch do not count."""
     min_maf: float = Field(default=0.05, ge=0, le=0.5)
     """The minimum minor allele frequency for models, kinship and LD blocks."""
     duplicate_ibs: Share = 0.95

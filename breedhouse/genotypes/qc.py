@@ -6,11 +6,7 @@ import pandas as pd
 from breedhouse.genotypes.matrix import FULL, MISSING, QUALITY_TYPES, Genotypes, ratio, row_blocks
 from breedhouse.genotypes.merge import QcStep
 from breedhouse.genotypes.options import QcOptions
-from breedhouse.parallel import spans
-
-MIN_FAMILY = 20
-SAME_GAPS = 0.8
-"""Of the markers that either of two clones lacks, the share that both lack."""
+from breedhouse.genotypes.shared_gaps import mark_shared_gaps
 
 
 def quality_control(
@@ -18,8 +14,9 @@ def quality_control(
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[QcStep]]:
     """The clones and the markers, each with `left_out`, and the count of every step.
 
-    Missing calls are counted only where a clone was typed, so a low-density batch costs neither clones nor markers.
+    A gap that a whole family or batch shares is not a missing call, so it costs neither clones nor markers.
     """
+    genotypes = mark_shared_gaps(genotypes)
     markers = genotypes.markers.reindex(columns=list(dict.fromkeys([*genotypes.markers, *QUALITY_TYPES, "left_out"])))
     markers = markers.astype({"left_out": object})
     clones = pd.DataFrame({"clone": genotypes.clones, "left_out": None})
@@ -49,9 +46,7 @@ def quality_control(
         reason = f"more than {options.max_clone_missing:.0%} of calls missing"
         leave_out(clones, ~(1 - clones["call_rate"] <= limit), reason)
         gappy = (typed[1:] >= options.min_chromosome_markers) & (1 - ratio(called[1:], typed[1:]) > limit)
-        has_gap = gappy.any(axis=0) & clones["left_out"].isna().to_numpy()
-        has_gap[has_gap] = ~_share_their_gaps(genotypes.calls, np.flatnonzero(has_gap))
-        leave_out(clones, has_gap, f"{reason} on one chromosome")
+        leave_out(clones, gappy.any(axis=0), f"{reason} on one chromosome")
 
     kept = genotypes.take(clones=clones["left_out"].isna().to_numpy())
     n_called, total = kept.counts()
@@ -63,20 +58,6 @@ def quality_control(
     enough = (1 - markers["call_rate"] <= options.max_marker_missing + 1e-12) & (n_called > 0)
     leave_out(markers, ~enough, f"more than {options.max_marker_missing:.0%} of calls missing")
     return clones, markers, steps
-
-
-def _share_their_gaps(calls: np.ndarray, clones: np.ndarray) -> np.ndarray:
-    """Whether each of some clones lacks nearly the same markers, all over the genome, as many of the others.
-
-    Such calls were not lost in the laboratory. They were removed by family, as where a marker does not segregate.
-    """
-    is_missing = (calls[:: 1 + len(calls) // 2000][:, clones] == MISSING).astype(np.float32)
-    n_missing = is_missing.sum(axis=0)
-    n_alike = np.zeros(len(clones), int)
-    for some in spans(len(clones), 500):
-        both = is_missing[:, some].T @ is_missing
-        n_alike[some] = (both > SAME_GAPS * (n_missing[some, None] + n_missing - both)).sum(axis=1)
-    return n_alike >= MIN_FAMILY
 
 
 def _per_chromosome(calls: np.ndarray, chrom: pd.Series, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
