@@ -8,11 +8,18 @@ import pandas as pd
 from breedhouse.genotypes.matrix import Genotypes, hard_calls
 from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT
 
+MAX_WHOLE = 60_000_000
+"""A panel with up to this many calls is phased whole."""
 MIN_COHORT = 600
 MIN_RELATIVES = 200
 """Beside the candidates, however many those are."""
 KINSHIP_MARKERS = 1500
 MIN_FITTING = 0.8
+
+
+def is_phased_whole(n_clones: int, n_markers: int) -> bool:
+    """Of a larger panel, only the `cohort_of` the candidates is phased."""
+    return n_clones * n_markers > 0 and (n_clones <= MIN_COHORT or n_clones * n_markers <= MAX_WHOLE)
 
 
 def cohort_of(panel: Genotypes, candidates: Sequence[str], parentage: pd.DataFrame) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
 from breedhouse.mixed.linalg import bent
 from breedhouse.models.merit.lists import is_informed
+from breedhouse.models.merit.terms import ADDITIVE_TERMS
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.activity import field_lists
 from breedhouse.selection.culling import NO_GENE_CALLS, PLOT_MEAN, cull, cull_by_genes, too_few_copies
@@ -51,6 +52,20 @@ def growing_clones(records: pd.DataFrame) -> set[str]:
     return set(listed.index[listed])
 
 
+def merit_fits(variances: pd.DataFrame) -> pd.DataFrame:
+    """From `merit`'s variances, a row for each trait and training set, with the columns of the table `models`."""
+    additive = variances[variances["term"].isin(ADDITIVE_TERMS)]
+    fits = additive.groupby(["trait", "training"], as_index=False).agg(var_genetic=("variance", "sum"))
+    return fits.assign(model=MERIT_MODEL, converged=True)
+
+
+def without_traits(index: IndexOptions, traits: Collection[str]) -> IndexOptions:
+    """The index with no weight on these traits. Their limits stay."""
+    numbers = {"weights": index.weights, "desired_gains": index.desired_gains}
+    kept = {key: {trait: own[trait] for trait in own if trait not in traits} for key, own in numbers.items()}
+    return index.model_copy(update=kept)
+
+
 def sources_of_trainings(models: pd.DataFrame, preferred: str) -> dict[str, pd.DataFrame]:
     """`trait_sources` of each training set. For a trait that only one institute measures, `joint` takes that one's."""
     is_alone = models.groupby(["trait", models["model"] == MERIT_MODEL])["training"].transform("nunique") == 1
@@ -64,8 +79,6 @@ def trait_sources(models: pd.DataFrame, preferred: str) -> pd.DataFrame:
     """By trait: the model, model_training and sd_genetic to go by. `models` are those on offer, as in the table."""
     ranking = models[models["converged"] & (models["var_genetic"] > 0)]
     order = {"gblup": 2, MERIT_MODEL: 4, preferred: 0}
-    if preferred == MERIT_MODEL:
-        order["two_stage"] = 1
     places = ranking["model"].map(order).fillna(3).to_numpy()
     best = ranking.iloc[np.argsort(places, kind="stable")].drop_duplicates("trait").set_index("trait")
     sources = best[["model"]].assign(model_training=best["training"], sd_genetic=np.sqrt(best["var_genetic"]))

@@ -19,8 +19,8 @@ class SelectionOptions(Options):
     section: ClassVar[str] = "selection"
 
     model: AnyModel = MERIT_MODEL
-    """Whose breeding values the indices use: `merit`, or a model of `gebv`. Where it ranks no clones for a trait,
-    another serves, and `index_terms` says which."""
+    """The model whose breeding values the indices use: `merit`, or a model of `gebv`. If a model of `gebv` ranks no
+    clones for a trait, another model is used, and `index_terms` says which."""
     min_release_correlation: Share = 0.8
     """A check warns when a model's GEBVs correlate less than this with the last release's."""
 

@@ -27,7 +27,7 @@ from breedhouse_warehouse.database import StorageError
 from breedhouse_warehouse.snapshots import HeldOpenError
 
 Progress = Callable[[Entry], None]
-DECISIONS = ["gebv", "crosses", "advancement", "field_plans"]
+DECISIONS = ["crosses", "advancement", "field_plans"]
 
 
 def refresh(

@@ -11,12 +11,15 @@ from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
 from breedhouse.progeny.parents import parents_of
 from breedhouse.simulate.phased import simulate_phased
+from breedhouse_assets.decisions.crosses import plan_crosses
+from breedhouse_assets.decisions.parents import phase_panel
 from breedhouse_orchestration.demo.site import landing
 from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.site import Site
 from tests.sites import GBLUP_ONLY, query, refreshed, run_steps, value, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 SETTINGS = f"""{GBLUP_ONLY}
 [selection]
@@ -92,6 +95,26 @@ def test_the_tables_say_where_phase_and_places_come_from(site):
     assert phase.loc["plain", "n_from_parents"] > phase.loc["plain", "n_heterozygous"] / 3
     counts = query(site, "select placed_by, count(*) from marker_places where panel = 'plain' group by 1")
     assert dict(counts.to_numpy()) == {"name": 60, "position": 180}
+
+
+def test_an_index_on_merit_waits_for_no_other_model_and_an_edit_phases_nothing(copy):
+    on_merit = SETTINGS.replace('model = "gblup"', "").replace("weight = 1", "weight = -1")
+    write(copy, "breedhouse.toml", on_merit.replace("[model]", "[model]\nmin_clones = 20"))
+    steps = {line.split()[0] for line in run_steps(copy, "crosses")}
+    assert {"rank_by_index", "plan_crosses"} <= steps
+    assert not steps & {"phase_panel", "fit_models", "score_clones"}
+    states = query(copy, "select table_name, state from table_status").set_index("table_name")["state"]
+    assert states[["crosses", "gebv"]].tolist() == ["fresh", "stale"]
+
+
+def test_candidates_without_a_stored_phase_are_phased_and_get_the_same_spreads(site, copy):
+    sql = "select sd from crosses order by training, female, male"
+    with open_session(copy) as session:
+        assert session.database.query("select count(*) from clone_phase") == [(60,)]
+        for part in phase_panel.parts(session)[0]:
+            phase_panel.drop(session, part)
+        plan_crosses.run(session, {"training": "plain"})
+        np.testing.assert_allclose(np.ravel(session.database.query(sql)), query(site, sql)["sd"])
 
 
 def test_without_a_map_the_set_rate_is_used_and_a_note_says_so(copy):

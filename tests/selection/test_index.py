@@ -10,10 +10,12 @@ from breedhouse.selection.index import (
     growing_clones,
     index_reliability,
     index_terms,
+    merit_fits,
     not_on_offer,
     responses,
     selection_index,
     trait_sources,
+    without_traits,
 )
 from breedhouse.selection.options import IndexOptions
 from breedhouse_assets.decisions.values import SCORES
@@ -263,3 +265,13 @@ def test_an_unreplicated_and_disconnected_trial_is_named_without_any_genotypes(t
     page = page_of(site, "trials")
     assert all(part in page for part in ("disconnected_trials", "all_trials", "not judged", "gxe_variance"))
     assert "proposed, trained on a" in page_of(site, "selection")
+
+
+def test_a_trait_without_heritable_differences_loses_its_weight_and_keeps_its_limit():
+    variances = pd.DataFrame({"trait": list("aaabb"), "training": "x", "variance": [3.0, 1, 7, 0, 2]})
+    variances["term"] = ["additive", "large_loci", "rest", "additive", "residual"]
+    sources = trait_sources(merit_fits(variances), "merit")
+    index = without_traits(IndexOptions(weights={"a": 1, "b": -1}, at_most={"b": 2}), {"b"})
+    terms = index_terms(index, sources, "x")
+    assert terms[["weight", "model"]].to_numpy().tolist() == [[1, "merit"], [0, "plot_mean"]]
+    assert terms.at["a", "sd_genetic"] == 2

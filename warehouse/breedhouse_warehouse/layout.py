@@ -63,7 +63,6 @@ STAGING = (
     "merit_replayed",
     "merit_variances",
     "model_effects",
-    "model_fits",
     "model_intercepts",
     "physical_map",
     "plot_mean_history",

@@ -24,7 +24,7 @@ from breedhouse.wording import counted
 from breedhouse_assets.decisions.crossing_block import BLOCK_TABLES, BlockReader
 from breedhouse_assets.decisions.index import warning_of_faults
 from breedhouse_assets.decisions.progeny import PROGENY_TABLES, read_families
-from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
+from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training, unused_models
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import TRAINING_SETS, Partitions
 from breedhouse_assets.framework.step import Rows
@@ -59,6 +59,7 @@ PER_INDEXED_TRAINING = Partitions(
         POSSIBLE: "Every index has a plan that obeys [crosses].",
         FLOWERING: "All that the tables under germplasm/ say of flowering can be read.",
     },
+    unused=unused_models,
 )
 def plan_crosses(work: Work) -> Rows:
     """Predicts the progeny of each index's best candidates, and plans the best crosses that the rules allow."""

@@ -22,13 +22,22 @@ from breedhouse.selection.index import (
     require_known,
     responses,
     selection_index,
+    weighted_traits,
+    without_traits,
 )
 from breedhouse.selection.options import IndexOptions
 from breedhouse.selection.starting_index import PROPOSED, starting_index
 from breedhouse.wording import JOINT, counted
 from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.decisions.index_inputs import pool_rows, rule_row, source_rows
-from breedhouse_assets.decisions.values import VALUE_TABLES, read_scores, sources_by_training
+from breedhouse_assets.decisions.values import (
+    VALUE_TABLES,
+    read_fits,
+    read_scores,
+    scored_clones,
+    sources_by_training,
+    unused_models,
+)
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.trials_and_dna.clone_status import germplasm_lists
@@ -46,7 +55,6 @@ from breedhouse_warehouse.tables.selection import (
 )
 from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
-from breedhouse_warehouse.views.models import MODEL_VALUES
 
 SOUND = "indices_are_sound"
 
@@ -58,6 +66,7 @@ SOUND = "indices_are_sound"
         *(CLONE_INSTITUTES, CLONE_STATUS, CLONE_NAMES, GERMPLASM_RECORDS, GENE_CALLS),
     ],
     checks={SOUND: "Every index names traits, institutes and files that the site has, and keeps some clones."},
+    unused=unused_models,
 )
 def rank_by_index(work: Work) -> Rows:
     """Weighs each clone's breeding values into one per index and training set, and applies the culling limits."""
@@ -111,7 +120,7 @@ def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
     unknown = [end for end in index.in_field if not files_named([end], records["file"])]
     require_known("germplasm file", unknown, {file.rsplit("/", 1)[-1] for file in records["file"].unique()})
     clones = growing_clones(records[records["file"].isin(files_named(index.in_field, records["file"]))])
-    if unscored := sorted(clones - set(work.distinct(MODEL_VALUES, "clone")["clone"])):
+    if unscored := sorted(clones - scored_clones(work)):
         reason = f"Listed clones without a value cannot be ranked: {counted(unscored)}."
         work.skip(f"[indices.{name}]", f"{reason} Check their spelling, or give their plots, DNA or parents.")
     return clones
@@ -120,6 +129,7 @@ def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
 def _ranking(
     work: Work, subject: str, index: IndexOptions, training: str, sources: pd.DataFrame, in_field: set[str] | None
 ) -> dict[Table, pd.DataFrame]:
+    index = _without_flat_traits(work, subject, index, training, sources)
     terms = index_terms(index, sources, training)
     unmodelled = terms[terms["model"] == PLOT_MEAN]
     scores = read_scores(work, pd.concat([sources, unmodelled]))
@@ -148,6 +158,21 @@ def _ranking(
     response = responses(clones[clones.index.isin(on_offer)], values, sources["sd_genetic"])
     response["weight"] = terms["weight"].reindex(response.index, fill_value=0)
     return {SELECTION_INDEX: clones, INDEX_TERMS: terms, INDEX_RESPONSE: response}
+
+
+def _without_flat_traits(
+    work: Work, subject: str, index: IndexOptions, training: str, sources: pd.DataFrame
+) -> IndexOptions:
+    """Where the clones' breeding values for a trait do not differ, the index's other traits still rank them."""
+    fits = read_fits(work)
+    flat = set(fits.loc[fits["training"] == training, "trait"]).difference(sources.index)
+    rest = without_traits(index, flat)
+    left_out = [trait for trait in weighted_traits(index) if trait in flat]
+    if not left_out or not any((rest.weights | rest.desired_gains).values()):
+        return index
+    cause = f"The data show no heritable differences in {', '.join(left_out)}."
+    work.warn(SOUND, subject, f"{cause} The ranking uses only the other traits of the index.")
+    return rest
 
 
 def _members(work: Work, index: IndexOptions) -> set[str]:

@@ -1,18 +1,20 @@
 """Reads marker effects and haplotypes, and predicts the progeny of candidate crosses from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.crosses.families import Families, TraitEffects, effects_from_values
 from breedhouse.selection.index import by_trait
 from breedhouse.wording import JOINT
+from breedhouse_assets.decisions.parents import PARENT_TABLES, phased_parents
 from breedhouse_assets.framework.step import Frames
-from breedhouse_assets.trials_and_dna.phase import PARENT_TABLES, phased_parents
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.genotypes import JOINT_MARKERS, MARKERS
+from breedhouse_warehouse.tables.merit import MERIT_EFFECTS
 from breedhouse_warehouse.views.models import MODEL_EFFECTS
 
 PROGENY_TABLES = (*PARENT_TABLES, MODEL_EFFECTS, JOINT_MARKERS)
@@ -31,27 +33,30 @@ def read_families(
     if panel is None:
         return Families(scores), []
     values = by_trait(scores, "breeding_value").reindex(panel.clones)
-    effects = {trait: _stored_effects(work, trait, source, panel, panel_name) for trait, source in sources.iterrows()}
-    known = {trait: own for trait, own in effects.items() if own is not None}
+    known = dict(_stored_effects(work, sources, pd.Index(panel.markers["marker"]), panel_name))
     known |= effects_from_values(panel, values.drop(columns=list(known)))
     parents, rows = phased_parents(work, panel, clones, name=panel_name)
     return Families.with_markers(scores, panel, parents, known), rows
 
 
 def _stored_effects(
-    work: Work, trait: str, source: pd.Series, panel: Genotypes, panel_name: str | None
-) -> TraitEffects | None:
-    """None unless nearly all of the model's effects are of this panel's markers."""
-    where = {"trait": trait, "model": source["model"], "training": source["model_training"]}
-    stored = work.read(MODEL_EFFECTS, "panel", "marker", *TraitEffects._fields, **where)
-    n_effects = len(stored)
-    if n_effects and panel_name == JOINT and stored["panel"].iloc[0] != JOINT:
-        stored = _in_joint_panel(work, stored)
-    is_there = (stored["panel"] == panel_name) & (pd.Index(panel.markers["marker"]).get_indexer(stored["marker"]) >= 0)
-    if not is_there.any() or is_there.sum() < MIN_SHARED * n_effects:
-        return None
-    aligned = stored.set_index("marker")[list(TraitEffects._fields)].reindex(panel.markers["marker"], fill_value=0.0)
-    return TraitEffects(*(aligned[column].to_numpy(np.float64) for column in TraitEffects._fields))
+    work: Work, sources: pd.DataFrame, markers: pd.Index, panel_name: str | None
+) -> Iterator[tuple[str, TraitEffects]]:
+    """Of each trait whose model has nearly all of its effects on these markers."""
+    for (model, training), own in sources.groupby(["model", "model_training"]):
+        source, where = (MERIT_EFFECTS, {}) if model == MERIT_MODEL else (MODEL_EFFECTS, {"model": model})
+        columns = ("trait", "panel", "marker", *TraitEffects._fields)
+        stored = work.read(source, *columns, trait=own.index.tolist(), training=training, **where)
+        n_effects = stored["trait"].value_counts()
+        if len(stored) and panel_name == JOINT and stored["panel"].iloc[0] != JOINT:
+            stored = _in_joint_panel(work, stored)
+        numbers, names = stored["marker"].factorize()
+        stored["row"] = markers.get_indexer(names)[numbers]
+        for trait, there in stored[(stored["panel"] == panel_name) & (stored["row"] >= 0)].groupby("trait"):
+            if len(there) >= MIN_SHARED * n_effects[trait]:
+                effects = np.zeros((len(TraitEffects._fields), len(markers)))
+                effects[:, there["row"]] = there[list(TraitEffects._fields)].to_numpy(float).T
+                yield str(trait), TraitEffects(*effects)
 
 
 def _in_joint_panel(work: Work, effects: pd.DataFrame) -> pd.DataFrame:

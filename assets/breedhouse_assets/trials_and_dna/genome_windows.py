@@ -33,7 +33,7 @@ from breedhouse_assets.checked_data.panels import PANEL_TABLES, imputed_panel, o
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL
 from breedhouse_assets.framework.step import Rows
-from breedhouse_assets.trials_and_dna.phase import PARENT_TABLES, map_positions_of, phased_clones
+from breedhouse_assets.trials_and_dna.phase import PHASING_TABLES, map_positions_of, phased_clones
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genome_windows import GENOME_COMPARISONS, GENOME_WINDOWS
@@ -44,7 +44,7 @@ NOT_PHASED = Phased(pd.DataFrame(), pd.DataFrame(), {})
 
 
 @table_asset(
-    GENOME_WINDOWS, GENOME_COMPARISONS, reads=[*PANEL_TABLES, *PARENT_TABLES, DUPLICATES, gain.COHORTS], per=PER_PANEL
+    GENOME_WINDOWS, GENOME_COMPARISONS, reads=[*PANEL_TABLES, *PHASING_TABLES, DUPLICATES, gain.COHORTS], per=PER_PANEL
 )
 def scan_windows(work: Work) -> Rows:
     """Measures diversity, Tajima's D, F_ST, iHS and XP-EHH in windows, and ranks the windows as sweeps."""

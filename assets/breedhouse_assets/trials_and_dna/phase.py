@@ -1,8 +1,7 @@
-"""What the prediction of crosses rests on: the files' phase, the markers' places, and the parents' haplotypes."""
+"""What the prediction of crosses rests on: the files' phase, the markers' places, and phasing."""
 
-import hashlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +11,15 @@ import pandas as pd
 from breedhouse.errors import BreedhouseError
 from breedhouse.formats.genotypes.reader import recognise_genotypes
 from breedhouse.formats.genotypes.vcf_phase import read_phase
-from breedhouse.genotypes.impute import mean_calls
-from breedhouse.genotypes.match import Match, match_markers
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
-from breedhouse.genotypes.ploidy import ploidy_name, require_diploid
-from breedhouse.progeny.cohort import MIN_COHORT, cohort_of, phase_from_parents
-from breedhouse.progeny.known_phase import PhasedFile, oriented_phase, phase_cohort, phase_from_files
-from breedhouse.progeny.map_positions import linkage_order, map_notes, place_markers
+from breedhouse.progeny.cohort import cohort_of, phase_from_parents
+from breedhouse.progeny.known_phase import PhasedFile, phase_cohort, phase_from_files
+from breedhouse.progeny.map_positions import map_notes, place_markers
 from breedhouse.progeny.options import PhasingOptions
 from breedhouse.progeny.packing import unpack_phase
-from breedhouse.progeny.parents import Parents
-from breedhouse.progeny.phasing import FROM_FILE, FROM_PARENT, phase_clones
+from breedhouse.progeny.phasing import phase_clones
 from breedhouse.wording import JOINT
-from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel, panel_ploidy
+from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, panel_ploidy
 from breedhouse_assets.files.landing import FILE_CHECKS, Ignored, Landed, Reading, read_landed
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.partitions import PER_PANEL, per_institute
@@ -46,10 +41,8 @@ from breedhouse_warehouse.tables.progeny import FILE_PHASE, MARKER_PLACES, PHASE
 from breedhouse_warehouse.validate import matrix_column
 
 MAP_SOURCES = [table for table in all_tables().values() if table.columns == GENETIC_MAP.columns]
-PARENT_TABLES = (*IMPUTED_TABLES, MARKER_PLACES, FILE_PHASE, FILE_SAMPLES, FILE_MARKERS, CLONE_NAMES, PEDIGREE_CHECKS)
-"""What `phased_parents` reads."""
-_LAST_PHASED: dict[str, tuple[list[str | bytes | None], np.ndarray]] = {}
-"""By institute, the phaser's inputs and its result. Every training set asks for the same, unless the panel is large."""
+PHASING_TABLES = (*IMPUTED_TABLES, MARKER_PLACES, FILE_PHASE, FILE_SAMPLES, FILE_MARKERS, CLONE_NAMES, PEDIGREE_CHECKS)
+"""What `phased_clones` reads."""
 
 
 @table_asset(
@@ -99,80 +92,6 @@ def place_on_map(work: Work) -> Rows:
     return {MARKER_PLACES: positions}
 
 
-def phased_parents(
-    work: Work, panel: Genotypes, clones: Sequence[str], *, name: str | None = None
-) -> tuple[Parents, pd.DataFrame]:
-    """Some clones at the markers of an imputed `panel`, and rows of `parent_phase`. `name` is by default `work.key`.
-
-    Each is phased in its own institute's panel, which has its relatives and all of its markers. Where a clone lacks a
-    marker, it has the panel's mean and does not segregate. Polyploids are not phased.
-    """
-    name = name or work.key
-    wanted = pd.Index(clones)
-    calls = np.repeat(mean_calls(panel)[:, None], len(wanted), axis=1)
-    phase = np.zeros(calls.shape, np.int8)
-    known = np.zeros(calls.shape, np.int8)
-    homes = np.full(len(wanted), None)
-    for institute, home, match, served in _home_panels(work, name, panel, wanted):
-        cells = np.ix_(match.in_a, wanted.get_indexer(served))
-        calls[cells] = match.oriented(home.take(clones=home.index.get_indexer(served)))
-        homes[cells[1].ravel()] = institute
-        if panel.ploidy == 2:
-            _, own_phase, own_known = phased_clones(
-                work, institute, home, served, map_positions_of(work, institute, home)
-            )
-            phase[cells] = oriented_phase(own_phase, match)
-            known[cells] = own_known[match.in_b]
-    parents = Parents(
-        wanted.to_numpy(object), map_positions_of(work, name, panel), calls, phase, pd.notna(homes), panel.ploidy
-    )
-    if panel.ploidy != 2:
-        _note_polyploid_crosses(work, name, panel.ploidy)
-        return parents, pd.DataFrame()
-    rows = {
-        "clone": wanted,
-        "panel": homes,
-        "n_heterozygous": np.count_nonzero(phase, axis=0),
-        "n_from_file": (np.abs(known) == FROM_FILE).sum(axis=0),
-        "n_from_parents": (np.abs(known) == FROM_PARENT).sum(axis=0),
-        "method": work.options(PhasingOptions, "method").method,
-    }
-    return parents, pd.DataFrame(rows)[parents.has_dna]
-
-
-def _note_polyploid_crosses(work: Work, name: str, ploidy: int) -> None:
-    with work.skipping(f"{name}, spread of crosses"):
-        require_diploid(ploidy, "The spread of a family, which needs its parents' phase,")
-    if ploidy % 2:
-        cause = f"The candidates are {ploidy_name(ploidy)}, so their gametes are unbalanced and many may set no seed"
-        work.skip(f"{name}, crosses", f"{cause}. The means assume that each parent gives half of its chromosomes.")
-
-
-def _home_panels(
-    work: Work, name: str, panel: Genotypes, wanted: pd.Index
-) -> Iterator[tuple[str, Genotypes, Match, pd.Index]]:
-    """Each institute whose calls are used, its panel, how that matches the training set's, and the clones it serves.
-
-    A clone outside the training set's panel is taken from the institute that shares most markers with it.
-    """
-    members = work.read(PANEL_CLONES, "panel", "clone", "institute", left_out=None)
-    members = members[members["clone"].isin(wanted)]
-    inside = members[members["panel"] == name]
-    outside = members[(members["panel"] != JOINT) & ~members["clone"].isin(inside["clone"])]
-    offers = pd.concat([inside, outside])
-    homes = {}
-    for institute in sorted(offers["institute"].unique()):
-        if institute == name and panel.n_clones > MIN_COHORT:  # Too large to load twice.
-            every = np.arange(panel.n_markers)
-            homes[institute] = panel, Match(every, every, np.zeros(len(every), bool), every[:0], every[:0])
-        elif (home := imputed_panel(work, institute, common=False)).n_markers:
-            homes[institute] = home, match_markers(panel, home)
-    shared = offers["institute"].map({institute: len(match.in_a) for institute, (_, match) in homes.items()})
-    offers = offers.assign(shared=shared)[shared > 0].sort_values("shared", kind="stable")
-    for institute, own in offers.drop_duplicates("clone", keep="last").groupby("institute"):
-        yield institute, *homes[institute], pd.Index(own["clone"])
-
-
 def phased_clones(
     work: Work,
     institute: str,
@@ -189,23 +108,20 @@ def phased_clones(
     own = cohort.index.get_indexer(clones)
     from_files = phase_from_files(cohort, _phased_files(work, institute, cohort), positions)
     from_parents = phase_from_parents(home, columns, parentage)
-    phase, known = phase_cohort(cohort, own, from_files, from_parents, partial(_phase, work, institute, positions))
+    phase, known = phase_cohort(cohort, own, from_files, from_parents, partial(_phase, work, positions))
     return cohort.take(clones=own), phase, known
 
 
-def _phase(work: Work, institute: str, positions: pd.DataFrame, calls: np.ndarray, known: np.ndarray) -> np.ndarray:
+def _phase(work: Work, positions: pd.DataFrame, calls: np.ndarray, known: np.ndarray) -> np.ndarray:
     uses_beagle = work.options(PhasingOptions, "method").method == "beagle"
     program = work.program("beagle") if uses_beagle else None
     if uses_beagle and not program:
         remedy = 'Install it, or set `method = "embedded"` under [phasing]'
         raise BreedhouseError(f"The settings ask for Beagle, but no `beagle` is on the PATH. {remedy}.")
-    arrays = (calls, known, *linkage_order(positions))
-    inputs = [program, *(hashlib.sha256(array.tobytes()).digest() for array in arrays)]
-    if institute not in _LAST_PHASED or _LAST_PHASED[institute][0] != inputs:
-        with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
-            phaser = beagle_phaser(program, Path(scratch)) if program else phase_clones
-            _LAST_PHASED[institute] = inputs, phaser(calls, positions, known)
-    return _LAST_PHASED[institute][1]
+    if not program:
+        return phase_clones(calls, positions, known)
+    with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
+        return beagle_phaser(program, Path(scratch))(calls, positions, known)
 
 
 def _phased_files(work: Work, institute: str, cohort: Genotypes) -> Iterator[PhasedFile]:

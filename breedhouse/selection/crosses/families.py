@@ -1,5 +1,6 @@
 """The progeny of crosses among scored clones. Means come from the parents' values, and all else from their markers."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -104,18 +105,22 @@ def effects_from_values(panel: Genotypes, values: pd.DataFrame) -> dict[str, Tra
 
     This serves a model that has no effects on these markers. `values` has a row per clone of the panel.
     """
-    effects = {}
+    effects: dict[str, TraitEffects] = {}
+    alike: dict[bytes, list[str]] = defaultdict(list)
     for trait, own in values.items():
-        scored = np.flatnonzero(own.notna())
-        if len(scored) < 3:
-            continue
+        if own.count() >= 3:
+            alike[own.notna().to_numpy().tobytes()].append(str(trait))
+    for traits in alike.values():  # Traits with values for the same clones share ZZ′.
+        scored = np.flatnonzero(values[traits[0]].notna())
         scored = scored[:: -(-len(scored) // MAX_CLONES)]
-        calls = panel.calls.take(scored, axis=1)
+        calls, given = panel.calls.take(scored, axis=1), values[traits].to_numpy(float)[scored]
         products = marker_products(len(calls), partial(_centred, calls, panel.unit))
         ridge = (RIDGE * np.diag(products).mean() or 1) * np.eye(len(scored))
-        loads = np.linalg.solve(products + ridge, own.to_numpy()[scored] - own.iloc[scored].mean())
+        loads = np.linalg.solve(products + ridge, given - given.mean(axis=0))
         additive = np.concatenate([_centred(calls, panel.unit, rows) @ loads for rows in row_blocks(calls)])
-        effects[str(trait)] = TraitEffects(additive, additive, np.zeros(len(additive)))
+        effects |= {
+            trait: TraitEffects(own, own, np.zeros(len(own))) for trait, own in zip(traits, additive.T, strict=True)
+        }
     return effects
 
 

@@ -48,6 +48,18 @@ MARKER_PLACES = Table(
     ),
 )
 
+CLONE_PHASE = Table(
+    "clone_phase",
+    "One diploid clone of an institute's panel, with its phase at the markers of `imputed_calls`.",
+    key=("panel", "clone"),
+    columns=(
+        PANEL,
+        CLONE,
+        array("phase", "UTINYINT", "Two bits per marker, lowest first: 1 if ALT comes first, 2 if REF does, else 0."),
+        array("source", "UTINYINT", "Two bits per marker: 1 if a file gave the phase, 2 if a parent did, else 0."),
+    ),
+)
+
 PARENT_PHASE = Table(
     "parent_phase",
     "One candidate for crossing that has DNA, and where its phase comes from.",

@@ -2,8 +2,8 @@
 
 from breedhouse_warehouse.declare import View, flag, integer, real, text
 from breedhouse_warehouse.tables.common import CLONE, MARKER, MODEL, TRAINING, TRAIT
-from breedhouse_warehouse.tables.merit import MERIT, MERIT_EFFECTS, MERIT_VARIANCES
-from breedhouse_warehouse.tables.prediction import GEBV, MARKER_EFFECTS, MODELS
+from breedhouse_warehouse.tables.merit import MERIT, MERIT_EFFECTS
+from breedhouse_warehouse.tables.prediction import GEBV, MARKER_EFFECTS
 from breedhouse_warehouse.tables.validation import GEBV_HELD_OUT, MERIT_HELD_OUT
 
 MODEL_VALUES = View(
@@ -27,23 +27,6 @@ MODEL_VALUES = View(
         FROM merit
         UNION ALL
         SELECT trait, model, training, clone, institute, gebv, reliability, gebv, predicted, rank, NULL, false FROM gebv
-    """,
-)
-
-MODEL_FITS = View(
-    "model_fits",
-    "One fitted model, `merit` among them.",
-    sources=(MODELS, MERIT_VARIANCES),
-    columns=(
-        *(TRAIT, MODEL, TRAINING),
-        real("var_genetic", "The variance of breeding values."),
-        flag("converged", "False if REML found no maximum."),
-    ),
-    sql="""
-        SELECT trait, model, training, var_genetic, converged FROM models
-        UNION ALL
-        SELECT trait, model, training, sum(variance ORDER BY term), true FROM merit_variances
-        WHERE term IN ('additive', 'large_loci') GROUP BY ALL
     """,
 )
 
