@@ -1,4 +1,4 @@
-"""A large programme from files to the report: 23,000 clones, 61,000 SNPs and 500,000 plots.
+"""A large programme from files to the report: 23,000 clones, 61,000 SNPs, and 500,000 plots of 20,000 clones.
 
 python -m benchmarks.largest FOLDER
 
@@ -19,16 +19,16 @@ from breedhouse_warehouse.published import open_published
 
 
 def write_site(folder: Path) -> None:
-    """Two institutes with 2,000 clones each in 2,500 trials of 100 entries and two replicates."""
+    """Two institutes with 10,000 clones each in 2,500 trials of 100 entries and two replicates."""
     programme = simulate_programme(
         seed=7,
         n_clones=11_500,
-        n_phenotyped=2000,
+        n_phenotyped=10_000,
         n_markers=61_000,
         n_chromosomes=18,
         seasons=[str(year) for year in range(2012, 2022)],
         n_locations=125,
-        share_in_trial=0.0486,
+        share_in_trial=0.0097,
     )
     write_programme(folder, programme)
     programme.truth.to_csv(folder / TRUTH)

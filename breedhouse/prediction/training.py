@@ -52,6 +52,21 @@ def trait_plots(
     return usable, unusable
 
 
+def too_large(plots: Mapping[str, pd.DataFrame], panel: Genotypes, max_clones: int) -> dict[str, str]:
+    """The traits that a model with dense equations would take hours over, each with the reason for users.
+
+    Such a model has an equation for each clone or for each marker, whichever are fewer.
+    """
+    counts = {trait: own.loc[own["clone_index"] >= 0, "clone_index"].nunique() for trait, own in plots.items()}
+    return {
+        trait: f"{count:,} genotyped clones have values. The models of `gebv` and the association scan take up to "
+        f"{max_clones:,}, since more may take hours. `merit` uses all of them. To run these too, raise `max_clones` "
+        "under [model]."
+        for trait, count in counts.items()
+        if min(count, panel.n_markers) > max_clones
+    }
+
+
 def without_copies(observations: pd.DataFrame) -> pd.DataFrame:
     """A trial of which two institutes have the same clones and values counts once, for the first of them by name."""
     if observations["institute"].nunique() < 2:

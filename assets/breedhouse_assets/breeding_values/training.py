@@ -13,7 +13,7 @@ from breedhouse.parallel import attempts
 from breedhouse.prediction.options import MODEL_NAMES, ModelOptions
 from breedhouse.prediction.protocol import Fitted, Predictor, Variances
 from breedhouse.prediction.records import MEAN_COLUMNS
-from breedhouse.prediction.training import TrainingSet, of_trials_in, trait_plots
+from breedhouse.prediction.training import TrainingSet, of_trials_in, too_large, trait_plots
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
 from breedhouse.prediction.validation.folds import REPLAY, Fold, Splitter
 from breedhouse.prediction.validation.options import Scheme, ValidationOptions
@@ -79,12 +79,14 @@ def unused_by_predictors(settings: Settings) -> list[Table]:
 
 def read_training_set(work: Work, predictors: Mapping[str, Predictor]) -> tuple[TrainingSet, dict[str, str]]:
     """The training set `work.key` on its own panel, and the reason for each trait that cannot be modelled on it."""
-    options = work.options(ModelOptions, "min_clones", "environment")
+    options = work.options(ModelOptions, "min_clones", "max_clones", "environment")
     panel = imputed_panel(work, work.key, common=True)
     observations, stage_one = plots_for_stage_one(work, *PLOT_COLUMNS, **own_rows(work.key))
     if chosen := chosen_traits(work):  # Only now: stage one may take another trait as a covariate.
         observations = observations[observations["trait"].isin(chosen["trait"])]
     plots, unusable = trait_plots(observations, panel, options.min_clones, pooled=work.key == JOINT)
+    unusable |= too_large(plots, panel, options.max_clones)
+    plots = {trait: own for trait, own in plots.items() if trait not in unusable}
     ld_blocks = means = None
     if any(one.uses_ld_blocks for one in predictors.values()):
         ld_blocks = work.read(LD_BLOCK_MARKERS, "block", "marker", panel=work.key)

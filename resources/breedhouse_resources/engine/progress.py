@@ -15,10 +15,13 @@ class Meter:
     """Writes a refresh's progress. `earlier` has each step of its plan, with the seconds of its last run, or 0."""
 
     def __init__(self, site: Site, earlier: Mapping[str, float]) -> None:
-        self._site = site
+        self._file = site.private / "progress.json"
+        self._length = 0
         self._total = len(earlier)
         self._waiting = dict(earlier)
         self._has_run_before = 2 * sum(map(bool, earlier.values())) > len(earlier)
+        with suppress(OSError):
+            self._file.write_text("")
         self._write("")
 
     @contextmanager
@@ -42,13 +45,16 @@ class Meter:
         del self._waiting[step]
 
     def _write(self, doing: str, step_ends: float = 0, pieces_end: float = 0) -> None:
-        """Not atomic, since it is written often: a reader that meets half a file sees no progress for a moment."""
+        """Not atomic, since it is written often: a reader that meets half a file sees no progress for a moment.
+
+        Spaces cover the rest of the last text. To shorten the file would make some file systems wait for the disk.
+        """
         ends = max(time.time(), step_ends, pieces_end) + sum(self._waiting.values()) if self._has_run_before else 0
         state = {"done": self._total - len(self._waiting), "total": self._total, "doing": doing}
-        with suppress(OSError):
-            (self._site.private / "progress.json").write_text(
-                json.dumps(state | {"ends": ends, "pieces_end": pieces_end})
-            )
+        text = json.dumps(state | {"ends": ends, "pieces_end": pieces_end})
+        self._length = max(self._length, len(text))
+        with suppress(OSError), self._file.open("r+") as file:
+            file.write(text.ljust(self._length))
 
 
 def read_progress(site: Site) -> dict[str, Any]:
