@@ -39,8 +39,9 @@ class ModelOptions(Options):
     min_clones: int = Field(default=30, ge=5)
     """A trait needs this many genotyped clones with values."""
     max_clones: Count = 8000
-    """The models of `gebv` and the association scan are skipped, with a note, for a trait that has more genotyped clones
-    with values than this and also more markers. Their time grows with the cube of that number. `merit` has no limit."""
+    """The models of `gebv` and the association scan are skipped, with a note, for a trait with more tested and
+    genotyped clones than this, and also more markers. Their time grows with the cube of the clones. `merit` has no
+    limit."""
     refit_below: Share = 0.5
     """Where a panel has less than this share of a model's markers, the model is fitted again on the shared ones."""
     min_shared_markers: Count = 200

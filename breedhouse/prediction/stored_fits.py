@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
@@ -59,6 +59,7 @@ def packed(value: object, layout: Layout, version: int) -> bytes:
     arrays[OUTLINE] = np.frombuffer(text.encode(), np.uint8)
     with ZipFile(stream := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
+            archive.compression = ZIP_STORED if array.dtype.kind == "f" else ZIP_DEFLATED  # Estimates hardly shrink.
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
     return stream.getvalue()

@@ -79,11 +79,16 @@ def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigr
 
     equations = Equations(layout, variances, noise)
     assert equations.projected(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)
+    assert equations.information(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)
+    z = np.eye(size)[clone]
+    assert equations.information_of_clones(np.eye(size)) == pytest.approx(z.T @ p @ z, abs=2e-3)
+    of_terms = np.column_stack([variances[name] * of_records[name] @ noise for name in variances])
+    assert layout.times_each(variances, noise) == pytest.approx(of_terms, rel=1e-4, abs=1e-3)
     traces, diagonal = equations.traces()
     assert diagonal == pytest.approx(p.diagonal(), abs=1e-3)
     for name, kernel in of_records.items():
         assert traces[name] == pytest.approx(np.sum(p * kernel), rel=2e-3, abs=1e-3)
-        assert layout.times(name, np.eye(len(clone))) == pytest.approx(1.0 * kernel, abs=1e-4)
+        assert layout.times({name: 1.0}, np.eye(len(clone))) == pytest.approx(1.0 * kernel, abs=1e-4)
     for names in (["additive", "group"], list(terms)):
         prior, centre = sum(variances[name] * kernels[name] for name in names), centring(size, clone)
         expected = centre @ (prior - prior[:, clone] @ p @ prior[clone]) @ centre.T

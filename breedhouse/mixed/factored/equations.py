@@ -19,7 +19,7 @@ from scipy import sparse
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.factored.structure import Layout
-from breedhouse.mixed.linalg import Cholesky, Matrix, dense, gram, product, scaled_rows
+from breedhouse.mixed.linalg import Cholesky, Matrix, cross, dense, gram, product, scaled_rows
 from breedhouse.mixed.solvers.base import SINGULAR
 from breedhouse.parallel import spans
 
@@ -58,9 +58,7 @@ class Equations:
         of_records = np.bincount(layout.pairs[0], self._weight_cells)
         self.clone_weights = np.bincount(layout.clone, of_records, structure.size)
         """The precision of each clone's mean, with its remainder counted as error."""
-        self._in_trials = sparse.csr_array(
-            (of_records, (layout.clone, layout.trial)), (structure.size, layout.n_trials)
-        )
+        self._in_trials = layout.by_clone_and_trial(of_records)
         try:
             self._factor = Cholesky(self._without_pedigree(self._matrix()))
         except np.linalg.LinAlgError as error:
@@ -71,17 +69,23 @@ class Equations:
         layout, structure = self.layout, self.structure
         weighted = self._weights @ columns
         sums = layout.of_clones @ weighted
-        of_features = product(layout.features.T, sums[layout.recorded_related].astype(np.float32))
-        sides = np.vstack([layout.of_trials @ weighted, structure.columns.T @ sums, of_features])
-        if structure.pedigree:
-            sides -= product(self._absorbed.T, sums[structure.in_pedigree])
-        effects = self._factor.solve(sides)
+        effects = self._factor.solve(self._sides(layout.of_trials @ weighted, sums))
         values = structure.columns @ effects[layout.n_trials : self.n_sparse]
         values[layout.recorded_related] += product(layout.features, effects[self.n_sparse :].astype(np.float32))
         if structure.pedigree:
             given = self._pedigree_factor.solve(sums[structure.in_pedigree])
             values[structure.in_pedigree] += given - product(self._absorbed, effects)
         return weighted - self._weights @ (effects[layout.trial] + values[layout.clone])
+
+    def information(self, columns: np.ndarray) -> np.ndarray:
+        """columns′·P·columns."""
+        layout, weighted = self.layout, self._weights @ columns
+        return cross(columns, weighted) - self._explained(layout.of_trials @ weighted, layout.of_clones @ weighted)
+
+    def information_of_clones(self, columns: np.ndarray) -> np.ndarray:
+        """The same for columns with a value per clone, at a cost that does not grow with the records."""
+        sums = self.clone_weights[:, None] * columns
+        return cross(columns, sums) - self._explained(self._in_trials.T @ columns, sums)
 
     def traces(self) -> tuple[dict[str, float], np.ndarray]:
         """tr(PK) for each term and interaction, and the diagonal of P."""
@@ -153,13 +157,30 @@ class Equations:
             products[clones] = self._pedigree_factor.solve(columns[clones])
         return products
 
+    def _sides(self, of_trials: np.ndarray, of_clones: np.ndarray) -> np.ndarray:
+        """The right-hand sides of C, from the sums of some weighted columns by trial and by clone."""
+        layout, structure = self.layout, self.structure
+        of_features = product(layout.features.T, of_clones[layout.recorded_related].astype(np.float32))
+        sides = np.vstack([of_trials, structure.transposed_columns @ of_clones, of_features])
+        if structure.pedigree:
+            sides -= product(self._absorbed.T, of_clones[structure.in_pedigree])
+        return sides
+
+    def _explained(self, of_trials: np.ndarray, of_clones: np.ndarray) -> np.ndarray:
+        """columns′·(W − P)·columns, from the same sums."""
+        explained = gram(self._factor.whiten(self._sides(of_trials, of_clones)))
+        if self.structure.pedigree:
+            sums = of_clones[self.structure.in_pedigree]
+            explained += cross(sums, self._pedigree_factor.solve(sums))
+        return explained
+
     def _matrix(self) -> np.ndarray:
-        layout, columns, weights = self.layout, self.structure.columns, self.clone_weights
+        layout, weights = self.layout, self.clone_weights
         n_trials, related = layout.n_trials, layout.recorded_related
         trials, of_columns, features = slice(n_trials), slice(n_trials, self.n_sparse), slice(self.n_sparse, None)
         matrix = np.empty((n_trials + len(self._priors),) * 2)
         matrix[trials, trials] = np.bincount(layout.trial_pairs, self._weight_cells, n_trials**2).reshape(n_trials, -1)
-        matrix[of_columns, : self.n_sparse] = dense(columns.T @ self._sparse_sums)
+        matrix[of_columns, : self.n_sparse] = dense(self.structure.transposed_columns @ self._sparse_sums)
         matrix[trials, of_columns] = matrix[of_columns, trials].T
         matrix[: self.n_sparse, features] = self._sparse_sums[related].T.astype(np.float32) @ layout.features
         matrix[features, : self.n_sparse] = matrix[: self.n_sparse, features].T
@@ -212,7 +233,7 @@ class Equations:
 
     @cached_property
     def _priors(self) -> np.ndarray:
-        return np.array([self.variances[name] for name in self.structure.term_of_effect])
+        return self.structure.of_effects(self.variances)
 
     @cached_property
     def _pedigree_errors(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The terms of a factored model, and where its records lie among them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -52,16 +52,24 @@ class Structure:
         return sparse.csr_array(sparse.hstack([sparse.csr_array((self.size, 0)), *parts]))
 
     @cached_property
+    def transposed_columns(self) -> sparse.csr_array:
+        return sparse.csr_array(self.columns.T)
+
+    @cached_property
     def term_of_effect(self) -> np.ndarray:
         """The term of each column, and then of each feature."""
-        widths = [(name, term.columns.shape[1]) for name, term in self.terms.items() if term.columns is not None]
-        widths += [(name, term.features.shape[1]) for name, term in self.terms.items() if term.features is not None]
-        return np.array([name for name, width in widths for _ in range(width)], str)
+        return np.array([name for name, width in self._widths for _ in range(width)], str)
 
     def features(self, clones: np.ndarray) -> np.ndarray:
         """Of all terms, for some related clones."""
         parts = [term.features[self.row_of[clones]] for term in self.terms.values() if term.features is not None]
         return np.hstack([np.empty((len(clones), 0), np.float32), *parts])
+
+    def of_effects(self, variances: Mapping[str, float]) -> np.ndarray:
+        """The variance of each column and feature; 0 for those of other terms."""
+        return np.concatenate(
+            [np.empty(0), *(np.full(width, variances.get(name, 0.0)) for name, width in self._widths)]
+        )
 
     def remainder(self, variances: Mapping[str, float]) -> np.ndarray:
         """Per clone, the variance of those terms that it shares with no other clone."""
@@ -73,6 +81,12 @@ class Structure:
 
     def only(self, names: Collection[str]) -> "Structure":
         return replace(self, terms={name: term for name, term in self.terms.items() if name in names})
+
+    @cached_property
+    def _widths(self) -> list[tuple[str, int]]:
+        terms = self.terms.items()
+        widths = [(name, term.columns.shape[1]) for name, term in terms if term.columns is not None]
+        return widths + [(name, term.features.shape[1]) for name, term in terms if term.features is not None]
 
     def _term(self, name: str) -> FactoredTerm:
         return self.terms.get(name) or FactoredTerm()
@@ -150,31 +164,66 @@ class Layout:
         parts = zip(np.split(cells, ends[:-1]), self.blocks, strict=True)
         return [part.reshape(*block.shape, -1) for part, block in parts]
 
-    def as_matrix(self, cells: np.ndarray) -> sparse.coo_array:
-        return sparse.coo_array((cells, self.pairs), (len(self.clone), len(self.clone)))
+    def as_matrix(self, cells: np.ndarray) -> sparse.csr_array:
+        """Records × records, from a value for each of the `pairs`."""
+        return _filled(self._pair_numbers, cells)
 
-    def times(self, name: str, weights: np.ndarray) -> np.ndarray:
-        """A term's or an interaction's covariance between the records, at a variance of 1, times some columns."""
-        if name in self.interactions:
-            cells = self._cells[name]
-            return cells @ (cells.T @ weights)
-        structure, term = self.structure, self.structure.terms[name]
-        sums = self.of_clones @ weights
-        values = np.zeros(sums.shape) if term.remainder is None else term.remainder[:, None] * sums
-        if term.columns is not None:
-            values += term.columns @ (term.columns.T @ sums)
-        if term.features is not None:
-            own = structure.term_of_effect[structure.columns.shape[1] :, None] == name
-            effects = product(self.features.T, sums[self.recorded_related].astype(np.float32))
-            values[self.recorded_related] += product(self.features, effects * own)
-        if term.has_pedigree and structure.pedigree:
-            values[structure.in_pedigree] += structure.pedigree.factored.solve(sums[structure.in_pedigree])
-        return values[self.clone]
+    def by_clone_and_trial(self, of_records: np.ndarray) -> sparse.csr_array:
+        return _filled(self._record_numbers, of_records)
+
+    def times(self, variances: Mapping[str, float], weights: np.ndarray) -> np.ndarray:
+        """The covariance between the records that some terms and interactions give, times some columns."""
+        return self._times([variances], weights)[0]
+
+    def times_each(self, variances: Mapping[str, float], weights: np.ndarray) -> np.ndarray:
+        """Records × terms: each one's own covariance times one column."""
+        return np.hstack(self._times([{name: size} for name, size in variances.items()], weights[:, None]))
+
+    def interaction_times(self, name: str, weights: np.ndarray) -> np.ndarray:
+        """At a variance of 1."""
+        cells, transposed = self._cells[name]
+        return cells @ (transposed @ weights)
+
+    def _times(self, groups: Sequence[Mapping[str, float]], weights: np.ndarray) -> list[np.ndarray]:
+        structure, sums = self.structure, self.of_clones @ weights
+        of_features = product(self.features.T, sums[self.recorded_related].astype(np.float32))
+        effects = np.vstack([structure.transposed_columns @ sums, of_features])
+        effects = np.hstack([structure.of_effects(group)[:, None] * effects for group in groups])
+        n_columns = structure.columns.shape[1]
+        values = structure.columns @ effects[:n_columns]
+        values[self.recorded_related] += product(self.features, effects[n_columns:].astype(np.float32))
+        of_pedigree = structure.pedigree and structure.pedigree.factored.solve(sums[structure.in_pedigree])
+        images = []
+        for group, own in zip(groups, np.split(values, len(groups), axis=1), strict=True):
+            own += structure.remainder(group)[:, None] * sums
+            if structure.pedigree:
+                own[structure.in_pedigree] += structure.pedigree_variance(group) * of_pedigree
+            shared = (
+                size * self.interaction_times(name, weights) for name, size in group.items() if name in self._cells
+            )
+            images.append(sum(shared, own[self.clone]))
+        return images
 
     @cached_property
-    def _cells(self) -> dict[str, sparse.csr_array]:
+    def _pair_numbers(self) -> sparse.csr_array:
+        return sparse.csr_array((np.arange(len(self.pairs[0])), self.pairs), (len(self.clone), len(self.clone)))
+
+    @cached_property
+    def _record_numbers(self) -> sparse.csr_array:
+        shape = self.structure.size, self.n_trials
+        return sparse.csr_array((np.arange(len(self.clone)), (self.clone, self.trial)), shape)
+
+    @cached_property
+    def _cells(self) -> dict[str, tuple[sparse.csr_array, sparse.csc_array]]:
+        """For each interaction its design, and the transpose of that."""
         cells = {}
         for name, levels in self.interactions.items():
             distinct, cell = np.unique(levels * self.structure.size + self.clone, return_inverse=True)
-            cells[name] = indicators(cell, len(distinct))
+            design = indicators(cell, len(distinct))
+            cells[name] = design, design.T
         return cells
+
+
+def _filled(numbers: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """Each stored cell holds the number of its value. That spares sorting the cells for every set of values."""
+    return sparse.csr_array((values[numbers.data], numbers.indices, numbers.indptr), numbers.shape)

@@ -79,12 +79,16 @@ class Estimator:
     def run(self, layout: Layout, tolerance: float = TOLERANCE, **start: float) -> Parameters:
         """It goes on from where it last ended. `start` has the variances of terms that are new or have changed."""
         self._logs |= {term: float(np.log(size)) for term, size in start.items()}
-        for number in range(MAX_ROUNDS):
-            if self._step(self._scores(layout), damping=1 if number < 8 else 0.6) < tolerance:
-                break
+        self.approach(layout, tolerance)
         if self._evidence.get("inbreeding", np.inf) < LEAST_INBREEDING_EFFECT**2:
             del self._logs["inbreeding"], self._evidence["inbreeding"]
         return self.parameters()
+
+    def approach(self, layout: Layout, tolerance: float) -> None:
+        """Steps towards the estimates. A layout with fewer features gets near them at a fraction of the cost."""
+        for number in range(MAX_ROUNDS):
+            if self._step(self._scores(layout), damping=1 if number < 8 else 0.6) < tolerance:
+                break
 
     def parameters(self) -> Parameters:
         data, sizes = self._data, self._sizes
@@ -128,30 +132,30 @@ class Estimator:
         trial, variances = data.trial, parameters.variances
         y, noise = parameters.scaled_records(data), parameters.noise(data)
         equations = Equations(layout, variances, noise)
-        x = equations.projected(y[:, None])
+        x = equations.projected(y[:, None])[:, 0]
         traces, diagonal = equations.traces()
         on_loading = self._on_loading[trial]
-        products = [size * layout.times(term, np.hstack([x, on_loading * x])) for term, size in variances.items()]
-        genetic, x = np.sum(products, axis=0), x[:, 0]
+        of_terms = layout.times_each(variances, x)
+        genetic = of_terms.sum(axis=1)
         interaction = (parameters.interaction / parameters.loading**2)[data.records.level]
         variates = np.column_stack(
             [
-                *(product[:, 0] for product in products),
+                of_terms,
                 self._on_interaction[trial] * (interaction * x)[:, None],
-                on_loading * genetic[:, :1] + genetic[:, 1:],
+                on_loading * genetic[:, None] + layout.times(variances, on_loading * x[:, None]),
             ]
         )
-        of_loading = np.bincount(trial, x * genetic[:, 0] + diagonal * noise) - (data.counts - 1)
+        of_loading = np.bincount(trial, x * genetic + diagonal * noise) - (data.counts - 1)
         of_interaction = np.bincount(trial, (x**2 - diagonal) * interaction) / 2
-        squares = np.einsum("i,ij", x, variates[:, : len(variances)])
+        squares = np.einsum("i,ij", x, of_terms)
         expected = np.array([size * traces[term] for term, size in variances.items()])
         of_variances = (squares - expected) / 2
         shared = np.concatenate([of_variances, of_interaction @ self._on_interaction, of_loading @ self._on_loading])
-        information = np.einsum("ij,ik", variates, equations.projected(variates), optimize=True) / 2
+        information = equations.information(variates) / 2
 
         diagonal = np.maximum(diagonal, 1e-12)
         left_out = x / diagonal
-        predicted = genetic[:, 0] + noise * x - left_out
+        predicted = genetic + noise * x - left_out
         predicted -= (np.bincount(trial, diagonal * predicted) / np.bincount(trial, diagonal))[trial]
         unknown = np.maximum(1 - 1 / data.counts[trial] - diagonal * noise, 0)
         cells = (

@@ -46,21 +46,24 @@ def find_loci(population: Population, equations: Equations, y: np.ndarray) -> La
     markers, layout = population.markers, equations.layout
     if markers is None or population.core is None:
         return None
-    x = equations.projected(y[:, None])[:, 0]
-    sizes = population.additive_effects(layout.of_clones @ x) ** 2 / markers.expected_heterozygosity
-    shortlist = np.argsort(-np.round(sizes / (sizes.max() or 1), 4), kind="stable")[:SHORTLIST]
-    codes = _of_everyone(population, "large_loci", markers.additive(shortlist).T)[layout.clone]
+    weights = layout.of_clones @ equations.projected(y[:, None])[:, 0]
+    shortlist = _largest(population.additive_effects(weights) ** 2 / markers.expected_heterozygosity)
+    codes = _of_everyone(population, "large_loci", markers.additive(shortlist).T)
     level = FALSE_ALARMS / len(markers.names)
-    projected = equations.projected(codes)
-    additive = _selected(x @ codes, codes.T @ projected, LENIENCY * level)
+    additive = _selected(weights @ codes, equations.information_of_clones(codes), LENIENCY * level)
     if not (chosen := np.flatnonzero(additive.statistics)).size:
         return None
     dominance = _Tests(*np.zeros((2, len(chosen))))
     if "dominance" in population.core.scales:
-        deviations = _of_everyone(population, "locus_dominance", markers.dominance(shortlist[chosen]).T)[layout.clone]
-        codes, projected = codes[:, chosen], projected[:, chosen]
-        deviations -= codes @ np.linalg.lstsq(codes.T @ projected, projected.T @ deviations)[0]
-        dominance = _selected(x @ deviations, deviations.T @ equations.projected(deviations), FALSE_ALARMS)
+        deviations = _of_everyone(population, "locus_dominance", markers.dominance(shortlist[chosen]).T)
+        both = np.hstack([codes[:, chosen], deviations])
+        information = equations.information_of_clones(both)
+        slopes = np.linalg.lstsq(information[: len(chosen), : len(chosen)], information[: len(chosen), len(chosen) :])[
+            0
+        ]
+        beyond_additive = np.vstack([-slopes, np.eye(len(chosen))])
+        information = beyond_additive.T @ information @ beyond_additive
+        dominance = _selected(weights @ both @ beyond_additive, information, FALSE_ALARMS)
     statistics = additive.statistics[chosen]
     is_large = (statistics > chdtri(1, level)) | (statistics + dominance.statistics > chdtri(2, level))
     if not is_large.any():
@@ -82,6 +85,14 @@ def codes_at_loci(core: Markers, clones: Markers, loci: np.ndarray) -> dict[str,
     """For each term, clones × loci."""
     codes = {"large_loci": locus_codes(core, clones, loci), "locus_dominance": clones.dominance(loci)}
     return {term: own.T.astype(float) for term, own in codes.items()}
+
+
+def _largest(sizes: np.ndarray) -> np.ndarray:
+    """The first of the markers by size. Those that differ only by rounding keep their order."""
+    keys = -np.round(sizes / (sizes.max() or 1), 4)
+    last = min(SHORTLIST, len(keys)) - 1
+    candidates = np.flatnonzero(keys <= np.partition(keys, last)[last])
+    return candidates[np.argsort(keys[candidates], kind="stable")[:SHORTLIST]]
 
 
 def _of_everyone(population: Population, term: str, of_typed: np.ndarray) -> np.ndarray:

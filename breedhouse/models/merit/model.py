@@ -78,6 +78,8 @@ def fit_trait(terms: Terms, data: TraitData, *, is_rough: bool = False) -> Trait
     layout = Layout(structure.only(names), records.clone, data.trial, data.interactions)
     # Where no clone is in two trials, but the errors are known, the interaction is a part of the clone's own term.
     estimator = Estimator(data, layout, has_interaction=records.has_repeated_clones or not data.known.all())
+    if len(structure.term_of_effect) > 2 * len(terms.rough.term_of_effect):
+        estimator.approach(replace(layout, structure=terms.rough.only(names)), 4 * tolerance)
     polygenic = estimator.run(layout, tolerance)
     model, _ = with_large_loci(terms, TraitModel(data, polygenic, polygenic, is_split, is_rough=is_rough))
     if model.loci:

@@ -114,7 +114,7 @@ class Solution:
             )
             image = own.noise * part + np.asarray(of_clones)[layout.clone]
             for name in layout.interactions:
-                image += own.variances[name] * layout.times(name, part)
+                image += own.variances[name] * layout.interaction_times(name, part)
             images.append(image)
         return np.concatenate(images)
 
