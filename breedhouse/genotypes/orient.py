@@ -12,8 +12,10 @@ MIN_VOTES = 3
 """Shared clones decide where this many more of their homozygous calls speak for one reading than for the other."""
 NEIGHBOURS = 8
 """A marker is tied to this many on either side, by the sign of its LD with them."""
-DECISIVE = 4.0
-"""Log odds at which frequency and LD together settle a marker."""
+DECISIVE, DECISIVE_IF_DISTANT = 4.0, 8.0
+"""Log odds at which frequency and LD together settle a marker. Between distant sets they are often overstated."""
+DISTANT, CLOSE = 0.25, 0.55
+"""The correlation of two sets' minor allele frequencies."""
 CONTRARY = 6.0
 """Log odds at which a marker's own frequency vetoes what its neighbours say."""
 FREQUENCY_WEIGHT, LD_WEIGHT = 1.5, 3.0
@@ -32,17 +34,20 @@ def orient(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.ndarray, known
     from breedhouse.genotypes.orient_kernel import posterior_odds  # Late: it loads the compiler.
 
     first, second = (_centred(g, rows, _spread(np.arange(g.n_clones))) for g, rows in ((a, in_a), (b, in_b)))
-    frequency = _frequency_odds(first, second, a.ploidy)
+    frequency, likeness = _frequency_odds(first, second, a.ploidy)
     links, redundancy = _linkage(first, second, pd.factorize(a.markers["chrom"].to_numpy()[in_a])[0])
     # Markers in strong LD drift together, so their frequencies count once between them.
     prior = np.where(signs != 0, _CERTAIN * signs, FREQUENCY_WEIGHT * frequency / redundancy)
     odds = posterior_odds(prior, LD_WEIGHT * links)
     is_vetoed = frequency * np.sign(odds) <= -CONTRARY
-    signs = np.where((signs == 0) & (np.abs(odds) >= DECISIVE) & ~is_vetoed, np.sign(odds), signs).astype(int)
+    likely, signs = (
+        np.where((signs == 0) & (np.abs(odds) >= least) & ~is_vetoed, np.sign(odds), signs).astype(int)
+        for least in (DECISIVE, np.interp(likeness, [DISTANT, CLOSE], [DECISIVE_IF_DISTANT, DECISIVE]))
+    )
     # Files from one pipeline count alike throughout. Only markers that frequency cannot settle show that: two files
     # that each count their own minor allele agree at all the others.
-    telling = signs[(np.abs(frequency) < 1) & (signs != 0) & (known == 0)]
-    if len(telling) >= 20 and min(abs(telling.mean()), abs(signs[signs != 0].mean())) >= 0.98:
+    telling = likely[(np.abs(frequency) < 1) & (likely != 0) & (known == 0)]
+    if len(telling) >= 20 and min(abs(telling.mean()), abs(likely[likely != 0].mean())) >= 0.98:
         signs[(signs == 0) & ~is_vetoed] = np.sign(telling.mean())
     return signs
 
@@ -78,8 +83,11 @@ def _by_shared_clones(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.nda
     return np.where((np.abs(lead) >= MIN_VOTES) & (np.abs(lead) >= 0.7 * cast), np.sign(lead), 0).astype(int)
 
 
-def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> np.ndarray:
-    """Log odds that the allele is the same, if frequencies drift normally on the arcsine scale."""
+def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> tuple[np.ndarray, float]:
+    """Log odds that the allele is the same, if frequencies drift normally on the arcsine scale.
+
+    Also the correlation of the two sets' minor allele frequencies.
+    """
     angles, sampling = [], np.zeros(len(first))
     for calls in (first, second):
         n = np.isfinite(calls).sum(axis=1)
@@ -87,7 +95,9 @@ def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> np.nd
         sampling += 1 / (ploidy * n + 0.5)
     # Minor allele frequencies need no orientation. They understate drift, and its tails are long: hence the margin.
     drift = 1.5 * np.mean((np.abs(angles[0]) - np.abs(angles[1])) ** 2)
-    return np.clip(2 * angles[0] * angles[1] / (np.maximum(drift, sampling) + 0.01), -_CAP, _CAP)
+    odds = np.clip(2 * angles[0] * angles[1] / (np.maximum(drift, sampling) + 0.01), -_CAP, _CAP)
+    minor = np.abs(np.sin(angles))
+    return odds, float(np.corrcoef(minor)[0, 1]) if np.ptp(minor, axis=1).all() else 0.0
 
 
 def _linkage(first: np.ndarray, second: np.ndarray, chromosome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -83,8 +83,8 @@ def test_frequency_and_ld_orient_it_without_shared_clones():
     a, b = simulate_programme(seed=3, n_markers=1200, n_chromosomes=3, swapped=0, seasons=["1"]).genotypes.values()
     match = match_markers(a, swapped(b, every_third(b), unnamed=True))
     assert len(match.in_a) + len(match.doubtful) == 1200
-    assert len(match.in_a) > 400
-    assert (match.flipped != every_third(b)[match.in_b]).mean() < 0.03
+    assert len(match.in_a) > 300
+    assert (match.flipped != every_third(b)[match.in_b]).mean() < 0.01
 
 
 def test_markers_without_any_signal_are_left_out():

@@ -19,6 +19,7 @@ from breedhouse.formats.genotypes.dosage import read_dosages
 from breedhouse.formats.genotypes.hapmap import is_hapmap, read_hapmap
 from breedhouse.formats.genotypes.letter_grid import has_letters, read_letter_grid
 from breedhouse.formats.genotypes.vcf import read_vcf
+from breedhouse.formats.genotypes.vcf_dosages import BREEDBASE_ID
 from breedhouse.formats.io.sheets import HEADER_WITHIN, encoding_doubt, stream_rows
 from breedhouse.formats.io.streams import TextFile, chunks
 from breedhouse.formats.io.text import WINDOWS
@@ -61,8 +62,7 @@ def read_genotypes(
     genotypes = _without_strays(genotypes, doubts)
     doubts += _ploidy_doubts(genotypes)
     about_names = _encoding_doubts(path.with_suffix(".fam") if form == BED else path, genotypes.clones, encoding)
-    # Breedbase writes `name|id`.
-    names = np.array([re.sub(r"(?<=.)\|[0-9]+$", "", name) for name in genotypes.clones], object)
+    names = np.array([BREEDBASE_ID.sub("", name) for name in genotypes.clones], object)
     return _placed_by_name(replace(genotypes, clones=names)), [*doubts, *about_workbook, *about_names]
 
 

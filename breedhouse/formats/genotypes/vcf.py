@@ -11,6 +11,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.call_rows import MAX_BYTES, ONE_PLOIDY, SET_PLOIDY, check_size, usual_ploidy
+from breedhouse.formats.genotypes.vcf_dosages import counting_alt
 from breedhouse.formats.io.streams import TextFile
 from breedhouse.formats.io.text import WINDOWS
 from breedhouse.genotypes.match import UNNAMED
@@ -21,6 +22,7 @@ from breedhouse.wording import first_few
 MAX_TRANSPOSED_BYTES = 2 << 30
 _FIXED = re.compile(rb"(?:[^\t\n]*\t){9}")
 _SCORE = re.compile(r"(?:^|;)([AD]?R2|INFO)=([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9])?)")
+_FREQUENCY = re.compile(r"(?:^|;)AF=([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,2})?)")
 _NO_FAILURE = {"", ".", "0", "NA", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
 """Minimac writes in FILTER where a marker's calls come from."""
 _UNLESS_KEPT = "unless `keep_filtered = true` is set under [qc]"
@@ -72,7 +74,8 @@ def read_vcf(
     if len(failed := genotypes.markers["filter"].dropna()) and not keep_filtered:
         cause = f"{len(failed):,} markers failed the caller's filter ({first_few(failed.unique(), 3)})"
         doubts.append(f"{cause}, and are left out {_UNLESS_KEPT}.")
-    return genotypes, doubts
+    has_gt, stated = (genotypes.markers.pop(column).to_numpy() for column in ("has_gt", "stated"))
+    return genotypes if has_gt.any() else counting_alt(genotypes, stated.astype(float), doubts), doubts
 
 
 def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tuple[Genotypes, np.ndarray]:
@@ -105,7 +108,9 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tu
         depths.append(depth)
     if not markers:
         raise InputError("it has a header and no markers", "Export the file again", f"line {line}")
-    table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score", "filter"]).assign(depth=np.concatenate(depths))
+    table = pd.DataFrame(markers, columns=[*MARKER_COLUMNS, "score", "filter", "has_gt", "stated"]).assign(
+        depth=np.concatenate(depths)
+    )
     table = table.astype(MARKER_TYPES | {"score": "float", "filter": "str"})
     matrix = np.frombuffer(calls, np.uint8).reshape(len(table), len(samples))
     return Genotypes(np.array(samples, object), table, matrix, ploidy), tally
@@ -184,7 +189,8 @@ def _scan(
             if not (pos == "." or (pos.isascii() and pos.isdigit() and len(pos) < 16)):
                 raise InputError(f"the position {pos[:40]!r} is not a whole number", "Export it again", f"line {line}")
             marker = _marker(chrom, 0 if pos == "." else int(pos), name, ref, alt, info, line)
-            markers.append((*marker, _failed_filters(filters)))
+            stated = _FREQUENCY.search(info) if fields[0] < 0 else None
+            markers.append((*marker, _failed_filters(filters), fields[0] >= 0, float(stated[1]) if stated else None))
             layout.append((line, fixed.end(), stop, alt.count(",") + 1, *fields))
         elif piece.startswith(b"#CHROM", start):
             if [name.strip() for name in piece[start:stop].decode().strip().split("\t")[9:]] != samples:
