@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from breedhouse.genotypes.matrix import Genotypes, hard_calls, identity_by_state, row_blocks
 from breedhouse.identity.germplasm import PARENTS
@@ -13,6 +14,12 @@ from breedhouse.identity.options import PedigreeOptions
 
 MAX_MARKERS = 10_000
 """Larger panels are thinned evenly."""
+MIN_WINDOWS, MAX_WINDOWS = 16, 72
+"""The parts of the genome in which opposing homozygotes are counted. Unrelated clones have three or more in each."""
+PARENT_LOG_ODDS = -6.0
+"""Below this, opposing homozygotes are scattered as wrong calls are."""
+MIN_CONFIRMED = 5
+"""This many confirmed parents show how often the panel's calls are wrong."""
 _SCREENED_MARKERS, _SHORTLIST = 2048, 30
 COLUMNS = ("clone", "role", "parent", "status", "panel", "n_calls", "opposing", "opposing_unrelated")
 
@@ -37,12 +44,15 @@ class _Panel:
         )
         self.calls = np.empty(self.genotypes.calls.shape[::-1], np.int8)
         self.unrelated = np.empty(self.genotypes.n_markers)
+        self.is_mapped = self.genotypes.markers["pos"].notna().mean() > 0.9
         for rows in row_blocks(self.genotypes.calls):
             block = hard_calls(self.genotypes.calls[rows])
             self.calls[:, rows] = block.T
             n = (block >= 0).sum(axis=1)
             # The share of all pairs of clones that are opposing homozygotes, nearly all pairs being unrelated.
             self.unrelated[rows] = 2 * (block == 0).sum(axis=1) * (block == 2).sum(axis=1) / np.maximum(n * (n - 1), 1)
+        p = np.nan_to_num(self.genotypes.frequencies())
+        self._heterozygous = 2 * p * (1 - p)
         screened = self.calls[:, :: -(-self.genotypes.n_markers // _SCREENED_MARKERS)]
         self._first, self._second = np.packbits(screened == 0, axis=1), np.packbits(screened == 2, axis=1)
 
@@ -50,6 +60,34 @@ class _Panel:
         both = (self.calls[one] >= 0) & (self.calls[other] >= 0)
         n, opposing = int(both.sum()), (np.abs(self.calls[one] - self.calls[other]) == 2) & both
         return _Comparison(n, opposing.sum() / max(n, 1), self.unrelated[both].sum() / max(n, 1))
+
+    def may_be_selfed(self, child: int, parent: int) -> bool:
+        """Whether the parent is inbred, and the child like a line from it: opposed to it in half of the genome."""
+        pair = self.calls[[child, parent]]
+        both = (pair >= 0).all(axis=0)
+        pair, outbred = pair[:, both], self._heterozygous[both].sum()
+        of_child, of_parent = (pair == 1).sum(axis=1) / outbred
+        return bool(of_parent < 0.3 and of_child < 0.75 and (np.abs(pair[0] - pair[1]) == 2).sum() < 0.8 * outbred)
+
+    def sib_odds(self, one: int, other: int) -> float:
+        """The log odds of full sibs against a parent with wrong calls; NaN if the markers cannot tell.
+
+        Sibs share no allele by descent in a quarter of the genome, so their opposing homozygotes lie in long
+        stretches. Wrong calls lie everywhere. Counts in windows are negative binomial, as linked markers repeat them.
+        """
+        both = (self.calls[one] >= 0) & (self.calls[other] >= 0)
+        expected = self.unrelated[both]
+        n_windows = min(MAX_WINDOWS, int(expected.sum() / 3))
+        if not self.is_mapped or n_windows < MIN_WINDOWS:
+            return float("nan")
+        window = np.minimum(np.cumsum(expected) / expected.sum() * n_windows, n_windows - 1).astype(int)
+        counts = np.bincount(window, np.abs(self.calls[one] - self.calls[other])[both] == 2, n_windows)
+        unrelated = expected.sum() / n_windows
+        errors = counts.mean() * np.linspace(0.02, 0.4, 6)[:, None]
+        as_sibs = np.logaddexp(
+            np.log(0.7) + _log_chance(counts, errors), np.log(0.3) + _log_chance(counts, 0.8 * unrelated)
+        )
+        return float(as_sibs.sum(axis=1).max() - _log_chance(counts, counts.mean()).sum())
 
     def nearest(self, one: int, barred: np.ndarray) -> np.ndarray:
         """The clones with the fewest opposing homozygotes on a subset of the markers."""
@@ -61,6 +99,28 @@ class _Panel:
 
     def are_duplicates(self, one: int, other: int, min_ibs: float) -> bool:
         return identity_by_state(self.genotypes.calls[:, one], self.genotypes.calls[:, other], 2)[0] >= min_ibs
+
+
+def _log_chance(counts: np.ndarray, mean: np.ndarray | float, shape: float = 2) -> np.ndarray:
+    """Negative binomial, without the terms that do not depend on the mean."""
+    return xlogy(counts, mean / (mean + shape)) + shape * np.log(shape / (mean + shape))
+
+
+def _status(panel: _Panel, child: int, parent: int, ratio: float, limit: float) -> str | None:
+    """`ratio` is the pair's share of the unrelated rate. None if only the other parents' ratios can tell."""
+    if ratio <= limit / 3:
+        return "confirmed"
+    if panel.may_be_selfed(child, parent):
+        return "untested"
+    odds = panel.sib_odds(child, parent) if ratio <= limit else np.inf
+    return "rejected" if odds > 0 else "confirmed" if odds < PARENT_LOG_ODDS else None
+
+
+def _by_others(excess: float, n_confirmed: int, limit: float) -> str:
+    """From how far a pair's ratio lies above the median of the confirmed parents."""
+    if excess <= limit / 6:
+        return "confirmed"
+    return "rejected" if excess > limit / 3 and n_confirmed >= MIN_CONFIRMED else "untested"
 
 
 def check_pedigree(
@@ -84,16 +144,25 @@ def check_pedigree(
         if here.empty or not genotypes.n_markers or genotypes.ploidy != 2:
             continue
         panel, family = _Panel(genotypes), pedigree.set_index("clone").reindex(genotypes.clones)
-        for clone, role, parent in here.to_numpy():
-            found = panel.compare(genotypes.index.get_loc(clone), genotypes.index.get_loc(parent))
-            result = results[clone, role]
-            result |= {"panel": name, "n_calls": found.n_calls}
-            if found.n_calls >= options.min_calls and found.unrelated > 0:
-                status = "rejected" if found.ratio > options.max_opposing else "confirmed"
-                result |= {"status": status, "opposing": found.opposing, "opposing_unrelated": found.unrelated}
-        confirmed = [r for r in results.values() if r["status"] == "confirmed" and r["panel"] == name]
-        usual = np.median([r["opposing"] / r["opposing_unrelated"] for r in confirmed]) if confirmed else 0
-        # Full sibs have a quarter of the unrelated rate and would pass. A candidate must do as well as true parents do.
+        pairs = {(clone, role): genotypes.index.get_indexer([clone, parent]) for clone, role, parent in here.to_numpy()}
+        compared = {link: panel.compare(*pair) for link, pair in pairs.items()}
+        ratios = {link: c.ratio for link, c in compared.items() if c.n_calls >= options.min_calls and c.unrelated > 0}
+        status = {
+            link: _status(panel, pairs[link][0], pairs[link][1], ratio, options.max_opposing)
+            for link, ratio in ratios.items()
+        }
+        fitting = [ratios[link] for link in ratios if status[link] == "confirmed"]
+        usual = float(np.median(fitting)) if fitting else 0.0
+        for link, found in compared.items():
+            results[link] |= {"panel": name, "n_calls": found.n_calls}
+            if link in ratios:
+                by_others = _by_others(found.ratio - usual, len(fitting), options.max_opposing)
+                results[link] |= {
+                    "status": status[link] or by_others,
+                    "opposing": found.opposing,
+                    "opposing_unrelated": found.unrelated,
+                }
+        # Full sibs have a quarter of the unrelated rate, so a candidate must do as well as true parents do.
         strict = options.model_copy(
             update={"max_opposing": min(options.max_opposing, usual + options.max_opposing / 3)}
         )

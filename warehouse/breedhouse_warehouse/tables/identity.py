@@ -110,7 +110,7 @@ PEDIGREE_CHECKS = Table(
         CLONE,
         text("parent", "The recorded parent."),
         text("role", "Which parent it is.", values=("female_parent", "male_parent")),
-        text("status", "`untested` where the two share too few calls.", values=("confirmed", "rejected", "untested")),
+        text("status", "`untested` where the calls cannot tell.", values=("confirmed", "rejected", "untested")),
         text("panel", "The panel in which they were compared.", nullable=True),
         integer("n_calls", "Markers called in both."),
         real("opposing", "The share of those at which they are opposing homozygotes.", nullable=True),
