@@ -174,3 +174,12 @@ def test_the_limit_on_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "MAX_LINES", 10)
     with pytest.raises(InputError, match="limit of 10 lines"):
         read_sheets(write(tmp_path, "any", "\n" * 11))
+
+
+def test_full_width_digits_are_numbers_and_names_are_not_changed(land):
+    wide = str.maketrans({code: code + 0xFEE0 for code in range(0x21, 0x7F)})
+    rows = [("1", "A1", "35.5"), ("2", "B", "-2"), ("3", "C", "7%"), ("4", "D", "NA")]
+    found = land("plot,clone,kg\n" + "".join(",".join(cell.translate(wide) for cell in row) + "\n" for row in rows))
+    expected = [("1", "A1", 35.5), ("2", "B", -2), ("3", "C", 7)]
+    assert found.seen("plot", "clone", "value") == [(plot, name.translate(wide), kg) for plot, name, kg in expected]
+    assert found.message == ""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.io.delimited import Row
+from breedhouse.formats.io.text import plain_digits
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
 from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
 
@@ -35,7 +36,7 @@ class Codes(dict[str, int]):
         self.meaning, self.expected, self.remedy = meaning, expected, remedy
 
     def __missing__(self, cell: str) -> int:
-        if (code := self.meaning(cell.strip())) is None:
+        if (code := self.meaning(plain_digits(cell).strip())) is None:
             raise KeyError(cell)
         if len(self) < _REMEMBERED:
             self[cell] = code

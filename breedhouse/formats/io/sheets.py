@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from breedhouse.errors import InputError
 from breedhouse.formats.io.delimited import Row, regular_blocks, text_rows
 from breedhouse.formats.io.streams import TextFile
-from breedhouse.formats.io.text import WINDOWS
+from breedhouse.formats.io.text import WINDOWS, plain_digits
 from breedhouse.formats.io.workbook import is_workbook, workbook_rows
 from breedhouse.wording import first_few
 
@@ -164,10 +164,13 @@ def _extended(grid: pd.DataFrame, blocks: list[pa.Table]) -> pd.DataFrame:
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
-    """Without outer spaces, and with one way of writing each accent and each space."""
+    """Without outer spaces, and with one way of writing each accent, space and number."""
     if len(odd := np.flatnonzero(~pc.string_is_ascii(cells).to_numpy(zero_copy_only=False))):
         spellings = cells.take(odd).dictionary_encode()
-        tidy = [unicodedata.normalize("NFC", text).translate(_UNSEEN) for text in spellings.dictionary.to_pylist()]
+        tidy = [
+            plain_digits(unicodedata.normalize("NFC", text).translate(_UNSEEN))
+            for text in spellings.dictionary.to_pylist()
+        ]
         order = np.arange(len(cells))
         order[odd] = len(cells) + spellings.indices.to_numpy()
         cells = pa.concat_arrays([cells, pa.array(tidy, cells.type)]).take(order)

@@ -1,12 +1,17 @@
 """Bytes to text, and text that stays text."""
 
 import math
+import re
+import unicodedata
 from typing import Any
 
 from breedhouse.errors import InputError
 
 WINDOWS = "cp1252"
 _WIDE = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
+_OF_NUMBERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20, 0x3002: 0x2E, 0x66B: 0x2E}
+"""Full-width signs and space, and the East Asian and Arabic points."""
+_NUMBER_OR_DATE = re.compile(r"(?:\d|[-+.,%<>=/:|? \u2212]|(?<=\d)[eE](?=[-+\d]))+| *N/?A *")
 
 
 def encoding_of(content: bytes, legacy: str = WINDOWS) -> str:
@@ -31,6 +36,14 @@ def decode(content: bytes) -> str:
 def is_plain(content: bytes) -> bool:
     """True if every encoding reads it alike."""
     return content.isascii() and b"\0" not in content
+
+
+def plain_digits(text: str) -> str:
+    """A number or a date in full-width characters, or in another script's digits, as ASCII. Other text stays."""
+    narrow = text.translate(_OF_NUMBERS)
+    return (
+        "".join(str(unicodedata.decimal(sign, sign)) for sign in narrow) if _NUMBER_OR_DATE.fullmatch(narrow) else text
+    )
 
 
 def inert(value: Any) -> Any:
