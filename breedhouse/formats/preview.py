@@ -10,6 +10,7 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.spectra.reader import SpectraFile
+from breedhouse.formats.trials.digests import digest_trials
 from breedhouse.formats.trials.reader import read_trials
 from breedhouse.formats.trials.worksheets import TrialFile
 from breedhouse.identity.names import name_key
@@ -20,7 +21,7 @@ from breedhouse.spectra.targets import needed_traits, traits_with_text
 from breedhouse.traits.table import TraitSettings, describe_traits
 from breedhouse.trials.cleaning.observations import ROW, Season, to_observations
 from breedhouse.trials.cleaning.sound_copy import keep_sound_copies
-from breedhouse.trials.cleaning.twins import digest_trials, find_twins
+from breedhouse.trials.cleaning.twins import find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
 
 
@@ -92,7 +93,7 @@ def checked_plots(files: Mapping[str, TrialFile], sheets: Sheets, *, only: str |
         return rows.loc[rows["problem"].isna(), [*ROW, "season", "trial", "location", "name"]].merge(numbers)
 
     anywhere = {name: own.model_copy(update={"institute": ()}) for name, own in sheets.exclusions.items()}
-    twins = keep_sound_copies(find_twins(digests), digests, plots, anywhere)
+    twins = keep_sound_copies(find_twins(digests, plots), digests, plots, anywhere)
     headers = pd.concat(files[name].traits.assign(file=name, institute="") for name in names)
     traits = describe_traits(headers, digests, TraitSettings(sheets.traits))
     renamed = traits.renamed

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from breedhouse.formats.trials.digests import digest_trials
 from breedhouse.formats.trials.worksheets import TrialFile
 from breedhouse.setup.editing import Edit
 from breedhouse.setup.landed import Institute, readable
 from breedhouse.setup.questions import Choice, Question
 from breedhouse.traits.mergers import MERGED, propose_mergers
 from breedhouse.traits.table import MODELLED, Traits, TraitSettings, describe_traits
-from breedhouse.trials.cleaning.twins import digest_trials
 
 
 def trait_questions(

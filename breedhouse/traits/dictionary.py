@@ -7,14 +7,11 @@ from typing import Any
 import pandas as pd
 
 from breedhouse.traits.headers import phrase_of
-from breedhouse.traits.quantities import Direction, Quantity, quantity_of
+from breedhouse.traits.quantities import Quantity, quantity_of
+from breedhouse.traits.scores import better_end
 
 COLUMNS = ("ontology_id", "names", "trait_name", "trait_class", "scale_name", "scale_class", "low", "high")
 CATEGORIES = ("first_category", "last_category")
-_BAD = re.compile(r"\b(?:poor|bad|horrible|worst|severe|susceptible|dead|unacceptable|not (?:resistant|tolerant))\b")
-_GOOD = re.compile(
-    r"\b(?:excellent|good|best|resistant|tolerant|immune|healthy|no (?:\w+ )?(?:symptoms?|damage|disease|infection))\b"
-)
 
 
 def meaning_of_variable(variable: Mapping[Any, Any]) -> tuple[Quantity | None, str | None]:
@@ -28,16 +25,9 @@ def meaning_of_variable(variable: Mapping[Any, Any]) -> tuple[Quantity | None, s
     unit = f"{variable['low']:g}–{variable['high']:g}" if has_limits else None
     is_health = text["trait_class"].startswith("biotic")
     if text["scale_class"].startswith("ordinal"):
-        if direction := _direction(text["first_category"], text["last_category"]):
+        if direction := better_end(text["first_category"], text["last_category"]):
             return Quantity("disease" if is_health else words, "goal", direction, "", is_health=is_health), unit
         if not text["trait_class"].startswith("morpholog"):
             is_clear = quantity and (not quantity.direction or re.search("severity|incidence|damage", words))
             return quantity if is_clear else None, unit
     return Quantity("appearance", "descriptor", None, ""), unit
-
-
-def _direction(first: str, last: str) -> Direction | None:
-    def worth(category: str) -> int:
-        return -1 if _BAD.search(category) else 1 if _GOOD.search(category) else 0
-
-    return None if worth(first) == worth(last) else "higher" if worth(last) > worth(first) else "lower"

@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.traits.dictionary import meaning_of_variable
 from breedhouse.traits.headers import Phrase, phrase_of, scale_of, split_id
 from breedhouse.traits.quantities import Quantity, quantity_of
+from breedhouse.traits.scores import direction_in_legend, names_an_amount
 from breedhouse.traits.synonyms import CASSAVA, CASSAVA_SCORES, common_words, spelt_out, word_spelt_out
 from breedhouse.wording import slug
 
@@ -36,6 +37,8 @@ class Meaning:
     """True if the header is the one that `usual_unit` belongs to, and no one's own wording beside an id."""
     is_abbreviated: bool = False
     is_log: bool = False
+    is_bare_score: bool = False
+    """True if the header names a fault, and does not say that higher values mean more of it."""
 
     @property
     def unit(self) -> str | None:
@@ -123,6 +126,10 @@ def _by_words(text: str) -> Meaning:
     # A score of something good may run either way. The colour chart of carotenoids is the same everywhere.
     if quantity and quantity.direction == "higher" and scale_of(phrase.unit) and quantity.name != "carotenoids":
         quantity = None
+    is_fault = quantity is not None and (quantity.is_health or quantity.name == "lodging")
+    is_amount = names_an_amount(spelt.words) or bool(phrase.unit and not scale_of(phrase.unit))
+    if direction := direction_in_legend(text):
+        quantity = replace(quantity or Quantity("score", "goal", None, ""), role="goal", direction=direction)
     return Meaning(
         quantity,
         common_words(spelt.words),
@@ -132,4 +139,5 @@ def _by_words(text: str) -> Meaning:
         is_standard=True,
         is_abbreviated=spelt.words != words or "obs" in words.split(),
         is_log=is_log,
+        is_bare_score=is_fault and not (is_amount or direction or is_log),
     )

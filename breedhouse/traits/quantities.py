@@ -136,7 +136,7 @@ FIRST = ("yield", "dry matter", "mosaic", "brown streak", "bacterial blight", "d
 
 _DERIVED = "rank|ranking|sd|se|cv|std|var|variance|error|stability|pev|reliability|weights|diff|difference|class"
 _TURNS_A_FAULT = re.compile(
-    r"\b(?:resist\w*|toleran\w*|immun\w*|healthy|free|without|non?|not|un\w+ed|sem|sin|sans|sadias?|sanas?|saine?s?|"
+    r"\b(?:resist\w*|toleran\w*|immun\w*|health\w*|sanidade?|sante|free|without|non?|not|un\w+ed|sem|sin|sans|sadias?|sanas?|saine?s?|"
     rf"escape|recovery|survival|onset|delay|days|reaction|response|threshold|ct|ease|change|{_YIELD}|{_DERIVED})\b"
 )
 _TURNS_A_GOAL = re.compile(

@@ -7,9 +7,11 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from breedhouse.traits.headers import scale_of
 from breedhouse.traits.meaning import SOURCES, Meaning, Vocabulary, are_opposed
 from breedhouse.traits.names import common_names
 from breedhouse.traits.quantities import FIRST, QUANTITIES, Direction
+from breedhouse.traits.scores import may_rise_with_health
 from breedhouse.trials.cleaning.formula import names_in
 from breedhouse.trials.options import TraitOptions
 
@@ -77,7 +79,11 @@ def describe_traits(
             is_renamed = trait not in meanings or (options.columns and own.quantity)
             meanings[trait] = [own] if is_renamed else meanings[trait]
     counts = headers.drop_duplicates(["file", "trait"]).groupby("trait")["n_values"].sum()
-    rows = [_row(trait, own, settings) | {"n_values": counts.get(trait, 0)} for trait, own in meanings.items()]
+    trials = digests.groupby(digests["trait"].astype(object).replace(renamed)).indices
+    rows = [
+        _row(trait, own, settings, digests.iloc[trials.get(trait, [])]) | {"n_values": counts.get(trait, 0)}
+        for trait, own in meanings.items()
+    ]
     table = pd.DataFrame(rows, columns=[*COLUMNS[:-1], "is_indirect"])
     of_trials = table["trait"].isin(_of_whole_trials(digests, renamed) - {*settings.to_model, *settings.traits})
     table.loc[of_trials & (table["role"] == "unknown"), ["role", "source"]] = ["bookkeeping", "values"]
@@ -108,13 +114,15 @@ def with_meanings(headers: pd.DataFrame, digests: pd.DataFrame, vocabulary: Voca
     return rows.assign(meaning=pd.Series([known[key] for key in keys], dtype=object))
 
 
-def _row(trait: str, meanings: list[Meaning], settings: TraitSettings) -> dict[str, object]:
+def _row(trait: str, meanings: list[Meaning], settings: TraitSettings, trials: pd.DataFrame) -> dict[str, object]:
     options = settings.traits.get(trait) or TraitOptions()
     best = min(meanings, key=lambda one: (SOURCES.index(one.source), one.stated_unit is None, one.words))
     quantity, source = best.quantity, best.source
     if are_opposed(*meanings):
         quantity, source = None, "none"
     role, direction = (quantity.role, quantity.direction) if quantity else ("unknown", None)
+    if all(one.is_bare_score for one in meanings) and may_rise_with_health(scale_of(best.unit), trials):
+        role, direction, source = "unknown", None, "values"
     if options.direction:
         role, direction, source = "goal", options.direction, "settings"
     elif direction is None and (direction := settings.direction_by_indices(trait)):

@@ -82,7 +82,9 @@ def modelled_traits(work: Work, **where: Any) -> list[str]:
 
 def _described(work: Work) -> Traits:
     headers = work.read(TRAIT_HEADERS, "institute", "file", "header", "trait", "ontology_id")
-    digests = work.read(TRIAL_DIGESTS, "file", "season", "trial", "trait", "n_values", "n_distinct", "median")
+    digests = work.read(
+        TRIAL_DIGESTS, "file", "season", "trial", "trait", "n_values", "n_distinct", "median", "upper", "with_yield"
+    )
     return describe_traits(
         headers, digests, trait_settings(work.options, work.named_options), work.read(TRAIT_DICTIONARY)
     )

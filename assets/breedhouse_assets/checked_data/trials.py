@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from breedhouse.formats.trials.digests import digest_trials
 from breedhouse.formats.trials.reader import read_trials, trial_name_of
 from breedhouse.formats.trials.scales import is_scale_table
 from breedhouse.spectra.options import NirsOptions
@@ -13,7 +14,7 @@ from breedhouse.trials.cleaning.observations import KNOWN, PLOT_SIZES, ROW, to_o
 from breedhouse.trials.cleaning.reasons import OUTSIDE
 from breedhouse.trials.cleaning.sound_copy import keep_sound_copies
 from breedhouse.trials.cleaning.traits import odd_units
-from breedhouse.trials.cleaning.twins import digest_trials, find_twins
+from breedhouse.trials.cleaning.twins import find_twins
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions, TrialOptions
 from breedhouse_assets.files.landing import FILE_CHECKS, Landed, Reading, read_landed
 from breedhouse_assets.files.scales import scale_reading, with_server_ranges
@@ -73,7 +74,7 @@ def find_repeated_trials(work: Work) -> Rows:
         return rows.merge(work.read(t.PLOT_VALUES, *ROW, "trait", "value", institute=institute, trait=traits))
 
     digests = work.read(t.TRIAL_DIGESTS)
-    twins = find_twins(digests)
+    twins = find_twins(digests, plots)
     if not twins["has_same_clones"].all():
         twins = keep_sound_copies(twins, digests, plots, work.named_options(ExclusionOptions))
     for twin in twins[(twins["institute"] == twins["same_institute"]) & twins["has_same_plots"].eq(False)].itertuples():

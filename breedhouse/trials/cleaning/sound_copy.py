@@ -1,20 +1,18 @@
 """Of copies of one trial that put its values on different clones, keeps the one with the right names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.trials.cleaning.exclusions import excluded_rows, of_institute
-from breedhouse.trials.cleaning.twins import SAME, TRIAL
+from breedhouse.trials.cleaning.twins import SAME, TRIAL, Plots
 from breedhouse.trials.options import ExclusionOptions
 
 MAX_TRAITS = 3
 MIN_CLONES = 5
 MARGIN = 0.1
 """A copy must be better by this much to replace the one that its name and date would choose."""
-Plots = Callable[[str, list[str]], pd.DataFrame]
-"""From an institute and some traits, rows of `TRIAL`, name, trait and value."""
 
 
 def keep_sound_copies(

@@ -109,6 +109,11 @@ TRIAL_DIGESTS = Table(
         flag("is_telling", "False if another trial could have the same values by chance or by design."),
         real("median", "The median of its values.", nullable=True),
         integer("n_distinct", "How many of its values differ.", nullable=True),
+        real("upper", "The 95th percentile of its values.", nullable=True),
+        real("with_yield", "The rank correlation of its plots with their yield.", nullable=True),
+        integer(
+            "by_rank", "A digest of the clones' ranks, which changes little when values are edited.", nullable=True
+        ),
     ),
 )
 
@@ -122,7 +127,9 @@ REPEATED_TRIALS = Table(
         text("same_season", "The other trial's season."),
         text("same_trial", "The other trial."),
         text("same_location", "The other trial's location.", nullable=True),
-        integer("n_traits", "The traits whose values are the very same in both."),
+        integer(
+            "n_traits", "The traits whose values are the same in both, apart from the unit, rounding and corrections."
+        ),
         flag("has_same_plots", "False if they stand on other clones and plot numbers. The trial is then set aside."),
         flag("has_same_clones", "False if the clones differ. The copy that agrees best is kept.", nullable=True),
     ),
