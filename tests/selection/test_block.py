@@ -11,7 +11,7 @@ from breedhouse.relationships.pedigree import ancestry_of
 from breedhouse.relationships.single_step import single_step_relationship
 from breedhouse.selection.crosses.block import choose_candidates, crossing_block, genotype_names
 from breedhouse.selection.crosses.flowering import can_pollinate, read_flowering
-from breedhouse.selection.crosses.kinship import pooled_links
+from breedhouse.selection.crosses.kinship import candidate_relationships, hidden_relationship, pooled_links
 from breedhouse.selection.crosses.mating import TooFewCrossesError, plan_matings
 from breedhouse.selection.crosses.reasons import seeds_per_cross, why_planned
 from breedhouse.selection.crosses.relaxations import relaxations
@@ -165,9 +165,38 @@ def test_the_sheet_says_where_nothing_is_known_of_a_parents_kin():
     merits = pd.DataFrame({"a": [3, 0, 0], "b": [0, 3, 0]}, block.clones)
     reasons = why_planned(block.pair_table(options).assign(is_planned=True), block, plan, merits, None)
     assert reasons[0] == "Both parents are among the best. The female excels in a. The male excels in b."
-    assert reasons[1].endswith("they have no DNA or pedigree: c2.")
+    assert reasons[1].endswith("so counted as an average relative: c2.")
 
 
 def test_wider_families_get_more_of_the_same_total_of_seeds():
     assert seeds_per_cross(np.array([1.0, 2, 3]), 100).tolist() == [50, 100, 150]
     assert seeds_per_cross(np.array([1.0, np.nan]), 70).tolist() == [70, 70]
+
+
+def test_a_parent_of_unknown_origin_is_an_average_relative_and_so_is_not_favoured():
+    """Three families of inbred lines with DNA, two strangers, and a child of one of each. All have equal values."""
+    typed = [f"line {number}" for number in range(12)]
+    clones = [*typed, "stranger", "other", "child"]
+    family = np.arange(12) // 4
+    g = pd.DataFrame(0.15 + 0.2 * (family[:, None] == family) + 1.5 * np.eye(12), typed, typed)
+    links = pd.DataFrame({"clone": "child", "parent": ["line 0"]})
+    a, h, hidden = candidate_relationships(clones, links, set(typed), lambda names: g.loc[names, names], 2)
+    whole, average = h + hidden, 0.15 + 0.2 * 3 / 11
+    assert whole[12, :12].mean() == pytest.approx(average, rel=0.03)
+    assert whole[12, 13] == pytest.approx(average, rel=0.06)
+    assert whole[12, 12] == pytest.approx(1.85, rel=0.03)
+    assert whole[14, 4:12].mean() == pytest.approx((0.15 + average) / 2, rel=0.03)
+    assert not hidden[:12, :12].any()
+    block = crossing_block(pd.Index(clones), h, a, np.ones(h.shape, bool), genotypes={}, hidden=hidden)
+    options = CrossOptions(n=1, coancestry_share=0)
+    plan = plan_matings(np.zeros(15), 2 * block.coancestry, options, allowed=block.allowed(options))
+    assert not {12, 13} & set(plan.most_diverse.pairs.ravel())
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 9))
+def test_unknown_ancestors_leave_the_relationships_positive_semidefinite(seed, n):
+    rng = np.random.default_rng(seed)
+    codes = rng.normal(rng.normal(), size=(n, 5))
+    h = codes @ codes.T
+    assert np.linalg.eigvalsh(h + hidden_relationship(h, rng.choice([0, 0.5, 1], n))).min() > -1e-9

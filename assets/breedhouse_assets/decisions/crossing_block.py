@@ -75,7 +75,9 @@ class BlockReader:
         wanted = [parent for pair in required for parent in pair]
         clones = choose_candidates(flowering, count, genotypes=self._genotypes, required=wanted)
         links = pooled_links(self._links, self._genotypes, clones)
-        pedigree, g = candidate_relationships(clones, links, set(self._typed["clone"]), self._genomic, self.ploidy)
+        pedigree, g, hidden = candidate_relationships(
+            clones, links, set(self._typed["clone"]), self._genomic, self.ploidy
+        )
         return crossing_block(
             pd.Index(clones, dtype="str"),
             g,
@@ -86,6 +88,7 @@ class BlockReader:
             forbidden=self._forbidden,
             released=self._released,
             ploidy=self.ploidy,
+            hidden=hidden,
         )
 
     def _genomic(self, clones: list[str]) -> pd.DataFrame:

@@ -54,11 +54,13 @@ class Block:
     required: np.ndarray
     """A row of female and male per cross."""
     ploidy: int = 2
+    hidden: np.ndarray | float = 0.0
+    """What unknown ancestors are expected to add to `g`. It counts in the coancestry, but bars no cross."""
 
     @property
     def coancestry(self) -> np.ndarray:
         """The chance that a copy drawn from each of two clones is the same by descent."""
-        return self.g / self.ploidy
+        return (self.g + self.hidden) / self.ploidy
 
     def is_close_kin(self, options: CrossOptions) -> np.ndarray:
         return (self.kinship >= options.close_kin) | is_same_clone(self.g)
@@ -103,6 +105,7 @@ def crossing_block(
     forbidden: Collection[Pair] = (),
     released: Collection[Pair] = (),
     ploidy: int = 2,
+    hidden: np.ndarray | float = 0.0,
 ) -> Block:
     """A cross that is named stands for that of the two genotypes, under any of their names."""
     places = {genotypes.get(clone, clone): place for place, clone in enumerate(clones)}
@@ -123,7 +126,7 @@ def crossing_block(
         if fault := _fault(block, *pair):
             raise SelectionError(f"`required` has {female} × {male}, but {fault}")
         wanted.setdefault(frozenset(pair), pair)
-    return replace(block, required=np.array(list(wanted.values()), int).reshape(-1, 2), ploidy=ploidy)
+    return replace(block, required=np.array(list(wanted.values()), int).reshape(-1, 2), ploidy=ploidy, hidden=hidden)
 
 
 def _fault(block: Block, female: int, male: int) -> str | None:

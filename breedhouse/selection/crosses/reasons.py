@@ -36,7 +36,7 @@ def why_planned(
     among_best = set(block.clones[plan.best.pairs.ravel()])
     uses = np.bincount(plan.chosen.pairs.ravel(), minlength=len(block.clones))
     others = uses - np.diag(uses)
-    kinship = pd.Series((others * block.g).sum(axis=1) / others.sum(axis=1), block.clones)
+    kinship = pd.Series((others * block.coancestry).sum(axis=1) / others.sum(axis=1), block.clones)
     is_outsider = kinship <= np.median(np.repeat(kinship.to_numpy(), uses))
     has_no_kin = pd.Series(np.count_nonzero(block.g, axis=1) == 1, block.clones)
     is_outsider &= ~has_no_kin
@@ -51,7 +51,7 @@ def why_planned(
         if len(merits.columns) > 1:
             parts.append(_strengths(ahead.loc[parents]))
         if unknown := [parent for parent in parents if has_no_kin[parent]]:
-            parts.append(f"Assumed to be unrelated, since they have no DNA or pedigree: {' and '.join(unknown)}.")
+            parts.append(f"No DNA or pedigree, so counted as an average relative: {' and '.join(unknown)}.")
         reasons.append(" ".join(filter(None, parts)))
     return reasons
 
