@@ -65,7 +65,7 @@ def predict_many() -> None:
 def phase() -> Iterator[Row]:
     """Beagle gets the same calls and map. It takes no pedigree, so it is run only where none is given."""
     for label, case in _cases():
-        phase_clones(case.genotypes.calls[:100], case.positions[:100])  # Loads the compiled code.
+        phase_clones(case.genotypes.calls[:100], case.places[:100])  # Loads the compiled code.
         error, seconds, text, found = _phased(phase_clones, case)
         yield f"{label}: embedded", text, "", None
         if (program := shutil.which("beagle")) and case.meets_beagle:
@@ -117,10 +117,10 @@ def _cases() -> Iterator[tuple[str, Case]]:
 
 def _phased(phaser: Phaser, case: Case) -> tuple[float, float, str, np.ndarray]:
     started = _clocks()
-    found = phaser(case.genotypes.calls, case.positions, case.known)
+    found = phaser(case.genotypes.calls, case.places, case.known)
     seconds = time.perf_counter() - started[0]
     took = _took(started)
-    error = switch_error(found, case.truth, case.positions)
+    error = switch_error(found, case.truth, case.places)
     return error, seconds, f"{error:.2%} switches; {took}", found
 
 
@@ -137,8 +137,7 @@ def _sd_errors(case: Case, used: np.ndarray) -> str:
     effects = Effects.of(additive, centre)
     pairs = rng.integers(case.genotypes.n_clones, size=(2000, 2))
     true, found = (
-        predict_crosses(parents_of(case.genotypes, case.positions, one), effects, pairs).sd
-        for one in (case.truth, used)
+        predict_crosses(parents_of(case.genotypes, case.places, one), effects, pairs).sd for one in (case.truth, used)
     )
     errors = found / true - 1
     r = np.mean([np.corrcoef(found[:, trait], true[:, trait])[0, 1] for trait in range(4)])

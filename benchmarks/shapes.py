@@ -24,13 +24,15 @@ from bed_reader import to_bed
 
 from benchmarks.harness import BREEDHOUSE, Row, show
 from benchmarks.refreshes import warm_up
+from breedhouse import api
 from breedhouse.api import load_genotypes
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.mixed import Model, Term, solve
 from breedhouse.mixed.solvers import offers
 from breedhouse.mixed.solvers.base import Offer
+from breedhouse.notebook.decisions import errors_of
 from breedhouse.relationships.genomic import Kinship, additive
-from breedhouse.selection.advancement.chances import MAX_CORRELATED
+from breedhouse.selection.advancement.chances import criterion_errors
 from breedhouse.selection.advancement.decisions import decide
 
 
@@ -72,21 +74,33 @@ def markers(folder: Path) -> Iterator[Row]:
         yield name, "; ".join(times), "", None
 
 
-def _deciding(n: int) -> float:
-    rng = np.random.default_rng(0)
-    names = pd.Index([f"clone {number}" for number in range(n)])
-    facts = {"value": rng.normal(size=n), "is_check": np.arange(n) < 4, "genotype": names, "has_dna": True}
-    clones = pd.DataFrame(facts, names).assign(fails="", lacks="", unproven="", caution=None)
-    shared = rng.normal(size=(n, 50)) / 20
-    covariance = shared @ shared.T + np.eye(n) / 4 if n <= MAX_CORRELATED else np.full(n, 0.4)
-    return cpu_seconds(lambda: decide(clones, covariance, n=n // 5))
-
-
 def advancement(folder: Path) -> Iterator[Row]:
-    _deciding(30)
+    """One fit of 10,000 clones in families, a tenth of them with DNA. The time to solve its equations is left out."""
+    rng = np.random.default_rng(0)
+    n_clones, n_parents = 10_000, 200
+    names = np.array([f"clone {number}" for number in range(n_clones)], object)
+    parents = rng.integers(n_parents, size=(n_clones // 20, 2)).repeat(20, axis=0)[n_parents:]
+    pedigree = pd.DataFrame(names[parents], columns=["female_parent", "male_parent"]).assign(clone=names[n_parents:])
+    dosages = rng.binomial(2, 0.4, (n_parents, 500))
+    dosages = np.vstack([dosages, rng.binomial(1, dosages[parents] / 2).sum(axis=1)])
+    truth = dosages @ rng.normal(0, 0.06, 500)
+    plots = pd.DataFrame({"clone": np.tile(names, 2), "trial": rng.integers(20, size=2 * n_clones).astype(str)})
+    plots = plots.assign(rep=1, y=20 + np.tile(truth, 2) + rng.normal(size=len(plots)))
+    genotypes = Genotypes.from_dosages(dosages[::10].astype(float), list(names[::10]))
+    fit = api.merit(genotypes, plots, ["y"], pedigree=pedigree)
+    errors = errors_of(fit)("y")
+    terms = pd.DataFrame({"trait": ["y"], "coefficient": 1.0})
+
+    def deciding(n: int) -> None:
+        rows = fit.values[fit.values["clone"].isin(names[-n:])].sort_values("clone")
+        clones = rows.set_index("clone")[["has_dna", "caution"]].assign(fails="", lacks="", unproven="")
+        clones = clones.assign(value=rows["clone_value"].to_numpy(), is_check=np.arange(n) < 4, genotype=clones.index)
+        decide(clones, criterion_errors(terms, rows, clones.index[:4], fit.correlations, lambda _: errors), n=n // 5)
+
+    deciding(30)
     for n in (100, 300, 1000):
-        few, many = _deciding(n), _deciding(10 * n)
-        measured = f"{few:.2f} s and {many:.2f} s: {many / few:.0f} ×"
+        few, many = (min(cpu_seconds(partial(deciding, size)) for _ in range(2)) for size in (n, 10 * n))
+        measured = f"{few:.2f} s and {many:.2f} s: {many / few:.1f} ×"
         yield f"deciding on {n:,} and {10 * n:,} candidates", measured, "≤ 12 ×", many <= 12 * few
 
 

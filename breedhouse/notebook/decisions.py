@@ -1,30 +1,29 @@
 """Which clones advance, and the plan of their next trials."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from breedhouse.errors import BreedhouseError, NotEnoughDataError
 from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.identity.names import name_key
-from breedhouse.models.merit.errors import ErrorCorrelations
+from breedhouse.models.merit.errors import ErrorCorrelations, TraitErrors
 from breedhouse.models.merit.public import Merit, require_columns
-from breedhouse.models.merit.terms import ADDITIVE_TERMS
 from breedhouse.options import Options
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.advancement.chances import criterion_errors
 from breedhouse.selection.advancement.criterion import criterion_values
 from breedhouse.selection.advancement.decisions import USUAL_SHARE, decide
 from breedhouse.selection.advancement.options import AdvancementOptions
-from breedhouse.selection.index import coefficients, index_terms, index_traits
+from breedhouse.selection.index import coefficients, index_terms, index_traits, merit_fits, trait_sources
 from breedhouse.selection.options import IndexOptions
 from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
 from breedhouse.trials.design.options import DesignOptions
 from breedhouse.trials.design.plan import FieldPlan, field_plan
+from breedhouse.trials.options import SIGNS
 from breedhouse.wording import counted, first_few
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -65,9 +64,9 @@ def advance(
         raise NotEnoughDataError(f"No candidate has a value for {values['lacks'].mode()[0]}.")
     decided = decide(
         values,
-        _error_covariance(merit, terms, rows[rows["clone"].isin(valued)]),
+        criterion_errors(terms, rows[rows["clone"].isin(valued)], standards, merit.correlations, errors_of(merit)),
         n=rule.n or math.ceil(USUAL_SHARE * genotypes[entries].nunique()),
-        sign=-1 if isinstance(by, str) and merit.directions.get(by) == "lower" else 1,
+        sign=SIGNS[merit.directions.get(by, "higher") if isinstance(by, str) else "higher"],
         retest_above=rule.retest_above,
     )
     ranks = dict.fromkeys(["rank", "rank_from", "rank_to"], "Int64")
@@ -122,11 +121,10 @@ def _known(merit: Merit, names: Iterable[str], what: str) -> pd.Index:
 
 
 def _terms(merit: Merit, index: IndexOptions) -> pd.DataFrame:
-    additive = merit.variances[merit.variances["term"].isin(ADDITIVE_TERMS)].groupby("trait")["variance"].sum()
-    if absent := [trait for trait in index_traits(index) if not additive.get(trait, 0) > 0]:
-        has = first_few(additive.index[additive > 0], 30) or "none"
+    sources = trait_sources(merit_fits(merit.variances.assign(training="")), MERIT_MODEL)
+    if absent := [trait for trait in index_traits(index) if trait not in sources.index]:
+        has = first_few(sources.index, 30) or "none"
         raise BreedhouseError(f"`merit` does not rank clones for {absent[0]}. Its traits are: {has}.")
-    sources = pd.DataFrame({"model": MERIT_MODEL, "model_training": "", "sd_genetic": np.sqrt(additive)})
     return index_terms(index, sources, "").reset_index()
 
 
@@ -139,17 +137,12 @@ def _evidence(merit: Merit, traits: Sequence[str] | pd.Series) -> pd.DataFrame:
     )
 
 
-def _error_covariance(merit: Merit, terms: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray | None:
-    weighted = terms[terms["coefficient"] != 0].set_index("trait")["coefficient"]
-    pevs = rows.pivot(index="clone", columns="trait", values="clone_pev")[weighted.index].astype(float)
-    if pevs.isna().any(axis=None):
-        return None
+def errors_of(merit: Merit) -> Callable[[str], TraitErrors]:
     errors = ErrorCorrelations(merit.training)
 
-    def of_trait(trait: str) -> np.ndarray:
+    def of_trait(trait: str) -> TraitErrors:
         variances, weights = (own[own["trait"] == trait] for own in (merit.variances, merit.trial_weights))
         by_term = variances.set_index("term")["variance"]
-        return errors.covariance(trait, pevs[trait], by_term, weights[[*TRIAL, "scale", "var_interaction"]])
+        return errors.of_trait(trait, by_term, weights[[*TRIAL, "scale", "var_interaction"]])
 
-    reliabilities = rows.groupby("trait")["clone_reliability"].mean().fillna(0)
-    return criterion_errors(weighted, pevs, reliabilities, merit.correlations, of_trait)
+    return of_trait

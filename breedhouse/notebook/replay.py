@@ -17,6 +17,7 @@ from breedhouse.prediction.validation import replay as seasons
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
 from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
+from breedhouse.trials.options import SIGNS
 
 LEAST_TESTED = ValidationOptions().min_test_clones
 LEAST_CLONES = ModelOptions().min_clones
@@ -36,7 +37,7 @@ def replay(merit: Merit) -> pd.DataFrame:
         )
     means, rows = trial_means_of(training), []
     for trait, own in values.groupby("trait"):
-        sign = -1 if merit.directions.get(str(trait)) == "lower" else 1
+        sign = SIGNS[merit.directions.get(str(trait), "higher")]
         rows.append(seasons.replay(means[means["trait"] == trait], own, sign, LEAST_TESTED).assign(trait=trait))
     found = pd.concat(rows, ignore_index=True)
     return found[["trait", *found.columns.drop("trait")]]

@@ -43,3 +43,11 @@ def starting_index(traits: pd.DataFrame, available: Collection[str]) -> IndexOpt
     return IndexOptions(
         weights={own.at[name, "trait"]: float(weights[name] * signs[name]) for name in own.index if name in weights}
     )
+
+
+def written_out(index: IndexOptions) -> str:
+    """Such as `2 × root_weight + 1 × dry_matter − 1 × mosaic`, with the largest weight first."""
+    terms = sorted(index.weights.items(), key=lambda term: -abs(term[1]))
+    return " ".join(f"{'+' if weight > 0 else '−'} {abs(weight):g} × {trait}" for trait, weight in terms).removeprefix(
+        "+ "
+    )

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from breedhouse.models.merit.errors import JointErrors
 from breedhouse.selection.advancement.candidates import RuleError, chosen_trials, entries_of, stages_to_decide
-from breedhouse.selection.advancement.chances import against_checks, correlation_factor, rank_chances
+from breedhouse.selection.advancement.chances import against_checks, check_shares, correlation_factor, rank_chances
 from breedhouse.selection.advancement.criterion import criterion_values, with_genes
 from breedhouse.selection.advancement.decisions import decide
 from breedhouse.selection.advancement.options import AdvancementOptions
@@ -21,6 +22,13 @@ def clones(values, checks=(), fails=()):
     return frame.assign(is_check=frame.index.isin(checks), fails=np.where(frame.index.isin(fails), "too bitter", ""))
 
 
+def errors(covariance, is_check=()):
+    """From the whole matrix. `is_check` has the checks' places."""
+    shares = check_shares(np.isin(np.arange(len(covariance)), is_check))
+    draws = np.linalg.cholesky(covariance) @ np.random.default_rng(0).standard_normal((len(covariance), 2000))
+    return JointErrors(covariance.diagonal(), covariance @ shares, draws)
+
+
 def test_probabilities_come_true_as_often_as_they_say():
     """Families in two trials with unknown means, solved by the textbook equations."""
     rng = np.random.default_rng(1)
@@ -33,10 +41,10 @@ def test_probabilities_come_true_as_often_as_they_say():
     equations = design.T @ design
     equations[2:, 2:] += np.linalg.inv(kinship)
     inverse = np.linalg.inv(equations)
-    said, came = [], []
+    said, came, joint = [], [], errors(inverse[2:, 2:], [0, 1])
     for truth in rng.multivariate_normal(np.zeros(n), kinship, 1500):
         values = (inverse @ design.T @ (truth[entry] + rng.normal(size=len(entry))))[2:]
-        said.append(against_checks(values, inverse[2:, 2:], is_check)["p_beats_checks"].to_numpy()[2:])
+        said.append(against_checks(values, joint, is_check)["p_beats_checks"].to_numpy()[2:])
         came.append(truth[2:] > truth[:2].mean())
     said, came = np.concatenate(said), np.concatenate(came)
     for level in (0.2, 0.5, 0.8, 0.95):
@@ -46,16 +54,17 @@ def test_probabilities_come_true_as_often_as_they_say():
 
 def test_the_chance_of_being_the_better_of_two_is_that_of_their_difference():
     covariance = np.array([[1, 0.8], [0.8, 1.5]])
-    chances = rank_chances(np.array([0.5, 0]), covariance, 1)
+    chances = rank_chances(np.array([0.5, 0]), errors(covariance).draws, 1)
     assert chances["p_top"].tolist() == pytest.approx(norm.cdf(np.array([0.5, -0.5]) / np.sqrt(0.9)), abs=0.02)
-    assert rank_chances(np.array([0.5, 0]), covariance.diagonal(), 1)["p_top"][0] == pytest.approx(0.624, abs=0.02)
+    sure = rank_chances(np.array([0.0, 90, 30]), errors(np.eye(3)).draws, 1)
+    assert sure.to_numpy().tolist() == [[0, 3, 3], [1, 1, 1], [0, 2, 2]]
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_best_within_the_limits_advance_and_close_ones_are_retested(sign):
     values = {"bitter": 9, "best": 5, "second": 3, "close": 2.9, "far": -4, "new": np.nan, "check": 1}
     entries = clones({name: sign * value for name, value in values.items()}, ["check"], ["bitter"])
-    rows = decide(entries, np.eye(6), n=2, sign=sign).set_index("clone")
+    rows = decide(entries, errors(np.eye(6), [5]), n=2, sign=sign).set_index("clone")
     assert rows["decision"].tolist() == ["drop", "advance", "advance", "retest", "drop", "retest"]
     assert rows.loc["best", "over_checks"] == 4 * sign
     assert rows.loc["second", "p_beats_checks"] == pytest.approx(norm.cdf(2 / np.sqrt(2)))
@@ -134,7 +143,7 @@ def test_a_clone_that_is_unranked_for_a_limit_neither_passes_nor_fails_on_the_tr
     for limit in (3.5, 5):
         limits = terms.assign(at_least=np.nan, at_most=[np.nan, limit])
         values = criterion_values(limits, merit.assign(caution=None, same_as=None), pd.Index(list("pq")), NO_TRIALS)
-        rows = decide(values.assign(is_check=False, genotype=values.index), np.eye(2), n=2)
+        rows = decide(values.assign(is_check=False, genotype=values.index), errors(np.eye(2)), n=2)
         assert rows["decision"].tolist() == ["advance", "retest"]
         assert rows["reason"][1].startswith("It has no value for hcn yet.")
 
@@ -170,7 +179,7 @@ def test_one_genotype_takes_one_place_and_a_checks_duplicate_takes_none(entries,
     given_clones = clones(entries["value"], ["c0"], entries.index[entries["fails"]]).assign(
         genotype=entries["genotype"]
     )
-    rows = decide(given_clones, np.ones(len(entries)), n=n).join(entries["genotype"], on="clone")
+    rows = decide(given_clones, errors(np.eye(len(entries)), [0]), n=n).join(entries["genotype"], on="clone")
     assert rows.loc[rows["decision"] != "drop", "genotype"].is_unique
     rivals = entries[~entries["fails"] & (entries["genotype"] != entries.at["c0", "genotype"])]
     best = rivals.groupby("genotype")["value"].max().nlargest(n)

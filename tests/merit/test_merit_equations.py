@@ -16,7 +16,7 @@ from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.mixed.solvers.kronecker import KroneckerSolver
 from breedhouse.models.merit import terms as terms_module
 from breedhouse.models.merit.correlations import several_traits
-from breedhouse.models.merit.errors import ErrorCorrelations
+from breedhouse.models.merit.errors import ErrorCorrelations, ErrorSampler
 from breedhouse.models.merit.public import training_set
 from breedhouse.models.merit.solution import SecondaryTraits, Solution
 from breedhouse.relationships.single_step import single_step_relationship
@@ -95,6 +95,13 @@ def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigr
         errors = Errors(equations, {name: variances[name] for name in names})
         assert errors.variances(np.arange(size)) == pytest.approx(expected.diagonal(), rel=2e-3, abs=2e-3)
         assert errors.covariance(np.arange(size)) == pytest.approx(expected, rel=2e-3, abs=2e-3)
+        some, shares = np.arange(size)[::-2], np.linspace(1, 0, -(-size // 2))
+        among, sd = expected[np.ix_(some, some)], np.sqrt(expected.diagonal()[some].clip(0))
+        products, draws = ErrorSampler(equations, {name: variances[name] for name in names}).sample(
+            some, shares, 0, 20_000
+        )
+        assert products == pytest.approx(among @ shares, rel=2e-3, abs=2e-3 * shares.sum())
+        assert (np.abs(draws @ draws.T / 20_000 - among) <= 0.05 * np.outer(sd, sd) + 2e-3).all()
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +182,8 @@ def test_errors_are_correlated_as_in_the_whole_model_without_large_loci(families
     model, described = analysis.models["y"], analysis.describe("y")
     pev = analysis.values("y").rows.set_index("clone")["clone_pev"][:40]
     variances = described.variances.set_index("term")["variance"]
-    found = ErrorCorrelations(training_set(*arguments)[0]).covariance("y", pev, variances, described.trials)
+    errors = ErrorCorrelations(training_set(*arguments)[0]).of_trait("y", variances, described.trials)
+    found = np.column_stack([errors.among(pev, shares, n_draws=0).with_checks for shares in np.eye(40)])
     solved = Solution(analysis.terms, model, model.equations(analysis.terms, is_full=True))
     expected = model.parameters.unit**2 * solved.errors(solved.names).covariance(np.arange(40))
     assert found == pytest.approx(expected, abs=0.03 * pev.mean())

@@ -12,6 +12,7 @@ from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_resources.site import Site
 from tests.browser import opened
 from tests.explore.redrawing import redraw
 from tests.sites import GBLUP_ONLY, SMALL, page_of, query, refreshed, simulated_site, write
@@ -79,7 +80,7 @@ def site(coast, tmp_path_factory):
         tmp_path_factory.mktemp("meeting") / "site", replace(coast, plots=plots), TRAITS + GBLUP_ONLY + SETTINGS
     )
     write(site, "landing/coast/genotypes/kasp.csv", kasp(coast.clones["clone"]))
-    return refreshed(site, "profile_scores", "dossiers", "crossing_sheet", "stability", "clones")
+    return refreshed(site, "advancement", "profile_scores", "dossiers", "crossing_sheet", "stability", "clones")
 
 
 def test_each_stage_of_the_last_harvest_has_a_rule_with_the_checks_of_its_own_trial(site):
@@ -165,3 +166,21 @@ def test_the_report_has_the_dossier_the_scorecard_and_sliders_that_cull_as_the_w
         truth = query(site, "from selection_index order by rank nulls last, clone")
         assert bench.csv("ranking")["left_out"].fillna("").tolist() == truth["left_out"].fillna("").tolist()
         assert "genes = { cmd2 = 1 }" in page.locator(".toml").text_content()
+
+
+def test_trials_that_weighed_roots_but_have_no_yield_are_still_judged_on_dry_matter(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame(
+        {"clone": [f"c{n}" for n in range(40)], "size": rng.normal(size=40), "dry": rng.normal(size=40)}
+    )
+    truth.loc[0, ["size", "dry"]] = 1.5, -3.5
+    plots = truth.merge(pd.DataFrame({"rep": [1, 2, 3]}), how="cross")
+    for season, stage, trait in (("2020", "PYT", "fresh root yield"), ("2021", "AYT", "root weight")):
+        size, dry = (plots[["size", "dry"]] + rng.normal(0, 0.2, (len(plots), 2))).to_numpy().T
+        sheet = plots[["clone", "rep"]].assign(trial=stage, **{trait: 20 + 3 * size, "dry matter": 33 + 2 * dry})
+        write(tmp_path, f"landing/a/trials/{season}/plots.csv", sheet.to_csv(index=False))
+    site = refreshed(Site.at(tmp_path), "advancement")
+    [rule] = query(site, "from advancement_rules").itertuples()
+    assert (rule.rule, rule.index_name) == ("a latest: proposed", "2 × root_weight + 1 × dry_matter")
+    assert truth["size"].rank(ascending=False)[0] <= rule.n
+    assert query(site, "select decision from advancement where clone = 'c0'")["decision"].item() == "drop"

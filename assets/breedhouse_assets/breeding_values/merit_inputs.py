@@ -1,14 +1,13 @@
 """Reads what merit rests on: the trials' means, everyone's DNA, and the pedigree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.genotypes.options import QcOptions
-from breedhouse.models.merit.errors import ErrorCorrelations
+from breedhouse.models.merit.errors import ErrorCorrelations, TraitErrors
 from breedhouse.prediction.records import MEAN_COLUMNS
 from breedhouse.prediction.training import NO_PANEL, TrainingSet
 from breedhouse.relationships.panels import shared_by_all
@@ -21,10 +20,10 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
 from breedhouse_warehouse.tables.identity import PEDIGREE_CHECKS
-from breedhouse_warehouse.tables.merit import MERIT_ESTIMATES, MERIT_VARIANCES, TRIAL_WEIGHTS
+from breedhouse_warehouse.tables.merit import MERIT_VARIANCES, TRIAL_WEIGHTS
 
 INPUT_TABLES = (TRIAL_MEANS, PEDIGREE_CHECKS, *IMPUTED_TABLES)
-ERROR_COVARIANCE_TABLES = (*INPUT_TABLES, MERIT_ESTIMATES, MERIT_VARIANCES, TRIAL_WEIGHTS)
+ERROR_COVARIANCE_TABLES = (*INPUT_TABLES, MERIT_VARIANCES, TRIAL_WEIGHTS)
 
 
 def accepted_links(work: Work) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
@@ -58,19 +57,18 @@ def with_relationships(
 
 
 class CloneErrors:
-    """The covariances of the errors of `clone_value`. It keeps the relationships of the last training set."""
+    """The errors of `clone_value`. It keeps the relationships of the last training set, and a few traits' models."""
 
     def __init__(self, work: Work) -> None:
         self._work = work
         self._correlations = lru_cache(maxsize=1)(self._of_training)
+        self.of_trait = lru_cache(maxsize=5)(self._of_trait)
 
-    def covariance(self, training: str, trait: str, clones: Sequence[str]) -> np.ndarray:
-        """Its diagonal is `clone_pev`, or NaN without one."""
+    def _of_trait(self, training: str, trait: str) -> TraitErrors:
         work, where = self._work, {"training": training, "trait": trait}
-        pev = work.read(MERIT_ESTIMATES, "clone", "clone_pev", **where).set_index("clone")["clone_pev"]
         variances = work.read(MERIT_VARIANCES, "term", "variance", **where).set_index("term")["variance"]
         weights = work.read(TRIAL_WEIGHTS, *TRIAL, "scale", "var_interaction", **where)
-        return self._correlations(training).covariance(trait, pev.reindex(list(clones)), variances, weights)
+        return self._correlations(training).of_trait(trait, variances, weights)
 
     def _of_training(self, training: str) -> ErrorCorrelations:
         traits = self._work.distinct(MERIT_VARIANCES, "trait", training=training)["trait"].tolist()

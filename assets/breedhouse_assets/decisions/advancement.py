@@ -2,8 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,7 @@ from breedhouse.models.merit.lists import is_informed
 from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.activity import harvested
 from breedhouse.selection.advancement.candidates import TRIAL, RuleError, chosen_trials, entries_of
-from breedhouse.selection.advancement.chances import MAX_CORRELATED, criterion_errors
+from breedhouse.selection.advancement.chances import criterion_errors
 from breedhouse.selection.advancement.criterion import criterion_values, with_genes
 from breedhouse.selection.advancement.decisions import USUAL_SHARE, decide
 from breedhouse.selection.advancement.options import AdvancementOptions, OverrideOptions
@@ -23,6 +21,7 @@ from breedhouse.selection.advancement.overrides import overridden
 from breedhouse.selection.culling import PLOT_MEAN
 from breedhouse.selection.index import coefficients
 from breedhouse.selection.options import IndexOptions
+from breedhouse.trials.options import SIGNS
 from breedhouse.wording import JOINT, counted, first_few
 from breedhouse_assets.breeding_values.merit_inputs import ERROR_COVARIANCE_TABLES, CloneErrors
 from breedhouse_assets.breeding_values.training import own_rows
@@ -46,8 +45,6 @@ from breedhouse_warehouse.tables.trials import OBSERVATIONS
 
 SOUND = "rules_are_sound"
 SCORES = ("trait", "clone", "clone_value", "clone_pev", "clone_reliability", "predicted", "variety_rank", "has_dna")
-Errors = Callable[[str, str, tuple[str, ...]], np.ndarray]
-"""The error covariance of clone values, from a training set, a trait and the clones."""
 
 
 @table_asset(
@@ -64,8 +61,7 @@ def advance_clones(work: Work) -> Rows:
     harvests = harvested(measured, work.read(TRAITS, "trait", "role", "quantity"))
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
 
-    # Each call solves a trait's model, and rules often share their trials and traits.
-    errors = lru_cache(maxsize=4)(CloneErrors(work).covariance)
+    errors = CloneErrors(work)
 
     def apply(rule: Rule) -> None:
         for table, frame in _applied(work, rule, errors).items():
@@ -99,7 +95,7 @@ def _with_overrides(work: Work, proposals: list[pd.DataFrame]) -> pd.DataFrame:
     return rows
 
 
-def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame]:
+def _applied(work: Work, rule: Rule, errors: CloneErrors) -> dict[Table, pd.DataFrame]:
     options = rule.options
     if rule.trials.empty:
         raise NotEnoughDataError("The site has no trials yet.")
@@ -112,7 +108,7 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
     if candidates.empty:
         raise NotEnoughDataError("Every entry of its trials is a check, or is decided at a later stage.")
 
-    training, terms = _terms(work, options, where["institute"])
+    training, terms = _terms(work, rule, where["institute"])
     clones = candidates.union(checks).sort_values()
     terms["model"], parts = zip(*(_merit(work, term, clones) for _, term in terms.iterrows()), strict=True)
     merit = pd.concat(parts, ignore_index=True)
@@ -134,8 +130,18 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
             f"It is not known which end of {options.trait} is better. Give it a `direction` under [traits]."
         )
     n = options.n or math.ceil(USUAL_SHARE * genotypes[candidates].nunique())
-    covariance = _error_covariance(work, rule, errors, terms, merit[merit["clone"].isin(valued)], training)
-    decided = decide(values, covariance, n=n, sign=-1 if direction == "lower" else 1, retest_above=options.retest_above)
+    trainings = dict(terms[["trait", "model_training"]].to_numpy())
+    correlations = work.read(TRAIT_CORRELATIONS, training=training)
+    joint = criterion_errors(
+        terms,
+        merit[merit["clone"].isin(valued)],
+        checks,
+        correlations,
+        lambda trait: errors.of_trait(trainings[trait], trait),
+    )
+    if joint is None:
+        work.skip(rule.subject, "The errors of the values are unknown, so there are no probabilities and no retests.")
+    decided = decide(values, joint, n=n, sign=SIGNS[direction], retest_above=options.retest_above)
     summary = {
         "index_name": options.index,
         "trait": options.trait,
@@ -146,6 +152,7 @@ def _applied(work: Work, rule: Rule, errors: Errors) -> dict[Table, pd.DataFrame
         "checks_value": values.loc[compared, "value"].mean(),
         "n_candidates": len(candidates),
         "n": n,
+        "traits": ", ".join(terms["trait"]),
         "seasons": ", ".join(where["season"]),
     }
     same_as = work.read(CLONE_STATUS, "clone", "same_as").set_index("clone")
@@ -166,8 +173,8 @@ def _named_checks(work: Work, rule: Rule) -> pd.Index:
 def _evidence(work: Work, terms: pd.DataFrame, clones: pd.Index) -> pd.DataFrame:
     """Each trial that the clones' values rest on, with its verdict."""
     parts = []
-    for trait, training in terms[["trait", "model_training"]].to_numpy():
-        where = {"trait": trait, **own_rows(training)}
+    for training, traits in terms.groupby("model_training")["trait"]:
+        where = {"trait": traits.tolist(), **own_rows(str(training))}
         means = work.read(TRIAL_MEANS, *TRIAL_KEY, "clone", **where)
         parts.append(
             means[means["clone"].isin(clones)].merge(work.read(TRIAL_ANALYSIS, *TRIAL_KEY, "verdict", **where))
@@ -188,8 +195,11 @@ def _note_lacking_checks(work: Work, rule: Rule, unvalued: pd.Index, *, has_othe
         work.skip(rule.subject, message)
 
 
-def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tuple[str, pd.DataFrame]:
+def _terms(work: Work, rule: Rule, institutes: list[str]) -> tuple[str, pd.DataFrame]:
     """The training set, and a row for each trait that counts. One institute's trials are judged by its own plots."""
+    if rule.terms is not None:
+        return institutes[0], _with_coefficients(rule.terms)
+    options = rule.options
     preferred = [*institutes, JOINT] if len(institutes) == 1 else [JOINT, *institutes]
     source, column = (INDEX_TERMS, "index_name") if options.index else (MERIT, "trait")
     offers = work.distinct(source, column, "training")
@@ -204,8 +214,11 @@ def _terms(work: Work, options: AdvancementOptions, institutes: list[str]) -> tu
         term = {"trait": asked, "weight": 1.0, "coefficient": 1.0, "model_training": training}
         return training, pd.DataFrame([term]).assign(at_least=np.nan, at_most=np.nan)
     columns = ("trait", "weight", "sd_genetic", "at_least", "at_most", "model_training")
-    terms = work.read(INDEX_TERMS, *columns, index_name=asked, training=training)
-    return training, terms.assign(coefficient=coefficients(terms).reindex(terms.index, fill_value=0.0))
+    return training, _with_coefficients(work.read(INDEX_TERMS, *columns, index_name=asked, training=training))
+
+
+def _with_coefficients(terms: pd.DataFrame) -> pd.DataFrame:
+    return terms.assign(coefficient=coefficients(terms).reindex(terms.index, fill_value=0.0))
 
 
 def _merit(work: Work, term: pd.Series, clones: pd.Index) -> tuple[str, pd.DataFrame]:
@@ -216,24 +229,3 @@ def _merit(work: Work, term: pd.Series, clones: pd.Index) -> tuple[str, pd.DataF
         means = read_scores(work, source).reindex(columns=rows.columns)
         return PLOT_MEAN, means[means["clone"].isin(clones)]
     return MERIT_MODEL, rows[rows["clone"].isin(clones)]
-
-
-def _error_covariance(
-    work: Work, rule: Rule, errors: Errors, terms: pd.DataFrame, merit: pd.DataFrame, training: str
-) -> np.ndarray | None:
-    """Of the values of the clones in `merit`, by name; only its diagonal if they are too many."""
-    weighted = terms[terms["coefficient"] != 0].set_index("trait")
-    rows = merit[merit["trait"].isin(weighted.index)]
-    pevs = rows.pivot(index="clone", columns="trait", values="clone_pev")[weighted.index].astype(float)
-    if pevs.isna().any(axis=None):
-        work.skip(rule.subject, "The values' errors are unknown, so there are no probabilities and no retests.")
-        return None
-    if len(pevs) > MAX_CORRELATED:
-        work.skip(rule.subject, f"With over {MAX_CORRELATED:,} entries, their errors are assumed to be independent.")
-
-    def of_trait(trait: str) -> np.ndarray:
-        return errors(weighted.at[trait, "model_training"], trait, tuple(pevs.index))
-
-    reliabilities = rows.groupby("trait")["clone_reliability"].mean().fillna(0)
-    correlations = work.read(TRAIT_CORRELATIONS, training=training)
-    return criterion_errors(weighted["coefficient"], pevs, reliabilities, correlations, of_trait)

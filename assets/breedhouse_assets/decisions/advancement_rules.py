@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from breedhouse.prediction.options import MERIT_MODEL
 from breedhouse.selection.activity import YIELDS, latest_first
 from breedhouse.selection.advancement.candidates import TRIAL, stages_to_decide
 from breedhouse.selection.advancement.criterion import leading_trait
 from breedhouse.selection.advancement.options import AdvancementOptions
+from breedhouse.selection.index import index_terms, merit_fits, trait_sources
 from breedhouse.selection.options import IndexOptions
+from breedhouse.selection.starting_index import PROPOSED, starting_index, written_out
 from breedhouse.wording import counted
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.clone_status import TRIAL_CHECKS
 from breedhouse_warehouse.tables.field import TRIAL_ANALYSIS
-from breedhouse_warehouse.tables.merit import MERIT
+from breedhouse_warehouse.tables.merit import MERIT, MERIT_VARIANCES
 from breedhouse_warehouse.tables.selection import INDEX_TERMS
 from breedhouse_warehouse.tables.traits import TRAITS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS
@@ -27,6 +30,8 @@ class Rule:
     trials: pd.DataFrame
     further_on: frozenset[str] = frozenset()
     """Clones that are also entries of a later stage, and are decided there."""
+    terms: pd.DataFrame | None = None
+    """Those of an index that is made for this rule alone, and so is not in `index_terms`."""
 
     @property
     def subject(self) -> str:
@@ -54,9 +59,9 @@ def default_rules(work: Work, harvests: pd.DataFrame) -> Iterator[Rule]:
                 work.skip(
                     f"{institute}, {stage}", f"No trait of these trials ranks the clones, so none advances. {remedy}"
                 )
-            for options in criteria:
-                name = f"{institute} latest: {options.index or options.trait}"
-                yield Rule(f"{name}, {stage}" if len(stages) > 1 else name, options, chosen, further_on)
+            for label, options, terms in criteria:
+                name = f"{institute} latest: {label}"
+                yield Rule(f"{name}, {stage}" if len(stages) > 1 else name, options, chosen, further_on, terms)
             if criteria:
                 further_on = further_on.union(entries.merge(chosen)["clone"])
 
@@ -73,9 +78,11 @@ def _with_yields(work: Work, subject: str, trials: pd.DataFrame, analysed: pd.Da
     return weighed
 
 
-def _criteria(work: Work, institute: str, measured: set[str]) -> list[AdvancementOptions]:
-    """The user's indices for this institute. Else the proposed one, if the trials have its leading trait. Else the
-    trials' leading goal, which is a yield wherever they have one."""
+def _criteria(
+    work: Work, institute: str, measured: set[str]
+) -> list[tuple[str, AdvancementOptions, pd.DataFrame | None]]:
+    """The user's indices for this institute. Else the proposed one, if the trials have its leading trait. Else an index
+    that is proposed in the same way from the trials' own traits. Each comes with a label, and any terms of its own."""
     given = work.named_options(IndexOptions, "institutes")
     names = [
         str(name)
@@ -85,8 +92,14 @@ def _criteria(work: Work, institute: str, measured: set[str]) -> list[Advancemen
         if (institute in (given[name].institutes or [institute]) if name in given else leading_trait(terms) in measured)
     ]
     if names:
-        return [AdvancementOptions(index=name) for name in names]
+        return [(name, AdvancementOptions(index=name), None) for name in names]
     ranked = work.distinct(MERIT, "trait", training=institute, variety_rank=1)["trait"]
-    goals = work.read(TRAITS, "trait", "quantity", "position", trait=sorted(measured & set(ranked)))
+    goals = work.read(TRAITS, trait=sorted(measured & set(ranked)))
+    variances = work.read(MERIT_VARIANCES, "trait", "training", "term", "variance", training=institute)
+    sources = trait_sources(merit_fits(variances), MERIT_MODEL)
+    index = starting_index(goals, sources.index)
+    if index and len(index.weights) > 1:
+        terms = index_terms(index, sources, institute).reset_index()
+        return [(PROPOSED, AdvancementOptions(index=written_out(index)), terms)]
     goals = goals.assign(is_other=~goals["quantity"].isin(YIELDS)).sort_values(["is_other", "position"])
-    return [AdvancementOptions(trait=trait) for trait in goals["trait"][:1]]
+    return [(trait, AdvancementOptions(trait=trait), None) for trait in goals["trait"][:1]]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from breedhouse.identity.lookup import find_clones
 from breedhouse.models.merit.lists import is_informed
-from breedhouse.selection.advancement.chances import MAX_CORRELATED
+from breedhouse.selection.advancement.chances import check_shares
 from breedhouse.selection.index import SelectionError, require_known
 from breedhouse.selection.profiles.dossier import against_best_check
 from breedhouse.selection.profiles.options import ProfileOptions, Target
@@ -17,7 +17,6 @@ from breedhouse_assets.decisions.index import warning_of_faults
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
-from breedhouse_warehouse.tables.advancement import ADVANCEMENT
 from breedhouse_warehouse.tables.clone_status import TRIAL_CHECKS
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
@@ -31,7 +30,7 @@ VALUES = ("trait", "training", "clone", "predicted", "clone_pev", "n_plots", "va
 
 @table_asset(
     PROFILE_SCORES,
-    reads=[MERIT, TRAITS, ADVANCEMENT, CLONE_NAMES, *ERROR_COVARIANCE_TABLES],
+    reads=[MERIT, TRAITS, CLONE_NAMES, *ERROR_COVARIANCE_TABLES],
     checks={SOUND: "Every profile names traits that the site has, and checks that have plots of them."},
 )
 def score_profiles(work: Work) -> Rows:
@@ -84,10 +83,11 @@ def _line(work: Work, subject: str, trait: str, target: Target, checks: list[str
         _require_scale(work, trait, target, values, check)
     covariance = pd.Series(dtype=float)
     if target.is_percent and check is not None and pd.notna(values.at[check, "clone_pev"]):
-        candidates = work.read(ADVANCEMENT, "clone", "rank").sort_values("rank", kind="stable")["clone"]
-        tested = candidates[candidates.map(values["n_plots"]).gt(0) & (candidates != check)].drop_duplicates()
-        clones = [check, *tested[: MAX_CORRELATED - 1]]
-        covariance = pd.Series(errors.covariance(merit["training"].iloc[0], trait, clones)[0], clones)
+        pev = values.loc[values["n_plots"] > 0, "clone_pev"].dropna()
+        joint = errors.of_trait(merit["training"].iloc[0], trait).among(
+            pev, check_shares(pev.index == check), n_draws=0
+        )
+        covariance = pd.Series(joint.with_checks, pev.index)
     return line_scores(values, target, check, covariance).assign(requirement=str(target), best_check=check)
 
 

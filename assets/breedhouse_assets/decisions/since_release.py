@@ -68,10 +68,10 @@ def _lists(work: Work, release: str) -> Iterator[tuple[Key, Compared]]:
     values = work.read(tables.RELEASE_COMPARISON, release=release)
     moved = set(values.loc[(values["mean_change"] > NO_MOVE) | (values["n_new_clones"] > 0), "training"])
 
-    def grounds(training: str, index: str | None, *settings: str, trait: str | None = None) -> Grounds:
-        traits = work.distinct(INDEX_TERMS, "trait", index_name=index)["trait"].tolist() if index else []
+    def grounds(training: str, index: str | None, *settings: str, traits: str | None = None) -> Grounds:
+        of_index = work.distinct(INDEX_TERMS, "trait", index_name=index)["trait"].tolist() if index else []
         own = [*settings, *([f"indices.{index}", "genes"] if index else [])]
-        return Grounds(news.within(training), own, [trait] if trait else traits, training in moved)
+        return Grounds(news.within(training), own, traits.split(", ") if traits else of_index, training in moved)
 
     indices = [
         work.distinct(SELECTION_INDEX, *INDEX_KEY),
@@ -89,7 +89,7 @@ def _lists(work: Work, release: str) -> Iterator[tuple[Key, Compared]]:
         if len(now) or len(then):
             yield ("crosses", name, training), compare_crosses(now, then, grounds(training, name, "crosses"))
 
-    rules = work.read(ADVANCEMENT_RULES, "rule", "training", "index_name", "trait").set_index("rule")
+    rules = work.read(ADVANCEMENT_RULES, "rule", "training", "index_name", "traits").set_index("rule")
     rules = rules.astype(object).where(rules.notna(), None)
     released = work.distinct(tables.ADVANCEMENT_HISTORY, "rule", "institute", release=release)
     for name in sorted({*rules.index, *released["rule"]}):
@@ -97,8 +97,8 @@ def _lists(work: Work, release: str) -> Iterator[tuple[Key, Compared]]:
         now = work.read(ADVANCEMENT, *columns, rule=name)
         then = work.read(tables.ADVANCEMENT_HISTORY, *columns, release=release, rule=name)
         if name in rules.index:
-            training, index_name, trait = rules.loc[name]
+            training, index_name, traits = rules.loc[name]
         else:
-            training, index_name, trait = released.loc[released["rule"] == name, "institute"].iloc[0], None, None
-        own = grounds(training, index_name, f"advancement.{name}", "overrides", "gain", trait=trait)
+            training, index_name, traits = released.loc[released["rule"] == name, "institute"].iloc[0], None, None
+        own = grounds(training, index_name, f"advancement.{name}", "overrides", "gain", traits=traits)
         yield ("advancement", name, training), compare_advancement(now, then, own)

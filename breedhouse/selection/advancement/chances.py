@@ -4,64 +4,76 @@ Given the data, true values are normal around their BLUPs, and their covariance 
 """
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-N_DRAWS = 4000
-MAX_CORRELATED = 3000
-"""With more entries, their errors are assumed to be independent."""
+from breedhouse.models.merit.errors import JointErrors, TraitErrors
+from breedhouse.parallel import spans
+
+DRAWS_AT_ONCE = 100
 
 
-def against_checks(values: np.ndarray, covariance: np.ndarray, is_check: np.ndarray) -> pd.DataFrame:
-    """Each clone's margin over the checks' mean, its standard error, and the probability that it is above 0.
+def check_shares(is_check: np.ndarray) -> np.ndarray:
+    """Each clone's share in the checks' mean."""
+    return is_check / max(is_check.sum(), 1)
+
+
+def against_checks(values: np.ndarray, errors: JointErrors, is_check: np.ndarray) -> pd.DataFrame:
+    """The standard error of each clone's margin over the checks' mean, and the probability that it is above 0.
 
     With c the checks' shares in their mean, the margin's error variance is Cᵢᵢ − 2(Cc)ᵢ + c′Cc. The middle term
-    matters: clones of one trial share the error of its mean, and relatives that of their family. A vector stands for
-    a diagonal C.
+    matters: clones of one trial share the error of its mean, and relatives that of their family.
     """
-    shares = is_check / is_check.sum()
-    is_diagonal = covariance.ndim == 1
-    with_checks = covariance * shares if is_diagonal else covariance @ shares
-    own = covariance if is_diagonal else covariance.diagonal()
-    se = np.sqrt(np.maximum(own - 2 * with_checks + shares @ with_checks, 0))
-    margin = values - shares @ values
-    return pd.DataFrame({"margin": margin, "se": se, "p_beats_checks": ndtr(margin / np.maximum(se, 1e-300))})
+    shares = check_shares(is_check)
+    se = np.sqrt(np.maximum(errors.variances - 2 * errors.with_checks + shares @ errors.with_checks, 0))
+    return pd.DataFrame({"se": se, "p_beats_checks": ndtr((values - shares @ values) / np.maximum(se, 1e-300))})
 
 
-def rank_chances(values: np.ndarray, covariance: np.ndarray, n: int) -> pd.DataFrame:
-    """Each clone's probability of being among the best `n`, and the 80 % interval of its rank, from seeded draws."""
-    errors = np.random.default_rng(0).standard_normal((N_DRAWS // 2, len(values)))
-    if covariance.ndim == 1:
-        errors *= np.sqrt(covariance)
-    else:
-        variances, axes = np.linalg.eigh(covariance)  # The symmetric root is unique, and exists where C is singular.
-        errors = errors @ ((axes * np.sqrt(np.maximum(variances, 0))) @ axes.T)
-    ranks = np.empty((N_DRAWS, len(values)), np.int32)
-    for draw, error in enumerate(errors):
-        ranks[2 * draw, np.argsort(-values - error)] = np.arange(len(values)) + 1
-        ranks[2 * draw + 1, np.argsort(-values + error)] = np.arange(len(values)) + 1
-    rank_from, rank_to = np.quantile(ranks, [0.1, 0.9], axis=0, method="nearest")
-    return pd.DataFrame({"p_top": (ranks <= n).mean(axis=0), "rank_from": rank_from, "rank_to": rank_to})
+def rank_chances(values: np.ndarray, draws: np.ndarray, n: int) -> pd.DataFrame:
+    """Each clone's probability of being among the best `n`, and the 80 % interval of its rank.
+
+    `draws` is clones × draws of their errors. Each draw is used twice, once with each sign.
+    """
+    behind = (values.mean() - values).astype(np.float32)
+    places = np.arange(1, len(values) + 1, dtype=np.int32)
+    ranks = np.empty((len(values), 2, draws.shape[1]), np.int32)
+    for block in spans(draws.shape[1], DRAWS_AT_ONCE):
+        errors = np.ascontiguousarray(draws[:, block].T)
+        found = np.empty(errors.shape, np.int32)
+        for side, truth in enumerate((behind + errors, behind - errors)):
+            np.put_along_axis(found, np.argsort(truth, axis=1), places, axis=1)
+            ranks[:, side, block] = found.T
+    by_clone = ranks.reshape(len(values), -1)
+    by_clone.sort(axis=1)
+    rank_from, rank_to = by_clone[:, np.round(np.array([0.1, 0.9]) * (by_clone.shape[1] - 1)).astype(int)].T
+    return pd.DataFrame({"p_top": (by_clone <= n).mean(axis=1), "rank_from": rank_from, "rank_to": rank_to})
 
 
 def criterion_errors(
-    coefficients: pd.Series,
-    pevs: pd.DataFrame,
-    reliabilities: pd.Series,
+    terms: pd.DataFrame,
+    merit: pd.DataFrame,
+    checks: pd.Index,
     correlations: pd.DataFrame,
-    covariance_of: Callable[[str], np.ndarray],
-) -> np.ndarray:
-    """The error covariance of Σ coefficient × clone value; only its diagonal if the clones are too many.
+    errors_of: Callable[[str], TraitErrors],
+) -> JointErrors | None:
+    """The errors of Σ coefficient × clone value, for the clones in `merit` by name. None if a PEV is unknown.
 
-    `pevs` is clones × traits, and `covariance_of` gives one trait's error covariance among those clones.
+    `terms` has each trait's `coefficient`, `merit` has rows of that table, and `errors_of` takes a trait.
     """
+    coefficients = terms[terms["coefficient"] != 0].set_index("trait")["coefficient"].sort_index()
+    pevs = merit.pivot(index="clone", columns="trait", values="clone_pev")[coefficients.index].astype(float)
+    if pevs.isna().any(axis=None):
+        return None
+    reliabilities = merit.groupby("trait")["clone_reliability"].mean().fillna(0)
     factor = correlation_factor(coefficients * np.sqrt(pevs.mean()), reliabilities, correlations)
-    if len(pevs) > MAX_CORRELATED:
-        return factor * (pevs @ coefficients**2).to_numpy()
-    parts = (coefficient**2 * covariance_of(trait) for trait, coefficient in coefficients.items())
-    return factor * sum(parts, np.zeros((len(pevs), len(pevs))))
+    shares = check_shares(pevs.index.isin(checks))
+    parts = (
+        errors_of(str(trait)).among(factor * size**2 * pevs[trait], shares) for trait, size in coefficients.items()
+    )
+    return reduce(lambda total, part: JointErrors(*map(np.add, total, part)), parts)
 
 
 def correlation_factor(spreads: pd.Series, reliabilities: pd.Series, correlations: pd.DataFrame) -> float:

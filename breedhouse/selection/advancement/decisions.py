@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from breedhouse.models.merit.errors import JointErrors
 from breedhouse.selection.advancement.chances import against_checks, rank_chances
 
 USUAL_SHARE = 0.2
@@ -13,13 +14,13 @@ CHANCES = ["over_checks", "se", "p_beats_checks", "rank", "p_top", "rank_from", 
 
 
 def decide(
-    clones: pd.DataFrame, covariance: np.ndarray | None, *, n: int, sign: int = 1, retest_above: float = 0.25
+    clones: pd.DataFrame, errors: JointErrors | None, *, n: int, sign: int = 1, retest_above: float = 0.25
 ) -> pd.DataFrame:
     """The candidates' rows of `advancement`. `clones` is from `criterion_values`, with `is_check` and `genotype`.
 
     The best `n` within the limits advance. Of the rest, one is retested if it may well belong among those, or lacks a
-    value that it is judged on, or has only failed trials. One genotype takes one place. `covariance` is that of the
-    errors of the clones that have a value, or None if it is unknown. `sign` is −1 where lower values are better.
+    value that it is judged on, or has only failed trials. One genotype takes one place. `errors` are those of the
+    clones that have a value, or None if they are unknown. `sign` is −1 where lower values are better.
     """
     is_judged = (clones[["fails", "lacks", "unproven"]] == "").all(axis=1) & clones["value"].notna()
     clones = clones.assign(stands_for=_representatives(clones, is_judged, sign))
@@ -34,19 +35,17 @@ def decide(
     chances["rank"] = order.sort_index().rank(method="first", ascending=False)
     if is_check.any():
         chances["over_checks"] = valued["value"] - valued["value"][is_check].mean()
-    if covariance is not None and is_check.any():
-        chances[["se", "p_beats_checks"]] = against_checks(merit, covariance, is_check)[
-            ["se", "p_beats_checks"]
-        ].to_numpy()
-    if covariance is not None and len(ranked):
-        among = covariance[is_ranked] if covariance.ndim == 1 else covariance[np.ix_(is_ranked, is_ranked)]
-        drawn = rank_chances(merit[is_ranked], among, n)
+    if errors is not None and is_check.any():
+        chances[["se", "p_beats_checks"]] = against_checks(merit, errors, is_check).to_numpy()
+    if errors is not None and len(ranked):
+        drawn = rank_chances(merit[is_ranked], errors.draws[is_ranked], n)
         chances.loc[ranked, drawn.columns] = drawn.to_numpy()
     rows = clones[~clones["is_check"]].join(chances)
     rows["is_like_check"] = rows["stands_for"].map(clones["is_check"])
+    has_checks = bool(is_check.any())
     verdicts = [_verdict(row, n, len(ranked), retest_above) for row in rows.itertuples()]
     reasons = [
-        " ".join(filter(None, [reason, _on_checks(row, has_checks=is_check.any()), _caution(row)]))
+        " ".join(filter(None, [reason, _on_checks(row, has_checks=has_checks), _caution(row)]))
         for (_, reason), row in zip(verdicts, rows.itertuples(), strict=True)
     ]
     rows = rows.assign(decision=[decision for decision, _ in verdicts], reason=reasons)

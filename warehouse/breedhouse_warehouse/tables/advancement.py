@@ -46,7 +46,11 @@ ADVANCEMENT_RULES = Table(
     key=("rule",),
     columns=(
         RULE,
-        text("index_name", "The index that ranks the candidates; NULL if a trait does.", nullable=True),
+        text(
+            "index_name",
+            "The index that ranks the candidates, or its weights if it was made for these trials. NULL for a `trait`.",
+            nullable=True,
+        ),
         text("trait", "The trait that ranks the candidates; NULL if an index does.", nullable=True),
         text("direction", "Which `value` is better.", values=("higher", "lower")),
         TRAINING,
@@ -56,5 +60,6 @@ ADVANCEMENT_RULES = Table(
         integer("n_candidates", "The entries that are not checks."),
         integer("n", "How many may advance."),
         text("seasons", "The trials' seasons, with commas between them.", nullable=True),
+        text("traits", "The traits that rank or cull the candidates, with commas between them.", nullable=True),
     ),
 )
