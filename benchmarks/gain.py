@@ -25,7 +25,7 @@ def outcomes(seed: int) -> Iterator[dict[str, object]]:
         cohorts = history.clone_values[trait].groupby(entries["cohort"]).mean()
         truth = np.polyfit(cohorts.index, cohorts, 1)[0]
         analysis = analyse_trials(history.plots.assign(value=history.plots[trait]))
-        means = analysis.means.merge(analysis.trials[[*TRIAL, "verdict"]])
+        means = analysis.means.merge(analysis.trials[[*TRIAL, "verdict", "drops_outliers"]])
         means = means.assign(stage=means["trial"].map(stage_in), is_check=means["clone"].str.contains("CHECK"))
         term = (means["season"].astype(int) + means["clone"].str[-1].astype(int)) // 3
         renamed = means["clone"].mask(means["is_check"], means["clone"] + term.astype(str))

@@ -1,6 +1,5 @@
 """All that is said about the groups of one panel, from one packing of its calls."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb
 
@@ -57,11 +56,3 @@ class Comparison:
 
 def maf_spectra(counts: dict[str, Counts]) -> pd.DataFrame:
     return pd.concat(summaries.folded_spectrum(own).assign(group_name=name) for name, own in counts.items())
-
-
-def group_tests(grouping: Grouping, counts: dict[str, Counts], clones: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """π is compared over markers, as Hu et al. do; heterozygosity and inbreeding over clones."""
-    yield summaries.welch_tests({name: own.pi for name, own in counts.items()}).assign(measure="pi")
-    for measure in ("het_observed", "inbreeding"):
-        values = {name: clones[measure].to_numpy()[members] for name, members in grouping.members.items()}
-        yield summaries.welch_tests(values).assign(measure=measure)

@@ -1,5 +1,6 @@
 """The ways of dividing a panel into groups: by institute, by cluster and by passport columns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,8 @@ from breedhouse.wording import folded, slug
 WHOLE_PANEL = ("panel", "all")
 """The `grouped_by` and the group under which the whole panel is listed."""
 RESERVED = (WHOLE_PANEL[0], "institute", "cluster")
+NO_GROUPS = re.compile(r"listed|in_field|plots|sex|flowers|.*flowering.*|.*_parent_candidates")
+"""Columns that say what can be done with a clone. They make groups only if the settings name them."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def passport_of(passport: pd.DataFrame, clones: np.ndarray, institute: str | Non
 
 def passport_labels(passport: pd.DataFrame, options: GroupOptions) -> Iterator[tuple[str, pd.Series]]:
     """The columns to group by. One that is called like a built-in grouping gets `passport_` in front."""
-    usual = [column for column in passport if column not in (*LATITUDE, *LONGITUDE, "listed")]
+    usual = [column for column in passport if column not in (*LATITUDE, *LONGITUDE) and not NO_GROUPS.fullmatch(column)]
     for column in usual if options.columns is None else dict.fromkeys(map(slug, options.columns)):
         name = column
         while name in RESERVED or (name != column and name in passport):

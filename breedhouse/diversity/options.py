@@ -70,7 +70,7 @@ class GroupOptions(Options):
     section: ClassVar[str] = "groups"
 
     columns: Names | None = Field(default=None, examples=[["country", "region"]])
-    """The passport columns to group by. Without it, every column that makes groups."""
+    """The passport columns to group by. Without it, all but those about flowering, coordinates and stock."""
     min_clones: int = Field(default=2, ge=2)
     """A smaller group is left out."""
     max_groups: int = Field(default=60, ge=2, le=200)

@@ -1,6 +1,5 @@
-"""Diversity per marker, clone and group, the frequency spectrum, and tests between groups."""
+"""Diversity per marker, clone and group, and the frequency spectrum."""
 
-from collections.abc import Mapping
 from math import comb
 
 import numpy as np
@@ -82,17 +81,3 @@ def folded_spectrum(counts: Counts) -> pd.DataFrame:
     return pd.DataFrame(
         {"maf_above": limits[:-1], "maf_up_to": limits[1:], "n_markers": observed, "n_neutral": neutral}
     )
-
-
-def welch_tests(samples: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Welch's t-test for each pair of groups whose values allow one. `p_adjusted` is Benjamini and Hochberg's."""
-    from scipy import stats
-
-    series = {name: pd.Series(values) for name, values in samples.items()}
-    mean, sd, n = np.array([[values.mean(), values.std(), values.count()] for values in series.values()]).T
-    a, b = np.triu_indices(len(series), 1)
-    a, b = (side[sd[a] + sd[b] > 1e-12] for side in (a, b))
-    t, p = stats.ttest_ind_from_stats(mean[a], sd[a], n[a], mean[b], sd[b], n[b], equal_var=False)
-    names = np.array(list(series), object)
-    tests = {"group_a": names[a], "group_b": names[b], "mean_a": mean[a], "mean_b": mean[b], "t": t, "p_value": p}
-    return pd.DataFrame(tests | {"p_adjusted": stats.false_discovery_control(p) if len(p) else p})

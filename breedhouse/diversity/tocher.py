@@ -2,9 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from breedhouse.mixed.linalg import indicators
+from breedhouse.trials.analysis.spread import trial_spreads
+from breedhouse.trials.analysis.stage_one import TRIAL
 
 MIN_CLUSTERS = 3
 """Two clusters always make one group."""
+RIDGE = 1e-6
+"""On the clones' effects. Sets of trials that no clone links then get the same mean."""
 
 
 def tocher(distances: np.ndarray) -> tuple[np.ndarray, float]:
@@ -25,6 +33,26 @@ def tocher(distances: np.ndarray) -> tuple[np.ndarray, float]:
                 break
             groups[free[means.argmin()]] = number
     return groups, limit
+
+
+def adjusted_clone_means(means: pd.DataFrame) -> pd.DataFrame:
+    """Each clone's `value` for each trait, from the trials' means: least squares for mean = trial + clone + e."""
+    parts = [_across_trials(own).assign(trait=trait) for trait, own in means.groupby("trait")]
+    return pd.concat(parts) if parts else pd.DataFrame(columns=["clone", "value", "trait"])
+
+
+def _across_trials(means: pd.DataFrame) -> pd.DataFrame:
+    trial, (clone, names) = means.groupby(TRIAL).ngroup().to_numpy(), means["clone"].factorize()
+    y = means["mean"].to_numpy()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        y = y / trial_spreads(y, trial).unit[trial]
+    grown = indicators(trial, trial.max() + 1).T @ indicators(clone, len(names))
+    shares, totals = 1 / (np.bincount(clone) + RIDGE), np.bincount(clone, y - y.mean())
+    absorbed = sparse.diags_array(np.bincount(trial).astype(float)) - (grown * shares) @ grown.T
+    levels = spsolve(sparse.csc_array(absorbed), np.bincount(trial, y - y.mean()) - grown @ (shares * totals))
+    return pd.DataFrame(
+        {"clone": names, "value": y.mean() + levels[trial].mean() + shares * (totals - grown.T @ levels)}
+    )
 
 
 def tocher_groups(clusters: pd.DataFrame, clone_means: pd.DataFrame) -> pd.DataFrame:

@@ -63,12 +63,15 @@ class Fit:
         return {term.name: float(self.values[at][0]) for term, at in self.model.places.items() if term.n_strata == 1}
 
     @cached_property
+    def sampling_covariance(self) -> np.ndarray:
+        """Of `values`. It is 0 for a variance on its bound, and where the variances were given."""
+        return self._sampling_covariance() if self._sampling_covariance else np.zeros((len(self.values),) * 2)
+
+    @cached_property
     def standard_errors(self) -> dict[str, np.ndarray]:
         """Of each entry of `covariances`. NaN for a variance on its bound, and where the variances were given."""
-        errors = np.full(len(self.values), np.nan)
-        if self._sampling_covariance:
-            squared = self._sampling_covariance().diagonal()
-            errors[squared > 0] = np.sqrt(squared[squared > 0])
+        squared = self.sampling_covariance.diagonal()
+        errors = np.sqrt(np.where(squared > 0, squared, np.nan))
         return {term.name: term.sigma(errors[at]) for term, at in self.model.places.items()}
 
     @property

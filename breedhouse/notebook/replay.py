@@ -1,8 +1,8 @@
 """The replay of past seasons, from what `merit` returned."""
 
 import warnings
+from collections.abc import Collection, Mapping
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
@@ -15,7 +15,6 @@ from breedhouse.prediction.records import trial_means_of
 from breedhouse.prediction.training import TrainingSet, trait_plots
 from breedhouse.prediction.validation import replay as seasons
 from breedhouse.prediction.validation.cross_validation import Split, cross_validate
-from breedhouse.prediction.validation.folds import tested_plots
 from breedhouse.prediction.validation.options import ValidationOptions
 from breedhouse.trials.options import SIGNS
 
@@ -46,28 +45,21 @@ def replay(merit: Merit) -> pd.DataFrame:
 def _by_merit(training: TrainingSet) -> pd.DataFrame:
     fitted = MERIT.fit(training)
     related = fitted.population.clones[fitted.population.is_related]
-    splits = {}
-    for trait in fitted.traits:
-        plots, _ = tested_plots(training.plots[trait], [training.panel.clones, related], LEAST_CLONES, ())
-        splits[trait] = _by_season(plots, np.ones(len(plots), bool), plots["clone"].isin(related).to_numpy())
-    return _replayed(fitted, splits).assign(method=MERIT_MODEL)
+    return _replayed(fitted, training.plots, related).assign(method=MERIT_MODEL)
 
 
 def _by_gblup(training: TrainingSet) -> list[pd.DataFrame]:
     observations = pd.concat(plots.assign(trait=trait) for trait, plots in training.plots.items())
     usable, _ = trait_plots(observations, training.panel, LEAST_CLONES)
-    if not usable:
-        return []
-    is_typed = {trait: plots["clone_index"].to_numpy() >= 0 for trait, plots in usable.items()}
-    splits = {trait: _by_season(plots, is_typed[trait], is_typed[trait]) for trait, plots in usable.items()}
-    return [_replayed(GBLUP.fit(TrainingSet(training.panel, usable)), splits).assign(method="gblup")]
+    return [_replayed(GBLUP.fit(TrainingSet(training.panel, usable)), usable).assign(method="gblup")] if usable else []
 
 
-def _by_season(plots: pd.DataFrame, has_value: np.ndarray, has_relatives: np.ndarray) -> Split:
-    return Split(plots, seasons.replay_folds(plots, has_value, has_relatives, LEAST_TESTED))
-
-
-def _replayed(fitted: Fitted, splits: dict[str, Split]) -> pd.DataFrame:
+def _replayed(
+    fitted: Fitted, plots: Mapping[str, pd.DataFrame], related: Collection[str] | None = None
+) -> pd.DataFrame:
+    splits = {
+        trait: Split(plots[trait], seasons.replay_folds(plots[trait], LEAST_TESTED, related)) for trait in fitted.traits
+    }
     predictions, failures = cross_validate(fitted, splits)
     for trait, reason in failures:
         warnings.warn(f"{trait}: {reason}", stacklevel=4)

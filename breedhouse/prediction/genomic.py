@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ from scipy.special import chdtrc
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Term, reml, solve
+from breedhouse.mixed.model import renumbered
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
+from breedhouse.prediction.reliability import MeanErrors, mean_errors
 from breedhouse.prediction.single_trait import SingleTraitPredictor
 from breedhouse.prediction.training import Candidates, TrainingSet
 from breedhouse.relationships.genomic import Covariates, CrossKinship, Kinship
@@ -39,7 +42,7 @@ class GenomicModel(SingleTraitPredictor):
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
                 "Check whether the clones with values are all duplicates of each other."
             )
-        return GenomicFit(self, training, records, fit)
+        return GenomicFit(self, training, trait, records, fit)
 
     def coverage(self, training: TrainingSet, candidates: Candidates) -> float:
         kinship = self.kinship_of(training, candidates)
@@ -91,6 +94,7 @@ class GenomicFit:
 
     predictor: GenomicModel
     training: TrainingSet
+    trait: str
     records: Records
     mixed: Fit
 
@@ -111,18 +115,32 @@ class GenomicFit:
         return self.mixed.blup(self.predictor.main_term, self.predictor.kinship_of(self.training, candidates))
 
     def score(self, candidates: Candidates) -> pd.DataFrame:
-        """reliability = 1 − PEV / (σ²g·Gii)."""
+        """The published reliability is 1 − PEV / (σ²g·Gii). A model of single plots corrects it for interactions."""
         kinship = self.predictor.kinship_of(self.training, candidates)
         pev = self.mixed.pev(self.predictor.main_term, kinship)
-        prior = self.mixed.variances[self.predictor.main_term] * kinship.diagonal
+        genetic = self.mixed.variances[self.predictor.main_term]
+        prior = genetic * kinship.diagonal
+        reliability = published = 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0)
+        place = pd.Index(self.training.grown.clones[self.trained]).get_indexer(candidates.clones)
+        if self.records.plot is not None and self._mean_errors:
+            reliability = self._mean_errors.corrected(published, place, genetic * self.kinship.diagonal.mean())
         scores = {
             "gebv": self.predict(candidates),
             "pev": pev,
-            "reliability": 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0),
+            "reliability": reliability,
+            "reliability_published": published,
             "n_markers": kinship.n_covariates,
-            "is_phenotyped": pd.Index(self.training.grown.clones[self.trained]).get_indexer(candidates.clones) >= 0,
+            "is_phenotyped": place >= 0,
         }
         return pd.DataFrame(scores)
+
+    @cached_property
+    def _mean_errors(self) -> MeanErrors | None:
+        fit, records = self.mixed, self.records
+        values = records.y - fit.model.fixed_term.spread(fit.fixed_effects)
+        values -= sum(fit.fitted(name) for name in records.environments if name in fit.variances)
+        plots = self.training.plots[self.trait].iloc[records.plot]
+        return mean_errors(plots, values, renumbered(records.clone), fit.variances["residual"])
 
     def describe(self) -> Description:
         fit, records = self.mixed, self.records

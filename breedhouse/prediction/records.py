@@ -17,7 +17,7 @@ MIN_COMPARISONS = 4
 SWEEPS = 4
 MEAN_COLUMNS = (*TRIAL, "trait", "clone", "n_plots", "mean", "variance")
 """Of a table of trial means. `variance` is NaN where a trial has no replicates."""
-_ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error")
+_ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error", "plot")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,8 @@ class Records:
     """The levels of each random term that is not genetic."""
     plot_error: np.ndarray | None = None
     """For means, the error variance of a plot in their trial."""
+    plot: np.ndarray | None = None
+    """For plot values, their rows among the trait's plots in the training set."""
 
     @property
     def fixed(self) -> np.ndarray:
@@ -121,9 +123,12 @@ def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = No
     plots = training.plots[trait]
     clone = plots["clone_index"].to_numpy()
     is_typed = clone >= 0
-    records = training.shared(
-        (plot_values, trait), lambda: records_of_plots(plots[is_typed], clone[is_typed], training.environment)
-    )
+
+    def gather() -> Records:
+        records = records_of_plots(plots[is_typed], clone[is_typed], training.environment)
+        return replace(records, plot=np.flatnonzero(is_typed))
+
+    records = training.shared((plot_values, trait), gather)
     if flags is not None:
         records = records.where(flags[is_typed])
     if not len(records.y):

@@ -114,3 +114,10 @@ def test_an_institute_s_own_passport_wins_and_others_fill_in():
     assert found["country"].to_dict() == {"x": "Togo", "y": "Peru"}
     chosen = dict(passport_labels(found, GroupOptions(columns=["Country", "absent"])))
     assert {name: len(labels) for name, labels in chosen.items()} == {"country": 2, "absent": 0}
+
+
+def test_columns_about_flowering_and_stock_make_groups_only_if_they_are_named():
+    columns = ["region", "flowers", "sex", "flowering_start", "days_to_flowering", "in_field", "latitude"]
+    passport = pd.DataFrame("x", ["a", "b"], columns)
+    assert list(dict(passport_labels(passport, GroupOptions()))) == ["region"]
+    assert list(dict(passport_labels(passport, GroupOptions(columns=["sex"])))) == ["sex"]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from breedhouse.diversity.tocher import adjusted_clone_means
 from breedhouse.formats.genotypes.hapmap_writer import write_hapmap
 from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.simulate.admixed import simulate_admixed
@@ -111,11 +112,12 @@ def test_a_new_season_recomputes_only_the_tocher_groups(tmp_path, programme):
     ran = {step.split()[0] for step in run_steps(site, *TABLES)}
     ours = {"find_duplicates", "find_clusters", "fit_ancestry", "relate_clones", "compare_groups", "read_genetic_maps"}
     assert ran & (ours | {"group_clusters"}) == {"group_clusters"}
-    assert not query(site, "FROM tocher_groups").equals(before)
-    wanted = """SELECT avg(mean) FROM (SELECT avg(value) AS mean FROM observations JOIN clusters USING (clone)
-        WHERE panel = 'coast' AND cluster = 1 AND trait = 'hcn' GROUP BY clone)"""
+    means = query(site, "FROM trial_means WHERE institute = 'coast'")
+    members = query(site, "SELECT clone FROM clusters WHERE panel = 'coast' AND cluster = 1")
+    wanted = adjusted_clone_means(means).query("trait == 'hcn'").merge(members)["value"].mean()
     found = "SELECT mean FROM tocher_groups WHERE panel = 'coast' AND cluster = 1 AND trait = 'hcn'"
-    assert value(site, found) == pytest.approx(value(site, wanted))
+    assert not query(site, "FROM tocher_groups").equals(before)
+    assert value(site, found) == pytest.approx(wanted)
     assert value(site, "SELECT sum(kinship) FROM kinship WHERE panel = 'joint'") == pytest.approx(0, abs=1e-3)
     assert value(site, "SELECT avg(kinship) FROM kinship WHERE clone_a = clone_b") == pytest.approx(1, abs=0.1)
 

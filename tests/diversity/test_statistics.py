@@ -13,14 +13,18 @@ from scipy import stats
 from breedhouse.diversity.core import core_collection
 from breedhouse.diversity.counts import count_group
 from breedhouse.diversity.decay import best_map, draw_pairs, fit_hill_weir, hill_weir, ld_decay
+from breedhouse.diversity.differences import group_tests, welch_tests
 from breedhouse.diversity.fst import BlockBootstrap, hudson, network_edges, weir_cockerham
+from breedhouse.diversity.groups import Grouping
 from breedhouse.diversity.ibs import ibs_distances, likely_duplicates
 from breedhouse.diversity.options import ClusterOptions, GroupOptions
 from breedhouse.diversity.pruning import ld_prune
-from breedhouse.diversity.summaries import folded_spectrum, substitutions, welch_tests
+from breedhouse.diversity.summaries import clone_diversity, folded_spectrum, substitutions
+from breedhouse.diversity.tocher import adjusted_clone_means
 from breedhouse.genotypes.bits import marker_planes
 from breedhouse.genotypes.matrix import Genotypes, flip, hard_calls
 from breedhouse.simulate.admixed import simulate_admixed
+from breedhouse.simulate.population import cross, recombination_rates, simulate_founders, simulate_genome
 
 seeds = st.integers(0, 10**6)
 
@@ -105,7 +109,7 @@ def test_substitutions():
 def test_welch_tests_match_scipy_and_pass_over_groups_that_allow_none():
     a, b = [1, 2, 4, np.nan], [3, 9, 5, 6, 7]
     [found] = welch_tests({"a": np.array(a), "b": np.array(b), "one": np.array([2, np.nan])}).to_dict("records")
-    assert (found["t"], found["p_value"]) == pytest.approx(tuple(stats.ttest_ind(a[:3], b, equal_var=False)))
+    assert (found["t"], found["p_value_published"]) == pytest.approx(tuple(stats.ttest_ind(a[:3], b, equal_var=False)))
 
 
 @given(seeds)
@@ -191,3 +195,42 @@ def test_the_core_takes_a_duplicate_last():
     panel = noisy(3, n_clones=30)
     panel.calls[:, 1] = panel.calls[:, 0]
     assert core_collection(panel, 30)["clone"].iloc[-1] in ("c0", "c1")
+
+
+def compared_families(n_families, seed=0, *, selfs_first=False):
+    """The tests between families of 40, whose parents are unrelated clones of one population."""
+    rng = np.random.default_rng(seed)
+    genome = simulate_genome(rng, 2000, 18)
+    parents, rates = simulate_founders(rng, genome, 2 * n_families), recombination_rates(genome)
+    parents[1] = parents[0 if selfs_first else 1]
+    family = np.repeat(np.arange(n_families), 40)
+    dosages = np.array([cross(rng, rates, *parents[2 * k : 2 * k + 2]).sum(axis=0) for k in family])
+    panel = Genotypes.from_dosages(dosages.astype(float))
+    planes, members = marker_planes(panel.calls, 2), {str(k): family == k for k in range(n_families)}
+    counts = {name: count_group(planes, own) for name, own in members.items()}
+    clones = clone_diversity(panel, count_group(planes, family >= 0))
+    return pd.concat(group_tests(Grouping("cluster", members), counts, clones))
+
+
+def test_families_of_one_population_differ_no_more_often_than_chance():
+    tests = pd.concat([compared_families(10, seed) for seed in range(6)], ignore_index=True)
+    assert (tests["p_value_published"] < 0.05).mean() > 0.25
+    assert (tests["p_value"] < 0.05).groupby(tests["measure"]).mean().max() < 0.1
+
+
+def test_a_selfed_family_is_found_to_be_less_diverse():
+    assert (compared_families(2, selfs_first=True)["p_value"] < 0.001).all()
+
+
+def test_the_means_for_tocher_are_free_of_trials_and_their_units():
+    truth = {"check": 10, "a": 12, "b": 7, "c": 11, "far": 3, "off": 5}
+    grown = {"poor": (0, "check a"), "rich": (6, "check b c"), "mean": (3, "a b"), "apart": (9, "far off")}
+    rows = [(trial, clone, truth[clone] + level) for trial, (level, own) in grown.items() for clone in own.split()]
+    means = pd.DataFrame(rows, columns=["trial", "clone", "mean"]).assign(
+        institute="i", season="", location="", trait="t"
+    )
+    found = adjusted_clone_means(means).set_index("clone")["value"]
+    assert (found[["a", "b", "c"]] - found["check"]).tolist() == pytest.approx([2, -3, 1], abs=1e-3)
+    assert found[["far", "off"]].mean() == pytest.approx(found[["check", "a", "b", "c"]].mean(), abs=1e-3)
+    in_kilos = means.assign(mean=means["mean"] * np.where(means["trial"] == "rich", 1000, 1))
+    assert adjusted_clone_means(in_kilos)["value"].to_numpy() == pytest.approx(found, abs=1.5)

@@ -81,3 +81,12 @@ def test_a_clone_that_became_a_check_was_an_entry_before_but_an_unmarked_check_w
     checks = pd.DataFrame({"clone": ["old", "new"], "reason": "marked"})
     serves = serves_as_check(means, checks, pd.Series("2021", ["old", "new"]))
     assert serves.tolist() == [True, True, True, False, True, False]
+
+
+def test_a_lost_decimal_point_hardly_moves_the_gain_or_its_error_but_a_disease_counts_in_full():
+    means = programme()
+    slipped = means.assign(mean=means["mean"] * np.where(means["clone"] == "N5-0", 10, 1))
+    sound, found = (realised_gain(own, UNDATED).summary for own in (means, slipped))
+    assert found["gain_per_year"] == pytest.approx(sound["gain_per_year"], abs=0.04)
+    assert found["standard_error"] == pytest.approx(sound["standard_error"], rel=0.1)
+    assert realised_gain(slipped.assign(drops_outliers=False), UNDATED).summary["gain_per_year"] > 2

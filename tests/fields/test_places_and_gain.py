@@ -30,6 +30,17 @@ def test_groups_of_locations_are_found_and_reliabilities_are_honest(monkeypatch,
         assert ((own["value"] - own["truth"]) ** 2).mean() / own["pev"].mean() == pytest.approx(1, abs=0.2)
 
 
+def test_the_errors_are_honest_at_a_location_with_few_clones():
+    parts = []
+    for seed in range(10):
+        means, truth = simulate_locations(seed, 0.5 + 0.5 * np.eye(4), n_clones=100)
+        is_small = means["location"] == "L00"
+        values = analyse_places(means[~is_small | means["clone"].isin(means["clone"][is_small].unique()[:14])]).values
+        parts.append(values.join(truth.stack().rename("truth"), on=["clone", "location"]).query("location == 'L00'"))
+    values = pd.concat(parts)
+    assert ((values["value"] - values["truth"]) ** 2).mean() / values["pev"].mean() == pytest.approx(1, abs=0.2)
+
+
 def test_one_season_and_two_locations_suffice_and_an_island_is_named():
     means, _ = simulate_locations(0, np.array([[1, -0.6], [-0.6, 1]]), n_seasons=1, share_grown=1)
     island = means[means["number"] == 0].assign(clone=lambda m: "x" + m["clone"], location="island", number=2)

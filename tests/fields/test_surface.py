@@ -129,3 +129,8 @@ def test_any_grid_gives_finite_means_and_positive_weights(seed, n_rows, n_clones
     means = analyse_trials(plots.assign(covariate=rng.integers(2, size=40) * (seed % 2))).means
     assert np.isfinite(means["mean"]).all()
     assert (means["weight"].dropna() > 0).all()
+
+
+def test_small_fields_without_a_trend_seldom_get_a_surface():
+    fields = [simulate_field(seed, n_rows=3, n_cols=12, sd_trend=0).assign(trial=str(seed)) for seed in range(50)]
+    assert sum(fit.is_spatial for fit in StageOne(pd.concat(fields), TrialAnalysisOptions()).fits) <= 4

@@ -83,7 +83,7 @@ def fit_merit(work: Work) -> Rows:
     splits = {}
     solve = light(partial(_described_and_scored, fitted), when=fitted.is_light)
     for trait, (model, values) in each_trait(work, MERIT_MODEL, solve, fitted.traits):
-        splits[trait] = _split(work, fitted.population, trait, training.plots[trait])
+        splits[trait] = _split(work, fitted.population, trait, training)
         for note in model.notes:
             work.skip(f"{trait} (merit)", note)
         rows[t.MERIT_ESTIMATES].append(values.rows.assign(trait=trait))
@@ -144,14 +144,14 @@ def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
     return nirs_means(pd.concat([calibrated, helped]), means)
 
 
-def _split(work: Work, population: Population, trait: str, plots: pd.DataFrame) -> Split:
+def _split(work: Work, population: Population, trait: str, training: TrainingSet) -> Split:
     """The panel's clones are tested, as by the other models. Where they are too few, all with DNA or relatives are."""
     typed = work.read(PANEL_CLONES, "clone", panel=work.key, left_out=None)["clone"]
     least = work.options(ModelOptions, "min_clones").min_clones
     groups = [typed, population.clones[population.is_related]]
-    plots, schemes = tested_plots(plots, groups, least, work.options(ValidationOptions).schemes)
-    split = Split(plots, folds_of(work, f"merit of {trait}", plots, schemes))
-    return with_replay(work, split, np.ones(len(plots), bool), plots["clone"].isin(groups[1]).to_numpy())
+    plots, schemes = tested_plots(training.plots[trait], groups, least, work.options(ValidationOptions).schemes)
+    split = Split(plots, folds_of(work, f"merit of {trait}", plots, schemes, training.pedigree))
+    return with_replay(work, split, groups[1])
 
 
 @table_asset(

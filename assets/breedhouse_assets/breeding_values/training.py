@@ -1,10 +1,9 @@
 """Reads what a predictor is trained on, the variances of its stored fits, and the folds that all models share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
@@ -124,7 +123,9 @@ def stored_variances(work: Work, model: str) -> dict[str, Variances]:
     return {trait: own.set_index("term")["variance"].to_dict() for trait, own in rows.groupby("trait")}
 
 
-def folds_of(work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Scheme]) -> list[Fold]:
+def folds_of(
+    work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Scheme], pedigree: pd.DataFrame | None = None
+) -> list[Fold]:
     """Of one trait's plots on the training set `work.key`. A scheme that has none gets a note."""
     if not schemes:
         return []
@@ -132,7 +133,7 @@ def folds_of(work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Sc
     duplicates = work.read(DUPLICATES, "panel", "clone_a", "clone_b", **where)
     clusters = work.read(CLUSTERS, "clone", "cluster", panel=work.key).set_index("clone")["cluster"].astype("str")
     environment = work.options(ModelOptions, "environment").environment
-    splitter = Splitter(plots, duplicates, clusters, environment, work.options(ValidationOptions))
+    splitter = Splitter(plots, duplicates, clusters, environment, work.options(ValidationOptions), pedigree)
     folds = []
     for scheme in dict.fromkeys(schemes):
         with work.skipping(f"{subject} ({scheme})"):
@@ -140,14 +141,12 @@ def folds_of(work: Work, subject: str, plots: pd.DataFrame, schemes: Sequence[Sc
     return folds
 
 
-def with_replay(work: Work, split: Split, has_value: np.ndarray, has_relatives: np.ndarray) -> Split:
-    """With a fold for each past season, where the scheme `forward` is on. The flags are per plot."""
+def with_replay(work: Work, split: Split, related: Collection[str] | None = None) -> Split:
+    """With a fold for each past season, where the scheme `forward` is on. `related` is as for `replay_folds`."""
     options = work.options(ValidationOptions, "schemes", "min_test_clones")
     if "forward" not in options.schemes:
         return split
-    return Split(
-        split.plots, [*split.folds, *replay_folds(split.plots, has_value, has_relatives, options.min_test_clones)]
-    )
+    return Split(split.plots, [*split.folds, *replay_folds(split.plots, options.min_test_clones, related)])
 
 
 def validated(work: Work, model: str, fitted: Fitted, splits: Mapping[str, Split]) -> tuple[pd.DataFrame, pd.DataFrame]:

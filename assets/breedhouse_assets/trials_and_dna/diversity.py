@@ -14,12 +14,13 @@ from breedhouse.diversity.kinship import kinship_matrix
 from breedhouse.diversity.options import AncestryOptions, ClusterOptions, CoreOptions, DiversityOptions
 from breedhouse.diversity.pca import principal_components
 from breedhouse.diversity.pruning import ld_prune
-from breedhouse.diversity.tocher import MIN_CLUSTERS, tocher_groups
+from breedhouse.diversity.tocher import MIN_CLUSTERS, adjusted_clone_means, tocher_groups
 from breedhouse.diversity.tree import neighbour_joining
 from breedhouse.diversity.usable import MIN_CLONES, sample_of, usable_markers
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.ploidy import require_diploid
+from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import JOINT
 from breedhouse_assets.checked_data.panels import (
     IMPUTED_TABLES,
@@ -35,7 +36,7 @@ from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import diversity as t
 from breedhouse_warehouse.tables.ancestry import ANCESTRY, ANCESTRY_FITS, SUBGROUP_ANCESTRY, SUBGROUP_ANCESTRY_FITS
-from breedhouse_warehouse.tables.trials import OBSERVATIONS
+from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.validate import matrix_column
 
 STORED_AXES = 10
@@ -138,14 +139,14 @@ def relate_clones(work: Work) -> Rows:
     return rows
 
 
-@table_asset(t.TOCHER_GROUPS, reads=[t.CLUSTERS, OBSERVATIONS])
+@table_asset(t.TOCHER_GROUPS, reads=[t.CLUSTERS, TRIAL_MEANS])
 def group_clusters(work: Work) -> Rows:
     """Groups each panel's clusters by their mean of each trait, by Tocher's method."""
-    plots = work.read(OBSERVATIONS, "institute", "clone", "trait", "value").dropna()
+    means = work.read(TRIAL_MEANS, *TRIAL, "clone", "trait", "mean")
     rows = []
     for panel, clusters in work.read(t.CLUSTERS, "panel", "clone", "cluster").groupby("panel"):
-        own = plots if panel == JOINT else plots[plots["institute"] == panel]
-        groups = tocher_groups(clusters, own.groupby(["clone", "trait"], as_index=False)["value"].mean())
+        own = means if panel == JOINT else means[means["institute"] == panel]
+        groups = tocher_groups(clusters, adjusted_clone_means(own))
         if left := sorted(set(own["trait"]) - set(groups["trait"])):
             work.skip(panel, f"Fewer than {MIN_CLUSTERS} clusters have plots of {', '.join(left)}.")
         rows.append(groups.assign(panel=panel))

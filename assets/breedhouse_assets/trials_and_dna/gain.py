@@ -40,7 +40,7 @@ def list_checks(work: Work) -> Rows:
 )
 def measure_gain(work: Work) -> Rows:
     """Compares each year's new clones with the checks, and gives the gain per year or the reason why there is none."""
-    trials = work.read(TRIAL_ANALYSIS, *TRIAL_KEY, "stage", "verdict", **work.part)
+    trials = work.read(TRIAL_ANALYSIS, *TRIAL_KEY, "stage", "verdict", "drops_outliers", **work.part)
     means = work.read(TRIAL_MEANS, *TRIAL_KEY, "clone", "mean", "variance", **work.part).merge(trials)
     marked = work.distinct(OBSERVATIONS, "clone", "season", is_check=True, **work.part)
     checks = work.read(CHECK_CLONES, **work.part)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from breedhouse.diversity.comparison import Comparison, group_tests, maf_spectra
+from breedhouse.diversity.comparison import Comparison, maf_spectra
 from breedhouse.diversity.counts import Counts
 from breedhouse.diversity.decay import Pairs, best_map, draw_pairs, ld_decay
+from breedhouse.diversity.differences import group_tests
 from breedhouse.diversity.groups import WHOLE_PANEL, Grouping, group_clones, passport_labels, passport_of
 from breedhouse.diversity.options import DecayOptions, DiversityOptions, GroupOptions
 from breedhouse.diversity.origins import locate

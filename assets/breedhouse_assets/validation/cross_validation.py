@@ -31,7 +31,7 @@ from breedhouse_assets.framework.step import Rows
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables import validation as t
-from breedhouse_warehouse.tables.diversity import DUPLICATES
+from breedhouse_warehouse.tables.diversity import CLUSTERS, DUPLICATES
 from breedhouse_warehouse.tables.genotypes import JOINT_MARKERS, MARKERS
 from breedhouse_warehouse.tables.identity import CLONE_NAMES
 from breedhouse_warehouse.tables.prediction import GEBV, GEBV_VARIANCES, MARKER_EFFECTS, MODELS
@@ -61,9 +61,7 @@ def validate_models(work: Work) -> Rows:
         held = {trait: variances for trait, variances in stored_variances(work, name).items() if converged[trait]}
         splits = {trait: Split(training.plots[trait], own) for trait, own in folds.items() if trait in converged}
         for trait in converged.index if name == "gblup" else ():
-            plots = training.plots[trait]
-            is_typed = plots["clone_index"].to_numpy() >= 0
-            splits[trait] = with_replay(work, splits.get(trait) or Split(plots, []), is_typed, is_typed)
+            splits[trait] = with_replay(work, splits.get(trait) or Split(training.plots[trait], []))
         held_out, replayed = validated(work, name, predictor.fit(training, held), splits)
         rows[t.GEBV_HELD_OUT].append(held_out)
         rows[GBLUP_REPLAYED].append(replayed)
@@ -112,7 +110,7 @@ def _shared_markers(work: Work) -> pd.DataFrame:
     return pd.concat([sources[joint.columns], joint])
 
 
-@table_asset(t.EXCHANGE_LIST, t.CROSS_ABILITY, reads=[GEBV, OBSERVATIONS, DUPLICATES, CLONE_NAMES])
+@table_asset(t.EXCHANGE_LIST, t.CROSS_ABILITY, reads=[GEBV, OBSERVATIONS, *FOLD_TABLES, CLONE_NAMES])
 def list_exchanges(work: Work) -> Rows:
     """Ranks the other institutes' clones under each institute's own model, and tests that order on their trials."""
     environment = work.options(ModelOptions, "environment").environment
@@ -123,12 +121,14 @@ def list_exchanges(work: Work) -> Rows:
     columns = ["trait", "model", "training", "clone", "institute", "gebv", "reliability", "rank", "is_phenotyped"]
     if held["institute"].nunique() < 2:
         return {}
+    clusters = work.read(CLUSTERS, "panel", "clone", "cluster").set_axis(["institute", "clone", "family"], axis=1)
     own_models = work.read(GEBV, *columns).loc[lambda gebv: gebv["training"] != JOINT]
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for trait, gebv in own_models.groupby("trait"):
         plots = work.read(OBSERVATIONS, *TRIAL, "rep", "block", "clone", "value", trait=trait).dropna(subset="value")
         is_scored = pd.Index(gebv["clone"].unique()).get_indexer(plots["clone"]) >= 0
-        abilities = cross_institute_abilities(gebv, clone_means(plots[is_scored], environment), duplicates, least)
+        means = clone_means(plots[is_scored], environment).merge(clusters, how="left")
+        abilities = cross_institute_abilities(gebv, means, duplicates, least)
         rows[t.CROSS_ABILITY].append(abilities.assign(trait=trait))
         rows[t.EXCHANGE_LIST].append(exchange_list(gebv, abilities, duplicates, held, size).assign(trait=trait))
     return rows

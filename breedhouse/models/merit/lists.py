@@ -127,7 +127,7 @@ class Evidence:
             rows = rows[rows["institute"] == institute]
         if rows.empty:
             return None
-        found = over_folds([ability(tested) for _, tested in rows.groupby("fold")])
+        found = over_folds([ability(tested) for _, tested in rows.groupby("fold")], scheme)
         return found if found["n_folds"] else None
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -105,7 +105,7 @@ def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[
     for (trait, scheme, fold), at in sorted(predictions.groupby([*SCHEME, "fold"]).indices.items()):
         by_scheme[trait, scheme][fold] = at
 
-    def of_fold(at: np.ndarray) -> dict[str, float]:
+    def of_fold(at: np.ndarray) -> dict[str, Any]:
         """The pooled ability is across institutes, with their intercepts left in on both sides."""
         found = tested.only(at).measures()
         is_pooled = np.ptp(tested.institute[at]) > 0
@@ -118,12 +118,14 @@ def summarise(predictions: pd.DataFrame, h2_plot: Mapping[str, float]) -> tuple[
         folds += [key | found | {"fold": fold} for fold, found in zip(members, own, strict=True)]
         rows = np.sort(np.concatenate(list(members.values())))
         whole = {POOLED: mean_and_sd([found[POOLED] for found in own])[0], "refits_variances": bool(refits[rows].all())}
-        schemes.append(key | _published(over_folds(own), h2_plot[trait]) | whole)
+        schemes.append(key | _published(over_folds(own, scheme), h2_plot[trait]) | whole)
         for first in rows[np.unique(institute_names[rows], return_index=True)[1]]:
             theirs = [at[tested.institute[at] == tested.institute[first]] for at in members.values()]
-            summary = over_folds([tested.only(at).measures() for at in theirs if len(at)])
+            is_alone = sum(map(len, theirs)) == len(rows)
+            summary = over_folds(own if is_alone else [tested.only(at).measures() for at in theirs if len(at)], scheme)
             institutes.append(key | {"institute": institute_names[first]} | _published(summary, h2_of_institute[first]))
-    return pd.DataFrame(folds).drop(columns="freedom"), pd.DataFrame(schemes), pd.DataFrame(institutes)
+    by_fold = pd.DataFrame(folds).drop(columns=["freedom", "without_family"])
+    return by_fold, pd.DataFrame(schemes), pd.DataFrame(institutes)
 
 
 def _published(summary: dict[str, float], h2_plot: float) -> dict[str, float]:

@@ -15,7 +15,7 @@ MEASURED = ["n_clones", "n_distinct", "predictive_ability", "ci_low", "ci_high",
 def cross_institute_abilities(
     gebv: pd.DataFrame, means: pd.DataFrame, duplicates: pd.DataFrame, min_clones: int
 ) -> pd.DataFrame:
-    """One trait's institutes' models against the other institutes' `clone_means`.
+    """One trait's institutes' models against the other institutes' `clone_means`, which may have a `family`.
 
     A clone that trained the model does not count, nor does its duplicate under another name.
     """

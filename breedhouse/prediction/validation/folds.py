@@ -30,14 +30,15 @@ class Fold:
     train: np.ndarray
     """A flag per plot."""
     tested: pd.DataFrame
-    """Rows of `clone_means`, with `genotype`."""
+    """Rows of `clone_means`, with `genotype` and `family`."""
     refits_variances: bool = True
 
 
 class Splitter:
     """Makes the folds of one trait. They depend on which clones were grown where, and never on a value or a model.
 
-    `duplicates` has panel, clone_a and clone_b; `clusters` maps a clone to its cluster.
+    `duplicates` has panel, clone_a and clone_b; `clusters` maps a clone to its cluster. A clone's `family` is its
+    cluster, or else its parents in the `pedigree`, which has clone and parent.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class Splitter:
         clusters: pd.Series,
         environment: Sequence[str],
         options: ValidationOptions,
+        pedigree: pd.DataFrame | None = None,
     ) -> None:
+        self._families = families_of(clusters, pedigree)
         self._pairs = duplicates if options.keep_duplicates_together else duplicates[:0]
         self._plots = plots
         clone, names = plots["clone"].factorize()
@@ -83,7 +86,8 @@ class Splitter:
 
     def _means_of(self, chosen: np.ndarray) -> pd.DataFrame:
         means = clone_means(self._plots[chosen], self._environment)
-        return means.assign(genotype=self._genotypes.reindex(means["clone"]).array)
+        genotype, family = (labels.reindex(means["clone"]).array for labels in (self._genotypes, self._families))
+        return means.assign(genotype=genotype, family=family)
 
     def _numbers(self, tested: pd.DataFrame) -> np.ndarray:
         return self._genotype_names.get_indexer(tested["genotype"])
@@ -141,6 +145,15 @@ class Splitter:
                 later |= own & self._plots["season"].isin(from_then).to_numpy()
         tested = latest & self._typed
         return Fold("forward", "latest", ~later, self._means_of(tested)) if tested.any() else None
+
+
+def families_of(clusters: pd.Series, pedigree: pd.DataFrame | None = None) -> pd.Series:
+    """By clone, the group of relatives that counts as one unit in an interval."""
+    families = "cluster " + clusters.astype("str")
+    if pedigree is None:
+        return families
+    parents = pedigree.sort_values("parent").groupby("clone")["parent"]
+    return families.combine_first(parents.first() + " × " + parents.last())
 
 
 def season_numbers(seasons: pd.Series) -> np.ndarray:

@@ -3,7 +3,7 @@
 Predictions and results are compared within trials. New and retested clones are scored apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -23,17 +23,19 @@ MIN_SHARED = 0.5
 """Where every method has values for this share of a season's records, all are scored on just those."""
 
 
-def replay_folds(plots: pd.DataFrame, has_value: np.ndarray, has_relatives: np.ndarray, least: int) -> list[Fold]:
+def replay_folds(plots: pd.DataFrame, least: int, related: Collection[str] | None = None) -> list[Fold]:
     """A fold for each season with `least` clones to test.
 
-    The flags say of each plot whether the model gives its clone a value, and whether it can without earlier plots.
+    A model of `gebv` is tested on the genotyped clones. `merit` is tested on the clones that have earlier plots, and on
+    those that are `related` to others by DNA or pedigree.
     """
+    needs_no_plots = (plots["clone_index"] >= 0 if related is None else plots["clone"].isin(related)).to_numpy()
     time = season_numbers(plots["season"])
     clone, _ = plots["clone"].factorize()
     folds = []
     for now in np.unique(time)[1:]:
         train = time < now
-        is_tested = (time == now) & has_value & (has_relatives | np.isin(clone, clone[train]))
+        is_tested = (time == now) & (needs_no_plots | (related is not None and np.isin(clone, clone[train])))
         tested = plots.loc[is_tested, ["institute", "clone"]].drop_duplicates()
         if len(tested) >= least:
             folds.append(Fold(REPLAY, plots["season"].to_numpy()[is_tested][0], train, tested))

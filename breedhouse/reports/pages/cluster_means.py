@@ -10,10 +10,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if groups.empty:
         return
     yield Text(
-        "The mean of the clones in each genetic cluster. Tocher's method puts clusters with similar means in one group."
-    )
-    yield Text(
-        "The means are not adjusted for trials: a difference between clusters may come from their locations.", True
+        "The mean of the clones in each genetic cluster, adjusted for their trials. "
+        "Tocher's method puts clusters with similar means in one group."
     )
     rows = groups.sort_values(["panel", "trait", "mean"])
     yield Listing("tocher_groups", rows, choose=["panel", "trait"], title="The clusters' means")

@@ -203,8 +203,8 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
     shown = ["n_clones", "n_polymorphic", "call_rate", "maf", "pi", "het_observed", "inbreeding", "ts_tv"]
     diversity = plain_counts(diversity[["group_name", *shown]])
     yield Listing("group_diversity", diversity, title="Diversity within each group")
-    caption = "Welch's test assumes independent markers and unrelated clones, so these p-values are too small."
-    tests = read("group_tests").drop(columns="grouped_by")
+    caption = "The p-values allow for linked markers and related clones."
+    tests = read("group_tests").drop(columns=["grouped_by", "t", "p_value_published"])
     yield Listing("group_tests", tests, ["measure"], caption, title="Differences between groups")
 
 

@@ -43,7 +43,7 @@ def build(tables: Tables) -> Iterator[Block]:
 
 def _result(gain: Any) -> str:
     if abs(gain.gain_per_year) <= SURE * gain.standard_error:
-        return "no clear change"
+        return "too uncertain to tell"
     moved = "higher" if gain.gain_per_year > 0 else "lower"
     return moved if pd.isna(gain.direction) else "better" if moved == gain.direction else "worse"
 

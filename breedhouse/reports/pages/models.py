@@ -22,10 +22,6 @@ def build(tables: Tables) -> Iterator[Block]:
         [*MODEL, "n_clones", "n_observations", "n_markers", "mean", "h2", "h2_phenotypic", "cv_residual", "converged"]
     ]
     yield Listing("models", plain_counts(shown), title="The models, by trait")
-    yield Text(
-        "`gblup` has no clone × trial term. For a clone with many plots its reliability is therefore an upper bound.",
-        caution=True,
-    )
     yield Heading("Variances and breeding values")
     kind = models["model"].min()
     components = tables.read("variance_components", model=sorted(set(models["model"])))

@@ -25,6 +25,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.graphs import linked_groups
 from breedhouse.mixed.linalg import indicators
 from breedhouse.trials.analysis.options import MIN_COHORT, MIN_YEARS, STAGES
+from breedhouse.trials.analysis.spread import without_far_values
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import YEAR
 
@@ -54,7 +55,8 @@ def realised_gain(means: pd.DataFrame, crossed: pd.Series) -> Gain:
     """One trait in one institute. `means` has `TRIAL`, `stage`, `clone`, `is_check`, `mean` and `variance`.
 
     Of the stages, the one with most cohorts is used, and of two such the earlier. A trial whose `verdict` is `suspect`
-    may have wrong names, and is not used.
+    may have wrong names, and is not used. A typing error on a clone's only plot is never an outlier, so far values
+    count less, unless `drops_outliers` is false.
     """
     means = means.assign(number=means.groupby(TRIAL).ngroup(), season_year=_year_in(means["season"]))
     entries, dated_by = _dated(_new_at_their_stage(means[~means["is_check"]]), crossed)
@@ -73,6 +75,8 @@ def realised_gain(means: pd.DataFrame, crossed: pd.Series) -> Gain:
             f"{NEEDS}, in trials that shared checks link. The checks link only {entries['year'].nunique()} such years, "
             "so gain and season effects cannot be separated. If other clones were checks, name them under [gain]."
         )
+    near = without_far_values(entries["mean"].to_numpy(float), entries["number"].to_numpy())
+    entries = entries.assign(mean=np.where(entries.get("drops_outliers", True), near, entries["mean"]))
     years, covariance = _cohort_means(entries, checks)
     slope, error = _slope(years["year"].to_numpy(float), years["over_checks"].to_numpy(), covariance)
     mean = entries.groupby("year")["mean"].mean().mean()

@@ -10,6 +10,9 @@ cohort:
     value at location l = BLUP + βₗ·(clone value − mean of its BLUPs)        β = Σw / w′Σw
 
 Here Σ is the covariance above, and w has each location's share of the records.
+
+Σ is itself estimated, and poorly so at a location with few clones. Each PEV therefore gets twice the variance that the
+error of Σ gives to the BLUP (Kackar and Harville 1984; Prasad and Rao 1990).
 """
 
 from dataclasses import dataclass
@@ -80,10 +83,16 @@ def _compare(means: pd.DataFrame, merit: pd.DataFrame | None, n_earlier_groups: 
             _model(records, Unstructured(), has_seasons=estimated.model.residual is not None), estimated.covariances
         )
         blups, pevs = fit.blup("clone"), fit.pev("clone")
+        precisions = 1 / (records["variance"] + fit.variances.get("season", 0))
+        table = precisions.groupby([records["clone"], records["location"]]).sum().unstack(fill_value=0).to_numpy()
+        # With D the precisions of a clone's records, its errors have the covariance (I + ΣD)⁻¹Σ.
+        unexplained = np.linalg.inv(np.eye(table.shape[1]) + fit.covariances["clone"] * table[:, None, :])
+        of_covariances = _error_from_covariances(estimated, fit, unexplained)
 
     n_trials = means.groupby(["clone", "location"]).size().unstack(fill_value=0)
     if merit is not None and (own := merit.reindex(n_trials.index))["clone_pev"].gt(0).all():
-        blups, pevs = _with_merit(estimated, records, blups, pevs, own)
+        blups, pevs = _with_merit(estimated, records, unexplained, blups, pevs, own)
+    pevs = pevs + 2 * of_covariances
     variances = estimated.covariances["clone"].diagonal()
     sd = np.sqrt(np.where(variances > 1e-6 * variances.max(), variances, np.nan))
     correlation = np.clip(estimated.covariances["clone"] / np.outer(sd, sd), -1, 1)
@@ -107,16 +116,24 @@ def _compare(means: pd.DataFrame, merit: pd.DataFrame | None, n_earlier_groups: 
     return Places(values, pairs[pairs["location_a"] != pairs["location_b"]], locations.reset_index(), [])
 
 
+def _error_from_covariances(estimated: Fit, fit: Fit, unexplained: np.ndarray) -> np.ndarray:
+    """The variance of the BLUPs of clones × locations. An error E in Σ moves a clone's by (I + ΣD)⁻¹·E·Z′Py."""
+    term, (n_clones, size, _) = fit.model.terms[0], unexplained.shape
+    weights = np.zeros((n_clones, size))
+    weights[term.levels, term.strata] = fit.weights("clone")
+    entry = estimated.model.terms[0].sigma(np.arange(size * (size + 1) // 2)).astype(int)
+    of_entries = estimated.sampling_covariance[entry[:, None, :, None], entry[None, :, None, :]]
+    moved = np.tensordot(weights[:, :, None] * weights[:, None, :], of_entries)
+    return np.sum((unexplained @ moved) * unexplained, axis=2).clip(0)
+
+
 def _with_merit(
-    fit: Fit, records: pd.DataFrame, blups: np.ndarray, pevs: np.ndarray, merit: pd.DataFrame
+    fit: Fit, records: pd.DataFrame, unexplained: np.ndarray, blups: np.ndarray, pevs: np.ndarray, merit: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values and PEVs of clones × locations, by the second equation above."""
     sigma, shares = fit.covariances["clone"], records.groupby("location").size().to_numpy() / len(records)
     slopes = sigma @ shares / (shares @ sigma @ shares)
-    precisions = 1 / (records["variance"] + fit.variances.get("season", 0))
-    table = precisions.groupby([records["clone"], records["location"]]).sum().unstack(fill_value=0).to_numpy()
-    # Each clone's errors have the covariance (I + ΣD)⁻¹Σ, where D has the precisions of its records.
-    with_mean = np.linalg.solve(np.eye(len(sigma)) + sigma * table[:, None, :], (sigma @ shares)[:, None])[:, :, 0]
+    with_mean = unexplained @ (sigma @ shares)
     of_mean = (with_mean @ shares)[:, None]
     of_deviations = np.maximum(pevs - 2 * slopes * with_mean + slopes**2 * of_mean, 0)
     shift = merit["clone_value"].to_numpy() - merit["clone_value"].mean() - blups @ shares

@@ -21,7 +21,7 @@ class TrialAnalysisOptions(Options):
     section: ClassVar[str] = "trial_analysis"
 
     spatial: bool = True
-    """Fit a smooth surface where plots have rows and columns, and keep it where AIC prefers it."""
+    """Fit a smooth surface where plots have rows and columns, and keep it where it clearly fits better."""
     outlier_limit: float = Field(default=3.3, ge=2)
     """A plot whose residual is beyond this many residual SDs is listed and left out. A large number keeps all."""
     drop_outliers: dict[str, bool] = Field(default={}, examples=[{"hcn": True, "root_yield": False}])

@@ -29,15 +29,20 @@ def varies_in_trial(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
     return (by_trial.transform("max") - by_trial.transform("min")).to_numpy() > ROUNDING * np.abs(y).max(initial=0)
 
 
+def without_far_values(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """Each value, moved to within `CLIP` of its trial's median. A small trial, or one of mostly equal values, stays."""
+    median = pd.Series(y).groupby(trial).transform("median").to_numpy()
+    robust = 1.4826 * pd.Series(np.abs(y - median)).groupby(trial).transform("median").to_numpy()
+    has_spread = (robust > ROUNDING * np.abs(y).max(initial=0)) & (np.bincount(trial)[trial] >= 8)
+    limit = np.where(has_spread, CLIP * robust, np.inf)
+    return y.clip(median - limit, median + limit)
+
+
 def trial_spreads(y: np.ndarray, trial: np.ndarray, *, clips: bool = True) -> Spreads:
     """`trial` numbers the trials from 0 without gaps."""
     counts = np.bincount(trial)
     median = pd.Series(y).groupby(trial).median().to_numpy()
-    deviations = y - median[trial]
-    if clips:
-        robust = 1.4826 * pd.Series(np.abs(deviations)).groupby(trial).median().to_numpy()
-        limit = np.where((robust > ROUNDING * np.abs(y).max(initial=0)) & (counts >= 8), CLIP * robust, np.inf)[trial]
-        deviations = deviations.clip(-limit, limit)
+    deviations = (without_far_values(y, trial) if clips else y) - median[trial]
     shift = np.bincount(trial, deviations) / counts
     sd = np.sqrt(np.bincount(trial, (deviations - shift[trial]) ** 2) / np.maximum(counts - 1, 1))
     size = np.hypot(median + shift, sd)

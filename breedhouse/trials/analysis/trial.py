@@ -25,6 +25,9 @@ from breedhouse.trials.analysis.options import TrialAnalysisOptions
 
 SURFACE_TOLERANCE = 0.02
 """In deviance. The likelihood is flat in a surface's variances, and further steps would not move a mean."""
+SURFACE_EVIDENCE = 3.84
+"""A surface must lower the deviance by this much, which happens in about 5 % of small fields without a trend. By AIC
+alone it is 15 %. Such a surface takes up error, and the trial then gets too much weight."""
 MAY_HIDE_A_TREND = 0.15
 """If outliers hold this share of the squared residuals, a surface that was turned down is tried again without them."""
 
@@ -193,7 +196,7 @@ def _random_model(plots: Plots, design: Design) -> Model:
 
 
 def _with_surface(plots: Plots, plain: Fit, earlier: Fit | None = None) -> Fit | None:
-    """The fit with a surface, if the coordinates allow one and AIC prefers it."""
+    """The fit with a surface, if the coordinates allow one, it is significant, and AIC prefers it."""
     if len(plots.y) < surface.MIN_PLOTS or np.isnan(plots.places).all():
         return None
     parts = [Term(name, design) for name, design in surface.surface_designs(plots.places).items()]
@@ -201,7 +204,8 @@ def _with_surface(plots: Plots, plain: Fit, earlier: Fit | None = None) -> Fit |
     if earlier and _has_surface(earlier):
         start |= earlier.variances
     fit = _reml_with_error(replace(plain.model, terms=[*plain.model.terms, *parts]), start, SURFACE_TOLERANCE)
-    return fit if fit and fit.aic < plain.aic and _has_surface(fit) else None
+    is_better = fit and fit.aic < plain.aic and plain.deviance - fit.deviance > SURFACE_EVIDENCE
+    return fit if fit and is_better and _has_surface(fit) else None
 
 
 def _has_surface(fit: Fit) -> bool:

@@ -75,7 +75,7 @@ TOCHER_GROUPS = Table(
         TRAIT,
         CLUSTER,
         integer("n_clones", "Its clones with plots."),
-        real("mean", "The mean of those clones' mean plot values."),
+        real("mean", "The mean of those clones' values, adjusted for the trials that they grew in."),
         real("sd", "Their standard deviation.", nullable=True),
         integer("tocher_group", "The group, from 1 in the order in which they form."),
         real("distance_limit", "The largest mean distance at which a cluster may join a group."),

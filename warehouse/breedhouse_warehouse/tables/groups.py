@@ -110,18 +110,19 @@ GROUP_DIVERSITY = Table(
 
 GROUP_TESTS = Table(
     "group_tests",
-    "Welch's t-test of one measure between two groups.",
+    "Whether two groups differ in one measure.",
     key=(*PAIR_KEY, "measure"),
     columns=(
         *PAIR,
-        text(
-            "measure", "π is tested over markers, the others over clones.", values=("pi", "het_observed", "inbreeding")
-        ),
+        text("measure", "What is compared.", values=("pi", "het_observed", "inbreeding")),
         real("mean_a", "The mean in `group_a`."),
         real("mean_b", "The mean in `group_b`."),
-        real("t", "The statistic."),
-        real("p_value", "Two-sided. It takes linked markers and related clones as independent, so it is too small."),
+        real("t", "Welch's statistic: over markers for π, and over clones for the others."),
+        real("p_value", "Two-sided. It allows for linked markers and related clones."),
         real("p_adjusted", "Adjusted for the pairs of this grouping and measure, by Benjamini and Hochberg."),
+        real(
+            "p_value_published", "Of Welch's test alone, as in Hu et al. It takes them as independent.", nullable=True
+        ),
     ),
 )
 

@@ -106,6 +106,7 @@ def _held_out_table(name: str, models: str) -> Table:
             real("h2_phenotypic", "That of one plot of the training set.", nullable=True),
             flag("refits_variances", "False if the fold took the variances of the whole fit."),
             KEEPS_TRIAL_MEANS,
+            text("family", "Its cluster, or else its parents. The interval allows for these groups.", nullable=True),
         ),
     )
 
