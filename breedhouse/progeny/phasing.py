@@ -27,7 +27,11 @@ STRENGTHS = np.array([0, 4, 1000], np.float32)
 OTHER_PROGRAM_ODDS = 4
 """One call of a parent may be wrong, so it takes several to overrule another program."""
 JOINED_SHARES = (0, 0.3, 0.55, 0.72, 0.85, 0.93, 0.97, 1)
-"""The share of a clone's links that each round takes as settled."""
+"""The share of a clone's links that each round joins."""
+SKIP_BELOW = 0.8
+"""A round with a smaller share is skipped if that share is settled already."""
+SETTLED_ODDS = 6
+"""A link with these log odds is joined, and is not weighed again. Most links of a dense panel soon are."""
 N_STATES = 64
 
 Phaser = Callable[[np.ndarray, pd.DataFrame, np.ndarray], np.ndarray]
@@ -103,14 +107,21 @@ def _phase_group(
     hets = np.argsort(~is_het[open_clones], axis=1, kind="stable")[:, : n_hets.max()].copy()
     evidence = _evidence(known[rows[hets], open_clones[:, None]])
     sureness = np.where(np.arange(hets.shape[1]) < n_hets[:, None], np.float32(0), np.float32("inf"))
-    for number, share in enumerate(JOINED_SHARES):
+    sureness[:, 1:] += SETTLED_ODDS * (np.minimum(abs(evidence[:, 1:]), abs(evidence[:, :-1])) == STRENGTHS[FROM_FILE])
+    backwards = False
+    for share in JOINED_SHARES:
+        if 0 < share < SKIP_BELOW and np.count_nonzero(sureness < SETTLED_ODDS) < (1 - share) * n_hets.sum():
+            continue
         alleles = np.stack([dosages + signs > 1, dosages - signs > 1], axis=1).reshape(-1, len(rows))
-        neighbours = _neighbours(alleles, backwards=number % 2 == 1)
+        neighbours = _neighbours(alleles, backwards=backwards)
+        backwards = not backwards
         words = _words(alleles)
         last_open = ((1 - share) * (n_hets[:, None] - 1)).astype(int)
         is_joined = sureness > np.take_along_axis(np.sort(sureness, axis=1), last_open, axis=1)
+        settled = np.where(sureness >= SETTLED_ODDS, sureness, np.float32(0))
+        links = is_joined, settled, evidence
         panel = neighbours, words, het_words, homozygous_words
-        kernel.phase_round(open_clones, n_hets, hets, is_joined, evidence, *panel, morgans, N_STATES, signs, sureness)
+        kernel.phase_round(open_clones, n_hets, hets, *links, *panel, morgans, N_STATES, signs, sureness)
     phase[rows] = signs.T
 
 

@@ -133,36 +133,45 @@ def link_odds(
     hets: np.ndarray,
     signs: np.ndarray,
     is_joined: np.ndarray,
+    settled: np.ndarray,
     morgans: np.ndarray,
 ) -> np.ndarray:
     """For each heterozygous marker, the log odds that its phase against the one before is right.
 
     Three chains run over the states: one sees only homozygous markers, and one for each haplotype also sees the run of
     joined heterozygous markers that it is in. A step is a word of markers, cut before each heterozygous one.
+    But a link whose `settled` odds are above 0 keeps them, and its marker is read in the same step as the one before.
     """
     n_words, n_states = states.shape
     n_hets = len(hets)
     starts = _integers(n_words + n_hets + 1, 0)
     het_at = _integers(n_words + n_hets + 1, -1)
+    het_bits = _integers(n_words + n_hets + 1, 0)
+    first_alleles = _integers(n_words + n_hets + 1, 0)
+    odds = settled.copy()
     n_steps = 0
     het = 0
     for marker in range(len(morgans)):
         is_het = het < n_hets and hets[het] == marker
-        if is_het or marker % 32 == 0:
+        is_open = is_het and settled[het] <= 0
+        if is_open or marker % 32 == 0:
             starts[n_steps] = marker
-            if is_het:
+            if is_open:
                 het_at[n_steps] = het
-                het += 1
             n_steps += 1
+        if is_het:
+            het_bits[n_steps - 1] |= 1 << (marker % 32)
+            first_alleles[n_steps - 1] |= int(signs[het] > 0) << (marker % 32)
+            het += 1
     starts[n_steps] = len(morgans)
 
     one = np.float32(1)
     wrong = np.float32(MISMATCH)
     ahead = np.empty((n_hets, 2, n_states), np.float32)
-    odds = np.empty(n_hets, np.float32)
     for is_forward in range(2):
         chains = np.zeros((3, n_states), np.float32)
         plain_total = first_total = second_total = one
+        is_cut = True
         for count in range(n_steps):
             step = count if is_forward else n_steps - 1 - count
             marker = starts[step]
@@ -178,44 +187,39 @@ def link_odds(
             first_stay = (one - switch) / first_total
             second_stay = (one - switch) / second_total
 
-            bit = np.uint32(0)
-            first_allele = np.uint32(0)
-            if het >= 0:
-                bit = np.uint32(1 << (marker % 32))
-                if signs[het] > 0:
-                    first_allele = bit
-                if is_forward:
-                    keep_first = keep_second = turn_first = turn_second = np.float32(0)
+            if het >= 0 and is_forward:
+                keep_first = keep_second = turn_first = turn_second = np.float32(0)
+                for k in range(n_states):
+                    first = chains[1, k] * first_stay + fresh
+                    second = chains[2, k] * second_stay + fresh
+                    keep_first += first * ahead[het, 0, k]
+                    keep_second += second * ahead[het, 1, k]
+                    turn_first += first * ahead[het, 1, k]
+                    turn_second += second * ahead[het, 0, k]
+                odds[het] = np.log((keep_first / turn_first) * (keep_second / turn_second))
+                if odds[het] < 0:  # The link will be turned, so the later ones are judged as if it were.
                     for k in range(n_states):
-                        first = chains[1, k] * first_stay + fresh
-                        second = chains[2, k] * second_stay + fresh
-                        keep_first += first * ahead[het, 0, k]
-                        keep_second += second * ahead[het, 1, k]
-                        turn_first += first * ahead[het, 1, k]
-                        turn_second += second * ahead[het, 0, k]
-                    odds[het] = np.log((keep_first / turn_first) * (keep_second / turn_second))
-                    if odds[het] < 0:  # The link will be turned, so the later ones are judged as if it were.
-                        for k in range(n_states):
-                            chains[1, k], chains[2, k] = chains[2, k], chains[1, k]
-                        first_stay, second_stay = second_stay, first_stay
-                link = het if is_forward else het + 1
-                if link == n_hets or not is_joined[link]:
-                    for k in range(n_states):
-                        chains[1, k] = chains[0, k]
-                        chains[2, k] = chains[0, k]
-                    first_stay = second_stay = plain_stay
+                        chains[1, k], chains[2, k] = chains[2, k], chains[1, k]
+                    first_stay, second_stay = second_stay, first_stay
+                is_cut = not is_joined[het]
+            if is_cut:
+                for k in range(n_states):
+                    chains[1, k] = chains[0, k]
+                    chains[2, k] = chains[0, k]
+                first_stay = second_stay = plain_stay
+            is_cut = het >= 0 and not is_forward and not is_joined[het]
 
+            bits = np.uint32(het_bits[step])
             mask = np.uint32((((1 << (starts[step + 1] - marker)) - 1) << (marker % 32)) & ~het_words[word])
-            wanted = np.uint32(homozygous[word] | first_allele)
-            other_if_same = wrong if het >= 0 else one
+            wanted = np.uint32(homozygous[word] | first_alleles[step])
             plain_total = first_total = second_total = np.float32(0)
             for k in range(n_states):
                 differs = np.uint32(states[word, k] ^ wanted)
                 fit = wrong if np.uint32(differs & mask) else one
-                is_other = np.uint32(differs & bit) != 0
+                others = np.uint32(differs & bits)
                 plain = (chains[0, k] * plain_stay + fresh) * fit
-                first = (chains[1, k] * first_stay + fresh) * fit * (wrong if is_other else one)
-                second = (chains[2, k] * second_stay + fresh) * fit * (one if is_other else other_if_same)
+                first = (chains[1, k] * first_stay + fresh) * fit * (wrong if others != 0 else one)
+                second = (chains[2, k] * second_stay + fresh) * fit * (wrong if others != bits else one)
                 chains[0, k] = plain
                 chains[1, k] = first
                 chains[2, k] = second
@@ -258,6 +262,7 @@ def phase_round(
     n_hets: np.ndarray,
     hets: np.ndarray,
     is_joined: np.ndarray,
+    settled: np.ndarray,
     evidence: np.ndarray,
     neighbours: np.ndarray,
     words: np.ndarray,
@@ -275,7 +280,7 @@ def phase_round(
         for het in range(len(at)):
             own[het] = signs[clone, at[het]]
         states = mosaics(clone, neighbours, words, het_words, homozygous, n_states)
-        odds = link_odds(states, homozygous[clone], het_words[clone], at, own, is_joined[row], morgans)
+        odds = link_odds(states, homozygous[clone], het_words[clone], at, own, is_joined[row], settled[row], morgans)
         best_path(own, odds, evidence[row], sureness[row])
         for het in range(len(at)):
             signs[clone, at[het]] = own[het]
