@@ -84,6 +84,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def allowed_cores() -> int:
+    """`OMP_NUM_THREADS` is the usual way to keep a numerical program off some cores."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores(), max(int(allowed), 1)) if allowed.isdecimal() else cores()
+
+
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a function that releases the GIL over all cores."""
     listed = list(items)

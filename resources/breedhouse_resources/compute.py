@@ -1,11 +1,10 @@
 """The one place where independent pieces of work are run: here, or on a Dask cluster. Workers never write."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.parallel import Light, cores
+from breedhouse.parallel import Light, allowed_cores
 from breedhouse_resources.options import ComputeOptions
 
 WAIT_SECONDS = 30
@@ -69,9 +68,7 @@ class Compute:
 
 
 def _n_processes() -> int:
-    """`OMP_NUM_THREADS` is the usual way to keep a numerical program off some cores."""
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores(), MAX_PROCESSES, int(allowed) if allowed.isdecimal() else MAX_PROCESSES)
+    return min(allowed_cores(), MAX_PROCESSES)
 
 
 class _Holder:

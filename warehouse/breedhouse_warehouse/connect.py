@@ -6,6 +6,8 @@ from typing import Any
 
 import duckdb
 
+from breedhouse.parallel import allowed_cores
+
 Connection = duckdb.DuckDBPyConnection
 Where = Mapping[str, Any]
 """Column to value. A list means any of its values, and None means NULL."""
@@ -15,6 +17,7 @@ def connect(path: Path, *, read_only: bool = False, **config: Any) -> Connection
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "storage_compatibility_version": "v1.0.0",  # DBeaver and R often carry a 1.x client.
+        "threads": allowed_cores(),
     }
     connection = duckdb.connect(str(path), read_only=read_only, config=settings | config)
     connection.execute("SET enable_progress_bar = false")
