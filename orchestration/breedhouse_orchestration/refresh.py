@@ -28,6 +28,8 @@ from breedhouse_warehouse.snapshots import HeldOpenError
 
 Progress = Callable[[Entry], None]
 DECISIONS = ["crosses", "advancement", "field_plans"]
+NEVER_FRESH = [(["code"], "")]
+"""Inputs that no version of the code matches."""
 
 
 def refresh(
@@ -109,10 +111,14 @@ class _Runner:
 
     def list_remaining(self, groups: Sequence[Sequence[Step]]) -> None:
         """Nothing that is still to come may pass for fresh in the early snapshot."""
+        marks = []
         for step in (step for steps in groups for step in steps if step.name not in self._done):
-            parts, _ = step.parts(self.session)
-            if any(self.ledger.entry(step.name, part) is None for part in parts):
-                self._record_keys(Entry(step.name, KEYS, [table.name for table in step.writes], [(["code"], "")]))
+            listing = self.ledger.entry(step.name, KEYS)
+            if not (listing and listing.inputs == NEVER_FRESH):
+                parts, _ = step.parts(self.session)
+                if any(self.ledger.entry(step.name, part) is None for part in parts):
+                    marks.append(Entry(step.name, KEYS, [table.name for table in step.writes], NEVER_FRESH))
+        self._record_keys(*marks)
 
     def forget_unknown_steps(self) -> None:
         """An upgrade may have renamed a step."""
@@ -141,9 +147,10 @@ class _Runner:
             self._record_keys(listing)
         return parts
 
-    def _record_keys(self, entry: Entry) -> None:
+    def _record_keys(self, *entries: Entry) -> None:
         with self.session.database.transaction():
-            self.ledger.record(entry)
+            for entry in entries:
+                self.ledger.record(entry)
 
     def _build(self, step: Step, should_stop: Callable[[], bool]) -> bool:
         for part in self._parts(step):

@@ -19,7 +19,6 @@ from breedhouse.setup.survey import survey
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.trials.cleaning.exclusions import of_institute
 from breedhouse.trials.options import ExclusionOptions, InstituteOptions, TraitOptions
-from breedhouse_assets.checked_data.traits import trait_settings
 from breedhouse_resources.inventory import files_of, signature
 from breedhouse_resources.settings import Settings, load_settings, parse_settings
 from breedhouse_resources.site import Site
@@ -27,6 +26,8 @@ from breedhouse_resources.site import Site
 
 def questions_of(site: Site) -> list[Question]:
     """The costliest first. It reads the landed files, and needs no refresh. An answer can raise new questions."""
+    from breedhouse_assets.checked_data.traits import trait_settings  # Late: `check` need not import Dagster.
+
     settings = load_settings(site.settings_file)
     names = sorted(unicodedata.normalize("NFC", folder.name) for folder in site.root.glob("landing/*"))
     found = (outcome_of(read_dictionary, path) for path in files_of(site, None, "reference").values())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from breedhouse.errors import InputError
+from breedhouse_orchestration.startup import without_collecting
 from breedhouse_orchestration.terminal.console import print_table, printable
 from breedhouse_resources.site import KINDS, Site
 
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 @click.option("--kind", type=click.Choice([*KINDS, "reference"]), help="Default: from its folder, else its content.")
 def check(files: Sequence[Path], site: Path | None, institute: str | None, kind: str | None) -> None:
     """Show how files would be read, and store nothing. Exits with 1 if one would be refused."""
-    from breedhouse_orchestration.actions.check import described
+    with without_collecting():
+        from breedhouse_orchestration.actions.check import described
 
     refused = 0
     known: dict[tuple[Path, str], Sheets] = {}

@@ -1,12 +1,11 @@
 """`breedhouse refresh`"""
 
-import gc
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import click
 
+from breedhouse_orchestration.startup import without_collecting
 from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import Site
 
@@ -38,7 +37,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         from breedhouse_resources.settings import load_settings
 
         load_settings(site.settings_file)  # Refuses bad settings before the slow imports.
-        with _without_collecting():
+        with without_collecting():
             from breedhouse_orchestration.dagster.instance import site_instance
             from breedhouse_orchestration.dagster.jobs import refresh_here
             from breedhouse_orchestration.plan import all_steps
@@ -66,14 +65,3 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         for message in messages:
             click.secho(f"{word}: {printable(message)}", fg="red", err=True)
     return not (stamp.refused or stamp.failed)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Imports make a million objects that stay. The garbage collector would search them again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from breedhouse_orchestration.startup import without_collecting
 from breedhouse_orchestration.terminal.console import format_option, site_option
 from breedhouse_resources.site import Site
 
@@ -32,6 +33,7 @@ def score(
 
     The table has a line per seedling. CSV and JSON have every column of `merit`, and then the indices.
     """
-    from breedhouse_orchestration.actions.seedlings import print_scores, score_file
+    with without_collecting():
+        from breedhouse_orchestration.actions.seedlings import print_scores, score_file
 
     print_scores(score_file(site, file, release, institute, trainings), style)

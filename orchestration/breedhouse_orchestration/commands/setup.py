@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from breedhouse_orchestration.startup import without_collecting
 from breedhouse_orchestration.terminal.console import printable, site_option
 from breedhouse_resources.site import Site
 
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 @click.option("--yes", is_flag=True, help="Accept the answers that the files prove, and list the other questions.")
 def setup(site: Site, yes: bool) -> None:
     """Propose the settings that your files need, and show the evidence."""
-    from breedhouse_orchestration.actions.setup import questions_of, write_answer
+    with without_collecting():
+        from breedhouse_orchestration.actions.setup import questions_of, write_answer
 
     seen: set[str] = set()
     questions, n_written = questions_of(site), 0

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 
 import click
 
+from breedhouse_orchestration.startup import without_collecting
 from breedhouse_orchestration.terminal.console import site_option
 from breedhouse_resources.site import Site
 
@@ -60,12 +61,14 @@ def _serve(site: Site, listener: socket.socket, url: str | None) -> None:
     logging.getLogger("dagster.daemon").setLevel(logging.ERROR)
     # Dagster's definitions read these as they are imported, here and in the process of each run.
     os.environ.update(BREEDHOUSE_SITE=str(site.root), BREEDHOUSE_REPORT_ADDRESS="/", PYTHONWARNINGS="ignore")
-    import uvicorn
+    with without_collecting():
+        import uvicorn
 
-    from breedhouse_orchestration.dagster.instance import site_instance
-    from breedhouse_orchestration.server.app import application
-    from breedhouse_orchestration.server.dagster_service import PREFIX, loaded_dagster
-    from breedhouse_orchestration.server.secrets import site_secrets
+        import breedhouse_orchestration.definitions  # noqa: F401  # Dagster loads it in a moment.
+        from breedhouse_orchestration.dagster.instance import site_instance
+        from breedhouse_orchestration.server.app import application
+        from breedhouse_orchestration.server.dagster_service import PREFIX, loaded_dagster
+        from breedhouse_orchestration.server.secrets import site_secrets
 
     secrets = site_secrets(site)
     with site_instance(site) as instance, loaded_dagster(instance) as dagster, dagster.daemons():

@@ -9,11 +9,10 @@ import dagster as dg
 
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.dagster.events import (
+    Contents,
     asset_key,
     check_result,
-    data_version,
-    materialization,
-    metadata,
+    latest_events,
     provenance,
     upstream_keys,
 )
@@ -102,12 +101,14 @@ def _materialize(step: Step, context: dg.AssetExecutionContext, session: Session
         raise dg.Failure(entry.message, allow_retries=False)
     if step.waits_for_failures and (cause := session.ledger.failure_behind(step.name, part)):
         raise dg.Failure(str(HeldUpError(cause)), allow_retries=False)
+    contents = Contents(session, step)
     for table in step.writes:
         if asset_key(step, table) in context.selected_asset_keys:
             yield dg.MaterializeResult(
                 asset_key=asset_key(step, table),
-                metadata=metadata(session, table, part),
-                data_version=dg.DataVersion(data_version(session, step, table, part)),
+                metadata=contents.metadata(table, part),
+                data_version=dg.DataVersion(contents.data_version(table, part)),
             )
         else:
-            context.log_event(materialization(session, step, table, part, provenance(context.instance, step)))
+            tags = provenance(step, latest_events(context.instance, upstream_keys(step)))
+            context.log_event(contents.materialization(table, part, tags))

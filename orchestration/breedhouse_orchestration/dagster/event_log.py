@@ -1,6 +1,6 @@
 """Dagster's event log, for many events at once."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property
@@ -23,6 +23,8 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
     is unchanged. After a power cut the log may lack its last events, which nothing in the warehouse depends on.
     """
 
+    _tables: Collection[str] = ()
+
     @cached_property
     def engine(self) -> sqlalchemy.Engine:
         """Without a pool: the live log watches the main file, which SQLite writes when its last connection closes."""
@@ -44,7 +46,10 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
         clear_stamp(Site(Path(self.get_db_path()).resolve().parents[3]))
 
     def has_table(self, table_name: str) -> bool:
-        return sqlalchemy.inspect(self.engine).has_table(table_name)
+        """Dagster asks at every event. No table is ever dropped, so only an absent one is looked for again."""
+        if table_name not in self._tables:
+            self._tables = sqlalchemy.inspect(self.engine).get_table_names()
+        return table_name in self._tables
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from dagster._core.events import AssetMaterializationPlannedData
 from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.dagster.event_log import one_transaction
-from breedhouse_orchestration.dagster.events import asset_key, check_result, materialization, provenance
+from breedhouse_orchestration.dagster.events import Contents, asset_key, check_result, latest_events, provenance
 from breedhouse_orchestration.plan import writers_of
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.digests import digest_of
@@ -41,6 +41,10 @@ class _Said:
     """New whenever the memory is dropped."""
 
 
+def _asset_keys(step: Step) -> list[dg.AssetKey]:
+    return [asset_key(step, table) for table in step.writes]
+
+
 class Recorder:
     def __init__(self, context: dg.OpExecutionContext, session: Session) -> None:
         self._context = context
@@ -50,7 +54,8 @@ class Recorder:
         self._stored = self._instance.daemon_cursor_storage.get_cursor_values({REPORTED}).get(REPORTED, "{}")
         remembered = {name: _Said(**said) for name, said in json.loads(self._stored).items()}
         with one_transaction(self._instance):
-            now = {name: self._latest_events(step) for name, step in STEPS.items()}
+            self._events = latest_events(self._instance, [key for step in STEPS.values() for key in _asset_keys(step)])
+            now = {name: self._digest_of_events(step) for name, step in STEPS.items()}
         self._said = {
             name: said if (said := remembered.get(name)) and said.events == events else _Said(events=events)
             for name, events in now.items()
@@ -66,7 +71,8 @@ class Recorder:
             self._add_partitions(steps)
             for step in steps:
                 if self._record_step(step, [entry for entry in ran if entry.step == step.name]):
-                    self._said[step.name].events = self._latest_events(step)
+                    self._events |= latest_events(self._instance, _asset_keys(step))
+                    self._said[step.name].events = self._digest_of_events(step)
         if (said := json.dumps(self._said, default=vars)) != self._stored:
             self._instance.daemon_cursor_storage.set_cursor_values({REPORTED: said})
             self._stored = said
@@ -82,11 +88,11 @@ class Recorder:
                 self._instance.delete_dynamic_partition(name, key)
                 self._keys[name].remove(key)
 
-    def _latest_events(self, step: Step) -> str:
-        keys = [asset_key(step, table) for table in step.writes]
-        entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
+    def _digest_of_events(self, step: Step) -> str:
+        keys = _asset_keys(step)
+        entries = [self._events[key] for key in keys if key in self._events]
         latest = {e.asset_key.to_user_string(): [e.last_materialization_storage_id, e.last_run_id] for e in entries}
-        partitions = self._instance.get_materialized_partitions(keys[0]) if step.per.definition else ()
+        partitions = self._instance.get_materialized_partitions(keys[0]) if entries and step.per.definition else ()
         return digest_of([sorted(latest.items()), sorted(partitions)])
 
     def _record_step(self, step: Step, ran: Sequence[Entry]) -> bool:
@@ -96,6 +102,7 @@ class Recorder:
         empty = [part for part in step.per.combinations(self._keys_of) if part not in stored]
         computed = {part_text(entry.part): entry for entry in ran}
         inputs = self._inputs(step)
+        contents = Contents(self._session, step)
         tags = None
         for part in (*stored, *empty):
             key = part_text(part)
@@ -111,9 +118,9 @@ class Recorder:
                 description = EMPTY if part in empty else UNCHANGED
             else:
                 continue
-            tags = tags or provenance(self._instance, step)
+            tags = tags or provenance(step, self._events)
             for table in step.writes:
-                self._context.log_event(materialization(self._session, step, table, part, tags, description))
+                self._context.log_event(contents.materialization(table, part, tags, description))
             said[key] = state
         if tags:  # Dagster shows a check as not evaluated if any partition's materialization is newer.
             self._record_checks(step)

@@ -1,10 +1,11 @@
 """The process of one run. It is given Dagster's home as its argument, and later the run's id on its standard input."""
 
-import gc
 import os
 import signal
 import sys
 import threading
+
+from breedhouse_orchestration.startup import without_collecting
 
 
 def _end_with_the_server(server: int) -> None:
@@ -18,17 +19,15 @@ def _end_with_the_server(server: int) -> None:
 def main(home: str) -> None:
     server = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Outside programs must not wait on the pipe.
-    gc.disable()  # Imports make a million objects that stay.
-    import dagster as dg
-    from dagster._core.execution.api import execute_run
-    from dagster._utils.hosted_user_process import recon_job_from_origin
-    from dagster._utils.interrupts import capture_interrupts
+    with without_collecting():
+        import dagster as dg
+        from dagster._core.execution.api import execute_run
+        from dagster._utils.hosted_user_process import recon_job_from_origin
+        from dagster._utils.interrupts import capture_interrupts
 
-    from breedhouse_orchestration.definitions import defs
+        from breedhouse_orchestration.definitions import defs
 
-    defs.get_repository_def()
-    gc.freeze()
-    gc.enable()
+        defs.get_repository_def()
     if not (run_id := os.read(server, 100).decode()):
         return
     threading.Thread(target=_end_with_the_server, args=[server], daemon=True).start()
@@ -36,10 +35,8 @@ def main(home: str) -> None:
         run = instance.get_run_by_id(run_id)
         assert run is not None and run.job_code_origin is not None
         job = recon_job_from_origin(run.job_code_origin)
-        run = run._replace(
-            run_config={"loggers": {"console": {}}, **run.run_config}
-        )  # Else Dagster prints every event.
-        execute_run(job, run, instance)
+        config = {"loggers": {"console": {}}, **run.run_config}  # Else Dagster prints every event.
+        execute_run(job, run._replace(run_config=config), instance)
 
 
 if __name__ == "__main__":
