@@ -14,6 +14,12 @@ from breedhouse.reports.page import address
 from tests.sites import program
 
 _TEXT_WITHOUT_UNIT = "cell => cell.textContent.replace(cell.querySelector('.unit')?.textContent ?? '', '')"
+_GO_TO = """target => new Promise(done => {
+    const before = location.hash;
+    addEventListener("hashchange", () => done(), { once: true });
+    location.hash = target;
+    if (location.hash === before) done();
+})"""
 _RUN_AS_MODULE = """source => {
     window.hasModules = false;
     const nonce = document.querySelector("script[type=importmap]").nonce;
@@ -36,7 +42,7 @@ def browser_page(*allowed):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(120_000)
         page.route("**/*", guard)
         page.on("pageerror", lambda error: problems.append(str(error)))
         yield page, problems
@@ -59,7 +65,7 @@ class Workbench:
         elif self.page.url == self.url + target:
             self.page.reload()
         else:
-            self.page.evaluate("target => { location.hash = target; }", target)
+            self.page.evaluate(_GO_TO, target)
         return self.drawn()
 
     def drawn(self):
@@ -124,7 +130,6 @@ def opened(report):
     """A site's report, or the one at a path. Any error in the console, and any request, fails the test."""
     path, site = (report, None) if isinstance(report, Path) else (report.report, report)
     with browser_page(path.as_uri(), "blob:") as (page, problems):
-        page.set_default_timeout(30_000)
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         try:
             yield Workbench(page, path, site)

@@ -1,9 +1,11 @@
+import gc
 import os
 from functools import cache
 
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from breedhouse.mixed.solvers import offers
 from breedhouse.simulate.programme import simulate_programme
@@ -15,6 +17,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis would also draw the constants of whichever of our modules are imported by then, which differs by worker.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.hookimpl(wrapper=True)
@@ -27,15 +31,24 @@ def pytest_runtest_makereport():
 
 
 REAL_SETTINGS = '[model]\nkinds = ["gblup", "haplotype"]\n[validation]\nschemes = ["kfold"]\n'
-LONGEST = ("test_docs", "test_up", "test_refresh", "test_crashes")
-"""These start first, so that no worker is left alone with one at the end."""
+FIRST = ("test_docs", "brapi", "formats", "test_up", "test_refresh", "test_crashes", "released", "test_dagster_truth")
+"""The longest start early, so that no worker is left alone with one at the end.
+
+While one worker makes the demo, which compiles most kernels, the other has tests that need few of those.
+"""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: next((n for n, name in enumerate(LONGEST) if f"tests/{name}" in item.nodeid), len(LONGEST))
-    )
+    items.sort(key=lambda item: next((n for n, name in enumerate(FIRST) if f"tests/{name}" in item.nodeid), len(FIRST)))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _less_to_collect():
+    """The garbage collector would search every imported module and every collected test again and again."""
+    if gc.get_freeze_count():
+        gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +60,12 @@ def programme():
 def site(tmp_path, programme):
     """A small simulated site with two institutes, not yet refreshed."""
     return simulated_site(tmp_path / "site", programme)
+
+
+@pytest.fixture(scope="session")
+def gebv_site(tmp_path_factory, programme):
+    """The same, refreshed as far as `gebv`. Do not change it: work on a copy."""
+    return refreshed(simulated_site(tmp_path_factory.mktemp("gebv"), programme), "gebv")
 
 
 @pytest.fixture(scope="session")

@@ -84,6 +84,19 @@ def die_on_calling(target):
     Ledger.record = record_and_arm
 
 
+def hang_after(n_steps):
+    """So that a refresh gets no further than this, however late it is killed."""
+    record, done = Ledger.record, []
+
+    def record_or_hang(ledger, entry, *notes):
+        record(ledger, entry, *notes)
+        done.extend([entry] * (entry.part != KEYS))
+        if len(done) > n_steps:
+            signal.pause()
+
+    Ledger.record = record_or_hang
+
+
 def die_before_committing(step):
     """The step's old rows are deleted by then, and its new ones and its entry in the ledger are written."""
     record = Ledger.record

@@ -2,9 +2,9 @@
 
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.demo.site import TRAITS
-from tests.sites import GBLUP_ONLY, SMALL, query, simulated_site
+from tests.sites import SMALL, TWO_TRAITS, query, simulated_site
 
-STEPS = {
+ON_THE_CLUSTER = {
     "analyse_field_trials": "trial_analysis",
     "fit_merit": "merit",
     "fit_models": "gebv",
@@ -13,13 +13,18 @@ STEPS = {
     "fit_ancestry": "ancestry",
     "scan_windows": "genome_windows",
 }
-"""Each with a table that needs it. `fit_merit` also validates `merit`."""
+"""Each with a table that needs it. `fit_merit` and `validate_models` run the folds and the replayed seasons, and
+`plan_crosses` and `scan_windows` phase the clones."""
+STEPS = ON_THE_CLUSTER | {"advance_clones": "advancement", "replay_seasons": "replay"}
 TABLES = tuple(STEPS.values())
 SETTINGS = """
 [indices.table]
 weights = { root_yield = 1, hcn = -1 }
+[advancement.next]
+index = "table"
+n = 8
 [validation]
-schemes = ["kfold"]
+schemes = ["kfold", "forward"]
 folds = 2
 [ancestry]
 max_k = 3
@@ -31,11 +36,12 @@ min_clones = 5
 
 def heavy_site(folder, settings=""):
     programme = simulate_programme(seed=1, **SMALL | {"institutes": ["coast"], "share_in_trial": 0.65})
-    return simulated_site(folder, programme, TRAITS + GBLUP_ONLY + SETTINGS + settings)
+    return simulated_site(folder, programme, TRAITS + TWO_TRAITS + SETTINGS + settings)
 
 
 def assert_has_results(site):
     """Two sites with empty tables would be the same too."""
     filled = [*TABLES, "cv_summary WHERE model = 'merit'", "crosses WHERE sd > 0", "genome_windows WHERE xpehh > 0"]
+    filled += ["replay WHERE method = 'merit'", "replay WHERE method = 'gblup'", "parent_phase"]
     for rows in filled:
         assert len(query(site, f"FROM {rows} LIMIT 1")), rows

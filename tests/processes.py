@@ -1,20 +1,26 @@
 import os
 import socket
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
+
+_PORTS = count(20_000 + os.getpid() % 500 * 20)
+"""Each process has its own. They lie below those that the system hands out, so no connection takes one meanwhile."""
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", next(_PORTS)))
+            return probe.getsockname()[1]
 
 
 def wait_for(condition, seconds=400):
     deadline = time.monotonic() + seconds
+    pause = 0.01
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.5)
+        time.sleep(pause := min(2 * pause, 0.25))
 
 
 WATCHER = """

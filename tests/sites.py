@@ -24,8 +24,11 @@ SHARED = Path(os.environ.get("BREEDHOUSE_SHARED", ROOT.parent / "shared")) / "da
 SMALL = {"n_clones": 60, "n_phenotyped": 48, "n_markers": 360, "n_chromosomes": 3, "seasons": ("2021", "2022")}
 SMALL |= {"n_locations": 1, "share_in_trial": 0.8}
 GBLUP_ONLY = '[model]\nkinds = ["gblup"]\n'
+TWO_TRAITS = GBLUP_ONLY + 'traits = ["root_yield", "hcn"]\n'
 QUICK = '[validation]\nschemes = ["kfold"]\nfolds = 2\n[ancestry]\nmax_k = 2\nruns = 1\n'
 """For tests that refresh a whole site but are about something else."""
+ONE_PLAIN_FIT = GBLUP_ONLY + 'traits = ["hcn"]\n[validation]\nschemes = []\n'
+"""For tests that need `merit` but not its values."""
 
 
 def shared(*parts):
@@ -45,6 +48,15 @@ def copy_of_shared(name, folder):
         if path.is_file():
             write(folder, path.relative_to(shared(name)), path.read_bytes())
     return Site.at(folder)
+
+
+def copy_of(site, folder):
+    return Site.at(shutil.copytree(site.root, folder, symlinks=True))
+
+
+def copy_code(package, folder):
+    """Without the half-written caches of another test's process, which may vanish while they are copied."""
+    shutil.copytree(ROOT / package, folder / Path(package).name, ignore=shutil.ignore_patterns("*.pyc.*", "*.tmp.*"))
 
 
 def simulated_site(folder, programme, settings=TRAITS + GBLUP_ONLY):

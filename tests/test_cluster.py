@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections import Counter
 from itertools import chain
 
@@ -36,8 +35,8 @@ def _cluster(tmp_path_factory):
         for command in (scheduler, worker, worker, worker)
     ]
     try:
-        with distributed.Client(address, timeout=90) as client:
-            client.wait_for_workers(3, timeout=90)
+        with distributed.Client(address, timeout=300) as client:
+            client.wait_for_workers(3, timeout=300)
         yield address, processes[1:]
     finally:
         for process in processes:
@@ -47,7 +46,7 @@ def _cluster(tmp_path_factory):
 
 @pytest.fixture
 def cluster(_cluster):
-    """With the workers that still live. A test may kill the first."""
+    """With the workers that still live. A test may kill one."""
     address, workers = _cluster
     return address, [worker for worker in workers if worker.poll() is None]
 
@@ -76,27 +75,29 @@ def test_every_heavy_step_gives_the_same_tables_on_a_cluster_even_when_a_worker_
     monkeypatch.setattr(Compute, "map", kill_a_worker_in_the_second_batch)
     assert_same_tables(refreshed(there, *heavy.TABLES), here)
     heavy.assert_has_results(there)
-    assert workers[0].poll() == -9
-    assert [step for step in heavy.STEPS if not batches[step]] == []
+    assert workers[0].wait() == -9
+    assert [step for step in heavy.ON_THE_CLUSTER if not batches[step]] == []
     assert batches["fit_merit"] >= 2, "the traits, and the folds of their validation"
 
 
-def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster):
+def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster, tmp_path):
     address, workers = cluster
-    doomed = workers[0].pid
+    victim = tmp_path / "victim"
 
     def job(item):
-        time.sleep(0.1)
-        if os.getpid() == doomed:
-            os.kill(doomed, 9)
+        if item == 3 and not victim.exists():
+            victim.write_text(str(os.getpid()))
+            os.kill(os.getpid(), 9)
         return item, os.getpid()
 
     compute = Compute(ComputeOptions(scheduler=address))
     items, pids = zip(*compute.map(job, range(8)), strict=True)
     assert items == tuple(range(8))
-    assert set(pids) <= {worker.pid for worker in workers[1:]}
     compute.close()
-    assert workers[0].wait(10) == -9
+    by_pid = {worker.pid: worker for worker in workers}
+    assert set(pids) <= set(by_pid)
+    assert by_pid.pop(int(victim.read_text())).wait() == -9
+    assert pids[3] in by_pid
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_failure(monkeypatch):

@@ -7,22 +7,23 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import count
 
 import pytest
 
 from breedhouse_resources.site import Site
 from tests import heavy
-from tests.forks import Forked, die_before_committing, die_on_calling
+from tests.forks import Forked, die_before_committing, die_on_calling, hang_after
 from tests.sites import (
     ROOT,
     add_a_season,
     assert_same_tables,
     command_line,
+    copy_of,
     program,
     query,
     refreshed,
     run_steps,
-    simulated_site,
 )
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")]
@@ -34,20 +35,20 @@ def summary(site):
 
 
 @pytest.fixture(scope="module")
-def before(tmp_path_factory, programme):
-    return refreshed(simulated_site(tmp_path_factory.mktemp("before"), programme), "gebv")
+def before(gebv_site):
+    return gebv_site
 
 
 @pytest.fixture(scope="module")
-def after(tmp_path_factory, programme):
-    add_a_season(site := simulated_site(tmp_path_factory.mktemp("after"), programme))
+def after(before, tmp_path_factory):
+    add_a_season(site := copy_of(before, tmp_path_factory.mktemp("after") / "site"))
     return refreshed(site, "gebv")
 
 
 @pytest.fixture
 def changed(before, tmp_path):
     """A refreshed site in which a season has just landed."""
-    add_a_season(site := Site.at(shutil.copytree(before.root, tmp_path / "site", symlinks=True)))
+    add_a_season(site := copy_of(before, tmp_path / "site"))
     return site
 
 
@@ -57,11 +58,12 @@ def start(site, *tables, prepare=None):
 
 
 def test_a_refresh_that_is_killed_again_and_again_ends_where_an_undisturbed_one_does(changed, before, after):
-    """Each is killed a moment after its first step, so together they die in every step and while publishing."""
+    """Each is killed a moment after its first step, at any point of the next ones. Each finishes one or two."""
     kills = 0
-    for attempt in range(30):
-        with start(changed) as process:
-            if process.stdout.readline().startswith(("Published", "Nothing is new")):
+    for attempt in count():
+        with start(changed, prepare=partial(hang_after, 2)) as process:
+            if not (line := next(line for line in process.stdout if not line.startswith("Step "))).startswith("  "):
+                assert line.startswith(("Published", "Nothing is new")), line
                 assert process.wait() == 0
                 break
             time.sleep((0.0, 0.02, 0.05, 0.1)[attempt % 4])
@@ -87,7 +89,7 @@ def test_a_kill_in_each_heavy_step_loses_nothing(tmp_path):
     """Each refresh gets one step further than the last. Until the end, readers see the season before, whole."""
     site = refreshed(heavy.heavy_site(tmp_path / "site"), *heavy.TABLES)
     add_a_season(site)
-    undisturbed = Site.at(shutil.copytree(site.root, tmp_path / "undisturbed", symlinks=True))
+    undisturbed = copy_of(site, tmp_path / "undisturbed")
     published = {table: query(site, f"FROM {table} ORDER BY ALL") for table in heavy.TABLES}
     with (site.root / "breedhouse.toml").open("a") as settings:
         settings.write("[diversity]\nseed = 2\n")  # A season alone leaves the genotypes' steps fresh.
@@ -106,7 +108,7 @@ def test_two_refreshes_at_once_do_the_work_once(changed, after):
     processes = [start(changed), start(changed)]
     codes, outputs = zip(*(process.finish() for process in processes), strict=True)
     assert codes == (0, 0)
-    assert sorted(output.count("fit_models") for output in outputs) == [0, 2]
+    assert sorted(output.count("  fit_models") for output in outputs) == [0, 2]
     assert_same_tables(changed, after)
 
 

@@ -23,7 +23,18 @@ from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.plan import all_steps
 from breedhouse_resources.engine.stamp import current_stamp
-from tests.sites import GBLUP_ONLY, ROOT, add_a_season, page_of, refreshed, value, write
+from tests.sites import (
+    GBLUP_ONLY,
+    ONE_PLAIN_FIT,
+    ROOT,
+    add_a_season,
+    copy_code,
+    page_of,
+    query,
+    refreshed,
+    value,
+    write,
+)
 from tests.stored_pages import unpacked
 
 pytestmark = pytest.mark.slow
@@ -32,7 +43,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def instance(site, monkeypatch):
     monkeypatch.setenv("BREEDHOUSE_SITE", str(site.root))
-    with dg.DagsterInstance.ephemeral() as instance:
+    with site_instance(site) as instance:
         yield instance
 
 
@@ -108,6 +119,7 @@ def test_an_asset_whose_upstream_failed_fails_with_the_reason(site, instance, mo
 
 
 def test_merit_does_not_turn_green_on_rows_that_are_out_of_date(site, instance, monkeypatch):
+    write(site, "breedhouse.toml", TRAITS + ONE_PLAIN_FIT)
     refreshed(site, "merit")
     add_a_season(site)
     plots = "select sum(n_plots) from merit"
@@ -117,7 +129,7 @@ def test_merit_does_not_turn_green_on_rows_that_are_out_of_date(site, instance, 
     assert value(site, "select state from table_status where table_name = 'merit'") == "fresh"
 
     monkeypatch.setattr("breedhouse_resources.engine.work.find_program", lambda name: None)
-    write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + '[imputation]\nmethod = "beagle"\n')
+    write(site, "breedhouse.toml", TRAITS + ONE_PLAIN_FIT + '[imputation]\nmethod = "beagle"\n')
     result = materialize(instance, "merit", None)
     assert (result.success, reported(result)) == (False, {})
     assert "Waits for impute_panel" in result.failure_data_for_node("rank_merit").error.message
@@ -150,6 +162,7 @@ def test_a_wiped_asset_comes_back_and_a_red_check_stays_red(site, monkeypatch):
 
 def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     tables = ("landed_files", "trial_files", "observations", "clones", "imputed_calls", "models", "gebv")
+    write(site, "breedhouse.toml", TRAITS + ONE_PLAIN_FIT)
     refresh_here(site, instance, select=["gebv"])
     add_a_season(site)
     refresh_here(site, instance, select=["observations"])
@@ -172,7 +185,7 @@ def test_after_a_refresh_nothing_is_unsynced_or_missing(site, instance):
     assert materialize(instance, "observations", season("coast", "2021")).success
     assert materialize(instance, "observations", season("highland", "2023")).success
     assert not_synced(instance, *tables) == set()
-    write(site, "breedhouse.toml", TRAITS.replace("[1, 9]", "[4, 5]") + GBLUP_ONLY)
+    write(site, "breedhouse.toml", TRAITS.replace("[1, 9]", "[4, 5]") + ONE_PLAIN_FIT)
     materialize(instance, "observations", season("coast", "2021"))
     assert ("gebv", "coast") in not_synced(instance, *tables)
 
@@ -199,6 +212,10 @@ def test_a_refresh_is_one_run_that_says_what_it_built_and_who_asked(site, instan
     shown = latest(instance, "observations").metadata
     assert shown["dagster/row_count"].value == value(site, "select count(*) from observations")
     assert "| trait |" in shown["preview"].value
+    counts = query(site, "select institute || '|' || season as part, count(*) as n from observations group by all")
+    records = instance.fetch_materializations(dg.AssetKey("observations"), 99).records
+    told = {r.partition_key: r.asset_materialization.metadata["dagster/partition_row_count"].value for r in records}
+    assert told == dict(counts.to_numpy())
     shutil.rmtree(site.root / "landing")
     assert refresh_job.execute_in_process(instance=instance).success
     assert (instance.get_runs_count(), latest(instance, "landed_files").metadata["dagster/row_count"].value) == (2, 0)
@@ -236,7 +253,7 @@ for change in sys.argv[1:]:
 
 def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     for package in ("breedhouse", *ROOT.glob("*/breedhouse_*")):
-        shutil.copytree(ROOT / package, tmp_path / (ROOT / package).name)
+        copy_code(package, tmp_path)
     changes = ["reports/static/report.css", "reports/pages/synteny.py", "reports/static/page.html"]
     changes += ["models/two_stage.py", "mixed/solvers/spectral_kernel.py", "formats/io/workbook_child.py"]
     command = [sys.executable, "-c", VERSIONS, *(f"breedhouse/{name}" for name in changes), "scipy"]

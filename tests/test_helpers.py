@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import psutil
@@ -26,12 +26,19 @@ def shared(function, folder):
     def wrapped(item):
         if os.getpid() != parent:
             mark.touch()
-        deadline = time.monotonic() + 60
-        while not mark.exists() and time.monotonic() < deadline:
-            time.sleep(0.01)
+        wait_for(mark.exists)
         return function(item)
 
     return wrapped
+
+
+def helper_processes():
+    """Loky also has a process that only tracks semaphores, which starts with the first helper and stays."""
+    found = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            found |= {child.pid} if "popen_loky" in " ".join(child.cmdline()) else set()
+    return found
 
 
 @pytest.fixture
@@ -74,7 +81,7 @@ def test_a_helper_that_grows_keeps_its_job(tmp_path):
 
     def job(item):
         if os.getpid() == parent:
-            wait_for((tmp_path / "1").exists, 60)
+            wait_for((tmp_path / "1").exists)
         elif item == 3:
             held.append(b"x" * 400_000_000)
             time.sleep(1.1)
@@ -105,17 +112,19 @@ def test_a_busy_helper_ends_with_a_parent_that_is_killed():
 @pytest.mark.parametrize(("threads", "mark", "n_helpers"), [("1", True, 0), ("", False, 0), ("2", True, 1)])
 def test_only_light_work_starts_helpers_and_only_on_cores_that_are_allowed(monkeypatch, threads, mark, n_helpers):
     monkeypatch.setenv("OMP_NUM_THREADS", threads)
-    monkeypatch.setattr("breedhouse_resources.compute.cores", lambda: 4)
-    before = set(psutil.Process().children())
+    monkeypatch.setattr("breedhouse.parallel.cores", lambda: 4)
+    parent, before = os.getpid(), helper_processes()
 
     def job(item):
+        if os.getpid() == parent:  # Or the items could be done before a helper has started.
+            wait_for(lambda: len(helper_processes() - before) >= n_helpers)
         if item:
             raise NotEnoughDataError("Too few.")
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     with closing(Compute(ComputeOptions())) as compute:
         found = dict(attempts(compute.map, light(job, when=mark), [0, 1]))
-        assert len(set(psutil.Process().children()) - before) == n_helpers
-    assert set(psutil.Process().children()) <= before
+        assert len(helper_processes() - before) == n_helpers
+    assert helper_processes() <= before
     assert str(found[1]) == "Too few."
     assert found[0] == {1} or not mark

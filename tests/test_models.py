@@ -1,7 +1,6 @@
 """The registry and the protocol: a new model is one file, and need not be a mixed model."""
 
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,7 +15,7 @@ from breedhouse.prediction.training import TrainingSet
 from breedhouse_orchestration.demo.site import TRAITS
 from tests.manual import blocks
 from tests.prediction.data import panel_of, trials
-from tests.sites import ROOT, query, refreshed, simulated_site, value, write
+from tests.sites import copy_code, query, refreshed, simulated_site, value, write
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +62,7 @@ PREDICTOR = Forest()
 def test_the_manuals_model_and_a_forest_each_need_one_file(site, tmp_path):
     [example] = [block for page, block in blocks("python") if page == "architecture.md"]
     assert len(example.splitlines()) < 30
-    shutil.copytree(ROOT / "breedhouse", tmp_path / "breedhouse")
+    copy_code("breedhouse", tmp_path)
     write(tmp_path, "breedhouse/models/dominance.py", example)
     write(tmp_path, "breedhouse/models/forest.py", FOREST)
     kinds = '[model]\nkinds = ["dominance", "forest"]\n[validation]\nschemes = ["kfold"]\nfolds = 3\n'

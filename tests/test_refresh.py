@@ -11,6 +11,7 @@ import pytest
 
 from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse_assets.framework.define import STEPS
+from breedhouse_orchestration.dagster.instance import site_instance
 from breedhouse_orchestration.dagster.jobs import refresh_here
 from breedhouse_orchestration.demo.site import TRAITS, landing
 from breedhouse_orchestration.refresh import refresh
@@ -18,9 +19,12 @@ from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
 from tests.sites import (
     GBLUP_ONLY,
+    ONE_PLAIN_FIT,
     QUICK,
+    TWO_TRAITS,
     add_a_season,
     assert_same_tables,
+    copy_of,
     query,
     refreshed,
     run_steps,
@@ -34,12 +38,12 @@ pytestmark = pytest.mark.slow
 PLOTS = "landing/coast/trials/2021/plots.csv"
 SPINE = ("gebv", "files", "clone_matches", "merit", "selection_index", "crossing_sheet", "advancement", "field_plans")
 DECISIONS = (
-    GBLUP_ONLY
+    TWO_TRAITS
     + QUICK
     + """
 [indices.table]
 weights = { root_yield = 2, hcn = -1 }
-at_least = { dry_matter = 20 }
+at_most = { hcn = 8 }
 [crosses]
 n = 4
 candidates = 10
@@ -54,12 +58,17 @@ locations = ["east"]
 )
 
 
+@pytest.fixture
+def built(gebv_site, tmp_path):
+    return copy_of(gebv_site, tmp_path / "site")
+
+
 def of_step(ran, *steps):
     return {line for line in ran if line.split()[0] in steps}
 
 
-def test_only_what_a_change_affects_runs_again(site):
-    run_steps(site, "gebv")
+def test_only_what_a_change_affects_runs_again(built):
+    site = built
     assert run_steps(site, "gebv") == []
     os.utime(site.root / PLOTS)
     write(site, "landing/coast/trials/2021/~$plots.xlsx", "lock")
@@ -80,8 +89,8 @@ def test_only_what_a_change_affects_runs_again(site):
     assert {line.split()[0] for line in run_steps(site, "gebv")} == {"list_traits", "score_clones"}
 
 
-def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel_alone(site, programme):
-    tables = ("gebv", "trial_analysis", "duplicates")
+def test_new_seedlings_get_gebvs_and_leave_trials_and_the_other_institutes_panel_alone(built, programme):
+    site, tables = built, ("gebv", "trial_analysis", "duplicates")
     run_steps(site, *tables)
     known = programme.genotypes["coast"].take(clones=np.arange(50, 60))
     write_vcf(landing(site.root, "coast", "genotypes", "new.vcf"), replace(known, clones="NEW-" + known.clones))
@@ -133,17 +142,22 @@ SEQUENCES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def decided(tmp_path_factory, programme):
+    return refreshed(simulated_site(tmp_path_factory.mktemp("decided"), programme, TRAITS + DECISIONS), *SPINE)
+
+
 @pytest.mark.parametrize("sequence", SEQUENCES, ids=lambda sequence: sequence[0])
-def test_a_sequence_of_changes_ends_where_a_rebuild_does(tmp_path_factory, programme, sequence):
-    site, edits = simulated_site(tmp_path_factory.mktemp("stepwise"), programme, TRAITS + DECISIONS), _edits(programme)
+def test_a_sequence_of_changes_ends_where_a_rebuild_does(decided, tmp_path, programme, sequence):
+    site, edits = copy_of(decided, tmp_path / "stepwise"), _edits(programme)
     assert {name for names in SEQUENCES for name in names} == set(edits)
     for name in sequence:
-        run_steps(site, *SPINE)
         edits[name](site)
-    fresh = tmp_path_factory.mktemp("rebuilt")
+        run_steps(site, *SPINE)
+    fresh = tmp_path / "rebuilt"
     shutil.copytree(site.root / "landing", fresh / "landing")
     shutil.copy(site.settings_file, fresh)
-    assert_same_tables(refreshed(site, *SPINE), refreshed(Site.at(fresh), *SPINE))
+    assert_same_tables(site, refreshed(Site.at(fresh), *SPINE))
     assert all(value(site, f"select count(*) from {table}") for table in SPINE if table != "clone_matches")
 
 
@@ -153,7 +167,7 @@ def test_a_bad_file_is_refused_whole_and_keeps_its_last_good_rows(site):
     write(site, PLOTS, good + 'late,x,1,1,1,1,"open quote,1,2,3\n')
     write(site, "landing/coast/genotypes/notes.vcf", "##fileformat=VCFv4.2\nhello\n")
     write(site, "landing/stray.csv", "a")
-    with dg.DagsterInstance.ephemeral() as instance:
+    with site_instance(site) as instance:
         stamp = refresh_here(site, instance, select=["observations"])
         check = dg.AssetCheckKey(dg.AssetKey("trial_files"), "files_are_readable")
         assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
@@ -200,7 +214,7 @@ def test_a_site_with_only_some_data_refreshes_whole(site, removed, filled):
     for pattern in removed:
         for folder in (site.root / "landing").glob(pattern):
             shutil.rmtree(folder)
-    write(site, "breedhouse.toml", TRAITS + GBLUP_ONLY + QUICK)
+    write(site, "breedhouse.toml", TRAITS + TWO_TRAITS + QUICK)
     run_steps(site)
     assert {t for t in ("observations", "markers", "gebv") if value(site, f"select count(*) from {t}")} == filled
     assert query(site, "from table_status where state != 'fresh'").empty
@@ -208,8 +222,9 @@ def test_a_site_with_only_some_data_refreshes_whole(site, removed, filled):
     assert current_stamp(site)
 
 
-def test_a_failed_step_keeps_its_rows_holds_up_its_readers_and_is_retried(site, monkeypatch):
-    before = query(refreshed(site, "gebv"), "from gebv where training = 'coast' order by all")
+def test_a_failed_step_keeps_its_rows_holds_up_its_readers_and_is_retried(built, monkeypatch):
+    site = built
+    before = query(site, "from gebv where training = 'coast' order by all")
     step = STEPS["check_plots"]
     broken = replace(step, function=lambda work: 1 / 0 if work.part["institute"] == "coast" else step.function(work))
     write(site, "breedhouse.toml", TRAITS.replace("[1, 9]", "[2, 8]") + GBLUP_ONLY)
@@ -235,10 +250,11 @@ def test_merit_is_published_first_with_the_rest_marked_stale(site):
         if site.warehouse.exists():
             raise EnoughError
 
+    write(site, "breedhouse.toml", TRAITS + ONE_PLAIN_FIT)
     with pytest.raises(EnoughError):
         refresh(site, None, progress=stop_once_published)
     states = query(site, "from table_status").set_index("table_name")["state"]
-    assert value(site, "select count(*) from merit") == 9 * 120
+    assert value(site, "select count(*) from merit") == 3 * 120
     assert states[["merit", "report_pages", "crosses"]].tolist() == ["fresh", "stale", "stale"]
     assert "not up to date" in site.report.read_text()
 
@@ -264,6 +280,7 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(site, monkeypatch):
 
 
 def test_a_refresh_that_is_stopped_has_published_merit_and_leaves_no_stamp(site):
+    write(site, "breedhouse.toml", TRAITS + ONE_PLAIN_FIT)
     ran = []
     refresh(site, None, progress=ran.append, should_stop=lambda: True)
     assert ran[-1].step == "rank_merit"
