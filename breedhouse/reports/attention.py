@@ -110,11 +110,11 @@ NAMES = Concern(
 LAYOUTS = Concern(
     "layouts",
     "Trials without replicates or shared checks",
-    "Their clones are compared less surely.",
+    "The comparison of their clones is less reliable.",
     "trials",
     ("trials_are_replicated", "trials_are_connected"),
 )
-OTHERS = Concern("others", "Other warnings", "They concern one analysis each.")
+OTHERS = Concern("others", "Other warnings", "Each affects only one analysis.")
 SKIPPED = Concern(
     "skipped",
     "Skipped results, and remarks",

@@ -20,7 +20,7 @@ class Cause(NamedTuple):
 _AS_SAID = "Correct the setting as the message says."
 _CELLS = "Correct the cells. `set_aside` lists the values that were left out."
 CAUSES = {
-    "steps_succeed": Cause("A step failed, so results are missing or old", "Do as its message says, and refresh."),
+    "steps_succeed": Cause("A step failed, so results are missing or old", "Follow its message, and refresh."),
     "files_are_in_place": Cause("Files are in the wrong folder", "Move each file as its message says."),
     "indices_are_sound": Cause("An index does not work as set", _AS_SAID),
     "plans_are_possible": Cause("A plan of crosses is missing or was changed", _AS_SAID),
@@ -40,22 +40,31 @@ CAUSES = {
     "exclusions_apply": Cause("An exclusion leaves nothing out", _AS_SAID),
     "settings_name_columns": Cause("A setting names a column that no file has", _AS_SAID),
     "trait_rules_apply": Cause("A setting of the trial analysis has no effect", _AS_SAID),
-    "trials_have_one_institute": Cause("Two institutes have the same trial", "Leave one out under [exclusions]."),
+    "trials_have_one_institute": Cause("Two institutes have the same trial", "Leave one out under `[exclusions]`."),
     "copies_agree": Cause(
-        "Copies of a trial name different clones", "To use the other copy, name the one in use under [exclusions]."
+        "Copies of a trial name different clones", "To use the other copy, name the one in use under `[exclusions]`."
     ),
     "sources_agree": Cause("Genotype files disagree", "Check the sample names, and remove the file that is wrong."),
     "traits_have_directions": Cause(
-        "Traits have no direction, so no ranks", 'Set `direction` under [traits.NAME], or `role = "descriptor"`.'
+        "Traits need a direction to be ranked",
+        'Set `direction` under `[traits.NAME]`. For a trait that you do not select on, set `role = "descriptor"`.',
     ),
-    "traits_are_distinct": Cause("Two traits may be one", "If they are, add the setting that the Traits page gives."),
+    "traits_are_distinct": Cause(
+        "Two traits may be the same", "If they are, add the setting that the Traits page gives."
+    ),
     "gebv_agree_with_last_release": Cause("Values moved since the last release", "See which inputs have changed."),
     "trials_are_sound": Cause(
-        "Trials are suspect or show no differences", "Check their labels. Leave out bad ones under [exclusions]."
+        "Trials are suspect or show no differences",
+        "The page Trials says what to check. Leave out a bad trial under `[exclusions]`.",
     ),
-    "germplasm_is_consistent": Cause("Names or pedigrees are in doubt", "Correct the tables under `germplasm/`."),
-    "samples_are_named": Cause("Sample names hide their clones", "Set `sample_pattern` as the message says."),
-    "parents_fit": Cause("Genotypes reject recorded parents", "Check those clones in `pedigree_checks`."),
+    "germplasm_is_consistent": Cause(
+        "Names or pedigrees are in doubt",
+        "Look at the page Names and pedigrees. Correct the tables under `germplasm/`.",
+    ),
+    "samples_are_named": Cause(
+        "Sample names contain more than the clone's name", "Set `sample_pattern` as the message says."
+    ),
+    "parents_fit": Cause("Genotypes reject recorded parents", "Check those clones on the page Names and pedigrees."),
     "namesakes_agree": Cause("One name has different genotypes", "Rename one clone, or set `local_names`."),
     "trials_are_replicated": Cause("Trials have no replicates", "Repeat some check clones in every block."),
     "trials_are_connected": Cause("Trials share no clones with the others", "Grow the same checks in every trial."),

@@ -24,7 +24,7 @@ def fst_matrix(pairs: pd.DataFrame, groups: Sequence[str]) -> Chart:
         category("group_b", groups, labelAngle=slant),
         category("group_a", groups),
         charts.shading("fst", 0, max(0.01, pairs["fst"].max())),
-        "The darker, the more two groups differ in their allele frequencies.",
+        "A darker cell means that the two groups differ more in their allele frequencies.",
         printed={"field": "fst", "format": ".3f"},
         wide=len(groups) > 2 * charts.MAX_PRINTED,
     )
@@ -59,7 +59,7 @@ def fst_network(pairs: pd.DataFrame, sizes: pd.Series) -> Chart:
         middles = edges.assign(_x=(edges["_x"] + edges["_x2"]) / 2, _y=(edges["_y"] + edges["_y2"]) / 2)
         middles["_text"] = edges["fst"].map("{:.3f}".format)
         layers.append(charts.labels(middles, x, y, "_text", fontSize=10, dy=-7))
-    caption = "The network joins each group to those from which it differs least; a thicker line is a lower F_ST."
+    caption = "Each group is joined to the groups that are most similar to it. A thicker line means a lower F_ST."
     return charts.layered("F_ST network", layers, caption, aspect=1.3 / 1.7)
 
 
@@ -72,8 +72,8 @@ def spectrum(bins: pd.DataFrame) -> Chart:
     bars = Layer(rows, {"type": "rect", "stroke": "white"}, encoding)
     neutral = charts.lines(rows, number("_middle"), number("if_neutral"), charts.ORANGE, strokeWidth=2)
     caption = (
-        "The line is what a neutral population would give. Markers that were filtered for MAF, or found in few clones, "
-        "lack its rare alleles."
+        "The line is expected in a population without selection. Most sets of markers have fewer rare alleles, because "
+        "rare markers were filtered out."
     )
     return charts.layered("Frequency spectrum", [bars, neutral], caption, height=220)
 

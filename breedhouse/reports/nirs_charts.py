@@ -11,7 +11,7 @@ from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, category, 
 from breedhouse.reports.wavelengths import in_runs, wavelength_axis
 
 ALGORITHMS = {"knn": "KNN", "pls": "PLS", "ridge": "ridge", "time": "from the time"}
-STANDARD = {"classifier": "from the time", "regression": "ridge snv"}
+STANDARD = {"classes": "classes from the predicted cooking time", "numbers": "ridge regression after SNV"}
 PROTOCOLS = {"grouped": "on new clones", "published": "under the published protocol (optimistic)"}
 STAGES = {"cv": "cross-validation", "holdout": "holdout"}
 SCORES = {
@@ -35,7 +35,7 @@ def protocols(models: pd.DataFrame, metrics: pd.DataFrame, left_out: pd.DataFram
     rows = pd.concat([part for part in parts if len(part)]).dropna(subset="score")
     rows = rows[rows["target"].isin(models["target"])]
     kinds = [kind for kind in SCORES if kind in set(rows["kind"])]
-    x = number("_x", "balanced accuracy, or R² (0 if negative)", domain=[0, 1])
+    x = number("_x", "score", domain=[0, 1])
     y = category("target", models["target"])
     colour = colours("kind", kinds, on_top=True, range=[SCORES[kind][0] for kind in kinds])
     dots = charts.points(rows.assign(_x=rows["score"].clip(lower=0)), x, y, colour, size=70, opacity=1)
@@ -43,7 +43,7 @@ def protocols(models: pd.DataFrame, metrics: pd.DataFrame, left_out: pd.DataFram
     spans = models[["target", "score_low", "score_high"]].dropna()
     spans = spans.assign(_x=spans["score_low"].clip(lower=0), _x2=spans["score_high"].clip(lower=0))
     interval = Layer(spans, {"type": "rule", "color": BLUE, "strokeWidth": 2}, {"x": x, "x2": {"field": "_x2"}, "y": y})
-    caption = "Each on clones or scans that were held out. Trust the blue dots, whose lines are 90 % intervals."
+    caption = "Trust the blue dots. Their lines are 90 % intervals. A negative R² is drawn at 0."
     return charts.layered("The score of each target", [interval, dots], caption, wide=True, height=32 * len(models))
 
 
@@ -55,17 +55,18 @@ def search(searched: pd.DataFrame, kind: str) -> Chart:
     y = category("target", sorted(cells["target"]))
     frame = {"type": "rect", "filled": False, "stroke": ORANGE, "strokeWidth": 2, "width": 48, "height": 20}
     return charts.heat_map(
-        f"The score of each candidate {kind}",
+        f"The methods that were tried for {kind}",
         cells.assign(_shade=cells["score"].clip(lower=0)),
         x,
         y,
         charts.shading("_shade", 0, 1),
-        "Every pretreatment and algorithm at its best tuning, cross-validated on new clones. The chosen one is framed. "
-        f"The standard one ({STANDARD[kind]}) is kept unless another is clearly better.",
+        "The score of each method on new clones. The chosen method has a frame. It is the standard method "
+        f"({STANDARD[kind]}), unless another is clearly better.",
         printed={"field": "score", "format": ".2f"},
         over=[Layer(cells[searched["is_chosen"]], frame, {"x": x, "y": y})],
         wide=True,
         height=30 * cells["target"].nunique(),
+        least_width=130 + 50 * candidates.nunique(),
     )
 
 
@@ -82,7 +83,9 @@ def roc_curves(roc: pd.DataFrame) -> Iterator[Chart]:
             means.append(pd.DataFrame({"target": target, **curve}))
         x, y = number("false_positive_rate", "1 − specificity"), number("sensitivity", "sensitivity")
         layers = [charts.diagonal(pd.Series([0, 1])), charts.lines(pd.concat(means), x, y, targets, order=False)]
-        caption = "On what was held out. With more than two classes, the mean of each against the rest."
+        caption = (
+            "A better model is closer to the top left corner. With more than two classes, the curve is their mean."
+        )
         yield charts.layered(f"ROC curves {PROTOCOLS[protocol]}", layers, caption)
 
 
@@ -98,7 +101,7 @@ def confusion_matrix(cells: pd.DataFrame) -> Chart:
         category("predicted", classes, "predicted", labelAngle=0 if len(classes) <= 4 else -40),
         category("measured", classes, "measured"),
         charts.shading("share_of_row", 0, 1),
-        "Plots of new clones, shaded by their row's share.",
+        "Numbers of plots, for new clones. The plots on the diagonal got the correct class.",
         printed={"field": "plots"},
     )
 
@@ -112,9 +115,9 @@ def regression(values: pd.DataFrame) -> Chart:
         "Measured and predicted values",
         rows.sort_values("stage", kind="stable"),
         number("measured", "measured"),
-        number("prediction", "predicted"),
+        number("prediction", "prediction"),
         colours("stage", STAGES.values(), range=[GREY, BLUE]),
-        "Predictions of models that had not seen the clone. On the line they are right.",
+        "Each dot is a plot, predicted by a model that had not seen its clone. A dot on the line is exactly right.",
         under=[charts.diagonal(rows["measured"])],
     )
 
@@ -132,5 +135,5 @@ def importance(bands: pd.DataFrame) -> Chart:
         "color": charts.shading("importance", 0, 100) | {"legend": None},
     }
     cells = Layer(rows.assign(_x=edges[at], _x2=edges[at + 1]), {"type": "rect", "x2Offset": 0.5}, encoding)
-    caption = f"The darker, the more a band matters to the chosen model.{note}"
+    caption = f"Darker wavelengths are more important to the chosen model.{note}"
     return charts.layered("Important wavelengths", [cells], caption, wide=True, height=26 * rows["target"].nunique())

@@ -1,10 +1,11 @@
 """What an instrument's models are good for, and what their answers mean, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from breedhouse.reports.page import Tables, Text
+from breedhouse.reports.quantities import quantity
 
 NO_USE = "do not select on it"
 USES = {0.8: "close to the measurement", 0.4: "good for ranking clones", 0.0: "only good for dropping the worst clones"}
@@ -30,27 +31,27 @@ def clone_predictions(tables: Tables) -> pd.DataFrame:
     return tables.read("nirs_clones").merge(useful[["instrument", "target", "use"]])
 
 
-def verdicts(models: pd.DataFrame, metrics: pd.DataFrame) -> Iterator[Text]:
+def verdicts(models: pd.DataFrame, metrics: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Text]:
     """Of one instrument: a verdict on each number that it predicts, and on each group of like classifiers."""
     held = metrics.query("is_chosen and stage == 'holdout'")[["target", "correlation", "rmse", "baseline_rmse"]]
     rows = models.assign(use=uses(models)).merge(held, on="target")
     useful = rows[rows["beats_chance"]]
     for row in useful[useful["rmse"].notna()].itertuples():
-        unit = " minutes" if row.target == "cooking_time" else ""
-        correlation = f" Predicted and measured values correlate at {row.correlation:.2f}." * pd.notna(row.correlation)
+        unit = "minutes" if row.target == "cooking_time" else units.get(row.target)
+        correlation = f" Its correlation with the measured value is {row.correlation:.2f}." * pd.notna(row.correlation)
         yield Text(
             f"For new clones, the predicted `{row.target}` is {row.use}.{correlation} The typical error is "
-            f"{row.rmse:.3g}{unit}, against {row.baseline_rmse:.3g} for guessing the mean."
+            f"{quantity(row.rmse, unit)}. Without a scan it would be {quantity(row.baseline_rmse, unit)}."
         )
     for use, own in useful[useful["rmse"].isna()].groupby("use", sort=False):
         best = own.loc[(own["score"] - own["chance"]).idxmax()]
         yield Text(
-            f"The predicted class of {_names(own)} is {use}. In `{best['target']}`, on average "
-            f"{_percent(best['score'])} of each class is called rightly, "
-            f"against {_percent(best['chance'])} by chance."
+            f"The predicted class is {use} in {_names(own)}. For `{best['target']}`, about "
+            f"{_percent(best['score'])} of the plots of each class get the correct class. "
+            f"Guessing would give {_percent(best['chance'])}."
         )
     if len(useless := rows[~rows["beats_chance"]]):
-        yield Text(f"On new clones, it is no better than chance for {_names(useless)}. Do not select on these.", True)
+        yield Text(f"Do not select on {_names(useless)}: new clones are predicted no better than chance.", True)
 
 
 def meanings(models: pd.DataFrame, clones: pd.DataFrame, measured: pd.DataFrame) -> Iterator[Text]:
@@ -61,8 +62,7 @@ def meanings(models: pd.DataFrame, clones: pd.DataFrame, measured: pd.DataFrame)
         minutes = target.removeprefix("cooked_")
         yield Text(
             f"`{target}` asks whether boiled roots are soft within {minutes} minutes. Its class `uncooked` means that "
-            "they need longer, not that they never cook. Roots that are called cooked by one time are called cooked by "
-            "every later time too."
+            "they need more time. It does not mean that they never cook."
         )
     shares = measured.groupby("target")["observed_class"].value_counts(normalize=True).rename("share").reset_index()
     calls = clones.merge(shares.rename(columns={"observed_class": "predicted_class"}), on=["target", "predicted_class"])
@@ -70,10 +70,10 @@ def meanings(models: pd.DataFrame, clones: pd.DataFrame, measured: pd.DataFrame)
     if len(calls):
         call = calls.loc[(calls["target"] == "cooked_30").idxmax()]
         yield Text(
-            f"A class can be called with a probability under 0.5. In `{call['target']}`, {call['clone']} is called "
-            f"`{call['predicted_class']}` at {call['probability']:.2f}, because only "
-            f"{_percent(call['share'])} of the measured plots are of that class: its chance is better than the usual "
-            "one. Otherwise a rare class would almost never be called. To choose between clones, use the probability."
+            "To choose between clones, use the probability and not the class. A clone gets a class if that class is "
+            f"more likely for it than for the average plot. For example, {call['clone']} gets the class "
+            f"`{call['predicted_class']}` in `{call['target']}` with a probability of only "
+            f"{_percent(call['probability'])}, because the average is {_percent(call['share'])}."
         )
 
 
@@ -83,19 +83,18 @@ def helped_traits(traits: pd.DataFrame) -> Text:
         return Text("In new trials, its spectra predict none of these traits better than chance.")
     names = ", ".join(f"`{trait}`" for trait in traits.loc[traits["helps"], "trait"])
     return Text(
-        f"In new trials, its spectra predict {names} better than chance. The clones' values use this where a clone "
-        "was scanned and the trait was not measured."
+        f"In new trials, its spectra predict {names} better than chance. If a clone was scanned but the trait was "
+        "not measured, `merit` uses this prediction."
     )
 
 
 def how_scored(models: pd.DataFrame) -> str:
     ways = {
-        "holdout": "A `holdout` is a share of the clones that had no part in choosing or training the model.",
-        "nested": "`nested` scores every clone, by a model that was chosen and trained without it. It is used where "
-        "the clones are too few for a holdout.",
+        "holdout": "With `holdout`, a part of the clones was kept aside only for this test.",
+        "nested": "With `nested`, each clone was predicted by a model that had never seen it.",
     }
     used = " ".join(words for way, words in ways.items() if way in set(models["validation"].fillna("holdout")))
-    return f"The score is balanced accuracy for classes and R² for numbers, with a 90 % interval. {used}"
+    return f"A score of 1 is perfect. It is the balanced accuracy for classes, and R² for numbers. {used}"
 
 
 def _names(models: pd.DataFrame) -> str:

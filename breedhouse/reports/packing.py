@@ -3,6 +3,7 @@
 import base64
 import gzip
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,26 @@ def packed(content: bytes) -> str:
 
 def json_bytes(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null", fallback=str)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A frame as plain lists. They are much quicker to cut into many pieces than the frame is."""
+
+    names: list[str]
+    values: list[list[Any]]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, digits: int | None) -> "Columns":
+        return cls(list(map(str, frame.columns)), [_column(column, digits) for _, column in frame.items()])
+
+    def rows(self, start: int, stop: int) -> "Columns":
+        return Columns(self.names, [column[start:stop] for column in self.values])
+
+    def plain(self) -> dict[str, Any]:
+        if len(set(self.names)) < len(self.names):
+            raise ValueError(f"A table of the report has two columns of one name: {self.names}")
+        return {"$frame": self.names, "columns": self.values}
 
 
 class Packer:
@@ -42,8 +63,9 @@ class Packer:
             case Block():
                 return self._block(value)
             case pd.DataFrame():
-                columns = [_column(column, digits) for _, column in value.items()]
-                return {"$frame": list(map(str, value.columns)), "columns": columns}
+                return Columns.of(value, digits).plain()
+            case Columns():
+                return value.plain()
             case pd.Series() | pd.Index() | np.ndarray() if value.ndim == 1:
                 return _column(pd.Series(value), digits)
             case bytes():

@@ -178,8 +178,3 @@ def most_measured(tables: Tables) -> pd.Index:
     """The traits of `merit`, those with most plots first."""
     merit = tables.read("merit", "trait", "n_plots", is_recommended=True)
     return merit.groupby("trait")["n_plots"].sum().sort_values(ascending=False, kind="stable").index
-
-
-def plain_counts(rows: pd.DataFrame) -> pd.DataFrame:
-    """With `clones` for `n_clones`, and so on: narrower headers for a `Listing`."""
-    return rows.rename(columns=lambda name: name.removeprefix("n_"))

@@ -15,7 +15,7 @@ from breedhouse.reports.indices import ranked_clones, rankings
 from breedhouse.reports.page import Block, Tables, address, ordered_traits
 from breedhouse.selection.advancement.criterion import leading_trait
 from breedhouse.selection.starting_index import PROPOSED
-from breedhouse.wording import counted, first_few
+from breedhouse.wording import JOINT, first_few
 
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
@@ -72,6 +72,8 @@ def best_by_index(tables: Tables, name: str, training: str, label: str, traits: 
     if name == PROPOSED and len(tables.distinct("index_rules", "index_name", is_proposal=True)):
         weights = ", ".join(f"{trait} {weight:+g}" for trait, weight in weighted.to_numpy())
         text = f"This index is only a proposal, with the weights {weights}. Set your own under `[indices.NAME]`."
+    if training != JOINT and len(tables.distinct("merit", "training")) > 1:
+        text = f"From the trials of {training}. {text}"
     varieties = card("Best varieties", text, "variety_rank", "clone_value", "plots")
     shown = list(dict.fromkeys([*weighted["trait"], *traits]))[:MOST_TRAITS]
     predicted = _predicted(tables, shown, varieties.rows["clone"]).add_prefix("predicted ")
@@ -135,10 +137,10 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
     shown = known.head(MOST_ROWS).merge(_by_replay(tables, tested), how="left")
     shown["grade"] = [_grade(*pair) for pair in shown[["predictive_ability", "ci_low"]].to_numpy(float)]
     failing = by_institute[by_institute["ci_low"] <= 0].merge(shown.loc[shown["ci_low"] > 0, ["trait", "training"]])
-    text = "1 is perfect. Reliability is for tested clones, and predictive ability for new clones without plots."
+    text = "Reliability is for clones with plots. Predictive ability and grade are for new clones. 1 is perfect."
     if len(failing):
         cases = first_few(failing["trait"] + " at " + failing["institute"], 3)
-        text += f" It is no better than chance for {cases}."
+        text += f" No better than chance: {cases}."
     rows = shown[["trait", "reliability", "predictive_ability", "grade"]].dropna(axis="columns", how="all")
     rows = rows.assign(_link=[address("trust", trait=trait) for trait in rows["trait"]])
     link = address("trust") if len(tested) else None
@@ -151,7 +153,7 @@ def trust(tables: Tables, known: pd.DataFrame) -> Card:
 
 
 def _by_replay(tables: Tables, tested: pd.DataFrame) -> pd.DataFrame:
-    """Random folds flatter a model, so the replay's figure replaces theirs where it rests on enough new clones."""
+    """Random folds overrate a model, so the replay's figure replaces theirs where it rests on enough new clones."""
     rows = tables.read("replay", method=MERIT_MODEL, clones="new")
     if rows.empty:
         return tested
@@ -179,12 +181,12 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     if len(rules) > 1:
         rows = counts.head(MOST_ROWS).reset_index()
         rows["_link"] = [address("advancement", rule=rule) for rule in rows["rule"]]
-        text = f"Numbers of clones, ranked by {first_few(criteria.unique(), 3)}."
+        text = f"The number of clones with each decision. They are ranked by {first_few(criteria.unique(), 2)}."
         return Card(title, text + _of_all(len(rows), len(rules), "rules"), address("advancement"), rows)
     rule, (advance, retest, drop) = rules.iloc[0], counts.iloc[0]
     text = (
-        f"Of {len(candidates):,} clones from {rule['seasons']}, {advance:,} advance, {retest:,} are tested again and "
-        f"{drop:,} are dropped, by {criteria.iloc[0]}."
+        f"{len(candidates):,} clones from {rule['seasons']} were ranked by {criteria.iloc[0]}: {advance:,} advance, "
+        f"{retest:,} are tested again and {drop:,} are dropped."
     )
     best = candidates[candidates["decision"] == "advance"].sort_values(["rank", "clone"]).head(MOST_ROWS)
     trait, margins = (rule["trait"], best["over_checks"]) if pd.notna(rule["trait"]) else _margins(tables, rule, best)
@@ -295,7 +297,10 @@ def goals(tables: Tables, traits: Sequence[str]) -> Card:
         columns={"n_plots": "plots"}
     )
     rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]
-    text = f"The best variety in each, among the clones that are still grown.{_of_all(len(rows), len(ranked), 'goals')}"
+    text = (
+        f"The best variety for each goal, among the clones that are still "
+        f"grown.{_of_all(len(rows), len(ranked), 'goals')}"
+    )
     return Card("The main goals", text, address("traits"), rows, more="All traits", is_wide=True, is_printed=False)
 
 
@@ -305,10 +310,10 @@ def directions(tables: Tables, traits: Sequence[str]) -> list[Card]:
     if not (asked := [trait for trait in traits if trait in unknown]):
         return []
     text = (
-        f"These traits have values, but no ranks: {counted(asked, 3)}. Is higher or lower better? Under "
+        f"These traits cannot be ranked until you say whether higher or lower is better: {first_few(asked, 3)}. Under "
         f'`[traits.{asked[0]}]` in the settings, write `direction = "higher"` or `direction = "lower"`.'
     )
-    return [Card("Which end is better?", text, address("traits"), more="All traits", is_wide=True)]
+    return [Card("Which end is better?", text, address("traits"), more="All traits", is_wide=True, is_printed=False)]
 
 
 def _of_all(n_shown: int, n_all: int, what: str) -> str:

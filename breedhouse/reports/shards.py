@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from breedhouse.reports.packing import Columns
 from breedhouse.reports.page import Data
 
 ROWS_PER_SHARD = 8000
@@ -27,9 +28,10 @@ def sharded(
     _, starts, shards = np.unique((sizes.cumsum() - sizes) // ROWS_PER_SHARD, return_index=True, return_inverse=True)
     yield Data(name, directory.assign(shard=shards))
     edges = {label: np.searchsorted(rows["at"], [*starts, len(directory)]) for label, rows in placed.items()}
+    columns = {label: Columns.of(rows, DIGITS) for label, rows in placed.items()}
     for shard in range(len(starts)):
-        own = {label: rows.iloc[edges[label][shard] : edges[label][shard + 1]] for label, rows in placed.items()}
-        yield Data(f"{name}/{shard}", own, DIGITS)
+        own = {label: whole.rows(*edges[label][shard : shard + 2]) for label, whole in columns.items()}
+        yield Data(f"{name}/{shard}", own)
 
 
 def places_in(directory: pd.DataFrame, rows: pd.DataFrame, key: Sequence[str]) -> np.ndarray:

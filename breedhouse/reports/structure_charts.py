@@ -87,7 +87,7 @@ def fan_tree(tree: Tree, labels: pd.Series, clusters: Encoding) -> Chart:
     leaves = branches[["_x", "_y"]].head(tree.n_leaves).assign(clone=labels.index, cluster=labels.to_numpy())
     x, y = charts.to_scale(branches["_x"], branches["_y"])
     layers = [charts.segments(branches, x, y, strokeWidth=0.5), *charts.grouped_points(leaves, x, y, clusters)]
-    caption = "On 1 − IBS, coloured by cluster. `breedhouse newick` exports it."
+    caption = "Each dot is a clone. The distance is 1 − IBS. To export the tree, run `breedhouse newick`."
     return charts.layered("Neighbour-joining tree", layers, caption, aspect=1)
 
 
@@ -114,9 +114,12 @@ def kinship_map(kinship: np.ndarray, clones: Sequence[str], clusters: np.ndarray
     numbers, firsts, counts = np.unique(clusters, return_index=True, return_counts=True)
     is_named = (counts > len(clones) / 30) & (numbers > 0)
     labels = dict(zip((firsts + counts / 2)[is_named], map(str, numbers[is_named]), strict=True))
-    caption = "The genomic relationship G that the models use, with the clones in the tree's order within clusters."
+    caption = (
+        "Blue pairs of clones are more related than the average pair, and red pairs less. The clones are sorted by "
+        "cluster."
+    )
     if n_runs < len(clones):
-        caption += f" A cell is the mean over up to {sizes.max()} neighbouring clones each way."
+        caption += f" Each row and column is the mean of up to {sizes.max()} clones."
     layer = Layer(cells, {"type": "rect", "x2Offset": 0.5, "y2Offset": 0.5}, encoding)
     return charts.layered("Kinship", [layer], caption, aspect=1, y_labels=labels)
 

@@ -23,4 +23,4 @@ def in_runs(rows: pd.DataFrame, curve: str, value: str) -> tuple[pd.DataFrame, s
     if size == 1:
         return rows[[curve, "nm", value]], ""
     means = rows.assign(run=band // size).groupby([curve, "run"], as_index=False)[["nm", value]].mean()
-    return means.drop(columns="run"), f" Each {size} neighbouring bands are averaged."
+    return means.drop(columns="run"), f" Each point is the mean of {size} neighbouring bands."

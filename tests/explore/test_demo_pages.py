@@ -123,7 +123,7 @@ def test_the_list_of_trials_begins_with_the_worst_and_leads_to_its_trait(bench):
         bench.site, "select count(distinct (institute, season, trial, location)) from trial_analysis"
     )
     unsound = "select count(distinct (trial, location)) from trial_analysis where verdict != 'sound'"
-    assert (trials["traits_not_sound"] > 0).sum() == value(bench.site, unsound)
+    assert (trials["n_traits_not_sound"] > 0).sum() == value(bench.site, unsound)
     n_bad = value(bench.site, f"{unsound} and (trait in ('root_yield', 'hcn') or verdict = 'suspect')")
     assert (trials["verdict"] != "sound").tolist() == [True] * n_bad + [False] * (len(trials) - n_bad)
     bench.listing("all_trials").get_by_role("link").first.click()

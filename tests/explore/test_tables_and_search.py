@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from breedhouse.files import cache_folder
+from breedhouse.reports.charts import category, colours, layered, number, points
 from breedhouse.reports.crossing_sheet import SHOWN, Sheet, crossing_workbook
 from breedhouse.reports.html import page_html, whole_report
 from breedhouse.reports.page import Choice, Data, Listing, Text
@@ -19,6 +20,8 @@ pytestmark = pytest.mark.slow
 CLONES = [*(f"BGM{number:04}" for number in range(400, 500)), "IITA-TMS-TMEB419", "TME4190", "Olho Verde"]
 LONG_NAMES = [f"IITA-TMS-IBA-2019-UBIAJA-CROSS-0042-{number}" for number in range(5)]
 REASON = "Its plots differ more within clones than between them, so check the field book for shifted rows."
+LONG_TRAITS = [f"cassava_bacterial_blight_disease_severity_{month}_month_evaluation" for month in (3, 6)]
+MODELS = ["gblup", "haplotype", "merit", "two_stage"]
 INDICES = ["zebra", "apple"]
 
 
@@ -30,6 +33,9 @@ def pages():
     by_training = pd.DataFrame({"trait": "yield", "training": ["coast", "joint", "west"], "n": 1})
     labels = [f"{name}, trained on {training}" for name in sorted(INDICES) for training in ("joint", "coast")]
     card = Card("Best", "", "#best", pd.DataFrame({"female": LONG_NAMES, "male": LONG_NAMES, "index": 1.5}))
+    by_trait = pd.DataFrame({"trait": [*LONG_TRAITS, "yield"], "n_clones": 7, "h2": 0.5, "p_value": [0, 0.2, 1e-9]})
+    tested = pd.DataFrame({"trait": LONG_TRAITS * 2, "model": MODELS, "r": [0.1, 0.2, 0.3, 0.4]})
+    names = category("trait", LONG_TRAITS, style="wrapped")
     return {
         "overview": [Choice("index", {name: [Cards([card])] for name in sorted(INDICES)})],
         "best": [Choice("index", {label: [Text(label)] for label in labels}), Listing("plots", plots)],
@@ -38,6 +44,8 @@ def pages():
             Listing("mixed", pd.DataFrame({"value": [15234.2, 0.48, 0.55, 12.26], "predicted yield": 1.5})),
             Listing("sets", by_training, ["trait", "training"]),
         ],
+        "merit": [Listing("by_trait", by_trait)],
+        "trust": [layered("Models", [points(tested, number("r"), names, colours("model", MODELS, on_top=True))])],
         "trials": [Listing("wide", wide)],
         "clone": [Data("clones", pd.DataFrame({"clone": CLONES}))],
     }
@@ -46,7 +54,7 @@ def pages():
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     stored = {name: page_html(blocks) for name, blocks in pages().items()}
-    facts = {"units": [("yield", "kg/ha")], "recommended": [("yield", "west")], "indices": INDICES}
+    facts = {"units": [("yield", "kg/ha")], "recommended": [("yield", "west")], "indices": INDICES, "traits": ["yield"]}
     report = whole_report("site", stored, cache_folder=cache_folder(), **facts)
     with opened(write(tmp_path_factory.mktemp("tables"), "index.html", report)) as bench:
         yield bench
@@ -137,6 +145,28 @@ def test_explanations_are_in_sight_and_names_keep_their_ends(bench, at_width, wi
         page = bench.open(view)
         assert all(name.evaluate(is_whole) for name in page.get_by_role("link", name=LONG_NAMES[0]).all())
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_table_has_plain_headers_and_the_main_trait_first_and_downloads_keep_the_columns_names(bench):
+    bench.open("merit")
+    shown = bench.rows("by_trait")
+    assert shown.columns.tolist() == ["trait", "clones", "heritability", "p value"]
+    assert shown["trait"].tolist() == ["yield", *LONG_TRAITS]
+    assert shown["p value"].tolist() == ["1.0e-9", "< 1e-300", "0.200"]
+    assert bench.csv("by_trait").columns.tolist() == ["trait", "n_clones", "h2", "p_value"]
+
+
+def test_on_a_phone_long_traits_and_legends_lose_no_letter(bench, at_width):
+    at_width(390)
+    cell = bench.open("merit").locator("td", has_text=LONG_TRAITS[0])
+    assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth && cell.clientWidth < innerWidth / 2")
+    in_sight = """svg => {
+        const { left, right } = svg.getBoundingClientRect();
+        const fits = (box) => box.left >= left - 1 && box.right <= right + 1;
+        return [...svg.querySelectorAll("text")].filter(text => fits(text.getBoundingClientRect()))
+            .map(text => text.textContent);
+    }"""
+    assert {*LONG_TRAITS, *MODELS} <= set(bench.open("trust").locator(".chart svg").evaluate(in_sight))
 
 
 def test_a_wide_table_is_printed_in_parts_and_not_in_small_type(bench):

@@ -59,7 +59,7 @@ def test_merit_is_validated_on_the_same_folds(site):
 
 def test_the_report_says_why(site):
     page = page_of(site, "merit")
-    for words in ("dominance", "genetic_se", "scale", "gain_se"):
+    for words in ("dominance", "genetic_se", "scale", "gain_se", "passed on"):
         assert words in page
 
 

@@ -78,13 +78,13 @@ def analyse_field_trials(work: Work) -> Rows:
 
 def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:
     if len(weak := trials[trials["var_residual"].isna() & (trials["design"] == "unreplicated")]):
-        advice = "Repeat some check clones in every block. `trial_analysis.message` says how each was used."
-        work.warn("trials_are_replicated", trait, f"Unreplicated: {_named(weak)}. {advice}")
+        advice = "Repeat some check clones in every block. The report's page Trials says how each was used."
+        work.warn("trials_are_replicated", trait, f"Trials without replicates: {_named(weak)}. {advice}")
     # A disease shows no differences where it did not strike, which is no fault of the trial.
     is_health = len(work.distinct(TRAITS, "trait", trait=trait, is_health=True))
     if len(poor := trials[trials["verdict"].isin(["suspect"] if is_health else ["suspect", "no signal"])]):
-        advice = "`trial_analysis.message` says what to check."
-        work.warn("trials_are_sound", trait, f"Suspect, or without any signal: {_named(poor)}. {advice}")
+        advice = "The report's page Trials says what to check."
+        work.warn("trials_are_sound", trait, f"Trials that are suspect or show no signal: {_named(poor)}. {advice}")
     if len(apart := trials[trials["linked_group"] > 1]):
         advice = "Only markers compare their clones with the others'. Grow the same checks in every trial."
         work.warn("trials_are_connected", trait, f"No clone links these to the other trials: {_named(apart)}. {advice}")

@@ -1,4 +1,4 @@
-"""Cross-validation in a sentence."""
+"""Cross-validation in a few sentences."""
 
 import numpy as np
 import pandas as pd
@@ -10,28 +10,27 @@ GRADES = {0.5: "well enough to select on", 0.3: "well enough to discard the wors
 """The least predictive ability for each wording."""
 
 
-def verdict(trait: str, summary: pd.DataFrame, predictions: pd.DataFrame) -> str:
+def verdict(summary: pd.DataFrame, predictions: pd.DataFrame) -> str:
     """From one trait's and one kind's `kfold` rows of `cv_institutes` and `cv_predictions`.
 
     An institute is judged by its own model where it has one: to pick the better of two would flatter it.
     """
     summary = summary.dropna(subset="predictive_ability")
     if summary.empty:
-        return f"{trait}: it could not be cross-validated, so how far its GEBVs hold for untested clones is unknown."
+        return "This trait could not be cross-validated. It is not known how well clones without plots are predicted."
     is_own = summary["training"] == summary["institute"]
     judged = pd.concat([summary[is_own], summary[~is_own]]).drop_duplicates("institute").sort_values("institute")
     grades = [
-        f"{_grade(row.predictive_ability, row.ci_low)} at {row.institute} "
-        f"(r = {row.predictive_ability:.2f}, 95 % interval {row.ci_low:.2f} to {row.ci_high:.2f})"
+        f"Clones without plots are ranked {_grade(row.predictive_ability, row.ci_low)} at {row.institute} "
+        f"(r = {row.predictive_ability:.2f}, 95 % interval {row.ci_low:.2f} to {row.ci_high:.2f})."
         for row in judged.itertuples()
     ]
     changes: dict[str, list[str]] = {}
     for institute, own in predictions.groupby("institute"):
         if own["training"].nunique() == 2:
             changes.setdefault(_change_from_pooling(own), []).append(institute)
-    pooling = " and ".join(f"{change} {' and '.join(names)}" for change, names in changes.items())
-    sentence = f"{trait}: markers alone rank clones {', and '.join(grades)}"
-    return f"{sentence}; pooling the institutes' data {pooling}." if pooling else f"{sentence}."
+    pooling = [f"Using the data of all institutes {change} {' and '.join(names)}." for change, names in changes.items()]
+    return " ".join([*grades, *pooling])
 
 
 def _grade(ability: float, ci_low: float) -> str:

@@ -1,1 +1,1 @@
-"""A module per page, each with a `PAGE`; `since_release` is the second half of `selection`."""
+"""A module per page, each with a `PAGE`."""

@@ -8,8 +8,8 @@ import pandas as pd
 from breedhouse.reports import charts
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, colours, layered, number, points, thinned
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits, plain_counts
-from breedhouse.wording import counted, first_few
+from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits
+from breedhouse.wording import first_few
 
 COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
 Z_80 = 1.2816
@@ -27,10 +27,9 @@ def build(tables: Tables) -> Iterator[Block]:
     if rules.empty:
         return
     yield Text(
-        "The best candidates within the limits advance. Another candidate is retested if it has a good chance to be "
-        "among the best, "
-        "or if its only trials failed. Of clones that are likely duplicates (=), only one advances. "
-        "A section `[advancement.NAME]` in the settings chooses the trials, the checks, the index and how many advance."
+        "The best candidates that meet the limits advance. A candidate is tested again (retest) if it may still be "
+        "among the best, or if all its trials failed. Among likely duplicates (=), only one advances. To choose the "
+        "trials, the checks, the index and how many advance, add `[advancement.NAME]` to the settings."
     )
     candidates = tables.read("advancement").astype(RANKS).sort_values(["rank", "clone"]).groupby("rule")
     needs = tables.read("to_measure").astype(RANKS).sort_values(["need", "priority"])
@@ -55,20 +54,28 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     if pd.notna(rule["unit"]):
         criterion += f" ({rule['unit']})"
     yield Text(
-        f"The entries of {first_few(rule['trials'].split(', '), 8)} ({rule['seasons']}) are ranked by {criterion}, "
-        f"where {rule['direction']} is better, on the clone values of the training set {rule['training']}."
+        f"The candidates are the entries of {first_few(rule['trials'].split(', '), 8)} ({rule['seasons']}). They are "
+        f"ranked by {criterion}, and {rule['direction']} is better. Their values come from the training set "
+        f"{rule['training']}."
     )
     if pd.isna(rule["checks"]):
-        yield Text("No check has a value, so the candidates are only ranked. Name some under `checks`.", caution=True)
+        yield Text(
+            "No check has a value, so the candidates are only ranked. Name your checks under `checks` in the rule.",
+            caution=True,
+        )
     else:
         likely = int((rows["p_beats_checks"] >= 0.8).sum())
-        checks = counted(rule["checks"].split(", "), 8)
-        yield Text(f"Checks: {checks}. Candidates that beat their mean with a chance of 80 % or more: {likely}.")
-        yield _margins(rows, criterion, rule["direction"])
+        checks = first_few(rule["checks"].split(", "), 8)
+        yield Text(
+            f"For {likely:,} of the {len(rows):,} candidates, the chance to beat the mean of the checks is 80 % or "
+            f"more. The checks are {checks}."
+        )
+        yield _margins(rows, criterion, rule["direction"], rule["unit"] if pd.notna(rule["trait"]) else "index points")
     if len(changed := rows[rows["override"].notna()]):
         changed = changed[["rank", "clone", "decision", "proposed", "override", *SIGNS]]
         yield Listing("overrides", changed, title="The breeder's own decisions")
-    yield Listing("advancement", plain_counts(rows[[*SHOWN, *SIGNS]]), title=f"Candidates by {criterion}")
+    shown = rows[[*SHOWN, *SIGNS]].rename(columns={"value": "clone_value" if pd.notna(rule["trait"]) else "index"})
+    yield Listing("advancement", shown, title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
         "dna": (
@@ -77,17 +84,18 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
         ),
         "plots": (
             "The most uncertain decisions",
-            "More plots would help most for these clones. The range of ranks is an 80 % interval.",
+            "More plots would help most for these clones. The true rank is between the two likely ranks with a chance "
+            "of 80 %.",
         ),
     }
     for need, (title, caption) in lists.items():
         if len(listed := own[own["need"] == need]):
             shown = listed[["priority", "clone", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"]]
             shown = shown.join(listed[SIGNS])
-            yield Listing(f"to_measure_{need}", plain_counts(shown), caption=caption, title=f"{title}, by {criterion}")
+            yield Listing(f"to_measure_{need}", shown, caption=caption, title=f"{title}, by {criterion}")
 
 
-def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Chart:
+def _margins(rows: pd.DataFrame, criterion: str, direction: str, unit: str | None) -> Chart:
     ordered = rows.dropna(subset="over_checks").sort_values("over_checks", ascending=direction == "lower")
     reach = Z_80 * ordered["se"].fillna(0)
     shown = ordered[["clone", "decision", "over_checks", "p_beats_checks"]].assign(
@@ -100,9 +108,11 @@ def _margins(rows: pd.DataFrame, criterion: str, direction: str) -> Chart:
     layers = [
         Layer(shown, {"type": "rule", "opacity": 0.4}, span),
         charts.rule("y", 0, color=INK),
-        points(shown, x, number("over_checks", "Difference from the checks"), colour, opacity=1),
+        points(
+            shown, x, number("over_checks", "difference from checks" + f" ({unit})" * pd.notna(unit)), colour, opacity=1
+        ),
     ]
-    caption = f"Each candidate against the checks' mean, with its 80 % interval.{note}"
+    caption = f"Each dot is a candidate, with its 80 % interval. The line at 0 is the mean of the checks.{note}"
     return layered(f"Candidates against the checks, by {criterion}", layers, caption, wide=True)
 
 

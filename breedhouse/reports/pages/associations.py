@@ -26,8 +26,9 @@ def build(tables: Tables) -> Iterator[Block]:
     if scans.empty:
         return
     yield Text(
-        "Each marker is tested as a fixed effect in a mixed model, which allows for structure and kinship. "
-        "A peak above the dashed line, Bonferroni's threshold, marks a region and not a gene."
+        "Which markers are associated with a trait? Each marker is tested in a mixed model that corrects for structure "
+        "and kinship. A dot above the dashed line (Bonferroni's threshold) is significant. It marks a region of the "
+        "genome, and not a single gene."
     )
     if len(inflated := scans[scans["inflation"] > INFLATED]):
         names = first_few(inflated["trait"] + " in " + inflated["training"])
@@ -37,17 +38,17 @@ def build(tables: Tables) -> Iterator[Block]:
         )
     options, strongest = {}, []
     for trait, own in scans.groupby("trait"):
-        tests = tables.read("associations", trait=trait)
-        strongest.append(tests.sort_values(["training", "p_value"]).groupby("training").head(STRONGEST))
-        options[trait] = [
-            *(
-                manhattan(tests[tests["training"] == scan.training], scan.training, scan.threshold)
-                for scan in own.itertuples()
-            ),
-            _quantiles(own, tests),
-        ]
+        plots, quantiles = [], []
+        for scan in own.itertuples():
+            tests = tables.read("associations", trait=trait, training=scan.training).dropna(subset="p_value")
+            order = np.argsort(tests["p_value"].to_numpy(), kind="stable")
+            strongest.append(tests.iloc[order[:STRONGEST]])
+            plots.append(manhattan(tests, scan.training, scan.threshold))
+            quantiles.append(_quantiles(tests, order).assign(scan=f"{scan.training}, λ = {scan.inflation:.2f}"))
+        options[trait] = [*plots, _qq_plot(pd.concat(quantiles))]
     yield Choice("trait", options)
-    rows = scans.drop(columns=["var_environment", "var_residual"])
+    rows = scans[["trait", "training", "n_significant", "inflation", "threshold", "n_clones", "n_markers"]]
+    rows = rows.rename(columns={"n_significant": "significant_markers", "threshold": "threshold_p"})
     yield Listing("association_scans", rows, title="The scans, by trait")
     yield Heading("The strongest markers")
     rows = pd.concat(strongest).astype({"pos": "Int64"})
@@ -62,7 +63,7 @@ def _strength(p_values: Any) -> np.ndarray:
 
 def manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     """Markers without a position stand at the end, in the order of their names."""
-    tests = tests.iloc[genome_order(tests)].dropna(subset="p_value")
+    tests = tests[["marker", "chrom", "pos", "effect", "p_value", "is_significant"]].iloc[genome_order(tests)]
     is_placed = tests["chrom"].notna() & tests["pos"].notna()
     gaps = tests["pos"].astype(float).diff()[is_placed]
     gaps = gaps[gaps >= 0]
@@ -72,9 +73,9 @@ def manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     strength = _strength(tests["p_value"])
     line = float(_strength(threshold))
     top = 1.1 * max(line, strength.max())
-    rows = tests[["marker", "chrom", "pos", "effect", "p_value"]].assign(_x=along, _y=strength.round(2))
-    rows["_colour"] = np.where(tests["is_significant"], RED, np.where(chromosome % 2, GREY, BLUE))
-    rows = rows.iloc[_visible(along / 10_000, strength / top)].astype({"pos": "Int64"})
+    drawn = _visible(along / 10_000, strength / top)
+    rows = tests.iloc[drawn].astype({"pos": "Int64"}).assign(_x=along[drawn], _y=strength[drawn].round(2))
+    rows["_colour"] = np.where(rows.pop("is_significant"), RED, np.where(chromosome[drawn] % 2, GREY, BLUE))
     x = number("_x", "chromosome", domain=[-50, 10_050], nice=False)
     y = number("_y", "−log₁₀ p", domain=[0, top], nice=False)
     layers = [
@@ -91,10 +92,14 @@ def manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     if len(rows) < len(tests):
         caption = (
             f"Of {len(tests):,} markers, {len(rows):,} are drawn: the {N_ALWAYS_DRAWN} strongest, and the strongest "
-            "of any others that would cover each other."
+            "one wherever other dots would overlap."
         )
+    if not is_placed.all():
+        caption += " Markers without a position (unplaced) are in the order of their names."
     ticks = dict(zip(labelled.mean(axis=1), names[labelled.index], strict=True))
-    return charts.layered(f"Manhattan plot on {training}", layers, caption, wide=True, height=190, x_labels=ticks)
+    return charts.layered(
+        f"Manhattan plot on {training}", layers, caption.strip(), wide=True, height=190, x_labels=ticks
+    )
 
 
 def _visible(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -107,14 +112,14 @@ def _visible(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.union1d(order[:N_ALWAYS_DRAWN], order[firsts])
 
 
-def _quantiles(scans: pd.DataFrame, tests: pd.DataFrame) -> Block:
-    parts = []
-    for scan in scans.itertuples():
-        own = tests.loc[tests["training"] == scan.training, ["marker", "p_value"]].dropna().sort_values("p_value")
-        ranks = np.unique(np.geomspace(1, len(own), 250).round().astype(int)) - 1
-        drawn = own.iloc[ranks].assign(scan=f"{scan.training}, λ = {scan.inflation:.2f}")
-        parts.append(drawn.assign(_x=_strength((ranks + 0.5) / len(own)), _y=_strength(drawn["p_value"])))
-    rows = pd.concat(parts)
+def _quantiles(tests: pd.DataFrame, order: np.ndarray) -> pd.DataFrame:
+    """The strongest tests, and ever fewer of the weaker ones. `order` sorts the tests by their p-values."""
+    ranks = np.unique(np.geomspace(1, len(tests), 250).round().astype(int)) - 1
+    drawn = tests[["marker", "p_value"]].iloc[order[ranks]]
+    return drawn.assign(_x=_strength((ranks + 0.5) / len(tests)), _y=_strength(drawn["p_value"]))
+
+
+def _qq_plot(rows: pd.DataFrame) -> Block:
     x, y = number("_x", "−log₁₀ p by chance", zero=True), number("_y", "−log₁₀ p observed", zero=True)
     layers = [charts.diagonal(rows["_x"]), charts.points(rows, x, y, colours("scan", rows["scan"], on_top=True))]
     caption = (

@@ -41,11 +41,11 @@ def build_notes(tables: Tables) -> Iterator[Block]:
 
 
 def groups_of(tables: Tables) -> list[Group]:
-    """The notes, with one more if some names of DNA samples look like aliases."""
+    """The notes, with one more if some names look like aliases."""
     notes = tables.read("notes", *NOTE_COLUMNS).to_numpy().tolist()
     unmatched = tables.read("unmatched_names", "clone", "suggestion").dropna()
     if len(unmatched):
-        message = f"Samples without plots that may be a clone of the trials: {counted(unmatched['clone'], 3)}."
+        message = f"Names that may be another spelling of a known clone: {counted(unmatched['clone'], 3)}."
         notes.append(["warning", "", NAMES.checks[0], "{}", "aliases", message])
     return grouped_notes(notes, ordered_traits(tables))
 

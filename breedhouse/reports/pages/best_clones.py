@@ -6,7 +6,7 @@ import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.indices import INDEX_TABLES, RANKS, ranked_clones, rankings
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, ordered_traits, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, ordered_traits
 
 LIST = ["trait", "training"]
 AS_VARIETY = ["variety_rank", "clone", "predicted", "class", "clone_reliability"]
@@ -35,13 +35,13 @@ def build(tables: Tables) -> Iterator[Block]:
         best, caption = _within_limit(merit.drop(columns="is_recommended"), LIST, list(RANKS), "merit")
         caption = f"The first training set in the menu is the recommended one. {caption}".strip()
         if merit.groupby("trait")["variety_rank"].count().eq(0).any():
-            caption += " A trait without a direction has no ranks: see Traits."
+            caption += " A trait without a direction has no ranks."
         menus = LIST
         if not (is_active := best.pop("is_active").eq(True)).all():
             best["clones"] = is_active.map({True: "active", False: "no longer grown"})
             menus = [*LIST, "clones"]
-            caption += " The ranks count the clones that are no longer grown too."
-        yield Listing("merit", plain_counts(best), menus, caption, "Clones as varieties and as parents")
+            caption += " Some ranks are skipped, because they belong to clones that are no longer grown."
+        yield Listing("merit", best, menus, caption, "Clones as varieties and as parents")
 
 
 def _by_index(tables: Tables, name: str, training: str) -> Listing:
@@ -52,7 +52,7 @@ def _by_index(tables: Tables, name: str, training: str) -> Listing:
     shown = clones[["parent_rank", "clone", "value", "reliability", "variety_rank", "clone_value"]]
     rows = shown.rename(columns={"value": "index_as_parent", "clone_value": "index_as_variety"})
     rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", "same_as", "caution"]])
-    caption = "The last rows have no rank as parents: they fail a limit, or are no longer grown."
+    caption = "A clone has no rank if it fails a limit or is no longer grown. The column “left out” gives the reason."
     return Listing("index_ranking", rows, caption=caption, title="Clones by index")
 
 
@@ -62,8 +62,9 @@ def build_published(tables: Tables) -> Iterator[Block]:
     if gebv.empty:
         return
     yield Text(
-        "Each of the papers' models has one trait and additive markers only. `predicted` here puts the GEBV on the "
-        "scale of the clone's own institute's trials. To choose clones, use Best clones."
+        "These values come from the simpler models of published papers, which use only markers and one trait at a "
+        "time. They are here for comparison: to choose clones, use the page Best clones. The predicted value is the "
+        "GEBV on the scale of the trials of the clone's own institute."
     )
     best, caption = _within_limit(gebv.rename(columns={"is_phenotyped": "has_plots"}), MODEL, ["rank"], "gebv")
     yield Listing("best_clones", best, MODEL, caption, "GEBVs")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import INK, Layer, category, colours, labels, layered
-from breedhouse.reports.page import Block, Choice, Links, Listing, Offer, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Links, Listing, Offer, Page, Tables, Text
 
 COLS_SHOWN = 10
 ROWS_SHOWN = 50
@@ -18,11 +18,11 @@ SMALLEST_TYPE = 9
 AXIS_AND_LEGEND = 120
 """Both in pixels. On a screen that is too narrow for them, the map scrolls."""
 _JOINT = re.compile(r"(?<=[-_ ])|(?<=[0-9])(?=[A-Za-z])")
-SHOWN = ["trial", "location", "plot", "rep", "block", "row", "col", "clone", "is_check"]
+SHOWN = ["trial", "plot", "clone", "is_check", "rep", "block", "row", "col", "location"]
 HOW_TO_START = (
-    "There is no field plan yet. To get one, add a table `[designs.NAME]` to the settings. Its `entries` names an "
-    "advancement rule, or a list of clones under `germplasm/`. Its `locations` says where to plant, and `max_plots` "
-    "how many plots you have."
+    "There is no field plan yet. To get one, add `[designs.NAME]` to the settings. Under it, set `entries` to an "
+    "advancement rule or to a list of clones in `germplasm/`. Set `locations` to where you plant, and `max_plots` to "
+    "the number of plots that you have."
 )
 
 
@@ -34,10 +34,10 @@ def build(tables: Tables) -> Iterator[Block]:
     if designs.empty:
         yield Text(HOW_TO_START)
         if rules := tables.distinct("advancement", "rule")["rule"].tolist():
-            yield Text(f"The advancement rules are: `{'`, `'.join(rules)}`.")
+            yield Text(f"The advancement rules are: `{'`; `'.join(rules)}`.")
         return
-    caption = "An `efficiency` of 1 is perfect. The bound is the highest that is possible with these blocks."
-    yield Listing("field_designs", plain_counts(designs), caption=caption, title="Designs")
+    caption = "Plots, blocks, rows and columns are those of the largest trial. An efficiency of 1 is perfect."
+    yield Listing("field_designs", designs, caption=caption, title="Designs")
     plans = tables.read("field_plans").groupby("design")
     files = tables.read("landed_files", "folder", "file", kind="designs")
     options = {}

@@ -9,7 +9,7 @@ import pandas as pd
 from breedhouse.diversity.tree import Tree
 from breedhouse.reports import charts, group_charts, structure_charts
 from breedhouse.reports.origin_map import origin_map
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
 TABLES = (
     *("clusters", "cluster_bic", "pca_scores", "pca_axes", "dapc_scores", "dapc_axes", "ancestry", "ancestry_fits"),
@@ -99,9 +99,9 @@ def _clusters(panel: Panel) -> Iterator[Block]:
     caption = "Clusters come from k-means on the principal components of the markers that remain after LD pruning."
     yield structure_charts.ordination("PCA", *panel.pca, panel.labels, panel.colours, caption)
     if len(dapc[0]):
-        caption = "These axes separate the clusters best."
+        caption = "These are the two axes that separate the clusters best."
         yield structure_charts.ordination("DAPC", *dapc, panel.labels, panel.colours, caption)
-    caption = "A lower BIC is a better fit. A ring marks the chosen number."
+    caption = "A lower BIC is a better fit. The ring marks the number in use, which `k` under `[clusters]` can set."
     yield structure_charts.choice_curve("BIC by number of clusters", bic, "bic", "BIC", caption)
     if len(bic) > 2 and bic["bic"].argmin() == bic["is_chosen"].argmax() == len(bic) - 1:
         advice = "Families and duplicates often cause this. Look at the curve, and set `k` under `[clusters]`."
@@ -124,7 +124,9 @@ def _ancestry(panel: Panel) -> Iterator[Block]:
     caption = f"A ring marks the chosen K, which is {chosen}."
     yield structure_charts.choice_curve("Cross-validation error by K", fits, "cv_error", "error", caption)
     if fits["delta_k"].notna().any():
-        yield structure_charts.choice_curve("Evanno's ΔK", fits, "delta_k", "ΔK", "ΔK is highest at the main division.")
+        yield structure_charts.choice_curve(
+            "Evanno's ΔK", fits, "delta_k", "ΔK", "ΔK is highest at the K that gives the main division."
+        )
     if chosen == fits["k"].max():
         cause = "Each large family gets its own component, so K is not the number of ancestral populations."
         yield Text(f"The error is still falling at the last K tried. {cause}", caution=True)
@@ -177,7 +179,7 @@ def _groups(panel: Panel) -> Iterator[Block]:
     names = list(ranked["grouped_by"])
     names = names[: MAX_GROUPINGS - 1] + names[MAX_GROUPINGS - 1 :][-1:]
     yield Choice("grouped by", {name: list(_grouping(panel, name)) for name in names})
-    yield Listing("groupings", plain_counts(groupings).drop(columns="values"), title="Ways to group the clones")
+    yield Listing("groupings", groupings.drop(columns="n_values"), title="Ways to group the clones")
     if len(names) < len(compared):
         yield Text("The other groupings are in the warehouse. `columns` under `[groups]` chooses which are compared.")
 
@@ -197,11 +199,13 @@ def _grouping(panel: Panel, name: str) -> Iterator[Block]:
     yield Listing("fst", listed, caption=caption, title="F_ST between groups")
     if len(panel.clusters) and name != "cluster":
         labels = read("group_members").set_index("clone")["group_name"]
-        yield structure_charts.ordination("PCA", *panel.pca, labels, colours, "Grey clones belong to no group.")
-    caption = "Small groups have no decay curve. In the others, chance alone gives r² of 1 / clones."
+        yield structure_charts.ordination(
+            "PCA", *panel.pca, labels, colours, "Each dot is a clone. Grey clones belong to no group."
+        )
+    caption = "Small groups have no curve. In a group of n clones, chance alone gives an r² of about 1/n."
     yield from group_charts.decay_curves(bins, curves, colours, caption)
     shown = ["n_clones", "n_polymorphic", "call_rate", "maf", "pi", "het_observed", "inbreeding", "ts_tv"]
-    diversity = plain_counts(diversity[["group_name", *shown]])
+    diversity = diversity[["group_name", *shown]]
     yield Listing("group_diversity", diversity, title="Diversity within each group")
     caption = "The p-values allow for linked markers and related clones."
     tests = read("group_tests").drop(columns=["grouped_by", "t", "p_value_published"])
@@ -227,7 +231,8 @@ def _clones(panel: Panel) -> Iterator[Block]:
         yield Heading("Core collection")
         kept, at_random = core.iloc[-1][["alleles_kept", "alleles_kept_at_random"]]
         yield Text(
-            f"These {len(core):,} clones keep {kept:.1%} of the panel's alleles. As many random clones keep "
+            f"These {len(core):,} clones keep {kept:.1%} of the panel's alleles. The same number of random clones "
+            f"would keep "
             f"{at_random:.1%}. For a smaller core, take the first rows only."
         )
         yield Listing("core_collection", core, title="The core collection")

@@ -9,9 +9,11 @@ from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports import charts
 from breedhouse.reports.charts import Layer, category, colours, number
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
+from breedhouse.wording import first_few
 
 MAX_PAIRS = 8
 MAX_CLONES = 1000
+CORRELATIONS = {"pearson": "correlation", "kendall": "rank_correlation"}
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -25,15 +27,20 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Heading("Model against model")
         yield Choice("trait", options)
     if len(pairs := _named(tables.read("model_comparisons"))):
-        names = {"institute": "clones_of", "n_clones": "clones", "n_top": "top", "top_overlap": "in_both"}
-        rows = pairs.rename(columns=names | {"top_overlap_by_chance": "by_chance"})
-        caption = "`in_both` counts the clones that are among the `top` best of both models."
+        names = {"institute": "clones_of", "n_top": "best_clones_compared", "top_overlap": "best_in_both"}
+        rows = pairs.rename(columns=names | CORRELATIONS | {"top_overlap_by_chance": "in_both_by_chance"})
+        caption = "The correlations are between the GEBVs of the two models."
         yield Listing(
             "model_comparisons", rows, choose=["trait", "clones_of"], caption=caption, title="How far models agree"
         )
     if len(effects := _named(tables.read("effect_comparisons"))):
         yield Heading("Marker effects")
-        yield Listing("effect_comparisons", effects, choose=["trait"], title="How far marker effects agree")
+        yield Listing(
+            "effect_comparisons",
+            effects.rename(columns=CORRELATIONS),
+            choose=["trait"],
+            title="How far marker effects agree",
+        )
     if len(counts := tables.read("class_counts")):
         yield Heading("Clones per class")
         rows = counts.pivot(index=[*MODEL, "institute"], columns="class", values="n_clones").fillna(0).astype(int)
@@ -45,14 +52,14 @@ def build(tables: Tables) -> Iterator[Block]:
 def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Clones to ask for")
     yield Text(
-        "The best clones of other institutes, ranked by the model of the asking institute. Clones that it already "
-        "has are left out. `cross_ability` is how well that model predicted the other institute's own trials."
+        "The best clones of other institutes, ranked by the model of the institute that asks. Clones that it already "
+        "has are left out. The predictive ability says how well that model predicted the other institute's trials."
     )
     first_kind = exchange[exchange["model"] == exchange.groupby("trait")["model"].transform("min")]
     for warning, rows in first_kind.groupby("warning"):
-        yield Text(f"{', '.join(rows['trait'].unique())}. {warning}", caution=True)
+        yield Text(f"{warning} This applies to {first_few(rows['trait'].unique(), 4)}.", caution=True)
     rows = exchange.assign(warning=exchange["warning"].str.replace(":.*", "", regex=True).str.lower())
-    names = {"training": "asking", "institute": "from"}
+    names = {"training": "asking", "institute": "from", "cross_ability": "predictive_ability"}
     yield Listing(
         "exchange_list", rows.rename(columns=names), choose=["trait", "model", "asking"], title="Clones to ask for"
     )
@@ -60,12 +67,12 @@ def _exchange(exchange: pd.DataFrame, abilities: pd.DataFrame) -> Iterator[Block
         yield Heading("Prediction across institutes")
         shown = abilities[[*MODEL, "institute", "n_distinct", "predictive_ability", "ci_low", "ci_high", "bias"]]
         shown = shown.rename(columns={"institute": "tested_at", "n_distinct": "genotypes"})
-        yield Listing("cross_ability", shown, title="Predictive ability at another institute, by trait")
+        yield Listing("cross_ability", shown, choose=["trait"], title="Predictive ability at another institute")
 
 
 def _named(pairs: pd.DataFrame) -> pd.DataFrame:
     """With each model and its training set in one column."""
-    for place, (name, side) in enumerate({"first": "a", "second": "b"}.items(), 1):
+    for place, (name, side) in enumerate({"first_model": "a", "second_model": "b"}.items(), 1):
         pairs.insert(place, name, pairs.pop(f"model_{side}") + ", " + pairs.pop(f"training_{side}"))
     return pairs
 
@@ -82,7 +89,7 @@ def _charts(tables: Tables, trait: str) -> Iterator[Block]:
         if len(rows):
             names = [f"{model} on {training}" for model, training in (a, b)]
             x, y = number("first", f"GEBV under {names[0]}"), number("second", f"GEBV under {names[1]}")
-            caption = "On the line the two models agree."
+            caption = "Each dot is a clone. On the line, the two models agree."
             line = charts.diagonal(rows["first"])
             yield charts.scatter(
                 " against ".join(names), rows, x, y, institutes, caption, under=[line], most=MAX_CLONES

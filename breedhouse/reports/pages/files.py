@@ -25,7 +25,9 @@ def build(tables: Tables) -> Iterator[Block]:
 
     plots = tables.distinct("observations", "institute", "season", "trial", "plot_id")
     if len(plots):
-        yield _stacked("Plots by season", plots, "season", "institute", "plots", "Those with at least one value.")
+        yield _stacked(
+            "Plots by season", plots, "season", "institute", "plots", "Only plots with at least one value are counted."
+        )
     clones = tables.read("clones", "institute", "is_genotyped", "is_phenotyped")
     if len(clones):
         with_dna = np.where(clones["is_phenotyped"], "DNA and plots", "DNA only")
@@ -37,7 +39,11 @@ def build(tables: Tables) -> Iterator[Block]:
 
 def _stacked(title: str, rows: pd.DataFrame, bar: str, part: str, unit: str, caption: str) -> Chart:
     counts = rows.groupby([bar, part]).size().rename(unit).reset_index()
-    encoding = {"x": category(bar, counts[bar]), "y": number(unit, unit), "color": colours(part, sorted(counts[part]))}
+    encoding = {
+        "x": category(bar, counts[bar], labelAngle=0, labelOverlap=True),
+        "y": number(unit, unit),
+        "color": colours(part, sorted(counts[part])),
+    }
     return layered(title, [Layer(counts, {"type": "bar", "stroke": "white"}, encoding)], caption)
 
 

@@ -13,8 +13,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if calls.empty:
         return
     yield Text(
-        "Each clone's copies of the favourable allele. `genes = { NAME = 1 }` in an index leaves out the clones that "
-        "lack it, and the crossing sheet has each cross's share of carriers."
+        "How many copies of the favourable allele does each clone have? To use only carriers as parents, add "
+        "`genes = { NAME = 1 }` to an index. The crossing sheet gives the share of carriers in each cross."
     )
     order = ["is_active", "copies"]
     for name, training in rankings(tables)[["index_name", "training"]].head(1).to_numpy():

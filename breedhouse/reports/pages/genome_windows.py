@@ -23,8 +23,8 @@ LEGEND = {"legend": {"orient": "top"}}
 ASCERTAINMENT = (
     "Compare a window only with the other windows of this panel. Markers were chosen because they are common, so rare "
     "alleles are missing. This raises diversity and Tajima's D everywhere, and changes F_ST. A D above 0 is therefore "
-    "no sign of balancing selection. Drift and a few much-used parents can look like selection, so a high rank is a "
-    "reason to look closer, and no proof."
+    "not a sign of balancing selection. Drift and a few much-used parents can look like selection, so a high rank is a "
+    "reason to look closer. It is not proof."
 )
 
 
@@ -42,7 +42,12 @@ TRACKS = (
     Track("Diversity", "π per marker", ("pi_a", "pi_b"), "Low where little variation is left."),
     Track("Tajima's D", "D", ("tajima_d_a", "tajima_d_b"), "Low where most alleles are rare, as after a sweep."),
     Track("Long haplotypes within a group", "mean |iHS|", ("ihs_a", "ihs_b"), "High where a sweep has begun."),
-    Track("Long haplotypes between the groups", "XP-EHH", ("xpehh",), "Above 0, they are longer in the first group."),
+    Track(
+        "Long haplotypes between the groups",
+        "XP-EHH",
+        ("xpehh",),
+        "Above 0, the first group has the longer haplotypes.",
+    ),
 )
 
 
@@ -56,23 +61,24 @@ def build(tables: Tables) -> Iterator[Block]:
         "place suggests which trait was selected."
     )
     yield Text(ASCERTAINMENT, caution=True)
+    tests = tables.read("associations", "trait", "training", "chrom", "pos", "p_value", "is_significant")
+    tests = tests.dropna(subset="p_value")
     options = {}
     for comparison in comparisons.sort_values("group_b", key=pd.isna, kind="stable").itertuples():
         windows = tables.read("genome_windows", panel=comparison.panel, comparison=comparison.comparison)
         windows = windows.iloc[genome_order(windows.assign(pos=windows["start_bp"], marker=""))].reset_index(drop=True)
         # A trait that only one institute measures has no joint scan, so the joint panel shows every scan.
-        scans = {} if comparison.panel == "joint" else {"training": comparison.panel}
-        tests = tables.read("associations", "trait", "training", "chrom", "pos", "p_value", "is_significant", **scans)
-        windows = windows.join(_peaks(Grid(windows[PLACE], comparison.window_bp), tests))
+        own = tests if comparison.panel == "joint" else tests[tests["training"] == comparison.panel]
+        windows = windows.join(_peaks(Grid(windows[PLACE], comparison.window_bp), own))
         options[f"{comparison.panel}: {comparison.comparison}"] = list(_blocks(comparison, windows))
     yield Choice("comparison", options)
 
 
 def _peaks(grid: Grid, tests: pd.DataFrame) -> pd.DataFrame:
     """By window, its strongest association with any trait. Thresholds differ, so a significant one comes first."""
-    placed = tests.assign(window=grid.locate(tests)).dropna(subset="p_value").query("window >= 0")
-    placed = placed.sort_values(["is_significant", "p_value"], ascending=[False, True], kind="stable")
-    best = placed.drop_duplicates("window").set_index("window")[["trait", "training", "p_value", "is_significant"]]
+    weakness = tests["p_value"] + ~tests["is_significant"].astype(bool)
+    rows = weakness.groupby(grid.locate(tests)).idxmin().drop(-1, errors="ignore")
+    best = tests.loc[rows, ["trait", "training", "p_value", "is_significant"]].set_axis(rows.index)
     return best.rename(columns={"trait": "peak_trait", "training": "peak_training", "p_value": "peak_p"})
 
 
@@ -111,14 +117,19 @@ def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
 
 def _described(comparison: Any, groups: list[str], windows: pd.DataFrame) -> str:
     sizes = zip(groups, (comparison.n_clones_a, comparison.n_clones_b), strict=False)
-    text = " against ".join(f"{name} ({int(size):,} clones)" for name, size in sizes)
-    text = f"Clones: {text}. {comparison.n_markers:,} markers lie in {len(windows):,} windows"
+    text = " and ".join(f"“{name}” ({int(size):,} clones)" for name, size in sizes)
+    text = (
+        f"{'The groups are' if len(groups) > 1 else 'The group is'} {text}. {comparison.n_markers:,} markers lie in "
+        f"{len(windows):,} windows"
+    )
     text += f" of {comparison.window_bp / 1e6:g} Mb. "
     if windows[["ihs_a", "ihs_b"]].isna().all(axis=None):
         text += "There are no haplotype scans: `breedhouse status` gives the reason, unless they are turned off."
     else:
         n_phased = int(np.nanmax([comparison.n_phased_a, comparison.n_phased_b]))
-        text += f"The haplotype scans use up to {n_phased} clones a group, at {comparison.n_phased_markers:,} markers."
+        text += (
+            f"The haplotype scans use up to {n_phased} clones per group, and {comparison.n_phased_markers:,} markers."
+        )
     if windows["sweep_rank"].notna().any():
         text += f" Red bands mark the {N_MARKED} windows that look most like a sweep."
     return text
@@ -165,7 +176,7 @@ def _associations(frame: _Frame, windows: pd.DataFrame, note: str) -> Block:
         _colour=np.where(tested["is_significant"].astype(bool), RED, GREY),
     )
     dots = charts.points(rows, frame.x, _y("_y", "−log₁₀ p"), size=24, opacity=0.9)
-    caption = "Each window's strongest marker for any trait; red where it is significant."
+    caption = "The strongest marker of each window, in any trait. A red dot is significant."
     return frame.chart("Association peaks", dots.also(color=charts.literal("_colour")), caption + note)
 
 

@@ -8,6 +8,8 @@ from breedhouse.genotypes.matrix import stored_ploidy
 from breedhouse.reports.charts import histogram
 from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
 
+MATCHES = ["conflict", "confirmed", "name_only"]
+
 
 def build(tables: Tables) -> Iterator[Block]:
     panels = tables.distinct("panel_clones", "panel")["panel"]
@@ -18,12 +20,24 @@ def build(tables: Tables) -> Iterator[Block]:
     imputation = tables.read("imputation")
     if imputation["n_imputed"].any():
         yield Heading("Imputation")
-        caption = "Some known calls were hidden and then imputed. Imputation should do better than each marker's mean."
-        yield Listing("imputation", imputation, caption=caption, title="How well gaps are filled")
+        caption = (
+            "As a test, some known genotypes were hidden and then imputed. More should be correct than with the "
+            "marker's mean."
+        )
+        names = {
+            "n_masked": "hidden_for_the_test",
+            "concordance": "share_correct",
+            "concordance_of_mean": "share_correct_with_the_mean",
+        }
+        yield Listing("imputation", imputation.rename(columns=names), caption=caption, title="How well gaps are filled")
     matches = tables.read("clone_matches")
     if len(matches):
         yield Heading("Names that institutes share")
-        caption = "The same name is assumed to be the same clone. Check every conflict."
+        caption = (
+            "One name is assumed to be one clone. In a conflict, the DNA differs: check those clones. `name_only` "
+            "means that the DNA could not be compared."
+        )
+        matches = matches.sort_values("status", key=lambda status: status.map(MATCHES.index), kind="stable")
         yield Listing("clone_matches", matches, caption=caption, title="The DNA under each shared name")
 
 
@@ -44,9 +58,14 @@ def _panel(tables: Tables, panel: str) -> Iterator[Block]:
     shares = np.linspace(0, 1, 26)
     yield histogram("Allele frequencies as observed", markers["maf"], shares / 2, "minor allele frequency", "markers")
     yield histogram("Call rates of the markers", markers["call_rate"], shares, "call rate", "markers")
-    yield histogram("Call rates of the clones", clones["call_rate"], shares, "call rate", "clones")
+    caption = "A clone's call rate counts only the markers of the files that have this clone."
+    yield histogram("Call rates of the clones", clones["call_rate"], shares, "call rate", "clones", caption)
     steps = tables.read("qc_steps", "unit", "reason", "n_left_out", panel=panel)
-    yield Listing("qc_steps", steps.rename(columns={"n_left_out": "left_out"}), title="What quality control left out")
+    yield Listing(
+        "qc_steps",
+        steps.rename(columns={"unit": "what", "n_left_out": "number_left_out"}),
+        title="What quality control left out",
+    )
     yield Listing("clones_left_out", clones.dropna(subset="left_out").drop(columns="ploidy"), title="Clones left out")
 
 

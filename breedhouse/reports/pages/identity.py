@@ -40,9 +40,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if len(unmatched):
         yield Heading("Plots without DNA, and DNA without plots")
         rows = unmatched.sort_values("n_plots", ascending=False, kind="stable")
-        yield Listing(
-            "unmatched_names", rows.drop(columns=["suggestion", "reason"]), choose=["lacks"], title="Clones that lack"
-        )
+        rows = rows.drop(columns=["suggestion", "reason"]).replace({"lacks": {"dna": "no DNA", "plots": "no plots"}})
+        yield Listing("unmatched_names", rows.rename(columns={"lacks": "clones_with"}), ["clones_with"], title="Clones")
 
 
 def _parents(checks: pd.DataFrame) -> Iterator[Block]:

@@ -1,71 +1,111 @@
-"""Why merit says what it says."""
+"""What the model `merit` found for each trait."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.reports.page import Block, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports import charts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 
 TRAIT = ["trait", "training"]
-TERMS = [
-    "additive",
-    "large_loci",
-    "segregation",
-    "locus_dominance",
-    "dominance",
-    "epistasis",
-    "rest",
-    "clone_location",
-    "clone_season",
-]
-TERMS += ["interaction", "residual"]
+SOURCES = {
+    "additive": "passed on",
+    "large_loci": "passed on",
+    "segregation": "passed on",
+    "locus_dominance": "only in the clone",
+    "dominance": "only in the clone",
+    "epistasis": "only in the clone",
+    "rest": "only in the clone",
+    "clone_location": "location or season",
+    "clone_season": "location or season",
+    "interaction": "one trial only",
+    "residual": "error",
+}
+"""What each term of the model means to a breeder."""
 
 
 def build(tables: Tables) -> Iterator[Block]:
     variances = tables.read("variance_components", *TRAIT, "term", "variance", model=MERIT_MODEL)
     if variances.empty:
         return
-    yield Heading("Where the variation comes from")
+    yield Text("The values and ranks of this report come from the model `merit`. This page shows what it found.")
+    correlations = _from_both_sides(tables.read("trait_correlations"))
+    weights = tables.read("trial_weights").sort_values("weight", kind="stable")
+    details, gains = tables.read("merit_predictors", *TRAIT, "detail").dropna(), tables.read("merit_gains")
+    parts = {_variation: variances, _trials: weights, _other_traits: correlations, _extras: details, _models: gains}
+    options: dict[str, dict[str, list[Block]]] = {}
+    for trait, training in variances[TRAIT].to_numpy():
+        options.setdefault(trait, {})[training] = []
+    for section, rows in parts.items():
+        for (trait, training), own in rows.groupby(TRAIT):
+            options.get(trait, {}).get(training, []).extend(section(own))
+    yield Choice("trait", {trait: [Choice("training", own)] for trait, own in options.items()})
+
+
+def _variation(variances: pd.DataFrame) -> Iterator[Block]:
+    sizes = variances.set_index("term")["variance"].filter(list(SOURCES))
+    rows = pd.DataFrame({"term": sizes.index, "variance": sizes.to_numpy()})
+    rows.insert(0, "source", rows["term"].map(SOURCES))
+    rows["percent"] = 100 * rows["variance"] / rows["variance"].sum()
+    yield Heading("Why do plots differ?")
     yield Text(
-        "Each term's percentage of the variance between plots of a trial. A parent passes on `additive` and "
-        "`large_loci`. A variety also keeps its `dominance`, `epistasis` and `rest`. The other terms change with the "
-        "location, the season, the trial (`interaction`) and the plot (`residual`)."
+        "A parent passes on only the first part. A variety also keeps the part that is only in the clone. The other "
+        "parts change with the location, the season, the trial and the plot, so they do not help selection."
     )
-    yield Listing(
-        "variance_shares", _percentages(variances, "term", "variance", TERMS), title="Shares of the variance, by trait"
-    )
-    if len(correlations := tables.read("trait_correlations")):
-        yield Heading("How the traits go together")
-        caption = (
-            "Where a trait was not measured, another helps to predict it if `genetic` is more than twice `genetic_se`."
-        )
-        yield Listing("trait_correlations", plain_counts(correlations), caption=caption, title="Pairs of traits")
-    yield Heading("How far each trial counts")
-    yield Listing(
-        "trial_weights",
-        tables.read("trial_weights").drop(columns="var_interaction").sort_values([*TRAIT, "weight"], kind="stable"),
-        choose=TRAIT,
-        caption="The weakest first. `weight` is the reliability that a clone would have from that trial alone. "
-        "Differences between clones show `scale` times as large there as in the usual trial.",
-        title="The weight of each trial",
-    )
-    if len(details := tables.read("merit_predictors", *TRAIT, "detail").dropna()):
-        yield Heading("Large loci, secondary traits and inbreeding")
-        yield Listing("merit_predictors", details, title="What each trait's model uses")
-    if len(gains := tables.read("merit_gains")):
-        yield Heading("Against the other models")
-        yield Listing(
-            "merit_gains",
-            gains.sort_values([*TRAIT, "model"]).rename(columns=lambda name: name.replace("predictive_ability", "r")),
-            caption="Predictive ability on the same random folds. A `gain` under twice `gain_se` may be chance.",
-            title="What merit gains over each model, by trait",
-        )
+    sources = rows.groupby("source", as_index=False, sort=False)["percent"].sum().assign(_bar="all plots")
+    colour = charts.colours("source", SOURCES.values(), on_top=True)
+    yield charts.shares("Shares of the variance within a trial", sources, "_bar", colour)
+    yield Listing("variance_shares", rows.round({"percent": 0}), title="The terms of the model")
 
 
-def _percentages(rows: pd.DataFrame, part: str, size: str, order: list[str]) -> pd.DataFrame:
-    sizes = rows.pivot(index=TRAIT, columns=part, values=size).filter(order)
-    return (100 * sizes.div(sizes.sum(axis=1), axis=0)).round().astype("Int64").reset_index()
+def _trials(weights: pd.DataFrame) -> Iterator[Block]:
+    names = {"weight": "trial_weight", "genetic_correlation": "agreement", "n_outlying": "outlying_clones"}
+    rows = weights[["trial", "weight", "scale", "genetic_correlation", "n_outlying", "institute", "season", "location"]]
+    caption = (
+        "The weakest trials come first. The trial weight is the reliability that a clone would get from this trial "
+        "alone. The agreement is the genetic correlation between this trial and the clone values."
+    )
+    yield Heading("How much does each trial count?")
+    yield Listing("trial_weights", rows.rename(columns=names), caption=caption, title="The weight of each trial")
+
+
+def _from_both_sides(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each pair under both of its traits, the closest first."""
+    sides = [{"trait_a": "trait", "trait_b": "other_trait"}, {"trait_b": "trait", "trait_a": "other_trait"}]
+    rows = pd.concat([pairs.rename(columns=names) for names in sides])
+    return rows.sort_values("genetic", key=abs, ascending=False, kind="stable")
+
+
+def _other_traits(pairs: pd.DataFrame) -> Iterator[Block]:
+    rows = pairs[["other_trait", "genetic", "genetic_se", "residual", "n_clones"]]
+    rows = rows.rename(columns={"genetic": "genetic_correlation", "residual": "error_correlation"})
+    caption = (
+        "Where this trait was not measured, another trait can help to predict it. Their genetic correlation must be "
+        "more than twice its standard error. An empty cell could not be estimated."
+    )
+    yield Heading("Which traits are related to it?")
+    yield Listing("trait_correlations", rows, caption=caption, title="Correlations with other traits")
+
+
+def _extras(details: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("What else does the model use?")
+    yield from map(Text, details["detail"])
+    yield Text(
+        "Large loci are markers with a large effect. A trait is helped by the traits that are correlated with it. The "
+        "effect of inbreeding is in the trait's unit."
+    )
+
+
+def _models(gains: pd.DataFrame) -> Iterator[Block]:
+    names = {"predictive_ability": "its_predictive_ability", "predictive_ability_merit": "merit's predictive ability"}
+    rows = gains.drop(columns=TRAIT).rename(columns=names | {"model": "other_model", "gain": "advantage_of_merit"})
+    caption = (
+        "Both models predicted the same hidden clones. An advantage smaller than twice its standard error may be due "
+        "to chance."
+    )
+    yield Heading("Is it better than other models?")
+    yield Listing("merit_gains", rows, caption=caption, title="Merit and each other model")
 
 
 TABLES = ("variance_components", "trait_correlations", "trial_weights", "merit_predictors", "merit_gains")

@@ -7,7 +7,7 @@ import pandas as pd
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports import charts
 from breedhouse.reports.charts import colours, number
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 
 TERMS = ["genetic", "environment", "interaction", "residual"]
 BASES = {True: "with plots", False: "from markers alone"}
@@ -17,11 +17,14 @@ def build(tables: Tables) -> Iterator[Block]:
     models = tables.read("models")
     if models.empty:
         return
-    yield Text("Each trait is fitted by REML on each institute's own plots, and on all of them together as `joint`.")
+    yield Text(
+        "These are the simpler models of published papers, for comparison with `merit`. Each is fitted by REML to one "
+        "institute's plots, and to the plots of all institutes together (`joint`)."
+    )
     shown = models[
         [*MODEL, "n_clones", "n_observations", "n_markers", "mean", "h2", "h2_phenotypic", "cv_residual", "converged"]
     ]
-    yield Listing("models", plain_counts(shown), title="The models, by trait")
+    yield Listing("models", shown, ["trait"], title="The models")
     yield Heading("Variances and breeding values")
     kind = models["model"].min()
     components = tables.read("variance_components", model=sorted(set(models["model"])))
@@ -33,12 +36,15 @@ def build(tables: Tables) -> Iterator[Block]:
     yield Listing(
         "variance_components",
         components,
-        caption="A variance is uncertain if it is less than twice its standard error (`se`).",
-        title="Variances, by trait",
+        ["trait"],
+        caption="A variance is uncertain if it is less than twice its standard error.",
+        title="Variances",
     )
     yield Heading("Likelihood-ratio tests")
     tests = tables.read("model_tests", *MODEL, "term", "lrt", "p_value")
-    yield Listing("model_tests", tests, title="Whether each term matters, by trait")
+    yield Listing(
+        "model_tests", tests, ["trait"], "A small p value means that the term is needed.", "Does each term matter?"
+    )
 
 
 def _variances(components: pd.DataFrame) -> Block:

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.reports import nirs_charts, nirs_words
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.quantities import trait_units
 
 PREDICTED = ["predicted_value", "predicted_class", "probability", "probability_cooked"]
 CANDIDATE = ["pretreatment", "algorithm", "tuning"]
 CLASS_SCORES = ["accuracy", "baseline_accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity", "auc"]
 VALUE_SCORES = ["rmse", "baseline_rmse", "r2", "correlation", "rpd", "bias"]
-OPTIMISTIC = {"published": "published (optimistic)"}
+PROTOCOLS = {"published": "published (optimistic)", "grouped": "new clones"}
+STAGES = {"holdout": "final test", "cv": "choosing the model"}
+SCORE_TITLES = {"accuracy": "share_correct", "baseline_accuracy": "baseline_share_correct", "bias": "mean_error"}
 MAX_CURVES = 10
 
 
@@ -26,11 +29,15 @@ def build(tables: Tables) -> Iterator[Block]:
         name: [*_models(tables, models[models["instrument"] == name]), *_traits(traits[traits["instrument"] == name])]
         for name in names
     }
+    yield Text("A NIRS model predicts a target, such as dry matter or cooking time, from the scan of a sample.")
     yield Choice("instrument", panels)
     if len(compared := tables.read("nirs_instruments")):
         yield Heading("Instruments on the same plots")
-        caption = "`agreement` is the share of plots that both put in one class, or the correlation of their values."
-        yield Listing("nirs_instruments", compared, caption=caption, title="How far instruments agree, by target")
+        caption = (
+            "For classes, the agreement is the share of plots that get the same class from both. For numbers, it "
+            "is the correlation."
+        )
+        yield Listing("nirs_instruments", compared, caption=caption, title="Agreement between instruments")
 
 
 def _time_first(targets: pd.Series) -> pd.Series:
@@ -39,11 +46,11 @@ def _time_first(targets: pd.Series) -> pd.Series:
 
 def _traits(traits: pd.DataFrame) -> Iterator[Block]:
     if len(traits):
-        yield Heading("Which traits of the trials do the spectra help?")
+        yield Heading("Which field traits can the scans predict?")
         yield nirs_words.helped_traits(traits)
         rows = traits.drop(columns="instrument").sort_values("correlation", ascending=False)
-        caption = "The correlation of predictions and adjusted means, for other clones in other trials."
-        yield Listing("nirs_traits", plain_counts(rows), caption=caption, title="Traits predicted from spectra")
+        caption = "The correlation is between the predictions and the adjusted means, for new clones in new trials."
+        yield Listing("nirs_traits", rows, caption=caption, title="Traits predicted from spectra")
 
 
 def _models(tables: Tables, models: pd.DataFrame) -> Iterator[Block]:
@@ -54,22 +61,25 @@ def _models(tables: Tables, models: pd.DataFrame) -> Iterator[Block]:
     plots = tables.distinct("nirs_predictions", "institute", "season", "trial", "sample", **own)
     yield Tiles({"models": len(models), "plots predicted": len(plots), "clones predicted": clones["clone"].nunique()})
     yield Heading("What can I use it for?")
-    yield from nirs_words.verdicts(models, tables.read("nirs_metrics", protocol="grouped", **own))
+    yield from nirs_words.verdicts(models, tables.read("nirs_metrics", protocol="grouped", **own), trait_units(tables))
     samples = tables.read("nirs_predictions", clone=None, **own)
     if len(samples):
         words = (
-            "A sample without a clone counted as a clone of its own. If some are of one clone, the scores are too good."
+            "Some samples have no clone name, so each was counted as a different clone. If several are from the same "
+            "clone, the scores are too high."
         )
         yield Text(words, True)
     shown = models[
         ["target", "score", "score_low", "score_high", "chance", "validation", *CANDIDATE, "n_plots", "n_clones"]
     ]
-    shown = shown.rename(columns=lambda name: name.removeprefix("n_").removeprefix("score_"))
+    shown = shown.rename(
+        columns={"score_low": "90 % interval from", "score_high": "90 % interval to", "chance": "score_by_chance"}
+    )
     yield Listing("nirs_models", shown, caption=nirs_words.how_scored(models), title="The chosen model of each target")
     yield Heading("Predictions")
     yield from nirs_words.meanings(models, clones, tables.read("nirs_validation", "target", "observed_class", **own))
     yield Choice("target", {target: list(_predictions(target, clones, samples)) for target in models["target"]})
-    yield Heading("Validation")
+    yield Heading("How were the models tested?")
     yield from _validation(tables, models)
 
 
@@ -84,7 +94,7 @@ def _predictions(target: str, clones: pd.DataFrame, samples: pd.DataFrame) -> It
         return rows.filter([columns[0], *PREDICTED, *columns[1:]]).dropna(axis=1, how="all")
 
     if len(rows := shown(clones, "clone", "n_plots", "n_outside")):
-        caption = "These are not measurements. `n_outside` counts plots unlike those that the model was trained on."
+        caption = "These are predictions and not measurements. An unusual plot is unlike those that trained the model."
         yield Listing("nirs_clones", rows, caption=caption, title="Predictions per clone")
     if len(rows := shown(samples, "sample", "trial", "distance", "is_outside", "is_training")):
         yield Listing("nirs_predictions", rows, title="Predictions for samples without a clone")
@@ -98,14 +108,14 @@ def _validation(tables: Tables, models: pd.DataFrame) -> Iterator[Block]:
     left_out["score"] = left_out["balanced_accuracy"].fillna(left_out["r2"])
     if (metrics["protocol"] == "published").any():
         yield Text(
-            "`published` is the protocol of Sousa et al. 2024: it oversamples and then splits scans at random, so a "
-            "model is tested on copies and repeats of what it was trained on. It is optimistic, and picks nothing.",
+            "The scores marked “published” follow Sousa et al. 2024, and are only for comparison with that paper. They "
+            "are too high, because that method tests a model on copies and repeats of the scans that trained it.",
             caution=True,
         )
     yield nirs_charts.protocols(models, metrics, left_out)
     searched = metrics[(metrics["protocol"] == "grouped") & (metrics["stage"] == "cv")]
     for is_regression, rows in searched.groupby(searched["rmse"].notna()):
-        yield nirs_charts.search(rows, "regression" if is_regression else "classifier")
+        yield nirs_charts.search(rows, "numbers" if is_regression else "classes")
     if len(bands := tables.read("nirs_importance", **own)):
         yield nirs_charts.importance(bands)
     confusion = tables.read("nirs_confusion", protocol="grouped", **own)
@@ -116,17 +126,22 @@ def _validation(tables: Tables, models: pd.DataFrame) -> Iterator[Block]:
         values = tables.read("nirs_validation", target=regressed, **own)
         fits |= {target: [nirs_charts.regression(rows)] for target, rows in values.groupby("target")}
     yield Choice("target", {target: fits[target] for target in models["target"] if target in fits})
-    metrics = metrics.replace({"protocol": OPTIMISTIC}).sort_values(["stage", "target"], ascending=[False, True])
-    for name, scores in (("classifiers", CLASS_SCORES), ("regressions", VALUE_SCORES)):
-        rows = metrics.loc[metrics[scores[0]].notna(), ["stage", "target", "protocol", *CANDIDATE, *scores]]
-        caption = "The baseline always gives the commonest class, or the mean."
-        yield Listing(f"nirs_{name}", rows, ["stage"], caption, title=f"Scores of the {name}, by target")
+    metrics = metrics.sort_values(["stage", "target"], ascending=[False, True])
+    metrics = metrics.assign(test=metrics["stage"].map(STAGES), protocol=metrics["protocol"].map(PROTOCOLS))
+    for name, kind, scores, guess in (
+        ("classifiers", "classes", CLASS_SCORES, "the most common class"),
+        ("regressions", "numbers", VALUE_SCORES, "the mean"),
+    ):
+        rows = metrics.loc[metrics[scores[0]].notna(), ["test", "target", "protocol", *scores, *CANDIDATE]]
+        caption = f"The baseline uses no scan: it always predicts {guess}."
+        yield Listing(f"nirs_{name}", rows.rename(columns=SCORE_TITLES), ["test"], caption, title=f"Scores for {kind}")
     if left_out.empty:
         return
     rows = left_out[
         ["target", "left_out", "name", "n_tested", "score", "accuracy", "auc", "correlation", "rmse", "bias"]
     ]
-    caption = "One trial or season left out, together with the clones that are predicted in it."
+    rows = rows.rename(columns=SCORE_TITLES | {"left_out": "hidden", "n_tested": "plots_tested"})
+    caption = "A whole trial or season was hidden from the model, with all other plots of its clones."
     yield Listing("nirs_left_out", rows.dropna(axis=1, how="all"), ["target"], caption, title="Scores in new trials")
 
 

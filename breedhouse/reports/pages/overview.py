@@ -28,9 +28,8 @@ def build(tables: Tables) -> Iterator[Block]:
     advancing = season.advancing(tables, advancement.ordered_rules(tables))
     last = [season.planting(tables), season.trust(tables, known), season.changes(tables)]
     traits = known["trait"].tolist()
-    first = (
-        [season.goals(tables, traits)] if len(tables.distinct("index_rules", "index_name", is_proposal=True)) else []
-    )
+    is_proposed = len(tables.distinct("index_rules", "index_name", is_proposal=True)) > 0
+    first = [season.goals(tables, traits)] if is_proposed else []
     asked = season.directions(tables, traits)
     is_urgent = any(group.concern.is_urgent for group in groups)
 
@@ -38,7 +37,10 @@ def build(tables: Tables) -> Iterator[Block]:
         answers = [*best, crosses, advancing, *last]
         return [Cards([*first, needs, *asked, *answers] if is_urgent else [*first, *asked, *answers, needs])]
 
-    indices = rankings(tables).query("is_first")[["index_name", "training", "label"]].to_numpy()
+    ranked = rankings(tables)
+    # A proposal that keeps to each institute's own clones has no ranking that stands for the others.
+    is_by_institute = is_proposed and not ranked["is_joint"].any()
+    indices = ranked.loc[ranked["is_first"] | is_by_institute, ["index_name", "training", "label"]].to_numpy()
     by_index = {
         label: cards(
             season.best_by_index(tables, name, training, label, traits), season.crosses(tables, name, training, label)
@@ -91,14 +93,7 @@ def _known_traits(tables: Tables) -> pd.DataFrame:
 TABLES = (
     *("notes", "unmatched_names", "files", "clones", "observations", "trial_summary", "field_plans", "field_designs"),
     *("merit", "cv_summary", "cv_institutes", "replay", "advancement", "advancement_rules"),
-    *(
-        "index_rules",
-        "selection_index",
-        "crossing_sheet",
-        *INDEX_TABLES,
-        "releases",
-        "input_changes",
-        "decision_comparison",
-    ),
+    *("index_rules", "selection_index", "crossing_sheet", "releases", "input_changes", "decision_comparison"),
+    *INDEX_TABLES,
 )
 PAGE = Page("overview", "The season", 0, TABLES, build, section="season")

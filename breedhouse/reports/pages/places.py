@@ -7,9 +7,10 @@ import pandas as pd
 
 from breedhouse.reports import charts
 from breedhouse.reports.charts import GREY, INK, category, colours
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 
 CHOOSE = ["trait", "institute"]
+VALUES = ["location", "rank", "clone", "value", "reliability", "n_trials"]
 N_BEST = 10
 BIPLOT_ASPECT = 0.6
 
@@ -19,33 +20,37 @@ def build(tables: Tables) -> Iterator[Block]:
     if locations.empty:
         return
     yield Text(
-        "A clone's `value` at a location is its expected difference from the average clone there, from plots alone. "
-        "Where it has no trials, the value comes from the locations that rank clones alike."
+        "Which clone is best at which location? A clone's value at a location is its expected difference from the "
+        "average clone there. If it has not grown there, the value comes from the other locations."
     )
     correlations = tables.read("location_correlations")
     options: dict[str, dict[str, list[Block]]] = {}
     for (trait, institute), own in locations.groupby(CHOOSE):
         pairs = correlations[(correlations["trait"] == trait) & (correlations["institute"] == institute)]
-        values = tables.read("location_values", "location", "clone", "value", "rank", trait=trait, institute=institute)
-        options.setdefault(trait, {})[institute] = [Text(_in_words(own, pairs)), *_charts(own, pairs, values)]
-    yield Heading("Locations that give the same ranking")
+        values = tables.read("location_values", *VALUES, trait=trait, institute=institute)
+        options.setdefault(trait, {})[institute] = list(_blocks(own, pairs, values))
     yield Choice("trait", {trait: [Choice("institute", own)] for trait, own in options.items()})
-    shown = [*CHOOSE, "location", "location_group", "n_clones", "n_seasons", "sd_genetic"]
-    caption = "A large `sd_genetic` means that clones differ clearly at that location."
-    yield Listing("location_groups", plain_counts(locations[shown]), CHOOSE, caption, title="Groups of locations")
-    yield Heading("The best clones at each location")
-    shown = [*CHOOSE, "location", "rank", "clone", "value", "reliability", "n_trials"]
-    best = tables.read("location_values", *shown, rank=list(range(1, N_BEST + 1))).sort_values(shown[:5])
-    best = best.groupby([*CHOOSE, "location"]).head(N_BEST)
-    caption = "`location_values` has every clone."
-    yield Listing("best_by_location", plain_counts(best), CHOOSE, caption, title=f"The {N_BEST} best at each location")
+
+
+def _blocks(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("Locations that give the same ranking")
+    yield Text(_in_words(locations, pairs))
+    yield from _charts(locations, pairs, values)
+    shown = locations[["location", "location_group", "n_clones", "n_seasons", "sd_genetic"]]
+    caption = "Where the genetic SD is large, the clones differ clearly."
+    yield Listing("location_groups", shown, caption=caption, title="Groups of locations")
+    if len(best := values[values["rank"] <= N_BEST].sort_values(["location", "rank", "clone"])):
+        yield Heading("The best clones at each location")
+        best = best.astype({"rank": int}).groupby("location").head(N_BEST)
+        caption = "The table `location_values` in the warehouse has every clone."
+        yield Listing("best_by_location", best, caption=caption, title=f"The {N_BEST} best at each location")
 
 
 def _in_words(locations: pd.DataFrame, pairs: pd.DataFrame) -> str:
     groups = locations.groupby("location_group")["location"].agg(list)
     sentences = [f"{', '.join(names[:-1])} and {names[-1]} rank clones alike." for names in groups if len(names) > 1]
     if alone := [names[0] for names in groups if len(names) == 1]:
-        sentences.append(f"In no group: {', '.join(alone)}.")
+        sentences.append(f"No other location ranks clones like {' or '.join(alone)}.")
     if len(known := pairs.dropna(subset="correlation").sort_values("correlation", kind="stable")):
         first, second, correlation = known[["location_a", "location_b", "correlation"]].iloc[0]
         sentences.append(f"The lowest genetic correlation is {correlation:.2f}, between {first} and {second}.")
@@ -71,6 +76,7 @@ def _charts(locations: pd.DataFrame, pairs: pd.DataFrame, values: pd.DataFrame) 
         "A value near 1 means that two locations rank clones in the same order.",
         printed={"field": "correlation", "format": ".2f"},
         wide=len(names) > charts.MAX_PRINTED,
+        least_width=100 + 28 * min(len(names), 2 * charts.MAX_PRINTED),
     )
     values = values[values["location"].isin(names)]
     if values["clone"].nunique() > 2 and values["value"].any():
@@ -108,11 +114,13 @@ def _biplot(locations: pd.DataFrame, values: pd.DataFrame) -> Block:
     ]
     shares = sizes**2 / np.sum(sizes**2)
     caption = (
-        "Each line is a location. Lines with the same direction rank clones in the same order. A clone far along a "
-        "line has a high value there. The best "
-        f"clone of each location is named. Across is {shares[0]:.0%} of the variation, and up {shares[1]:.0%}.{note}"
+        "Each solid line is a location, and each dot is a clone. Locations with the same direction rank clones alike. "
+        "A clone far along a line has a high value there. The best clone of each location is named. The horizontal "
+        f"axis shows {shares[0]:.0%} of the variation, and the vertical axis {shares[1]:.0%}.{note}"
     )
-    return charts.layered("Biplot of clones and locations", layers, caption, wide=True, aspect=BIPLOT_ASPECT)
+    return charts.layered(
+        "Biplot of clones and locations", layers, caption, wide=True, aspect=BIPLOT_ASPECT, least_width=640
+    )
 
 
 def _beside(points: pd.DataFrame, edge: float, heights: list[float]) -> pd.DataFrame:

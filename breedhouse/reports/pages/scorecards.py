@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.quantities import quantity
 from breedhouse.selection.profiles.scores import VERDICTS, overall_verdicts
 
 
@@ -16,8 +17,9 @@ def build(tables: Tables) -> Iterator[Block]:
     if scores.empty:
         return
     yield Text(
-        "A clone meets a line if the chance that it truly does is 80 % or more, and fails it if that is 20 % or less. "
-        "If it has no plots for a trait, the result is unknown. Its verdict is the worst of the essential lines."
+        "Each clone is compared with each requirement of a product profile. It meets a requirement if its chance is "
+        "80 % or more, and fails if its chance is 20 % or less. Between those, it is unsure. Without plots of the "
+        "trait, it is unknown. The verdict is the worst result among the essential requirements."
     )
     candidates = tables.read("advancement", "rule", "rank", "clone", "decision", "same_as", "caution")
     groups = dict(list(candidates.astype({"rank": "Int64"}).sort_values(["rank", "clone"]).groupby("rule")))
@@ -42,17 +44,17 @@ def _scorecard(scores: pd.DataFrame, candidates: pd.DataFrame) -> Iterator[Block
         header = f"{trait} {first['requirement']}{'' if first['is_essential'] else ' (desirable)'}"
         rows[header] = rows["clone"].map(cells).fillna("unknown")
         if first["requirement"].endswith("%") and pd.notna(first["best_check"]):
-            checks.append(f" The best check for {trait} is {first['best_check']}.")
+            checks.append(f" {trait} is in % of the best check, {first['best_check']}.")
     yield Tiles({verdict: int((verdicts == verdict).sum()) for verdict in VERDICTS})
-    caption = f"Each line has the verdict, the predicted value, and `p_meets`.{''.join(checks)}"
+    caption = f"Each cell has the predicted value, and in brackets the chance to meet the requirement.{''.join(checks)}"
     yield Listing("scorecard", rows.join(candidates[["same_as", "caution"]]), caption=caption, title="Scorecard")
 
 
 def _cell(row: Any) -> str:
     if row.verdict == "unknown":
         return row.verdict
-    value = f"{row.percent_of_check:.0f} %" if row.requirement.endswith("%") else f"{row.predicted:.3g}"
-    return f"{row.verdict} {value}" + ("" if pd.isna(row.p_meets) else f" (p {row.p_meets:.2f})")
+    value = f"{row.percent_of_check:.0f} %" if row.requirement.endswith("%") else quantity(row.predicted)
+    return f"{row.verdict} {value}" + ("" if pd.isna(row.p_meets) else f" ({row.p_meets:.2f})")
 
 
 TABLES = ("profile_scores", "advancement", "clone_status", "notes")

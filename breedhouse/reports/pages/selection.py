@@ -62,13 +62,9 @@ def _index(tables: Tables, name: str, training: str, label: str, sheet: Sheet | 
         yield links
     yield Heading("The index")
     terms = tables.read("index_terms", **where).drop(columns=INDEX)
-    yield Listing("index_terms", _by_trait(tables, terms), title="Weights and limits")
+    yield Listing("index_terms", terms, title="Weights and limits")
     yield from _response(tables, where)
     yield from phase_blocks(tables, training)
-
-
-def _by_trait(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.set_index("trait").loc[ordered_traits(tables, rows["trait"])].reset_index()
 
 
 def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> Iterator[Block]:
@@ -80,17 +76,23 @@ def _plan(tables: Tables, where: dict[str, str], sheet: Sheet, links: Links) -> 
     workbook = crossing_workbook({(where["index_name"], where["training"]): sheet}, release=None)
     yield Download("Crossing sheet for the field", f"crossing_sheet_{slug(' '.join(where.values()))}.xlsx", workbook)
     yield links
-    caption = "`expected` is the mean of the progeny. A trait that fails validation adds nothing to a reliability."
+    caption = "The mean index is that of the progeny. A reliability leaves out traits that failed their validation."
     if "sd" in sheet.crosses:
-        caption = f"`sd` is the spread of the progeny's index that markers can predict. {caption}"
+        caption += " The SD says how much the progeny will differ in the index, as far as markers can predict it."
     reasons = sheet.crosses.filter(["why", "same_as"])
-    yield Listing("crossing_sheet", sheet.crosses.drop(columns=reasons.columns), (), caption, "Planned crosses")
+    traits = [name.removeprefix("expected ") for name in sheet.crosses if name.startswith("expected ")]
+    expected = sheet.crosses[[f"expected {trait}" for trait in ordered_traits(tables, traits)]]
+    figures = sheet.crosses.drop(columns=[*reasons, *expected])
+    yield Listing("crossing_sheet", figures, (), caption, "Planned crosses")
+    if traits:
+        rows = sheet.crosses[["cross", *PAIR]].join(expected)
+        yield Listing("cross_traits", rows, title="The expected mean of the progeny in each trait")
     yield Listing("cross_reasons", sheet.crosses[["cross", *PAIR]].join(reasons), title="Why each cross")
     aim = f"The plan's average {_aim(plan)} is {plan['objective']:.3f}."
-    proof = f"is more than {plan['gap']:.2g} better" if plan["gap"] else "is better"
+    proof = f"is better by more than {plan['gap']:.2g}" if plan["gap"] else "is better"
     caption = (
-        f"{aim} No plan within the limits {proof}. `coancestry_share` under `[crosses]` moves the plan along this "
-        "curve of gain against diversity."
+        "Higher is more gain, and further left keeps more diversity. The dashed line is the limit on coancestry; to "
+        f"move it, set `coancestry_share` under `[crosses]`. {aim} No plan within the limits {proof}."
     )
     yield _frontier(plan, tables.read("plan_frontier", **where), caption)
 
@@ -105,10 +107,10 @@ def _response(tables: Tables, where: dict[str, str]) -> Iterator[Block]:
         named = planned.rename(columns={"response": "planned_progeny", "predicted": "progeny_predicted"})
         rows = rows.merge(named, how="left")
     caption = (
-        "The expected change of breeding value from the mean of the candidates, in each trait's unit. It is given "
-        "for the best 10 % by the index, and for the planned progeny. A trait of weight 0 is not selected for."
+        "Each change is a difference in breeding value from the mean of all candidates, in the trait's unit. A trait "
+        "with weight 0 is not in the index, but it can change together with the others."
     )
-    yield Listing("response", _by_trait(tables, rows), caption=caption, title="Expected change in each trait")
+    yield Listing("response", rows, caption=caption, title="Expected change in each trait")
 
 
 def _aim(plan: pd.Series) -> str:
@@ -116,7 +118,7 @@ def _aim(plan: pd.Series) -> str:
 
 
 def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
-    prefixes = {"the plan": "", "crossing the best": "best_", "most diverse": "most_diverse_"}
+    prefixes = {"the plan": "", "only the best parents": "best_", "most diverse plan": "most_diverse_"}
     marked = pd.DataFrame(
         [(name, plan[f"{prefix}coancestry"], plan[f"{prefix}objective"]) for name, prefix in prefixes.items()],
         columns=["plan", "coancestry", "objective"],
@@ -128,12 +130,7 @@ def _frontier(plan: pd.Series, frontier: pd.DataFrame, caption: str) -> Chart:
         rule("x", plan["coancestry_limit"], strokeDash=[3, 3]),
         points(marked, x, y, colours("plan", prefixes, range=[BLUE, RED, ORANGE]), size=130),
     ]
-    return layered(
-        "Gain against diversity",
-        layers,
-        f"{caption} Lower coancestry keeps more diversity. The dashed line is the limit.",
-        wide=True,
-    )
+    return layered("Gain against diversity", layers, caption, wide=True)
 
 
 TABLES = (

@@ -7,7 +7,7 @@ import pandas as pd
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports import rank_history
 from breedhouse.reports.indices import INDEX, rankings
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, plain_counts
+from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text
 from breedhouse.reports.season import NO_EARLIER_RELEASE, decision_lists
 from breedhouse.trials.analysis.stage_one import TRIAL
 
@@ -31,7 +31,9 @@ def build(tables: Tables) -> Iterator[Block]:
     if len(accuracy := tables.read("release_accuracy")):
         yield Heading("How releases predicted later trials")
         accuracy = releases[["release"]][::-1].merge(accuracy)
-        caption = "Within trials. `untested` clones had no plots in that model. A `slope` of 1 is unbiased."
+        caption = (
+            "Clones are compared within trials. Untested clones had no plots in the release. A slope of 1 is correct."
+        )
         yield Listing("release_accuracy", accuracy, ["release", "trait"], caption, title="Forecasts against trials")
     yield from rank_history.rank_history(tables, releases)
 
@@ -43,12 +45,12 @@ def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Ranks and values")
     if len(best := _best_of_indices(tables)):
         caption = (
-            f"The best {MOVERS} of each index, today or in the release. `mostly_by` is the trait that changed its "
-            "index most, against the average clone. A clone's page gives every trait's and every new trial's part."
+            f"The best {MOVERS} of each index, today or in the release. “Mostly by” is the trait that changed the "
+            "clone's index most. The clone's own page shows the effect of each trait and each new trial."
         )
         yield Listing("index_changes", best, INDEX, caption, title="Ranks in the index, then and now")
     yield _movers(tables, "merit_changes", ["trait", "training"], "breeding values of `merit`", "Largest moves")
-    yield Heading("What came in")
+    yield Heading("What has changed in the data")
     inputs.loc[inputs["kind"] == "file", ["released", "current"]] = None
     yield Listing("input_changes", inputs.dropna(axis=1, how="all"), title="Files and settings that differ")
     if len(plots := tables.read("plot_changes").drop(columns="release")):
@@ -58,7 +60,7 @@ def _moves(tables: Tables, last: str, inputs: pd.DataFrame) -> Iterator[Block]:
         )
         yield Listing("plot_changes", plots.astype(COUNTS), caption=caption, title="Plots that have changed")
     if len(trials := _new_trials(tables)):
-        caption = "`mean_effect` is about how far the trial moved one of its clones' breeding values, up or down."
+        caption = "The mean effect is how much the trial changed the breeding value of its average clone, up or down."
         yield Listing("new_trials", trials, ["trait", "training"], caption, title="New trials")
     yield Heading("Every model")
     yield Listing("release_comparison", comparison, title="Each trait's breeding values against the release's")
@@ -84,7 +86,7 @@ def _decisions(tables: Tables) -> Iterator[Block]:
             if row.is_first:
                 yield summary
     if n_same := len(lists) - len(options):
-        yield Text(f"Lists of decisions that are as in the release: {n_same} of {len(lists)}.")
+        yield Text(f"{n_same} of the {len(lists)} lists of decisions are the same as in the release.")
     if options:
         yield Choice("list", options)
 
@@ -113,7 +115,7 @@ def _best_of_indices(tables: Tables) -> pd.DataFrame:
 def _new_trials(tables: Tables) -> pd.DataFrame:
     moves = tables.read("moves_by_trial", "trait", "training", *TRIAL, "effect")
     sizes = moves.assign(effect=moves["effect"].abs()).groupby(["trait", "training", *TRIAL], as_index=False)
-    return plain_counts(sizes.agg(n_clones=("effect", "size"), mean_effect=("effect", "mean")))
+    return sizes.agg(n_clones=("effect", "size"), mean_effect=("effect", "mean"))
 
 
 def _movers(tables: Tables, view: str, lists: list[str], what: str, title: str) -> Listing:

@@ -41,7 +41,7 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Choice("instrument", {name: list(_instrument(tables, name, classes)) for name in instruments})
     odd = scans.assign(problem=scans["problem"].mask(scans["is_outlier"], "it is an outlier")).dropna(subset="problem")
     if len(odd):
-        yield Heading("Scans that are set aside or outlying")
+        yield Heading("Scans that are set aside or unusual")
         yield Listing("odd_scans", odd[["file", "line", "trial", "sample", "problem"]], title="Scans to look at")
 
 
@@ -50,7 +50,7 @@ def _instrument(tables: Tables, instrument: str, classes: pd.DataFrame) -> Itera
         yield _spread(bands)
     if len(h2 := tables.read("spectral_heritability", instrument=instrument)):
         yield _heritability(h2)
-        by_trial = h2.groupby(TRIAL, as_index=False)["h2"].agg(["mean", "min", "max"])
+        by_trial = h2.groupby(TRIAL, as_index=False)["h2"].agg(mean="mean", lowest="min", highest="max")
         yield Listing("spectral_heritability", by_trial, title="Heritability over all bands, by trial")
     else:
         yield Text("Heritability needs a trial whose scans have clones, several of them on more than one plot.")
@@ -73,21 +73,21 @@ def _shares(target: str, shares: pd.DataFrame) -> Block:
     caption = f"The last {MAX_TRIALS} of {len(trials)} trials by name." if len(trials) > MAX_TRIALS else ""
     rows = rows[rows["trial"].isin(trials[-MAX_TRIALS:])].sort_values("trial", kind="stable")
     classes = colours("class", sorted(rows["class"]), on_top=True)
-    return charts.shares(f"Each trial's scanned plots by {target}", rows, "trial", classes, caption)
+    return charts.shares(f"The classes of {target} in each trial", rows, "trial", classes, caption)
 
 
 def _spread(bands: pd.DataFrame) -> Block:
     rows, x = wavelength_axis(bands[["nm", "low", "median", "high"]])
     band = Layer(rows, {"type": "area", "opacity": 0.25}, {"x": x, "y": number("low"), "y2": {"field": "high"}})
     median = charts.lines(rows, x, number("median", "reading"), strokeWidth=1)
-    caption = "The median plot, and the range of 90 % of the plots."
+    caption = "The line is the median. The shaded band holds 90 % of the plots."
     return charts.layered("The spectra", [band, median], caption, wide=True, height=200)
 
 
 def _heritability(h2: pd.DataFrame) -> Block:
     rows, note = in_runs(h2.assign(trial=_label(h2)), "trial", "h2")
     rows, x = wavelength_axis(rows)
-    y = number("h2", "H²", domain=[0, 1])
+    y = number("h2", "heritability", domain=[0, 1])
     trials = np.unique(rows["trial"])
     if len(trials) <= MAX_NAMED:
         layers = [charts.lines(rows, x, y, colours("trial", trials), strokeWidth=1)]
@@ -97,7 +97,13 @@ def _heritability(h2: pd.DataFrame) -> Block:
         each = charts.lines(drawn, x, y, charts.GREY, strokeWidth=0.5).also(detail={"field": "trial"})
         layers = [each, charts.lines(median, x, y)]
         note += f" Blue is the median of all {len(trials)} trials, of which {drawn['trial'].nunique()} are drawn."
-    return charts.layered("Heritability of each band", layers, f"Broad-sense, by trial.{note}", wide=True, height=220)
+    return charts.layered(
+        "Heritability of each band",
+        layers,
+        f"Broad-sense heritability, with a line for each trial.{note}",
+        wide=True,
+        height=220,
+    )
 
 
 def _components(pca: pd.DataFrame, classes: list[str]) -> Block:
@@ -108,7 +114,7 @@ def _components(pca: pd.DataFrame, classes: list[str]) -> Block:
         number("_x", f"PC1 ({first['pc1_share']:.0%})"),
         number("_y", f"PC2 ({first['pc2_share']:.0%})"),
         colours("class", classes),
-        "Of the standardised plot means. Grey plots have no measured class.",
+        "Each dot is a plot. Dots that are close together have similar spectra. Grey plots have no measured class.",
     )
 
 

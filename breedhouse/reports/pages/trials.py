@@ -17,7 +17,6 @@ from breedhouse.reports.page import (
     Text,
     Tiles,
     ordered_traits,
-    plain_counts,
 )
 from breedhouse.trials.analysis.stage_one import TRIAL
 
@@ -33,8 +32,8 @@ def build(tables: Tables) -> Iterator[Block]:
     if analyses.empty:
         return
     yield Text(
-        "Each trait is analysed in each trial on its own. `h2` is the share of the differences between clone means "
-        "that is genetic. Click a trial's name to see its field, entries and outliers."
+        "Each trait is analysed separately in each trial. In a sound trial, the clones show real differences: the "
+        "heritability is high enough to select on. Click a trial's name to see its field, entries and outliers."
     )
     health = set(tables.distinct("traits", "trait", is_health=True)["trait"])
     trials = worst_first(analyses, _by_quantity(tables), health)
@@ -46,14 +45,14 @@ def build(tables: Tables) -> Iterator[Block]:
             "outliers": int(analyses["n_outliers"].sum()),
         }
     )
-    caption = "The verdict comes from the trial's first two goals that are not diseases, and from any suspect trait."
-    yield Listing("all_trials", plain_counts(trials), caption=caption, title="All trials, worst first")
+    caption = "The verdict is the worst among the trial's two main traits and any suspect trait."
+    yield Listing("all_trials", trials, caption=caption, title="All trials, worst first")
     if len(apart := analyses[analyses["linked_group"] > 1]):
         yield Text(
             "These trials share no clone with the others, so their entries can be compared only through markers.",
             caution=True,
         )
-        rows = plain_counts(apart[[*TRIAL, "trait", "n_clones", "linked_group"]])
+        rows = apart[["trial", "trait", "institute", "season", "location", "n_clones"]]
         yield Listing("disconnected_trials", rows, title="Trials without shared clones")
     yield from _by_trait(tables, analyses)
     yield from _interaction(tables, analyses)
@@ -85,23 +84,25 @@ def worst_first(analyses: pd.DataFrame, order: list[str], health: Collection[str
     totals = by_trial.agg(
         n_traits_not_sound=("is_unsound", "sum"), n_plots=("n_plots", "max"), n_outliers=("n_outliers", "sum")
     )
-    shown = worst[["trial", "institute", "season", "location", "stage", "verdict", "trait", "h2"]]
+    shown = worst[["trial", "verdict", "trait", "h2", "institute", "season", "location", "stage"]]
     return shown.join(totals, on=TRIAL).assign(message=worst["message"])
 
 
 def _by_trait(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
     yield Heading("By trait")
-    shown = ["verdict", "design", "terms", "n_plots", "n_clones", "n_outliers", "mean", "h2", "cv_residual"]
+    shown = ["verdict", "h2", "mean", "cv_residual", "n_plots", "n_clones", "n_outliers", "design", "terms"]
     shown += ["n_linking_clones", *(["covariate"] if analyses["covariate"].notna().any() else [])]
     newest = analyses.sort_values([*CHOOSE, "season"], ascending=[True, True, False], kind="stable")
     with_surface = (newest["terms"] + " + surface").str.removeprefix(" + ")
     newest["terms"] = with_surface.where(newest["is_spatial"].eq(True), newest["terms"])
-    yield Listing("trials", plain_counts(newest[[*TRIAL, "trait", *shown]]), CHOOSE, title="Each trial's analysis")
-    columns = [*TRIAL, "trait", "clone", "plot", "row", "col", "value", "scaled_residual", "file", "line"]
+    rows = newest[[*CHOOSE, "trial", "season", "location", *shown]].rename(columns={"terms": "adjusted_for"})
+    yield Listing("trials", rows, CHOOSE, title="Each trial's analysis")
+    columns = ["clone", "trait", "value", "scaled_residual", "trial", "plot", "row", "col"]
+    columns += ["institute", "season", "location", "file", "line"]
     if len(outliers := tables.read("trial_outliers", *columns)):
         caption = (
-            "Left out of the trial's analysis, `merit` and `two_stage`. Check each against the field book, and name "
-            "those that are right under `[trial_analysis.keep]`."
+            "These plots are left out of the clones' values. Check each in the field book. To keep one that is "
+            "correct, list it under `[trial_analysis.keep]`."
         )
         outliers = outliers.sort_values("scaled_residual", key=abs, ascending=False, kind="stable")
         yield Listing("outliers", outliers, caption=caption, title="Outliers of all trials and traits")
@@ -112,24 +113,26 @@ def _interaction(tables: Tables, analyses: pd.DataFrame) -> Iterator[Block]:
     if variances.empty:
         return
     yield Heading("Clones across trials")
-    caption = "`genetic_correlation` is between two trials: the lower it is, the more trials a clone needs."
-    yield Listing(
-        "gxe_variance", plain_counts(variances), caption=caption, title="Clone × trial variance of each trait"
-    )
+    caption = "The genetic correlation says how well two trials agree. If it is low, a clone needs more trials."
+    variances = variances[list(dict.fromkeys(["trait", "institute", "genetic_correlation", *variances]))]
+    yield Listing("gxe_variance", variances, caption=caption, title="Clone × trial variance of each trait")
     stability = tables.read("stability")
     most_tried = variances.sort_values("n_trials", ascending=False, kind="stable")["trait"].unique()
-    options = {}
-    for trait in list(ordered_traits(tables, most_tried))[:MAX_TRAITS]:
+    options: dict[str, dict[str, list[Block]]] = {}
+    for trait in ordered_traits(tables, most_tried)[:MAX_TRAITS]:
         for institute in variances.loc[variances["trait"] == trait, "institute"]:
             own = {"institute": institute, "trait": trait}
             trials, clones = (rows.merge(pd.DataFrame([own])) for rows in (analyses, stability))
-            options[f"{institute} · {trait}"] = [_links(trials, tables.read("trial_links", **own)), *_stability(clones)]
-    yield Choice("institute and trait", options)
+            links = _links(trials, tables.read("trial_links", **own))
+            options.setdefault(institute, {})[trait] = [links, *_stability(clones)]
+    yield Choice("institute", {institute: [Choice("trait", own)] for institute, own in sorted(options.items())})
     caption = (
-        "With a `slope` above 1, a clone gains more than others in a good field. An `instability` of 1 is average."
+        "A response above 1 means that the clone gains more than others in a good field. An instability of 1 is "
+        "average."
     )
     ordered = stability.sort_values([*CHOOSE, "n_trials"], ascending=[True, True, False], kind="stable")
-    yield Listing("stability", plain_counts(ordered), CHOOSE, caption, title="Stability of each clone")
+    ordered = ordered.rename(columns={"effect": "difference_from_average", "slope": "response_to_good_fields"})
+    yield Listing("stability", ordered, CHOOSE, caption, title="Stability of each clone")
 
 
 def _links(trials: pd.DataFrame, links: pd.DataFrame) -> Chart:
@@ -146,8 +149,10 @@ def _links(trials: pd.DataFrame, links: pd.DataFrame) -> Chart:
         charts.category("other", names, labels=False),
         charts.category("one", names),
         charts.shading("shared_clones", 0, max(cells["shared_clones"], default=1), "clones"),
-        "The columns are in the order of the rows."
+        "Darker cells have more shared clones. The columns are the same trials as the rows, in the same order."
         + (f" These are the latest {MAX_LINKED} trials." if len(trials) > MAX_LINKED else ""),
+        wide=len(names) > MAX_LINKED / 2,
+        least_width=440,
     )
 
 
@@ -155,7 +160,7 @@ def _stability(clones: pd.DataFrame) -> Iterator[Chart]:
     if len(clones):
         yield charts.scatter(
             "Stability",
-            plain_counts(clones[["clone", "effect", "instability", "n_trials"]]),
+            clones[["clone", "effect", "instability", "n_trials"]],
             charts.number("effect", "difference from the average clone"),
             charts.number("instability", "instability"),
             caption="Each dot is a clone with enough trials. Lower is more stable.",

@@ -1,6 +1,7 @@
 // The cards of the season's page.
 import { block, drawBlocks } from "./frame/blocks.js";
-import { el } from "./frame/dom.js";
+import { columnTitle } from "./frame/column_titles.js";
+import { breakable, el } from "./frame/dom.js";
 import { offer } from "./frame/offers.js";
 import { columnStyle } from "./frame/table_cells.js";
 import { prose, term } from "./frame/terms.js";
@@ -16,7 +17,7 @@ import { traitOfColumn, unitLabel } from "./frame/units.js";
     const styles = names.map((name) => columnStyle(name, frame, { ticks: true, cells: {} }));
     const hasValues = names.includes("predicted") || names.includes("value");
     const properties = (name, at) => ({ className: styles[at].className, "data-column": name });
-    const head = (name, at) => el("th", { scope: "col", ...properties(name, at) }, term(name), unitLabel(traitOfColumn(name)));
+    const head = (name, at) => el("th", { scope: "col", ...properties(name, at) }, term(name, columnTitle(name).replaceAll("_", " ")), unitLabel(traitOfColumn(name)));
     const content = (row, name, at) => {
       if (at > 0 || !row._link) return styles[at].content(row[name], { ...row, caution: row._caution, same_as: row._same_as });
       const link = el("a", { href: row._link, className: `name ${row._tone ?? ""}` }, row[name]);
@@ -35,7 +36,7 @@ import { traitOfColumn, unitLabel } from "./frame/units.js";
     const letters = [...link.textContent];
     const parts = [letters.slice(0, -KEPT_ENDING), letters.slice(-KEPT_ENDING)];
     link.classList.add("in-parts");
-    link.replaceChildren(...parts.map((part) => el("span", {}, part.join(""))));
+    link.replaceChildren(...parts.map((part) => el("span", {}, breakable(part.join("")))));
   }
 
   block("Card", (element, { title, text, link, rows, more, is_wide, is_printed = true }) => {

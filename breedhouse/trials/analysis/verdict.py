@@ -24,8 +24,8 @@ def verdict(fit: TrialFit, n_distinct: int) -> tuple[str, str | None]:
     if fit.h2 > TOO_GOOD:
         return "suspect", "Its replicates agree almost exactly. Check that they were measured separately."
     if fit.h2 < NO_SIGNAL:
-        advice = "Do not select on it alone. If the clones should differ, check the plots' labels."
-        return "no signal", f"Its clones differ hardly more than plots of one clone (h² {fit.h2:.2f}). {advice}"
+        advice = "Do not select on this trial alone. Check the plot labels."
+        return "no signal", f"The clones show almost no real differences (h² {fit.h2:.2f}). {advice}"
     if fit.h2 < WEAK:
-        return "weak", f"Most of the differences between its clones' means are error (h² {fit.h2:.2f})."
+        return "weak", f"Most of the differences between the clones are due to error (h² {fit.h2:.2f})."
     return "sound", None

@@ -1,12 +1,14 @@
 // Draws Vega-Lite charts, each when it first has a width: that is, when its page or its menu's choice is shown.
 import { followKeys, followPointer } from "./hover.js";
-import { CHART_THEME } from "./theme.js";
+import { chartTheme, withLegendsOnTop } from "./theme.js";
 import { block } from "../frame/blocks.js";
 import { library } from "../frame/chunks.js";
 import { el, save } from "../frame/dom.js";
 import { fullTitle } from "../frame/menus.js";
 import { meaning, prose, term } from "../frame/terms.js";
 import { onLeave, whileBusy } from "../frame/views.js";
+
+const NARROW = 400; // Pixels.
 
 export let chartQueue = Promise.resolve();
 
@@ -78,12 +80,12 @@ function axisTerms(spec, caption) {
   const titled = channels.filter((channel) => channel?.type === "quantitative" && typeof channel.title === "string");
   const fields = new Map(titled.map(({ title, field }) => [title, meaning(title) ? title : field]));
   const terms = [...fields].filter(([, name]) => meaning(name) && !explained.has(meaning(name)));
-  return terms.length > 0 && el("div", { className: "chart-terms" }, "Terms:", terms.map(([title, name]) => term(name, title)));
+  return terms.length > 0 && el("div", { className: "chart-terms" }, "Explanation of:", terms.map(([title, name]) => term(name, title)));
 }
 
 async function embedChart(element, spec, width) {
   const mostForSvg = 1500; // A canvas is quicker for more marks.
-  const sized = { width, autosize: { type: "fit-x", contains: "padding" }, ...spec };
+  const sized = { width, autosize: { type: "fit-x", contains: "padding" }, ...(width < NARROW ? withLegendsOnTop(spec) : spec) };
   const rows = [spec.data?.values ?? [], ...Object.values(spec.datasets ?? {})];
   const aspect = Number(spec.usermeta?.aspect);
   const keepAspect = (compiled) => ({
@@ -93,7 +95,7 @@ async function embedChart(element, spec, width) {
   await library("vega");
   const { view } = await vegaEmbed(element, sized, {
     mode: "vega-lite",
-    config: CHART_THEME,
+    config: chartTheme(width < NARROW ? 18 : 34),
     renderer: rows.reduce((count, own) => count + own.length, 0) > mostForSvg ? "canvas" : "svg",
     patch: aspect ? keepAspect : undefined,
     ast: true, // Expressions are interpreted, since the report's security policy forbids eval.

@@ -1,5 +1,6 @@
 // Names the mark that the pointer or the arrow keys are on, and opens the page of its clone or trial.
 import { address } from "../frame/address.js";
+import { columnTitle } from "../frame/column_titles.js";
 import { el, number } from "../frame/dom.js";
 import { chosenAround } from "../frame/menus.js";
 
@@ -53,7 +54,7 @@ function markFacts(item) {
   const isStackEnd = (key) => /_(start|end)$/.test(key) && key.replace(/_(start|end)$/, "") in row;
   return Object.entries(row)
     .filter(([key, value]) => value != null && !key.startsWith("_") && !isStackEnd(key))
-    .map(([key, value]) => [key.replaceAll("_", " "), value]);
+    .map(([key, value]) => [columnTitle(key), value]);
 }
 
 // The page opens on the chart's trait. A trial's name alone may be that of another season's or location's trial too.

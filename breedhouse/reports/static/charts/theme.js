@@ -5,7 +5,8 @@ const CHART_COLOURS = [
   "#99c7e0", "#f5d999", "#99d8c7", "#ebc9dc", "#2b5a75", "#6b2f00", "#6f663c", "#ada7cf", "#cfa7bb", "#444444",
 ];
 
-export const CHART_THEME = {
+/** `letters` is the length of the longest name that an axis has room for. */
+export const chartTheme = (letters) => ({
   font: "system-ui, Segoe UI, Roboto, sans-serif",
   background: "white",
   padding: 4,
@@ -21,8 +22,22 @@ export const CHART_THEME = {
     domainColor: "#7c8782", tickColor: "#7c8782", gridColor: "#edf0ee", labelColor: "#3d4a45", titleColor: "#3d4a45",
     labelFontSize: 11, titleFontSize: 12, titleFontWeight: "normal", labelLimit: 190,
   },
-  axisQuantitative: { tickCount: 6 },
+  axisQuantitative: { tickCount: 6, labelSeparation: 6 },
   // A long name loses its middle, since its end is what tells it from its sisters.
-  axisDiscrete: { ticks: false, domain: false, labelPadding: 5, labelLimit: 300, labelExpr: "truncate(datum.label, 34, 'center')" },
+  axisDiscrete: { ticks: false, domain: false, labelPadding: 5, labelLimit: 300, labelExpr: `truncate(datum.label, ${letters}, 'center')` },
+  // An axis with high rows asks for this style. Its names are wrapped, and lose nothing.
+  style: { wrapped: { labelExpr: `split(trim(replace(datum.label + ' ', regexp('(.{1,${letters}}[_ ])', 'g'), '$1\\n')), '\\n')`, labelLineHeight: 11 } },
   legend: { labelFontSize: 11, titleFontWeight: "normal", labelLimit: 170, symbolOpacity: 1, symbolLimit: 20, gradientThickness: 10 },
-};
+});
+
+/** On a phone a legend at the side leaves no room for the chart, and a long row of names would be cut off. */
+export function withLegendsOnTop(spec) {
+  const moved = ([name, channel]) => {
+    const groups = channel.scale?.domain;
+    if (!["color", "shape", "stroke"].includes(name) || channel.type !== "nominal" || !groups || channel.legend === null) return [name, channel];
+    const longest = Math.max(...groups.map((group) => String(group).length));
+    return [name, { ...channel, legend: { orient: "top", columns: Math.max(1, Math.floor(28 / (longest + 3))) } }];
+  };
+  const inView = (view) => (view.encoding ? { ...view, encoding: Object.fromEntries(Object.entries(view.encoding).map(moved)) } : view);
+  return spec.layer ? { ...inView(spec), layer: spec.layer.map(inView) } : inView(spec);
+}

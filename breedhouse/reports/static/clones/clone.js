@@ -72,12 +72,14 @@ function drawCloneHead(element, record, places) {
   setTitle(name, facts.filter(Boolean).join(" · "));
   const compare = el("a", { className: "button", href: address("compare", { name }) }, "Compare with others");
   const printing = el("button", { type: "button", onclick: () => print() }, "Print the dossier");
-  const asParent = mainPlaces(places).map((place) =>
-    [`as a parent, by ${place.index_name} (${place.training})`, place.rank ? `${number(place.rank)} of ${number(place.n_ranked)}` : "left out"]);
+  const ranks = mainPlaces(places).flatMap(({ index_name, rank, n_ranked, variety_rank }) => [
+    [`as a variety, by the index “${index_name}”`, variety_rank ? `rank ${number(variety_rank)}` : "no rank"],
+    [`as a parent, by the index “${index_name}”`, rank ? `rank ${number(rank)} of ${number(n_ranked)}` : "no rank"],
+  ]);
   element.append(el("div", { className: "actions" }, el("label", { className: "button ticked" }, tickBox(name), "Shortlist"), compare, printing));
-  const decisions = record.advancement.slice(0, 4).map((row) => [`by the rule ${row.rule}`, row.decision]);
+  const decisions = record.advancement.slice(0, 4).map((row) => [`by the rule “${row.rule}”`, row.decision]);
   const tile = ([label, value]) => el("div", {}, el("b", {}, value), label);
-  element.append(el("div", { className: "tiles" }, [...asParent, ...decisions].map(tile)));
+  element.append(el("div", { className: "tiles" }, [...ranks, ...decisions].map(tile)));
   for (const caution of cloneCautions(record)) note(element, caution, { caution: true });
   const likely = (words, names) => element.append(el("p", { className: "caution" }, words, listOfClones(names), "."));
   if (record.duplicates.length) likely("Its DNA is almost the same as that of ", record.duplicates.map((row) => row.duplicate));
@@ -92,10 +94,10 @@ async function drawCloneDecisions(parent, record, places) {
   if (!places.length && !record.advancement.length) return;
   parent.append(el("h2", {}, "Selection"));
   const indices = places.map(({ index_name, training, rank, n_ranked, value, reliability, left_out, variety_rank }) =>
-    ({ index_name, training, rank, of: n_ranked, index: value, reliability, left_out, variety_rank }));
+    ({ index_name, training, rank, clones_ranked: n_ranked, index_as_parent: value, reliability, left_out, variety_rank }));
   const decisions = record.advancement.map(({ at, ...row }) => row);
   await Promise.all([
-    indices.length && table(parent, { name: "indices", title: "As a parent, in each index", rows: withoutEmpty(indices) }),
+    indices.length && table(parent, { name: "indices", title: "Its rank in each index", rows: withoutEmpty(indices) }),
     decisions.length && table(parent, { name: "advancement", title: "Advancement", rows: withoutEmpty(decisions) }),
   ]);
 }
@@ -103,8 +105,8 @@ async function drawCloneDecisions(parent, record, places) {
 async function drawCloneCrosses(parent, record) {
   if (!record.crosses.length) return;
   const rows = record.crosses.map(({ female, male, index_name, training, mean, coancestry, release, is_recommended }) => {
-    const plan = release === null ? (is_recommended ? "today, recommended" : "today") : `release ${release}`;
-    return { female, male, plan, index_name, training, mean, coancestry };
+    const plan = release === null ? (is_recommended ? "current, recommended" : "current") : `release ${release}`;
+    return { female, male, plan, index_name, training, mean_index: mean, coancestry };
   });
   await table(boxIn(parent, "Crosses"), { name: "crosses", title: "Its planned crosses", rows });
 }

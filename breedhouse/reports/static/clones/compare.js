@@ -42,7 +42,7 @@ view("compare", async (element, params) => {
   const traits = byTrait(distinct(clones.flatMap((clone) => clone.values.map((row) => row.trait))));
   const without = (name) => names.length > 1 && withNames(names.filter((other) => other !== name));
   element.append(sideBySide(clones, traits, standard, without));
-  note(element, `A trait's cell has the predicted value, its 95 % interval, and the difference from ${standard.name}.`).className = "small";
+  note(element, `Each trait has the predicted value ± its 95 % interval. In brackets is the difference from ${standard.name}. ${standard.sentence}`).className = "small";
   const rows = clones.flatMap((clone) => valueRows(clone.values, standard).map((row) => ({ clone: clone.name, ...row })));
   await Promise.all([
     choice(boxIn(element, "Trait by trait"), "trait", traits, (box, trait) => drawComparedTrait(box, clones, trait, standard)),
@@ -58,9 +58,9 @@ function sideBySide(clones, traits, standard, without) {
   const head = ({ name }) => el("th", { scope: "col" }, el("span", { className: "ticked" },
     tickBox(name), cloneLink(name),
     without(name) && el("a", { className: "remove", href: without(name), "aria-label": `Remove ${name}` }, "×")));
-  const indexLine = ({ index_name, training }) => line(`${index_name} (${training})`, (clone) => {
+  const indexLine = ({ index_name, training }) => line(`rank as a parent, by “${index_name}” (${training})`, (clone) => {
     const place = clone.places.find((own) => own.index_name === index_name && own.training === training);
-    return place && (place.rank ? [el("b", {}, number(place.rank)), ` of ${number(place.n_ranked)}`] : `left out: ${place.left_out}`);
+    return place && (place.rank ? [el("b", {}, number(place.rank)), ` of ${number(place.n_ranked)}`] : `no rank: ${place.left_out}`);
   });
   const traitLine = (trait) => line(withUnit(trait), (clone) => {
     const row = clone.values.find((own) => own.trait === trait);
@@ -91,7 +91,7 @@ async function drawComparedTrait(parent, clones, trait, standard) {
       const [lowest, highest] = likelyRange(row[over], row[se]);
       return { clone: clone.name, difference: row[over], lowest_likely: lowest, highest_likely: highest };
     }));
-    const caption = kind === "varieties" ? "Each line is a 95 % interval." : standard.sentence;
+    const caption = "Each line is a 95 % interval.";
     if (rows.length) chartIn(parent, comparedSpec(rows, withUnit(`difference from ${standard.name}`, trait)), `As ${kind}`, { caption });
   }
   const [first, ...others] = clones.map((clone) =>
@@ -102,7 +102,7 @@ async function drawComparedTrait(parent, clones, trait, standard) {
     return { clone: name, shared_trials: differences.length, higher_in: higher, mean_difference: average(differences) };
   });
   if (!rows.length) return;
-  const caption = "This uses the adjusted means of the trials in which both clones grew.";
+  const caption = `From the adjusted means of the trials in which both grew. “Higher in” counts the trials in which the clone was above ${first.name}.`;
   await table(parent, { name: "head_to_head", title: `Compared with ${first.name} in the same trials`, rows, caption });
 }
 

@@ -3,6 +3,7 @@ import { trialMeans } from "./records.js";
 import { el, note, number } from "../frame/dom.js";
 import { byTrait } from "../frame/menus.js";
 import { table } from "../frame/tables.js";
+import { withUnit } from "../frame/units.js";
 import { average, boxIn, counted, distinct, signed, withoutEmpty } from "../rows.js";
 
 const MOST_GRIDS = 3;
@@ -41,7 +42,7 @@ function drawProfiles(parent, scores) {
       percent_of_check: verdict === "unknown" ? null : percent_of_check,
       best_check,
     }));
-  const caption = "From the predicted values. If it has no plots for a trait, the result is unknown.";
+  const caption = "The verdicts come from the predicted values. If the clone has no plots of a trait, the verdict is unknown.";
   return table(parent, { name: "profiles", title: "Against the product profiles", rows: withoutEmpty(rows), caption, cells: { percent_of_check: percent } });
 }
 
@@ -60,7 +61,7 @@ function drawRecord(parent, lines) {
     response_to_good_fields: row.slope,
     instability: row.instability,
   }));
-  const caption = "From its plots alone. The comparison with the check uses only the trials that have both.";
+  const caption = "These figures come only from its own plots. It is compared with the check only in the trials in which both grew.";
   const cells = { percent_of_check: percent, difference: (value) => signed(value) };
   return table(parent, { name: "dossier", title: "Against the best check", rows: withoutEmpty(rows), caption, cells });
 }
@@ -70,17 +71,18 @@ function drawGrid(parent, line, means) {
   const own = means.filter((row) => row.trait === line.trait && row.institute === line.institute);
   const seasons = distinct(own.map((row) => row.season)).sort();
   const isPercent = line.percent_of_check !== null;
+  const decimals = Math.abs(line.mean) >= 10 ? 1 : Math.abs(line.mean) >= 0.1 ? 2 : undefined;
   const cell = (rows) => {
     const compared = rows.filter((row) => row.of_best_check !== null);
     const [ours, theirs] = ["mean", "of_best_check"].map((key) => average(compared.map((row) => row[key])));
-    const against = !compared.length || (isPercent && theirs <= 0) ? "" : ` (${isPercent ? percent((100 * ours) / theirs) : signed(ours - theirs)})`;
-    return el("td", {}, number(average(rows.map((row) => row.mean)), Math.abs(line.mean) >= 10 ? 1 : 2) + against);
+    const against = !compared.length || (isPercent && theirs <= 0) ? "" : ` (${isPercent ? percent((100 * ours) / theirs) : signed(ours - theirs, decimals)})`;
+    return el("td", {}, number(average(rows.map((row) => row.mean)), decimals) + against);
   };
   const row = (label, rows) => el("tr", {}, el("th", { scope: "row" }, label),
     seasons.map((season) => cell(rows.filter((mean) => mean.season === season))), cell(rows));
   const locations = [...Map.groupBy(own, (mean) => mean.location || mean.trial)].sort(([a], [b]) => a.localeCompare(b));
-  const title = `${line.trait} by location and season`;
-  const against = line.best_check ? ` In brackets: ${isPercent ? "the percentage of" : "the difference from"} ${line.best_check}.` : "";
+  const title = `${withUnit(line.trait)} by location and season`;
+  const against = line.best_check ? ` In brackets: ${isPercent ? "as a percentage of" : "the difference from"} the check ${line.best_check}.` : "";
   parent.className = "dossier-grid";
   parent.append(el("h3", {}, title), el("p", { className: "small" }, `Its adjusted means in ${line.institute}'s trials.${against}`),
     el("table", { "aria-label": title },

@@ -17,7 +17,7 @@ export async function drawCloneFamily(parent, record) {
   const children = progeny.map(({ child, other_parent, status }) => ({ clone: child, other_parent, status }));
   const twins = duplicates.map(({ duplicate, ibs, n_markers }) => ({ clone: duplicate, ibs, markers: n_markers }));
   const cells = { other_parent: (other) => (other === null ? "" : cloneLink(other)) };
-  const caption = "`status` says whether the genotypes confirm this parent.";
+  const caption = `The status says whether the genotypes confirm that ${name} is the parent.`;
   await Promise.all([
     drawPlaceInPca(boxIn(parent), record),
     children.length && table(parent, { name: "progeny", title: `Progeny of ${name}`, rows: withoutEmpty(children), cells, caption }),
@@ -73,7 +73,7 @@ async function drawPlaceInPca(parent, record) {
   const caption = "Clones that are close together have similar DNA."
     + (place.cluster ? ` It is in cluster ${place.cluster}.` : "")
     + (clones.length < n_clones ? ` The grey dots are a sample of the ${number(n_clones)} clones.` : "");
-  chartIn(parent, spec, `Its place in the PCA of ${place.panel}`, { caption, wide: true });
+  chartIn(parent, spec, `Its position among the genotyped clones (PCA, ${place.panel})`, { caption, wide: true });
 }
 
 function markedPlace({ pc1, pc2, cluster }, clone, who) {

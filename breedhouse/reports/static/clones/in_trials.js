@@ -18,11 +18,11 @@ export async function drawCloneTrials(parent, record, context) {
     const own = means.filter((row) => row.trait === trait);
     const rows = own.map(({ trial, institute, season, location, n_plots, n_outliers, mean, over_checks, over_trial }) =>
       ({ trial, institute, season, location, plots: n_plots, outliers: n_outliers, adjusted_mean: mean, over_checks, over_trial }));
-    const caption = "Each dot is one trial. Click it to see the field. Note that trials have different checks and entries."
+    const caption = "Each trial has two dots: the clone minus the checks, and the clone minus all entries. Click a dot to open the trial."
       + (rows.length > MOST_CHARTED_TRIALS ? ` These are its latest ${MOST_CHARTED_TRIALS}.` : "");
     if (rows.length > 1) chartIn(box, seasonsSpec(rows.slice(0, MOST_CHARTED_TRIALS), trait, record.name), "Trial by trial", { caption, wide: true });
     const cells = { trial: markedTrialLink(record.name, trait), over_checks: (value) => signed(value), over_trial: (value) => signed(value) };
-    const leftOut = own.some((row) => row.n_outliers) ? "`outliers` are plots that were left out. If all its plots were, it has no mean in that trial." : "";
+    const leftOut = own.some((row) => row.n_outliers) ? "Outliers are plots that were left out. If all its plots in a trial are outliers, it has no mean there." : "";
     await table(box, { name: "means", title: "Its mean in each trial", rows: withoutEmpty(rows), caption: leftOut, cells });
     const button = el("button", { type: "button" }, `Show its plots of ${trait}`);
     button.onclick = () => whileBusy(async () => {
@@ -52,7 +52,7 @@ function seasonsSpec(rows, trait, clone) {
     rows.filter((row) => row[column] !== null).map((row) => ({ ...row, _difference: row[column], _against: label, _marked: clone }));
   const values = [...against("over_checks", "the checks"), ...against("over_trial", "all entries")];
   const kinds = { field: "_against", type: "nominal", scale: { domain: ["the checks", "all entries"] }, title: "compared with" };
-  const y = { field: "_difference", type: "quantitative", title: withUnit(`difference in ${trait}`, trait) };
+  const y = { field: "_difference", type: "quantitative", title: withUnit("difference", trait) };
   const x = { field: "season", type: "ordinal", title: null, scale: { paddingInner: 0.75, paddingOuter: 0.4 }, axis: { labelAngle: 0, labelOverlap: true } };
   return {
     height: 180,

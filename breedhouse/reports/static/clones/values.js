@@ -14,7 +14,9 @@ export async function drawCloneValues(parent, record, context) {
   const charted = values.filter((row) => row.over !== null && context.traits.get(row.trait).sd_genetic);
   if (charted.length) {
     const rows = charted.slice(0, MOST_CHARTED_TRAITS).flatMap((row) => intervalsInSds(row, context.traits.get(row.trait)));
-    const caption = `Further right is better. Each line is a 95 % interval. ${standard.sentence}`
+    const hasUndirected = charted.slice(0, MOST_CHARTED_TRAITS).some((row) => !context.traits.get(row.trait).direction);
+    const caption = `Further right is better.${hasUndirected ? " For a trait with no direction, it only means higher." : ""} `
+      + `Each line is a 95 % interval. ${standard.sentence}`
       + (charted.length > MOST_CHARTED_TRAITS ? " The table has the other traits." : "");
     chartIn(parent, intervalSpec(rows), `Each trait of ${record.name} against ${standard.name}`, { caption, wide: true });
   }
@@ -29,7 +31,7 @@ export async function drawCloneValues(parent, record, context) {
 /** Traits share an axis once they are in genetic SDs, and turned so that more is better. */
 function intervalsInSds(row, { sd_genetic, direction }) {
   const scale = (direction === "lower" ? -1 : 1) / sd_genetic;
-  const label = direction === "lower" ? `${row.trait} (lower is better)` : row.trait;
+  const label = row.trait + (direction === "lower" ? " (lower is better)" : direction ? "" : " (no direction)");
   const kinds = [["variety", row.over, row.clone_se], ["parent", row.parent_over, row.breeding_se]];
   return kinds.map(([kind, difference, se]) => {
     const [lowest, highest] = likelyRange(difference, se);
@@ -41,8 +43,8 @@ function intervalsInSds(row, { sd_genetic, direction }) {
 function intervalSpec(rows) {
   const kinds = { field: "as", type: "nominal", scale: { domain: ["variety", "parent"] }, title: "as a" };
   const traits = distinct(rows.map((row) => row.trait));
-  const place = { y: { field: "trait", type: "nominal", scale: { domain: traits }, title: null }, yOffset: kinds, color: kinds };
-  const x = { field: "_at", type: "quantitative", title: "advantage, in genetic SDs" };
+  const place = { y: { field: "trait", type: "nominal", scale: { domain: traits }, title: null, axis: { style: "wrapped" } }, yOffset: kinds, color: kinds };
+  const x = { field: "_at", type: "quantitative", title: "advantage (genetic SDs)" };
   return {
     height: 38 * traits.length,
     data: { values: rows },

@@ -14,6 +14,11 @@ export function el(tag, properties = {}, ...children) {
   return made;
 }
 
+/** A long name as nodes, which may wrap after each underscore or slash. */
+export function breakable(name) {
+  return name.split(/(?<=[_/])/).flatMap((part) => [el("wbr"), part]).slice(1);
+}
+
 const NUMBER_FORMATS = [];
 
 /** By default with as many decimals as suit its size. */
@@ -41,6 +46,9 @@ export function typedNumber(text) {
   return /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(compact) ? Number(compact.replace(",", ".")) : NaN;
 }
 
+/** Compares names as people do: 9 before 10. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
+
 export function cloneLink(name) {
   return el("a", { href: address("clone", { name }), className: "name" }, name);
 }
@@ -60,7 +68,7 @@ export function note(parent, text, { caution = false } = {}) {
 
 export function tiles(parent, values) {
   const tile = ([label, value]) =>
-    el("div", {}, el("b", {}, typeof value === "number" ? number(value) : value), term(label, label));
+    el("div", {}, el("b", {}, typeof value === "number" ? number(value) : value), term(label));
   return parent.appendChild(el("div", { className: "tiles" }, Object.entries(values).map(tile)));
 }
 

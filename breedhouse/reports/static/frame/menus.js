@@ -1,6 +1,7 @@
 // Menus. Each shows what the address says, so two menus of one name move together.
 import { here, setParams } from "./address.js";
 import { SITE } from "./chunks.js";
+import { columnTitle } from "./column_titles.js";
 import { el } from "./dom.js";
 import { term } from "./terms.js";
 import { unitLabel, withUnit } from "./units.js";
@@ -69,7 +70,7 @@ export async function choice(parent, label, options, draw, { bar } = {}) {
   const key = label.toLowerCase().replaceAll(" ", "_");
   const values = inOrder(options.map(String), key, parent);
   const select = el("select", { name: key }, values.map((value) => el("option", { value }, value || "(none)")));
-  const text = label.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+  const text = columnTitle(label).replace(/^./, (first) => first.toUpperCase());
   const unit = el("span");
   const menu = el("label", { className: "menu" }, term(key, text, { isFocusable: false }), select, unit);
   (bar ?? parent.appendChild(el("div", { className: "menus" }))).append(menu);

@@ -1,6 +1,6 @@
 // What a column's name and values make of its cells.
 import { data, once } from "./chunks.js";
-import { badge, cloneLink, el, number, smallDecimals, trialLink } from "./dom.js";
+import { badge, breakable, cloneLink, el, number, smallDecimals, trialLink } from "./dom.js";
 import { prose } from "./terms.js";
 import { tickBox } from "./ticks.js";
 import { unitLabel } from "./units.js";
@@ -14,6 +14,12 @@ export const TONES = new Map([
   ...["no signal", "suspect", "refused", "rejected", "failed", "chance", "fails"].map((word) => [word, "bad"]),
 ]);
 
+/** Columns that say what is wrong, or why. They are never cut short, and stay in sight in a table that is too wide. */
+export const EXPLANATIONS = ["message", "reason", "why", "problem", "remedy", "advice", "skipped", "evidence"];
+/** Columns of traits and files. Their names wrap, so that the numbers beside them stay in sight. */
+const WRAPPED = /^(trait|target|other|other_trait|peak_trait|mostly_by|subject|path|file)$/;
+const TWO_DECIMALS = /(ability|correlation|^accuracy|^chance_to_beat_checks|^p_beats_checks|^p_top|^p_meets|^h2|^h2_phenotypic|^slope|^bias)$/;
+
 /** Columns that say what a row's numbers measure. */
 const MEASURES = ["trait", "target", "measure"];
 
@@ -21,7 +27,8 @@ const MEASURES = ["trait", "target", "measure"];
 export function columnStyle(name, frame, { ticks, cells }) {
   const values = frame.columns[name];
   const isNumeric = values.some((value) => typeof value === "number");
-  const isLong = !isNumeric && values.some((value) => value?.length > 50);
+  const longest = name === "message" ? 0 : 50;
+  const isLong = !isNumeric && !WRAPPED.test(name) && values.some((value) => value?.length > longest);
   const plain = isNumeric ? numberCell(name, frame) : textCell(name, ticks);
   const content = Object.hasOwn(cells, name) ? cells[name] : (value, row) => (value === null ? "" : plain(value, row));
   const hasNames = CLONE_COLUMNS.has(name);
@@ -42,17 +49,18 @@ function numberCell(name, frame) {
   if (areWhole && /^(season|year|cohort|plot|line|.*_year)$/.test(name)) return String;
   if (name === "cross") return (value, row) => el("span", { className: "ticked" }, signs(row), String(value));
   const isShare = name.endsWith("reliability") && [...largestOf.values()].every((largest) => largest <= 1);
-  const isRough = /(ability|^accuracy|^p_beats_checks|^chance_to_beat_checks|^p_top|^p_meets|^h2)$/.test(name);
-  const isChance = /^(p|q|p_value|q_value|.*_p)$/.test(name);
+  const isRough = TWO_DECIMALS.test(name);
+  const isChance = /^(p|q|p_value|q_value|p_adjusted|.*_p)$/.test(name);
   return (value, row) => {
     if (typeof value !== "number") return String(value);
     if (isShare) return el("span", { className: "share", style: `--share: ${Math.max(0, value)}` }, number(value, 2));
     if (isRough) return number(value, 2);
+    if (isChance && value === 0) return "< 1e-300";
     if (areWhole && Number.isInteger(value)) return number(value, 0);
     const size = Math.abs(value);
     const largest = largestOf.get(row[measure]) ?? size;
     if (size && (isChance || largest < 0.01) && size < 0.0005) return value.toExponential(1);
-    const shared = largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 2 ? 2 : smallDecimals(largest);
+    const shared = largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 1 || name === "weight" ? 2 : smallDecimals(largest);
     return number(value, Math.max(shared, size >= 100 || !size ? 0 : size >= 10 ? 1 : 2));
   };
 }
@@ -60,18 +68,19 @@ function numberCell(name, frame) {
 function textCell(name, ticks) {
   if (name === "clone" && ticks) return cloneCell;
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
-  if (name === "trait" || name === "target") return (value) => el("span", {}, value, unitLabel(value));
+  if (name === "file") return (value) => el("span", { className: "wrapped", "data-tip": value }, breakable(value.split("/").at(-1)));
+  if (WRAPPED.test(name)) return (value) => el("span", { className: `wrapped ${name}` }, breakable(value), unitLabel(value));
   if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {
     return (value, row) => trialLink(value, row.institute, { season: row.season, location: row.location, trait: row.trait });
   }
   if (/ [<>]= /.test(name)) return scoreCell;
   if (["decision", "proposed", "verdict", "status", "level", "grade"].includes(name)) return (value) => badge(value, TONES.get(value) ?? "");
-  if (["message", "reason", "why", "caution", "left_out", "advice", "example", "remedy"].includes(name)) return prose;
+  if ([...EXPLANATIONS, "caution", "left_out", "example"].includes(name)) return prose;
   return cellText;
 }
 
-/** A line of a profile: its verdict, and then the value. */
+/** A requirement of a profile: its verdict, and then the value. */
 function scoreCell(value) {
   const [verdict, ...rest] = value.split(" ");
   return el("span", {}, badge(verdict, TONES.get(verdict) ?? ""), ` ${rest.join(" ")}`);

@@ -1,6 +1,7 @@
 // A table's filters: one box for all columns, and one control for each. What they hold is kept in the address.
 import { here, setParams } from "./address.js";
-import { el, typedNumber } from "./dom.js";
+import { columnTitle } from "./column_titles.js";
+import { byName, el, typedNumber } from "./dom.js";
 import { cellText } from "./table_cells.js";
 
 const MOST_IN_MENU = 60;
@@ -39,7 +40,7 @@ function numberTest(condition) {
 function columnControl({ name, isNumeric }, categories) {
   const label = { "aria-label": `Filter by ${name}` };
   if (categories && categories.length <= MOST_IN_MENU) {
-    const sorted = [...categories].sort(new Intl.Collator("en", { numeric: true }).compare);
+    const sorted = [...categories].sort(byName);
     const control = el("select", label, el("option", { value: "" }, "all"), sorted.map((value) => el("option", { value }, value)));
     return { control, testFor: (chosen) => (value) => cellText(value) === chosen };
   }
@@ -81,7 +82,7 @@ export function filterTools(api, name, frame, columns, heading) {
       return test && ((row) => test(row[at]));
     });
   });
-  const cells = controls.map((control, at) => el("td", { className: columns[at].className, "data-label": columns[at].name.replaceAll("_", " ") }, control));
+  const cells = controls.map((control, at) => el("td", { className: columns[at].className, "data-label": columnTitle(columns[at].name) }, control));
   const row = el("tr", { className: "filters", hidden: controls.every((control) => !control.value) }, cells);
   api.table().header().append(row);
   const toggle = el("button", { type: "button", "aria-pressed": !row.hidden }, "By column");

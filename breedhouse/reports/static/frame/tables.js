@@ -1,10 +1,11 @@
 // Tables, by DataTables. Their order and filters are kept in the address, under the table's name.
 import { here, remember, remembered, setParams } from "./address.js";
-import { Frame, SITE, fieldsOf, library, once } from "./chunks.js";
-import { el, note, number } from "./dom.js";
-import { choice, chosenAround, fullTitle } from "./menus.js";
+import { Frame, fieldsOf, library, once } from "./chunks.js";
+import { columnTitle } from "./column_titles.js";
+import { breakable, byName, el, note, number } from "./dom.js";
+import { byTrait, choice, chosenAround, fullTitle } from "./menus.js";
 import { offer } from "./offers.js";
-import { cellText, columnStyle, loadSigns } from "./table_cells.js";
+import { EXPLANATIONS, cellText, columnStyle, loadSigns } from "./table_cells.js";
 import { exportButtons } from "./table_exports.js";
 import { filterTools } from "./table_filters.js";
 import { meaning, prose } from "./terms.js";
@@ -14,8 +15,7 @@ import { traitOfColumn, unitLabel } from "./units.js";
 const PAGE_ROWS = 20;
 const LONGEST_WHOLE = 30;
 const MOST_UNCLIPPED = 6; // Columns. With more, a long text takes one line until it is chosen.
-/** Columns that say what is wrong, or why. They are never cut short, and stay in sight in a table that is too wide. */
-const EXPLANATIONS = ["message", "reason", "why", "problem", "remedy", "advice"];
+const LONGEST_NARROW_HEADER = 30;
 const MOST_WITH_EXPLANATION = 3; // Columns. With more, it stands under its row.
 export const MOST_PRINTED = 2000;
 
@@ -23,10 +23,9 @@ export const MOST_PRINTED = 2000;
 export function dataTables() {
   return once("DataTables", async () => {
     const DataTable = (await library("datatables")).default;
-    const collator = new Intl.Collator("en", { numeric: true });
     const order = (sign) => (a, b) => {
       if (a === "" || b === "") return (a === "") - (b === "");
-      return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
+      return sign * (typeof a === "number" && typeof b === "number" ? a - b : byName(a, b));
     };
     DataTable.type("value", { order: { asc: order(1), desc: order(-1) } });
     DataTable.ext.errMode = "throw";
@@ -38,23 +37,20 @@ export function dataTables() {
  * A table with a title. `rows` is a Frame or a list of objects; `cells` has, by column, functions from a value and its
  * row to a node. `replace(rows)` of the result shows other rows of the same columns.
  */
-export async function table(parent, { rows, choose = [], ...options }) {
-  const frame = Frame.of(rows);
-  if (!choose.length) return drawTable(parent, frame, options, {});
-  const groups = new Map();
-  for (const row of frame.rows()) {
-    const key = JSON.stringify(choose.map((name) => row[name]));
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(row);
-    for (const name of choose) delete row[name];
-  }
-  const lists = [...groups].map(([key, own]) => ({ chosen: JSON.parse(key), content: { rows: Frame.of(own) } }));
-  return drawListing(parent, { ...options, choose, lists });
+export function table(parent, { rows, ...options }) {
+  return drawTable(parent, Frame.of(rows), options, {});
 }
 
 function withoutEmptyColumns({ names, columns }) {
   const filled = names.filter((name) => columns[name].some((value) => value !== null));
   return new Frame(filled, filled.map((name) => columns[name]));
+}
+
+/** A table that begins with traits has them in the order of the menus. */
+function mainTraitsFirst(frame) {
+  if (frame.names[0] !== "trait") return frame;
+  const order = byTrait(frame.columns.trait.keys(), (at) => frame.columns.trait[at]);
+  return new Frame(frame.names, frame.names.map((name) => order.map((at) => frame.columns[name][at])));
 }
 
 /** Menus that lead to one of several lists. */
@@ -67,7 +63,7 @@ export async function drawListing(parent, { choose, lists, ...options }) {
     if (level === choose.length) {
       const { rows } = await fieldsOf(left[0].content);
       const chosen = Object.fromEntries(choose.map((name, at) => [name, left[0].chosen[at]]));
-      if (rows.length && box.isConnected) await drawTable(box, withoutEmptyColumns(rows), options, chosen);
+      if (rows.length && box.isConnected) await drawTable(box, withoutEmptyColumns(mainTraitsFirst(rows)), options, chosen);
       return;
     }
     const valueOf = (list) => cellText(list.chosen[level]);
@@ -98,8 +94,9 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   box.style.setProperty("--n-columns", names.length - 1);
   const asLists = (given) => Array.from({ length: given.length }, (_, at) => names.map((column) => given.columns[column][at]));
   const asObject = (row) => ({ trait, ...chosen, ...Object.fromEntries(names.map((column, at) => [column, row[at]])) });
-  const head = (column) =>
-    el("th", { scope: "col", "data-term": meaning(column) && column }, columnTitle(column), unitLabel(traitOfColumn(column)));
+  const head = (column) => el("th",
+    { scope: "col", "data-term": meaning(column) && column, className: column.length > LONGEST_NARROW_HEADER ? "broad" : "" },
+    breakable(columnTitle(column)), unitLabel(traitOfColumn(column)));
   const element = box.appendChild(el("table", { "aria-label": heading }, el("thead", {}, el("tr", {}, names.map(head)))));
 
   // DataTables takes a string for HTML, so it is given elements to show. The filters read the rows themselves.
@@ -153,11 +150,6 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   keepPage(api, `page of ${name} ${heading}`);
   keepUntilGone(api, box);
   return { replace: (rows) => api.clear().rows.add(asLists(Frame.of(rows))).draw() };
-}
-
-/** Ours are in words; a trait's name stays as it is written. */
-function columnTitle(name) {
-  return name.includes(" ") || SITE.traits.includes(name) ? name : name.replaceAll("_", " ");
 }
 
 function orderInAddress(name, names) {

@@ -1,8 +1,9 @@
 // Explains a term where it stands: on hover, on focus and on touch. The sentences are in `glossary.toml`.
 import { SITE } from "./chunks.js";
+import { columnTitle } from "./column_titles.js";
 import { el } from "./dom.js";
 
-export const MEANINGS = new Map(SITE.terms.map(([name, sentence]) => [termKey(name), sentence]));
+const MEANINGS = new Map(SITE.terms.map(([name, sentence]) => [termKey(name), sentence]));
 /** Terms that mean nothing else in running text, and so are explained there too. */
 const TERMS_IN_PROSE = new RegExp(String.raw`(?<![\w/.-])(${[
   "GEBVs?", "BLUPs?", "PEVs?", "[Rr]eliability", "[Cc]oancestry", "[Hh]eritability", "[Bb]reeding values?", "[Cc]lone values?",
@@ -25,7 +26,7 @@ export function meaning(name) {
 }
 
 /** `text`, with the explanation of `name` if there is one. */
-export function term(name, text = String(name).replaceAll("_", " "), { isFocusable = true } = {}) {
+export function term(name, text = columnTitle(name), { isFocusable = true } = {}) {
   if (!meaning(name)) return el("span", {}, text);
   return el("span", { className: "term", "data-term": name, tabIndex: isFocusable ? 0 : undefined }, text);
 }
@@ -47,7 +48,7 @@ export function prose(text) {
 export function termList(names) {
   const bySentence = new Map();
   for (const name of names) {
-    if (!bySentence.has(meaning(name))) bySentence.set(meaning(name), termKey(name));
+    if (!bySentence.has(meaning(name))) bySentence.set(meaning(name), columnTitle(name).replace(/^./, (first) => first.toUpperCase()));
   }
   const entries = [...bySentence].sort((a, b) => a[1].localeCompare(b[1]));
   const entry = ([sentence, name]) => el("div", {}, el("dt", {}, name), el("dd", {}, sentence));

@@ -16,10 +16,10 @@ export function withUnit(text, trait = text) {
 
 /** The unit as an element that follows a name, or null. */
 export function unitLabel(trait) {
-  return unitOf(trait) && el("span", { className: "unit" }, ` (${unitOf(trait)})`);
+  return unitOf(trait) && el("span", { className: "unit" }, " ", el("span", {}, `(${unitOf(trait)})`));
 }
 
-/** The trait whose values a column holds, as `hcn`, `predicted hcn` and `hcn over checks` do. */
+/** The trait whose values a column holds, as `hcn`, `predicted hcn`, `hcn over checks` and `hcn <= 5` do. */
 export function traitOfColumn(name) {
-  return UNITS.has(name) ? name : name.replace(/^(predicted|expected) | over checks$/, "");
+  return UNITS.has(name) ? name : name.replace(/^(predicted|expected) | over checks$| [<>]= [^%]*$/, "");
 }

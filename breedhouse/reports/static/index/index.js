@@ -19,7 +19,7 @@ view("index", async (element) => {
   const inputs = await data("index_inputs");
   if (!element.isConnected) return;
   setTitle("Try an index");
-  if (!inputs) return note(element, "No trait has breeding values yet, so there is nothing to weigh.");
+  if (!inputs) return note(element, "No trait has breeding values yet, so there is no index to try.");
   await drawPage(element, "index");
   const bar = element.appendChild(el("div", { className: "menus" }));
   const terms = inputs.terms.rows();
@@ -91,7 +91,7 @@ async function drawIndex(parent, inputs, name, training) {
   const listBox = boxIn(parent);
   const lines = settingsLines(parent, name);
   const nLacking = inputs.sources.rows().filter((source) => source.training === training && !source.chunk).length;
-  if (nLacking) note(parent, `The report has no room for ${counted(nLacking, "more trait")} of this training set. Name one in an index to get it.`);
+  if (nLacking) note(parent, `The report has no room for ${counted(nLacking, "more trait")} of this training set. A trait that is in an index of the settings is always here.`);
 
   async function update() {
     const index = triedIndex(settled, traits, params);
@@ -123,7 +123,7 @@ function rankingSummary({ ranked, leftOut }, before, index, isCut) {
   const kept = before && top.filter((at) => before.get(at) <= 20).length;
   return [
     `${number(ranked.length)} ranked, ${number(leftOut.length)} left out.`,
-    before && kept < top.length && `Of the best ${top.length}, ${kept} are also among the best 20 under the settings.`,
+    before && kept < top.length && `Of the best ${top.length}, ${kept} are also among the best 20 before your changes.`,
     index.desiredGains.size > 0 && "These weights follow from the desired gains.",
     isCut && `The list has the first ${LIVE_ROWS / 5}.`,
   ].filter(Boolean).join(" ");
@@ -135,7 +135,7 @@ function rankingRows(clones, ranking, places, before) {
   const columns = [
     column("rank", (_, place) => (place < ranking.ranked.length ? place + 1 : null)),
     column("clone", (at) => clones.columns.clone[at]),
-    before && column("rank in settings", (at) => before.get(at) ?? null),
+    before && column("rank before", (at) => before.get(at) ?? null),
     column("index", (at) => known(ranking.value[at])),
     column("reliability", (at) => known(ranking.reliability(at))),
     ...byTrait(ranking.terms, (term) => term.trait).map((term) => column(`predicted ${term.trait}`, (at) => term.predicted[at])),
@@ -155,7 +155,7 @@ function settingsLines(parent, name) {
     navigator.clipboard?.writeText(lines.textContent).catch(() => {}); // Where that is barred, they are at least selected.
   };
   parent.append(el("h2", {}, "To keep this index"));
-  const where = name === NEW_INDEX ? "" : ", in place of the lines under that heading or with another name";
+  const where = name === NEW_INDEX ? "" : ". Replace the old lines of this index, or give it a new name";
   note(parent, `Paste this into \`breedhouse.toml\`${where}. Then run \`breedhouse refresh\`.`);
   parent.append(lines, copy);
   return lines;

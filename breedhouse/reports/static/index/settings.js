@@ -75,7 +75,7 @@ export function indexProblem({ weights, atLeast, atMost, minReliability }) {
   if (sizes.some((size) => size < 1e-12 || size > 1e12)) return "Keep the size of each weight between 1e-12 and 1e12.";
   if (minReliability < 0 || minReliability > 1) return "The least reliability must lie between 0 and 1.";
   const crossed = [...atLeast].find(([trait, least]) => least > atMost.get(trait));
-  return crossed ? `The least ${crossed[0]} is above the most, so no clone could pass.` : null;
+  return crossed ? `The lower limit of ${crossed[0]} is above its upper limit, so no clone could pass.` : null;
 }
 
 export function indexToml(index) {

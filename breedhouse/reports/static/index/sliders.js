@@ -1,5 +1,5 @@
 // The controls of an index: for each trait a weight, two limits, and the response that is expected.
-import { el, number, typedNumber } from "../frame/dom.js";
+import { breakable, el, number, typedNumber } from "../frame/dom.js";
 import { term } from "../frame/terms.js";
 import { unitLabel } from "../frame/units.js";
 import { indexResponse } from "./ranking.js";
@@ -16,7 +16,7 @@ export function indexControls(parent, traits, index, change) {
   const rows = inOrder.map((source) => traitControls(source, reach, change));
   const nOpen = Math.max(MOST_OPEN_TRAITS, inOrder.filter(({ trait }) => isUsed(trait)).length);
   const head = el("div", { className: "slider heads" },
-    el("span", {}, "trait"), term("weight"), el("span"), term("at_least"), term("at_most"), term("expected_response"));
+    el("span", {}, "trait"), term("weight"), el("span"), term("at_least"), term("at_most"), term("expected_response", "change in the best 10 %"));
   const least = numberBox("Least reliability", {}, (text) => change("min_reliability", text || "0"));
   parent.append(el("section", { className: "card sliders" },
     head,
@@ -48,7 +48,7 @@ function traitControls(source, reach, change) {
   const atMost = limit("at_most", "at most", Math.max);
   const bar = el("i");
   const words = el("output", { "aria-live": "off" });
-  const name = el("span", {}, el("b", {}, trait), unitLabel(trait), direction === "lower" && el("span", { className: "small" }, " lower is better"));
+  const name = el("span", {}, el("b", {}, breakable(trait)), unitLabel(trait), direction === "lower" && el("div", { className: "small" }, "lower is better"));
   const response = el("span", { className: "response" }, el("span", { className: "bar" }, bar), words);
   return {
     element: el("div", { className: "slider", "data-trait": trait }, name, slider, weight, atLeast, atMost, response),
@@ -59,7 +59,7 @@ function traitControls(source, reach, change) {
       showNumber(atMost, index.atMost.get(trait));
       const gain = ranking && sd_genetic ? indexResponse(ranking, source) : NaN;
       const share = Math.max(-1, Math.min(1, gain / sd_genetic / FULL_BAR_SDS)) || 0;
-      const isWorse = (direction === "lower" ? -share : share) < -0.005;
+      const isWorse = Boolean(direction) && (direction === "lower" ? -share : share) < -0.005;
       bar.style.cssText = `left: ${50 + 50 * Math.min(0, share)}%; width: ${50 * Math.abs(share)}%`;
       response.classList.toggle("worse", isWorse);
       words.textContent = Number.isNaN(gain) ? "" : `${signed(gain)} (${signed(gain / sd_genetic, 2)} SD)${isWorse ? " worse" : ""}`;

@@ -2,6 +2,7 @@
 import { likelyRange } from "../clones/records.js";
 import { number } from "../frame/dom.js";
 import { table } from "../frame/tables.js";
+import { withUnit } from "../frame/units.js";
 import { average, chartIn, distinct, signed, withoutEmpty } from "../rows.js";
 
 export async function drawEntries(parent, entries, trait, isLowerBetter, marked) {
@@ -17,8 +18,8 @@ export async function drawEntries(parent, entries, trait, isLowerBetter, marked)
     plots: n_plots,
   }));
   if (!rows.length) return;
-  const caption = "Best first. Each line is a 95 % interval. "
-    + (checksMean === null ? "No check grew here." : `The dashed line is the checks' mean, ${number(checksMean)}.`);
+  const caption = `The ${isLowerBetter ? "lowest" : "highest"} come first. Each line is a 95 % interval. `
+    + (checksMean === null ? "No check grew here." : `The dashed line is the mean of the checks, ${number(checksMean)}.`);
   chartIn(parent, entriesSpec(rows, trait, checksMean, marked), "Entries against the checks", { caption, wide: true });
   const cells = { over_checks: (value) => signed(value), is_check: (value) => (value ? "check" : "") };
   await table(parent, { name: "entries", title: "Adjusted means", rows: withoutEmpty(rows), cells });
@@ -33,7 +34,7 @@ function entriesSpec(rows, trait, checksMean, marked) {
   const domain = distinct(["entry", "check", ...values.map((row) => row._kind)]);
   const kinds = { field: "_kind", type: "nominal", scale: { domain }, title: null };
   const x = { field: "rank", type: "quantitative", scale: { domain: [0, rows.length + 1], nice: false }, axis: { grid: false, tickMinStep: 1 } };
-  const y = { field: "adjusted_mean", type: "quantitative", title: `adjusted mean of ${trait}` };
+  const y = { field: "adjusted_mean", type: "quantitative", title: withUnit("adjusted mean", trait) };
   const dots = (own, size) =>
     ({ data: { values: own }, mark: { type: "point", filled: true, size, opacity: 1 }, encoding: { x, y, color: kinds, shape: kinds } });
   const level = checksMean === null ? [] : [{ _at: checksMean }];

@@ -1,6 +1,7 @@
 // A trial's field as a map.
 import { note } from "../frame/dom.js";
 import { choice } from "../frame/menus.js";
+import { unitOf } from "../frame/units.js";
 import { average, chartIn } from "../rows.js";
 import { fieldLayout } from "./layout.js";
 
@@ -18,7 +19,7 @@ export async function drawField(parent, trial, plots, analysis, marked) {
   const around = (middle, sd) => [middle - SHADE_SDS * sd, middle, middle + SHADE_SDS * sd];
   const [low, , high] = around(mean, spread);
   const maps = new Map([["observed", {
-    field: "value", title: analysis.trait, domain: spread ? [Math.max(low, lowest), mean, Math.min(high, highest)] : around(mean, 1),
+    field: "value", title: unitOf(analysis.trait) ?? "value", domain: spread ? [Math.max(low, lowest), mean, Math.min(high, highest)] : around(mean, 1),
   }]]);
   if (analysis.var_residual && plots.some((plot) => plot.field_effect)) {
     maps.set("trend", { field: "field_effect", title: "field effect", domain: around(0, Math.sqrt(analysis.var_residual)) });
@@ -26,7 +27,7 @@ export async function drawField(parent, trial, plots, analysis, marked) {
   if (plots.some((plot) => plot.scaled_residual)) maps.set("residuals", { field: "scaled_residual", title: "SDs", domain: around(0, 1) });
   const isMarked = plots.some((plot) => plot.clone === marked);
   const caption = [
-    "Blue is high and orange low. White has no value.",
+    "Blue is high and orange is low. A white plot has no value.",
     analysis.n_outliers > 0 && "A cross marks an outlier.",
     isMarked && `The plots of ${marked} are framed.`,
     layout.doubt,

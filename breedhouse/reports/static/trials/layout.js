@@ -1,4 +1,5 @@
 // Where a trial's plots go on its map.
+import { byName } from "../frame/dom.js";
 import { counted, distinct } from "../rows.js";
 
 const MAX_GAPS = 3; // Rows or columns without plots keep their room, unless they would be most of the map.
@@ -18,8 +19,7 @@ export function fieldLayout(plots) {
       doubt: hidden ? `${counted(hidden, "plot")} cannot be shown, because the row and column are missing or used twice.` : "",
     };
   }
-  const collator = new Intl.Collator("en", { numeric: true });
-  const ordered = [...plots].sort((a, b) => collator.compare(a.plot ?? "", b.plot ?? ""));
+  const ordered = [...plots].sort((a, b) => byName(a.plot ?? "", b.plot ?? ""));
   const counts = new Map();
   const cells = ordered.map((plot) => {
     const down = plot.rep ?? plot.block ?? "–";
@@ -31,14 +31,13 @@ export function fieldLayout(plots) {
     down: axisLabels([...counts.keys()]),
     across: axisLabels(cells.map((cell) => cell.across)),
     titles: [plots.some((plot) => plot.rep !== null) ? "replicate" : "block", "plots in order"],
-    doubt: "The plots have no rows and columns of their own, so this is not the field's shape.",
+    doubt: "The file does not give each plot its own row and column, so this map does not show the real field.",
   };
 }
 
 /** In the order of the field: 9 before 10, R9 before R10, and Z before AA. */
 export function axisLabels(labels) {
-  const collator = new Intl.Collator("en", { numeric: true });
-  const names = distinct(labels).sort(collator.compare);
+  const names = distinct(labels).sort(byName);
   if (names.every((name) => /^[A-Za-z]{1,2}$/.test(name))) return names.sort((a, b) => a.length - b.length);
   const span = names.at(-1) - names[0] + 1;
   if (!names.every((name) => /^[1-9]\d*$|^0$/.test(name)) || span > MAX_GAPS * names.length) return names;

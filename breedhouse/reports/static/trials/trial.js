@@ -4,12 +4,15 @@ import { el, note, number, tiles } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
 import { offer } from "../frame/offers.js";
 import { table } from "../frame/tables.js";
+import { withUnit } from "../frame/units.js";
 import { setTitle, view } from "../frame/views.js";
 import { boxIn, withoutEmpty } from "../rows.js";
 import { subjectAt } from "../shards.js";
 import { drawEntries } from "./entries.js";
 import { drawField } from "./field.js";
 import { allTrials, plotRows } from "./records.js";
+
+const TERMS_IN_WORDS = { rep: "replicates", block: "blocks", row: "rows", col: "columns" };
 
 view("trial", async (element, params) => {
   let trials = (await allTrials()).filter((trial) => trial.trial === params.get("name"));
@@ -21,7 +24,7 @@ view("trial", async (element, params) => {
   setTitle(params.get("name") || "Trials");
   element.append(el("div", { className: "actions" }, el("a", { className: "button", href: "#trials" }, "All trials")));
   if (!trials.length) {
-    return note(element, "No trial of this name has been analysed. One that is only planned, or has no numbers yet, has no page.");
+    return note(element, "No trial of this name has been analysed. A trial gets its page when it has values.");
   }
   const placeOf = (trial) => [trial.institute, trial.season, trial.location].filter(Boolean).join(" · ");
   trials = await Promise.all(trials.reverse().map(async (trial) => ({ ...trial, record: await subjectAt("trials", trial.at) })));
@@ -67,12 +70,11 @@ async function drawTrial(parent, trial, marked) {
 function drawAnalysis(parent, analysis) {
   const { verdict, h2, mean, cv_residual, n_clones, n_plots, n_outliers, design, terms, is_spatial, covariate } = analysis;
   const heritability = number(h2, 2) || null;
-  const values = { verdict, heritability, mean, cv_residual, clones: n_clones, plots: n_plots, outliers: n_outliers };
-  const known = Object.entries(values).filter(([, value]) => value !== null);
-  tiles(parent, Object.fromEntries(known.map(([label, value]) => [label.replace("cv_", "CV "), value])));
+  const values = { verdict, heritability, [withUnit("mean", analysis.trait)]: mean, cv_residual, n_clones, n_plots, n_outliers };
+  tiles(parent, Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null)));
   if (analysis.message) note(parent, analysis.message, { caution: true });
   if (analysis.linked_group > 1) note(parent, "This trial shares no clone with the others, so its entries can be compared only through markers.", { caution: true });
-  const allowed = [...terms.split(" + "), is_spatial && "a smooth surface", covariate].filter(Boolean);
+  const allowed = [...terms.split(" + ").map((name) => TERMS_IN_WORDS[name]), is_spatial && "a smooth trend across the field", covariate].filter(Boolean);
   const adjusted = allowed.length ? ` Means are adjusted for ${allowed.join(", ")}.` : "";
   parent.append(el("p", { className: "small" }, `Design: ${design}.${adjusted}`));
 }
@@ -80,7 +82,7 @@ function drawAnalysis(parent, analysis) {
 async function drawOutliers(parent, plots) {
   const outliers = plots.filter((plot) => plot.outlier).sort((a, b) => Math.abs(b.scaled_residual) - Math.abs(a.scaled_residual));
   if (!outliers.length) return;
-  const caption = "They are left out. Check each against the field book, and name those that are right under `[trial_analysis.keep]`.";
+  const caption = "These plots are left out. Check each in the field book. To keep one that is correct, list it under `[trial_analysis.keep]`.";
   const rows = withoutEmpty(outliers.map(({ outlier, field_effect, ...plot }) => plot));
   await table(parent, { name: "outliers", title: "Outliers", rows, caption, ticks: false });
 }
