@@ -122,11 +122,11 @@ def test_a_cell_of_the_kinship_map_is_the_mean_of_its_clones(n):
     means = [kinship[top:bottom, left:right].mean() for left, right, top, bottom in cells.iloc[:, 3:].to_numpy()]
     assert np.allclose(cells["relationship"], means, atol=0.001)
     assert ((cells["_x2"] - cells["_x"]) * (cells["_y2"] - cells["_y"])).sum() == n * n
-    assert ("is the mean over" in chart.caption) == (n > structure_charts.MAX_KINSHIP_ROWS)
+    assert ("is the mean of" in chart.caption) == (n > structure_charts.MAX_KINSHIP_ROWS)
 
 
 def test_many_bands_are_averaged():
     nm = np.arange(3.0 * MAX_BANDS)
     rows, note = in_runs(pd.DataFrame({"trial": "t", "nm": nm, "h2": 2 * nm}), "trial", "h2")
     assert rows["h2"].tolist() == (2 * nm[1::3]).tolist()
-    assert "Each 3 neighbouring bands" in note
+    assert "the mean of 3 neighbouring bands" in note

@@ -222,6 +222,7 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
         bench.open("advancement", rule="pyt")
         best = bench.rows("advancement")["clone"][0]
         answer(page, bench.listing("advancement").get_by_role("button", name="Override").first, reason="Too tall")
+        assert not bench.open("clone", name=best).get_by_role("button", name="Override").count()
     settings = tomllib.loads(site.settings_file.read_text())
     assert settings["indices"]["table"]["weights"].items() >= {"root_yield": 2, "bite": -1}.items()
     assert settings["traits"] == {"bite": {"direction": "lower"}, "dry_matter": {"direction": "lower"}}

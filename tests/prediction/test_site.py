@@ -95,7 +95,7 @@ def test_the_exchange_list_starts_with_the_sweetest_foreign_clone(whole):
 
 def test_the_pages_are_drawn(whole):
     drawn = pages(whole)
-    assert "hcn: markers alone rank clones" in drawn["trust"]
+    assert "Clones without plots are ranked" in drawn["trust"]
     assert [drawn[name].count(CHART) for name in ("trust", "exchange", "associations")] == [5, 7, 4]
 
 

@@ -155,7 +155,7 @@ def test_the_report_has_the_dossier_the_scorecard_and_sliders_that_cull_as_the_w
         line = bench.csv("dossier").set_index("trait").loc["root_yield"]
         assert line["percent_of_check"] == pytest.approx(100 * means[clone].sum() / means[CHECK].sum(), rel=1e-3)
         assert line["trials_won"] == f"{(means[clone] > means[CHECK]).sum()} of {len(means)}"
-        grid = page.get_by_role("table", name="root_yield by location and season")
+        grid = page.get_by_role("table", name="root_yield (t/ha) by location and season")
         assert grid.locator("td").last.text_content().endswith(f"({line['percent_of_check']:.0f} %)")
         assert "Known genes: cmd2, 1 copy." in page.locator("#view").text_content()
 

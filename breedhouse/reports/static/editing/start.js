@@ -1,4 +1,5 @@
 // Adds to the report what `breedhouse up` can do. Opened from disk, the report gets none of it.
+import { here } from "../frame/address.js";
 import { SITE } from "../frame/chunks.js";
 import { el } from "../frame/dom.js";
 import { OFFERS } from "../frame/offers.js";
@@ -11,6 +12,9 @@ import { designButton, drawReleases, releaseButton } from "./releases.js";
 import { MAY_EDIT, SERVED } from "./server.js";
 import { watchTheServer } from "./status.js";
 
+/** Other pages have tables of the same names, whose rows are of other trials or rules than the one on show. */
+const onlyOn = (page, make) => (facts) => (here().page === page ? make(facts) : null);
+
 /** A place in a table is named by the table and the column, one above it by the table, and one on a card by its title. */
 const EDITS = {
   index: indexButton,
@@ -19,9 +23,9 @@ const EDITS = {
   "merit table": directionButton,
   "traits role": (row) => directionButton(row, "in-cell"),
   "Which end is better? card": () => el("a", { className: "button edit", href: "#add_files?at=questions" }, "Answer now"),
-  "plots value": plotButton,
-  "outliers value": plotButton,
-  "advancement decision": overrideButton,
+  "plots value": onlyOn("trial", plotButton),
+  "outliers value": onlyOn("trial", plotButton),
+  "advancement decision": onlyOn("advancement", overrideButton),
   "aliases alias": aliasButton,
 };
 
