@@ -26,7 +26,7 @@ def build(tables: Tables) -> Iterator[Block]:
             result=[_result(gain) for gain in known.itertuples()],
             years=[f"{gain.first_year:.0f}–{gain.last_year:.0f}" for gain in known.itertuples()],
         )
-        caption = f"A gain smaller than {SURE} standard errors may be due to chance, and counts as no clear change."
+        caption = f"A gain smaller than {SURE} standard errors may be due to chance."
         yield Listing("realised_gain", known[SHOWN], caption=caption, title="Genetic gain per year")
         years = tables.read("realised_trend").groupby(["trait", "institute"])
         options: dict[str, list[Block]] = {}
