@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from breedhouse.genotypes.matrix import heterozygosity
 from breedhouse.genotypes.ploidy import unit_of
@@ -35,6 +36,7 @@ MAX_LINE_HETEROZYGOSITY = 0.25
 """A parent is an inbred line if it has less than this share of the heterozygosity that random mating would give."""
 MIN_EXPECTED = 10
 """Where fewer heterozygous markers are expected, a parent can lack them by chance."""
+N_STAND_INS = 40
 PAIR_BLOCK = 256
 MARKER_BLOCK = 2048
 
@@ -70,20 +72,55 @@ def predict_crosses(parents: Parents, effects: Effects, pairs: np.ndarray) -> Cr
     mean, clone_mean = _means(parents.calls.take(used, axis=1), parents.ploidy, effects, females, males)
     if not (parents.ploidy == 2 and is_mostly_placed(parents.positions) and parents.has_dna.any()):
         return CrossPredictions(mean, np.full_like(mean, np.nan), clone_mean, np.full_like(mean, np.nan))
+    variances = _family_variances(parents, inbred_lines(parents), effects, pairs) * _for_lacking_markers(
+        parents, effects, pairs
+    )
+    sd, clone_sd = np.sqrt(variances.clip(0))
+    return CrossPredictions(mean, sd, clone_mean, clone_sd)
+
+
+def _family_variances(parents: Parents, is_line: np.ndarray, effects: Effects, pairs: np.ndarray) -> np.ndarray:
+    """Of breeding values and of clone values: 2 × pairs × traits."""
     variance, clone_variance = _variances(parents, effects, pairs)
-    is_line = inbred_lines(parents)
     if (of_lines := is_line[pairs].all(axis=1)).any():
         both = np.hstack([effects.additive, effects.additive + effects.slope])
         variance[of_lines], as_varieties = np.hsplit(_line_variances(parents, is_line, both, pairs[of_lines]), 2)
         # Dominance is estimated only where hybrids are tested, and there the variety is the F1 itself.
         clone_variance[of_lines] = np.where(effects.dominance.any(axis=0), clone_variance[of_lines], as_varieties)
-    return CrossPredictions(mean, np.sqrt(variance.clip(0)), clone_mean, np.sqrt(clone_variance.clip(0)))
+    return np.stack([variance, clone_variance])
+
+
+def _for_lacking_markers(parents: Parents, effects: Effects, pairs: np.ndarray) -> np.ndarray | float:
+    """The factors that give back the variance which the parents' lacking markers hide.
+
+    The same markers are hidden in some parents that have them all, and the loss in their crosses is measured.
+    """
+    if parents.lacks is None or not parents.lacks.any():
+        return 1.0
+    complete = np.flatnonzero(parents.has_dna & ~parents.lacks.any(axis=0))[:N_STAND_INS]
+    if (n := len(complete)) < 2:
+        return 1.0
+    panel_of = pd.factorize(np.array([own.tobytes() for own in np.packbits(parents.lacks, axis=0).T], object))[0]
+    lacks = parents.lacks[:, np.unique(panel_of, return_index=True)[1]].repeat(n, axis=1)
+    copies = np.tile(complete, panel_of.max() + 1)
+    means = parents.calls[:, complete].mean(axis=1, keepdims=True).round().astype(np.uint8)
+    calls, phase = np.where(lacks, means, parents.calls[:, copies]), parents.phase[:, copies] * ~lacks
+    stand_ins = Parents(parents.clones[copies], parents.positions, calls, phase, parents.has_dna[copies])
+    kinds, kind_of = np.unique(panel_of[np.vstack([complete[:2], pairs])], axis=0, return_inverse=True)
+    ring = np.column_stack([np.arange(n), np.roll(np.arange(n), n // 2)])
+    found = _family_variances(
+        stand_ins, inbred_lines(parents)[copies], effects, (n * kinds[:, None] + ring).reshape(-1, 2)
+    )
+    by_kind = found.reshape(2, len(kinds), n, -1).sum(axis=2)[:, kind_of.ravel()]
+    whole, seen = by_kind[:, :1], by_kind[:, 1:]
+    return np.divide(whole, seen, out=np.ones(seen.shape), where=seen > 0)
 
 
 def inbred_lines(parents: Parents) -> np.ndarray:
     """Which diploid parents are inbred lines. One without DNA is taken for a line if most of the others are."""
     p = parents.calls.mean(axis=1, where=parents.has_dna) / 200
-    expected = np.sum(2 * p * (1 - p))
+    by_marker = 2 * p * (1 - p)
+    expected = by_marker.sum() - (0 if parents.lacks is None else by_marker @ parents.lacks)
     is_line = (np.count_nonzero(parents.phase, axis=0) < MAX_LINE_HETEROZYGOSITY * expected) & (
         expected >= MIN_EXPECTED
     )

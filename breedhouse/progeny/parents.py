@@ -20,6 +20,8 @@ class Parents:
     """int8, markers × clones: the first haplotype less the second. It is 0 throughout in polyploids."""
     has_dna: np.ndarray
     ploidy: int = 2
+    lacks: np.ndarray | None = None
+    """Markers × clones: True where a clone was typed on a panel without that marker. Its call is then the mean."""
 
 
 def parents_of(genotypes: Genotypes, positions: pd.DataFrame, phase: np.ndarray | None = None) -> Parents:

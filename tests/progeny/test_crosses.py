@@ -135,3 +135,25 @@ def test_a_parent_without_dna_varies_as_the_others_do_on_average():
     parents = replace(parents, has_dna=np.array([True, True, True, False]))
     found = predict_crosses(parents, Effects.of(*model), [(0, 0), (0, 1), (0, 2), (0, 3)])
     np.testing.assert_allclose(found.sd[3] ** 2, (found.sd[:3] ** 2).mean(axis=0))
+
+
+@pytest.mark.parametrize("is_inbred", [False, True])
+def test_parents_from_a_panel_with_a_fifth_of_the_markers_get_spreads_of_the_right_size(is_inbred):
+    made = simulate_phased(seed=3, n_founders=60, n_families=2, n_markers=600, n_chromosomes=6)
+    rng = np.random.default_rng(0)
+    whole = parents_of(made.genotypes, made.places, made.phase)
+    if is_inbred:
+        whole = replace(
+            whole, calls=(whole.calls + 100 * whole.phase.astype(int)).astype(np.uint8), phase=0 * whole.phase
+        )
+    centred = whole.calls / 100 - whole.calls.mean(axis=1, keepdims=True) / 100
+    effects = Effects.of(centred @ rng.normal(size=(80, 3)), np.ones(600))
+    lacks = np.outer(np.arange(600) % 5 > 0, np.arange(80) % 2 > 0)
+    calls = np.where(lacks, whole.calls.mean(axis=1, keepdims=True).round(), whole.calls).astype(np.uint8)
+    seen = replace(whole, calls=calls, phase=whole.phase * ~lacks, lacks=lacks)
+    pairs = np.column_stack(np.triu_indices(80, 1))
+    true, found = (predict_crosses(parents, effects, pairs).sd for parents in (whole, seen))
+    n_lacking = (pairs % 2).sum(axis=1)
+    np.testing.assert_allclose(found[n_lacking == 0], true[n_lacking == 0], rtol=1e-4)
+    for number in (1, 2):
+        assert found[n_lacking == number].mean() == pytest.approx(true[n_lacking == number].mean(), rel=0.12)

@@ -51,31 +51,29 @@ def phase_panel(work: Work) -> Rows:
     return {CLONE_PHASE: pd.DataFrame({"clone": panel.clones, **arrays})}
 
 
-def phased_parents(
-    work: Work, panel: Genotypes, clones: Sequence[str], *, name: str | None = None
-) -> tuple[Parents, pd.DataFrame]:
-    """Some clones at the markers of an imputed `panel`, and rows of `parent_phase`. `name` is by default `work.key`.
+def phased_parents(work: Work, name: str, panel: Genotypes, clones: Sequence[str]) -> tuple[Parents, pd.DataFrame]:
+    """Some clones at the markers of the imputed `panel` of that `name`, and rows of `parent_phase`.
 
     Each is phased in its own institute's panel, which has its relatives and all of its markers. Where a clone lacks a
     marker, it has the panel's mean and does not segregate. Polyploids are not phased.
     """
-    name = name or work.key
     wanted = pd.Index(clones)
     calls = np.repeat(mean_calls(panel)[:, None], len(wanted), axis=1)
     phase = np.zeros(calls.shape, np.int8)
     known = np.zeros(calls.shape, np.int8)
+    lacks = np.ones(calls.shape, bool)
     homes = np.full(len(wanted), None)
     for institute, home, match, served in _home_panels(work, name, panel, wanted):
         cells = np.ix_(match.in_a, wanted.get_indexer(served))
         calls[cells] = match.oriented(home.take(clones=home.index.get_indexer(served)))
+        lacks[cells] = False
         homes[cells[1].ravel()] = institute
         if panel.ploidy == 2:
             own_phase, own_known = _phase_at_home(work, institute, home, served)
             phase[cells] = oriented_phase(own_phase, match)
             known[cells] = own_known[match.in_b]
-    parents = Parents(
-        wanted.to_numpy(object), map_positions_of(work, name, panel), calls, phase, pd.notna(homes), panel.ploidy
-    )
+    has_dna, positions = pd.notna(homes), map_positions_of(work, name, panel)
+    parents = Parents(wanted.to_numpy(object), positions, calls, phase, has_dna, panel.ploidy, lacks & has_dna)
     if panel.ploidy != 2:
         _note_polyploid_crosses(work, name, panel.ploidy)
         return parents, pd.DataFrame()

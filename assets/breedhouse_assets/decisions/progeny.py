@@ -30,12 +30,12 @@ def read_families(
     clones: Sequence[str],
 ) -> tuple[Families, Frames]:
     """Also the rows of the parents' phase."""
-    if panel is None:
+    if panel is None or panel_name is None:
         return Families(scores), []
     values = by_trait(scores, "breeding_value").reindex(panel.clones)
     known = dict(_stored_effects(work, sources, pd.Index(panel.markers["marker"]), panel_name))
     known |= effects_from_values(panel, values.drop(columns=list(known)))
-    parents, rows = phased_parents(work, panel, clones, name=panel_name)
+    parents, rows = phased_parents(work, panel_name, panel, clones)
     return Families.with_markers(scores, panel, parents, known), rows
 
 
