@@ -14,6 +14,7 @@ from breedhouse.models.merit.errors import ErrorCorrelations, TraitErrors
 from breedhouse.models.merit.public import Merit, require_columns
 from breedhouse.options import Options
 from breedhouse.prediction.options import MERIT_MODEL
+from breedhouse.prediction.records import stage_one_of
 from breedhouse.selection.advancement.chances import criterion_errors
 from breedhouse.selection.advancement.criterion import criterion_values
 from breedhouse.selection.advancement.decisions import USUAL_SHARE, decide
@@ -130,7 +131,10 @@ def _terms(merit: Merit, index: IndexOptions) -> pd.DataFrame:
 
 def _evidence(merit: Merit, traits: Sequence[str] | pd.Series) -> pd.DataFrame:
     """Each trial that a clone's values rest on, with its verdict."""
-    analyses = {trait: analyse_trials(merit.training.plots[trait]) for trait in traits}
+    training, analyses = merit.training, {}
+    for trait in traits:
+        known = stage_one_of(training, trait).by_digest
+        analyses[trait] = analyse_trials(training.plots[trait], training.stage_one, known)
     return pd.concat(
         (found.means.merge(found.trials[[*TRIAL, "verdict"]]).assign(trait=trait) for trait, found in analyses.items()),
         ignore_index=True,

@@ -164,7 +164,7 @@ def adjusted_means(training: TrainingSet, trait: str, flags: np.ndarray | None =
     if flags is None:
         records = _all_means(training, trait)[0]
     elif training.repeats_stage_one(trait):
-        stage = StageOne(training.plots[trait][flags], training.stage_one, _stage_one(training, trait).by_digest)
+        stage = StageOne(training.plots[trait][flags], training.stage_one, stage_one_of(training, trait).by_digest)
         records = _records_of_means(_usable(_means_of(stage)))
     else:
         whole, mean_of_plot = _all_means(training, trait)
@@ -178,7 +178,7 @@ def trial_means_of(training: TrainingSet) -> pd.DataFrame:
     """The `MEAN_COLUMNS` of all traits and clones: those that were given, or else from stage one."""
     if training.trial_means is not None:
         return training.trial_means
-    stages = {trait: _stage_one(training, trait) for trait in training.plots}
+    stages = {trait: stage_one_of(training, trait) for trait in training.plots}
     parts = [stage.means().join(stage.trials, on="number").assign(trait=trait) for trait, stage in stages.items()]
     return pd.concat(parts, ignore_index=True)
 
@@ -188,7 +188,7 @@ def _all_means(training: TrainingSet, trait: str) -> tuple[Records, np.ndarray]:
 
     def gather() -> tuple[Records, np.ndarray]:
         if (given := training.trial_means) is None:
-            means = _usable(_means_of(_stage_one(training, trait)))
+            means = _usable(_means_of(stage_one_of(training, trait)))
         else:
             own = given[given["trait"] == trait]
             means = _usable(own.assign(clone_index=training.panel.index.get_indexer(own["clone"])))
@@ -199,7 +199,7 @@ def _all_means(training: TrainingSet, trait: str) -> tuple[Records, np.ndarray]:
     return training.shared((adjusted_means, trait), gather)
 
 
-def _stage_one(training: TrainingSet, trait: str) -> StageOne:
+def stage_one_of(training: TrainingSet, trait: str) -> StageOne:
     return training.shared((StageOne, trait), lambda: StageOne(training.plots[trait], training.stage_one))
 
 
