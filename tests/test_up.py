@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import tomllib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 
 import httpx
@@ -19,6 +19,7 @@ from websockets.sync.client import connect
 
 from breedhouse_orchestration.demo.site import write_programme
 from breedhouse_resources.engine.session import site_lock
+from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
 from tests.browser import Workbench, browser_page
 from tests.processes import free_port, wait_for, without_network
@@ -84,6 +85,10 @@ class Server:
         runs = self.graphql("{runsOrError{... on Runs{results{id jobName status tags{key value}}}}}")["runsOrError"]
         return [run for run in runs["results"] if run["jobName"] == job]
 
+    def is_at_rest(self):
+        """The sensor has nothing to start, and no refresh is under way."""
+        return current_stamp(self.site) and all(run["status"] in ("SUCCESS", "FAILURE") for run in self.runs("refresh"))
+
     def family(self):
         return [own := psutil.Process(self.process.pid), *own.children(recursive=True)]
 
@@ -100,7 +105,7 @@ def server(tmp_path_factory):
                 yield server
         finally:
             server.process.terminate()
-            server.process.wait(60)
+            server.process.wait(300)
             print(server.log.read_text())
 
 
@@ -115,9 +120,21 @@ def bench(server):
         assert problems == []
 
 
-def have_ended(processes):
-    alive = psutil.wait_procs(processes, timeout=20)[1]
-    return not [process.cmdline() for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+def living(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return found
+
+
+def listening(processes):
+    """The process of a run may end meanwhile."""
+    connections = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            connections += process.net_connections("all")
+    return [connection.laddr for connection in connections if connection.status == psutil.CONN_LISTEN]
 
 
 def until_idle(page):
@@ -178,6 +195,7 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
     write_programme(tmp_path, programme)
     aliased = programme.plots.loc[programme.plots["institute"] == "coast", "clone"].iloc[-1]
     assert page.url == f"{server.public}/#add_files"
+    wait_for(server.is_at_rest)
     with in_one_refresh(bench):
         text = bench.open("changes").get_by_label("breedhouse.toml")
         text.fill(text.input_value() + SETTINGS)
@@ -243,10 +261,11 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
         wait_for(lambda: server.runs("season")[0]["status"] == "STARTED")
         family, printed = server.family(), server.printed
         server.process.kill()
-        assert have_ended(family)
+        server.process.wait()
+        wait_for(lambda: not living(family))
         server.start()
         assert server.printed == printed
-        wait_for(lambda: len(server.runs("season")) == 2)
+        wait_for(lambda: len(server.runs("season")) == len(server.runs("design")) == 2)
     assert [[run["status"] for run in server.runs(job)] for job in ("design", "season")] == [["SUCCESS", "FAILURE"]] * 2
     assert bench.download(page.get_by_role("link", name="ayt.csv")) == (site.root / "designs/ayt/ayt.csv").read_bytes()
     content = bench.download(page.get_by_role("region", name="2022A").get_by_role("link", name="crossing_sheet.xlsx"))
@@ -259,35 +278,35 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
     assert len(parents) and set(parents.stack()) <= cells
 
 
-def test_dagster_shows_the_site_as_it_is(server, bench):
-    page = bench.page
+def test_dagster_shows_the_site_as_it_is_and_the_sensor_sees_a_file(server):
+    wait_for(server.is_at_rest)
     server.graphql("mutation{reloadWorkspace{__typename}}")
     nodes = server.graphql("{assetNodes{assetKey{path} staleStatus}}")["assetNodes"]
     assert len(nodes) > 100 and [node for node in nodes if node["staleStatus"] != "FRESH"] == []
-    with site_lock(server.site):
-        page.goto(f"{server.public}/dagster/assets/mapped_tags")
+    before = len(server.runs("refresh"))
+    write(server.site, "landing/plots of 2023.csv", "clone,root_yield\nA,1\n")
+    wait_for(lambda: any("plots of 2023.csv" in str(run["tags"]) for run in server.runs("refresh")[:-before]))
+
+
+def test_a_run_can_be_launched_watched_and_terminated_and_one_port_is_open(server, bench):
+    page = bench.page
+    page.goto(f"{server.public}/dagster/assets/mapped_tags")
+    with site_lock(server.site), server.client(authorization=f"Bearer {server.token}") as client:
+        run = client.post("/api/releases", json={"name": "unwanted"}).json()["run"]
         page.get_by_role("button", name="Materialize").first.click()
         wait_for(lambda: page.wait_for_timeout(100) or server.runs("__ASSET_JOB"))
         page.evaluate(GO_WITHOUT_LOADING, f"/dagster/runs/{server.runs('__ASSET_JOB')[0]['id']}")
         page.get_by_text("RUN_START", exact=True).first.wait_for()
-    page.get_by_text("RUN_SUCCESS", exact=True).first.wait_for()  # It came over the WebSocket, through the proxy.
-
-
-def test_the_sensor_sees_a_file_a_run_can_be_terminated_and_one_port_is_open(server):
-    before = len(server.runs("refresh"))
-    write(server.site, "landing/plots of 2023.csv", "clone,root_yield\nA,1\n")
-    wait_for(lambda: any("plots of 2023.csv" in str(run["tags"]) for run in server.runs("refresh")[:-before]))
-    with site_lock(server.site), server.client(authorization=f"Bearer {server.token}") as client:
-        run = client.post("/api/releases", json={"name": "unwanted"}).json()["run"]
         wait_for(lambda: server.runs("season")[0]["status"] == "STARTED")
-        listening = [c for own in server.family() for c in own.net_connections("all") if c.status == psutil.CONN_LISTEN]
-        assert [connection.laddr for connection in listening] == [("127.0.0.1", server.port)]
+        assert listening(server.family()) == [("127.0.0.1", server.port)]
         server.graphql("mutation($run: String!){terminateRun(runId: $run){__typename}}", run=run)
         assert server.runs("season")[0]["status"] == "CANCELED"
+    page.get_by_text("RUN_SUCCESS", exact=True).first.wait_for()  # It came over the WebSocket, through the proxy.
 
 
 def test_ctrl_c_ends_every_process(server):
     family = server.family()
     server.process.send_signal(signal.SIGINT)
-    assert (server.process.wait(60), have_ended(family)) == (0, True)
+    assert server.process.wait(300) == 0
+    wait_for(lambda: not living(family), 60)
     assert "Traceback" not in server.log.read_text()

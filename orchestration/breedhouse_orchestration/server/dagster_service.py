@@ -47,7 +47,7 @@ class Dagster:
         return Mount(PREFIX, routes=routes, middleware=webserver.build_middleware())
 
     def launch(self, job: str, config: Mapping[str, Any] | None = None, tags: Mapping[str, str] | None = None) -> str:
-        """Queues a run, and gives its id."""
+        """Starts a run, and gives its id. It skips the queue, which is looked at only once a second."""
         from breedhouse_orchestration.definitions import defs
 
         context = self._workspace.create_request_context()
@@ -60,7 +60,7 @@ class Dagster:
             remote_job_origin=remote.get_remote_origin(),
             job_code_origin=remote.get_python_origin(),
         )
-        return self.instance.submit_run(run.run_id, context).run_id
+        return self.instance.launch_run(run.run_id, context).run_id
 
     @contextmanager
     def daemons(self) -> Iterator[None]:
