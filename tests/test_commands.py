@@ -46,7 +46,12 @@ def test_a_refused_file_exits_with_1_and_shows_in_status(site):
     write(site, "landing/coast/trials/2024/later.csv", "clone,hcn\nA,1\n")
     status, whole = (run("status", "--site", site.root, *flags).output for flags in ([], ["--all"]))
     assert status.startswith("Files have changed. Run `breedhouse refresh`.\n\nRefused")
-    for expected in ("\n  landing/coast/trials/2021/bad.csv", "942 observations", "new: landing/coast", "Stale tables"):
+    for expected in (
+        "\n  landing/coast/trials/2021/bad.csv",
+        "942 observations",
+        "new: landing/coast",
+        "not up to date",
+    ):
         assert expected in status
         assert expected in whole
     assert "gebv" in whole

@@ -41,15 +41,15 @@ def words_at_each_trait(site, monkeypatch, earlier):
 def test_a_first_refresh_estimates_from_the_traits_that_are_done(site, monkeypatch):
     assert words_at_each_trait(site, monkeypatch, {"read": 0, "fit": 0, "report": 0}) == [
         "Step 2 of 3, fit [coast]: a (1 of 3).",
-        "Step 2 of 3, fit [coast]: b (2 of 3). About 80 s left for these.",
-        "Step 2 of 3, fit [coast]: c (3 of 3). About 40 s left for these.",
+        "Step 2 of 3, fit [coast]: b (2 of 3). About 80 s left in this step.",
+        "Step 2 of 3, fit [coast]: c (3 of 3). About 40 s left in this step.",
     ]
 
 
 def test_a_later_refresh_adds_what_the_other_steps_took_before(site, monkeypatch):
     first, second, _ = words_at_each_trait(site, monkeypatch, {"read": 900, "fit": 20, "report": 30})
-    assert first.endswith("(1 of 3). Up to about 50 s left in all.")
-    assert second.endswith("About 80 s left for these. Up to about 2 min left in all.")
+    assert first.endswith("(1 of 3). At most about 50 s left in total.")
+    assert second.endswith("About 80 s left in this step. At most about 2 min left in total.")
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

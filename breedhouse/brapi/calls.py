@@ -10,6 +10,7 @@ from breedhouse.brapi.records import CallSet, Notation, Variant
 
 MAX_CALLS = 500_000_000
 _MAX_SPELLINGS = 1 << 16
+_DOWNLOAD = "Download the set as VCF, and leave it out of `variant_sets`"
 _UNKNOWN = ("", ".", "-", "?", "N", "NA")
 _NUMBER = r"[0-9]+\.?[0-9]*"
 
@@ -35,8 +36,7 @@ class Calls:
 
     def __init__(self, variants: Sequence[Variant], call_sets: Sequence[CallSet], place: str) -> None:
         if len(variants) * len(call_sets) > MAX_CALLS:
-            remedy = "Download it as VCF, and leave it out of `variant_sets`"
-            raise ServerError(place, f"the set has more than the limit of {MAX_CALLS:,} calls", remedy)
+            raise ServerError(place, f"the set has more than the limit of {MAX_CALLS:,} calls", _DOWNLOAD)
         self._place = place
         self._variants = variants
         self.row_of = {variant.id: row for row, variant in enumerate(variants)}
@@ -95,7 +95,7 @@ class Calls:
         """For each variant, FORMAT and the calls."""
         if self._has_pairs and self._has_bare_numbers:
             cause = "some calls are pairs of alleles and others single numbers, which may be alleles or dosages"
-            raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")
+            raise ServerError(self._place, cause, _DOWNLOAD)
         spellings = self._with_whole_homozygotes()
         if all(dosage == "." for _, dosage in spellings):
             keys = b"GT"
@@ -147,5 +147,5 @@ class Calls:
             return str(alleles.index(allele.upper()))
         if allele in _UNKNOWN:
             return "."
-        cause = f"a call at {variant.id!r} has {allele[:20]!r}, which is none of the variant's alleles"
-        raise ServerError(self._place, cause, "Download the set as VCF, and leave it out of `variant_sets`")
+        cause = f"a call at {variant.id!r} has {allele[:20]!r}, which is not an allele of this variant"
+        raise ServerError(self._place, cause, _DOWNLOAD)

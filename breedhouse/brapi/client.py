@@ -123,11 +123,13 @@ class Client:
         if not isinstance(result, dict):
             if is_ready:
                 kind = "a web page" if content.lstrip().startswith(b"<") else "something else"
-                raise _PassingError(path, f"the server sent {kind} in place of BrAPI's JSON (is `url` right?)")
+                raise _PassingError(path, f"the server sent {kind} instead of BrAPI's JSON (is `url` right?)")
             result = {}
         kept = {"result": result, "pagination": metadata.get("pagination")}
         if self._credentials.token and self._credentials.are_in(json.dumps(kept)):
-            raise ServerError(path, "the reply repeats the token, so none of it is kept", "Tell the server's keepers")
+            raise ServerError(
+                path, "the reply contains the token, so it was not saved", "Tell the server's administrator"
+            )
         return is_ready, wait, kept
 
     def _log_in(self) -> None:
@@ -153,7 +155,7 @@ class Client:
                 passing = _PassingError(path, f"{self._http.base_url.host} cannot be reached ({error})")
                 passing.lasting = UnreachableError
             else:
-                passing = _PassingError(path, f"the connection was cut or timed out ({type(error).__name__})")
+                passing = _PassingError(path, f"the connection broke or timed out ({type(error).__name__})")
             raise passing from None
 
     def _sent(self, path: str, request: httpx.Request, redirects: int) -> tuple[httpx.Response, bytes]:
@@ -162,7 +164,7 @@ class Client:
             request.headers.pop("Cookie", None)  # Breedbase's session cookie is the token, and cookies ignore ports.
             if self._credentials.are_in(unquote(str(request.url))):
                 remedy = "Set `url` to the server's final address"
-                raise ServerError(path, "the server redirects to an address that holds the token", remedy)
+                raise ServerError(path, "the server redirects to an address that contains the token", remedy)
             with closing(self._http.send(request, stream=True)) as response:
                 if response.next_request is None:
                     return response, _content(path, response)
@@ -177,19 +179,23 @@ class Client:
         if complaint:
             cause += f" and said {complaint!r}"
         if wait > MAX_WAIT_SECONDS and status != httpx.codes.OK:
-            raise StopPullError(path, f"{cause}, asking for a wait of {wait / 60:,.0f} minutes", "Pull again then")
+            raise StopPullError(
+                path, f"{cause}, asking for a wait of {wait / 60:,.0f} minutes", "Pull again after that"
+            )
         if status in (401, 403):
             if not self._credentials.token:
                 remedy = "Set `username_env` and `password_env` for Breedbase, or `token_env` for another server"
             elif "Authorization" not in response.request.headers:
-                remedy = f"It redirected to {response.url.host}, which is not given the token: set `url` to go there"
+                remedy = (
+                    f"It redirected to {response.url.host}, and the token is not sent there. Set `url` to that host"
+                )
             elif self._credentials.login:
                 remedy = "Check that this user may read this"
             else:
                 remedy = f"Check that the token in {self._token_env} has not expired, and may read this"
             raise ServerError(path, cause, remedy)
         if status in (400, 404, 405, 501):
-            raise NotOfferedError(path, cause, "Check that `url` is that of BrAPI 2, which ends in /brapi/v2")
+            raise NotOfferedError(path, cause, "Check that `url` ends in /brapi/v2")
         if status in (408, 425, 429) or status >= 500:
             passing = _PassingError(path, cause)
             passing.wait = wait

@@ -12,8 +12,6 @@ from pathlib import Path
 from breedhouse.files import atomic_path, remove_unfinished
 from breedhouse.formats.io.writing import opened
 
-"""A site does not see names that begin with a dot."""
-
 
 def safe_name(server_id: str) -> str:
     """A part of a file's name that is an id's alone, on any file system, whatever the id holds."""

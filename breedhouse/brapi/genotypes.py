@@ -113,7 +113,7 @@ def _add_matrix(matrix: AlleleMatrix, calls: Calls) -> None:
     if not layers or not any(shape):
         raise ServerError("allelematrix", "a page has no genotypes, though the set has more")
     if any(list(map(len, layer)) != shape for layer in layers.values()):
-        raise ServerError("allelematrix", "a matrix has not a row per variant and a column per call set")
+        raise ServerError("allelematrix", "a matrix does not have one row per variant and one column per call set")
     blank: list[list[str | None]] = [[None] * width for width in shape]
     rows = zip(matrix.variant_db_ids, layers.get("GT", blank), layers.get("DS", blank), strict=True)
     for variant_id, genotypes, dosages in rows:

@@ -49,7 +49,9 @@ def fetch_germplasm(source: Clones, ids: Collection[str]) -> bytes:
         parents |= source.parents(found)
         wanted = {parent.germplasm_db_id for key in found for parent in parents.get(key, ())} - asked - {""}
     if wanted:
-        raise ServerError("pedigree", f"the ancestors go beyond {MAX_GENERATIONS} generations or {MAX_ROWS:,} clones")
+        raise ServerError(
+            "pedigree", f"the pedigree has more than {MAX_GENERATIONS} generations or {MAX_ROWS:,} clones"
+        )
     if not clones:
         raise ServerError("germplasm", "the server gave none of the clones that its studies name")
 

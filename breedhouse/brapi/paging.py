@@ -11,6 +11,7 @@ from breedhouse.brapi.records import Pagination, Record
 PAGE_SIZE = 1000
 MAX_ROWS = 1_000_000
 IDS_PER_SEARCH = 500
+OVERLAP = "the pages overlap, so rows may be missing. Perhaps the data changed during the pull"
 
 RecordT = TypeVar("RecordT", bound=Record)
 Fetch = Callable[[Mapping[str, Any]], Json]
@@ -52,13 +53,13 @@ def pages(fetch: Fetch, place: str, *, limit: int, size: int = PAGE_SIZE) -> Ite
             break
         paging["page"] += 1
     else:
-        raise ServerError(place, f"the listing goes on beyond the limit of {limit:,} rows")
+        raise ServerError(place, f"the list is longer than the limit of {limit:,} rows")
     if totals and not n_rows:  # Only a second page can show whether the total grows.
         totals.append(Pagination.of(fetch(paging | {"page": 1})["pagination"] or {}, place).total_count)
     # A total that grows with each page, as Breedbase's may, says nothing of a listing that ran out by itself.
     is_growing = len(totals) > 1 and totals[-1] > totals[0]
     if totals and n_rows < totals[0] and not (has_run_out and is_growing):
-        raise ServerError(place, f"the server announced {totals[0]:,} rows and sent {n_rows:,}")
+        raise _too_few(place, totals[0], n_rows)
 
 
 def counted_pages(fetch: Fetch, place: str, size: int, total: int | None = None) -> Iterator[Json]:
@@ -73,15 +74,19 @@ def counted_pages(fetch: Fetch, place: str, size: int, total: int | None = None)
             size = len(rows)
         n_rows += len(rows)
         if len(rows) < size and n_rows < total:
-            raise ServerError(place, f"the server announced {total:,} rows and sent {n_rows:,}")
+            raise _too_few(place, total, n_rows)
         yield reply["result"]
         page += 1
+
+
+def _too_few(place: str, total: int, n_rows: int) -> ServerError:
+    return ServerError(place, f"the server announced {total:,} rows and sent {n_rows:,}")
 
 
 def _rows_in(reply: Json, place: str) -> list[Any]:
     rows = reply["result"].get("data")
     if not isinstance(rows, list):
-        raise ServerError(place, "the reply has no list of `data`", "Check that `url` is that of BrAPI 2")
+        raise ServerError(place, "the reply has no list of `data`", "Check that `url` ends in /brapi/v2")
     return [] if rows == [""] else rows  # Breedbase's empty page of call sets.
 
 
@@ -103,7 +108,7 @@ def one_page(client: Client, kind: type[RecordT], path: str, **query: Any) -> li
     reply = client.get(path, {**query, "page": 0, "pageSize": MAX_ROWS})
     rows, total = _rows_in(reply, path), Pagination.of(reply["pagination"] or {}, path).total_count
     if len(rows) < total:
-        raise ServerError(path, f"the server announced {total:,} rows and sent {len(rows):,}")
+        raise _too_few(path, total, len(rows))
     return [kind.of(row, path) for row in rows]
 
 
@@ -177,7 +182,7 @@ def _records(kind: type[RecordT], fetch: Fetch, place: str) -> list[RecordT]:
             record = kind.of(row, place)
             key = getattr(record, "id", "")
             if key in earlier:
-                raise ServerError(place, "the pages overlap, so rows may be missing; the data may just have changed")
+                raise ServerError(place, OVERLAP)
             if not key or on_page.get(key) != record:
                 records.append(record)
             if key:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from breedhouse.brapi.client import Client
 from breedhouse.brapi.errors import NotOfferedError, ServerError, StopPullError
-from breedhouse.brapi.paging import counted_pages, listing
+from breedhouse.brapi.paging import OVERLAP, counted_pages, listing
 from breedhouse.brapi.records import Observation, ObservationTable, ObservedUnit, Study, StudyDetails, Unit
 
 UNITS_PER_PAGE = 250
@@ -52,7 +52,7 @@ def _units_with_observations(client: Client, study: Study) -> list[ObservedUnit]
     results = counted_pages(lambda paging: client.get(place, query | dict(paging)), place, UNITS_PER_PAGE, len(ids))
     units = [ObservedUnit.of(row, place) for result in results for row in result["data"]]
     if sorted(unit.id for unit in units) != sorted(ids):
-        raise ServerError(place, "the pages overlap, so rows may be missing; the data may just have changed")
+        raise ServerError(place, OVERLAP)
     return units
 
 

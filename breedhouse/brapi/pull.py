@@ -27,8 +27,8 @@ MAX_UNREACHABLE = 2
 
 State = Literal["written", "unchanged", "resumed", "empty", "kept", "skipped", "failed"]
 _LAND_THE_VCF = (
-    "They are not fetched from Breedbase by default, since each page makes it decode a whole set. Download its VCF "
-    "into the institute's genotypes/ folder, or name a set in `variant_sets`. With `variant_sets = []` this is hidden."
+    "By default they are not fetched from Breedbase, because that is very slow. Download its VCF into the institute's "
+    "genotypes/ folder, or name a set in `variant_sets`. To hide this message, write `variant_sets = []`."
 )
 
 
@@ -148,7 +148,7 @@ class Pull:
                 raise
             if not isinstance(error, GaveUpError):  # The fault may lie in a page that was kept.
                 self._journal.forget_pages(path)
-            stays = " The file of the last pull stays." if path.exists() else ""
+            stays = " The file from the last pull is kept." if path.exists() else ""
             return Outcome(subject, "failed", path, f"{error}{stays}")
         self._unreachable = 0
         if has_changed is not None:

@@ -29,7 +29,7 @@ class Record(BaseModel):
             first = error.errors()[0]
             field = ".".join(map(str, first["loc"])) or "a row"
             cause = f"the reply is not as BrAPI 2 describes it (`{field}`: {first['msg']})"
-            raise ServerError(place, cause, "Tell the server's keepers") from None
+            raise ServerError(place, cause, "Tell the server's administrator") from None
 
 
 def _object_or_empty(sent: Any) -> Any:

@@ -172,7 +172,7 @@ class _Runner:
             if self.ledger.entry(step.name, part) in (None, before):
                 raise StorageError(
                     f"{label(step.name, part)} could not be recorded. {type(error).__name__}: {error} The published "
-                    "warehouse is unharmed, and the next refresh carries on from here."
+                    "warehouse is safe, and the next refresh continues from here."
                 ) from error
             if self.dagster and not isinstance(error, BreedhouseError):
                 self.dagster.log_traceback()

@@ -108,13 +108,13 @@ def with_rows(reply, rows):
 LASTING = {
     "500 Internal Server Error, in each of 6": lambda reply, rows: Reply(500),
     "has not expired": lambda reply, rows: Reply(401, complaint(f"Bad token {TOKEN}")),
-    "connection was cut": lambda reply, rows: Reply(200, reply.body, is_cut=True),
+    "connection broke": lambda reply, rows: Reply(200, reply.body, is_cut=True),
     "a web page": lambda reply, rows: Reply(200, LOGIN_PAGE + TOKEN.encode()),
     "said 'No such view'": lambda reply, rows: Reply(200, complaint("No such view")),
     "announced 24 rows and sent 10": lambda reply, rows: with_rows(reply, rows[:10]),
     "pages overlap": lambda reply, rows: with_rows(reply, rows[5 * pagination(reply)["currentPage"] :][:10]),
     "not as BrAPI 2 describes": lambda reply, rows: with_rows(reply, [{"value": "1"}]),
-    "repeats the token": lambda reply, rows: with_rows(reply, [rows[0] | {"value": TOKEN}]),
+    "contains the token": lambda reply, rows: with_rows(reply, [rows[0] | {"value": TOKEN}]),
     f"after {MAX_POLLS} requests": lambda reply, rows: Reply(202),
     "redirects more than": lambda reply, rows: Reply(302, headers={"Location": "?studyDbId=2"}),
 }
@@ -224,9 +224,9 @@ def test_the_token_follows_no_redirect_to_another_host(site, server):
         server.fault = lambda request, reply: Reply(307, headers={"Location": other.origin + request.target, **cookie})
         assert set(states(site).values()) == {"written"}
         other.token = TOKEN
-        assert "which is not given the token" in failures(site)[server.url]
+        assert "the token is not sent there" in failures(site)[server.url]
         server.fault = lambda request, reply: Reply(302, headers={"Location": f"{other.url}/programs?token={TOKEN}"})
-        assert "an address that holds the token" in failures(site)[server.url]
+        assert "an address that contains the token" in failures(site)[server.url]
         assert len(other.requests) > 10
         assert TOKEN not in repr(other.requests)
 
@@ -277,5 +277,5 @@ def test_paging_gives_each_row_once(n_rows, cap, growth, offset_as_asked):
 
 
 def test_an_endless_listing_ends():
-    with pytest.raises(ServerError, match="beyond the limit of 50 rows"):
+    with pytest.raises(ServerError, match="longer than the limit of 50 rows"):
         list(pages(lambda paging: {"result": {"data": [paging["page"]]}, "pagination": None}, "rows", limit=50))

@@ -202,7 +202,7 @@ def test_dosages_come_beside_genotypes_and_phase_stays(site, server):
     assert second[1:2] + second[8:12] == ["1037", "GT:DS", "1/1:0.10", "1|0:0.96", "./.:."]
 
 
-@pytest.mark.parametrize(("call", "cause"), [("C/T", "none of the variant's alleles"), ("1", "alleles or dosages")])
+@pytest.mark.parametrize(("call", "cause"), [("C/T", "not an allele of this variant"), ("1", "alleles or dosages")])
 def test_a_doubtful_call_lands_no_genotypes(site, server, call, cause):
     server.held["calls"][5]["genotypeValue"] = call
     assert cause in failures(site)["genotypes GBS"]

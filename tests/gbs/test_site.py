@@ -131,10 +131,10 @@ def test_tags_export_as_fasta(millet, tmp_path):
 
 def test_export_explains_wrong_use(millet, tmp_path):
     for arguments, message in (
-        ([tmp_path / "calls.xls"], "gives no format"),
+        ([tmp_path / "calls.xls"], "format is not clear"),
         ([tmp_path / "absent" / "calls.vcf"], "no folder"),
         ([tmp_path / "calls.vcf", "--panel", "other"], "--panel: genebank"),
-        ([millet.root / READS / "calls.vcf"], "back in"),
+        ([millet.root / READS / "calls.vcf"], "Choose another folder"),
     ):
         result = breedhouse("export", "--site", millet.root, *arguments)
         assert (result.exit_code, message in result.output) == (2, True)

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     "--site",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="Whose settings apply. Default: the site that the file lies in, else the current folder.",
+    help="The site whose settings are used. Default: the site that contains the file, or the current folder.",
 )
-@click.option("--institute", metavar="NAME", help="Whose column names apply, for a file outside landing/.")
-@click.option("--kind", type=click.Choice([*KINDS, "reference"]), help="Default: from its folder, else its content.")
+@click.option("--institute", metavar="NAME", help="Use this institute's column names, for a file outside landing/.")
+@click.option("--kind", type=click.Choice([*KINDS, "reference"]), help="Default: from its folder or its content.")
 def check(files: Sequence[Path], site: Path | None, institute: str | None, kind: str | None) -> None:
     """Show how files would be read, and store nothing. Exits with 1 if one would be refused."""
     with without_collecting():

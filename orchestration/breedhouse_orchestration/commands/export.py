@@ -27,12 +27,14 @@ def export(file: Path, panel: str | None, site: Site) -> None:
 
     ending = re.search(rf"\.({'|'.join(map(re.escape, ENDINGS))})(\.gz)?$", file.name.lower())
     if not ending:
-        raise click.UsageError(f"The name {file.name!r} gives no format. End it with .vcf, .hmp.txt or .fasta.")
+        raise click.UsageError(
+            f"The format is not clear from the name {file.name!r}. End it with .vcf, .hmp.txt or .fasta."
+        )
     if not file.parent.is_dir():
         raise click.UsageError(f"There is no folder {file.parent}. Make it first.")
     for folder in INPUT_FOLDERS:
         if file.parent.resolve().is_relative_to((site.root / folder).resolve()):
-            raise click.UsageError(f"The next refresh would read a file in {folder}/ back in. Write it elsewhere.")
+            raise click.UsageError(f"The next refresh would read a file in {folder}/. Choose another folder.")
     with open_published(site.warehouse) as warehouse, atomic_path(file) as staged:
         panels = [name for (name,) in warehouse.query("SELECT DISTINCT panel FROM markers ORDER BY panel")[1]]
         if not panels:

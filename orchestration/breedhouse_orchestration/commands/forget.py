@@ -13,8 +13,8 @@ from breedhouse_resources.site import Site
 def forget(folder: str, site: Site) -> None:
     """Discard a release or a final field plan whose folder is gone.
 
-    FOLDER is releases/NAME or designs/NAME. Until this command, the warehouse keeps what the folder held, and every
-    refresh warns. After it, the name can be used again.
+    FOLDER is releases/NAME or designs/NAME. The warehouse keeps the data of a lost folder, and every refresh warns
+    about it. This command removes that data, and the name can then be used again.
     """
     from breedhouse_orchestration.actions.frozen import forget as give_up
 

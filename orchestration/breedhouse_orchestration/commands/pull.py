@@ -10,7 +10,7 @@ from breedhouse_resources.site import Site
 
 @click.command()
 @click.option("--institute", "institutes", metavar="NAME", multiple=True, help="Only this one. May be repeated.")
-@click.option("--restart", is_flag=True, help="Fetch everything again, also what earlier pulls remember.")
+@click.option("--restart", is_flag=True, help="Fetch everything again, and reuse nothing from earlier pulls.")
 @site_option
 def pull(institutes: Sequence[str], restart: bool, site: Site) -> None:
     """Fetch data from Breedbase or another BrAPI server. It is saved in landing/.

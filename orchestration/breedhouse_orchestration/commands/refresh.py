@@ -16,7 +16,7 @@ from breedhouse_resources.site import Site
 def refresh(select: Sequence[str], site: Site) -> None:
     """Bring the warehouse up to date.
 
-    Exits with 1 if a file was refused or a step failed; all the rest is still done and published.
+    Exits with 1 if a file was refused or a step failed; the other results are still published.
     """
     if not refresh_aloud(site, select):
         raise SystemExit(1)
@@ -32,7 +32,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
         selected_tables(select)  # Refuses a misspelt name.
     stamp = current_stamp(site, select)
     if stamp and not stamp.failed:
-        click.echo(f"Nothing is new: {'what was selected' if select else 'the warehouse'} is up to date.")
+        click.echo(f"Nothing is new: {'the selected tables are' if select else 'the warehouse is'} up to date.")
     else:
         from breedhouse_resources.settings import load_settings
 
@@ -48,7 +48,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
             all_steps()
 
         def show(entry: Entry) -> None:
-            outcome = {"fresh": f"{entry.seconds:.1f} s", "stale": "held up", "failed": "FAILED"}[entry.state]
+            outcome = {"fresh": f"{entry.seconds:.1f} s", "stale": "waits", "failed": "FAILED"}[entry.state]
             say(f"  {printable(label(entry.step, entry.part)):<48}{outcome:>9}")
 
         started = time.perf_counter()

@@ -11,7 +11,7 @@ from breedhouse_resources.site import Site
 @click.argument("name", required=False)
 @site_option
 def release(name: str | None, site: Site) -> None:
-    """Refresh, then freeze the results as releases/NAME. The default name is today's date.
+    """Refresh, then save the results as releases/NAME. The default name is today's date.
 
     A release never changes, and its name cannot be used again.
     """
@@ -32,5 +32,7 @@ def release(name: str | None, site: Site) -> None:
         click.echo("It has no crossing sheet, since no index has a mating plan. The report's Crosses page says why.")
     for path in read_manifest(folder / MANIFEST).refused:
         click.secho(
-            f"It was made without the present content of {printable(path)}, which is refused.", fg="red", err=True
+            f"The file {printable(path)} is refused, so the release does not use its newest content.",
+            fg="red",
+            err=True,
         )

@@ -15,14 +15,14 @@ from breedhouse_resources.site import Site
 @click.option(
     "--institute",
     metavar="NAME",
-    help="Whose seedlings they are, for the cautions and the file's settings. Default: a new institute's.",
+    help="The institute of the seedlings. It decides the cautions and how the file is read. Default: none.",
 )
 @click.option(
     "--training",
     "trainings",
     metavar="NAME",
     multiple=True,
-    help="A training set to use. Default: those that are recommended.",
+    help="A training set to use. Default: the recommended ones.",
 )
 @format_option
 @site_option

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @site_option
-@click.option("--yes", is_flag=True, help="Accept the answers that the files prove, and list the other questions.")
+@click.option("--yes", is_flag=True, help="Accept the answers that are certain, and list the other questions.")
 def setup(site: Site, yes: bool) -> None:
     """Propose the settings that your files need, and show the evidence."""
     with without_collecting():

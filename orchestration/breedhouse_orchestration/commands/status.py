@@ -26,7 +26,7 @@ TOTALS = """
 @click.option("--all", "shows_all", is_flag=True, help="List every file, warning and skipped result in full.")
 @site_option
 def status(shows_all: bool, site: Site) -> None:
-    """Show what needs attention. Also count what is loaded, doubtful or skipped."""
+    """Show what needs attention, and count the files, warnings and skipped results."""
     from breedhouse_orchestration.terminal.findings import findings, on_one_screen
     from breedhouse_resources.settings import load_settings
     from breedhouse_warehouse.published import open_published
@@ -34,7 +34,7 @@ def status(shows_all: bool, site: Site) -> None:
     load_settings(site.settings_file)  # Invalid settings are the first thing to mend.
     now = {row["file"]: row["sha256"] for row in scan(site)}
     if not site.warehouse.exists():
-        click.echo(f"Nothing is loaded yet; {len(now)} files wait. Run `breedhouse refresh`.")
+        click.echo(f"Nothing is loaded yet. Files in the site: {len(now)}. Run `breedhouse refresh`.")
         return
     with open_published(site.warehouse) as warehouse:
         verdict, found = findings(site, warehouse, now)

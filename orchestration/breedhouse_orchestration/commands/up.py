@@ -75,7 +75,7 @@ def _serve(site: Site, listener: socket.socket, url: str | None) -> None:
         app = application(site, secrets, dagster, url)
         address = url or f"http://127.0.0.1:{listener.getsockname()[1]}"
         click.echo(f"Watching {site.root}. Open this address:\n\n    {address}/?token={secrets.edit}\n")
-        click.echo("Whoever has it can change the site. For a link that only reads, see Changes and settings there.")
+        click.echo("Anyone with this address can change the site. The page Changes and settings has a read-only link.")
         click.echo(f"Dagster's UI is under {PREFIX}. Ctrl-C stops the server.")
         config = uvicorn.Config(app, lifespan="off", log_level="critical", timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])

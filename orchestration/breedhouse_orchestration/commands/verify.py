@@ -9,9 +9,9 @@ from breedhouse_resources.site import Site
 @click.command()
 @site_option
 def verify(site: Site) -> None:
-    """Check every release and final field plan against its hashes.
+    """Check that no release or final field plan has changed.
 
-    It changes nothing. Exits with 1 if a file or a folder is missing or has changed.
+    Exits with 1 if a file or a folder is missing or has changed.
     """
     from breedhouse_orchestration.actions.frozen import verify as check
 

@@ -110,14 +110,14 @@ def close_launched_runs(instance: dg.DagsterInstance) -> None:
             instance.report_run_canceled(run)
         elif run.status != dg.DagsterRunStatus.QUEUED and COMMAND_TAG not in run.tags:
             instance.add_run_tags(run.run_id, {STOPPED_TAG: "true"})
-            instance.report_run_failed(run, "`breedhouse up` was stopped. The work carries on when it runs again.")
+            instance.report_run_failed(run, "`breedhouse up` was stopped. The work continues when it starts again.")
 
 
 def tidy_runs(instance: dg.DagsterInstance, own_run: str = "") -> None:
     """Close the run of a command that was killed, and prune old ones. The caller holds the site's lock."""
     for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={COMMAND_TAG: "true"})):
         if run.run_id != own_run:
-            instance.report_run_failed(run, "The refresh was interrupted. The next one carries on from here.")
+            instance.report_run_failed(run, "The refresh was interrupted. The next one continues from here.")
     if (surplus := instance.get_runs_count() - KEPT_RUNS) > 0:
         old = dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days=KEPT_DAYS))
         for record in instance.get_run_records(old, limit=min(surplus, 200), ascending=True):

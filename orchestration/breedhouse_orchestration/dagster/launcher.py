@@ -82,7 +82,7 @@ class Launcher(RunLauncher[Any], ConfigurableClass):
         if is_ours_to_close:
             _kill(process)
             if (run := self._instance.get_run_by_id(run_id)) and not run.is_finished:
-                self._instance.report_run_failed(run, f"Its process ended with code {code}, as when memory runs out.")
+                self._instance.report_run_failed(run, f"Its process ended with code {code}. Perhaps memory ran out.")
 
 
 def _kill(process: Process) -> None:

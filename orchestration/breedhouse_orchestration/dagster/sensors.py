@@ -29,7 +29,7 @@ MAX_ATTEMPTS = 3
 MAX_HASHED_BYTES = 1 << 27
 """A tick must be quick. If more than this has to be read to know what is new, a refresh reads it."""
 GAVE_UP = (
-    "The last refreshes did not finish, and their runs say why. The next starts when a file or a setting changes. "
+    "The last refreshes did not finish. Their runs in Dagster say why. The next starts when a file or setting changes. "
     "If breedhouse has been upgraded, restart `breedhouse up`."
 )
 _BACKFILLING = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
@@ -56,7 +56,7 @@ def _decide(site: Site, instance: dg.DagsterInstance, cursor: Cursor) -> dg.RunR
     if cursor.get("other_runs") != (other_runs := _count_other_runs(instance)):
         cursor |= {"other_runs": other_runs, "attempts": 0}
     if is_busy(site) or _is_starting(instance):
-        return dg.SkipReason("A run is under way.")
+        return dg.SkipReason("A run is in progress.")
     try:
         settings = load_settings(site.settings_file)
     except SettingsError as error:
@@ -77,7 +77,7 @@ def _decide(site: Site, instance: dg.DagsterInstance, cursor: Cursor) -> dg.RunR
         cursor |= {"attempts": 0, "handled": seen, "settings": signature(site.settings_file)}
         return dg.SkipReason(_verdict(stamp))
     if cursor.get("handled") == seen and instance.get_backfills(_BACKFILLING):
-        return dg.SkipReason("A backfill is under way. What it leaves to do is refreshed when it ends.")
+        return dg.SkipReason("A backfill is in progress. A refresh starts when it ends.")
     if cursor["attempts"] >= MAX_ATTEMPTS:
         if cursor["attempts"] == MAX_ATTEMPTS:
             TERMINAL.error(GAVE_UP)
@@ -95,7 +95,7 @@ def _verdict(stamp: Stamp) -> str:
     if not problems:
         return "The warehouse is up to date."
     return "\n".join(
-        ["Some results are not current. A refresh starts when a file or a setting changes.", *problems[:20]]
+        ["Some results are not up to date. A refresh starts when a file or a setting changes.", *problems[:20]]
     )
 
 

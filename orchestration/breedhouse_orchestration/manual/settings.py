@@ -32,8 +32,10 @@ def settings_template() -> str:
 
 def settings_page() -> str:
     lines = [GENERATED, "# Settings", ""]
-    lines += ["`breedhouse.toml` may be empty: every setting has a default. A misspelt key is an error that names the"]
-    lines += ["nearest right one. A changed setting recomputes only the tables that read it."]
+    lines += [
+        "`breedhouse.toml` may be empty: every setting has a default. If a key is misspelt, the error suggests the"
+    ]
+    lines += ["right one. After a change, only the tables that use the setting are computed again."]
     for header, kind in _tables():
         lines += ["", f"## `[{header}]`", "", _summary(kind), "", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, field in _plain_fields(kind):

@@ -28,8 +28,10 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 WRONG_HOST = "This server does not accept that host name. Behind a proxy, start it with `breedhouse up --url ADDRESS`."
-WRONG_ORIGIN = "This request came from another page than breedhouse's own, so it is refused."
-NO_SECRET = "Open the whole address that `breedhouse up` printed, with its token, or ask whoever runs it for a link."
+WRONG_ORIGIN = "This request did not come from a page of breedhouse, so it is refused."
+NO_SECRET = (
+    "Open the whole address that `breedhouse up` printed, with its token, or ask the person who runs it for a link."
+)
 READ_ONLY = "This link is for reading only. To change something, or to see Dagster, ask for the link that can edit."
 
 

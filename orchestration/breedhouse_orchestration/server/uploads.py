@@ -132,7 +132,7 @@ class Uploads:
     def _waiting(self, upload: str) -> Path:
         found = list((self._folder / upload).glob("*")) if re.fullmatch("[0-9a-f]{32}", upload) else []
         if len(found) != 1 or found[0].is_symlink():
-            raise BreedhouseError("That file is no longer waiting. Drop it here again.")
+            raise BreedhouseError("The server no longer has that file. Drop it here again.")
         return found[0]
 
     def _file(self, place: Place, name: str) -> str:
@@ -155,7 +155,7 @@ def _plain(name: str, what: str) -> str:
         raise BreedhouseError(f"Give the name of {what}.")
     if _NOT_IN_A_NAME.search(name) or is_unseen(name) or not name.isprintable() or len(name.encode()) > 200:
         raise BreedhouseError(
-            f'{name[:80]!r} cannot be the name of {what}. Use up to 200 letters, without any of < > : " / \\ | ? *, '
-            "with no dot at either end, and not the name of a temporary file."
+            f'{name[:80]!r} cannot be the name of {what}. Use up to 200 letters, and none of < > : " / \\ | ? *. '
+            "Do not begin or end it with a dot, and do not end it like a temporary file, such as .tmp."
         )
     return name

@@ -69,7 +69,7 @@ FACTS = (
     ),
 )
 VALUES = Part(
-    "Values: `breeding_value` is what it passes on, and `predicted` is what it yields itself",
+    "Values: `breeding_value` is its value as a parent, and `predicted` is its own performance",
     "merit",
     """
     SELECT trait, training, breeding_value, round(breeding_reliability, 2) AS reliability,
@@ -159,7 +159,7 @@ def print_card(warehouse: Published, clone: str) -> None:
     names, values = rows_of(VALUES)
     _print_part(VALUES, names, values)
     if not values:
-        click.echo("\nIt has no value in `merit`. It needs plots, DNA, or a relative that has them. Then refresh.")
+        click.echo("\nIt has no value in `merit`. Add its plots, DNA or parents, and refresh.")
     print_section(CAUTIONS.title, [str(line) for (line,) in rows_of(CAUTIONS)[1]])
     for part in TABLES:
         names, rows = rows_of(part)

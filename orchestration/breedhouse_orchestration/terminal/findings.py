@@ -61,8 +61,10 @@ def findings(site: Site, warehouse: Published, now: Mapping[str, str]) -> tuple[
         Finding("Refused", refused, is_urgent=True),
         *(_of_group(group) for group in groups if group.concern.is_urgent),
         Finding("Not read yet", changes, is_urgent=True),
-        Finding("Stale tables", lines(BEHIND, "stale"), count=count("table_status WHERE state = 'stale'")),
-        Finding("Files loaded with doubts", lines(REMARKS, "loaded")),
+        Finding(
+            "Tables that are not up to date", lines(BEHIND, "stale"), count=count("table_status WHERE state = 'stale'")
+        ),
+        Finding("Files loaded with notes", lines(REMARKS, "loaded")),
         Finding("Ignored files", lines(REMARKS, "ignored")),
         *(_of_group(group) for group in groups if not group.concern.is_urgent and group.concern != SKIPPED),
         Finding("Rows and values set aside", lines(SET_ASIDE), count=count("set_aside")),

@@ -31,9 +31,9 @@ def in_words(progress: Mapping[str, Any], now: float) -> str:
         return ""
     words = f"Step {progress['done'] + 1} of {progress['total']}, {printable(progress['doing'])}."
     if (left := progress.get("pieces_end", 0) - now) >= 1:
-        words += f" About {_duration(left)} left for these."
+        words += f" About {_duration(left)} left in this step."
     if (left := progress.get("ends", 0) - now) >= 1:
-        words += f" Up to about {_duration(left)} left in all."
+        words += f" At most about {_duration(left)} left in total."
     return words
 
 
