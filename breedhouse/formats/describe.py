@@ -18,6 +18,7 @@ from breedhouse.formats.sequences.fasta import is_fasta, read_genome
 from breedhouse.formats.sequences.fastq import is_fastq, read_fastq
 from breedhouse.formats.sequences.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra.reader import read_spectra
+from breedhouse.formats.trials.dictionary import read_dictionary
 from breedhouse.formats.trials.scales import is_scale_table, read_scales
 from breedhouse.wording import counted, first_few
 
@@ -219,6 +220,8 @@ def _reference(path: Path, context: Context) -> Description:
         return Description(
             "reference", "FASTA", {"sequences": counted(genome["chrom"]), "bases": f"{genome['length'].sum():,}"}
         )
+    if dictionary := read_dictionary(path):
+        return Description("reference", "a trait dictionary", {"variables": counted(dictionary[0]["ontology_id"])})
     if tags := read_mapped_tags(path):
         return Description("reference", "mapped tags", {"tags": f"{len(tags[0]):,}"}, tags[1])
     if (found := read_genetic_map(path)) is None:
@@ -226,7 +229,7 @@ def _reference(path: Path, context: Context) -> Description:
             facts = {"markers": counted(physical[0]["marker"]), "chromosomes": counted(physical[0]["chrom"])}
             return Description("reference", "a physical map", facts, physical[2])
         raise InputError(
-            "it is not FASTA, a genetic map or a table of mapped tags",
+            "it is not FASTA, a genetic map, a table of mapped tags or a trait dictionary",
             f"If it is a genetic map, make it {MAP_LAYOUT}; otherwise move it out of reference/",
         )
     markers, _, doubts = found

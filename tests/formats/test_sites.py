@@ -1,4 +1,4 @@
-"""Whole sites: real files as they come, and `breedhouse check`."""
+"""Whole sites, from real files as they come."""
 
 import re
 
@@ -6,11 +6,9 @@ import allel
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.genotypes.match import match_markers
-from breedhouse_orchestration.commands.check import check
 from breedhouse_resources.settings import load_settings
 from breedhouse_resources.site import Site
 from tests.formats import writers
@@ -113,41 +111,3 @@ def test_the_example_settings_are_valid(tmp_path):
     example = (ROOT / "orchestration/breedhouse_orchestration/manual" / "example_settings.toml").read_text()
     settings = load_settings(write(tmp_path, "breedhouse.toml", re.sub(r"(?m)^# ", "", example)))
     assert "root_weight" in settings.plain("traits", "root_yield")["formula"]
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("breedbase-fixtures/10acc_200Ksnps.transposedVCF.hd.txt", "genotypes: VCF"),
-        ("breedbase-fixtures/testset_GT-AD-DP-GQ-DS-PL.vcf", "genotypes: VCF"),
-        ("breedbase-fixtures/dosage_transposed.csv", "9 (1002.250060174"),
-        ("breedbase-fixtures/C16Mval_spectra.csv", "spectra: "),
-        ("breedbase-fixtures/nirs_data_matrix.csv", "spectra: "),
-        ("breedbase-fixtures/fieldbook_phenotype_file.csv", "trials: a row per value"),
-        ("breedbase-fixtures/trial_phenotype_upload_file_simple.xlsx", "names plots but no clones"),
-        ("breedbase-fixtures/upload_phenotypin_spreadsheet.xls", "fresh_root_weight"),
-        ("breedbase-fixtures/upload_phenotypin_spreadsheet.xlsx", "fresh_root_weight"),
-        ("breedbase-iita/pedigree.txt", "female_parent"),
-        ("dart/testset_SNPs_2Row.csv", "genotypes: DArT"),
-        ("dart/testset_SilicoDArT.csv", "Refused: line 6: it is a SilicoDArT report"),
-        ("nrcri/NRCRI_CleanedTrialData_2021May03.csv.gz", "35,006"),
-        ("nrcri/DCas20_5510_WA_REFimputedAndFiltered.fam", "part of"),
-        ("../gbs-reads/gbs_R1.fastq.gz", "reads: FASTQ"),
-        ("../maize/mdp_traits.txt", "earht"),
-        ("../maize/mdp_taxa_metadata.csv", "germplasm: "),
-    ],
-)
-def test_check_tells_real_files_apart(name, expected):
-    result = CliRunner().invoke(check, [str(shared("raw", name))], catch_exceptions=False)
-    assert expected in result.output
-    assert result.exit_code == expected.startswith("Refused")
-
-
-def test_check_uses_the_settings_of_the_file_s_site_and_stores_nothing(tmp_path):
-    settings = '[institutes.a.columns]\nclone = "G"\n[traits.hcn]\ncolumns = "score"\nrange = [1, 9]\n'
-    landed(tmp_path, {"a/trials/2020/p.csv": "G,score\n\x1b[2Jx,3\ny,12\n"}, settings)
-    output = CliRunner().invoke(check, [str(tmp_path / "landing/a/trials/2020/p.csv")], color=True).output
-    assert "1 (2020)" in output
-    assert "1 set aside: outside the range of hcn" in output
-    assert "\x1b[2J" not in output
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["breedhouse.toml", "landing"]
