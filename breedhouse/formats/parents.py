@@ -42,7 +42,7 @@ def read_parents(sheet: Sheet, roles: Mapping[str, Sequence[int]], names: pd.Ser
     """
     names, doubts = names.dropna(), list[str]()
     if roles.keys().isdisjoint(PARENT_ROLES):
-        names = names.iloc[:0]
+        return pd.DataFrame(columns=["name", "attribute", "value"], index=names.index[:0], dtype="str"), doubts
     given = pd.DataFrame({"name": names})
     for role in PARENTS:
         given[role] = joined(sheet.cells[column] for column in roles[role]) if role in roles else None

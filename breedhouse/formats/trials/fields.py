@@ -31,13 +31,14 @@ def separate_fields(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> tuple[lis
     trial = plots.groupby(_TRIAL, dropna=False).ngroup()
     place = _places(plots, trial)
     is_shared = place.duplicated(keep=False) & (place >= 0)
-    is_suspect = is_shared.groupby(trial).transform("mean") > 0.5
-    for column in columns:
-        is_suspect |= sheet.cells[column][plots.index].groupby(trial).transform("nunique") > 1
+    has_shared_places = is_shared.groupby(trial).transform("mean") > 0.5
+    cells = {column: present(sheet.cells[column][plots.index]) for column in columns}
+    divided = {column: _divided_trials(trial, own) for column, own in cells.items()}
+    is_suspect = has_shared_places | trial.isin(set().union(*divided.values()))
     doubts, used = [], set()
-    for _, own in plots.assign(place=place)[is_suspect].groupby(trial[is_suspect]):
-        cells = {column: present(sheet.cells[column][own.index]) for column in columns}
-        if found := _by_shared_places(own, cells) or _by_entries(own, cells, named):
+    for number, own in plots.assign(place=place)[is_suspect].groupby(trial[is_suspect]):
+        levels = {column: cells[column][own.index] for column in columns if number in divided[column]}
+        if found := _by_shared_places(own, levels) or _by_entries(own, levels, named):
             source, fields = found
             if isinstance(source, int):
                 used.add(source)
@@ -70,11 +71,8 @@ def _by_shared_places(plots: pd.DataFrame, cells: dict[int, pd.Series]) -> tuple
             candidates.append(("the repeat of its plots' numbers", "field " + (turn + 1).astype("str")))
     for source, fields in candidates:
         is_apart = ~pd.concat([shared["place"], fields[shared.index]], axis=1).duplicated(keep=False)
-        if (
-            _may_be_fields(fields)
-            and fields.nunique() <= shared["place"].value_counts().max()
-            and is_apart.mean() > 0.9
-        ):
+        is_divided = bool(_divided_trials(pd.Series(0, fields.index), fields))
+        if is_divided and fields.nunique() <= shared["place"].value_counts().max() and is_apart.mean() > 0.9:
             return source, fields
     return None
 
@@ -91,7 +89,7 @@ def _by_entries(plots: pd.DataFrame, cells: dict[int, pd.Series], named: set[int
     numbers = pd.to_numeric(plots["plot"], errors="coerce")
     order = numbers.sort_values(kind="stable").index if numbers.notna().all() else plots.index
     for column, fields in cells.items():
-        if _may_be_fields(fields) and _are_contiguous(fields[order], plots["rep"][order]):
+        if _are_contiguous(fields[order], plots["rep"][order]):
             n_fields = fields.groupby(plots["clone"]).nunique()
             has_checks = n_fields.max() == fields.nunique()
             if (n_fields == 1).mean() > 0.5 and (has_checks or (column in named and numbers.notna().all())):
@@ -99,9 +97,10 @@ def _by_entries(plots: pd.DataFrame, cells: dict[int, pd.Series], named: set[int
     return None
 
 
-def _may_be_fields(fields: pd.Series) -> bool:
-    counts = fields.value_counts()
-    return not fields.hasnans and len(counts) > 1 and counts.min() >= MIN_PLOTS
+def _divided_trials(trial: pd.Series, fields: pd.Series) -> set[int]:
+    """The trials in which a column has no gap, and several levels with enough plots in each."""
+    counts = pd.DataFrame({"trial": trial, "field": fields}).value_counts().groupby("trial").agg(["size", "min"])
+    return set(counts.index[(counts["size"] > 1) & (counts["min"] >= MIN_PLOTS)]) - set(trial[fields.isna()])
 
 
 def _are_contiguous(fields: pd.Series, reps: pd.Series) -> bool:

@@ -68,11 +68,12 @@ def _completed(rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
     Also returns the pairs of rows that were joined in this way.
     """
-    rows = rows.copy()
+    rows, is_bare = rows.copy(), rows["name"].isna() & rows["problem"].isna()
+    sources = [np.empty((0, 2), int)]
+    if not is_bare.any():
+        return rows, sources[0]
     known = rows[rows["name"].notna() & rows["problem"].isna()].sort_values("is_trial_named", kind="stable")
     known = known.assign(source=known.index, named_trial=known["trial"].where(known["is_trial_named"]))
-    is_bare = rows["name"].isna() & rows["problem"].isna()
-    sources = [np.empty((0, 2), int)]
     for id_column, within in product(("plot_name", "unit_id"), (["trial"], [])):
         if not is_bare.any():
             break
@@ -100,6 +101,8 @@ def _candidates(plots: pd.DataFrame) -> list[tuple[int, int]]:
     In each pair a named copy comes first, else the one with the shorter name.
     """
     about = plots.drop_duplicates("copy")
+    if len(about) < 2:
+        return []
     about = about.assign(key=about["trial"].str.casefold(), length=about["trial"].str.len())
     # Letter case counts only where one sheet has both spellings: Breedbase then holds two trials.
     spellings = about.groupby(["file", "sheet", "key"])["trial"].transform("nunique")
@@ -112,7 +115,7 @@ def _candidates(plots: pd.DataFrame) -> list[tuple[int, int]]:
     sheet = about.groupby(["file", "sheet", "twin"]).ngroup().set_axis(about["copy"]).to_dict()
     pairs = {pair for own in by_name.values() for pair in combinations(own, 2) if sheet[pair[0]] != sheet[pair[1]]}
     unnamed = about.loc[~about["is_trial_named"], "copy"]
-    if len(unnamed) and len(about) > 1:
+    if len(unnamed):
         entries = plots[["copy", "clone"]].drop_duplicates()
         grown = coo_array((np.ones(len(entries)), (entries["copy"], entries["clone"].factorize()[0]))).tocsr()
         shared, sizes = (grown[unnamed.to_numpy()] @ grown.T).tocoo(), grown.sum(axis=1)

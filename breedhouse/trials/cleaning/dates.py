@@ -12,10 +12,13 @@ _EXCEL_START = pd.Timestamp("1899-12-30")
 
 def days(cells: pd.Series) -> pd.Series:
     """The date that each cell starts with. `01/02/2024` gives one only if the other cells show which is the day."""
-    codes, spellings = cells.str.replace(r"[ T_]+[0-9]{1,2}:[0-9]{2}.*", "", regex=True).factorize()
-    text = pd.Series(spellings).str.replace(r"[ .]", "-", regex=True)
+    codes, spellings = cells.factorize()
+    text = pd.Series(spellings).str.replace(r"[ T_]+[0-9]{1,2}:[0-9]{2}.*", "", regex=True)
+    text = text[text.str.match(r"\s*[0-9]")].str.replace(r"[ .]", "-", regex=True)
     found = pd.Series(index=text.index, dtype="datetime64[us]")
     for form in (*_YEAR_FIRST, *_MONTH_IN_WORDS):
+        if not found.hasnans:
+            return found.reindex(codes).set_axis(cells.index)
         found = found.fillna(pd.to_datetime(text.where(text.str.len() >= 8), format=form, errors="coerce"))
     text = text.str.replace("/", "-")
     day_first, month_first = (pd.to_datetime(text, format=form, errors="coerce") for form in ("%d-%m-%Y", "%m-%d-%Y"))

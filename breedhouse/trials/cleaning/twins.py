@@ -26,6 +26,8 @@ def find_twins(digests: pd.DataFrame, plots: Plots) -> pd.DataFrame:
     differ. They are also one if they are `edited_copies`.
     Within an institute the trial takes the name that a sheet gives, then a download's, then that with more values.
     """
+    if not digests["is_telling"].any():
+        return pd.DataFrame(columns=_COLUMNS)
     keys = _folded(digests)
     digests = digests.assign(node=keys.groupby(_NODE, dropna=False).ngroup())
 
