@@ -85,22 +85,16 @@ def load_settings(path: Path) -> Settings:
 
 
 def parse_settings(content: str, file: str = "breedhouse.toml") -> Settings:
-    content = content.replace("\r\n", "\n").replace("\r", "\n")
+    # Accents take the one form that the warehouse uses.
+    content = unicodedata.normalize("NFC", content).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return Settings(_model().model_validate(_with_composed_names(tomllib.loads(content))))
+        return Settings(_model().model_validate(tomllib.loads(content)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put text in straight quotes, write decimals with a point, and give each key and [section] once"
+        hint += ". It also has no-break spaces, as copied text often does: type them again" * ("\u00a0" in content)
         raise SettingsError(f"{file} is not valid TOML: {error}. {hint}.") from error
     except ValidationError as error:
         raise SettingsError("\n".join(_explain(file, content, e) for e in error.errors())) from error
-
-
-def _with_composed_names(document: dict[str, Any]) -> dict[str, Any]:
-    """A table's name, as in `[institutes."são_tomé"]`, has its accents in the one form that the warehouse uses."""
-    for section, tables in document.items():
-        if isinstance(tables, dict):
-            document[section] = {unicodedata.normalize("NFC", name): table for name, table in tables.items()}
-    return document
 
 
 def _explain(file: str, content: str, error: Mapping[str, Any]) -> str:

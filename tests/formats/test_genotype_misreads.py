@@ -251,3 +251,21 @@ def test_the_command_for_plink_text_gives_the_right_calls(tmp_path):
     unplaced.markers[["marker", "pos"]] = [["x", None], ["y", None]]
     assert match_markers(unplaced, found).oriented(found).tolist() == ROWS
     assert found.markers["chrom"].tolist() == ["30", "scaffold9"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SubjectID,snp1,snp2,Remarks\na,A:G,C:C,checked\nb,G:G,C:T,\n",
+        "snp1,snp2,SubjectID\nA:G,C:C,a\nG:G,C:T,b\n",
+        "marker,a,b,notes\nsnp1,1,\uff12,\nsnp2,0,1,repeated\n",
+    ],
+)
+def test_a_last_column_of_notes_or_names_holds_no_calls(read, text):
+    found, _ = read(text)
+    assert (list(found.clones), found.calls.tolist()) == (["a", "b"], [[100, 200], [0, 100]])
+
+
+def test_calls_are_not_taken_for_names_beside_a_control_well(read):
+    with pytest.raises(InputError, match="has calls and not names"):
+        read("snp1,snp2\nA:G,C:C\nA:G,C:T\nG:G,T:T\nNTC,NTC\n")

@@ -183,3 +183,9 @@ def test_full_width_digits_are_numbers_and_names_are_not_changed(land):
     expected = [("1", "A1", 35.5), ("2", "B", -2), ("3", "C", 7)]
     assert found.seen("plot", "clone", "value") == [(plot, name.translate(wide), kg) for plot, name, kg in expected]
     assert found.message == ""
+
+
+@pytest.mark.parametrize("name", ["a", "ab"])
+def test_a_stray_zero_byte_is_named_as_the_cause(land, name):
+    with pytest.raises(InputError, match="zero bytes"):
+        land(f"clone,plot,dry_matter\n{name}\0,1,30.5\nb,2,31.5\n")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -33,6 +34,8 @@ _OF_MARKERS = keys_of(" ".join([_MARKER_NAMES, *_ABOUT_MARKER.values(), "maf cal
 _OF_SAMPLES = keys_of(
     f"{_CLONE_NAMES} plate plate_id plate_name master_plate well well_id master_well fid pat mat sex phenotype"
 )
+_NOTES = keys_of("notes note comments comment remarks")
+_MAY_COME_LAST = _NOTES | keys_of("subject_id sample_id sample_name")
 _LIKE_A_MARKER = re.compile(r"(?i)(S|chr\D*)[0-9]{1,2}[ABD]?[_:][0-9]+.*|.*_[ACGT]_[ACGT]|(snp|rs|marker|AX-).*")
 _LIKE_A_PLACE = re.compile(r"(?i)(S|scaffold_?|contig_?)[0-9]+[_:][0-9]+|[0-9]{1,2}[_:][0-9]{4,}")
 """Clones can be named like this too, so the first cell counts for more."""
@@ -130,9 +133,13 @@ def find_grid(rows: Iterator[Row]) -> Grid:
     lacks_corner = bool(below and header[-1]) and all(len(row) == len(header) + 1 and row[-1] for _, row in below)
     if lacks_corner:
         header = ["", *header]
+    if header_key(header[-1]) in _MAY_COME_LAST:
+        at = int(header_key(header[-1]) in _NOTES)
+        move = partial(_last_cell_moved, width=len(header), to=at)
+        (_, header), below, rows = move((line, header)), list(map(move, below)), map(move, rows)
     descriptions = _OF_MARKERS if header_key(header[0]) in _OF_MARKERS else _OF_MARKERS | _OF_SAMPLES
     first = 1
-    while first < len(header) - 1 and header_key(header[first]) in descriptions:
+    while first < len(header) - 1 and header_key(header[first]) in descriptions | _NOTES:
         first += 1
     about = usual_columns(["", *header[1:first]], _ABOUT_MARKER)
     names = usual_columns(header[:first], {"marker": _MARKER_NAMES, "clone": _CLONE_NAMES})
@@ -140,3 +147,9 @@ def find_grid(rows: Iterator[Row]) -> Grid:
         about["chrom"] = 0
     name_column = names.get("marker", 0) if about else names.get("clone", names.get("marker", 0))
     return Grid(column_names((line, header), first), first, name_column, about, below, rows, line, lacks_corner)
+
+
+def _last_cell_moved(row: Row, *, width: int, to: int) -> Row:
+    """A row of another width is not changed, and is refused later."""
+    line, cells = row
+    return (line, [*cells[:to], cells[-1], *cells[to:-1]]) if len(cells) == width else row

@@ -1,6 +1,7 @@
 """Tables of calls in letters, as KASP laboratories, DArTag and EBS give them, either way round."""
 
 import re
+from collections import Counter
 from itertools import chain
 
 import numpy as np
@@ -25,8 +26,7 @@ _CONTROL = re.compile(r"(?i)(ntc|blank|empty|water|h2o)[\W_]*[A-P]?[0-9]*")
 
 def has_letters(grid: Grid) -> bool:
     """Whether more of the first calls are letters than numbers."""
-    cells = grid.first_calls
-    return sum(map(has_bases, cells)) > sum(cell[-1:].isdigit() for cell in cells)
+    return sum(n * (has_bases(cell) - cell[-1:].isdigit()) for cell, n in Counter(grid.first_calls).items()) > 0
 
 
 def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
@@ -40,7 +40,7 @@ def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
     if all(codes.meaning(cell) is not None for cell in grid.across) and len(set(grid.across)) < len(grid.across):
         raise InputError("it has no header of names", "Export it with its names", f"line {grid.line}")
     coded = np.frombuffer(bytes(chain.from_iterable(grid.coded_rows(codes))), np.uint8).reshape(len(grid.labels), -1)
-    if all(has_bases(name) for name in grid.down) and len(set(grid.down)) < len(grid.down):
+    if 2 * sum(map(has_bases, grid.down)) > len(grid.down) > len(set(grid.down)):
         raise InputError("its first column has calls and not names", "Export it with its names", f"line {grid.line}")
     doubts: list[str] = []
     if _has_markers_in_rows(grid, coded, ploidy, doubts):

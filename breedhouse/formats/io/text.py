@@ -15,11 +15,12 @@ _NUMBER_OR_DATE = re.compile(r"(?:\d|[-+.,%<>=/:|? \u2212]|(?<=\d)[eE](?=[-+\d])
 
 
 def encoding_of(content: bytes, legacy: str = WINDOWS) -> str:
-    """UTF-16 or UTF-32 if the content has zero bytes. Otherwise UTF-8, or else the `legacy` code page."""
+    """UTF-16 or UTF-32 if it has their mark or many zero bytes. Otherwise UTF-8, or else the `legacy` code page."""
     from charset_normalizer import from_bytes
 
     # Tables of codes and numbers look like noise, so no candidate that decodes is rejected for its looks.
-    candidates = _WIDE if b"\0" in content[:1000] else ["utf_8", legacy]
+    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff") or 20 * content[:1000].count(0) > len(content[:1000])
+    candidates = _WIDE if is_wide else ["utf_8", legacy]
     matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None or "\0" in str(best):
