@@ -17,6 +17,7 @@ from breedhouse.diversity.genome_windows.frequencies import frequency_scan
 from breedhouse.diversity.genome_windows.grid import Grid
 from breedhouse.diversity.genome_windows.haplotypes import haplotypes_of, ihs, xpehh
 from breedhouse.diversity.genome_windows.options import WindowOptions
+from breedhouse.diversity.genome_windows.sweeps import rank_sweeps
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.formats.genotypes.vcf_writer import write_vcf
 from breedhouse.genotypes.bits import marker_planes
@@ -182,3 +183,11 @@ def test_a_haplotype_sample_has_no_duplicates_and_ignores_the_order_of_the_clone
     sample = haplotype_sample(group, duplicates, 20, seed=1)
     assert len(sample) == 7 and len({"a", "b"} & set(sample)) == 1
     assert haplotype_sample(replace(group, clones=group.clones[::-1]), duplicates, 4, seed=1) == sample[:4]
+
+
+def test_windows_with_few_markers_reach_the_top_no_more_often_than_others():
+    rng, n_markers = np.random.default_rng(0), np.tile([5, 30], 1000)
+    fst, pi_a, pi_b = rng.normal(size=(3, 2000)) * np.sqrt(0.001 + 0.02 / n_markers)
+    windows = pd.DataFrame({"n_markers": n_markers, "fst": 0.1 + fst, "pi_a": 0.3 + pi_a, "pi_b": 0.3 + pi_b})
+    is_top = rank_sweeps(windows, ("a", "b"), 5)["sweep_rank"] <= 100
+    assert (n_markers[is_top] == 5).mean() == pytest.approx(0.5, abs=0.15)
