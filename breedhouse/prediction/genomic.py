@@ -9,17 +9,29 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.mixed import Fit, Term, reml, solve
+from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
+from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.reliability import MeanErrors, mean_errors
 from breedhouse.prediction.single_trait import SingleTraitPredictor
 from breedhouse.prediction.training import Candidates, TrainingSet
+from breedhouse.prediction.without_clones import WithoutClones, is_worthwhile
 from breedhouse.relationships.genomic import Covariates, CrossKinship, Kinship
 
 Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
+ROUGH = 1.0
+"""A tolerance in deviance that is enough for a start."""
+MANY_CLONES = 2500
+OF_MANY_CLONES = 0.01
+"""The tolerance with more clones, where a step takes seconds. A variance is then within a tenth of its error."""
+
+
+def _reml(model: Model, start: Variances) -> Fit:
+    is_large = any(term.kernel is not None and term.size > MANY_CLONES for term in model.terms)
+    return reml(model, start=start, tolerance=OF_MANY_CLONES if is_large else TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -34,15 +46,30 @@ class GenomicModel(SingleTraitPredictor):
         self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
     ) -> "GenomicFit":
         records = self.records(training, trait, plots)
-        level = np.searchsorted(training.grown.columns, records.clone)
-        model = records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
-        fit = reml(model, start=self._start(records)) if variances is None else solve(model, variances)
+        model = self._model(training, records)
+        fit = _reml(model, self._start(records)) if variances is None else solve(model, variances)
         if self.main_term in fit.left_out:
             raise NotEnoughDataError(
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
                 "Check whether the clones with values are all duplicates of each other."
             )
         return GenomicFit(self, training, trait, records, fit)
+
+    def predict_without(self, training: TrainingSet, trait: str, plots: np.ndarray, variances: Variances) -> np.ndarray:
+        whole, kept = self.records(training, trait, None), self.records(training, trait, plots)
+        # One inverse at a time, since each is as large as G.
+        latest: dict[tuple[object, ...], WithoutClones | None] = training.shared(WithoutClones, dict)
+        if (key := (*self.terms.values(), self.records, trait, *variances.items())) not in latest:
+            latest.clear()
+            model = self._model(training, whole)
+            is_used = is_worthwhile(model) and not (self.uses_trial_means and training.repeats_stage_one(trait))
+            latest[key] = WithoutClones(model, len(self.terms), variances) if is_used else None
+        if (folds := latest[key]) is None:
+            return super().predict_without(training, trait, plots, variances)
+        weights = np.zeros(len(training.grown.clones))
+        trained = np.searchsorted(training.grown.columns, whole.clones)
+        weights[trained] = folds.weights(np.isin(whole.clones, kept.clones))
+        return variances[self.main_term] * (self.kinship_of(training, training.grown).matrix @ weights)
 
     def coverage(self, training: TrainingSet, candidates: Candidates) -> float:
         kinship = self.kinship_of(training, candidates)
@@ -76,12 +103,16 @@ class GenomicModel(SingleTraitPredictor):
 
         return training.shared((own, candidates), relate)
 
+    def _model(self, training: TrainingSet, records: Records) -> Model:
+        level = np.searchsorted(training.grown.columns, records.clone)
+        return records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
+
     def _start(self, records: Records) -> Variances:
         """The variances with unrelated clones, which the genetic terms share.
 
         Those of means are quickly found. Plots have many environments, and make do with rough ones.
         """
-        plain = records.rough_variances() if records.known is None else records.unrelated_variances
+        plain = records.rough_variances() if records.known is None else records.unrelated_fit(ROUGH).variances
         if "genetic" not in plain:
             return {}
         start = {name: max(variance, sum(plain.values()) / 100) for name, variance in plain.items()}
@@ -187,7 +218,7 @@ class GenomicFit:
         for term, variance in fit.variances.items():
             if term != "residual":
                 start = {name: other + variance / len(fit.variances) for name, other in fit.variances.items()}
-                loss = reml(fit.model.without(term), start=start).deviance - fit.deviance if variance else 0.0
+                loss = _reml(fit.model.without(term), start).deviance - fit.deviance if variance else 0.0
                 rows.append({"term": term, "lrt": max(loss, 0.0)})
         tests = pd.DataFrame(rows)
         p = chdtrc(1, tests["lrt"].to_numpy())

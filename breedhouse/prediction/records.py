@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Residual, Term, reml
 from breedhouse.mixed.model import renumbered
+from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.trials.analysis.stage_one import TRIAL, StageOne, with_trial_columns
 
@@ -73,11 +74,10 @@ class Records:
         residual = Residual("residual" if self.known is None else "interaction")
         return Model(self.y, self.fixed, terms, self.known, residual=residual)
 
-    def unrelated_fit(self) -> Fit:
+    def unrelated_fit(self, tolerance: float = TOLERANCE) -> Fit:
         """With I in place of G. Without replication its term `genetic` is left out."""
-        return reml(
-            self.model([Term("genetic", self.clone)]), start=self.rough_variances() if self.known is None else None
-        )
+        start = self.rough_variances() if self.known is None else None
+        return reml(self.model([Term("genetic", self.clone)]), start=start, tolerance=tolerance)
 
     @cached_property
     def unrelated_variances(self) -> dict[str, float]:

@@ -19,8 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from breedhouse.mixed.model import renumbered
-from breedhouse.trials.analysis.stage_one import TRIAL, with_trial_columns
+from breedhouse.trials.analysis.stage_one import TRIAL
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,13 @@ def mean_errors(plots: pd.DataFrame, values: np.ndarray, clone: np.ndarray, var_
     from scipy.optimize import nnls  # Late: it is slow to import.
 
     n_plots = np.bincount(clone)
-    by_trial = with_trial_columns(plots.filter(TRIAL)).groupby(TRIAL)
-    trial, trials = by_trial.ngroup().to_numpy(), by_trial.size().reset_index()
+    codes = {name: plots[name].factorize()[0] + 1 for name in TRIAL if name in plots}
 
     def pairs_within(*factors: str) -> tuple[np.ndarray, np.ndarray]:
         """The weight and the sum of the pairs that share the factors; and per clone, Σ n_j² / n²."""
-        level = trials.groupby(["institute", *factors]).ngroup().to_numpy()[trial] if factors else 0
-        cell = renumbered(clone.astype(np.int64) * len(trials) + level)
+        cell = clone
+        for name in codes.keys() & {"institute", *factors} if factors else ():
+            cell = pd.factorize(cell.astype(np.int64) * (codes[name].max() + 1) + codes[name])[0]
         sizes = np.bincount(cell)
         shares, apart = sizes[cell] / n_plots[clone], values - (np.bincount(cell, values) / sizes)[cell]
         return np.array([np.sum(shares - 1 / n_plots[clone]), shares @ apart**2]), np.bincount(clone, shares) / n_plots

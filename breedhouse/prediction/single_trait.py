@@ -49,6 +49,10 @@ class SingleTraitPredictor(ABC):
         whole clones.
         """
 
+    def predict_without(self, training: TrainingSet, trait: str, plots: np.ndarray, variances: Variances) -> np.ndarray:
+        """The GEBVs of the grown clones from the flagged plots, at the variances of a fit on all plots."""
+        return self.fit_trait(training, trait, plots, variances).predict(training.grown)
+
     @abstractmethod
     def coverage(self, training: TrainingSet, candidates: Candidates) -> float:
         """The share of the model's markers, or of what it makes of them, that the candidates have."""
@@ -98,7 +102,10 @@ class EachTrait:
         """A fold that does not refit the variances takes those of the whole fit. If there are none, it does refit."""
         training, fold = self.training, folds[0]
         held = None if fold.refits_variances else self.variances.get(trait)
-        gebv = self._converged(training, trait, fold.train, held).predict(training.grown)
+        if held is None:
+            gebv = self._converged(training, trait, fold.train).predict(training.grown)
+        else:
+            gebv = self.predictor.predict_without(training, trait, fold.train, held)
         keeps_means = self.predictor.uses_trial_means and not training.repeats_stage_one(trait)
         return FoldValues(pd.Series(gebv, training.grown.clones), held is None, keeps_means)
 
@@ -108,10 +115,8 @@ class EachTrait:
             scores["is_phenotyped"] = scores["clone"].isin(self.training.plots[trait]["clone"])
         return scores
 
-    def _converged(
-        self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
-    ) -> TraitFit:
-        fitted = self.predictor.fit_trait(training, trait, plots, variances)
+    def _converged(self, training: TrainingSet, trait: str, plots: np.ndarray | None = None) -> TraitFit:
+        fitted = self.predictor.fit_trait(training, trait, plots)
         if not fitted.converged:
             raise NotEnoughDataError("REML found no maximum.")
         return fitted

@@ -242,3 +242,14 @@ def test_the_verdict_says_what_was_measured():
     assert "raises r by" in verdict(summary, better)
     assert "no clear difference" in verdict(summary, pd.concat([own, own.assign(training="joint")]))
     assert "could not be cross-validated" in verdict(summary[:0], own[:0])
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "two_stage"])
+def test_folds_from_one_inverse_equal_those_that_are_solved_apart(monkeypatch, kind):
+    monkeypatch.setattr("breedhouse.prediction.genomic.is_worthwhile", lambda _: True)
+    model, training = predictor(kind), replace(training_set(PLOTS), repeat_stage_one=False)
+    held, split = model.fit_trait(training, "y").mixed.variances, splitter(PLOTS)
+    nobody = np.ones(len(PLOTS), bool)
+    for train in (nobody, split.folds("kfold")[0].train, split.folds("leave_institute_out")[0].train):
+        expected = model.fit_trait(training, "y", train, held).predict(training.grown)
+        assert model.predict_without(training, "y", train, held) == pytest.approx(expected, abs=1e-8)

@@ -47,7 +47,7 @@ class Tested(NamedTuple):
         GEBVs that are all equal have an ability of 0 and no bias.
         """
         institutes, institute = np.unique(self.institute, return_inverse=True)
-        gebv, phenotype = _centred(self.gebv, institute), _centred(self.phenotype, institute)
+        gebv, phenotype = centred_within(self.gebv, institute), centred_within(self.phenotype, institute)
         n_distinct = len(np.unique(self.genotype))
         r = bias = np.nan
         if n_distinct > len(institutes) + 1 and phenotype.any():
@@ -136,11 +136,11 @@ def correlation(first: ArrayLike, second: ArrayLike, *, least: int = 3) -> float
     both = np.array([first, second], float)
     if both.shape[1] < least:
         return np.nan
-    x, y = (_centred(values, np.zeros(len(values), int)) for values in both)
+    x, y = (centred_within(values, np.zeros(len(values), int)) for values in both)
     return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1)) if x.any() and y.any() else np.nan
 
 
-def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Less the group's mean. What is left is exactly 0 if it is only rounding error."""
     centred = values - (np.bincount(groups, values) / np.bincount(groups))[groups]
     return centred * (np.abs(centred).max() > 1e-10 * np.abs(values).max())

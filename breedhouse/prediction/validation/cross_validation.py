@@ -32,10 +32,9 @@ def cross_validate(
 
     Folds that train on the same plots share one fit, as `forward` and `forward_new` do.
     """
-    # Fold by fold, so that traits with the same plots share a decomposition.
     pairs = [(trait, fold) for trait, split in splits.items() for fold in split.folds]
     alike: dict[tuple[str, bytes, bool], list[Fold]] = defaultdict(list)
-    for trait, fold in sorted(pairs, key=lambda pair: (pair[1].scheme, pair[1].name)):
+    for trait, fold in sorted(pairs, key=_order_of_work):
         alike[trait, np.packbits(fold.train).tobytes(), fold.refits_variances].append(fold)
     tasks = [(trait, folds) for (trait, _, _), folds in alike.items()]
     predicted: dict[str, list[Prediction]] = defaultdict(list)
@@ -49,6 +48,15 @@ def cross_validate(
             predicted[trait] += [Prediction(fold, *found) for fold in folds]
     rows = [rows_of_folds(trait, splits[trait].plots, own) for trait, own in predicted.items()]
     return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(), failures
+
+
+def _order_of_work(pair: tuple[str, Fold]) -> tuple[str, str, str]:
+    """New fits go fold by fold, so that traits with the same plots share a decomposition.
+
+    Folds that keep the variances go trait by trait, since they share an inverse.
+    """
+    trait, fold = pair
+    return "" if fold.refits_variances else trait, fold.scheme, fold.name
 
 
 def _predict(fitted: Fitted, task: tuple[str, list[Fold]]) -> FoldValues:

@@ -158,7 +158,8 @@ def families_of(clusters: pd.Series, pedigree: pd.DataFrame | None = None) -> pd
 
 def season_numbers(seasons: pd.Series) -> np.ndarray:
     """Each season's place in time, from 0."""
-    return pd.Index(sorted(seasons.unique(), key=in_time)).get_indexer(seasons)
+    codes, names = seasons.factorize()
+    return pd.Index(sorted(names, key=in_time)).get_indexer(names)[codes]
 
 
 def in_time(season: str) -> tuple[list[int], list[int], str]:

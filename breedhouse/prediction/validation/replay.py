@@ -3,12 +3,13 @@
 Predictions and results are compared within trials. New and retested clones are scored apart.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.prediction.validation.ability import Z_95, correlation
+from breedhouse.mixed.model import renumbered
+from breedhouse.prediction.validation.ability import Z_95, centred_within, correlation
 from breedhouse.prediction.validation.folds import REPLAY, Fold, season_numbers
 from breedhouse.trials.analysis.spread import trial_spreads, varies_in_trial
 from breedhouse.trials.analysis.stage_one import TRIAL
@@ -54,53 +55,66 @@ def replay(means: pd.DataFrame, predictions: pd.DataFrame, sign: float, least: i
 
     `sign` is −1 where lower is better, and NaN where that is not known.
     """
-    rows = []
-    for (season, clones), own in paired_with_results(means, predictions).groupby(["season", "clones"]):
-        methods = [
-            name for name in own.columns.drop(["season", "clones", "clone", "trial", "result"]) if own[name].count()
-        ]
-        shared = own.dropna(subset=methods)
-        for method in methods:
-            scored = shared if len(shared) >= MIN_SHARED * len(own) else own.dropna(subset=method)
-            if found := measures(scored, method, sign, least):
-                rows.append({"season": season, "clones": clones, "method": method, **found})
+    paired, rows = _paired_with_results(means, predictions), []
+    methods = paired.columns.drop(["season", "clones", "clone", "trial", "result"])
+    clone, trial, result = (
+        paired["clone"].factorize()[0],
+        paired["trial"].to_numpy(int),
+        paired["result"].to_numpy(float),
+    )
+    values = paired[methods].to_numpy(float)
+    for (season, clones), at in sorted(paired.groupby(["season", "clones"]).indices.items()):
+        has_value = ~np.isnan(values[at])
+        present = np.flatnonzero(has_value.any(axis=0))
+        is_shared = has_value[:, present].all(axis=1)
+        for column in present:
+            own = at[is_shared if is_shared.mean() >= MIN_SHARED else has_value[:, column]]
+            own = own[np.bincount(trial[own])[trial[own]] >= MIN_IN_TRIAL]
+            n_clones = len(np.unique(clone[own]))
+            if n_clones >= least and (found := _measures(values[own, column], result[own], trial[own], sign)):
+                rows.append(
+                    {"season": season, "clones": clones, "method": methods[column], "n_clones": n_clones, **found}
+                )
     return pd.DataFrame(rows, columns=["season", "clones", "method", "n_clones", *MEASURES])
 
 
-def paired_with_results(means: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-    """A row per clone and trial: season, clones, clone, trial, its `result`, and a column for each method."""
-    means = means.assign(trial=means.groupby(TRIAL, dropna=False).ngroup())
-    means = means[varies_in_trial(means["mean"].to_numpy(float), means["trial"].to_numpy())]
-    if means.empty:
+def _paired_with_results(means: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
+    """A row per clone and later trial: season, clones, clone, trial, its `result`, and a column for each method."""
+    trial, y = means.groupby(TRIAL, dropna=False).ngroup().to_numpy(), means["mean"].to_numpy(float)
+    varies = varies_in_trial(y, trial)
+    if not varies.any():
         return pd.DataFrame(columns=["season", "clones", "clone", "trial", "result"])
-    trial = means["trial"].factorize()[0]
-    spreads = trial_spreads(means["mean"].to_numpy(), trial)
-    results = means[["season", "clone", "trial"]].assign(
-        result=(means["mean"] - spreads.centre[trial]) / spreads.unit[trial]
-    )
-    seasons = pd.concat([results[:0], *_with_own_means(results)])
-    seasons["clones"] = np.where(seasons.reindex(columns=[OWN_MEAN])[OWN_MEAN].isna(), "new", "retested")
+    rows, trial, y = means.loc[varies, ["season", "clone"]], renumbered(trial[varies]), y[varies]
+    spreads = trial_spreads(y, trial)
+    result, time = (y - spreads.centre[trial]) / spreads.unit[trial], season_numbers(rows["season"])
+    own_mean = _earlier_means(result, rows["clone"].factorize()[0], time)
+    clones = np.where(np.isnan(own_mean), "new", "retested")
+    rows = rows.assign(clones=clones, trial=trial, result=result, **{OWN_MEAN: own_mean})[time > 0]
     by_method = predictions.pivot_table("value", ["season", "clone"], "method")
-    return seasons.join(by_method, on=["season", "clone"]) if len(by_method) else seasons
+    return rows.join(by_method, on=["season", "clone"]) if len(by_method) else rows
 
 
-def measures(rows: pd.DataFrame, method: str, sign: float, least: int) -> dict[str, float] | None:
-    """None if too few clones can be compared within a trial."""
-    rows = rows[rows.groupby("trial")["clone"].transform("size") >= MIN_IN_TRIAL]
-    if rows["clone"].nunique() < least:
-        return None
-    predicted, result = (rows[name] - rows.groupby("trial")[name].transform("mean") for name in (method, "result"))
+def _earlier_means(result: np.ndarray, clone: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Per row, its clone's mean result in the earlier seasons; NaN if it has none."""
+    sums, counts = np.zeros((2, time.max() + 2, clone.max() + 1))
+    np.add.at(sums, (time + 1, clone), result)
+    np.add.at(counts, (time + 1, clone), 1)
+    sums, counts = (own.cumsum(axis=0)[time, clone] for own in (sums, counts))
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _measures(predicted: np.ndarray, result: np.ndarray, trial: np.ndarray, sign: float) -> dict[str, float] | None:
+    """Within trials. None if the predictions or the results do not vary."""
+    trial = renumbered(trial)
+    sizes = np.bincount(trial)
+    predicted, result = (centred_within(values, trial) for values in (predicted, result))
     ability = correlation(predicted, result)
     if np.isnan(ability):
         return None
-    by_trial = (sign * predicted).groupby(rows["trial"])
-    is_best = by_trial.rank(ascending=False) <= np.ceil(BEST_SHARE * by_trial.transform("size"))
-    return {
-        "n_clones": rows["clone"].nunique(),
-        "ability": ability,
-        "slope": predicted @ result / (predicted @ predicted),
-        "gain_of_best_fifth": result[is_best].mean(),
-    }
+    rank = pd.Series(sign * predicted).groupby(trial).rank(ascending=False).to_numpy()
+    best = result[rank <= np.ceil(BEST_SHARE * sizes[trial])]
+    slope = predicted @ result / (predicted @ predicted)
+    return {"ability": ability, "slope": slope, "gain_of_best_fifth": best.mean() if len(best) else np.nan}
 
 
 def over_seasons(rows: pd.DataFrame) -> pd.Series:
@@ -116,11 +130,3 @@ def over_seasons(rows: pd.DataFrame) -> pd.Series:
 def lower_limit(found: pd.Series | pd.DataFrame) -> float | pd.Series:
     """Of the ability's 95 % interval, for results of `over_seasons`. At 0 or below, the ability may be chance."""
     return found["ability"] - Z_95 * found["ability_se"]
-
-
-def _with_own_means(results: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Each later season's rows, with each clone's mean difference from its earlier trials' means."""
-    time = season_numbers(results["season"])
-    for now in np.unique(time)[1:]:
-        own = results[time < now].groupby("clone")["result"].mean()
-        yield results[time == now].join(own.rename(OWN_MEAN), on="clone")

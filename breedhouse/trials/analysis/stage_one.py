@@ -48,7 +48,7 @@ def analyse_trials(
     stage = StageOne(plots, options or TrialAnalysisOptions(), known, mapper)
     labels = stage.plots.filter(["plot", "clone"])
     rows = [
-        _summary(stage.arrays.only(at), fit, error, labels.iloc[at])
+        _summary(stage.arrays.only(at), fit, error, labels, at)
         for at, fit, error in zip(stage.members, stage.fits, stage.var_error, strict=True)
     ]
     trials = stage.trials.join(pd.DataFrame(rows))
@@ -139,12 +139,13 @@ def _by_default(y: np.ndarray) -> np.ndarray:
     return np.full(len(y), not is_score_or_skewed_count(y))
 
 
-def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame) -> dict[str, object]:
+def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame, at: np.ndarray) -> dict[str, object]:
+    """`at` has the trial's rows among the `labels` of all plots."""
     y = plots.y
     mean, variances = y[fit.kept].mean(), fit.components
     clone, residual = variances.get("clone", np.nan), variances.get("residual", np.nan)
     word, reason = verdict(fit, len(np.unique(y)))
-    sentences = [reason, _borrowing(fit, var_error), *_about_layout(plots, fit, labels)]
+    sentences = [reason, _borrowing(fit, var_error), *_about_layout(plots, fit, labels, at)]
     return {
         "design": fit.design,
         "terms": " + ".join(fit.terms),
@@ -166,14 +167,14 @@ def _summary(plots: Plots, fit: TrialFit, var_error: float, labels: pd.DataFrame
     }
 
 
-def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame) -> Iterator[str | None]:
+def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame, at: np.ndarray) -> Iterator[str | None]:
     """What the analysis did not believe of the replicates, rows and columns."""
     if "block" in fit.terms and "rep" not in fit.terms and rep_may_be_a_count(plots.codes):
         yield "Its `rep` only numbers each clone's plots, so only the blocks are used."
     field = read_field(plots.codes, plots.places)
     yield field.doubt
     if field.is_unsound.any():
-        unsound = labels[field.is_unsound]
+        unsound = labels.iloc[at[field.is_unsound]]
         names = "one of " + unsound["clone"].astype("str")
         names = unsound["plot"].astype("str").fillna(names) if "plot" in unsound else names
         yield (
