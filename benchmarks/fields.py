@@ -20,6 +20,7 @@ from tests.sites import SHARED
 SEEDS = 60
 LAYOUTS = {
     "500 plots, 2 replicates": {},
+    "36 plots, 2 replicates": {"n_rows": 3, "n_cols": 12},
     "120 plots, 3 replicates": {"n_rows": 12, "n_cols": 10, "n_reps": 3},
     "500 plots, 5 checks in 10 blocks": {"n_rows": 20, "n_cols": 25, "n_reps": 10, "n_checks": 5},
 }
@@ -77,6 +78,16 @@ def places() -> Iterator[Row]:
         yield f"accuracy, {which}", f"{accuracy:.2f}", f"above {overall:.2f}, of one value a clone", accuracy > overall
         honesty = ((own["value"] - own["truth"]) ** 2).mean() / own["pev"].mean()
         yield f"squared error / PEV, {which}", f"{honesty:.2f}", "0.8 to 1.2", 0.8 < honesty < 1.2
+    few = pd.concat(_at_a_small_location(seed, covariance) for seed in range(20))
+    honesty = ((few["value"] - few["truth"]) ** 2).mean() / few["pev"].mean()
+    yield "squared error / PEV, at a location with 14 clones", f"{honesty:.2f}", "0.8 to 1.2", 0.8 < honesty < 1.2
+
+
+def _at_a_small_location(seed: int, covariance: np.ndarray) -> pd.DataFrame:
+    means, truth = simulate_locations(seed, covariance)
+    is_there = means["location"] == "L00"
+    values = analyse_places(means[~is_there | means["clone"].isin(means["clone"][is_there].unique()[:14])]).values
+    return values.join(truth.stack().rename("truth"), on=["clone", "location"]).query("location == 'L00'")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,47 @@
+"""NIRS on real cassava, with default settings. It needs ../shared.
+
+python -m benchmarks.real_spectra [cooking] [others]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from breedhouse_resources.site import Site
+from tests.sites import query, refreshed, shared, write
+
+OTHERS = """
+[nirs]
+targets = ["dry_matter", "carotenoids", "varieties"]
+[traits.dry_matter]
+columns = ["DMC.oven", "DMLAB"]
+[traits.carotenoids]
+columns = ["TCC", "TCCLAB"]
+"""
+SETS = {
+    "cooking": ('[traits.cooking_time]\ncolumns = ["OCT"]\n', ["programmes/cassava-ciat/Data_raw.csv.gz"]),
+    "others": (OTHERS, ["spectra/cassava-nir/ikeogu.2017.csv.gz", "spectra/cassava-ftir/cassavaPPD.csv.gz"]),
+}
+QUERIES = (
+    "SELECT * EXCLUDE (derivative_window, smoothing_window, joints, nm) FROM nirs_models ORDER BY instrument, target",
+    """
+    SELECT instrument, target, protocol, algorithm, balanced_accuracy, kappa, auc, correlation, rmse, baseline_rmse, rpd
+    FROM nirs_metrics WHERE stage = 'holdout' ORDER BY ALL
+    """,
+)
+
+
+def main() -> None:
+    for name in sys.argv[1:] or SETS:
+        settings, files = SETS[name]
+        with tempfile.TemporaryDirectory() as folder:
+            write(Path(folder), "breedhouse.toml", settings)
+            for file in files:
+                write(Path(folder), f"landing/lab/spectra/{Path(file).name}", shared(file).read_bytes())
+            site = refreshed(Site.at(Path(folder)), "nirs_models")
+            for sql in QUERIES:
+                print(query(site, sql).round(2).to_string(index=False), end="\n\n")
+
+
+if __name__ == "__main__":
+    main()
