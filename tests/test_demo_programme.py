@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
+from breedhouse import api
 from breedhouse.genotypes.matrix import MISSING
 from breedhouse.simulate.records import as_recorded
 from breedhouse.simulate.recurrent import simulate_history
 from breedhouse.trials.analysis.options import STAGES
 from breedhouse.trials.analysis.stages import stage_in
-from breedhouse_orchestration.demo.site import demo_programme
+from breedhouse_orchestration.demo.site import MISLABELLED, demo_programme
 
 CHECKS = ["SIM-COA-0001", "SIM-COA-0002", "SIM-COA-0003"]
 
@@ -24,6 +25,12 @@ def test_it_has_four_stages_and_the_same_checks_in_every_trial(demo):
     marked = demo.plots[demo.plots["check"] == 1].groupby("trial")["clone"].agg(lambda clones: sorted(set(clones)))
     assert marked.tolist() == [CHECKS] * demo.plots["trial"].nunique()
     assert all(set(CHECKS) <= set(genotypes.clones) for genotypes in demo.genotypes.values())
+
+
+def test_its_mislabelled_trial_is_found_in_every_trait(demo):
+    plots = demo.plots[demo.plots["trial"] == MISLABELLED]
+    found = api.analyse_trials(plots, ["root_yield", "dry_matter", "hcn"]).trials
+    assert found["verdict"].tolist() == ["no signal"] * 3
 
 
 def test_each_cohort_comes_from_older_clones_and_the_last_is_untested_and_better(demo):

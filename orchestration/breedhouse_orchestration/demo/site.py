@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.discovery import declared_in
@@ -35,6 +36,7 @@ VALIDATION = """
 folds = 3
 """
 TRUTH = "simulated_truth.csv"
+MISLABELLED = "2022-highland-PYT"
 STAGES = (
     Stage("CET", 1, n_locations=1, n_reps=1, error=1.3, block_size=7),
     Stage("PYT", 0.6, n_locations=1, n_reps=2, error=1.1),
@@ -79,8 +81,16 @@ def demo_programme(seed: int = 2022) -> Programme:
         share_typed=0.9,
         share_with_pedigree=0.85,
         n_markers=1500,
+        has_mislabelled_trial=False,
     )
+    _slip_labels(history.plots)
     return as_recorded(history, seed=seed)
+
+
+def _slip_labels(plots: pd.DataFrame) -> None:
+    """In one replicate of one trial, the entries' names have slipped by seven lines."""
+    lines = plots.index[(plots["trial"] == MISLABELLED) & (plots["rep"] == 2) & (plots["check"] == 0)]
+    plots.loc[lines, "clone"] = np.roll(plots.loc[lines, "clone"].to_numpy(), 7)
 
 
 def write_demo(folder: Path) -> None:
