@@ -12,10 +12,9 @@ import pandas as pd
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.identity.duplicates import NO_DUPLICATES
 from breedhouse.models.merit.public import merit
-from breedhouse.models.merit.terms import ADDITIVE_TERMS
 from breedhouse.selection.advancement.criterion import criterion_values
 from breedhouse.selection.advancement.decisions import decide
-from breedhouse.selection.index import by_trait, coefficients
+from breedhouse.selection.index import by_trait, coefficients, merit_fits, trait_sources
 from breedhouse.simulate.recurrent import TRAITS, Selector, simulate_history
 from breedhouse.trials.analysis.stage_one import TRIAL, analyse_trials
 
@@ -39,8 +38,7 @@ class DefaultDecisions:
             analysis = analyse_trials(latest.assign(value=latest[trait]))
             self.verdicts.append(analysis.means.merge(analysis.trials[[*TRIAL, "verdict"]]).assign(trait=trait))
         fit = merit(dna if dna.n_clones else None, plots, list(WEIGHTS), pedigree=pedigree, duplicates=NO_DUPLICATES)
-        additive = fit.variances[fit.variances["term"].isin(ADDITIVE_TERMS)].groupby("trait")["variance"].sum()
-        terms = pd.DataFrame({"weight": WEIGHTS, "sd_genetic": np.sqrt(additive)}).query("sd_genetic > 0")
+        terms = trait_sources(merit_fits(fit.variances.assign(training="")), "merit").assign(weight=pd.Series(WEIGHTS))
         factors = coefficients(terms)
         terms = terms.assign(coefficient=factors, model="merit", at_least=np.nan, at_most=np.nan)
         clones = pd.Index(latest.loc[latest["check"] == 0, "clone"].unique())

@@ -8,7 +8,7 @@ from breedhouse.options import Options
 
 
 class PhasingOptions(Options):
-    """The parents' haplotypes and the genetic map, from which the spread of each cross is predicted."""
+    """Phasing and the genetic map. They are used to predict the spread of each cross."""
 
     section: ClassVar[str] = "phasing"
 

@@ -14,7 +14,7 @@ Pairs = tuple[tuple[str, str], ...]
 
 
 class SelectionOptions(Options):
-    """What selection rests on."""
+    """The model that selection uses."""
 
     section: ClassVar[str] = "selection"
 
@@ -107,8 +107,8 @@ class CrossOptions(Options):
     seeds: int = Field(default=100, ge=1, le=1_000_000)
     """The seeds to aim for in an average cross. Families with a wider spread get more."""
     max_gap: Share = 0.01
-    """The search ends once the plan is proven to be this near the best, as a share of the distance between the most
-    diverse plan and crossing the best. 0 searches for some seconds more."""
+    """How far the plan may be from the best possible one. It is a share of the difference between the most diverse
+    plan and crossing only the best clones. With 0, the search takes some seconds more."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

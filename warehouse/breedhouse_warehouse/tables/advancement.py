@@ -6,8 +6,8 @@ from breedhouse_warehouse.tables.common import CLONE, TRAINING
 DECISIONS = ("advance", "retest", "drop")
 RULE = text(
     "rule",
-    "Its name under `[advancement]`; without any, `<institute> latest: <index or trait>`, "
-    "and the stage if the institute has several.",
+    "Its name under `[advancement]`. A default rule is called `<institute> latest: <index or trait>`, "
+    "followed by the stage if the institute has several.",
 )
 
 ADVANCEMENT = Table(
@@ -28,8 +28,10 @@ ADVANCEMENT = Table(
         ),
         real("se", "The standard error of `over_checks`.", nullable=True),
         real("p_top", "The probability that it is truly among the best `n` of those ranked.", nullable=True),
-        integer("rank_from", "Its true rank is this or worse with a probability of 0.9.", nullable=True),
-        integer("rank_to", "Its true rank is this or better with a probability of 0.9.", nullable=True),
+        integer(
+            "rank_from", "The best rank of the range that has its true rank with a probability of 0.8.", nullable=True
+        ),
+        integer("rank_to", "The worst rank of that range.", nullable=True),
         integer("n_plots", "Its plots in the rule's trials."),
         flag("has_dna", "True if its values rest on markers too."),
         text("stage", "The stage of its trials in this rule, as in `trial_analysis`.", nullable=True),

@@ -17,7 +17,7 @@ PROFILE_SCORES = Table(
         real("p_meets", "The probability that it truly meets the target.", nullable=True),
         text(
             "verdict",
-            "`meets` from a `p_meets` of 0.8, and `fails` up to 0.2. `unknown` if it has no plots of the trait.",
+            "`meets` if `p_meets` is 0.8 or more, `fails` if it is 0.2 or less. `unknown` without plots of the trait.",
             values=("meets", "fails", "unsure", "unknown"),
         ),
         text("requirement", "The line as in the settings, such as `>= 105 %`."),

@@ -28,10 +28,10 @@ SELECTION_INDEX = Table(
             "reliability", "Of `value`: from the traits' reliabilities and correlations. See `caution`.", nullable=True
         ),
         text("left_out", "Every reason why the clone is not ranked; NULL if it is.", nullable=True),
-        real("clone_value", "The same index of what it yields itself: its worth as a variety.", nullable=True),
+        real("clone_value", "The same index of its clone values: its worth as a variety.", nullable=True),
         real(
             "trusted_reliability",
-            "`reliability` if traits that fail validation for such clones count as unknown: for `min_reliability`.",
+            "`reliability` without the traits that fail validation for such clones. `min_reliability` uses it.",
             nullable=True,
         ),
         text("caution", "The cautions of its traits, as in `merit`; NULL if there are none.", nullable=True),
@@ -67,7 +67,7 @@ INDEX_RESPONSE = Table(
         TRAIT,
         real("weight", "Its weight in the index; 0 if it has none."),
         real("baseline", "The mean breeding value of the candidates: the active ones of its institutes."),
-        integer("n_selected", "The best-ranked tenth of those clones, less any without a value for the trait."),
+        integer("n_selected", "The number of clones in the best tenth of the candidates that have this trait."),
         real("response", "Their mean breeding value minus `baseline`, in the trait's unit."),
         real("response_in_sds", "`response` in genetic SDs."),
     ),
@@ -83,7 +83,7 @@ CROSSES = Table(
         text("female", "The seed parent: the better-ranked, unless their sexes or `required` say otherwise."),
         text("male", "The other parent."),
         real("mean", "The parents' average index: what the progeny is expected to have."),
-        real("coancestry", "G / ploidy, or H without DNA; 0 is average. In diploids, the progeny's inbreeding."),
+        real("coancestry", "The parents' relationship / ploidy. In diploids, it is the inbreeding of the progeny."),
         flag("is_close_kin", "True if the pair is too closely related to be planned, by markers or by pedigree."),
         flag("is_planned", "True if it is in the mating plan."),
         real("sd", f"The SD of the progeny's index, as far as markers predict it. {_NO_SPREAD}", nullable=True),
@@ -140,17 +140,17 @@ MATING_PLANS = Table(
         real("most_diverse_coancestry", "That lowest group coancestry."),
         text("criterion", "What the plan maximises: a column of `crosses`."),
         _OBJECTIVE,
-        real("gap", "Proven: no plan within the limits has an `objective` more than this above it. 0 for the best."),
+        real("gap", "No plan within the limits can be better by more than this. 0 if this one is the best."),
         real("best_objective", "The `objective` of simply crossing the best."),
         real("most_diverse_objective", "The `objective` of the most diverse plan."),
-        real("reliability", "The parents' mean `trusted_reliability`, by their uses.", nullable=True),
+        real("reliability", "The parents' mean `trusted_reliability`, weighted by their crosses.", nullable=True),
         integer("n_cautioned", "The parents with a `caution`."),
     ),
 )
 
 PLAN_FRONTIER = Table(
     "plan_frontier",
-    "One other plan that was weighed: the highest `objective` found at its group coancestry.",
+    "One alternative plan: the highest `objective` found at its group coancestry.",
     key=(*INDEX_KEY, "coancestry"),
     columns=(
         INDEX_NAME,
