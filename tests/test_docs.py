@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -27,7 +26,7 @@ from breedhouse_warehouse.published import open_published
 from tests.demo import shim
 from tests.manual import DOCS, anchors, blocks, commands_of
 from tests.processes import without_network
-from tests.sites import ROOT, cli, query, refreshed, value, write
+from tests.sites import ROOT, cli, copy_of, query, refreshed, value, write
 
 pytestmark = pytest.mark.slow
 
@@ -47,25 +46,31 @@ def demo(demo_site):
 
 @pytest.fixture(scope="module")
 def next_season(demo, tmp_path_factory):
-    """The demo after a release, with what the manual's other queries ask about. Only their tables are refreshed."""
-    site = Site.at(shutil.copytree(demo.root, tmp_path_factory.mktemp("later") / "site", symlinks=True))
+    """The demo after a release and one more season. Only the tables that compare the two are refreshed."""
+    site = copy_of(demo, tmp_path_factory.mktemp("later") / "site")
     release(site, "first", lambda: refreshed(site))
     plots = pd.read_csv(max((site.root / "landing/coast/trials").glob("*/plots.csv"))).drop(columns="hcn")
     plots[["dry_matter", "root_yield"]] += np.random.default_rng(0).normal(size=(len(plots), 2))  # No copy of a trial.
     plots["root_yield"] += 10 * (plots["clone"].factorize()[0] % 2)
     plots.loc[0, "root_yield"] = 500
     write(site, "landing/coast/trials/2030/plots.csv", plots.to_csv(index=False))
+    site.settings_file.write_text(site.settings_file.read_text().replace("[validation]", "[validation]\nschemes = []"))
+    changes = ("index_changes", "gebv_changes", "merit_changes", "merit_history")
+    return refreshed(site, "trial_outliers", *changes, "release_accuracy")
+
+
+@pytest.fixture(scope="module")
+def flawed(tmp_path_factory):
+    """What the demo has none of: calls that are left out, and a well without reads."""
+    site = Site.at(write(tmp_path_factory.mktemp("flawed"), "breedhouse.toml", "").parent)
     calls = Genotypes.from_dosages(np.array([[0, np.nan], [1, np.nan]]), ["NEW-1", "NEW-2"], ["m1", "m2"])
     write_vcf(landing(site.root, "genebank", "genotypes", "gaps.vcf"), calls)
-    collection, rng = (
-        simulate_collection(seed=1, n_each=2, n_snps=20, n_fixed=5, n_paralogues=2),
-        np.random.default_rng(0),
-    )
+    collection = simulate_collection(seed=1, n_each=2, n_snps=20, n_fixed=5, n_paralogues=2)
+    rng = np.random.default_rng(0)
     wells = lay_plate(collection, np.arange(6), simulate_barcodes(rng, 7), 1, rng)
     write_key(site.root, wells)
     write_lane(site.root, 1, simulate_reads(collection, wells, seed=1, depth=5))
-    changes = ("index_changes", "gebv_changes", "merit_changes", "merit_history")
-    return refreshed(site, "trial_outliers", *changes, "release_accuracy", "gbs_wells")
+    return refreshed(site, "qc_steps", "gbs_wells")
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -113,12 +118,12 @@ def test_a_duckdb_1_client_reads_every_table_and_view(demo):
 
 
 @pytest.mark.parametrize("block", each("sql"))
-def test_queries(demo, next_season, block):
+def test_queries(demo, next_season, flawed, block):
     def rows(site):
         with open_published(site.warehouse, as_user=True) as warehouse:
             return warehouse.query(block)[1]
 
-    assert rows(demo) or rows(next_season)
+    assert rows(demo) or rows(next_season) or rows(flawed)
 
 
 @pytest.mark.parametrize("block", [block for block in each("python") if not block.id.startswith("architecture")])
@@ -133,7 +138,7 @@ def test_commands(demo, tmp_path, block):
     if block.startswith(RUN_ELSEWHERE):
         assert all(line.startswith(RUN_ELSEWHERE) for line in block.splitlines())
         return
-    folder = shutil.copytree(demo.root, tmp_path / "site", symlinks=True)
+    folder = copy_of(demo, tmp_path / "site").root
     with without_network(tmp_path) as environment:
         environment["PATH"] = f"{shim(tmp_path)}{os.pathsep}{environment['PATH']}"
         done = run(["sh", "-e", "-c", block], folder, environment)
