@@ -53,7 +53,7 @@ class GenomicModel(SingleTraitPredictor):
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
                 "Check whether the clones with values are all duplicates of each other."
             )
-        return GenomicFit(self, training, trait, records, fit)
+        return GenomicFit(self, training, records, fit)
 
     def predict_without(self, training: TrainingSet, trait: str, plots: np.ndarray, variances: Variances) -> np.ndarray:
         whole, kept = self.records(training, trait, None), self.records(training, trait, plots)
@@ -125,7 +125,6 @@ class GenomicFit:
 
     predictor: GenomicModel
     training: TrainingSet
-    trait: str
     records: Records
     mixed: Fit
 
@@ -146,14 +145,14 @@ class GenomicFit:
         return self.mixed.blup(self.predictor.main_term, self.predictor.kinship_of(self.training, candidates))
 
     def score(self, candidates: Candidates) -> pd.DataFrame:
-        """The published reliability is 1 − PEV / (σ²g·Gii). A model of single plots corrects it for interactions."""
+        """The published reliability is 1 − PEV / (σ²g·Gii). `reliability` corrects it for interactions."""
         kinship = self.predictor.kinship_of(self.training, candidates)
         pev = self.mixed.pev(self.predictor.main_term, kinship)
         genetic = self.mixed.variances[self.predictor.main_term]
         prior = genetic * kinship.diagonal
         reliability = published = 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0)
         place = pd.Index(self.training.grown.clones[self.trained]).get_indexer(candidates.clones)
-        if self.records.plot is not None and self._mean_errors:
+        if self._mean_errors:
             reliability = self._mean_errors.corrected(published, place, genetic * self.kinship.diagonal.mean())
         scores = {
             "gebv": self.predict(candidates),
@@ -170,8 +169,8 @@ class GenomicFit:
         fit, records = self.mixed, self.records
         values = records.y - fit.model.fixed_term.spread(fit.fixed_effects)
         values -= sum(fit.fitted(name) for name in records.environments if name in fit.variances)
-        plots = self.training.plots[self.trait].iloc[records.plot]
-        return mean_errors(plots, values, renumbered(records.clone), fit.variances["residual"])
+        errors = fit.model.error_variances(fit.values)
+        return mean_errors(pd.DataFrame(records.labels), values, renumbered(records.clone), errors)
 
     def describe(self) -> Description:
         fit, records = self.mixed, self.records

@@ -18,7 +18,7 @@ MIN_COMPARISONS = 4
 SWEEPS = 4
 MEAN_COLUMNS = (*TRIAL, "trait", "clone", "n_plots", "mean", "variance")
 """Of a table of trial means. `variance` is NaN where a trial has no replicates."""
-_ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error", "plot")
+_ARRAYS = ("y", "clone", "level", "known", "n_plots", "institute", "plot_error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ class Records:
     """The levels of each random term that is not genetic."""
     plot_error: np.ndarray | None = None
     """For means, the error variance of a plot in their trial."""
-    plot: np.ndarray | None = None
-    """For plot values, their rows among the trait's plots in the training set."""
+    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The codes of each column of `TRIAL` that is known."""
 
     @property
     def fixed(self) -> np.ndarray:
@@ -115,7 +115,10 @@ class Records:
 
     def where(self, kept: np.ndarray) -> "Records":
         arrays = {name: own[kept] for name in _ARRAYS if (own := getattr(self, name)) is not None}
-        return replace(self, **arrays, environments={name: own[kept] for name, own in self.environments.items()})
+        environments, labels = (
+            {name: own[kept] for name, own in of.items()} for of in (self.environments, self.labels)
+        )
+        return replace(self, **arrays, environments=environments, labels=labels)
 
 
 def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = None) -> Records:
@@ -126,7 +129,7 @@ def plot_values(training: TrainingSet, trait: str, flags: np.ndarray | None = No
 
     def gather() -> Records:
         records = records_of_plots(plots[is_typed], clone[is_typed], training.environment)
-        return replace(records, plot=np.flatnonzero(is_typed))
+        return replace(records, labels={name: codes[is_typed] for name, codes in _labels(plots).items()})
 
     records = training.shared((plot_values, trait), gather)
     if flags is not None:
@@ -221,4 +224,9 @@ def _records_of_means(means: pd.DataFrame) -> Records:
         institute=pd.Categorical(means["institute"]),
         known=means["variance"].to_numpy(),
         plot_error=means["var_error"].to_numpy(),
+        labels=_labels(means),
     )
+
+
+def _labels(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {name: rows[name].factorize()[0] for name in TRIAL if name in rows}

@@ -1,9 +1,11 @@
-"""The reliability of a GEBV from a model of single plots, corrected for the interactions that the model lacks.
+"""The reliability of a GEBV, corrected for the interactions that its model lacks.
 
-Such a model gives the mean of a clone's n plots the error variance D = σ²e / n. But plots of one trial, season or
-location share the clone's interaction with it. With n_j plots in level j of each of these three factors,
+A model of single plots gives the mean of a clone's n plots the error variance D = σ²e / n. But plots of one trial,
+season or location share the clone's interaction with it. With n_j plots in level j of each of these three factors,
 
     D′ = σ²plot / n + Σ σ²factor · Σ n_j² / n²
+
+A model of trial means has the clone × trial term, and lacks only the other two.
 
 The model's genetic variance t has taken up the difference. With M the variance of the clones' means, it is truly
 s = M − D′. This is kept between t·D / D′ and t, so that it is t where there is no interaction.
@@ -44,8 +46,10 @@ class MeanErrors:
         return information / (1 + information)
 
 
-def mean_errors(plots: pd.DataFrame, values: np.ndarray, clone: np.ndarray, var_residual: float) -> MeanErrors | None:
+def mean_errors(plots: pd.DataFrame, values: np.ndarray, clone: np.ndarray, errors: np.ndarray) -> MeanErrors | None:
     """`values` are the plots' values less their environments' effects, and `clone` numbers the clones from 0.
+
+    `errors` are their error variances in the model. Trial means may stand in for the plots.
 
     Half the squared difference of two plots of one clone estimates the sum of the variances that they do not share.
     The four variances are fitted to these by least squares, with each pair of a clone weighted by 1 / n. None if the
@@ -75,7 +79,7 @@ def mean_errors(plots: pd.DataFrame, values: np.ndarray, clone: np.ndarray, var_
         (1, 1, 1, 0): in_location - in_both,
         (1, 1, 1, 1): every - in_season - in_location + in_both,
     }
-    assumed, among_clones = var_residual / n_plots, float(np.var(np.bincount(clone, values) / n_plots))
+    assumed, among_clones = 1 / np.bincount(clone, 1 / errors), float(np.var(np.bincount(clone, values) / n_plots))
     kinds = {differs: sums for differs, sums in kinds.items() if sums[0] > 1e-6}
     if len(kinds) < 2:
         return None
@@ -83,6 +87,7 @@ def mean_errors(plots: pd.DataFrame, values: np.ndarray, clone: np.ndarray, var_
     differs = np.array(list(kinds), float)
     differs[:, 1:] *= np.ptp(differs[:, 1:], axis=0)  # What no two plots of a clone share is part of the plot's error.
     variances = nnls(differs * np.sqrt(weights)[:, None], sums / np.sqrt(weights))[0]
-    return MeanErrors(
-        assumed, np.maximum(variances @ [1 / n_plots, of_trial, of_season, of_location], assumed), among_clones
-    )
+    shared = variances[1:] @ (np.array([of_trial, of_season, of_location]) - 1 / n_plots)
+    is_weighted = np.ptp(errors) > 0  # The variances above are of unweighted records.
+    real = shared + (assumed if is_weighted else variances.sum() / n_plots)
+    return MeanErrors(assumed, np.maximum(real, assumed), among_clones)

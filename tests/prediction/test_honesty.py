@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.models.gblup import PREDICTOR as GBLUP
+from breedhouse.models import predictor
 from breedhouse.prediction.reliability import mean_errors
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.prediction.validation.ability import ability, over_folds
@@ -25,24 +25,25 @@ def plots_with_interactions(truth, rng, seasons=2):
 @pytest.mark.parametrize(("seasons", "expected"), [(2, 0.25 + 0.25 + 0.25 / 4 + 1 / 16), (1, 0.25 + 0.125 + 1 / 8)])
 def test_the_error_of_a_clones_mean_includes_the_interactions_that_its_plots_can_show(seasons, expected):
     plots = plots_with_interactions(np.zeros(8000), np.random.default_rng(0), seasons)
-    errors = mean_errors(plots, plots["value"].to_numpy(), plots["clone_index"].to_numpy(), 1)
+    errors = mean_errors(plots, plots["value"].to_numpy(), plots["clone_index"].to_numpy(), np.ones(len(plots)))
     assert errors.real == pytest.approx(expected, rel=0.05)
     one = plots.query("season == '0' and location == '0'")
-    assert mean_errors(one, one["value"].to_numpy(), one["clone_index"].to_numpy(), 1) is None
+    assert mean_errors(one, one["value"].to_numpy(), one["clone_index"].to_numpy(), np.ones(len(one))) is None
 
 
-def test_the_reliability_of_gblup_is_its_squared_accuracy_for_clones_with_many_plots():
+@pytest.mark.parametrize("kind", ["gblup", "two_stage"])
+def test_the_reliability_is_the_squared_accuracy_for_clones_with_many_plots(kind):
     panel, rows = panel_of(1), []
     for seed in range(12):
         rng = np.random.default_rng(seed)
         truth = centred(panel) @ rng.normal(size=panel.n_markers)
         plots = plots_with_interactions(truth, rng)
         training = TrainingSet(panel, {"y": plots.assign(clone=panel.clones[plots["clone_index"]])})
-        rows.append(GBLUP.fit_trait(training, "y").score(training.grown).assign(truth=truth))
+        rows.append(predictor(kind).fit_trait(training, "y").score(training.grown).assign(truth=truth))
     scores = pd.concat(rows)
     real = scores["gebv"].corr(scores["truth"]) ** 2
     assert scores["reliability"].mean() == pytest.approx(real, abs=0.06)
-    assert scores["reliability_published"].mean() > real + 0.15
+    assert scores["reliability_published"].mean() > real + 0.1
 
 
 def intervals(share_of_families):
