@@ -260,10 +260,11 @@ def _correlation_matrix(correlations: pd.DataFrame, column: str, traits: pd.Inde
 
 def joined_cautions(cautions: pd.DataFrame) -> list[str | None]:
     """One text for each row of clones × traits."""
-    return [_caution(cautions.columns, own) for own in cautions.to_numpy()]
+    traits = cautions.columns.tolist()
+    return [_caution(traits, own) for own in cautions.to_numpy()]
 
 
-def _caution(traits: pd.Index, cautions: np.ndarray) -> str | None:
+def _caution(traits: list[str], cautions: np.ndarray) -> str | None:
     """Each caution once, after the traits that have it."""
     having: dict[str, list[str]] = {}
     for trait, caution in zip(traits, cautions, strict=True):

@@ -22,12 +22,12 @@ from breedhouse_assets.framework.partitions import TRAINING_SETS, Partitions
 from breedhouse_assets.framework.step import Rows
 from breedhouse_assets.trials_and_dna.phase import PHASING_TABLES, map_positions_of, phased_clones
 from breedhouse_resources.engine.work import Work
-from breedhouse_warehouse.tables.genotypes import IMPUTED_CALLS, PANEL_CLONES, PANELS
+from breedhouse_warehouse.tables.genotypes import IMPUTED_CALLS, JOINT_MARKERS, PANEL_CLONES, PANELS
 from breedhouse_warehouse.tables.progeny import CLONE_PHASE
 from breedhouse_warehouse.tables.selection import INDEX_TERMS
 from breedhouse_warehouse.validate import matrix_column
 
-PARENT_TABLES = (*PHASING_TABLES, CLONE_PHASE)
+PARENT_TABLES = (*PHASING_TABLES, CLONE_PHASE, JOINT_MARKERS)
 """What `phased_parents` reads."""
 PER_PANEL_IF_INDEXED = Partitions(
     TRAINING_SETS,
@@ -111,21 +111,30 @@ def _home_panels(
     homes = {}
     for institute in sorted(offers["institute"].unique()):
         n_markers = len(work.read(IMPUTED_CALLS, "position", panel=institute))
-        if institute == name and not is_phased_whole(panel.n_clones, n_markers):  # Too large to load twice.
-            homes[institute] = panel, _same_markers(panel, panel)
-        elif (home := imputed_panel(work, institute, common=False)).n_markers:
-            homes[institute] = home, _same_markers(panel, home) if institute == name else match_markers(panel, home)
+        is_too_large = institute == name and not is_phased_whole(panel.n_clones, n_markers)  # To be loaded twice.
+        home = panel if is_too_large else imputed_panel(work, institute, common=False)
+        if home.n_markers:
+            homes[institute] = home, _matched(work, name, panel, institute, home)
     shared = offers["institute"].map({institute: len(match.in_a) for institute, (_, match) in homes.items()})
     offers = offers.assign(shared=shared)[shared > 0].sort_values("shared", kind="stable")
     for institute, own in offers.drop_duplicates("clone", keep="last").groupby("institute"):
         yield institute, *homes[institute], pd.Index(own["clone"])
 
 
-def _same_markers(panel: Genotypes, home: Genotypes) -> Match:
-    """`panel` has some of the markers of `home`, and so counts the same alleles."""
-    every = np.arange(panel.n_markers)
-    at_home = np.searchsorted(home.markers["position"], panel.markers["position"])
-    return Match(every, at_home, np.zeros(len(every), bool), every[:0], every[:0])
+def _matched(work: Work, name: str, panel: Genotypes, institute: str, home: Genotypes) -> Match:
+    """Where `panel` was made from the institute's own, it is known already how their markers match."""
+    if institute == name:
+        pairs = home.markers[["position"]].assign(source_position=home.markers["position"], is_flipped=False)
+    elif name == JOINT:
+        pairs = work.read(JOINT_MARKERS, "position", "source_position", "is_flipped", institute=institute)
+    else:
+        pairs = pd.DataFrame()
+    if pairs.empty:
+        return match_markers(panel, home)
+    in_a = pd.Index(panel.markers["position"]).get_indexer(pairs["position"])
+    in_b = pd.Index(home.markers["position"]).get_indexer(pairs["source_position"])
+    both = (in_a >= 0) & (in_b >= 0)
+    return Match(in_a[both], in_b[both], pairs["is_flipped"].to_numpy(bool)[both], in_a[:0], in_a[:0])
 
 
 def _phase_at_home(work: Work, institute: str, home: Genotypes, clones: pd.Index) -> tuple[np.ndarray, np.ndarray]:

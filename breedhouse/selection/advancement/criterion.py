@@ -1,6 +1,7 @@
 """One value for each clone, from its rows of `merit`: a trait's clone value, or an index of several."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 
 import pandas as pd
 
@@ -43,13 +44,13 @@ def criterion_values(terms: pd.DataFrame, merit: pd.DataFrame, clones: pd.Index,
         cautions.loc[culled.not_applied[trait], trait] = "No value, so its limit was not applied."
     lacks = values.isna().reindex(columns=by_trait.index, fill_value=False)
     lacks |= culled.unknown.reindex(columns=by_trait.index, fill_value=False)
-    leading = leading_trait(terms)
+    traits, leading = lacks.columns.tolist(), leading_trait(terms)
     is_unmeasured = is_sound[leading].isna() & cautions[leading].isna() & has_value
     cautions.loc[is_unmeasured, leading] = "It has no plots of this trait."
     columns = {
         "value": values @ coefficients,
         "has_dna": clones.isin(merit.loc[merit["has_dna"].eq(True), "clone"]),
-        "lacks": _joined(", ", (lacks.columns[missing] for missing in lacks.to_numpy(bool))),
+        "lacks": _joined(", ", (compress(traits, missing) for missing in lacks.to_numpy(bool))),
         "fails": _joined("; ", fails.values()),
         "unproven": _unproven(is_sound[coefficients.index], leading, trials),
         "caution": joined_cautions(cautions),
