@@ -42,7 +42,7 @@ def real(tmp_path_factory):
     write(folder, "landing/solcap/genotypes/calls.csv.gz", shared("potato", "calls.csv.gz").read_bytes())
     write(folder, "landing/solcap/trials/2012/traits.csv", shared("potato", "traits.csv").read_bytes())
     write(folder, "breedhouse.toml", SETTINGS)
-    return refreshed(Site.at(folder), "crosses", "fst", "associations", "cv_summary", "ancestry")
+    return refreshed(Site.at(folder), "gebv", "crosses", "fst", "associations", "cv_summary", "ancestry")
 
 
 @pytest.fixture(scope="module")
