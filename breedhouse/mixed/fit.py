@@ -121,8 +121,11 @@ class Fit:
         kernel = kernel or term.kernel or Identity(int(term.levels.max()) + 1)
         prior = np.outer(kernel.diagonal, sigma.diagonal())
         explained = np.empty_like(prior)
-        for part in spans(kernel.n_levels, ROWS):
-            explained[part] = np.column_stack(list(self._explained(term, kernel, np.arange(part.start, part.stop))))
+        others = np.arange(kernel.n_levels)
+        if kernel is term.kernel and (own := self._solution.explained_variances(term)) is not None:
+            explained[term.levels, 0], others = own, np.setdiff1d(others, term.levels)
+        for levels in (others[part] for part in spans(len(others), ROWS)):
+            explained[levels] = np.column_stack(list(self._explained(term, kernel, levels)))
         return _flat(np.clip(prior - explained, 0, prior))
 
     def added_effects(self, name: str, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +146,7 @@ class Fit:
     def _explained(self, term: Term, kernel: Kernel, levels: np.ndarray) -> Iterator[np.ndarray]:
         """Var(û) of some levels, for each stratum."""
         sigma = self.covariances[term.name]
-        if term.has_low_rank:
+        if self._solution.uses_factor(term):
             if term.name not in self._factor_precisions:
                 self._factor_precisions[term.name] = self._solution.factor_precision(term)
             yield sigma[0, 0] ** 2 * symmetric_forms(self._factor_precisions[term.name], kernel.factor(levels))

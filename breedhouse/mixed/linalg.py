@@ -118,6 +118,11 @@ class Cholesky:
         """A⁻¹·sides."""
         return lapack.dpotrs(self.root, sides, lower=1)[0] if sides.size else sides
 
+    def inverse_diagonal(self) -> np.ndarray:
+        """At half the cost of the whole inverse."""
+        half = lapack.dtrtri(np.triu(self.root.T).T, lower=1, overwrite_c=1)[0]
+        return column_products(half, half)
+
     def inverse(self) -> np.ndarray:
         if self.root.size <= SMALL:  # LAPACK's own routine wakes every thread, whatever the size.
             half = self.whiten(np.eye(len(self.root)))

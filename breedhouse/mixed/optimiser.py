@@ -56,7 +56,7 @@ def maximise(
     floor: np.ndarray,
     *,
     all_variances: bool = True,
-    tolerance: float = TOLERANCE,
+    tolerance: Callable[[np.ndarray], np.ndarray | float] = lambda deviance: TOLERANCE,
 ) -> Optimum:
     """The points of least deviance at or above `floor`. Each row of `start` is a problem of its own.
 
@@ -70,7 +70,7 @@ def maximise(
     length = np.ones(len(start))
     secants: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=N_SECANTS)
     for number in range(MAX_EVALUATIONS):
-        active = np.flatnonzero((promise > tolerance) & (length * promise > TOLERANCE) & (length > 1e-6))
+        active = np.flatnonzero((promise > tolerance(best.deviance)) & (length * promise > TOLERANCE) & (length > 1e-6))
         if not len(active):
             break
         here, bound = parameters[active], floor[active]
@@ -92,7 +92,8 @@ def maximise(
             old[moved] = new[is_better]
         curvature = _corrected(best.information[0], secants)[None] if secants else best.information
         steps, promise = bounded_steps(best.traces, best.squares, curvature, parameters - floor, all_variances)
-    return Optimum(parameters, best, (promise < max(CONVERGED_WITHIN, tolerance)) & np.isfinite(best.deviance))
+    is_near = promise < np.maximum(CONVERGED_WITHIN, tolerance(best.deviance))
+    return Optimum(parameters, best, is_near & np.isfinite(best.deviance))
 
 
 def _is_short(variances: np.ndarray, proposed: np.ndarray) -> bool:

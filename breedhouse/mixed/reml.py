@@ -13,6 +13,9 @@ from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
 
+LARGE, LARGE_TOLERANCE = 2000, 1e-3
+"""With a kernel of more levels, a step takes seconds. The search then ends within a thirtieth of a standard error of
+the estimates, and within 0.1 % of a likelihood ratio."""
 CEILING = 1e12
 """No variance is so many times the largest square of the records."""
 STILL_FALLING = 0.01
@@ -25,11 +28,13 @@ def reml(
     start: Variances | None = None,
     solver: ChooseSolver = cheapest_solver,
     tolerance: float = TOLERANCE,
+    against: float | None = None,
 ) -> Fit:
     """Estimate the variances (Patterson and Thompson 1971, Biometrika 58:545). Any may come out as exactly 0.
 
     A term that the records cannot support is left out, and `Fit.left_out` says why. Raises `NotEnoughDataError` where
     nothing can be estimated. The search ends when a step promises to lower the deviance by less than `tolerance`.
+    `against` is the deviance of a fuller model, where only the difference from that is wanted.
     """
     model, left_out = estimable_part(model)
     chosen, parameters = solver(model), Parameters(model)
@@ -40,8 +45,15 @@ def reml(
         return Likelihood(*(np.array([part]) for part in found))
 
     first = parameters.start(start or {})
+    is_large = any(term.kernel and term.size > LARGE for term in model.terms)
+
+    def enough(deviance: np.ndarray) -> np.ndarray | float:
+        if not is_large:
+            return tolerance
+        return np.maximum(max(tolerance, LARGE_TOLERANCE), 0 if against is None else (deviance - against) / 1000)
+
     optimum = maximise(
-        evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances, tolerance=tolerance
+        evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances, tolerance=enough
     )
     best, likelihood = optimum.parameters[0], Likelihood(*(part[0] for part in optimum.likelihood))
     if not np.isfinite(likelihood.deviance):

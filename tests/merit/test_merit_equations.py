@@ -1,5 +1,7 @@
 """Merit's algebra against the same model written out as dense matrices."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,15 +10,16 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from breedhouse.mixed import Model, Term, reml
+from breedhouse.mixed.factored import blocks
 from breedhouse.mixed.factored.equations import Equations
-from breedhouse.mixed.factored.errors import Errors
+from breedhouse.mixed.factored.sampling import ErrorSampler
 from breedhouse.mixed.factored.structure import FactoredTerm, Layout, Structure
 from breedhouse.mixed.kernels import SparsePrecision
 from breedhouse.mixed.solvers.dense import DenseSolver
 from breedhouse.mixed.solvers.kronecker import KroneckerSolver
 from breedhouse.models.merit import terms as terms_module
 from breedhouse.models.merit.correlations import several_traits
-from breedhouse.models.merit.errors import ErrorCorrelations, ErrorSampler
+from breedhouse.models.merit.errors import ErrorCorrelations
 from breedhouse.models.merit.public import training_set
 from breedhouse.models.merit.solution import SecondaryTraits, Solution
 from breedhouse.relationships.single_step import single_step_relationship
@@ -52,9 +55,13 @@ def test_the_pedigree_relationship_is_that_of_the_tabular_method(seed):
     assert single_step_relationship(pd.DataFrame(links, columns=["clone", "parent"]), names) == pytest.approx(a)
 
 
+def covariance_of(errors, n_clones):
+    return np.array([errors.sample(np.arange(n_clones), unit, 0, 0)[0] for unit in np.eye(n_clones)])
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.integers(0, 10_000), st.integers(0, 8), st.integers(0, 8))
-def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigree):
+@given(st.integers(0, 10_000), st.integers(0, 8), st.integers(0, 8), st.integers(0, 4))
+def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigree, max_small):
     random, size = np.random.default_rng(seed), 20
     related = random.permutation(size)[: n_typed + n_in_pedigree]
     root = np.eye(n_in_pedigree) + np.tril(random.random((n_in_pedigree,) * 2) < 0.3, -1) / -2
@@ -77,7 +84,8 @@ def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigr
     of_records["by_place"] = np.equal.outer(clone, clone) & np.equal.outer(trial // 2, trial // 2)
     p = projection(sum(variances[name] * kernel for name, kernel in of_records.items()) + np.diag(noise), trial)
 
-    equations = Equations(layout, variances, noise)
+    with mock.patch.object(blocks, "MAX_SMALL", max_small):
+        equations = Equations(layout, variances, noise)
     assert equations.projected(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)
     assert equations.information(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)
     z = np.eye(size)[clone]
@@ -92,14 +100,12 @@ def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigr
     for names in (["additive", "group"], list(terms)):
         prior, centre = sum(variances[name] * kernels[name] for name in names), centring(size, clone)
         expected = centre @ (prior - prior[:, clone] @ p @ prior[clone]) @ centre.T
-        errors = Errors(equations, {name: variances[name] for name in names})
+        errors = ErrorSampler(equations, {name: variances[name] for name in names})
         assert errors.variances(np.arange(size)) == pytest.approx(expected.diagonal(), rel=2e-3, abs=2e-3)
-        assert errors.covariance(np.arange(size)) == pytest.approx(expected, rel=2e-3, abs=2e-3)
+        assert covariance_of(errors, size) == pytest.approx(expected, rel=2e-3, abs=2e-3)
         some, shares = np.arange(size)[::-2], np.linspace(1, 0, -(-size // 2))
         among, sd = expected[np.ix_(some, some)], np.sqrt(expected.diagonal()[some].clip(0))
-        products, draws = ErrorSampler(equations, {name: variances[name] for name in names}).sample(
-            some, shares, 0, 20_000
-        )
+        products, draws = errors.sample(some, shares, 0, 20_000)
         assert products == pytest.approx(among @ shares, rel=2e-3, abs=2e-3 * shares.sum())
         assert (np.abs(draws @ draws.T / 20_000 - among) <= 0.05 * np.outer(sd, sd) + 2e-3).all()
 
@@ -185,5 +191,7 @@ def test_errors_are_correlated_as_in_the_whole_model_without_large_loci(families
     errors = ErrorCorrelations(training_set(*arguments)[0]).of_trait("y", variances, described.trials)
     found = np.column_stack([errors.among(pev, shares, n_draws=0).with_checks for shares in np.eye(40)])
     solved = Solution(analysis.terms, model, model.equations(analysis.terms, is_full=True))
-    expected = model.parameters.unit**2 * solved.errors(solved.names).covariance(np.arange(40))
+    expected = model.parameters.unit**2 * covariance_of(
+        ErrorSampler(solved.equations, model.parameters.of(solved.names)), 40
+    )
     assert found == pytest.approx(expected, abs=0.03 * pev.mean())

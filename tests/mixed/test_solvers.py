@@ -1,5 +1,7 @@
 """Every solver against the dense one, and the dense one against the definitions."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -50,6 +52,20 @@ def test_a_kernel_is_inverted_unless_it_has_duplicates_and_either_way_is_exact(s
     fit, expected = (solve(model, covariances_of(model, values), solver=one) for one in (lambda _: solver, DenseSolver))
     close(fit.fixed_effects, expected.fixed_effects)
     close(fit.pev("genetic"), expected.pev("genetic"))
+
+
+def test_a_large_model_stops_early_but_near_its_estimates_and_its_likelihood_ratio(monkeypatch):
+    rng = np.random.default_rng(0)
+    markers, clone, block = rng.normal(size=(80, 200)), np.tile(np.arange(80), 3), rng.integers(12, size=240)
+    y = (markers @ rng.normal(0, 0.1, 200))[clone] + rng.normal(size=12)[block] + rng.normal(size=240)
+    model = Model(y, terms=[Term("genetic", clone, markers @ markers.T / 200), Term("block", block)])
+    exact, reduced = reml(model), reml(model.without("block"))
+    monkeypatch.setattr(sys.modules[reml.__module__], "LARGE", 50)
+    early = reml(model)
+    for name, variance in exact.variances.items():
+        assert early.variances[name] == pytest.approx(variance, abs=exact.standard_errors[name].item() / 30)
+    ratio = reml(model.without("block"), against=early.deviance).deviance - early.deviance
+    assert ratio == pytest.approx(reduced.deviance - exact.deviance, rel=1e-3)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

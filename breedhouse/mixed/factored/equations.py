@@ -18,24 +18,47 @@ import numpy as np
 from scipy import sparse
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.mixed.factored.blocks import Weights
 from breedhouse.mixed.factored.structure import Layout
-from breedhouse.mixed.linalg import Cholesky, Matrix, cross, dense, gram, product, scaled_rows
+from breedhouse.mixed.linalg import Cholesky, cross, dense, gram, in_c_order, product, scaled_rows
 from breedhouse.mixed.solvers.base import SINGULAR
 from breedhouse.parallel import spans
 
 AT_ONCE = 2048
+UNRELATED, WITH_DNA, IN_PEDIGREE = range(3)
 
 
 class ErrorRows(NamedTuple):
-    """The prediction errors of some clones' values."""
+    """The prediction errors of some clones' values. A clone's row h is the sum of a sparse and a dense part."""
 
     clones: np.ndarray
-    rows: Matrix
-    """h. Those of unrelated clones are sparse, and end before the features."""
+    first: sparse.csr_array
+    """For the effects that come before the features."""
+    last: np.ndarray
+    """For the last effects: none for unrelated clones, the features for those with DNA, and all for the others."""
     own: np.ndarray
     """The variance that is independent of all else."""
     of_pedigree: np.ndarray
     """The coefficient of the clone's ε, given θ."""
+
+    def times(self, matrix: np.ndarray) -> np.ndarray:
+        """h′·matrix. Without a dense part, a symmetric matrix may end before the features."""
+        products = self.first @ matrix[: self.first.shape[1]]
+        if self.last.size:
+            products += product(matrix[-self.last.shape[1] :].T, self.last.T).T
+        return products
+
+    def products(self, others: np.ndarray) -> np.ndarray:
+        """Each h times its own row of `others`."""
+        row = np.repeat(np.arange(len(self.clones)), np.diff(self.first.indptr))
+        of_first = np.bincount(row, self.first.data * others[row, self.first.indices], len(self.clones))
+        return of_first + np.einsum("ij,ij->i", self.last, others[:, others.shape[1] - self.last.shape[1] :])
+
+    def as_dense(self, n_effects: int) -> np.ndarray:
+        rows = np.zeros((len(self.clones), n_effects), np.float32)
+        rows[:, : self.first.shape[1]] = self.first.toarray()
+        rows[:, n_effects - self.last.shape[1] :] += self.last
+        return rows
 
 
 class Equations:
@@ -48,14 +71,9 @@ class Equations:
         self.noise = noise
         self.n_sparse = layout.n_trials + structure.columns.shape[1]
         """The effects that come before the features."""
-        cells = structure.remainder(variances)[layout.clone[layout.pairs[0]]]
-        cells[layout.is_diagonal] += noise[layout.pairs[0][layout.is_diagonal]]
-        for name, is_shared in layout.shares_level.items():
-            cells += variances[name] * is_shared
-        self._weight_blocks = [np.linalg.inv(block) for block in layout.as_blocks(cells)]
-        self._weight_cells = np.concatenate([block.ravel() for block in self._weight_blocks])
-        self._weights = layout.as_matrix(self._weight_cells)
-        of_records = np.bincount(layout.pairs[0], self._weight_cells)
+        self._blocks = Weights(layout, variances, structure.remainder(variances), noise)
+        self._weights = layout.as_matrix(self._blocks.cells)
+        of_records = np.bincount(layout.pairs[0], self._blocks.cells)
         self.clone_weights = np.bincount(layout.clone, of_records, structure.size)
         """The precision of each clone's mean, with its remainder counted as error."""
         self._in_trials = layout.by_clone_and_trial(of_records)
@@ -119,30 +137,31 @@ class Equations:
         is_wanted = np.isin(structure.term_of_effect, list(terms))
         n_columns = structure.columns.shape[1]
         remainder = structure.remainder(terms) * with_own
-        is_related = structure.row_of[clones] >= 0
-        for group in (clones[~is_related], clones[is_related]):
+        kinds = (structure.row_of[clones] >= 0).astype(int) + (self._pedigree_row(clones) >= 0)
+        for kind, group in ((kind, clones[kinds == kind]) for kind in np.unique(kinds)):
             for part in (group[span] for span in spans(len(group), AT_ONCE)):
                 own = remainder[part]
                 known = own * self.clone_weights[part]
                 columns = structure.columns[part]
-                columns = columns.multiply(is_wanted[:n_columns]) - scaled_rows(known, columns)
-                rows = sparse.hstack([scaled_rows(-own, self._in_trials[part]), columns], "csr")
-                of_pedigree = np.zeros(len(part))
-                if structure.row_of[part[0]] >= 0:
-                    features = structure.features(part)
-                    features *= is_wanted[n_columns:].astype(np.float32) - known[:, None].astype(np.float32)
-                    rows = np.hstack([rows.astype(np.float32).toarray(), features])
-                    at = self._pedigree_row(part)
-                    of_pedigree = (at >= 0) * ((structure.pedigree_variance(terms) > 0) - known)
-                    if structure.pedigree:
-                        rows[at >= 0] -= of_pedigree[at >= 0, None] * self._absorbed[at[at >= 0]]
-                yield ErrorRows(part, rows, own * (1 - known), of_pedigree)
+                data = columns.data * (is_wanted[columns.indices] - np.repeat(known, np.diff(columns.indptr)))
+                cells = data.astype(np.float32), columns.indices + self.layout.n_trials, columns.indptr
+                first = sparse.csr_array(cells, (len(part), self.n_sparse))
+                if own.any():
+                    in_trials = scaled_rows(own, self._in_trials[part]).astype(np.float32)
+                    first -= sparse.csr_array((in_trials.data, in_trials.indices, in_trials.indptr), first.shape)
+                last, of_pedigree = np.empty((len(part), 0), np.float32), np.zeros(len(part))
+                if kind != UNRELATED:
+                    last = structure.features(part)
+                    last *= is_wanted[n_columns:].astype(np.float32) - known[:, None].astype(np.float32)
+                if kind == IN_PEDIGREE:
+                    of_pedigree = (structure.pedigree_variance(terms) > 0) - known
+                    last = np.pad(last, ((0, 0), (self.n_sparse, 0)))
+                    last -= of_pedigree[:, None] * self._absorbed[self._pedigree_row(part)]
+                yield ErrorRows(part, first, last, own * (1 - known), of_pedigree)
 
-    def times_covariance(self, rows: Matrix) -> np.ndarray:
+    def times_covariance(self, errors: ErrorRows) -> np.ndarray:
         """h′C⁻¹, as far as the rows reach."""
-        if isinstance(rows, np.ndarray):
-            return product(self._single_covariance, rows.T).T
-        return rows @ self._sparse_covariance
+        return errors.times(self._single_covariance if errors.last.size else self._sparse_covariance)
 
     def independent_errors(self, errors: ErrorRows) -> np.ndarray:
         """The part of each PEV that does not come from θ."""
@@ -179,7 +198,7 @@ class Equations:
         n_trials, related = layout.n_trials, layout.recorded_related
         trials, of_columns, features = slice(n_trials), slice(n_trials, self.n_sparse), slice(self.n_sparse, None)
         matrix = np.empty((n_trials + len(self._priors),) * 2)
-        matrix[trials, trials] = np.bincount(layout.trial_pairs, self._weight_cells, n_trials**2).reshape(n_trials, -1)
+        matrix[trials, trials] = np.bincount(layout.trial_pairs, self._blocks.cells, n_trials**2).reshape(n_trials, -1)
         matrix[of_columns, : self.n_sparse] = dense(self.structure.transposed_columns @ self._sparse_sums)
         matrix[trials, of_columns] = matrix[of_columns, trials].T
         matrix[: self.n_sparse, features] = self._sparse_sums[related].T.astype(np.float32) @ layout.features
@@ -211,15 +230,14 @@ class Equations:
         layout = self.layout
         of_clone, with_trial = np.zeros(self.structure.size), np.zeros(len(layout.clone))
         for errors in self.error_rows(layout.recorded, self.variances, with_own=False):
-            solved = self.times_covariance(errors.rows)
-            of_clone[errors.clones] = row_products(errors.rows, solved) + self.independent_errors(errors)
+            solved = self.times_covariance(errors)
+            of_clone[errors.clones] = errors.products(solved) + self.independent_errors(errors)
             records = layout.of_clones[errors.clones].tocoo()
             with_trial[records.col] = solved[records.row, layout.trial[records.col]]
         first, second = layout.pairs
         of_trials = self.covariance[: layout.n_trials, : layout.n_trials].ravel()[layout.trial_pairs]
         errors_of_pairs = of_trials + (of_clone[layout.clone] + with_trial)[first] + with_trial[second]
-        parts = zip(self._weight_blocks, layout.as_blocks(errors_of_pairs), strict=True)
-        return np.concatenate([(weights - weights @ block @ weights).ravel() for weights, block in parts])
+        return self._blocks.less_explained(errors_of_pairs)
 
     def _pedigree_row(self, clones: np.ndarray) -> np.ndarray:
         """−1 for a clone that has no ε."""
@@ -241,16 +259,8 @@ class Equations:
 
     @cached_property
     def _single_covariance(self) -> np.ndarray:
-        return self.covariance.astype(np.float32)
+        return in_c_order(self.covariance).astype(np.float32)
 
     @cached_property
     def _sparse_covariance(self) -> np.ndarray:
         return np.ascontiguousarray(self.covariance[: self.n_sparse, : self.n_sparse])
-
-
-def row_products(rows: Matrix, others: np.ndarray) -> np.ndarray:
-    """The diagonal of rows·others′."""
-    if isinstance(rows, np.ndarray):
-        return np.einsum("ij,ij->i", rows, others).astype(float)
-    cells = rows.tocoo()
-    return np.bincount(cells.row, cells.data * others[cells.row, cells.col], rows.shape[0])

@@ -28,7 +28,7 @@ from breedhouse.mixed.linalg import (
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.solvers.base import Offer, Solution, Solver
 from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
-from breedhouse.mixed.solvers.means import BlockMeans, form_of_means
+from breedhouse.mixed.solvers.means import BlockMeans, DenseMeans, form_of_means
 from breedhouse.mixed.solvers.table import Table
 
 MAX_DENSE_CELLS = 1 << 15
@@ -162,6 +162,15 @@ class AbsorbedSolution(Solution):
         if term in self._terms and not term.is_independent and isinstance(self._means, BlockMeans):
             return self._means.error_variances(term, self._equations.covariance)
         return None
+
+    def explained_variances(self, term: Term) -> np.ndarray | None:
+        related = [own for own in self._terms if not own.is_independent]
+        if related == [term] and term.n_strata == 1 and isinstance(self._means, DenseMeans):
+            return self._means.explained_variances(self._equations.whiten)
+        return None
+
+    def uses_factor(self, term: Term) -> bool:
+        return term.has_low_rank and not (term in self._terms and isinstance(self._means, DenseMeans))
 
     def _precision(self, term: Term) -> np.ndarray:
         """Z′PZ of a term that is not absorbed."""

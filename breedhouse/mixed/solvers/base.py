@@ -47,6 +47,14 @@ class Solution:
         """The PEV of each level of a term, where the solver has it at hand."""
         return None
 
+    def explained_variances(self, term: Term) -> np.ndarray | None:
+        """Var(û) of each effect of a term, where the solver has a shorter way to it than `quadratic_forms`."""
+        return None
+
+    def uses_factor(self, term: Term) -> bool:
+        """True if the term's errors are found more quickly through its kernel's factor."""
+        return term.has_low_rank
+
     @cached_property
     def _projected(self) -> tuple[np.ndarray, np.ndarray]:
         return self.project(self.model.centred[:, None])

@@ -5,7 +5,7 @@ space), their levels are unrelated but correlated across strata (clone × locati
 (clone space).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from breedhouse.mixed.linalg import (
     Matrix,
     column_products,
     cross,
+    dense,
     gram,
     product,
     scaled_rows,
@@ -140,7 +141,7 @@ class LowRankMeans(Means):
     @staticmethod
     def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
         rank = sum(term.kernel.rank or 0 for term in terms if term.kernel)
-        return size * rank * (3 * rank + 6 * n_columns)
+        return size * rank * (2 * rank + 6 * n_columns) + 2 * rank**3
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         sides = scaled_rows(self._root, sides)
@@ -241,7 +242,9 @@ class DenseMeans(Means):
         for term in others:
             matrix += term.variance_of_effects(values[term])
         independent = {term: value for term, value in values.items() if term.is_independent}
-        matrix.flat[:: len(matrix) + 1] += _independent_variances(independent, table.weights)
+        self._diagonal = _independent_variances(independent, table.weights)
+        self._related_variances = matrix.diagonal().copy()
+        matrix.flat[:: len(matrix) + 1] += self._diagonal
         self._factor = Cholesky(matrix)
         self.log_det = self._factor.log_det
 
@@ -264,6 +267,17 @@ class DenseMeans(Means):
         whitened = self._factor.whiten(columns)
         return column_products(whitened, whitened)
 
+    def explained_variances(self, whiten: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The diagonal of K·Z′PZ·K, for the part K = Vm − D that has kernels. `whiten` is that of the other effects.
+
+        Since K·Vm⁻¹·K = K − D + D·Vm⁻¹·D, it needs only the diagonal of the inverse.
+        """
+        diagonal = self._diagonal
+        shrunk = dense(scaled_rows(1 / self._table.weights, self._table.matrix)) - scaled_rows(diagonal, self.solved)
+        lost = whiten(shrunk.T)
+        known = self._related_variances - diagonal + diagonal**2 * self._factor.inverse_diagonal()
+        return known - column_products(lost, lost)
+
     def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
         precision = product(product(self.solved, covariance), self.solved.T).T
         np.subtract(self._inverse, precision, out=precision)
@@ -281,8 +295,8 @@ def form_of_means(terms: Sequence[Term]) -> type[Means]:
         return IndependentMeans
     if all(term.kernel is None and np.array_equal(term.levels, related[0].levels) for term in related):
         return BlockMeans
-    rank = sum(term.kernel.rank or 0 for term in related if term.kernel)
-    return LowRankMeans if all(term.has_low_rank for term in related) and rank < terms[0].size else DenseMeans
+    forms = [DenseMeans, LowRankMeans] if all(term.has_low_rank for term in related) else [DenseMeans]
+    return min(forms, key=lambda form: form.cost(terms, terms[0].size, 0))
 
 
 def _independent_variances(values: Values, weights: np.ndarray) -> np.ndarray:

@@ -28,10 +28,16 @@ def offers(model: Model, n_steps: int) -> Iterator[Offer]:
     [term] = related
     if term.kernel is None or term.n_strata > 1 or term.effect_of is None:
         return
-    size = min(term.size, term.kernel.rank or term.size)
+    size = _size(term)
     n_columns = model.n_fixed + sum(other.size for other in model.terms if other is not term)
     cost = 2 * term.size * size * (size + n_columns) + n_steps * n_columns**2 * (3 * size + n_columns)
     yield Offer("spectral", cost, lambda: SpectralSolver(model, term))
+
+
+def _size(term: Term) -> int:
+    """Of the reduced kernel. Eigenvectors cost more than a tridiagonal form, so they pay only for a far lower rank."""
+    rank = term.kernel and term.kernel.rank
+    return rank if rank and rank < 0.7 * term.size else term.size
 
 
 class _Tridiagonal:
@@ -78,7 +84,7 @@ def _reduction(term: Term, root: np.ndarray) -> _Tridiagonal | _Eigen:
     records = term.levels.tobytes() + root.tobytes()
     last = _LAST_REDUCTION.get(term.kernel)
     if last is None or last[0] != records:
-        last = records, (_Eigen if term.has_low_rank else _Tridiagonal)(term, root)
+        last = records, (_Eigen if _size(term) < term.size else _Tridiagonal)(term, root)
         _LAST_REDUCTION[term.kernel] = last
     return last[1]
 

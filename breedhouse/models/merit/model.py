@@ -26,6 +26,8 @@ LEAST_POLYGENIC = 0.3
 """Where large loci take their variance from a polygenic term, they leave it this share."""
 ROUGH_TOLERANCE = 1.0
 """Enough where only predictions are wanted."""
+USUAL_RECORDS = 5000
+"""With more, a given error in the variances costs more likelihood in proportion, so the rough tolerance grows too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,8 @@ class TraitModel:
 
 
 def fit_trait(terms: Terms, data: TraitData, *, is_rough: bool = False) -> TraitModel:
-    tolerance, structure = (ROUGH_TOLERANCE, terms.rough) if is_rough else (TOLERANCE, terms.quick)
+    rough = ROUGH_TOLERANCE * max(1, len(data.trial) / USUAL_RECORDS)
+    tolerance, structure = (rough, terms.rough) if is_rough else (TOLERANCE, terms.quick)
     records, population = data.records, terms.population
     is_split = population.is_related[records.clones].sum() >= MIN_RELATED
     names = {name for name in structure.terms if _tells_clones_apart(structure, name, records.clones)}
@@ -79,7 +82,7 @@ def fit_trait(terms: Terms, data: TraitData, *, is_rough: bool = False) -> Trait
     # Where no clone is in two trials, but the errors are known, the interaction is a part of the clone's own term.
     estimator = Estimator(data, layout, has_interaction=records.has_repeated_clones or not data.known.all())
     if len(structure.term_of_effect) > 2 * len(terms.rough.term_of_effect):
-        estimator.approach(replace(layout, structure=terms.rough.only(names)), 4 * tolerance)
+        estimator.approach(replace(layout, structure=terms.rough.only(names)), rough / 5)
     polygenic = estimator.run(layout, tolerance)
     model, _ = with_large_loci(terms, TraitModel(data, polygenic, polygenic, is_split, is_rough=is_rough))
     if model.loci:

@@ -28,6 +28,7 @@ Part = Mapping[str, str]
 Input = list[Any]
 """One of the forms that `Ledger.digest` matches."""
 
+MAX_KEPT_ROWS = 2000
 KEYS: Part = {"*": "*"}
 """The entry that stands for a step's list of partitions, so that one still to be built shows as stale."""
 
@@ -58,6 +59,7 @@ class Ledger:
     def __init__(self, site: Site, database: Database, settings: Settings) -> None:
         self._site, self._database, self._settings = site, database, settings
         self._digests: dict[str, dict[str, str]] = {}
+        self._small_frames: dict[str, dict[str, pd.DataFrame]] = {}
         self._entries: dict[tuple[str, str], Entry] = {}
         for step, part, writes, inputs, state, message, seconds, run, outputs in database.query(
             "SELECT step, part, writes, inputs, state, message, seconds, run, coalesce(outputs, '{}') FROM steps"
@@ -95,6 +97,15 @@ class Ledger:
             case ["program", name]:
                 return str(find_program(name))
         return code_version(*source[1:])
+
+    def rows(self, source: Input) -> pd.DataFrame:
+        """The present rows of an input. Small ones are kept, since most steps ask for the same traits and clones."""
+        _, name, columns, where, distinct = source
+        known, key = self._small_frames.setdefault(name, {}), json.dumps(source)
+        frame = known[key] if key in known else self._database.read(relation(name), columns, where, distinct=distinct)
+        if len(frame) <= MAX_KEPT_ROWS and not any(c.is_array and c.name in columns for c in relation(name).columns):
+            known[key] = frame
+        return frame.copy(deep=False)
 
     def is_fresh(self, step: str, part: Part) -> bool:
         entry = self.entry(step, part)
@@ -158,9 +169,10 @@ class Ledger:
         self._changed({TABLE_STATUS.name})
 
     def _changed(self, tables: set[str]) -> None:
-        for name in list(self._digests):
+        for name in {*self._digests, *self._small_frames}:
             if any(table.name in tables for table in tables_behind(relation(name))):
-                del self._digests[name]
+                self._digests.pop(name, None)
+                self._small_frames.pop(name, None)
 
 
 def _admits(wanted: Any, value: str) -> bool:

@@ -132,10 +132,9 @@ class Work:
             self.skip(subject, str(reason))
 
     def _rows(self, source: Table | View, columns: Sequence[str], where: Any, *, distinct: bool) -> pd.DataFrame:
-        self._record_rows(source, columns, where, distinct=distinct)
-        return self.session.database.read(source, columns, where, distinct=distinct)
+        return self.session.ledger.rows(self._record_rows(source, columns, where, distinct=distinct))
 
-    def _record_rows(self, source: Table | View, columns: Sequence[str], where: Any, *, distinct: bool) -> None:
+    def _record_rows(self, source: Table | View, columns: Sequence[str], where: Any, *, distinct: bool) -> Input:
         if undeclared := [table.name for table in tables_behind(source) if table not in self._may_read]:
             raise LookupError(f"{self.step} reads {undeclared} without naming it in `reads`")
         rows = ["rows", source.name, list(columns), where, distinct]
@@ -143,6 +142,7 @@ class Work:
         if self._waits_for_failures and (cause := self.session.ledger.holding_up([rows], others)):
             raise HeldUpError(cause)
         self._record(rows)
+        return rows
 
     @property
     def _own(self) -> tuple[str, Part]:
