@@ -1,4 +1,4 @@
-"""Compiled comparisons of two rows of bit planes: identity by state between clones, and LD between markers."""
+"""Compiled comparisons of two rows of bit planes: distances between clones, and LD between markers."""
 
 from typing import Any
 
@@ -57,6 +57,21 @@ def compare_clone(planes: np.ndarray, clone: int, first: int, limit: float) -> t
                     break
         distances[other - first], compared[other - first] = distance, shared
     return distances, compared
+
+
+@njit(cache=True, nogil=True)
+def squared_distances(planes: np.ndarray, start: int, stop: int, distances: np.ndarray) -> None:
+    """Σ (x − y)² between some diploid clones without gaps and all clones before them, into both triangles."""
+    for b in range(stop):
+        low, high = planes[b, 1], planes[b, 2]
+        for a in range(max(start, b), stop):
+            own_low, own_high = planes[a, 1], planes[a, 2]
+            by_one = by_two = 0
+            for w in range(len(low)):
+                first, second = own_low[w] ^ low[w], own_high[w] ^ high[w]
+                by_one += ones(first ^ second)
+                by_two += ones(first & second)
+            distances[a, b] = distances[b, a] = by_one + 4 * by_two
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -11,10 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
+from breedhouse.genotypes.bits import clone_planes
 from breedhouse.genotypes.matrix import Genotypes, row_blocks
 from breedhouse.mixed import Kernel
 from breedhouse.mixed.linalg import indicators, product
+from breedhouse.parallel import in_threads, spans
 from breedhouse.relationships.products import marker_products
+
+MANY_CLONES = 1000
+"""From so many, whole diploid calls are multiplied by counting bits. The sums are the same."""
 
 
 def _unchanged(markers: np.ndarray, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +108,11 @@ class Kinship(Kernel):
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        products = marker_products(self.n_covariates, lambda rows: _shifted(self.covariates.calls[rows]))
+        calls = self.covariates.calls
+        if self.n_levels >= MANY_CLONES and all(_are_whole(calls[rows]) for rows in row_blocks(calls)):
+            products = _products_of_whole_calls(calls, self._moments[0])
+        else:
+            products = marker_products(self.n_covariates, lambda rows: _shifted(calls[rows]))
         return self._centred(products, self._moments[1])
 
     def _centred(self, products: np.ndarray, column_shifts: np.ndarray) -> np.ndarray:
@@ -178,3 +187,19 @@ class CrossKinship(Kinship):
 
 def _shifted(calls: np.ndarray) -> np.ndarray:
     return np.subtract(calls, np.float32(100), dtype=np.float32)
+
+
+def _are_whole(calls: np.ndarray) -> bool:
+    return bool(((calls == 0) | (calls == 100) | (calls == 200)).all())
+
+
+def _products_of_whole_calls(calls: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Σxx′ = (Σxx + Σx′x′ − Σ(x − x′)²) / 2."""
+    from breedhouse.genotypes.bits_kernel import squared_distances  # Late: it loads the compiler.
+
+    planes, products = clone_planes(calls, 2), np.empty((len(squares), len(squares)))
+    in_threads(lambda rows: squared_distances(planes, rows.start, rows.stop, products), spans(len(squares), 64))
+    products *= -(100**2) / 2
+    products += squares / 2
+    products += squares[:, None] / 2
+    return products
