@@ -9,6 +9,7 @@ from breedhouse.parallel import attempts
 from breedhouse_orchestration.terminal import progress_bar
 from breedhouse_orchestration.terminal.progress_bar import in_words, showing_progress
 from breedhouse_resources.engine.progress import Meter, read_progress
+from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.site import Site
 from tests.processes import wait_for
 
@@ -50,6 +51,13 @@ def test_a_later_refresh_adds_what_the_other_steps_took_before(site, monkeypatch
     first, second, _ = words_at_each_trait(site, monkeypatch, {"read": 900, "fit": 20, "report": 30})
     assert first.endswith("(1 of 3). At most about 50 s left in total.")
     assert second.endswith("About 80 s left in this step. At most about 2 min left in total.")
+
+
+def test_a_refresh_does_not_begin_with_the_progress_of_the_one_before(site):
+    with site_lock(site), Meter(site, {"fit": 0}).running("fit", "fit [coast]", 0), site_lock(site):
+        assert read_progress(site)["doing"] == "fit [coast]"
+    with site_lock(site):
+        assert read_progress(site) == {}
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

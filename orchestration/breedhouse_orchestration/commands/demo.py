@@ -36,6 +36,7 @@ def demo(folder: Path | None, site: Path | None, example: str) -> None:
     """Make a simulated site and show its results. DIR is ./demo by default, or ./demo-EXAMPLE."""
     from breedhouse_orchestration.demo import millet, potato
     from breedhouse_orchestration.demo.site import MARK, write_demo
+    from breedhouse_warehouse.published import open_published
 
     mark, what, write, show = {
         "cassava": (MARK, "two institutes", write_demo, _show_cassava),
@@ -53,32 +54,27 @@ def demo(folder: Path | None, site: Path | None, example: str) -> None:
     if not refresh_aloud(made):
         raise SystemExit(1)
     at = f"--site {shlex.quote(str(folder))}"
-    suggested = [*show(made, at), f"status {at}", f"up {at}"]
+    with open_published(made.warehouse) as warehouse:
+        suggested = [*show(made, warehouse, at), f"status {at}", f"up {at}"]
     click.echo(f"\nTry next:\n  open {made.report} in a browser")
     click.echo("\n".join(f"  breedhouse {command}" for command in suggested))
 
 
-def _show_cassava(site: Site, at: str) -> list[str]:
+def _show_cassava(site: Site, warehouse: "Published", at: str) -> list[str]:
     """Print the main results, and return commands to try."""
-    from breedhouse_warehouse.published import open_published
-
-    with open_published(site.warehouse) as warehouse:
-        click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
-        print_table(*warehouse.query(BEST))
-        _show_accuracies(site, warehouse)
+    click.echo("\nThe sweetest simulated clones (lowest HCN):\n")
+    print_table(*warehouse.query(BEST))
+    _show_accuracies(site, warehouse)
     return [
         f'sql {at} "select trait, training, model, gain, gain_se from merit_gains"',
         f"score {at} --institute coast {shlex.quote(str(site.root / 'seedlings.vcf.gz'))}",
     ]
 
 
-def _show_potato(site: Site, at: str) -> list[str]:
-    from breedhouse_warehouse.published import open_published
-
-    with open_published(site.warehouse) as warehouse:
-        click.echo("\nThe best planned crosses among the simulated tetraploids, by the index `crisping`:\n")
-        print_table(*warehouse.query(CROSSES))
-        _show_accuracies(site, warehouse)
+def _show_potato(site: Site, warehouse: "Published", at: str) -> list[str]:
+    click.echo("\nThe best planned crosses among the simulated tetraploids, by the index `crisping`:\n")
+    print_table(*warehouse.query(CROSSES))
+    _show_accuracies(site, warehouse)
     return [
         f'sql {at} "select dosage, count(*) from genotype_calls group by all order by all"',
         f"export {at} potato.vcf.gz",
@@ -92,17 +88,14 @@ def _show_accuracies(site: Site, warehouse: "Published") -> None:
     print_table(["trait", "with plots", "without plots"], accuracies(site, warehouse))
 
 
-def _show_millet(site: Site, at: str) -> list[str]:
-    from breedhouse_warehouse.published import open_published
-
-    with open_published(site.warehouse) as warehouse:
-        click.echo("\nThe simulated lanes:\n")
-        print_table(*warehouse.query(LANES))
-        [(n_snps,)] = warehouse.query("select count(*) from gbs_markers")[1]
-        click.echo(f"\nHow far the countries differ at the {n_snps:,} SNPs that were found without a reference:\n")
-        print_table(*warehouse.query(FST))
-        for note in warehouse.records("select message from notes where step = 'find_synteny' and level = 'skipped'"):
-            click.echo(f"\n{note['message']}")
+def _show_millet(site: Site, warehouse: "Published", at: str) -> list[str]:
+    click.echo("\nThe simulated lanes:\n")
+    print_table(*warehouse.query(LANES))
+    [(n_snps,)] = warehouse.query("select count(*) from gbs_markers")[1]
+    click.echo(f"\nHow far the countries differ at the {n_snps:,} SNPs that were found without a reference:\n")
+    print_table(*warehouse.query(FST))
+    for note in warehouse.records("select message from notes where step = 'find_synteny' and level = 'skipped'"):
+        click.echo(f"\n{note['message']}")
     return [
         f'sql {at} "select genome, linkage_group, chrom, orientation, n_tags from synteny_blocks"',
         f"export {at} millet.vcf.gz",

@@ -3,7 +3,7 @@
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.terminal.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, say_waiting, site_option
 from breedhouse_resources.site import Site
 
 
@@ -18,7 +18,7 @@ def design(name: str, site: Site) -> None:
     """
     from breedhouse_orchestration.actions.design import write_design
 
-    written = write_design(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
+    written = write_design(site, name, lambda: refresh_aloud(site), say_waiting)
     plan = written.design
     click.echo(f"Wrote {name}." if written.is_new else f"The plan of {name} was made final before.")
     locations = written.plots[~written.plots["is_check"]].groupby("clone")["trial"].nunique()

@@ -3,7 +3,7 @@
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.terminal.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, say_waiting, site_option
 from breedhouse_resources.site import Site
 
 
@@ -18,5 +18,5 @@ def forget(folder: str, site: Site) -> None:
     """
     from breedhouse_orchestration.actions.frozen import forget as give_up
 
-    give_up(site, folder, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
+    give_up(site, folder, lambda: refresh_aloud(site), say_waiting)
     click.echo(f"The warehouse no longer has {printable(folder)}.")

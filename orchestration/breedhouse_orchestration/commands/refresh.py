@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from breedhouse_orchestration.startup import without_collecting
-from breedhouse_orchestration.terminal.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, say_waiting, site_option
 from breedhouse_resources.site import Site
 
 
@@ -53,7 +53,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
 
         started = time.perf_counter()
         with (
-            site_lock(site, lambda: click.echo("Waiting for another refresh to end.")),
+            site_lock(site, say_waiting),
             site_instance(site) as instance,
             showing_progress(site) as say,
         ):

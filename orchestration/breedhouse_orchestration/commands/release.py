@@ -3,7 +3,7 @@
 import click
 
 from breedhouse_orchestration.commands.refresh import refresh_aloud
-from breedhouse_orchestration.terminal.console import printable, site_option
+from breedhouse_orchestration.terminal.console import printable, say_waiting, site_option
 from breedhouse_resources.site import Site
 
 
@@ -21,7 +21,7 @@ def release(name: str | None, site: Site) -> None:
     from breedhouse_orchestration.actions.release import WORKBOOK
     from breedhouse_orchestration.actions.release import release as freeze
 
-    folder = freeze(site, name, lambda: refresh_aloud(site), lambda: click.echo("Waiting for a refresh to end."))
+    folder = freeze(site, name, lambda: refresh_aloud(site), say_waiting)
     click.echo(f"Released {folder}.")
     if (folder / WORKBOOK).exists():
         click.echo(f"The crossing sheet is {folder / WORKBOOK}.")

@@ -13,6 +13,7 @@ from breedhouse.errors import BreedhouseError
 from breedhouse_orchestration.dagster.instance import COMMAND_TAG, STOPPED_TAG, UNFINISHED
 from breedhouse_orchestration.dagster.jobs import CHANGES_TAG, refresh_job
 from breedhouse_orchestration.dagster.terminal_log import TERMINAL
+from breedhouse_orchestration.queries import changed_files
 from breedhouse_resources.engine.session import is_busy, site_lock
 from breedhouse_resources.engine.stamp import Stamp, current_stamp
 from breedhouse_resources.inventory import appearance, bytes_to_hash, known_hashes, signature
@@ -95,17 +96,17 @@ def _verdict(stamp: Stamp) -> str:
     if not problems:
         return "The warehouse is up to date."
     return "\n".join(
-        ["Some results are not up to date. A refresh starts when a file or a setting changes.", *problems[:20]]
+        ["Some results may be old. A refresh starts when a file or a setting changes.", *problems[:20]]
     )
 
 
 def _changes(site: Site, cursor: Cursor) -> list[str]:
     """The files that differ from those of the published warehouse."""
-    then, now = {}, known_hashes(site)
+    now = known_hashes(site)
+    found = changed_files(None, now)
     with suppress(BreedhouseError), open_published(site.warehouse) as warehouse:  # It may be absent, or damaged.
-        then = dict(warehouse.query("SELECT file, sha256 FROM landed_files")[1])
-    changes = [file for file, digest in now.items() if file not in then or then[file] != digest]
-    changes += [f"{file} (removed)" for file in then if file not in now]
+        found = changed_files(warehouse, now)
+    changes = [f"{file} (removed)" if change == "removed" else file for file, change in found.items()]
     are_settings_new = "settings" in cursor and cursor["settings"] != signature(site.settings_file)
     return [site.settings_file.name, *changes] if are_settings_new else changes
 

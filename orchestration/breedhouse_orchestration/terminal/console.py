@@ -37,6 +37,10 @@ def allow_any_text() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
+def say_waiting() -> None:
+    click.echo("Waiting for another refresh to end.")
+
+
 def printable(value: Any, digits: int = 6) -> str:
     """A value as a terminal should show it: users' text cannot move the cursor."""
     shown = "" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)

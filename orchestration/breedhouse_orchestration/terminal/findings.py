@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breedhouse.reports.attention import FAILURES, FILES, NOTE_COLUMNS, SKIPPED, Group, grouped_notes
-from breedhouse_orchestration.queries import has_table
+from breedhouse_orchestration.queries import changed_files, has_table
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import Published
@@ -48,9 +48,7 @@ def findings(site: Site, warehouse: Published, now: Mapping[str, str]) -> tuple[
     def count(rows: str) -> int:
         return warehouse.query(f"SELECT count(*) FROM {rows}")[1][0][0]
 
-    then = dict(warehouse.query("SELECT file, sha256 FROM landed_files")[1])
-    changes = [f"{'changed' if f in then else 'new'}: {f}" for f in now if f not in then or then[f] != now[f]]
-    changes += [f"removed: {file}" for file in then if file not in now]
+    changes = [f"{change}: {file}" for file, change in changed_files(warehouse, now).items()]
     traits = lines("SELECT DISTINCT trait FROM index_terms ORDER BY 1") if has_table(warehouse, "index_terms") else []
     groups = [
         group for group in grouped_notes(warehouse.query(NOTES)[1], traits) if group.concern not in (FAILURES, FILES)

@@ -57,6 +57,10 @@ class Meter:
             file.write(text.ljust(self._length))
 
 
+def clear_progress(site: Site) -> None:
+    (site.private / "progress.json").unlink(missing_ok=True)
+
+
 def read_progress(site: Site) -> dict[str, Any]:
     """The steps `done` of the `total`, what it is `doing`, and two estimated times, which are 0 where there is none.
 

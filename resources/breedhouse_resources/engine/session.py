@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from breedhouse_resources.compute import Compute
 from breedhouse_resources.engine.ledger import Ledger
+from breedhouse_resources.engine.progress import clear_progress
 from breedhouse_resources.engine.stamp import clear_stamp, settings_digest
 from breedhouse_resources.options import ComputeOptions
 from breedhouse_resources.settings import Settings, load_settings
@@ -39,6 +40,8 @@ def site_lock(site: Site, on_wait: Callable[[], None] = lambda: None) -> Iterato
         on_wait()
         lock.acquire(poll_interval=0.2)
     try:
+        if lock.lock_counter == 1:
+            clear_progress(site)  # It is that of an earlier refresh.
         yield
     finally:
         lock.release()
