@@ -1,5 +1,6 @@
-"""A quicker start for a process that imports much."""
+"""A quicker start and end for a process that imports much."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 @contextmanager
 def without_collecting() -> Iterator[None]:
     """Imports make a million objects that stay. The garbage collector would search them again and again."""
+    atexit.register(gc.freeze)  # Python's last search, as the process ends, takes a third of a second.
     gc.disable()
     try:
         yield
