@@ -15,6 +15,7 @@ from tests.stored_pages import unpacked
 pytestmark = pytest.mark.slow
 
 TABLES = ("cv_summary", "associations", "exchange_list", "model_comparisons")
+KFOLD = '[validation]\nschemes = ["kfold"]\n'
 
 
 def with_genotypes(programme, change):
@@ -56,7 +57,9 @@ def notes(site):
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory, programme):
     one_trait = with_genotypes(programme, lambda _, genotypes: genotypes)
-    return refreshed(simulated_site(tmp_path_factory.mktemp("whole"), one_trait, TRAITS), *TABLES)
+    return refreshed(
+        simulated_site(tmp_path_factory.mktemp("whole"), one_trait, TRAITS + "[validation]\nfolds = 5\n"), *TABLES
+    )
 
 
 def test_every_kind_is_tested_on_the_same_folds_and_phenotypes(whole):
@@ -116,7 +119,9 @@ def test_without_positions_only_blocks_and_haplotypes_are_missing(tmp_path, prog
         programme,
         lambda _, g: replace(g, markers=g.markers.assign(marker="tag" + g.markers.index.astype(str), chrom="0", pos=0)),
     )
-    site = simulated_site(tmp_path, replace(unplaced, genotypes={"coast": unplaced.genotypes["coast"]}), TRAITS)
+    site = simulated_site(
+        tmp_path, replace(unplaced, genotypes={"coast": unplaced.genotypes["coast"]}), TRAITS + KFOLD + "folds = 3\n"
+    )
     run_steps(site, *TABLES)
     assert "hcn (haplotype): The panel has no LD blocks: its markers have no positions." in notes(site)
     assert value(site, "select count(*) from ld_blocks") == 0
@@ -128,7 +133,7 @@ def test_too_few_shared_markers_and_too_many_folds_are_said(tmp_path, programme)
     halves = with_genotypes(
         programme, lambda n, g: g.take(markers=(g.markers["chrom"] != "13"[n == "coast"]).to_numpy())
     )
-    site = refreshed(simulated_site(tmp_path, halves, GBLUP_ONLY + "[validation]\nfolds = 40\n"), *TABLES)
+    site = refreshed(simulated_site(tmp_path, halves, GBLUP_ONLY + KFOLD + "folds = 40\n"), *TABLES)
     assert "and 200 are needed" in notes(site)
     assert "hcn (kfold): 40 folds need 120 distinct genotypes" in notes(site)
     assert value(site, "select count(*) from exchange_list") == 0
@@ -138,7 +143,7 @@ def test_too_few_shared_markers_and_too_many_folds_are_said(tmp_path, programme)
 def test_one_unreplicated_trial_of_noise_is_said_to_be_worthless(tmp_path, programme):
     plots = programme.plots.query("season == '2021' and rep == 1").drop(columns=["hcn", "dry_matter", "root_yield"])
     plots["noise"] = np.where(plots["institute"] == "coast", np.random.default_rng(0).normal(size=len(plots)), 3)
-    site = refreshed(simulated_site(tmp_path, replace(programme, plots=plots), ""), *TABLES)
+    site = refreshed(simulated_site(tmp_path, replace(programme, plots=plots), KFOLD), *TABLES)
     assert "no better than chance at coast" in pages(site)["trust"]
     assert value(site, "select count(accuracy) from cv_summary") == 0
 
