@@ -1,6 +1,6 @@
 """NIRS on real cassava, with default settings. It needs ../shared.
 
-python -m benchmarks.real_spectra [cooking] [others]
+python -m benchmarks.real_spectra [cooking] [C16M] [U15I] [FTIR]
 """
 
 import sys
@@ -19,13 +19,19 @@ columns = ["DMC.oven", "DMLAB"]
 columns = ["TCC", "TCCLAB"]
 """
 SETS = {
-    "cooking": ('[traits.cooking_time]\ncolumns = ["OCT"]\n', ["programmes/cassava-ciat/Data_raw.csv.gz"]),
-    "others": (OTHERS, ["spectra/cassava-nir/ikeogu.2017.csv.gz", "spectra/cassava-ftir/cassavaPPD.csv.gz"]),
+    "cooking": ('[traits.cooking_time]\ncolumns = ["OCT"]\n', "programmes/cassava-ciat/Data_raw.csv.gz"),
+    "C16M": (OTHERS, "spectra/cassava-nir/ikeogu.2017.csv.gz"),
+    "U15I": (OTHERS, "spectra/cassava-nir/U15I.csv.gz"),
+    "FTIR": (OTHERS, "spectra/cassava-ftir/cassavaPPD.csv.gz"),
 }
 QUERIES = (
-    "SELECT * EXCLUDE (derivative_window, smoothing_window, joints, nm) FROM nirs_models ORDER BY instrument, target",
     """
-    SELECT instrument, target, protocol, algorithm, balanced_accuracy, kappa, auc, correlation, rmse, baseline_rmse, rpd
+    SELECT target, n_clones, pretreatment, algorithm, tuning, validation, score, score_low, score_high,
+        chance, beats_chance
+    FROM nirs_models ORDER BY target
+    """,
+    """
+    SELECT target, protocol, algorithm, balanced_accuracy, kappa, auc, correlation, rmse, baseline_rmse, rpd
     FROM nirs_metrics WHERE stage = 'holdout' ORDER BY ALL
     """,
 )
@@ -33,11 +39,10 @@ QUERIES = (
 
 def main() -> None:
     for name in sys.argv[1:] or SETS:
-        settings, files = SETS[name]
+        settings, file = SETS[name]
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder), "breedhouse.toml", settings)
-            for file in files:
-                write(Path(folder), f"landing/lab/spectra/{Path(file).name}", shared(file).read_bytes())
+            write(Path(folder), f"landing/lab/spectra/{Path(file).name}", shared(file).read_bytes())
             site = refreshed(Site.at(Path(folder)), "nirs_models")
             for sql in QUERIES:
                 print(query(site, sql).round(2).to_string(index=False), end="\n\n")

@@ -95,9 +95,7 @@ def _verdict(stamp: Stamp) -> str:
     problems = [*(f"Failed: {text}" for text in stamp.failed), *(f"Refused: {text}" for text in stamp.refused)]
     if not problems:
         return "The warehouse is up to date."
-    return "\n".join(
-        ["Some results may be old. A refresh starts when a file or a setting changes.", *problems[:20]]
-    )
+    return "\n".join(["Some results may be old. A refresh starts when a file or a setting changes.", *problems[:20]])
 
 
 def _changes(site: Site, cursor: Cursor) -> list[str]:
