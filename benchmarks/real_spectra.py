@@ -14,9 +14,9 @@ OTHERS = """
 [nirs]
 targets = ["dry_matter", "carotenoids", "varieties"]
 [traits.dry_matter]
-columns = ["DMC.oven", "DMLAB"]
+columns = ["DMC.oven", "DM"]
 [traits.carotenoids]
-columns = ["TCC", "TCCLAB"]
+columns = ["TCC"]
 """
 SETS = {
     "cooking": ('[traits.cooking_time]\ncolumns = ["OCT"]\n', "programmes/cassava-ciat/Data_raw.csv.gz"),
