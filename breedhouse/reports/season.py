@@ -181,7 +181,9 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     if len(rules) > 1:
         rows = counts.head(MOST_ROWS).reset_index()
         rows["_link"] = [address("advancement", rule=rule) for rule in rows["rule"]]
-        text = f"The number of clones with each decision. They are ranked by {first_few(criteria.unique(), 2)}."
+        text = "The number of clones with each decision."
+        if criteria.nunique() == 1:
+            text += f" They are ranked by {criteria.iloc[0]}."
         return Card(title, text + _of_all(len(rows), len(rules), "rules"), address("advancement"), rows)
     rule, (advance, retest, drop) = rules.iloc[0], counts.iloc[0]
     text = (
@@ -293,7 +295,7 @@ def goals(tables: Tables, traits: Sequence[str]) -> Card:
     best = best.sort_values("variety_rank", kind="stable").drop(columns="variety_rank")
     known = tables.read("traits", "trait", "direction").dropna().rename(columns={"direction": "better"})
     ranked = pd.DataFrame({"trait": traits}).merge(known).merge(best.drop_duplicates("trait"))
-    rows = ranked.head(MOST_ROWS)[["trait", "better", "clone", "predicted", "n_plots"]].rename(
+    rows = ranked.head(MOST_ROWS)[["trait", "clone", "predicted", "better", "n_plots"]].rename(
         columns={"n_plots": "plots"}
     )
     rows["_link"] = [address("best", trait=trait) for trait in rows["trait"]]

@@ -85,7 +85,7 @@ def manhattan(tests: pd.DataFrame, training: str, threshold: float) -> Block:
     if tests["is_significant"].any():
         peak = rows.nlargest(1, "_y")
         side = {"align": "right", "dx": -6} if peak["_x"].item() > 8000 else {"align": "left", "dx": 6}
-        layers.append(charts.labels(peak, x, y, "marker", **side))
+        layers.append(charts.labels(peak, x, y, "marker", dy=-7, **side))
     ends = pd.Series(along).groupby(chromosome).agg(["min", "max"])
     labelled = ends[ends["max"] - ends["min"] >= 10_000 / MAX_LABELS / 2]
     caption = ""

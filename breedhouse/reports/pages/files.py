@@ -40,7 +40,7 @@ def build(tables: Tables) -> Iterator[Block]:
 def _stacked(title: str, rows: pd.DataFrame, bar: str, part: str, unit: str, caption: str) -> Chart:
     counts = rows.groupby([bar, part]).size().rename(unit).reset_index()
     encoding = {
-        "x": category(bar, counts[bar], labelAngle=0, labelOverlap=True),
+        "x": category(bar, counts[bar], labelAngle=0, labelOverlap=True, labelSeparation=6),
         "y": number(unit, unit),
         "color": colours(part, sorted(counts[part])),
     }

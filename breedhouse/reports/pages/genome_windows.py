@@ -111,8 +111,10 @@ def _blocks(comparison: Any, windows: pd.DataFrame) -> Iterator[Block]:
     shown = shown[[*first, *shown.columns.drop(first)]]
     if "sweep_rank" in shown:
         shown = shown.sort_values("sweep_rank", kind="stable").astype({"sweep_rank": "Int64"})
-    sides = " and ".join(f"`{side}` describe {name}" for side, name in zip("ab", groups, strict=False))
-    yield Listing("genome_windows", shown, title="The windows", caption=f"Columns that end in {sides}.")
+    sides = " ".join(
+        f"Columns that end in `{side}` describe “{name}”." for side, name in zip("ab", groups, strict=False)
+    )
+    yield Listing("genome_windows", shown, title="The windows", caption=sides)
 
 
 def _described(comparison: Any, groups: list[str], windows: pd.DataFrame) -> str:

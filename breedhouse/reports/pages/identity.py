@@ -50,6 +50,8 @@ def _parents(checks: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Recorded parents")
     counts = checks["status"].value_counts()
     yield Tiles({status: int(counts.get(status, 0)) for status in ("confirmed", "rejected", "untested")})
+    if "untested" in counts:
+        yield Text("A parent can be tested only if it and its progeny are both genotyped and diploid.")
     if len(tested := checks[checks["status"] != "untested"]):
         yield _histogram(tested)
         shown = tested.sort_values("status", ascending=False, kind="stable")
@@ -64,10 +66,10 @@ def _histogram(tested: pd.DataFrame) -> Block:
         "Recorded parents against the DNA",
         {status: ratio[tested["status"] == status] for status in ("confirmed", "rejected")},
         np.linspace(0, max(1.5, ratio.max()), 46),
-        "opposing homozygotes, relative to unrelated clones",
+        "opposing homozygotes (unrelated = 1)",
         "recorded parents",
-        "A true parent and its offspring are never opposing homozygotes, except through wrong calls. The axis has a "
-        "square-root scale, so that small counts are visible.",
+        "A true parent is near 0, because it shares an allele with its progeny at every marker. The vertical axis has "
+        "a square-root scale, so that small counts are visible.",
         type="sqrt",
     )
 

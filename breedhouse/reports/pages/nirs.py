@@ -91,7 +91,10 @@ def _predictions(target: str, clones: pd.DataFrame, samples: pd.DataFrame) -> It
             rows = rows.sort_values("probability_positive", kind="stable")
         elif target == "cooking_time":
             rows = rows.sort_values("predicted_value", kind="stable")
-        return rows.filter([columns[0], *PREDICTED, *columns[1:]]).dropna(axis=1, how="all")
+        rows = rows.filter([columns[0], *PREDICTED, *columns[1:]]).dropna(axis=1, how="all")
+        return rows.rename(
+            columns={"predicted_value": f"predicted {'minutes' if target == 'cooking_time' else target}"}
+        )
 
     if len(rows := shown(clones, "clone", "n_plots", "n_outside")):
         caption = "These are predictions and not measurements. An unusual plot is unlike those that trained the model."

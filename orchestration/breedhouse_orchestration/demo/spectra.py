@@ -10,6 +10,9 @@ from breedhouse.simulate.spectra import cooking_times, simulate_hardness, simula
 from breedhouse_orchestration.demo.site import DemoPart, landing
 
 SETTINGS = """
+[traits.cooking_time]
+unit = "minutes"
+
 [nirs]
 targets = ["dry_matter"]
 # A short search, to keep the demo quick. Remove these two lines for the full one.

@@ -1,14 +1,15 @@
 // Draws Vega-Lite charts, each when it first has a width: that is, when its page or its menu's choice is shown.
 import { followKeys, followPointer } from "./hover.js";
-import { chartTheme, withLegendsOnTop } from "./theme.js";
+import { chartTheme, withLegendsOnTop, withRoomForNames } from "./theme.js";
 import { block } from "../frame/blocks.js";
 import { library } from "../frame/chunks.js";
-import { el, save } from "../frame/dom.js";
+import { breakable, el, save } from "../frame/dom.js";
 import { fullTitle } from "../frame/menus.js";
 import { meaning, prose, term } from "../frame/terms.js";
 import { onLeave, whileBusy } from "../frame/views.js";
 
 const NARROW = 400; // Pixels.
+const TALLEST_ON_A_SHEET = 720; // A taller chart would be too small on one sheet, so it is printed on several.
 
 export let chartQueue = Promise.resolve();
 
@@ -25,10 +26,12 @@ export function chart(element, spec, title, { caption = "", wide = false } = {})
       ariaLabel: `Save as ${format}: ${heading}`,
       onclick: () => saveChart(spec, heading, drawing.clientWidth, format),
     });
-  const head = el("div", { className: "chart-head" }, el("h3", {}, heading), saver("SVG"), saver("PNG"));
+  const head = el("div", { className: "chart-head" }, el("h3", {}, breakable(heading)), saver("SVG"), saver("PNG"));
   drawing.style.setProperty("--least-width", `${Number(spec.usermeta?.least_width) || 0}px`);
   const words = prose(caption);
-  const figure = el("figure", {}, head, el("div", { className: "chart-scroller" }, drawing), el("figcaption", {}, words, axisTerms(spec, words)));
+  const scroller = el("div", { className: "chart-scroller" }, drawing);
+  const hint = el("div", { className: "chart-hint", hidden: true }, "Scroll sideways to see the whole chart.");
+  const figure = el("figure", {}, head, scroller, el("figcaption", {}, hint, words, axisTerms(spec, words)));
   figure.dataset.state = "waiting";
   element.classList.add("chart");
   element.classList.toggle("wide", wide);
@@ -37,6 +40,7 @@ export function chart(element, spec, title, { caption = "", wide = false } = {})
   let drawnWidth = 0;
   async function draw() {
     const width = drawing.clientWidth;
+    hint.hidden = width <= scroller.clientWidth;
     if (!width || Math.abs(width - drawnWidth) < 8) return;
     drawnWidth = width;
     try {
@@ -45,6 +49,7 @@ export function chart(element, spec, title, { caption = "", wide = false } = {})
       followPointer(figure.view, drawing);
       followKeys(figure.view, drawing);
       drawing.style.minHeight = "";
+      drawing.classList.toggle("fits-a-sheet", drawing.offsetHeight <= TALLEST_ON_A_SHEET);
       figure.dataset.state = "drawn";
     } catch (error) {
       figure.dataset.state = "failed";
@@ -85,7 +90,9 @@ function axisTerms(spec, caption) {
 
 async function embedChart(element, spec, width) {
   const mostForSvg = 1500; // A canvas is quicker for more marks.
-  const sized = { width, autosize: { type: "fit-x", contains: "padding" }, ...(width < NARROW ? withLegendsOnTop(spec) : spec) };
+  const letters = width < NARROW ? 20 : 34;
+  const fitted = withRoomForNames(width < NARROW ? withLegendsOnTop(spec) : spec, letters);
+  const sized = { width, autosize: { type: "fit-x", contains: "padding" }, ...fitted };
   const rows = [spec.data?.values ?? [], ...Object.values(spec.datasets ?? {})];
   const aspect = Number(spec.usermeta?.aspect);
   const keepAspect = (compiled) => ({
@@ -95,7 +102,7 @@ async function embedChart(element, spec, width) {
   await library("vega");
   const { view } = await vegaEmbed(element, sized, {
     mode: "vega-lite",
-    config: chartTheme(width < NARROW ? 18 : 34),
+    config: chartTheme(letters),
     renderer: rows.reduce((count, own) => count + own.length, 0) > mostForSvg ? "canvas" : "svg",
     patch: aspect ? keepAspect : undefined,
     ast: true, // Expressions are interpreted, since the report's security policy forbids eval.

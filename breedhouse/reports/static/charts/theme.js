@@ -5,6 +5,10 @@ const CHART_COLOURS = [
   "#99c7e0", "#f5d999", "#99d8c7", "#ebc9dc", "#2b5a75", "#6b2f00", "#6f663c", "#ada7cf", "#cfa7bb", "#444444",
 ];
 
+const LINE = 11; // Pixels.
+const lineOf = (letters) => `.{1,${letters}}[_ ]`;
+const linesOf = (letters) => `split(trim(replace(datum.label + ' ', regexp('(${lineOf(letters)})', 'g'), '$1\\n')), '\\n')`;
+
 /** `letters` is the length of the longest name that an axis has room for. */
 export const chartTheme = (letters) => ({
   font: "system-ui, Segoe UI, Roboto, sans-serif",
@@ -26,7 +30,7 @@ export const chartTheme = (letters) => ({
   // A long name loses its middle, since its end is what tells it from its sisters.
   axisDiscrete: { ticks: false, domain: false, labelPadding: 5, labelLimit: 300, labelExpr: `truncate(datum.label, ${letters}, 'center')` },
   // An axis with high rows asks for this style. Its names are wrapped, and lose nothing.
-  style: { wrapped: { labelExpr: `split(trim(replace(datum.label + ' ', regexp('(.{1,${letters}}[_ ])', 'g'), '$1\\n')), '\\n')`, labelLineHeight: 11 } },
+  style: { wrapped: { labelExpr: linesOf(letters), labelLineHeight: LINE, labelOffset: { expr: `(1 - length(${linesOf(letters)})) * ${LINE / 2}` } } },
   legend: { labelFontSize: 11, titleFontWeight: "normal", labelLimit: 170, symbolOpacity: 1, symbolLimit: 20, gradientThickness: 10 },
 });
 
@@ -40,4 +44,12 @@ export function withLegendsOnTop(spec) {
   };
   const inView = (view) => (view.encoding ? { ...view, encoding: Object.fromEntries(Object.entries(view.encoding).map(moved)) } : view);
   return spec.layer ? { ...inView(spec), layer: spec.layer.map(inView) } : inView(spec);
+}
+
+/** Makes the rows of an axis with wrapped names high enough for the longest name. */
+export function withRoomForNames(spec, letters) {
+  const names = spec.layer?.find(({ encoding }) => encoding?.y?.axis?.style === "wrapped")?.encoding.y.scale.domain;
+  if (!names) return spec;
+  const nLines = Math.max(...names.map((name) => `${name} `.match(new RegExp(lineOf(letters), "g")).length));
+  return { ...spec, height: Math.max(spec.height, names.length * (nLines + 0.5) * LINE) };
 }

@@ -3,7 +3,7 @@ import { listOfClones } from "./clone.js";
 import { Z_95, cloneCautions, cloneContext, cloneRecord, indexPlaces, likelyRange, mainPlaces, standardOf, trialMeans, valueRows, valuesAgainst } from "./records.js";
 import { searchBox } from "./search.js";
 import { address, here } from "../frame/address.js";
-import { badge, cloneLink, el, note, number } from "../frame/dom.js";
+import { badge, breakable, cloneLink, el, note, number } from "../frame/dom.js";
 import { byTrait, choice } from "../frame/menus.js";
 import { TONES } from "../frame/table_cells.js";
 import { table } from "../frame/tables.js";
@@ -62,7 +62,7 @@ function sideBySide(clones, traits, standard, without) {
     const place = clone.places.find((own) => own.index_name === index_name && own.training === training);
     return place && (place.rank ? [el("b", {}, number(place.rank)), ` of ${number(place.n_ranked)}`] : `no rank: ${place.left_out}`);
   });
-  const traitLine = (trait) => line(withUnit(trait), (clone) => {
+  const traitLine = (trait) => line(breakable(withUnit(trait)), (clone) => {
     const row = clone.values.find((own) => own.trait === trait);
     if (!row) return null;
     const range = row.clone_se === null ? "" : ` ± ${number(Z_95 * row.clone_se)}`;

@@ -36,11 +36,12 @@ function drawProfiles(parent, scores) {
   const ordered = scores.toSorted((a, b) => a.profile.localeCompare(b.profile) || b.is_essential - a.is_essential);
   const rows = ordered.map(({ profile, trait, requirement, is_essential, best_check, target, predicted, percent_of_check, p_meets, verdict }) =>
     ({
-      profile, trait, requirement, essential: is_essential, verdict, p_meets,
+      trait, requirement, verdict, p_meets, essential: is_essential,
       predicted: verdict === "unknown" ? null : predicted,
       target,
       percent_of_check: verdict === "unknown" ? null : percent_of_check,
       best_check,
+      profile,
     }));
   const caption = "The verdicts come from the predicted values. If the clone has no plots of a trait, the verdict is unknown.";
   return table(parent, { name: "profiles", title: "Against the product profiles", rows: withoutEmpty(rows), caption, cells: { percent_of_check: percent } });
@@ -82,7 +83,7 @@ function drawGrid(parent, line, means) {
     seasons.map((season) => cell(rows.filter((mean) => mean.season === season))), cell(rows));
   const locations = [...Map.groupBy(own, (mean) => mean.location || mean.trial)].sort(([a], [b]) => a.localeCompare(b));
   const title = `${withUnit(line.trait)} by location and season`;
-  const against = line.best_check ? ` In brackets: ${isPercent ? "as a percentage of" : "the difference from"} the check ${line.best_check}.` : "";
+  const against = line.best_check ? ` In brackets: ${isPercent ? "as a percentage of" : "the difference from"} the check ${line.best_check}, in the trials in which both grew.` : "";
   parent.className = "dossier-grid";
   parent.append(el("h3", {}, title), el("p", { className: "small" }, `Its adjusted means in ${line.institute}'s trials.${against}`),
     el("table", { "aria-label": title },

@@ -17,7 +17,7 @@ export async function drawCloneTrials(parent, record, context) {
   await choice(boxIn(parent, "In trials"), "trait", distinct(means.map((row) => row.trait)), async (box, trait) => {
     const own = means.filter((row) => row.trait === trait);
     const rows = own.map(({ trial, institute, season, location, n_plots, n_outliers, mean, over_checks, over_trial }) =>
-      ({ trial, institute, season, location, plots: n_plots, outliers: n_outliers, adjusted_mean: mean, over_checks, over_trial }));
+      ({ trial, adjusted_mean: mean, over_checks, over_trial, plots: n_plots, outliers: n_outliers, institute, season, location }));
     const caption = "Each trial has two dots: the clone minus the checks, and the clone minus all entries. Click a dot to open the trial."
       + (rows.length > MOST_CHARTED_TRIALS ? ` These are its latest ${MOST_CHARTED_TRIALS}.` : "");
     if (rows.length > 1) chartIn(box, seasonsSpec(rows.slice(0, MOST_CHARTED_TRIALS), trait, record.name), "Trial by trial", { caption, wide: true });

@@ -20,11 +20,15 @@ const TITLES = new Map(Object.entries({
   het_expected: "expected heterozygosity",
   het_observed: "observed heterozygosity",
   ibs: "IBS",
+  index_name: "index",
+  ihs_a: "iHS a",
+  ihs_b: "iHS b",
   is_outside: "unlike the training scans",
   is_training: "used for training",
   is_written: "final",
   lrt: "likelihood ratio",
   maf: "MAF",
+  model_training: "training set",
   n_cols: "columns",
   n_outside: "unusual plots",
   over_checks: "difference from checks",
@@ -34,6 +38,8 @@ const TITLES = new Map(Object.entries({
   p_meets: "chance to meet it",
   p_top: "chance to be among the best",
   pi: "π",
+  pi_a: "π a",
+  pi_b: "π b",
   planned_progeny: "change in the progeny",
   pos: "position (bp)",
   progeny_predicted: "expected mean of the progeny",
@@ -47,13 +53,16 @@ const TITLES = new Map(Object.entries({
   sd_genetic: "genetic SD",
   se: "standard error",
   start_bp: "start (bp)",
+  tajima_d_a: "Tajima's D a",
+  tajima_d_b: "Tajima's D b",
   training: "training set",
   ts_tv: "Ts/Tv",
+  xpehh: "XP-EHH",
 }));
 
 /** Ours are in words; a trait's name stays as it is written. */
 export function columnTitle(name) {
-  if (SITE.traits.includes(name) || name.includes(" ") || name === "F_ST") return name;
+  if (SITE.traits.includes(name) || name.includes(" ")) return name;
   return TITLES.get(name) ?? name
     .replace(/^(n|is)_/, "")
     .replace(/^var_(.*)/, "$1_variance")

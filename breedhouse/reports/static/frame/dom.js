@@ -14,9 +14,9 @@ export function el(tag, properties = {}, ...children) {
   return made;
 }
 
-/** A long name as nodes, which may wrap after each underscore or slash. */
+/** A long name as nodes, which may wrap after each underscore or slash. `F_ST` stays whole. */
 export function breakable(name) {
-  return name.split(/(?<=[_/])/).flatMap((part) => [el("wbr"), part]).slice(1);
+  return name.split(/(?<=\w{3}[_/])/).flatMap((part) => [el("wbr"), part]).slice(1);
 }
 
 const NUMBER_FORMATS = [];

@@ -68,7 +68,7 @@ function numberCell(name, frame) {
 function textCell(name, ticks) {
   if (name === "clone" && ticks) return cloneCell;
   if (CLONE_COLUMNS.has(name)) return (value) => (typeof value === "string" ? cloneLink(value) : cellText(value));
-  if (name === "file") return (value) => el("span", { className: "wrapped", "data-tip": value }, breakable(value.split("/").at(-1)));
+  if (name === "file") return (value) => el("span", { "data-tip": value }, value.split("/").at(-1));
   if (WRAPPED.test(name)) return (value) => el("span", { className: `wrapped ${name}` }, breakable(value), unitLabel(value));
   if (name === "same_as") return (value) => el("span", {}, value.split(/(, |; | = )/).map(linkAmongText));
   if (name === "trial") {

@@ -79,7 +79,7 @@ async function drawTable(parent, frame, { name, title, caption, ticks = true, ce
   const trait = chosenAround(parent, "trait");
   const tools = el("div", { className: "tools" }, offer(`${name} table`, chosen));
   const box = parent.appendChild(el("section", { className: "listing", "data-name": name },
-    el("header", {}, el("h3", {}, heading), tools),
+    el("header", {}, el("h3", {}, breakable(heading)), tools),
     caption ? el("p", { className: "small" }, prose(caption)) : null));
   const [DataTable] = await Promise.all([dataTables(), loadSigns()]);
   if (!frame.names.length) note(box, "There are none.");

@@ -11,8 +11,8 @@ export async function drawEntries(parent, entries, trait, isLowerBetter, marked)
   const rows = bestFirst.map(({ clone, is_check, n_plots, mean, variance }, at) => ({
     rank: at + 1,
     clone,
-    is_check,
     adjusted_mean: mean,
+    is_check,
     se: variance === null ? null : Math.sqrt(variance),
     over_checks: checksMean === null ? null : mean - checksMean,
     plots: n_plots,

@@ -15,6 +15,6 @@ export function trialAddress({ trial, institute, season, location }) {
 export function plotRows({ plots, values }, trait) {
   return values.filter((row) => row.trait === trait).map(({ number, value, bound, field_effect, scaled_residual, is_outlier }) => {
     const { clone, plot, row, col, rep, block, file, sheet, line } = plots[number];
-    return { clone, plot, row, col, rep, block, value, ...(bound ? { bound } : {}), field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };
+    return { clone, plot, value, ...(bound ? { bound } : {}), row, col, rep, block, field_effect, scaled_residual, outlier: is_outlier, file, sheet, line };
   }).sort((a, b) => byName(a.plot ?? "", b.plot ?? ""));
 }
