@@ -8,14 +8,15 @@ ON_THE_CLUSTER = {
     "analyse_field_trials": "trial_analysis",
     "fit_merit": "merit",
     "fit_models": "gebv",
+    "phase_panel": "parent_phase",
     "plan_crosses": "crosses",
+    "advance_clones": "advancement",
     "validate_models": "cv_summary",
     "fit_ancestry": "ancestry",
     "scan_windows": "genome_windows",
 }
-"""Each with a table that needs it. `fit_merit` and `validate_models` run the folds and the replayed seasons, and
-`plan_crosses` and `scan_windows` phase the clones."""
-STEPS = ON_THE_CLUSTER | {"advance_clones": "advancement", "replay_seasons": "replay"}
+"""Each with a table that needs it. `fit_merit` and `validate_models` run the folds and the replayed seasons."""
+STEPS = ON_THE_CLUSTER | {"replay_seasons": "replay"}
 TABLES = tuple(STEPS.values())
 SETTINGS = """
 [indices.table]
@@ -42,6 +43,6 @@ def heavy_site(folder, settings=""):
 def assert_has_results(site):
     """Two sites with empty tables would be the same too."""
     filled = [*TABLES, "cv_summary WHERE model = 'merit'", "crosses WHERE sd > 0", "genome_windows WHERE xpehh > 0"]
-    filled += ["replay WHERE method = 'merit'", "replay WHERE method = 'gblup'", "parent_phase"]
+    filled += ["replay WHERE method = 'merit'", "replay WHERE method = 'gblup'"]
     for rows in filled:
         assert len(query(site, f"FROM {rows} LIMIT 1")), rows

@@ -77,7 +77,7 @@ def test_every_heavy_step_gives_the_same_tables_on_a_cluster_even_when_a_worker_
     heavy.assert_has_results(there)
     assert workers[0].wait() == -9
     assert [step for step in heavy.ON_THE_CLUSTER if not batches[step]] == []
-    assert batches["fit_merit"] >= 2, "the traits, and the folds of their validation"
+    assert batches["fit_merit"] >= 2, "the traits, and the folds of their validation and replay"
 
 
 def test_work_runs_in_the_workers_and_survives_one_that_dies_holding_it(cluster, tmp_path):

@@ -92,7 +92,7 @@ def test_a_kill_in_each_heavy_step_loses_nothing(tmp_path):
     undisturbed = copy_of(site, tmp_path / "undisturbed")
     published = {table: query(site, f"FROM {table} ORDER BY ALL") for table in heavy.TABLES}
     with (site.root / "breedhouse.toml").open("a") as settings:
-        settings.write("[diversity]\nseed = 2\n")  # A season alone leaves the genotypes' steps fresh.
+        settings.write("[diversity]\nseed = 2\n[phasing]\ncm_per_mb = 2\n")  # A season leaves those steps fresh.
     shutil.copy(site.root / "breedhouse.toml", undisturbed.root)
     ran = [step.split()[0] for step in run_steps(undisturbed, *heavy.TABLES)]
     for step in sorted(heavy.STEPS, key=ran.index):

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -141,7 +142,8 @@ def _applied(work: Work, rule: Rule, errors: CloneErrors) -> dict[Table, pd.Data
     )
     if joint is None:
         work.skip(rule.subject, "The errors of the values are unknown, so there are no probabilities and no retests.")
-    decided = decide(values, joint, n=n, sign=SIGNS[direction], retest_above=options.retest_above)
+    by_errors = partial(decide, values, n=n, sign=SIGNS[direction], retest_above=options.retest_above)
+    [decided] = work.map(by_errors, [joint])
     summary = {
         "index_name": options.index,
         "trait": options.trait,

@@ -119,7 +119,8 @@ def _phase(work: Work, positions: pd.DataFrame, calls: np.ndarray, known: np.nda
         remedy = 'Install it, or set `method = "embedded"` under [phasing]'
         raise BreedhouseError(f"The settings ask for Beagle, but no `beagle` is on the PATH. {remedy}.")
     if not program:
-        return phase_clones(calls, positions, known)
+        [phase] = work.map(partial(phase_clones, calls, positions), [known])
+        return phase
     with tempfile.TemporaryDirectory(dir=work.site.scratch()) as scratch:
         return beagle_phaser(program, Path(scratch))(calls, positions, known)
 
