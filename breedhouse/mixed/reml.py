@@ -13,8 +13,8 @@ from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
 
-LARGE, LARGE_TOLERANCE = 2000, 1e-3
-"""With a kernel of more levels, a step takes seconds. The search then ends within a thirtieth of a standard error of
+LARGE, LARGE_TOLERANCE = 2500, 0.01
+"""With a kernel of more levels, a step takes seconds. The search then ends within a tenth of a standard error of
 the estimates, and within 0.1 % of a likelihood ratio."""
 CEILING = 1e12
 """No variance is so many times the largest square of the records."""

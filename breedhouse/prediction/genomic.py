@@ -11,7 +11,6 @@ from scipy.special import chdtrc
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
-from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.reliability import MeanErrors, mean_errors
@@ -24,14 +23,6 @@ Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
 ROUGH = 1.0
 """A tolerance in deviance that is enough for a start."""
-MANY_CLONES = 2500
-OF_MANY_CLONES = 0.01
-"""The tolerance with more clones, where a step takes seconds. A variance is then within a tenth of its error."""
-
-
-def _reml(model: Model, start: Variances) -> Fit:
-    is_large = any(term.kernel is not None and term.size > MANY_CLONES for term in model.terms)
-    return reml(model, start=start, tolerance=OF_MANY_CLONES if is_large else TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -41,13 +32,19 @@ class GenomicModel(SingleTraitPredictor):
     terms: Mapping[str, Coding | None]
     """The first is the breeding value. A term without a coding is an independent effect per clone."""
     uses_ld_blocks: bool = False
+    completes_g: bool = False
+    """Whether it gets an independent effect per clone where there are more clones than markers.
+
+    G is then singular. Without the term, REML would raise the genetic variance until G's weakest directions explain
+    all that the markers miss: on real soybeans, to 16 times the variance of the lines' means.
+    """
 
     def fit_trait(
         self, training: TrainingSet, trait: str, plots: np.ndarray | None = None, variances: Variances | None = None
     ) -> "GenomicFit":
         records = self.records(training, trait, plots)
         model = self._model(training, records)
-        fit = _reml(model, self._start(records)) if variances is None else solve(model, variances)
+        fit = reml(model, start=self._start(records, training)) if variances is None else solve(model, variances)
         if self.main_term in fit.left_out:
             raise NotEnoughDataError(
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
@@ -63,7 +60,7 @@ class GenomicModel(SingleTraitPredictor):
             latest.clear()
             model = self._model(training, whole)
             is_used = is_worthwhile(model) and not (self.uses_trial_means and training.repeats_stage_one(trait))
-            latest[key] = WithoutClones(model, len(self.terms), variances) if is_used else None
+            latest[key] = WithoutClones(model, len(self._clone_terms(training)), variances) if is_used else None
         if (folds := latest[key]) is None:
             return super().predict_without(training, trait, plots, variances)
         weights = np.zeros(len(training.grown.clones))
@@ -105,9 +102,16 @@ class GenomicModel(SingleTraitPredictor):
 
     def _model(self, training: TrainingSet, records: Records) -> Model:
         level = np.searchsorted(training.grown.columns, records.clone)
-        return records.model([Term(name, level, self.kinship(training, name)) for name in self.terms])
+        return records.model([Term(name, level, kernel) for name, kernel in self._clone_terms(training).items()])
 
-    def _start(self, records: Records) -> Variances:
+    def _clone_terms(self, training: TrainingSet) -> dict[str, Kinship | None]:
+        terms, g = (
+            {name: self.kinship(training, name) for name in self.terms},
+            self.kinship_of(training, training.grown),
+        )
+        return terms | {"clone": None} if self.completes_g and g.rank < g.n_levels else terms
+
+    def _start(self, records: Records, training: TrainingSet) -> Variances:
         """The variances with unrelated clones, which the genetic terms share.
 
         Those of means are quickly found. Plots have many environments, and make do with rough ones.
@@ -116,7 +120,8 @@ class GenomicModel(SingleTraitPredictor):
         if "genetic" not in plain:
             return {}
         start = {name: max(variance, sum(plain.values()) / 100) for name, variance in plain.items()}
-        return start | dict.fromkeys(self.terms, start["genetic"] / len(self.terms))
+        terms = self._clone_terms(training)
+        return start | dict.fromkeys(terms, start["genetic"] / len(terms))
 
 
 @dataclass(frozen=True)
@@ -217,7 +222,11 @@ class GenomicFit:
         for term, variance in fit.variances.items():
             if term != "residual":
                 start = {name: other + variance / len(fit.variances) for name, other in fit.variances.items()}
-                loss = _reml(fit.model.without(term), start).deviance - fit.deviance if variance else 0.0
+                loss = (
+                    reml(fit.model.without(term), start=start, against=fit.deviance).deviance - fit.deviance
+                    if variance
+                    else 0.0
+                )
                 rows.append({"term": term, "lrt": max(loss, 0.0)})
         tests = pd.DataFrame(rows)
         p = chdtrc(1, tests["lrt"].to_numpy())

@@ -63,7 +63,7 @@ def test_a_large_model_stops_early_but_near_its_estimates_and_its_likelihood_rat
     monkeypatch.setattr(sys.modules[reml.__module__], "LARGE", 50)
     early = reml(model)
     for name, variance in exact.variances.items():
-        assert early.variances[name] == pytest.approx(variance, abs=exact.standard_errors[name].item() / 30)
+        assert early.variances[name] == pytest.approx(variance, abs=exact.standard_errors[name].item() / 10)
     ratio = reml(model.without("block"), against=early.deviance).deviance - early.deviance
     assert ratio == pytest.approx(reduced.deviance - exact.deviance, rel=1e-3)
 

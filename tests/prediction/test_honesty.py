@@ -9,7 +9,7 @@ from breedhouse.prediction.reliability import mean_errors
 from breedhouse.prediction.training import TrainingSet
 from breedhouse.prediction.validation.ability import ability, over_folds
 from breedhouse.prediction.validation.folds import families_of
-from tests.prediction.data import centred, panel_of
+from tests.prediction.data import centred, panel_of, trials
 
 
 def plots_with_interactions(truth, rng, seasons=2):
@@ -84,3 +84,13 @@ def test_a_plain_ability_within_one_family_is_not_called_chance_because_another_
     )
     assert over_folds([ability(tested)])["ci_low"] > 0
     assert over_folds([ability(tested[fold::4]) for fold in range(4)], "kfold")["ci_low"] > 0
+
+
+def test_two_stage_does_not_count_what_few_markers_miss_as_their_variance():
+    panel = panel_of(2, n_clones=150, n_markers=260)
+    plots, truth = trials(panel, 0, share=1)
+    plots["value"] += np.random.default_rng(1).normal(0, 2, panel.n_clones)[plots["clone_index"]]
+    variances = predictor("two_stage").fit_trait(TrainingSet(panel, {"y": plots}), "y").mixed.variances
+    assert panel.n_markers < panel.n_clones
+    assert variances["genetic"] == pytest.approx(np.var(truth), abs=0.7)
+    assert variances["clone"] == pytest.approx(4, abs=1)

@@ -150,3 +150,10 @@ def test_one_unreplicated_trial_of_noise_is_said_to_be_worthless(tmp_path, progr
 
 def test_gblup_alone_does_not_wait_for_ld_blocks(site):
     assert not [step for step in run_steps(site, "gebv") if "ld_blocks" in step]
+
+
+def test_past_the_size_limit_the_dense_models_are_skipped_and_the_note_has_the_remedy(tmp_path, programme):
+    one_trait = with_genotypes(programme, lambda _, genotypes: genotypes)
+    site = refreshed(simulated_site(tmp_path, one_trait, f"{GBLUP_ONLY}max_clones = 10\n"), "models")
+    assert value(site, "select count(*) from models") == 0
+    assert "raise `max_clones` under [model]" in notes(site)

@@ -192,12 +192,13 @@ class Layout:
         n_columns = structure.columns.shape[1]
         values = structure.columns @ effects[:n_columns]
         values[self.recorded_related] += product(self.features, effects[n_columns:].astype(np.float32))
-        of_pedigree = structure.pedigree and structure.pedigree.factored.solve(sums[structure.in_pedigree])
+        of_pedigree = sums[structure.in_pedigree]
+        if structure.pedigree:
+            of_pedigree = structure.pedigree.factored.solve(of_pedigree)
         images = []
         for group, own in zip(groups, np.split(values, len(groups), axis=1), strict=True):
             own += structure.remainder(group)[:, None] * sums
-            if structure.pedigree:
-                own[structure.in_pedigree] += structure.pedigree_variance(group) * of_pedigree
+            own[structure.in_pedigree] += structure.pedigree_variance(group) * of_pedigree
             shared = (
                 size * self.interaction_times(name, weights) for name, size in group.items() if name in self._cells
             )
