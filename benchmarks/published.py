@@ -16,7 +16,7 @@ QUERIES = {
     """,
     "On the other institute's clones": "FROM cross_ability WHERE model = 'gblup' ORDER BY ALL",
     "Median reliability of clones with plots": f"""
-        SELECT training, trait, model, median(reliability), median(reliability_published)
+        SELECT training, trait, model, median(adjusted_reliability), median(reliability)
         FROM gebv {OF_INSTITUTES} AND is_phenotyped GROUP BY ALL ORDER BY ALL
     """,
     "Markers or blocks": f"SELECT DISTINCT training, model, n_markers FROM models {OF_INSTITUTES} ORDER BY ALL",

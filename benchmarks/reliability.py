@@ -39,7 +39,7 @@ def outcomes(seed: int) -> Iterator[dict[str, object]]:
             fitted = predictor(model).fit(training).values("y").rows.set_index("clone")
             for has_plots, own in fitted.groupby("is_phenotyped"):
                 real = own["gebv"].corr(pd.Series(truth, panel.clones)) ** 2
-                stated = own[["reliability", "reliability_published"]].mean()
+                stated = own[["adjusted_reliability", "reliability"]].mean()
                 yield {"trials": simulate.__name__, "has_plots": has_plots, "model": model, "r²": real, **stated}
 
 

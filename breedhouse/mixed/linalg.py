@@ -9,10 +9,14 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from breedhouse.parallel import spans
+
 Matrix = Any
 """A NumPy array or a SciPy sparse array."""
 SMALL = 4096
 """NumPy multiplies matrices of up to this many cells on one thread, and with less overhead."""
+LARGE = 2500
+"""With more rows, a factorisation takes long enough that a little precision is given up for speed."""
 
 
 def product(a: Matrix, b: Matrix) -> Matrix:
@@ -119,9 +123,11 @@ class Cholesky:
         return lapack.dpotrs(self.root, sides, lower=1)[0] if sides.size else sides
 
     def inverse_diagonal(self) -> np.ndarray:
-        """At half the cost of the whole inverse."""
-        half = lapack.dtrtri(np.triu(self.root.T).T, lower=1, overwrite_c=1)[0]
-        return column_products(half, half)
+        """It is a sum of squares, so in a `LARGE` matrix single precision is enough."""
+        root = self.root.astype(np.float32 if len(self.root) > LARGE else float, order="F")
+        half = lapack.get_lapack_funcs("trtri", (root,))(root, lower=1, overwrite_c=1)[0]
+        blocks = (np.tril(half[part.start :, part]) for part in spans(len(half), 256))
+        return np.concatenate([np.einsum("ij,ij->j", block, block, dtype=float) for block in blocks])
 
     def inverse(self) -> np.ndarray:
         if self.root.size <= SMALL:  # LAPACK's own routine wakes every thread, whatever the size.

@@ -7,15 +7,15 @@ import numpy as np
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.estimable import estimable_part
 from breedhouse.mixed.fit import Fit
+from breedhouse.mixed.linalg import LARGE
 from breedhouse.mixed.model import Model
 from breedhouse.mixed.optimiser import TOLERANCE, Likelihood, maximise
 from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
 
-LARGE, LARGE_TOLERANCE = 2500, 0.01
-"""With a kernel of more levels, a step takes seconds. The search then ends within a tenth of a standard error of
-the estimates, and within 0.1 % of a likelihood ratio."""
+LARGE_TOLERANCE = 0.01
+"""With a `LARGE` kernel the search ends within a tenth of a standard error, and within 0.1 % of a likelihood ratio."""
 CEILING = 1e12
 """No variance is so many times the largest square of the records."""
 STILL_FALLING = 0.01

@@ -150,20 +150,20 @@ class GenomicFit:
         return self.mixed.blup(self.predictor.main_term, self.predictor.kinship_of(self.training, candidates))
 
     def score(self, candidates: Candidates) -> pd.DataFrame:
-        """The published reliability is 1 − PEV / (σ²g·Gii). `reliability` corrects it for interactions."""
+        """reliability = 1 − PEV / (σ²g·Gii). `adjusted_reliability` allows for interactions that the model lacks."""
         kinship = self.predictor.kinship_of(self.training, candidates)
         pev = self.mixed.pev(self.predictor.main_term, kinship)
         genetic = self.mixed.variances[self.predictor.main_term]
         prior = genetic * kinship.diagonal
-        reliability = published = 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0)
+        adjusted = reliability = 1 - np.divide(pev, prior, out=np.ones(len(pev)), where=prior > 0)
         place = pd.Index(self.training.grown.clones[self.trained]).get_indexer(candidates.clones)
         if self._mean_errors:
-            reliability = self._mean_errors.corrected(published, place, genetic * self.kinship.diagonal.mean())
+            adjusted = self._mean_errors.corrected(reliability, place, genetic * self.kinship.diagonal.mean())
         scores = {
             "gebv": self.predict(candidates),
             "pev": pev,
             "reliability": reliability,
-            "reliability_published": published,
+            "adjusted_reliability": adjusted,
             "n_markers": kinship.n_covariates,
             "is_phenotyped": place >= 0,
         }

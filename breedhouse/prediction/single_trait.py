@@ -25,7 +25,7 @@ class TraitFit(Protocol):
         """The GEBVs alone, which is all that a validation fold needs."""
 
     def score(self, candidates: Candidates) -> pd.DataFrame:
-        """A row per candidate: `gebv` and `n_markers`, and where the predictor has them `pev` and `reliability`."""
+        """A row per candidate: `gebv` and `n_markers`, and `pev` and the reliabilities if the predictor has them."""
 
     def describe(self) -> Description: ...
 

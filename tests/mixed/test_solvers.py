@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 
-from breedhouse.mixed import FactorAnalytic, Model, Term, Unstructured, reml, solve
+from breedhouse.mixed import FactorAnalytic, Model, Term, Unstructured, linalg, reml, solve
 from breedhouse.mixed.parameters import Parameters
 from breedhouse.mixed.solvers import cheapest_solver, offers
+from breedhouse.mixed.solvers.absorbed import AbsorbedSolver
 from breedhouse.mixed.solvers.batched import reml_of_columns
 from breedhouse.mixed.solvers.dense import DenseSolver
 from tests.mixed.random_models import ERRORS, SHAPES, FactorKernel, covariance_of, deviance_of, pedigree, random_model
@@ -60,8 +61,12 @@ def test_a_large_model_stops_early_but_near_its_estimates_and_its_likelihood_rat
     y = (markers @ rng.normal(0, 0.1, 200))[clone] + rng.normal(size=12)[block] + rng.normal(size=240)
     model = Model(y, terms=[Term("genetic", clone, markers @ markers.T / 200), Term("block", block)])
     exact, reduced = reml(model), reml(model.without("block"))
-    monkeypatch.setattr(sys.modules[reml.__module__], "LARGE", 50)
-    early = reml(model)
+    for module in (sys.modules[reml.__module__], linalg):
+        monkeypatch.setattr(module, "LARGE", 50)
+    early = reml(model, solver=lambda model: AbsorbedSolver(model, model.terms[:1]))
+    assert early.pev("genetic") == pytest.approx(
+        solve(model, early.variances, solver=DenseSolver).pev("genetic"), rel=1e-4
+    )
     for name, variance in exact.variances.items():
         assert early.variances[name] == pytest.approx(variance, abs=exact.standard_errors[name].item() / 10)
     ratio = reml(model.without("block"), against=early.deviance).deviance - early.deviance

@@ -42,8 +42,8 @@ def test_the_reliability_is_the_squared_accuracy_for_clones_with_many_plots(kind
         rows.append(predictor(kind).fit_trait(training, "y").score(training.grown).assign(truth=truth))
     scores = pd.concat(rows)
     real = scores["gebv"].corr(scores["truth"]) ** 2
-    assert scores["reliability"].mean() == pytest.approx(real, abs=0.06)
-    assert scores["reliability_published"].mean() > real + 0.1
+    assert scores["adjusted_reliability"].mean() == pytest.approx(real, abs=0.06)
+    assert scores["reliability"].mean() > real + 0.1
 
 
 def intervals(share_of_families):

@@ -61,8 +61,8 @@ def test_breeding_values_and_their_errors_match(real_site):
     assert ((both["predicted"] - both["predicted_r"]).abs() / sd).max() < 1e-3
     known = both.dropna(subset="pev_r")
     assert np.allclose(known["pev"], known["pev_r"], rtol=1e-3)
-    assert np.allclose(known["reliability_published"], known["reliability_r"], atol=1e-3)
-    assert (ours["reliability"] <= ours["reliability_published"] + 1e-9).all()
+    assert np.allclose(known["reliability"], known["reliability_r"], atol=1e-3)
+    assert (ours["adjusted_reliability"] <= ours["reliability"] + 1e-9).all()
 
 
 def test_marker_effects_match(real_site):

@@ -118,11 +118,12 @@ def list_exchanges(work: Work) -> Rows:
     size = work.options(ComparisonOptions, "exchange_clones").exchange_clones
     duplicates = work.read(DUPLICATES, "clone_a", "clone_b")
     held = work.distinct(CLONE_NAMES, "institute", "clone", source=["genotypes", "trials"])
-    columns = ["trait", "model", "training", "clone", "institute", "gebv", "reliability", "rank", "is_phenotyped"]
+    columns = ["trait", "model", "training", "clone", "institute", "gebv", "rank", "is_phenotyped"]
     if held["institute"].nunique() < 2:
         return {}
     clusters = work.read(CLUSTERS, "panel", "clone", "cluster").set_axis(["institute", "clone", "family"], axis=1)
-    own_models = work.read(GEBV, *columns).loc[lambda gebv: gebv["training"] != JOINT]
+    scores = work.read(GEBV, *columns, "adjusted_reliability").rename(columns={"adjusted_reliability": "reliability"})
+    own_models = scores[scores["training"] != JOINT]
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for trait, gebv in own_models.groupby("trait"):
         plots = work.read(OBSERVATIONS, *TRIAL, "rep", "block", "clone", "value", trait=trait).dropna(subset="value")

@@ -164,8 +164,7 @@ class AbsorbedSolution(Solution):
         return None
 
     def explained_variances(self, term: Term) -> np.ndarray | None:
-        related = [own for own in self._terms if not own.is_independent]
-        if related == [term] and term.n_strata == 1 and isinstance(self._means, DenseMeans):
+        if term in self._terms and not term.is_independent and isinstance(self._means, DenseMeans):
             return self._means.explained_variances(self._equations.whiten)
         return None
 

@@ -233,11 +233,12 @@ class BlockMeans(Means):
 
 
 class DenseMeans(Means):
-    """Vm is formed and factored."""
+    """Vm = K + D is formed and factored. K is the part that has kernels or strata, and D is diagonal."""
 
     def __init__(self, values: Values, table: Table) -> None:
         super().__init__(values, table)
-        first, *others = (term for term in values if not term.is_independent)
+        self._related = {term: value for term, value in values.items() if not term.is_independent}
+        first, *others = self._related
         matrix = first.variance_of_effects(values[first])
         for term in others:
             matrix += term.variance_of_effects(values[term])
@@ -253,12 +254,8 @@ class DenseMeans(Means):
         return size**2 * (size + 4 * n_columns)
 
     @cached_property
-    def _inverse(self) -> np.ndarray:
-        return self._factor.inverse().T
-
-    @property
     def inverse_diagonal(self) -> np.ndarray:
-        return self._inverse.diagonal()
+        return self._factor.inverse_diagonal()
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         return self._factor.solve(sides)
@@ -267,26 +264,40 @@ class DenseMeans(Means):
         whitened = self._factor.whiten(columns)
         return column_products(whitened, whitened)
 
-    def explained_variances(self, whiten: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The diagonal of K·Z′PZ·K, for the part K = Vm − D that has kernels. `whiten` is that of the other effects.
-
-        Since K·Vm⁻¹·K = K − D + D·Vm⁻¹·D, it needs only the diagonal of the inverse.
-        """
-        diagonal = self._diagonal
-        shrunk = dense(scaled_rows(1 / self._table.weights, self._table.matrix)) - scaled_rows(diagonal, self.solved)
-        lost = whiten(shrunk.T)
-        known = self._related_variances - diagonal + diagonal**2 * self._factor.inverse_diagonal()
+    def explained_variances(self, whiten: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+        """The diagonal of K·Z′PZ·K, from K·Vm⁻¹·K = K − D + D·Vm⁻¹·D. `whiten` is that of the other effects."""
+        if not self._has_one_clear_term:
+            return None
+        lost = whiten(self._related_solved.T)
+        known = self._related_variances - self._diagonal + self._diagonal**2 * self.inverse_diagonal
         return known - column_products(lost, lost)
 
     def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
-        precision = product(product(self.solved, covariance), self.solved.T).T
-        np.subtract(self._inverse, precision, out=precision)
-        return {
-            term: np.bincount(term.strata, precision.diagonal(), term.n_strata)
-            if term.is_independent
-            else term.traces(precision)
-            for term in self._terms
-        }
+        """With one kernel they need no whole inverse, since tr(Vm⁻¹K) = tr(I − Vm⁻¹D)."""
+        weighted = product(self.solved, covariance)
+        if self._has_one_clear_term:
+            [(term, variance)] = self._related.items()
+            diagonal = self.inverse_diagonal - column_products(weighted.T, self.solved.T)
+            dimension = np.sum(1 - self._diagonal * self.inverse_diagonal)
+            traces = {term: (dimension - trace_of_product(weighted, self._related_solved)) / variance}
+        else:
+            precision = product(weighted, self.solved.T).T
+            np.subtract(self._factor.inverse().T, precision, out=precision)
+            diagonal, traces = precision.diagonal(), {term: term.traces(precision) for term in self._related}
+        independent = (term for term in self._terms if term.is_independent)
+        return traces | {term: np.bincount(term.strata, diagonal, term.n_strata) for term in independent}
+
+    @cached_property
+    def _has_one_clear_term(self) -> bool:
+        """True if K has one variance, and is not so much smaller than D that Vm − D would be rounding error."""
+        first, *others = self._related
+        return not others and first.n_strata == 1 and bool(np.median(self._related_variances / self._diagonal) > 0.01)
+
+    @cached_property
+    def _related_solved(self) -> np.ndarray:
+        """K·`solved`."""
+        means = dense(scaled_rows(1 / self._table.weights, self._table.matrix))
+        return means - scaled_rows(self._diagonal, self.solved)
 
 
 def form_of_means(terms: Sequence[Term]) -> type[Means]:

@@ -57,7 +57,7 @@ def _by_index(tables: Tables, name: str, training: str) -> Listing:
 
 
 def build_published(tables: Tables) -> Iterator[Block]:
-    shown = ["rank", "clone", "gebv", "predicted", "reliability", "class", "is_phenotyped", "institute"]
+    shown = ["rank", "clone", "gebv", "predicted", "adjusted_reliability", "class", "is_phenotyped", "institute"]
     gebv = tables.read("gebv", *MODEL, *shown).sort_values([*MODEL, "rank"]).astype({"rank": "Int64"})
     if gebv.empty:
         return

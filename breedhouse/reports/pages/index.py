@@ -84,9 +84,10 @@ def _values(tables: Tables, trait: str, model: str, training: str) -> pd.DataFra
         others = ("predicted", "fails_validation", "caution")
         rows = tables.read("merit", "clone", *names, *others, trait=trait, training=training).rename(columns=names)
     else:
-        columns = ("clone", "gebv", "reliability", "rank", "predicted")
+        columns = ("clone", "gebv", "adjusted_reliability", "rank", "predicted")
         rows = tables.read("gebv", *columns, trait=trait, model=model, training=training)
-        rows = rows.rename(columns={"gebv": "value"}).assign(fails_validation=False, caution=None)
+        rows = rows.rename(columns={"gebv": "value", "adjusted_reliability": "reliability"})
+        rows = rows.assign(fails_validation=False, caution=None)
     rows["is_ranked"] = is_informed(rows.assign(trait=trait), "rank")
     del rows["rank"]
     return rows.astype({"is_ranked": "boolean", "fails_validation": "boolean"})

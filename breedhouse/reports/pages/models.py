@@ -30,7 +30,8 @@ def build(tables: Tables) -> Iterator[Block]:
     components = tables.read("variance_components", model=sorted(set(models["model"])))
     options = {}
     for trait, own in components.groupby("trait"):
-        gebv = tables.read("gebv", "training", "clone", "gebv", "reliability", "is_phenotyped", model=kind, trait=trait)
+        columns = ("training", "clone", "gebv", "adjusted_reliability", "is_phenotyped")
+        gebv = tables.read("gebv", *columns, model=kind, trait=trait).rename(columns={columns[3]: "reliability"})
         options[trait] = [_variances(own), *_reliabilities(gebv, kind)]
     yield Choice("trait", options)
     yield Listing(

@@ -109,16 +109,17 @@ GEBV = Table(
         real("gebv", "The breeding value, as a difference from the training panel's mean, in the trait's unit."),
         real("predicted", "`gebv` plus the intercept of the clone's institute, or else the mean intercept."),
         real("pev", "The prediction error variance under the model; NULL if the model has none.", nullable=True),
-        real(
-            "reliability",
-            "The expected r² of `gebv` with the true value. It allows for interactions that the model lacks.",
-            nullable=True,
-        ),
+        real("reliability", "1 − `pev` / the clone's genomic variance, as in Torres et al.", nullable=True),
         integer("rank", "1 is the best `gebv` in the trait's direction; NULL if the model ranks none.", nullable=True),
         text("class", "The trait's class for `predicted`, where the settings give classes.", nullable=True),
         flag("is_phenotyped", "True if the clone's own records are in this model."),
         integer("n_markers", "The model's markers that this clone was scored on."),
         flag("is_refitted", "True if the model was fitted again on the few markers that the clone's panel shares."),
-        real("reliability_published", "1 − `pev` / the clone's genomic variance, as in Torres et al.", nullable=True),
+        real(
+            "adjusted_reliability",
+            "The expected r² of `gebv` with the true value. It allows for interactions that the model lacks. "
+            "The report and the decisions use this one.",
+            nullable=True,
+        ),
     ),
 )

@@ -26,7 +26,9 @@ MODEL_VALUES = View(
             predicted, parent_rank, caution, fails_validation
         FROM merit
         UNION ALL
-        SELECT trait, model, training, clone, institute, gebv, reliability, gebv, predicted, rank, NULL, false FROM gebv
+        SELECT trait, model, training, clone, institute, gebv, coalesce(adjusted_reliability, reliability), gebv,
+            predicted, rank, NULL, false
+        FROM gebv
     """,
 )
 
