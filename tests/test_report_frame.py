@@ -185,7 +185,7 @@ def test_the_season_compares_the_recommended_decisions_with_the_latest_release()
         return frames[table][list(columns or frames[table])]
 
     card = changes(SimpleNamespace(read=read, distinct=read))
-    assert card.text == "Changed since “new” of 2025-03-01: files 2, other inputs 1."
+    assert card.text == "2 files and 1 other input changed since the release “new” of 2025-03-01."
     assert card.rows.to_numpy().tolist() == [["Best parents of main", 20, 7, 13], ["Advancing under pyt", 30, 30, 0]]
 
 

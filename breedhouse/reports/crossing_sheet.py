@@ -10,7 +10,7 @@ import pandas as pd
 
 INDEX = ["index_name", "training"]
 PAIR = ["female", "male"]
-TO_FILL_IN = {"date": 10, "flowers pollinated": 11, "fruits": 7, "seeds": 7, "notes": 18}
+TO_FILL_IN = {"date": 8, "flowers pollinated": 11, "fruits": 6, "seeds": 6, "notes": 12}
 SHOWN = {
     "number": "cross",
     "female": "female",
@@ -26,10 +26,10 @@ SHOWN = {
     "male_reliability": "male_reliability",
 }
 NOTES = {"carriers": "carriers", "reason": "why", "caution": "caution", "same_as": "same_as"}
-FOR_THE_FIELD = {"cross": 6, "female": 28, "male": 28, "seeds_to_aim_for": 9, "either_way": 7, "beware": 10}
+FOR_THE_FIELD = {"cross": 6, "female": 25, "male": 25, "seeds_to_aim_for": 9, "either_way": 7, "beware": 9}
 """The columns that are printed before those to fill in, and their widths in characters. Together they fit A4."""
 WIDEST = 44
-NAME_PER_LINE = 22
+NAME_PER_LINE = 20
 LINE_HEIGHT = 15
 """In points. A row has two lines or more, which leaves room for handwriting."""
 A4 = 9
@@ -72,7 +72,7 @@ def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | No
         if release is None:  # Without today's date, the same plan gives the same bytes.
             book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
         origin = "a draft, not yet released" if release is None else f"release {release}"
-        plain = {"border": 1, "text_wrap": True, "valign": "top"}
+        plain = {"border": 1, "text_wrap": True, "valign": "top", "align": "left"}
         head = book.add_format(plain | {"bold": True, "bg_color": "#E6EAE8"})
         wrapped = book.add_format({"text_wrap": True, "valign": "top"})
         cell = book.add_format(plain)
@@ -86,6 +86,7 @@ def crossing_workbook(sheets: Mapping[tuple[str, str], Sheet], release: str | No
             sheet.merge_range(1, 0, 1, len(printed) - 1, "", wrapped)
             sheet.write_string(1, 0, plan.advice, wrapped)
             sheet.set_row(1, LINE_HEIGHT * (1 + len(plan.advice) // sum(printed.values())))
+            sheet.set_row(2, 2 * LINE_HEIGHT)
             for column, name in enumerate(dict.fromkeys([*printed, *plan.crosses.columns])):
                 values = plan.crosses[name].tolist() if name in plan.crosses else [None] * len(plan.crosses)
                 sheet.write_string(2, column, name.replace("_", " "), head)

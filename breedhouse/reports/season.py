@@ -272,7 +272,9 @@ def changes(tables: Tables) -> Card:
     if kinds.empty:
         return Card(title, f"No file or setting has changed since the release “{last}” of {created[:10]}.", link)
     n_files = int((kinds == "file").sum())
-    text = f"Changed since “{last}” of {created[:10]}: files {n_files:,}, other inputs {len(kinds) - n_files:,}."
+    counts = {"file": n_files, "other input": len(kinds) - n_files}
+    changed = " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+    text = f"{changed} changed since the release “{last}” of {created[:10]}."
     rows = decision_lists(tables).query("is_first").sort_values("new", ascending=False, kind="stable")
     return Card(title, text, link, rows[["list", "released", "kept", "new"]].head(MOST_ROWS))
 

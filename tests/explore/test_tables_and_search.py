@@ -180,6 +180,7 @@ def test_a_wide_table_is_printed_in_parts_and_not_in_small_type(bench):
 def test_the_crossing_sheet_prints_in_type_that_can_be_read_in_the_field(tmp_path):
     figures = dict.fromkeys([*SHOWN.values(), *(f"expected trait_{number}" for number in range(12))], 1.5)
     crosses = pd.DataFrame(figures | {"cross": range(5), "female": LONG_NAMES, "male": "short", "why": REASON * 3})
+    crosses["caution"] = REASON
     path = write(tmp_path, "sheet.xlsx", crossing_workbook({("main", "joint"): Sheet(crosses, REASON * 3)}, "2024A"))
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     subprocess.run([program("soffice"), profile, "--convert-to", "pdf", path.name], cwd=tmp_path, check=True)
@@ -187,3 +188,5 @@ def test_the_crossing_sheet_prints_in_type_that_can_be_read_in_the_field(tmp_pat
     assert min(size for _, size in texts) >= 9
     printed = "".join(text for text, _ in texts).replace(" ", "")
     assert all(words in printed for words in (*LONG_NAMES, "pollinated", "notes"))
+    lines = subprocess.check_output([program("pdftotext"), "-layout", path.with_suffix(".pdf"), "-"], text=True)
+    assert "short" not in next(line for line in lines.splitlines() if "pollinated" in line)  # The header has room.

@@ -221,7 +221,7 @@ def test_a_renamed_trial_is_not_later_and_scrambled_values_fail_the_check(copy):
     assert notes["subject"].tolist() == ["hcn (gblup, coast)", "hcn (merit, coast)"]
     assert notes["message"].str.contains("release first").all()
     page = page_of(copy, "since_release")
-    assert all(part in page for part in ("Since release first", "gebv_changes", "release_accuracy"))
+    assert all(part in page for part in ("with the release “first”", "gebv_changes", "release_accuracy"))
 
 
 def test_a_releases_own_report_says_which_release_it_is(released):

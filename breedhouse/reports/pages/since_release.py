@@ -22,7 +22,7 @@ def build(tables: Tables) -> Iterator[Block]:
         yield Text(NO_EARLIER_RELEASE)
         return
     last, created = releases.iloc[-1]
-    yield Heading(f"Since release {last} of {created[:10]}")
+    yield Text(f"This page compares today's results with the release “{last}” of {created[:10]}.")
     inputs = tables.read("input_changes", "kind", "name", "change", "released", "current")
     if inputs.empty:
         yield Text("No file or setting has changed.")
@@ -86,7 +86,7 @@ def _decisions(tables: Tables) -> Iterator[Block]:
             if row.is_first:
                 yield summary
     if n_same := len(lists) - len(options):
-        yield Text(f"{n_same} of the {len(lists)} lists of decisions are the same as in the release.")
+        yield Text(f"Nothing has changed in {n_same} of the {len(lists)} lists of decisions.")
     if options:
         yield Choice("list", options)
 

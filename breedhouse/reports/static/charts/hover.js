@@ -53,7 +53,7 @@ function markFacts(item) {
   const row = item.datum ?? {};
   const isStackEnd = (key) => /_(start|end)$/.test(key) && key.replace(/_(start|end)$/, "") in row;
   return Object.entries(row)
-    .filter(([key, value]) => value != null && !key.startsWith("_") && !isStackEnd(key))
+    .filter(([key, value]) => value != null && !/^_|_sort_index$/.test(key) && !isStackEnd(key))
     .map(([key, value]) => [columnTitle(key), value]);
 }
 

@@ -110,7 +110,7 @@ function causeSentences(story, trials, history, context) {
   if (corrected.length > 3) own.push(`Its plots have changed in ${counted(corrected.length - 3, "more place")}.`);
   if (count) own.push(`It grew in ${counted(count, "new trial")}.`);
   if (own.length) return own;
-  return [context.causes ? `Other changes can have moved its values. ${context.causes}` : "Its breeding values rest on the same data as in the release."];
+  return [context.causes ? `Its own plots are the same, but other changes may have moved its values. ${context.causes}` : "Its breeding values rest on the same data as in the release."];
 }
 
 function ranksSpec(ranks) {
@@ -120,7 +120,7 @@ function ranksSpec(ranks) {
     mark: { type: "line", point: { size: 60 } },
     encoding: {
       x: { field: "release", type: "ordinal", sort: null, title: null, axis: { labelAngle: 0, labelOverlap: true } },
-      y: { field: "rank", type: "quantitative", scale: { reverse: true, domainMin: 1 }, axis: { tickMinStep: 1 } },
+      y: { field: "rank", type: "quantitative", scale: { reverse: true, domain: [1, Math.max(5, ...ranks.map((row) => row.rank ?? 1))] }, axis: { tickMinStep: 1 } },
     },
   };
 }

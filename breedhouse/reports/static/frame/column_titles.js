@@ -63,6 +63,7 @@ const TITLES = new Map(Object.entries({
 /** Ours are in words; a trait's name stays as it is written. */
 export function columnTitle(name) {
   if (SITE.traits.includes(name) || name.includes(" ")) return name;
+  if (name.startsWith("released_")) return `${columnTitle(name.replace("released_", ""))} in the release`;
   return TITLES.get(name) ?? name
     .replace(/^(n|is)_/, "")
     .replace(/^var_(.*)/, "$1_variance")
