@@ -11,9 +11,10 @@ from pathlib import Path
 from benchmarks.harness import BREEDHOUSE, Row, measure, show
 from benchmarks.publications import watching
 from breedhouse.simulate.programme import simulate_programme
+from breedhouse_orchestration.demo.accuracy import accuracies
 from breedhouse_orchestration.demo.germplasm import GERMPLASM
 from breedhouse_orchestration.demo.selection import SELECTION
-from breedhouse_orchestration.demo.site import TRAITS, TRUTH, accuracies, write_programme
+from breedhouse_orchestration.demo.site import TRAITS, TRUTH, write_programme
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import open_published
 

@@ -11,7 +11,7 @@ import pandas as pd
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.models import predictor
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.simulate.selection import unequal_trials
+from breedhouse.simulate.unequal_trials import unequal_trials
 
 SEEDS = 30
 

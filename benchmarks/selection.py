@@ -1,6 +1,6 @@
-"""The speed of mating plans, and on simulated truth, how good `two_stage` and the plan are.
+"""The speed of mating plans, and on simulated truth, how good they are.
 
-python -m benchmarks.selection [speed] [models] [cycles] [criteria]
+python -m benchmarks.selection [speed] [cycles] [criteria]
 """
 
 import sys
@@ -14,9 +14,8 @@ from breedhouse.relationships.across_panels import relationship_among
 from breedhouse.selection.crosses.mating import plan_matings
 from breedhouse.selection.options import CrossOptions
 from breedhouse.simulate.programme import simulate_programme
-from breedhouse.simulate.selection import compare_models, recurrent_selection
+from breedhouse.simulate.selection import recurrent_selection
 
-SEEDS = 30
 PROGRAMMES = 16
 CRITERION_PROGRAMMES = 24
 SHARES = (1, 0.75, 0.5)
@@ -31,28 +30,6 @@ def speed() -> Iterator[Row]:
             2, lambda o=options, p=panel: plan_matings(best.to_numpy(), relationship_among(best.index, p), o)
         )
         yield f"G and {n} crosses from 500 candidates", f"{seconds:.2f} s", "10 s", seconds <= 10
-
-
-def models() -> Iterator[Row]:
-    scores = pd.concat(compare_models(seed).assign(seed=seed) for seed in range(SEEDS))
-    for has_plots, own in scores.groupby("has_plots"):
-        which, means = "with plots" if has_plots else "without plots", own.groupby("model").mean()
-        lead = own.pivot(index="seed", columns="model", values="accuracy").eval("two_stage - gblup")
-        yield (
-            f"accuracy {which}, two_stage less gblup",
-            f"{lead.mean():.3f} ± {lead.sem():.3f}",
-            "≥ 0",
-            bool(lead.mean() >= 0),
-        )
-        for model, row in means.iterrows():
-            yield (
-                f"{model} {which}: accuracy, stated reliability",
-                f"{row.accuracy:.3f}, {row.reliability:.3f}",
-                "",
-                None,
-            )
-            goal = ("0.9 to 1.1", bool(abs(row.error_over_pev - 1) <= 0.1)) if model == "two_stage" else ("", None)
-            yield f"{model} {which}: squared error / PEV", f"{row.error_over_pev:.2f}", *goal
 
 
 def cycles() -> Iterator[Row]:
@@ -98,5 +75,5 @@ def criteria() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = [part for part in (speed, models, cycles, criteria) if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
+    parts = [part for part in (speed, cycles, criteria) if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
     show([row for part in parts for row in part()])

@@ -74,6 +74,15 @@ def demo_site(tmp_path_factory):
     return made_demo(_of_all_workers(tmp_path_factory) / "manual")
 
 
+@pytest.fixture(scope="module")
+def bench(demo_site):
+    """The demo's report in a browser."""
+    from tests.browser import opened  # Late: most tests need no browser.
+
+    with opened(demo_site) as bench:
+        yield bench
+
+
 @pytest.fixture(scope="session")
 def real_site(tmp_path_factory):
     """`real_site("gebv")` builds some tables of the one copy of the real site that all workers share."""

@@ -6,7 +6,6 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from breedhouse.reports.page import address
-from tests.browser import opened
 from tests.charts import CHARTS, hover
 from tests.sites import query, value
 
@@ -16,12 +15,6 @@ MENUS = {"diversity": {"grouped_by": "cluster"}, "exchange": {"trait": "hcn"}, "
 """These choices show kinds of chart that the first ones do not."""
 LEAST_CHARTS = {"diversity": 16, "trust": 6, "exchange": 7, "associations": 4, "models": 4, "gain": 2, "places": 2}
 LEAST_CHARTS |= {"nirs": 6, "spectra": 7, "genotypes": 3, "identity": 1}
-
-
-@pytest.fixture(scope="module")
-def bench(demo_site):
-    with opened(demo_site) as bench:
-        yield bench
 
 
 def figure_of(bench, title):

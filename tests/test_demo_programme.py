@@ -9,7 +9,7 @@ from breedhouse.simulate.records import as_recorded
 from breedhouse.simulate.recurrent import simulate_history
 from breedhouse.trials.analysis.options import STAGES
 from breedhouse.trials.analysis.stages import stage_in
-from breedhouse_orchestration.demo.site import MISLABELLED, demo_programme
+from breedhouse_orchestration.demo.cassava import MISLABELLED, demo_programme
 
 CHECKS = ["SIM-COA-0001", "SIM-COA-0002", "SIM-COA-0003"]
 

@@ -17,18 +17,12 @@ from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.tables.landing import REPORT_PAGES
-from tests.browser import n_printed_sheets, opened, type_sizes
+from tests.browser import n_printed_sheets, type_sizes
 from tests.sites import page_of, query, value
 
 pytestmark = pytest.mark.slow
 
 PLAN = "index_name = 'table_cassava' and training = 'joint'"
-
-
-@pytest.fixture(scope="module")
-def bench(demo_site):
-    with opened(demo_site) as bench:
-        yield bench
 
 
 def card(bench, title):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.prediction.protocol import doubt_about
-from breedhouse.trials.options import TraitOptions
+from breedhouse.trials.options import SIGNS, TraitOptions
 
 
 def ranked(
@@ -21,11 +21,10 @@ def ranked(
     is_known = pd.Series(is_known, rows.index)
     rows = rows.sort_values("clone")
     known = rows[is_known[rows.index]]
+    sign = SIGNS.get(trait.direction or "", np.nan)
     for rank, column in ranks.items():
         scaled = known[column] / (known[column].abs().max() or np.nan)
-        rows[rank] = scaled.round(digits).rank(method="first", ascending=trait.direction == "lower")
-        if trait.direction is None:
-            rows[rank] = np.nan
+        rows[rank] = (sign * scaled.round(digits)).rank(method="first", ascending=False)
     if trait.classes:
         rows["class"] = pd.Series(classes(known["predicted"], trait.classes), known.index, dtype="str")
     return rows.reset_index(drop=True)

@@ -35,12 +35,11 @@ def simulate_phased(
     seed: int,
     n_founders: int = 60,
     n_families: int = 24,
-    family_size: int = 10,
     n_markers: int = 2400,
     n_chromosomes: int = 3,
     error: float = 0.0,
 ) -> PhasedFamilies:
-    """Founders, then full-sib families. A share `error` of the calls is off by one allele."""
+    """Founders, then full-sib families of ten. A share `error` of the calls is off by one allele."""
     rng = np.random.default_rng(seed)
     genome = simulate_genome(rng, n_markers, n_chromosomes)
     founders = simulate_founders(rng, genome, n_founders)
@@ -50,7 +49,7 @@ def simulate_phased(
         return np.array([crossovers(rng, rates) for _ in range(n)])
 
     haplotypes, pairs = breed_families(
-        rng, founders.astype(np.int8), draw_crossovers, n_families=n_families, family_size=family_size
+        rng, founders.astype(np.int8), draw_crossovers, n_families=n_families, family_size=10
     )
     dosages = haplotypes.sum(axis=1)
     mistaken = np.where(dosages == 1, 2 * rng.integers(2, size=dosages.shape), 1)

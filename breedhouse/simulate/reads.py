@@ -13,6 +13,9 @@ from breedhouse.simulate.population import CHROMOSOME_BP, MORGANS, simulate_foun
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
 READ_LENGTH = 100
+N_GROUPS = 7
+STRAY_SHARE = 0.1
+"""Of the reads: those without a barcode."""
 REMNANT, END = "TGCAG", "CCG"
 _ENDING = re.compile("CCGG|CTGCAG|CCGAGATCG|CTGCAAGATCG")
 _PAST_THE_END = (ADAPTER + "GGTTCAGCAGGAATGCCGAGACCGATCTCGTATGCCGTCTTCTGCTTG").ljust(READ_LENGTH, "A")
@@ -43,13 +46,11 @@ def simulate_collection(
     n_snps: int = 600,
     n_fixed: int = 300,
     n_paralogues: int = 40,
-    n_groups: int = 7,
-    drift: float = 0.1,
 ) -> Collection:
     """`n_paralogues` is the number of twins, and of families. A tag has at most one SNP."""
     rng = np.random.default_rng(seed)
-    genome = simulate_genome(rng, n_snps, n_groups)
-    dosages = np.concatenate([simulate_founders(rng, genome, n_each, drift=drift).sum(axis=1) for _ in populations])
+    genome = simulate_genome(rng, n_snps, N_GROUPS)
+    dosages = np.concatenate([simulate_founders(rng, genome, n_each).sum(axis=1) for _ in populations])
     cm = np.round(genome.markers["pos"] * 100 * MORGANS / CHROMOSOME_BP, 2)
     loci = [
         ("snp", *_variants(rng, 1), f"LG{chrom}", at) for chrom, at in zip(genome.markers["chrom"], cm, strict=True)
@@ -90,15 +91,14 @@ def simulate_reads(
     seed: int = 0,
     depth: float = 10,
     error_rate: float = 0.003,
-    stray_share: float = 0.1,
 ) -> Iterator[bytes]:
     """One lane as pieces of FASTQ. `wells` has barcode, accession (a row of the collection) and dna (1 is normal).
 
-    `depth` is the mean number of reads of a locus in a normal well. A `stray_share` of the reads has no barcode.
+    `depth` is the mean number of reads of a locus in a normal well.
     """
     rng = np.random.default_rng(seed)
     amounts = wells["dna"].to_numpy() * rng.gamma(12, 1 / 12, len(wells))
-    n_reads = int(depth * amounts.sum() * collection.abundance.sum() / (1 - stray_share))
+    n_reads = int(depth * amounts.sum() * collection.abundance.sum() / (1 - STRAY_SHARE))
     lengths, accessions = wells["barcode"].str.len().to_numpy(), wells["accession"].to_numpy()
     barcodes = np.array(list(wells["barcode"]), "S").view(np.uint8).reshape(len(wells), -1)
     for span in spans(n_reads, 50_000):
@@ -111,7 +111,7 @@ def simulate_reads(
             rows = np.flatnonzero(lengths[well] == length)
             reads[rows, :length] = barcodes[well[rows], :length]
             reads[rows, length:] = collection.templates[locus[rows], allele[rows], : READ_LENGTH - length]
-        stray = np.flatnonzero(rng.random(n) < stray_share)
+        stray = np.flatnonzero(rng.random(n) < STRAY_SHARE)
         reads[stray] = BASES[rng.integers(4, size=(len(stray), READ_LENGTH))]
         _misread(rng, reads.reshape(-1), error_rate)
         yield _records(rng, reads, span.start)

@@ -6,13 +6,15 @@ import pandas as pd
 from breedhouse.simulate.programme import Programme, as_typed, clone_names, passports
 from breedhouse.simulate.recurrent import History
 
+MISSING_SHARE = 0.03
+SWAPPED_SHARE = 0.1
 PARENTS = ["female_parent", "male_parent"]
 
 
-def as_recorded(history: History, *, seed: int, missing: float = 0.03, swapped: float = 0.1) -> Programme:
+def as_recorded(history: History, *, seed: int) -> Programme:
     """The checks come first, and the other clones in the order in which they were bred.
 
-    Every institute types the checks. All but the first have REF and ALT `swapped` at some markers.
+    Every institute types the checks. All but the first have REF and ALT swapped at some markers.
     """
     rng = np.random.default_rng(seed)
     clones = _on_record(history.clones)
@@ -23,7 +25,7 @@ def as_recorded(history: History, *, seed: int, missing: float = 0.03, swapped: 
         sent = own.index.union(clones.index[clones["is_check"]])
         typed = history.genotypes.take(clones=np.isin(history.genotypes.clones, sent))
         genotypes[institute] = as_typed(
-            rng, history.genome, names[typed.clones], typed.calls, missing, swapped if number else 0
+            rng, history.genome, names[typed.clones], typed.calls, MISSING_SHARE, SWAPPED_SHARE if number else 0
         )
     descent = clones[["cohort"]].join(clones[PARENTS].apply(lambda parents: parents.map(names))).rename(index=names)
     return Programme(

@@ -13,6 +13,8 @@ from breedhouse.simulate.programme import N_CHECKS
 
 N_LOCI = 150
 N_PARENTS = 12
+TYPING_ERRORS = 0.003
+"""The share of the values that have one."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,6 @@ def simulate_history(
     share_with_pedigree: float = 0,
     n_markers: int = 1200,
     traits: Mapping[str, Trait] = TRAITS,
-    typing_errors: float = 0.003,
     has_mislabelled_trial: bool = True,
     first_year: int = 2016,
     select: Selector | None = None,
@@ -117,7 +118,7 @@ def simulate_history(
             programme.fill_stages(institute, year, cohort_size, worth)
             if year < first_year + n_years:
                 programme.grow_trials(institute, year, 1 + 0.4 * min(number, 2))
-    return _with_mistakes(programme.random, programme.history(), traits, typing_errors, has_mislabelled_trial)
+    return _with_mistakes(programme.random, programme.history(), traits, has_mislabelled_trial)
 
 
 class _Programme:
@@ -263,12 +264,12 @@ def _best(clones: Sequence[str], worth: pd.Series, count: int) -> list[str]:
 
 
 def _with_mistakes(
-    random: np.random.Generator, history: History, traits: Mapping[str, Trait], share: float, mislabels: bool
+    random: np.random.Generator, history: History, traits: Mapping[str, Trait], mislabels: bool
 ) -> History:
     """Some values have lost their decimal point, or gained a digit. One advanced trial has its names shuffled."""
     plots = history.plots
     for name, trait in traits.items():
-        is_mistyped = (random.random(len(plots)) < share) & np.isinf(trait.limits[1])
+        is_mistyped = (random.random(len(plots)) < TYPING_ERRORS) & np.isinf(trait.limits[1])
         plots.loc[is_mistyped, name] = (plots.loc[is_mistyped, name] * random.choice([3, 10], is_mistyped.sum())).round(
             2
         )

@@ -11,19 +11,19 @@ from breedhouse.simulate.reads import random_bases
 Segment = tuple[str, float, float]
 """A linkage group from one cM position to another. It is inverted if the second is the lower."""
 BP_PER_CM = 500
+REPEATED = 0.05
+"""The share of the tags that have a second copy."""
 
 
 def simulate_relative(
     tags: pd.DataFrame,
     chromosomes: Mapping[str, Sequence[Segment]],
     *,
-    seed: int = 0,
     divergence: float = 0.04,
     lost: float = 0.1,
-    repeated: float = 0.05,
 ) -> dict[str, str]:
     """Each chromosome's bases. Some `tags` (sequence, linkage_group, cm) are lost, and some have a second copy."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
 
     def diverged(sequence: str) -> str:
         return "".join(random_bases(rng, 1) if rng.random() < divergence * 4 / 3 else base for base in sequence)
@@ -37,7 +37,7 @@ def simulate_relative(
         return parts if start < end else [reverse_complement(part) for part in reversed(parts)]
 
     genome = {name: [part for segment in own for part in stretch(*segment)] for name, own in chromosomes.items()}
-    for sequence in tags["sequence"][rng.random(len(tags)) < repeated]:
+    for sequence in tags["sequence"][rng.random(len(tags)) < REPEATED]:
         parts = genome[rng.choice(list(genome))]
         parts.insert(rng.integers(len(parts) + 1), diverged(sequence))
     return {name: "".join(parts) for name, parts in genome.items()}

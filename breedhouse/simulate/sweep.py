@@ -7,6 +7,10 @@ import numpy as np
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.simulate.population import CHROMOSOME_BP, cross, recombination_rates, simulate_founders, simulate_genome
 
+N_CLONES = 150
+N_MARKERS = 900
+N_CHROMOSOMES = 3
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -22,31 +26,27 @@ class Sweep:
 def simulate_sweep(
     *,
     seed: int,
-    n_clones: int = 150,
-    n_markers: int = 900,
-    n_chromosomes: int = 3,
     n_generations: int = 16,
-    advantage: float = 1.0,
     pos: int = CHROMOSOME_BP // 2,
 ) -> Sweep:
-    """Random mating, in which each copy of one allele on the first chromosome adds `advantage` to a parent's fitness.
+    """Random mating, in which each copy of one allele on the first chromosome adds 1 to a parent's fitness.
 
     The allele is no marker. It begins on one haplotype, which a twentieth of the founders carry.
     """
     rng = np.random.default_rng(seed)
-    genome = simulate_genome(rng, n_markers, n_chromosomes)
-    founders = simulate_founders(rng, genome, n_clones)
+    genome = simulate_genome(rng, N_MARKERS, N_CHROMOSOMES)
+    founders = simulate_founders(rng, genome, N_CLONES)
     on_first = (genome.markers["chrom"] == "1").to_numpy()
     locus = int(np.searchsorted(genome.markers["pos"][on_first], pos))
-    carriers = np.arange(n_clones) < max(1, n_clones // 20)
+    carriers = np.arange(N_CLONES) < max(1, N_CLONES // 20)
     founders[carriers, 0, : on_first.sum()] = founders[0, 0, on_first]
     # The allele is inherited with the marker before it.
     rates = np.insert(recombination_rates(genome), locus + 1, 0)
     population = np.insert(founders, locus + 1, 0, axis=2)
     population[carriers, 0, locus + 1] = 1
     for _ in range(n_generations):
-        fitness = 1 + advantage * population[:, :, locus + 1].sum(axis=1)
-        pairs = rng.choice(n_clones, (n_clones, 2), p=fitness / fitness.sum())
+        fitness = 1 + population[:, :, locus + 1].sum(axis=1)
+        pairs = rng.choice(N_CLONES, (N_CLONES, 2), p=fitness / fitness.sum())
         population = np.array([cross(rng, rates, population[female], population[male]) for female, male in pairs])
     haplotypes = np.concatenate([founders, np.delete(population, locus + 1, axis=2)]).astype(np.int8)
     genotypes = Genotypes.from_dosages(haplotypes.sum(axis=1), markers=genome.markers)

@@ -1,4 +1,4 @@
-"""Finds the plot that each scan was taken from, and the reference values of that plot."""
+"""Finds the plot that each scan was taken from."""
 
 import re
 from collections.abc import Mapping
@@ -173,20 +173,3 @@ def to_clones(names: pd.Series, known: Mapping[str, str]) -> pd.Series:
     """The clone of each name. `known` is by `name_key`; any other name is a clone under its first spelling."""
     keys = names.map(name_key, na_action="ignore")
     return keys.map(known).astype("str").fillna(names.str.strip().groupby(keys).transform("min")).astype("str")
-
-
-def reference_values(placed: pd.DataFrame, own: pd.DataFrame, observations: pd.DataFrame) -> pd.DataFrame:
-    """Rows of season, trial, sample, trait, value and label. A scan's `own` columns win over the trial sheets.
-
-    Where either side has no plot number, the values of the clone in that trial and replicate count.
-    """
-    sample, usable = SAMPLE[1:], placed[placed["problem"].isna()]
-    carried = usable.merge(own, on=ROW).assign(rank=0)
-    entries = usable.loc[usable["is_matched"], [*sample, "clone", "plot", "rep"]].drop_duplicates()
-    observed = entries.merge(observations, on=["season", "trial", "clone"], suffixes=("", "_observed"))
-    same_plot, same_rep = (observed[role] == observed[f"{role}_observed"] for role in ("plot", "rep"))
-    no_plot, no_rep = (observed[[role, f"{role}_observed"]].isna().any(axis=1) for role in ("plot", "rep"))
-    observed = observed.assign(rank=np.where(same_plot, 1, 2))[same_plot | (no_plot & (same_rep | no_rep))]
-    both = pd.concat([carried, observed], ignore_index=True)
-    best = both["rank"] == both.groupby([*sample, "trait"])["rank"].transform("min")
-    return both.loc[best, [*sample, "trait", "value", "label"]]

@@ -72,13 +72,13 @@ class Scanned:
         """What keeps the plots from being split by clone with certainty."""
         if count := self.plots["clone"].isna().sum():
             yield (
-                f"{count} samples have no clone, so each counts as a clone of its own. If some are of one clone, the "
-                "scores are too good: add a `clone` column."
+                f"{count} samples have no clone, so each counts as a clone of its own. If some are the same clone, "
+                "the models will look more accurate than they are. Add a `clone` column."
             )
         if len(self.copies):
             plots = self.plot_of[self.copies]
             first, second = (f"{row.sample!r} of {row.trial}" for row in self.plots.iloc[plots[0]].itertuples())
             yield (
                 f"{len(np.unique(plots))} plots have a scan that another has too, such as {first} and {second}. They "
-                "stay on one side of every split, but train twice: remove the copies."
+                "are never tested against each other, but they count twice in training. Remove the copies."
             )

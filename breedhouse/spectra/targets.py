@@ -1,14 +1,13 @@
 """From reference values to the classes and numbers that models predict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import SAMPLE
-from breedhouse.trials.cleaning.labels import NEVER_COOKED, give_numbers, labelled, missing_labels
-from breedhouse.trials.options import TraitOptions
+from breedhouse.trials.cleaning.labels import NEVER_COOKED
 from breedhouse.wording import NO, YES, slug
 
 COOKING_TIME = "cooking_time"
@@ -33,24 +32,6 @@ def needed_traits(options: NirsOptions) -> list[str]:
 def traits_with_text(options: NirsOptions) -> list[str]:
     """The traits in which text among numbers, such as `uncooked`, has a meaning of its own."""
     return [COOKING_TIME, *cooking_columns(options), *options.categorical]
-
-
-def checked_values(
-    values: pd.DataFrame, traits: Mapping[str, TraitOptions]
-) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
-    """Apply each trait's `labels` and `range` to the values in files of scans, as they are applied to trial sheets."""
-    values, doubts = values.copy(), []
-    for trait, options in traits.items():
-        for label in missing_labels(options.labels):
-            values = values[~labelled(values, trait, label)]
-        give_numbers(values, trait, options.labels)
-        low, high = options.range or (-np.inf, np.inf)
-        outside = values[(values["trait"] == trait) & ((values["value"] < low) | (values["value"] > high))]
-        if len(outside):
-            first = f"such as {outside['value'].iloc[0]:g} in {outside['file'].iloc[0]}, line {outside['line'].iloc[0]}"
-            doubts.append((trait, f"{len(outside)} values are outside the range {low:g} to {high:g}, {first}."))
-            values = values.drop(outside.index)
-    return values, doubts
 
 
 def to_targets(references: pd.DataFrame, options: NirsOptions) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
@@ -114,7 +95,9 @@ def _cooking_bounds(references: pd.DataFrame, options: NirsOptions, doubts: list
     if is_wrong.any():
         season, trial, sample = is_wrong.idxmax()
         where = f"such as {sample!r} of {trial}, {season}"
-        doubts.append((COOKING_TIME, f"{is_wrong.sum()} plots are 1 at one time and 0 at a later one, {where}."))
+        doubts.append(
+            (COOKING_TIME, f"{is_wrong.sum()} plots are cooked at one time but not at a later time, {where}.")
+        )
     both = pd.concat([from_times, from_checks[~is_wrong]])
     return both[~both.index.duplicated()].astype(float).reset_index()
 

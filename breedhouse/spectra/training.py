@@ -110,8 +110,8 @@ class Trainer:
         if len(small):
             listed = first_few((f"{name!r} ({size})" for name, size in small.items()), 8)
             skipped.append(
-                f"A class needs {self.options.min_class_clones} clones to be split. These have fewer, so their plots "
-                f"are set aside and the class is never predicted: {listed}."
+                f"A class needs {self.options.min_class_clones} clones for training and testing. These classes have "
+                f"fewer, so they are never predicted and their plots are set aside: {listed}."
             )
         known = known[~known["class"].isin(small.index)]
         classes = class_order(known["class"])

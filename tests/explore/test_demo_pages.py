@@ -4,19 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.browser import opened, with_modules
+from tests.browser import with_modules
 from tests.sites import query, value
 
 pytestmark = pytest.mark.slow
 
 CLOSE = {"rtol": 1e-3, "atol": 2e-3}
 TRIAL = "institute = 'coast' and trial = '2023-coast-PYT' and trait = 'hcn'"
-
-
-@pytest.fixture(scope="module")
-def bench(demo_site):
-    with opened(demo_site) as bench:
-        yield bench
 
 
 def marks(bench, title):

@@ -23,7 +23,7 @@ def test_a_number_that_cannot_be_meant_is_set_aside_unless_a_range_holds_it(land
     rows = [f"{n},c{n},{value}" for n, value in enumerate([*range(20, 45), 3100, "1e15"])]
     found = land(sheet("plot,clone,kg", *rows))
     assert found.observations["value"].max() == 3100
-    assert "too large to be meant for kg (1e+15 for c26 on plot 26, line 28" in found.message
+    assert "far too large for kg (1e+15 for c26 on plot 26, line 28" in found.message
     assert "(3100 for c25 on plot 25" in found.message
     allowed = land(sheet("plot,clone,kg", *rows), traits={"kg": {"range": (0, 1e15)}})
     assert (len(allowed.observations), allowed.message) == (27, "")

@@ -123,7 +123,7 @@ def test_each_way_out_works_and_none_nearer_does(seed, count, max_uses, close_ki
         steps = {"n": 1, "max_uses": -1, "candidates": -1, "close_kin": -0.01}
         said = relaxations(block_of(g), options)
         ways = re.findall(r"`(\w+) = (\S+)`", said)
-        assert ways or "No one setting" in said
+        assert ways or "No single setting" in said
         for name, text in ways:
             nearest = float(text) if name == "close_kin" else int(text)
             assert works(**{name: nearest})

@@ -5,10 +5,11 @@ from scipy.optimize import minimize
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.models.gblup import PREDICTOR as GBLUP
 from breedhouse.models.two_stage import PREDICTOR as TWO_STAGE
 from breedhouse.prediction.protocol import doubt_about
 from breedhouse.prediction.training import TrainingSet
-from breedhouse.simulate.selection import compare_models, unequal_trials
+from breedhouse.simulate.unequal_trials import unequal_trials
 from breedhouse.trials.analysis.stage_one import analyse_trials
 
 
@@ -55,8 +56,25 @@ def test_the_second_stage_matches_a_dense_solve(monkeypatch, n_markers, dense_ce
     np.testing.assert_allclose(pev, np.diag(genetic * g - genetic**2 * links @ projection @ links.T), atol=1e-8)
 
 
+def compare_models(seed):
+    """On `unequal_trials`: each model's accuracy, stated reliability and squared error over its stated PEV."""
+    panel, plots, truth = unequal_trials(seed=seed, n_clones=200, n_markers=400)
+    training, rows = TrainingSet(panel, {"y": plots}), []
+    for name, model in {"gblup": GBLUP, "two_stage": TWO_STAGE}.items():
+        fitted = model.fit_trait(training, "y")
+        for has_plots, candidates in {True: training.grown, False: training.untested}.items():
+            scores, true = fitted.score(candidates), truth[candidates.columns]
+            row = {
+                "accuracy": np.corrcoef(scores["gebv"], true)[0, 1],
+                "reliability": scores["reliability"].mean(),
+                "error_over_pev": np.mean((scores["gebv"] - true) ** 2) / scores["pev"].mean(),
+            }
+            rows.append({"model": name, "has_plots": has_plots} | row)
+    return pd.DataFrame(rows)
+
+
 def test_it_beats_gblup_on_unequal_trials_and_its_errors_are_as_large_as_it_says():
-    compared = pd.concat(compare_models(seed, n_clones=200, n_markers=400) for seed in range(6))
+    compared = pd.concat(compare_models(seed) for seed in range(6))
     tested = compared[compared["has_plots"]].groupby("model").mean()
     assert tested.loc["two_stage", "accuracy"] > tested.loc["gblup", "accuracy"]
     assert 0.85 < tested.loc["two_stage", "error_over_pev"] < 1.15 < tested.loc["gblup", "error_over_pev"]

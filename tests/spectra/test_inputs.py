@@ -8,9 +8,10 @@ from breedhouse.errors import InputError, NotEnoughDataError
 from breedhouse.formats.spectra.reader import read_spectra
 from breedhouse.spectra.grid import resample
 from breedhouse.spectra.options import NirsOptions
-from breedhouse.spectra.placing import DESIGN, ROW, Field, place_scans, reference_values
+from breedhouse.spectra.placing import DESIGN, ROW, Field, place_scans
+from breedhouse.spectra.references import checked_values, reference_values
 from breedhouse.spectra.screen import outlying_scans, scan_faults
-from breedhouse.spectra.targets import checked_values, class_order, to_targets
+from breedhouse.spectra.targets import class_order, to_targets
 from breedhouse.trials.options import TraitOptions
 from tests.sites import shared, write
 from tests.spectra.labs import NM, as_csv, lab

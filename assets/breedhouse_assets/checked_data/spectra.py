@@ -16,11 +16,11 @@ from breedhouse.spectra.placing import (
     is_among,
     measured_plots,
     place_scans,
-    reference_values,
     to_clones,
 )
+from breedhouse.spectra.references import checked_values, reference_values
 from breedhouse.spectra.screen import screen_scans
-from breedhouse.spectra.targets import checked_values, needed_traits, to_targets
+from breedhouse.spectra.targets import needed_traits, to_targets
 from breedhouse.trials.cleaning.observations import ROW
 from breedhouse.trials.options import InstituteOptions, TraitOptions
 from breedhouse_assets.files.landing import FILE_CHECKS, Landed, Reading, read_landed

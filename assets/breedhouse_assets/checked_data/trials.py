@@ -7,10 +7,11 @@ from breedhouse.formats.trials.reader import read_trials, trial_name_of
 from breedhouse.formats.trials.scales import is_scale_table
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.targets import traits_with_text
+from breedhouse.trials.cleaning.derived import PLOT_INPUTS
 from breedhouse.trials.cleaning.exclusions import mention, of_institute
 from breedhouse.trials.cleaning.formula import names_in
 from breedhouse.trials.cleaning.notes import disagreement_notes
-from breedhouse.trials.cleaning.observations import KNOWN, PLOT_SIZES, ROW, to_observations
+from breedhouse.trials.cleaning.observations import KNOWN, ROW, to_observations
 from breedhouse.trials.cleaning.reasons import OUTSIDE
 from breedhouse.trials.cleaning.sound_copy import keep_sound_copies
 from breedhouse.trials.cleaning.traits import odd_units
@@ -172,7 +173,7 @@ def compare_trials(work: Work) -> Rows:
         where = f"In {row.trial} ({row.institute}, {row.season})"
         work.warn("units_agree", row.trait, f"{where} {medians}. Check whether it uses another unit.")
     traits = work.named_options(TraitOptions, "formula")
-    known = {*traits, *PLOT_SIZES, *summary["trait"]}
+    known = {*traits, *PLOT_INPUTS, *summary["trait"]}
     for trait, options in traits.items() if len(summary) else ():
         if options.formula and (unknown := [name for name in names_in(options.formula) if name not in known]):
             work.warn("formulas_have_inputs", trait, f"Its formula uses {', '.join(unknown)}, which no trial has.")

@@ -8,6 +8,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import attempts, light
 from breedhouse.trials.analysis.locations import MAX_LOCATIONS, MIN_SHARED, Places, analyse_places
 from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.trials.options import SIGNS
 from breedhouse.wording import counted
 from breedhouse_assets.checked_data.traits import trait_options
 from breedhouse_assets.framework.define import table_asset
@@ -46,9 +47,9 @@ def compare_locations(work: Work) -> Rows:
         if isinstance(found, NotEnoughDataError):
             work.skip(f"{trait} (locations)", str(found))
             continue
-        direction = options[trait].direction
-        rank = found.values.groupby("location")["value"].rank(method="min", ascending=direction == "lower")
-        rows[LOCATION_VALUES].append(found.values.assign(trait=trait, rank=rank if direction else None))
+        signed = found.values["value"] * SIGNS.get(options[trait].direction or "", float("nan"))
+        rank = signed.groupby(found.values["location"]).rank(method="min", ascending=False)
+        rows[LOCATION_VALUES].append(found.values.assign(trait=trait, rank=rank))
         rows[LOCATION_CORRELATIONS].append(found.correlations.assign(trait=trait))
         rows[LOCATION_GROUPS].append(found.locations.assign(trait=trait))
         if found.left_out:

@@ -12,10 +12,11 @@ from breedhouse.parallel import attempts, light
 from breedhouse.spectra.field_traits import FieldSpectra
 from breedhouse.spectra.grid import grid_name
 from breedhouse.spectra.heritability import band_heritability
+from breedhouse.spectra.instruments import compare_instruments
 from breedhouse.spectra.options import TRAINING_OPTIONS, NirsOptions
 from breedhouse.spectra.placing import SAMPLE, is_among
 from breedhouse.spectra.predictions import predict_plots
-from breedhouse.spectra.survey import band_summary, compare_instruments, pca_by_range
+from breedhouse.spectra.survey import band_summary, pca_by_range
 from breedhouse.spectra.training import Trainer
 from breedhouse.traits.table import MODELLED
 from breedhouse_assets.framework.define import table_asset

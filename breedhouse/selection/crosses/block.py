@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.selection.crosses.mating import is_same_clone
 from breedhouse.selection.index import SelectionError
 from breedhouse.selection.options import CrossOptions
@@ -18,10 +17,8 @@ BARS = ("forbidden", "flowering", "close_kin", "released")
 
 def genotype_names(duplicates: pd.DataFrame) -> dict[str, str]:
     """For each clone with a likely duplicate, one name for all that share its genotype."""
-    numbers, names = pd.factorize(duplicates[["clone_a", "clone_b"]].to_numpy().ravel(), sort=True)
-    links = sparse.coo_array((np.ones(len(duplicates)), numbers.reshape(-1, 2).T), (len(names), len(names)))
-    _, groups = connected_components(links, directed=False)
-    return dict(zip(names, names[np.unique(groups, return_index=True)[1]][groups], strict=True))
+    clones = pd.concat([duplicates["clone_a"], duplicates["clone_b"]])
+    return dict(zip(clones, genotypes_of(clones, duplicates), strict=True))
 
 
 def choose_candidates(
@@ -133,7 +130,7 @@ def _fault(block: Block, female: int, male: int) -> str | None:
     if female == male:
         return "these are one genotype, and selfs are not planned. Remove it."
     if block.is_forbidden[female, male]:
-        return "`forbidden` has the same two genotypes. Remove one of the two."
+        return "`forbidden` has the same two genotypes. Remove the cross from one of the lists."
     if block.can_pollinate[female, male]:
         return None
     if block.can_pollinate[male, female]:

@@ -32,7 +32,7 @@ def _advice(plan: Any, best: Any, n_plans: int) -> str:
         return f"Use this plan: {reason}."
     return (
         f"Prefer the plan trained on {best.training}: its parents have a trusted reliability of "
-        f"{best.reliability:.2f}, and these of {plan.reliability:.2f}."
+        f"{best.reliability:.2f}. The parents of this plan have {plan.reliability:.2f}."
     )
 
 

@@ -1,6 +1,6 @@
 """Optimal contributions (Meuwissen 1997) in whole crosses, by local search.
 
-It traces gain against diversity, and gives the integer programme a good plan to start from.
+It traces gain against diversity, and gives the integer program a good plan to start from.
 """
 
 from collections import Counter

@@ -55,7 +55,7 @@ def read_flowering(records: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str,
             faulty.setdefault(files[clone], []).append(clone)
         rows[clone] = (own.get("flowers", True), own.get("sex", "both"), *(window or ("", np.nan, np.nan)))
     for file, clones in faulty.items():
-        fault = "`flowering_end` is before `flowering_start`, or in another unit, or one of two months is missing"
+        fault = "`flowering_end` is before `flowering_start`, or is in another unit, or only one of them has a month"
         warnings.append(
             (file, f"{fault}. Correct the two cells; until then plans ignore them, for: {counted(clones)}.")
         )

@@ -1,11 +1,11 @@
-"""The mating plan as an integer programme, solved by HiGHS.
+"""The mating plan as an integer program, solved by HiGHS.
 
     maximise Σ worth·x   subject to   Σ x = n,   u = each parent's crosses ≤ max_uses,   u′Gu / 2(2n)² ≤ limit
 
 with x = 1 for a pair that is crossed. HiGHS takes no quadratic constraint, so it is approached from outside (Duran and
 Grossmann 1986). Write G = d·I + LL′, with d its smallest eigenvalue. As u is whole, d·Σu² is exactly piecewise linear.
 Each (L′u)² is held above its tangents, and more tangents are added where a solution breaks the limit. Every such
-programme allows all true plans, so its optimum bounds theirs. All limits count rounds or nodes, never seconds: the same
+program allows all true plans, so its optimum bounds theirs. All limits count rounds or nodes, never seconds: the same
 inputs give the same plan on any machine.
 """
 
@@ -270,7 +270,7 @@ class _Branching:
         model.set(mip_improving_solution_save=True, **LEAN)
 
     def touch(self, uses: np.ndarray) -> None:
-        """Make the programme exact at these uses."""
+        """Make the program exact at these uses."""
         self._add_tangents(self.loadings @ uses)
 
     def run(self, start: np.ndarray, nodes: int) -> tuple[list[np.ndarray], float, int]:

@@ -47,7 +47,7 @@ def why_planned(
         parents = [cross["female"], cross["male"]]
         parts = ["Required in the settings."] if cross["is_required"] else [_role(parents, among_best, is_outsider)]
         if spread and cross[spread] > wide:
-            parts.append("Its progeny spread widely.")
+            parts.append("Its progeny vary widely.")
         if len(merits.columns) > 1:
             parts.append(_strengths(ahead.loc[parents]))
         if unknown := [parent for parent in parents if has_no_kin[parent]]:
@@ -62,7 +62,7 @@ def _role(parents: list[str], among_best: set[str], is_outsider: pd.Series) -> s
         return "Both parents are among the best."
     if outsiders := [parent for parent in added if is_outsider[parent]]:
         return f"Keeps diversity: the other parents are not close relatives of {' and '.join(outsiders)}."
-    return f"Keeps diversity: {' and '.join(added)} in place of more uses of the best."
+    return f"Keeps diversity: {' and '.join(added)} instead of using the best parents more often."
 
 
 def _strengths(ahead: pd.DataFrame) -> str:

@@ -21,7 +21,7 @@ def relaxations(block: Block, options: CrossOptions) -> str:
     changes = list(_changes(block, options))
     fewer = f"`n = {most}`" if most else ""
     if not changes:
-        advice = f"Under [crosses], {fewer} would work." if most else "No one setting under [crosses] would help."
+        advice = f"Under [crosses], {fewer} would work." if most else "No single setting under [crosses] would help."
         return f"There are too few candidates: relax the index's limits. {advice}"
     return f"Any one of these would work: {'; '.join(filter(None, [*changes, fewer]))}."
 

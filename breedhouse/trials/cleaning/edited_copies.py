@@ -87,7 +87,7 @@ def _agree(first: pd.Series, second: pd.Series) -> bool:
     factor = np.median(y[x * y > 0] / x[x * y > 0])
     for _ in range(3):
         misfit = np.abs(y - factor * x)
-        is_close = (misfit <= 3 * np.median(misfit)) | (x * x == 0)
+        is_close = (misfit <= 3 * np.median(misfit)) | (x == 0)
         if x[is_close].any():
             factor = x[is_close] @ y[is_close] / (x[is_close] @ x[is_close])
     fine, coarse = sorted([abs(factor) * _step(x), _step(y)])

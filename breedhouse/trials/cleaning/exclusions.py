@@ -10,6 +10,8 @@ import pandas as pd
 from breedhouse.trials.options import ExclusionOptions
 from breedhouse.wording import folded
 
+EXCLUDED = "excluded by [exclusions."
+"""How the reason of every excluded value begins."""
 _COLUMNS = {
     "season": ("season", "sheet_season"),
     "trial": ("trial", "whole_trial", "sheet_trial"),
@@ -22,7 +24,7 @@ _COLUMNS = {
 
 
 def mention(name: str) -> str:
-    return f"excluded by [exclusions.{name}]"
+    return f"{EXCLUDED}{name}]"
 
 
 def reason_of(name: str, exclusion: ExclusionOptions) -> str:

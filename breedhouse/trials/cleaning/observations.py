@@ -5,27 +5,25 @@ Text is held as categories throughout: a season of a large programme has million
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 import pandas as pd
 
-from breedhouse.errors import BreedhouseError
 from breedhouse.trials.cleaning import reasons, suspects, unmeasured
-from breedhouse.trials.cleaning.copies import identify_plots, superseded_by
+from breedhouse.trials.cleaning.copies import identify_plots
 from breedhouse.trials.cleaning.dates import MAX_DAYS, dates_among, days
+from breedhouse.trials.cleaning.derived import derive, formula_order
 from breedhouse.trials.cleaning.exclusions import excluded_rows, matching, reason_of
-from breedhouse.trials.cleaning.formula import evaluate, names_in
 from breedhouse.trials.cleaning.labels import bounds_of, give_numbers, labelled, missing_labels
 from breedhouse.trials.cleaning.notes import by_file, cells_in_words, disagreement_notes, set_aside_notes
+from breedhouse.trials.cleaning.sieve import Sieve
+from breedhouse.trials.cleaning.superseded import superseded_by
 from breedhouse.trials.cleaning.traits import summarise_trials
 from breedhouse.trials.cleaning.trial_names import Notes, complete_locations, join_spellings, split_by_treatment
 from breedhouse.trials.cleaning.twins import gather_twins
 from breedhouse.trials.options import ExclusionOptions, TraitOptions
 
 ROW = ["file", "sheet", "line"]
-PLOT_SIZES = ("plot_width", "plot_length", "planting_date", "harvest_date")
-"""A formula may use these beside the traits."""
 KNOWN = ("trait", "low", "high", "can_be_zero", "quantity")
 """The columns of `traits` that the checks use."""
 FACTS = ["is_check", "trial_type", "treatment", "planting_date", "harvest_date"]
@@ -44,7 +42,7 @@ class Season:
     notes: pd.DataFrame
     """A message for each file of which there is something to say."""
     warnings: Notes
-    """Those of the sentences that are about values which were hardly meant."""
+    """Those of the sentences that are about probable mistakes."""
 
 
 def to_observations(
@@ -78,7 +76,7 @@ def to_observations(
     notes += split_by_treatment(rows)
     compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
     of_plots = {name: own for name, own in (exclusions or {}).items() if not own.column}
-    sieve = _Sieve(values)
+    sieve = Sieve(values)
 
     sieve.set_aside_each(compact["problem"].array.take(sieve.at))
     _exclude(sieve, rows, of_plots)
@@ -98,7 +96,7 @@ def to_observations(
     _average(sieve, rows["plot_id"].to_numpy())
     compared = [pd.DataFrame(columns=["trial", "trait", "file", "n_plots", "n_differing", "ratio"])]
     for trait in formula_order(traits):
-        compared += _derive(sieve, rows, trait, str(traits[trait].formula))
+        compared += derive(sieve, rows, trait, str(traits[trait].formula))
         _exclude(sieve, rows, of_plots)
         _apply_range(sieve, trait, traits[trait], only_derived=True)
 
@@ -117,46 +115,6 @@ def to_observations(
         by_file([*notes, *set_aside_notes(aside), *doubts, *disagreement_notes(differing)]),
         [*set_aside_notes(suspect), *doubts],
     )
-
-
-def formula_order(traits: Mapping[str, TraitOptions]) -> list[str]:
-    """The derived traits, each after those that it uses."""
-    uses = {trait: names_in(options.formula) for trait, options in traits.items() if options.formula}
-    try:
-        return [trait for trait in TopologicalSorter(uses).static_order() if trait in uses]
-    except CycleError as error:
-        circle = " → ".join(error.args[1])
-        raise BreedhouseError(
-            f"The formulas in the settings depend on each other in a loop ({circle}). Remove one."
-        ) from None
-
-
-class _Sieve:
-    """The values that still stand, and those that were set aside with their reasons."""
-
-    def __init__(self, values: pd.DataFrame) -> None:
-        self.values = values
-        self.aside = [values.iloc[:0].assign(reason=pd.Series(dtype="str"))]
-
-    @property
-    def at(self) -> np.ndarray:
-        return self.values["at"].to_numpy()
-
-    def of(self, trait: str) -> np.ndarray:
-        return (self.values["trait"] == trait).to_numpy()
-
-    def set_aside(self, found: np.ndarray, reason: str | pd.Categorical) -> None:
-        if found.any():
-            self.aside.append(self.values[found].assign(reason=reason))
-            self.values = self.values[~found].reset_index(drop=True)
-
-    def set_aside_each(self, causes: pd.Categorical) -> None:
-        self.set_aside(~causes.isna(), causes.dropna())
-
-    def set_aside_by_trait(self, found: np.ndarray, reason: str) -> None:
-        """The trait's name ends the reason."""
-        traits = self.values["trait"].array[found]
-        self.set_aside(found, traits.rename_categories(lambda trait: f"{reason} {trait}"))
 
 
 def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str], declared: list[str]) -> pd.DataFrame:
@@ -183,7 +141,7 @@ def _linked(rows: pd.DataFrame, values: pd.DataFrame, renamed: Mapping[str, str]
     return linked[at >= 0].reset_index(drop=True) if (at < 0).any() else linked
 
 
-def _exclude(sieve: _Sieve, rows: pd.DataFrame, exclusions: Mapping[str, ExclusionOptions]) -> None:
+def _exclude(sieve: Sieve, rows: pd.DataFrame, exclusions: Mapping[str, ExclusionOptions]) -> None:
     for name, exclusion in exclusions.items():
         found = excluded_rows(rows, exclusion)[sieve.at]
         if exclusion.trait:
@@ -191,7 +149,7 @@ def _exclude(sieve: _Sieve, rows: pd.DataFrame, exclusions: Mapping[str, Exclusi
         sieve.set_aside(found, reason_of(name, exclusion))
 
 
-def _prefer_whole_plots(sieve: _Sieve, rows: pd.DataFrame) -> None:
+def _prefer_whole_plots(sieve: Sieve, rows: pd.DataFrame) -> None:
     """Values on subplots or plants count only where the plot has none of its own."""
     if rows["level"].notna().any():
         depth = pd.Series(pd.Index(reasons.LEVELS).get_indexer(rows["level"])[sieve.at])
@@ -205,7 +163,7 @@ def _trial_numbers(rows: pd.DataFrame) -> np.ndarray:
     return rows.groupby(["trial", "location"], dropna=False, observed=True).ngroup().to_numpy()
 
 
-def _count_days(sieve: _Sieve, rows: pd.DataFrame, quantities: pd.Series) -> Notes:
+def _count_days(sieve: Sieve, rows: pd.DataFrame, quantities: pd.Series) -> Notes:
     """Turns dates into days after planting. A trial without a date of planting counts from its own first date."""
     values, trial = sieve.values, _trial_numbers(rows)
     planted = days(rows["planting_date"].astype("str"))
@@ -220,16 +178,14 @@ def _count_days(sieve: _Sieve, rows: pd.DataFrame, quantities: pd.Series) -> Not
     values.loc[is_timely, "label"] = None
     unplanted = _located(rows, values[is_date & planted.isna()])[["file", "trait"]].drop_duplicates()
     sieve.set_aside_by_trait((is_date & ~is_timely).to_numpy(), reasons.UNTIMELY)
-    remedy = "Add a column `planting_date` to have days after planting."
+    remedy = "Add a column `planting_date` to get days after planting."
     return [
-        (file, f"{trait} is in days after each trial's first such date. {remedy}")
+        (file, f"{trait} is counted in days from its earliest date in each trial. {remedy}")
         for file, trait in unplanted.to_numpy()
     ]
 
 
-def _set_codes_aside(
-    sieve: _Sieve, rows: pd.DataFrame, traits: Mapping[str, TraitOptions], known: pd.DataFrame
-) -> None:
+def _set_codes_aside(sieve: Sieve, rows: pd.DataFrame, traits: Mapping[str, TraitOptions], known: pd.DataFrame) -> None:
     """A number that `labels` names is left to them, and so is any code but 0 to a `range`."""
     values, trial = sieve.values, _trial_numbers(rows)[sieve.at]
     found = unmeasured.is_code(values, trial) & ~values["trait"].isin([name for name in traits if traits[name].range])
@@ -240,7 +196,7 @@ def _set_codes_aside(
     sieve.set_aside_by_trait(found.to_numpy(), reasons.NOT_MEASURED)
 
 
-def _apply_known_ranges(sieve: _Sieve, rows: pd.DataFrame, known: pd.DataFrame) -> None:
+def _apply_known_ranges(sieve: Sieve, rows: pd.DataFrame, known: pd.DataFrame) -> None:
     found = unmeasured.is_outside(sieve.values, _trial_numbers(rows)[sieve.at], known)
     traits = sieve.values["trait"].array[found].remove_unused_categories()
     sieve.set_aside(found, traits.rename_categories(lambda name: _outside(name, *known.loc[name, ["low", "high"]])))
@@ -250,8 +206,8 @@ def _outside(trait: str, low: float, high: float) -> str:
     return f"{reasons.OUTSIDE} {trait}, {low:g} to {high:g}"
 
 
-def _check_values(sieve: _Sieve, rows: pd.DataFrame, ranged: Collection[str], keeps_text: Collection[str]) -> Notes:
-    """Sets aside stray text and numbers that cannot be meant, and doubts large ones. A `range` overrules this."""
+def _check_values(sieve: Sieve, rows: pd.DataFrame, ranged: Collection[str], keeps_text: Collection[str]) -> Notes:
+    """Sets aside stray text and numbers that are far too large, and warns of large ones. A `range` overrules this."""
     is_stray = suspects.stray_text(sieve.values, rows["file"].cat.codes.to_numpy(int)[sieve.at])
     if is_stray.any():
         is_stray &= bounds_of(sieve.values["trait"], sieve.values["label"])[0] == 0
@@ -263,20 +219,20 @@ def _check_values(sieve: _Sieve, rows: pd.DataFrame, ranged: Collection[str], ke
     return [
         (
             str(file),
-            f"{len(own):,} used, though over {suspects.DOUBTFUL} times as large as most values of {trait} in the "
+            f"{len(own):,} used, but over {suspects.DOUBTFUL} times as large as most values of {trait} in the "
             f"trial ({cells_in_words(own)}). Correct the cells, or give the trait a `range`.",
         )
         for (file, trait), own in _located(rows, large).groupby(["file", "trait"], observed=True)
     ]
 
 
-def _apply_labels(sieve: _Sieve, trait: str, options: TraitOptions) -> None:
+def _apply_labels(sieve: Sieve, trait: str, options: TraitOptions) -> None:
     for label in missing_labels(options.labels):
         sieve.set_aside(labelled(sieve.values, trait, label), f"the settings call {label!r} missing")
     give_numbers(sieve.values, trait, options.labels)
 
 
-def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_derived: bool = False) -> None:
+def _apply_range(sieve: Sieve, trait: str, options: TraitOptions, *, only_derived: bool = False) -> None:
     if options.range:
         (low, high), value = options.range, sieve.values["value"].to_numpy()
         found = (
@@ -285,7 +241,7 @@ def _apply_range(sieve: _Sieve, trait: str, options: TraitOptions, *, only_deriv
         sieve.set_aside(found, _outside(trait, low, high))
 
 
-def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
+def _average(sieve: Sieve, plot_id: np.ndarray) -> None:
     """One value per plot and trait: several columns, and repeated measures, are not replicates."""
     values = sieve.values
     key = plot_id[values["at"]].astype(np.int64) * len(values["trait"].cat.categories) + values["trait"].cat.codes
@@ -305,46 +261,7 @@ def _average(sieve: _Sieve, plot_id: np.ndarray) -> None:
     sieve.values = values.drop(is_later.index[is_later]).reset_index(drop=True)
 
 
-def _derive(sieve: _Sieve, rows: pd.DataFrame, trait: str, formula: str) -> list[pd.DataFrame]:
-    """Fills the plots that have all of a formula's inputs and no value of their own, and compares the others."""
-    plot_id, values = rows["plot_id"].to_numpy(), sieve.values
-    held = {name: values[sieve.of(name)] for name in names_in(formula)}
-    held = {name: own.set_axis(plot_id[own["at"]]) for name, own in held.items()}
-    sizes = [name for name in PLOT_SIZES if name in held and held[name].empty]
-    source = next((own for name, own in held.items() if name not in sizes), None)
-    if source is None:
-        return []
-    inputs = {name: _plot_size(rows, name, source) if name in sizes else own["value"] for name, own in held.items()}
-    known = pd.DataFrame(inputs).dropna()
-    recorded = values[sieve.of(trait)].set_axis(plot_id[sieve.at[sieve.of(trait)]])
-    both = rows[["file", "trial"]].take(recorded["at"]).set_axis(recorded.index)
-    both = both.assign(
-        trait=trait,
-        recorded=recorded["value"],
-        formula=pd.Series(evaluate(formula, known), known.index).reindex(both.index),
-    )
-    known = known.drop(recorded.index, errors="ignore")
-    result = evaluate(formula, known)
-    derived = source.loc[known.index].assign(value=result, column_number=0, is_derived=True)
-    derived["trait"] = pd.Categorical([trait] * len(derived), dtype=values["trait"].dtype)
-    derived["label"] = pd.Categorical([None] * len(derived), dtype=values["label"].dtype)
-    is_finite = np.isfinite(result)
-    sieve.aside.append(derived[~is_finite].assign(value=np.nan, reason=f"the formula of {trait} has no finite value"))
-    sieve.values = pd.concat([values, derived[is_finite]], ignore_index=True)
-    return [suspects.disagreements(both)]
-
-
-def _plot_size(rows: pd.DataFrame, size: str, source: pd.DataFrame) -> pd.Series:
-    """Per plot, from the row that gave the value in `source`, else from the newest download that has it."""
-    if size.endswith("_date"):
-        elapsed = (days(rows[size]) - days(rows["planting_date"])).dt.days
-        return elapsed.take(source["at"]).set_axis(source.index).astype(float)
-    known = rows[["plot_id", "downloaded", size]].sort_values("downloaded", na_position="first", kind="stable")
-    own = rows[size].take(source["at"]).set_axis(source.index).astype(float)
-    return own.fillna(known.groupby("plot_id")[size].last().astype(float))
-
-
-def _listed(rows: pd.DataFrame, sieve: _Sieve) -> pd.DataFrame:
+def _listed(rows: pd.DataFrame, sieve: Sieve) -> pd.DataFrame:
     """What was set aside, with the rows that hold no value at all."""
     aside = pd.concat([part.astype({"reason": "str"}) for part in sieve.aside], ignore_index=True)
     is_stored, is_listed = np.zeros((2, len(rows)), bool)

@@ -1,7 +1,9 @@
-"""Values that were hardly meant: text among numbers, numbers far too large, and those that a formula contradicts."""
+"""Probable mistakes: text among numbers, numbers far too large, and values that a formula contradicts."""
 
 import numpy as np
 import pandas as pd
+
+from breedhouse.trials.cleaning.unmeasured import trait_in_trial
 
 DOUBTFUL = 20
 UNMEANT = 1000
@@ -32,11 +34,11 @@ def stray_text(values: pd.DataFrame, file: np.ndarray) -> np.ndarray:
 def excess(values: pd.DataFrame, trial: np.ndarray) -> np.ndarray:
     """Each value's size over the ninth decile of its trait in its trial, zeros apart; 0 where none stands out."""
     size = np.abs(np.nan_to_num(values["value"].to_numpy()))
-    group, keys = pd.factorize(trial * len(values["trait"].cat.categories) + values["trait"].cat.codes.to_numpy())
-    greatest = np.zeros(len(keys))
+    group = trait_in_trial(values, trial)
+    greatest = np.zeros(group.max(initial=-1) + 1)
     np.maximum.at(greatest, group, size)
-    n_values = np.bincount(group, size > 0, len(keys))
-    n_large = np.bincount(group, size * DOUBTFUL > greatest[group], len(keys))
+    n_values = np.bincount(group, size > 0)
+    n_large = np.bincount(group, size * DOUBTFUL > greatest[group])
     is_looked_at = ((n_values >= MIN_VALUES) & (n_large <= 0.1 * n_values + 1))[group] & (size > 0)
     own = pd.Series(size[is_looked_at])
     deciles = own.groupby(group[is_looked_at]).quantile(0.9, interpolation="lower")

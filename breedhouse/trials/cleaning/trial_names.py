@@ -25,7 +25,8 @@ def join_spellings(rows: pd.DataFrame) -> Notes:
             said = f"The {column}s {first_few(map(repr, spellings))} differ only in letter case"
             if _have_the_same_plots(own, column):
                 notes += [
-                    (file, f"{said}, but have the same plots, so they stay apart.") for file in own["file"].unique()
+                    (file, f"{said}, but each has its own rows for the same plots, so they stay apart.")
+                    for file in own["file"].unique()
                 ]
             else:
                 rows.loc[own.index, column] = spellings[0]

@@ -24,7 +24,9 @@ def is_code(values: pd.DataFrame, trial: np.ndarray) -> np.ndarray:
     if not found.any():
         return found
     others = pd.Series(np.where(found, np.nan, value))
-    by_trial, by_trait = (others.groupby(key) for key in (_group(values, trial), values["trait"].cat.codes.to_numpy()))
+    by_trial, by_trait = (
+        others.groupby(key) for key in (trait_in_trial(values, trial), values["trait"].cat.codes.to_numpy())
+    )
     # A trial that has hardly anything but the code is judged by the season's other trials.
     has_own = by_trial.transform("count") >= MIN_OTHERS
     least, greatest = (by_trial.transform(how).where(has_own, by_trait.transform(how)) for how in ("min", "max"))
@@ -43,7 +45,7 @@ def is_unmeasured_zero(values: pd.DataFrame, trial: np.ndarray, rep: np.ndarray,
     is_zero, is_number = value == 0, ~np.isnan(value)
     if not is_zero.any():
         return is_zero
-    in_trial = _group(values, trial)
+    in_trial = trait_in_trial(values, trial)
     in_rep = pd.factorize(in_trial * (rep.max() + 2) + rep + 1)[0]
 
     def count(group: np.ndarray, which: np.ndarray) -> np.ndarray:
@@ -64,9 +66,10 @@ def is_outside(values: pd.DataFrame, trial: np.ndarray, known: pd.DataFrame) -> 
     found = (value < low) | (value > high)
     if not found.any():
         return found
-    group = _group(values, trial)
+    group = trait_in_trial(values, trial)
     return found & (np.bincount(group, found) <= MOST_OUTSIDE * np.bincount(group))[group]
 
 
-def _group(values: pd.DataFrame, trial: np.ndarray) -> np.ndarray:
+def trait_in_trial(values: pd.DataFrame, trial: np.ndarray) -> np.ndarray:
+    """A number for each pair of a trial and a trait."""
     return pd.factorize(trial * len(values["trait"].cat.categories) + values["trait"].cat.codes.to_numpy())[0]

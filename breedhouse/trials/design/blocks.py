@@ -204,7 +204,7 @@ def _what_fits(n_entries: int, n_checks: int, size: int, reserved: int) -> str:
     if (room := size - reserved) > 0:
         totals = sorted({max(2, total // room) * room, max(2, -(-total // room)) * room})
         ways.append(f"{' or '.join(f'{count - n_checks:,}' for count in totals if count > n_checks)} entries")
-    return f"What would fit: {'; '.join([*ways, 'no `block_size`, for blocks that differ by one plot'])}."
+    return f"What would fit: {'; '.join([*ways, 'no `block_size`, so that blocks may differ in size by one plot'])}."
 
 
 def _require_size(n_plots: int, n_blocks: int) -> None:

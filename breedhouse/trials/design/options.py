@@ -60,7 +60,9 @@ class DesignOptions(Options):
         if not all(0 < len(name) <= 60 for name in names):
             raise ValueError("name each location with 1 to 60 letters or digits")
         if len(set(names)) < len(names):
-            raise ValueError("name each location once; letter case and punctuation do not tell two apart")
+            raise ValueError(
+                "name each location once; names that differ only in letter case or punctuation count as one"
+            )
         return locations
 
     @field_validator("checks")

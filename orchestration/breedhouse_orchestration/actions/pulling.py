@@ -49,7 +49,7 @@ def pull_site(site: Site, chosen: Mapping[str, BrapiOptions], *, resume: bool = 
                 for outcome in _pull_institute(site, name, options, resume):
                     yield replace(outcome, subject=f"{name}: {outcome.subject}")
     except Timeout:
-        raise BreedhouseError(f"Another pull is running on {site.root}. Let it end.") from None
+        raise BreedhouseError(f"Another pull is running on {site.root}. Wait until it ends.") from None
 
 
 def _pull_institute(site: Site, name: str, options: BrapiOptions, resume: bool) -> Iterator[Outcome]:

@@ -15,6 +15,7 @@ from breedhouse.identity.lookup import field_spellings
 from breedhouse.reports.crossing_sheet import crossing_sheets, crossing_workbook
 from breedhouse.reports.html import with_notice
 from breedhouse.seedlings.results import Results
+from breedhouse.trials.cleaning.exclusions import EXCLUDED
 from breedhouse_assets.decisions.releases import all_settings, input_files
 from breedhouse_orchestration.actions.fits import WarehouseStore
 from breedhouse_orchestration.actions.frozen import known_files
@@ -40,7 +41,6 @@ FROZEN = (
     *("crosses", "cross_traits", "mating_plans"),
     *("profile_scores", "dossiers", "gene_calls", "cross_genes", "clone_status", "trial_checks"),
 )
-EXCLUDED = "excluded by [exclusions."
 WORKBOOK = "crossing_sheet.xlsx"
 
 
@@ -81,7 +81,7 @@ def _require_results(session: Session) -> None:
     database, nothing = session.database, "Nothing was released"
     listed = database.query("SELECT file, sha256 FROM landed_files")
     if fingerprint(listed, session.settings_digest) != site_fingerprint(session.site):
-        raise BreedhouseError(f"{nothing}: files changed during the refresh. Let the copy finish, then try again.")
+        raise BreedhouseError(f"{nothing}: files changed during the refresh. Try again when all files are copied.")
     with database.transaction():
         session.ledger.write_status()
     for table, message in database.query("SELECT table_name, message FROM table_status WHERE state != 'fresh'"):

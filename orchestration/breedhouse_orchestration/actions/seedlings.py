@@ -1,23 +1,22 @@
-"""Scores a genotype file on a site, and prints the result."""
+"""Scores a genotype file on a site."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
-import pandas as pd
 
 from breedhouse.errors import BreedhouseError, InputError, NotEnoughDataError
 from breedhouse.formats.frozen.folders import names_in
+from breedhouse.formats.frozen.integrity import RELEASES
 from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.seedlings.released import ReleaseStore
 from breedhouse.seedlings.results import Store
 from breedhouse.seedlings.score import Scores, SeedlingScorer
-from breedhouse.seedlings.views import overview, with_indices
 from breedhouse.trials.options import InstituteOptions
 from breedhouse_orchestration.actions.fits import WarehouseStore
-from breedhouse_orchestration.terminal.console import print_rows, printable
+from breedhouse_orchestration.terminal.console import printable
 from breedhouse_resources.settings import Settings, load_settings
 from breedhouse_resources.site import Site
 from breedhouse_warehouse.published import open_published
@@ -47,29 +46,10 @@ def score_file(
     return scores
 
 
-def print_scores(scores: Scores, style: str) -> None:
-    """Only rows go to the standard output."""
-    if style == "table":
-        rows, key = overview(scores)
-    else:
-        rows, key = with_indices(scores), []
-    print_rows(list(rows.columns), _plain_rows(rows), style, digits=4)
-    n_samples = (scores.values if len(scores.values) else scores.genes)["clone"].nunique()
-    said = [f"Scored {n_samples:,} samples."]
-    for row in scores.markers.itertuples():
-        swapped = f", {row.n_swapped:,} of them with the alleles swapped" if row.n_swapped else ""
-        said.append(f"{row.training}: {row.n_matched:,} of {row.n_markers:,} markers matched{swapped}.")
-    click.echo("\n".join(map(printable, ["", *said, *scores.notes, *key])), err=True)
-
-
-def _plain_rows(rows: pd.DataFrame) -> list[list[object]]:
-    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
-
-
 @contextmanager
 def _store(site: Site, release: str | None, settings: Settings) -> Iterator[Store]:
     if release is not None:
-        yield ReleaseStore(_folder_in(site.root / "releases", release, "release"))
+        yield ReleaseStore(_folder_in(site.root / RELEASES, release, "release"))
         return
     with open_published(site.warehouse) as warehouse:
         yield WarehouseStore(warehouse, settings)

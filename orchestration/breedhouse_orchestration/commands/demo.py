@@ -34,12 +34,11 @@ LANES = "select lane, reads, good_share, n_samples, n_failed from gbs_lanes orde
 )
 def demo(folder: Path | None, site: Path | None, example: str) -> None:
     """Make a simulated site and show its results. DIR is ./demo by default, or ./demo-EXAMPLE."""
-    from breedhouse_orchestration.demo import millet, potato
-    from breedhouse_orchestration.demo.site import MARK, write_demo
+    from breedhouse_orchestration.demo import cassava, millet, potato
     from breedhouse_warehouse.published import open_published
 
     mark, what, write, show = {
-        "cassava": (MARK, "two institutes", write_demo, _show_cassava),
+        "cassava": (cassava.MARK, "two institutes", cassava.write_cassava, _show_cassava),
         "millet": (millet.MARK, "two lanes of GBS reads", millet.write_millet, _show_millet),
         "potato": (potato.MARK, "a tetraploid crop", potato.write_potato, _show_potato),
     }[example]
@@ -82,7 +81,7 @@ def _show_potato(site: Site, warehouse: "Published", at: str) -> list[str]:
 
 
 def _show_accuracies(site: Site, warehouse: "Published") -> None:
-    from breedhouse_orchestration.demo.site import accuracies
+    from breedhouse_orchestration.demo.accuracy import accuracies
 
     click.echo("\nHow well the breeding values of `merit` match the simulation's true values:\n")
     print_table(["trait", "with plots", "without plots"], accuracies(site, warehouse))

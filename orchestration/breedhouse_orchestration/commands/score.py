@@ -34,6 +34,7 @@ def score(
     The table has a line per seedling. CSV and JSON have every column of `merit`, and then the indices.
     """
     with without_collecting():
-        from breedhouse_orchestration.actions.seedlings import print_scores, score_file
+        from breedhouse_orchestration.actions.seedlings import score_file
+        from breedhouse_orchestration.terminal.scores import print_scores
 
     print_scores(score_file(site, file, release, institute, trainings), style)

@@ -1,10 +1,9 @@
 """The demo's advancement rule, and the trial that its advancing clones are planted in next."""
 
-import json
 from pathlib import Path
 
-from breedhouse.simulate.programme import N_CHECKS, Programme
-from breedhouse_orchestration.demo.site import DemoPart
+from breedhouse.simulate.programme import Programme
+from breedhouse_orchestration.demo.site import DemoPart, checks_setting
 
 SETTINGS = """
 [advancement.pyt_to_ayt]
@@ -30,8 +29,7 @@ season = "2024"
 
 
 def _write(folder: Path, programme: Programme) -> str:
-    clones = programme.clones.loc[programme.clones["institute"] == "coast", "clone"]
-    return SETTINGS.format(checks=json.dumps(clones.head(N_CHECKS).tolist()))
+    return SETTINGS.format(checks=checks_setting(programme))
 
 
 ADVANCEMENT = DemoPart(_write)

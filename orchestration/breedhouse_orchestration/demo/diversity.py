@@ -10,7 +10,7 @@ SETTINGS = """
 [groups]
 columns = ["country", "region", "cohort"]
 
-# The panels are mostly families, and each family would earn a cluster and an ancestral component of its own.
+# The panels are mostly families, and each family would get a cluster and an ancestral component of its own.
 [clusters]
 k = 4
 max_k = 10

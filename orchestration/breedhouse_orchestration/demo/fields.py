@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from breedhouse.simulate.programme import N_CHECKS, Programme
+from breedhouse.simulate.programme import Programme
 from breedhouse.simulate.recurrent import TRAITS
-from breedhouse_orchestration.demo.site import DemoPart, landing
+from breedhouse_orchestration.demo.site import DemoPart, checks_setting, landing
 
 
 def _write(folder: Path, programme: Programme) -> str:
@@ -21,9 +21,7 @@ def _write(folder: Path, programme: Programme) -> str:
             luck = grown / grown.median() - expected / expected.median()
             sheet.loc[luck.sort_values(kind="stable").index, ["row", "col"]] = _poorest_first(rng, plots)
         sheet.to_csv(path, index=False)
-    checks = programme.clones["clone"].head(N_CHECKS)
-    names = ", ".join(f'"{clone}"' for clone in checks)
-    return f"\n[gain]\nchecks = [{names}]\n"
+    return f"\n[gain]\nchecks = {checks_setting(programme)}\n"
 
 
 def _poorest_first(rng: np.random.Generator, plots: pd.DataFrame) -> np.ndarray:

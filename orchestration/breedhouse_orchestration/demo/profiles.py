@@ -1,12 +1,11 @@
 """The demo's product profile, and a known gene: the marker that says most about cyanide."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
-from breedhouse.simulate.programme import N_CHECKS, Programme
-from breedhouse_orchestration.demo.site import DemoPart
+from breedhouse.simulate.programme import Programme
+from breedhouse_orchestration.demo.site import DemoPart, checks_setting
 
 SETTINGS = """
 [profiles.table_cassava]
@@ -26,9 +25,8 @@ def _write(folder: Path, programme: Programme) -> str:
     covariances = programme.truth.loc[coast.clones, "hcn"].to_numpy() @ dosages
     row = int(np.abs(covariances).argmax())
     marker = coast.markers.iloc[row]
-    clones = programme.clones.loc[programme.clones["institute"] == "coast", "clone"]
     allele = marker["alt" if covariances[row] < 0 else "ref"]
-    return SETTINGS.format(checks=json.dumps(clones.head(N_CHECKS).tolist()), marker=marker["marker"], allele=allele)
+    return SETTINGS.format(checks=checks_setting(programme), marker=marker["marker"], allele=allele)
 
 
 PROFILES = DemoPart(_write)
