@@ -139,8 +139,8 @@ def gblup(
     scores = GBLUP.fit(training, {trait: variances}).values(trait).rows
     homes = rows[["clone", "institute"]].value_counts().reset_index().drop_duplicates("clone").set_index("clone")
     gebv = ranked_gebvs(scores, model.summary, model.intercepts, homes["institute"], TraitOptions(direction=direction))
-    columns = ["clone", "gebv", "predicted", "pev", "reliability", "rank", "is_phenotyped", "adjusted_reliability"]
-    gebv = gebv.reindex(columns=columns)
+    shown = ["clone", "gebv", "predicted", "pev", "reliability", "rank", "is_phenotyped", "adjusted_reliability"]
+    gebv = gebv.reindex(columns=shown)
     return Gblup(model.summary, gebv.astype({"rank": "Int64"}).sort_values("rank", ignore_index=True), model.effects)
 
 

@@ -37,20 +37,23 @@ def test_the_second_stage_matches_a_dense_solve(monkeypatch, n_markers, dense_ce
     g = centred @ centred.T / np.sum(2 * p * (1 - p))
     y, x, links = means["mean"].to_numpy(), pd.get_dummies(means["number"]).to_numpy(float), g[:, means["at"]]
 
-    def solved(genetic, interaction):
-        w = np.linalg.inv(genetic * links[means["at"]] + np.diag(interaction + means["variance"]))
+    same_clone = np.eye(panel.n_clones)[np.ix_(means["at"], means["at"])]
+    is_fitted = np.array([1, panel.n_clones > n_markers, 1])  # The term `clone` needs more clones than markers.
+
+    def solved(genetic, clone, interaction):
+        w = np.linalg.inv(genetic * links[means["at"]] + clone * same_clone + np.diag(interaction + means["variance"]))
         projection = w - w @ x @ np.linalg.solve(x.T @ w @ x, x.T @ w)
         return np.linalg.slogdet(x.T @ w @ x)[1] - np.linalg.slogdet(w)[1] + y @ projection @ y, projection
 
     def best(mask):
-        return minimize(lambda sds: solved(*(sds * mask) ** 2)[0], [1.0, 1.0], jac="3-point")
+        return minimize(lambda sds: solved(*(sds * mask) ** 2)[0], 1.0 * mask, jac="3-point")
 
-    full = best([1, 1])
-    variances = described.summary["var_genetic"], described.summary["var_interaction"]
-    np.testing.assert_allclose(variances, full.x**2, rtol=1e-3)
-    np.testing.assert_allclose(
-        described.tests["lrt"], [best([0, 1]).fun - full.fun, best([1, 0]).fun - full.fun], atol=1e-3
-    )
+    full = best(is_fitted)
+    by_term = described.variances.set_index("term")["variance"]
+    variances = described.summary["var_genetic"], by_term.get("clone", 0), described.summary["var_interaction"]
+    np.testing.assert_allclose(variances, full.x**2, rtol=1e-3, atol=1e-8)
+    ratios = [best(is_fitted - term).fun - full.fun for term in np.eye(3)[is_fitted == 1]]
+    np.testing.assert_allclose(described.tests["lrt"], ratios, atol=1e-3)
     (gebv, pev), genetic, projection = scores(fit)[["gebv", "pev"]].to_numpy().T, variances[0], solved(*variances)[1]
     np.testing.assert_allclose(gebv, genetic * links @ projection @ y, atol=1e-8)
     np.testing.assert_allclose(pev, np.diag(genetic * g - genetic**2 * links @ projection @ links.T), atol=1e-8)
