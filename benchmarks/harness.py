@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from breedhouse.files import cache_folder
+from breedhouse.cache import cache_folder
 from breedhouse.parallel import cores
 from breedhouse.simulate.programme import Programme, simulate_programme
 from breedhouse_orchestration.terminal.console import print_table

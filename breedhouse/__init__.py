@@ -3,6 +3,6 @@
 The public functions are in `breedhouse.api`. Every other module is internal and may change.
 """
 
-from breedhouse.files import give_numba_a_cache
+from breedhouse.cache import give_numba_a_cache
 
 give_numba_a_cache()

@@ -1,6 +1,5 @@
-"""Files that are written whole or not at all, and a cache folder for what can be made again."""
+"""Files that are written whole or not at all, and read back safely."""
 
-import atexit
 import hashlib
 import json
 import os
@@ -8,7 +7,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -60,35 +58,6 @@ def file_sha256(path: Path) -> str | None:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
         return None
-
-
-def is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
-
-
-@cache
-def cache_folder() -> Path:
-    """In the user's cache. For a user who has none, as in many containers, a folder that goes when the process ends."""
-    from platformdirs import user_cache_path
-
-    folder = user_cache_path("breedhouse", appauthor=False)
-    if folder.is_absolute() and is_writable(folder):
-        return folder
-    temporary = tempfile.mkdtemp(prefix="breedhouse-")
-    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
-    return Path(temporary)
-
-
-def give_numba_a_cache() -> None:
-    """Numba keeps compiled code beside the source or in the user's cache, and fails at import if it can do neither."""
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    if not (chosen and is_writable(Path(chosen))) and not is_writable(Path(__file__).parent / "__pycache__"):
-        os.environ["NUMBA_CACHE_DIR"] = str(cache_folder() / "numba")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breedhouse.files import cache_folder
+from breedhouse.cache import cache_folder
 from breedhouse.reports import charts, structure_charts
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import category, colours, number

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breedhouse import reports
-from breedhouse.files import cache_folder
+from breedhouse.cache import cache_folder
 from breedhouse.reports.attention import CONCERNS, grouped_notes
 from breedhouse.reports.causes import CAUSES
 from breedhouse.reports.html import page_html, whole_report

@@ -10,8 +10,9 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes import plink
 from breedhouse.formats.genotypes.genetic_map import MAP_LAYOUT, read_genetic_map, read_physical_map
-from breedhouse.formats.genotypes.reader import DOSAGES, LETTERS, SIDE_FILES, read_genotypes, recognise_genotypes
+from breedhouse.formats.genotypes.reader import DOSAGES, LETTERS, SIDE_FILES, genotype_format, read_genotypes
 from breedhouse.formats.germplasm import read_germplasm
+from breedhouse.formats.io.headers import NoCloneColumnError
 from breedhouse.formats.preview import Sheets, checked_plots, scan_problems
 from breedhouse.formats.sequences.barcode_key import read_barcode_key
 from breedhouse.formats.sequences.fasta import is_fasta, read_genome
@@ -19,6 +20,7 @@ from breedhouse.formats.sequences.fastq import is_fastq, read_fastq
 from breedhouse.formats.sequences.mapped_tags import read_mapped_tags
 from breedhouse.formats.spectra.reader import read_spectra
 from breedhouse.formats.trials.dictionary import read_dictionary
+from breedhouse.formats.trials.reader import NoTraitsError
 from breedhouse.formats.trials.scales import is_scale_table, read_scales
 from breedhouse.wording import counted, first_few
 
@@ -58,20 +60,17 @@ def _guess(path: Path, context: Context) -> Description:
         return _reads(path, context)
     if is_fasta(path):
         return _reference(path, context)
-    if path.suffix in (*plink.COMPANIONS, *SIDE_FILES):
+    if path.suffix in (*plink.COMPANIONS, *SIDE_FILES) or _can_only_be_genotypes(path, context):
         return _genotypes(path, context)
-    with suppress(_NotThisError):
-        return _named_genotypes(path, context)
     # The other kinds are all tables. The most particular reader that takes the file is right.
     for attempt in (_spectra, _reads, _reference, _dosages, _pedigree_or_aliases):
         with suppress(InputError):
             return attempt(path, context)
     try:
         found = _trials(path, context)
-    except InputError as refusal:
+    except (NoTraitsError, NoCloneColumnError):
         with suppress(InputError):
-            if "no trait column" in refusal.cause or "for the clone" in refusal.cause:
-                return _germplasm(path, context)
+            return _germplasm(path, context)
         raise
     is_passport = (
         not {"trial", "rep", "plot", "season"} & found.facts.keys() and found.table["mean"].isna().mean() >= 0.5
@@ -84,14 +83,11 @@ class _NotThisError(InputError):
         super().__init__("it is another kind of file", "Name its kind")
 
 
-def _named_genotypes(path: Path, context: Context) -> Description:
+def _can_only_be_genotypes(path: Path, context: Context) -> bool:
     try:
-        form = recognise_genotypes(path)[0]
+        return genotype_format(path, context.sheets.institute.encoding) not in (DOSAGES, LETTERS)
     except InputError:
-        form = DOSAGES
-    if form in (DOSAGES, LETTERS):
-        raise _NotThisError
-    return _genotypes(path, context)
+        return False
 
 
 def _dosages(path: Path, context: Context) -> Description:
@@ -170,7 +166,7 @@ def _genotypes(path: Path, context: Context) -> Description:
     }
     if "depth" in markers and markers["depth"].notna().any():
         facts["mean depth"] = f"{markers['depth'].mean():.1f}"
-    return Description("genotypes", recognise_genotypes(path)[0], facts, doubts)
+    return Description("genotypes", genotype_format(path, own.encoding), facts, doubts)
 
 
 def _germplasm(path: Path, context: Context) -> Description:

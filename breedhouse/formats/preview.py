@@ -11,7 +11,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.spectra.reader import SpectraFile
 from breedhouse.formats.trials.digests import digest_trials
-from breedhouse.formats.trials.reader import read_trials
+from breedhouse.formats.trials.reader import read_trials, trial_name_of
 from breedhouse.formats.trials.worksheets import TrialFile
 from breedhouse.identity.names import name_key
 from breedhouse.spectra.options import NirsOptions
@@ -52,8 +52,8 @@ class Sheets:
         )
 
     def read_landed(self, name: str) -> TrialFile:
-        *folders, trial = name.split("/", 4)[3:]
-        return self.read(self.paths[name], folders[0] if folders else None, trial)
+        folders = name.split("/")[3:-1]
+        return self.read(self.paths[name], folders[0] if folders else None, trial_name_of(name))
 
     @cached_property
     def readable(self) -> dict[str, TrialFile]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.files import cache_folder, remove_unfinished, write_atomically
+from breedhouse.cache import cache_folder
+from breedhouse.files import remove_unfinished, write_atomically
 from breedhouse.reports.html import whole_report
 from breedhouse.reports.page import goals_first
 from breedhouse.selection.options import IndexOptions

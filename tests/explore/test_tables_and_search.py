@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breedhouse.files import cache_folder
+from breedhouse.cache import cache_folder
 from breedhouse.reports.charts import category, colours, layered, number, points
 from breedhouse.reports.crossing_sheet import SHOWN, Sheet, crossing_workbook
 from breedhouse.reports.html import page_html, whole_report

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.reader import read_genotypes
-from breedhouse.formats.io import streams
+from breedhouse.formats.io import text_file
 from breedhouse.genotypes.match import match_markers
 from breedhouse.genotypes.merge import merge_files
 from breedhouse.genotypes.options import QcOptions
@@ -96,10 +96,10 @@ def bgzf_block(data):
 
 
 def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_LINES", 2_000_000)
+    monkeypatch.setattr(text_file, "MAX_LINES", 2_000_000)
     path = write(tmp_path, "long.gz", gzip.compress(b"a,1\n" * 2_100_000, 0))
     with pytest.raises(InputError, match="limit of 2,000,000 lines"):
-        next(streams.TextFile(path, limit=1 << 30).in_utf8())
+        next(text_file.TextFile(path, limit=1 << 30).in_utf8())
 
 
 def test_hapmap_gaps_and_strands(read):
@@ -269,3 +269,8 @@ def test_a_last_column_of_notes_or_names_holds_no_calls(read, text):
 def test_calls_are_not_taken_for_names_beside_a_control_well(read):
     with pytest.raises(InputError, match="has calls and not names"):
         read("snp1,snp2\nA:G,C:C\nA:G,C:T\nG:G,T:T\nNTC,NTC\n")
+
+
+def test_a_dosage_with_two_signs_in_its_exponent_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 2, column 'b': '1e-\+5' is not a dosage"):
+        read_genotypes(write(tmp_path, "calls.csv", "marker,a,b\nS1_10,0,1e-+5\n"))

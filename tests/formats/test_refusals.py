@@ -3,7 +3,7 @@
 import pytest
 
 from breedhouse.errors import InputError
-from breedhouse.formats.io import delimited, streams
+from breedhouse.formats.io import delimited, text_file
 from breedhouse.formats.io.sheets import read_sheets
 from tests.sites import write
 
@@ -41,7 +41,7 @@ def test_a_code_page_is_shown_and_set(land):
 
 
 def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_LINES", 1_200_000)
+    monkeypatch.setattr(text_file, "MAX_LINES", 1_200_000)
     monkeypatch.setattr(delimited, "_rows", None)
     with pytest.raises(InputError, match="limit of 1,200,000 lines"):
         read_sheets(write(tmp_path, "any", "a,1\n" * 1_300_000))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from breedhouse.errors import InputError
 from breedhouse.formats.describe import DESCRIBERS, describe
 from breedhouse.formats.genotypes.reader import read_genotypes
-from breedhouse.formats.io import streams
+from breedhouse.formats.io import text_file
 from breedhouse.formats.io.sheets import read_sheets
 from tests.formats import writers
 from tests.sites import write
@@ -171,7 +171,7 @@ def test_limits_and_damage_are_refused(tmp_path, make, message):
 
 
 def test_the_limit_on_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_LINES", 10)
+    monkeypatch.setattr(text_file, "MAX_LINES", 10)
     with pytest.raises(InputError, match="limit of 10 lines"):
         read_sheets(write(tmp_path, "any", "\n" * 11))
 

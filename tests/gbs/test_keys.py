@@ -92,3 +92,8 @@ def test_a_key_without_lanes_never_serves_two_files(keys):
     assert list(find_lane(files[1], one, files[1:]).wells["sample"]) == ["a"]
     with pytest.raises(InputError, match="serves one file only"):
         find_lane(files[1], one, files)
+
+
+def test_a_well_beyond_any_plate_is_refused_with_its_place(keys):
+    with pytest.raises(InputError, match="line 3, column 'Well': 'A100' is not a well"):
+        keys(a="Barcode,Sample,Well\nAACT,a,A01\nGGTAC,b,A100\n")

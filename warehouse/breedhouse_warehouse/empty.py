@@ -4,7 +4,8 @@ from pathlib import Path
 
 import duckdb
 
-from breedhouse.files import atomic_path, cache_folder
+from breedhouse.cache import cache_folder
+from breedhouse.files import atomic_path
 from breedhouse_warehouse import schema
 from breedhouse_warehouse.connect import connect
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.formats.genotypes.reader import recognise_genotypes
+from breedhouse.formats.genotypes.reader import VCF, format_by_start
 from breedhouse.formats.genotypes.vcf_phase import read_phase
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
 from breedhouse.progeny.cohort import cohort_of, phase_from_parents
@@ -55,7 +55,7 @@ def read_file_phase(work: Work) -> Rows:
     with_calls = set(loaded.loc[loaded["rows_read"] > 0, "file"]) - set(ploidies.loc[ploidies["ploidy"] > 2, "file"])
 
     def read(landed: Landed) -> Reading | Ignored:
-        if landed.file not in with_calls or recognise_genotypes(landed.path)[0] != "VCF":
+        if landed.file not in with_calls or format_by_start(landed.path) != VCF:
             return Ignored("It is not a diploid VCF that has been loaded.")
         rows, packed, doubts = read_phase(landed.path)
         if not len(rows):

@@ -1,4 +1,4 @@
-"""A field plan on disk: `plan.json`, which a refresh reads back, and the files for Field Book and Breedbase."""
+"""A field plan on disk: `plan.json`, which a refresh reads back, the files for Field Book, and their hashes."""
 
 import hashlib
 import json
@@ -11,8 +11,6 @@ import pandas as pd
 
 from breedhouse.errors import InputError
 from breedhouse.formats.frozen.folders import json_digest
-from breedhouse.formats.io.uploads import upload_workbook
-from breedhouse.wording import YEAR
 
 FORMAT = 1
 PLAN = "plan.json"
@@ -35,9 +33,6 @@ PLACES = {
     "is_check": "is_a_control",
 }
 """Breedbase's headers. Field Book passes them through, and the trial reader knows them."""
-BREEDBASE_KINDS = {"rcbd": "RCBD", "alpha": "Alpha", "augmented": "Augmented", "prep": "p-rep"}
-REQUIRED = {"breeding_program": "program", "location": "locations", "year": "season"}
-"""The columns that Breedbase requires and a design may leave empty, and the setting that fills each."""
 
 
 def plan_bytes(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
@@ -105,38 +100,3 @@ def field_book_csv(plots: pd.DataFrame, season: str | None) -> bytes:
     } | PLACES
     rows = plots.assign(season=season).astype({"is_check": int})[list(headers)].rename(columns=headers)
     return rows.dropna(axis=1, how="all").to_csv(index=False, lineterminator="\n").encode()
-
-
-def breedbase_workbook(design: dict[str, Any], plots: pd.DataFrame) -> bytes:
-    """For Breedbase's upload of multiple trial designs."""
-    return upload_workbook(_upload_rows(design, plots), "trials")
-
-
-def upload_warnings(design: dict[str, Any], plots: pd.DataFrame) -> list[str]:
-    """A warning for each column that Breedbase requires and the upload lacks."""
-    rows = _upload_rows(design, plots)
-    return [
-        f"Breedbase requires the column `{column}`, which is empty in {UPLOAD} because the design's `{setting}` "
-        "does not give it. Fill it in on a copy of the file before the upload."
-        for column, setting in REQUIRED.items()
-        if rows[column].fillna("").eq("").any()
-    ]
-
-
-def _upload_rows(design: dict[str, Any], plots: pd.DataFrame) -> pd.DataFrame:
-    about = {
-        "trial_name": plots["trial"],
-        "breeding_program": design["program"],
-        "location": plots["location"],
-        "year": _year_of(design["season"]),
-        "design_type": BREEDBASE_KINDS[design["kind"]],
-        "description": f"Design {design['design']}, laid out by breedhouse.",
-        "plot_name": plots["plot_name"],
-    }
-    return pd.DataFrame(about).join(plots.astype({"is_check": int})[list(PLACES)].rename(columns=PLACES))
-
-
-def _year_of(season: str | None) -> str | None:
-    """The first year in a label such as `2025/2026` or `2025A`."""
-    found = re.search(f"(?<![0-9]){YEAR}(?![0-9])", season or "")
-    return found.group() if found else None

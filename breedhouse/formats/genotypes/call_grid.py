@@ -1,7 +1,7 @@
 """The layout of a plain table of calls: its header, the columns that come before the calls, and which way it lies."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -69,6 +69,15 @@ class Grid:
     def first_calls(self) -> list[str]:
         """A corner of the table, to tell how its calls are written."""
         return [cell.strip() for _, row in self.top for cell in row[self.first : self.first + 200]]
+
+    def require_header(self, meaning: Callable[[str], int | None]) -> None:
+        """Refuses a table whose first row is calls. `meaning` gives None for a cell that is not a call."""
+        if len(set(self.across)) < len(self.across) and all(meaning(cell) is not None for cell in self.across):
+            raise InputError("it has no header of names", "Export it with its names", f"line {self.line}")
+
+    def markers_across(self) -> list[Marker]:
+        """Each column as a marker without alleles."""
+        return [(name, *place_in_name(name), None, None) for name in self.across]
 
     def coded_rows(self, codes: Codes) -> Iterator[list[int]]:
         """Reads the rows, once."""

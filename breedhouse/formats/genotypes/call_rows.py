@@ -21,6 +21,9 @@ MAX_CALLS = 6_000_000_000
 SETTING = "`ploidy` under [institutes.<name>]"
 SET_PLOIDY = f"For a polyploid, set {SETTING}, such as `ploidy = 4`"
 ONE_PLOIDY = "A file has one ploidy: put the samples of each ploidy in a separate institute folder"
+CUT_SHORT = "The file may be cut short: copy or export it again"
+SHOWING_ROWS = 50
+"""A file's ploidy is judged from this many first rows."""
 _REMEMBERED = 100_000
 _PLACE = re.compile(
     r"(?:(?i:S|(?:S[TL][0-9.]+)?ch|chr|chromosome)?([0-9]{1,2}(?i:[ABD])?)|(?:BARC_[0-9.]+_)?([A-Z][a-z][0-9]{2}))"
@@ -47,7 +50,7 @@ class Codes(dict[str, int]):
         line, cells = row
         if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
             cause = f"the line has {len(cells):,} cells and the header has {len(header):,}"
-            raise InputError(cause, "The file may be cut short: copy or export it again", f"line {line}")
+            raise InputError(cause, CUT_SHORT, f"line {line}")
         try:
             return list(map(self.__getitem__, cells[first : len(header)]))
         except KeyError as error:

@@ -10,6 +10,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.call_rows import (
     SET_PLOIDY,
+    SHOWING_ROWS,
     Codes,
     Marker,
     assembled,
@@ -117,7 +118,7 @@ def read_dart(
     first = _first_sample(above, keys, header_row[0])
     header = column_names(header_row, first)
     report = _Report(keys[:first])
-    top = list(islice(rows, 50))
+    top = list(islice(rows, SHOWING_ROWS))
     start, rows = top[:2], chain(top, rows)
     is_paired = len(start) == 2 and report.pair_key(start[0]) == report.pair_key(start[1])
     doubts: list[str] = []

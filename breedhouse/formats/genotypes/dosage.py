@@ -31,7 +31,6 @@ _GAP = (MAX_PLOIDY + 1) * MAX_PLOIDY * _STEPS_PER_COPY + 1
 _PLINK_RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _COUNTED_IN_NAME = re.compile(r"(.+)_([ACGT]+|[0-9.])(?:\(/([ACGT]+|[0-9.])\))?")
 _GENOTYPE = re.compile(r"[01]([/|][01])+")
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE]-?\+?[0-9]{1,2})?")
 
 
 def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list[str]]:
@@ -42,8 +41,7 @@ def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list
     doubts: list[str] = []
     ploidy = usual_ploidy(map(_n_alleles, grid.first_calls)) or ploidy or ploidy_of_rows(grid.top, grid.first, doubts)
     code = partial(_code, ploidy=ploidy)
-    if len(set(grid.across)) < len(grid.across) and all(code(cell) is not None for cell in grid.across):
-        raise InputError("it has no header of names", "Export it with its names", f"line {grid.line}")
+    grid.require_header(code)
     _refuse_read_counts(grid)
     remedy = f"{SET_PLOIDY}. Write NA for a missing call, or delete a column that holds no calls"
     if any(map(_n_alleles, grid.first_calls)):
@@ -64,7 +62,7 @@ def read_dosages(grid: Grid, ploidy: int | None = None) -> tuple[Genotypes, list
     else:
         by_marker = table.T
         samples = grid.down
-        markers = [(name, *place_in_name(name), None, None) for name in grid.across]
+        markers = grid.markers_across()
     counts = np.sum([np.bincount(table[rows].ravel(), minlength=_GAP + 1) for rows in row_blocks(table)], axis=0)
     meaning = _meaning(counts, ploidy, doubts, is_from_tassel=grid.header[0].lower() == TASSEL_CORNER)
     calls = np.empty(by_marker.shape, np.uint8)
@@ -94,7 +92,7 @@ def _code(cell: str, ploidy: int) -> int | None:
     if _n_alleles(cell) == ploidy:
         return (1 + cell.count("1")) * one
     text = cell.replace(",", ".").replace("\u2212", "-")
-    if _NUMBER.fullmatch(text) and -1.005 < float(text) < ploidy + 0.005:
+    if re.fullmatch(cells.NUMBER, text) and -1.005 < float(text) < ploidy + 0.005:
         return min(int((float(text) + 1) * one + 0.5 + 1e-9), (ploidy + 1) * one)
     return None
 

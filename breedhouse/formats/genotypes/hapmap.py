@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from breedhouse.formats.genotypes.call_rows import Marker, assembled, check_size, column_names, located
+from breedhouse.formats.genotypes.call_rows import SHOWING_ROWS, Marker, assembled, check_size, column_names, located
 from breedhouse.formats.genotypes.letters import complement, count_allele, is_minus, letter_codes, shown_ploidy
 from breedhouse.formats.io.delimited import Row
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import Genotypes
 
 FIRST_SAMPLE = 11
-SHOWING_ROWS = 50
-"""The ploidy is that of most calls in these first rows."""
 _LATER_COLUMNS = re.compile(r"assembly.*|center|(prot|assay|panel)(lsid)?|qccode")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.call_grid import Grid
-from breedhouse.formats.genotypes.call_rows import Marker, assembled, place_in_name
+from breedhouse.formats.genotypes.call_rows import Marker, assembled
 from breedhouse.formats.genotypes.letters import (
     bases_in,
     complement,
@@ -37,8 +37,7 @@ def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
     ploidy = shown_ploidy(grid.first_calls)
     is_ab = set("".join(filter(has_bases, grid.first_calls)).upper()) - set("/|: ") == set("AB")
     codes = letter_codes(ploidy, "Empty the cell if it is no call, or delete a column that holds none", is_ab=is_ab)
-    if all(codes.meaning(cell) is not None for cell in grid.across) and len(set(grid.across)) < len(grid.across):
-        raise InputError("it has no header of names", "Export it with its names", f"line {grid.line}")
+    grid.require_header(codes.meaning)
     coded = np.frombuffer(bytes(chain.from_iterable(grid.coded_rows(codes))), np.uint8).reshape(len(grid.labels), -1)
     if 2 * sum(map(has_bases, grid.down)) > len(grid.down) > len(set(grid.down)):
         raise InputError("its first column has calls and not names", "Export it with its names", f"line {grid.line}")
@@ -48,7 +47,7 @@ def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
         described = list(grid.described())
     else:
         samples = grid.down
-        described = [((name, *place_in_name(name), None, None), {}) for name in grid.across]
+        described = [(marker, {}) for marker in grid.markers_across()]
         coded = coded.T
     is_control = np.array([_is_control(name, own) for name, own in zip(samples, coded.T, strict=True)])
     if is_control.all():

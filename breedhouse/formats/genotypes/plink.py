@@ -11,8 +11,8 @@ import numpy as np
 from breedhouse.errors import InputError
 from breedhouse.formats.genotypes.call_rows import Marker, check_size, located, marker_table
 from breedhouse.formats.io.sheets import MAX_BYTES
-from breedhouse.formats.io.streams import TextFile
 from breedhouse.formats.io.text import WINDOWS
+from breedhouse.formats.io.text_file import TextFile
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import FULL, MISSING, Genotypes, row_blocks
 

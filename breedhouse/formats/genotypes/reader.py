@@ -1,12 +1,11 @@
 """Reads any genotype file. The format comes from the content."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 
@@ -20,9 +19,11 @@ from breedhouse.formats.genotypes.hapmap import is_hapmap, read_hapmap
 from breedhouse.formats.genotypes.letter_grid import has_letters, read_letter_grid
 from breedhouse.formats.genotypes.vcf import read_vcf
 from breedhouse.formats.genotypes.vcf_dosages import BREEDBASE_ID
+from breedhouse.formats.io.delimited import Row
 from breedhouse.formats.io.sheets import HEADER_WITHIN, encoding_doubt, stream_rows
-from breedhouse.formats.io.streams import TextFile, chunks
+from breedhouse.formats.io.streams import chunks
 from breedhouse.formats.io.text import WINDOWS
+from breedhouse.formats.io.text_file import TextFile
 from breedhouse.formats.io.workbook import is_workbook
 from breedhouse.genotypes.matrix import Genotypes, coded_as_diploids, looks_diploid
 from breedhouse.genotypes.ploidy import MAX_PLOIDY, ploidy_name
@@ -32,9 +33,11 @@ from breedhouse.wording import counted
 SIDE_FILES = (".tbi", ".csi", ".gzi", ".idx", ".log", ".nosex", ".md5")
 """Programs leave these beside genotypes."""
 BED = "PLINK bed"
+VCF = "VCF"
 LETTERS = "table of letter calls"
 DOSAGES = "dosage table"
 """What a table is taken for when it is none of the others."""
+_VCF_LINE = re.compile(rb"(?im)^[^\w#]*(##fileformat=VCF|#CHROM\s|##(contig|INFO|FORMAT)=)")
 
 
 def read_genotypes(
@@ -52,11 +55,17 @@ def read_genotypes(
     """
     if ploidy is not None and not 2 <= ploidy <= MAX_PLOIDY:
         raise InputError(f"a ploidy of {ploidy} cannot be read", f"Give one from 2 to {MAX_PLOIDY}")
+    if refusal := plink.refusal_of_other_forms(path):
+        raise refusal
     about_workbook: list[str] = []
-    form, read = recognise_genotypes(
-        path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy or unless_shown, doubts=about_workbook
-    )
-    genotypes, doubts = read()
+    form, assumed = format_by_start(path), ploidy or unless_shown
+    if form == BED:
+        genotypes, doubts = plink.read_plink(path, encoding)
+    elif form == VCF:
+        genotypes, doubts = read_vcf(path, keep_filtered=keep_filtered, encoding=encoding, ploidy=assumed)
+    else:
+        _, read = _table_reader(stream_rows(path, limit=MAX_BYTES, encoding=encoding, doubts=about_workbook), assumed)
+        genotypes, doubts = read()
     if ploidy and ploidy != genotypes.ploidy:
         raise _other_ploidy(genotypes.ploidy, ploidy)
     genotypes = _without_strays(genotypes, doubts)
@@ -66,26 +75,25 @@ def read_genotypes(
     return _placed_by_name(replace(genotypes, clones=names)), [*doubts, *about_workbook, *about_names]
 
 
-def recognise_genotypes(
-    path: Path,
-    *,
-    keep_filtered: bool = False,
-    encoding: str = WINDOWS,
-    ploidy: int | None = None,
-    doubts: list[str] | None = None,
-) -> tuple[str, Callable[[], tuple[Genotypes, list[str]]]]:
-    """The name of the format, and the function that reads the file. What a workbook hides is added to `doubts`."""
-    if refusal := plink.refusal_of_other_forms(path):
-        # A .map on its own may be a genetic map.
-        return DOSAGES if ".map" in path.suffixes else "PLINK", partial(_refuse, refusal)
+def genotype_format(path: Path, encoding: str) -> str:
+    """The name of the file's format."""
+    if plink.refusal_of_other_forms(path):
+        return DOSAGES if ".map" in path.suffixes else "PLINK"  # A .map on its own may be a genetic map.
+    return format_by_start(path) or _table_reader(stream_rows(path, limit=MAX_BYTES, encoding=encoding), None)[0]
+
+
+def format_by_start(path: Path) -> str | None:
+    """`BED` or `VCF`, which the first bytes show. None for a table."""
     start = next(chunks(path, limit=MAX_BYTES, size=1 << 16), b"")
     if start.startswith(plink.MAGIC):
-        return BED, lambda: plink.read_plink(path, encoding)
+        return BED
     if start.startswith(b"BCF\x02"):
         raise InputError("it is BCF", "Write it as VCF with `bcftools view -Oz`")
-    if re.search(rb"(?im)^[^\w#]*(##fileformat=VCF|#CHROM\s|##(contig|INFO|FORMAT)=)", start.replace(b"\0", b"")):
-        return "VCF", lambda: read_vcf(path, keep_filtered=keep_filtered, encoding=encoding, ploidy=ploidy)
-    rows = stream_rows(path, limit=MAX_BYTES, encoding=encoding, doubts=doubts)
+    return VCF if _VCF_LINE.search(start.replace(b"\0", b"")) else None
+
+
+def _table_reader(rows: Iterator[Row], ploidy: int | None) -> tuple[str, Callable[[], tuple[Genotypes, list[str]]]]:
+    """The name of a table's format, and the function that reads its calls."""
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
         raise InputError("it is empty", "Copy it again, or remove it")
@@ -135,10 +143,6 @@ def _encoding_doubts(path: Path, samples: np.ndarray, encoding: str) -> list[str
     text = TextFile(path, limit=MAX_BYTES, legacy=encoding)
     next((piece for piece in text if not piece.isascii()), None)
     return [] if text.is_unicode else [encoding_doubt(encoding, odd)]
-
-
-def _refuse(refusal: InputError) -> NoReturn:
-    raise refusal
 
 
 def _placed_by_name(genotypes: Genotypes) -> Genotypes:

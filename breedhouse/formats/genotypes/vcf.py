@@ -10,10 +10,18 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.errors import InputError
-from breedhouse.formats.genotypes.call_rows import MAX_BYTES, ONE_PLOIDY, SET_PLOIDY, check_size, usual_ploidy
+from breedhouse.formats.genotypes.call_rows import (
+    CUT_SHORT,
+    MAX_BYTES,
+    ONE_PLOIDY,
+    SET_PLOIDY,
+    SHOWING_ROWS,
+    check_size,
+    usual_ploidy,
+)
 from breedhouse.formats.genotypes.vcf_dosages import counting_alt
-from breedhouse.formats.io.streams import TextFile
 from breedhouse.formats.io.text import WINDOWS
+from breedhouse.formats.io.text_file import TextFile
 from breedhouse.genotypes.match import UNNAMED
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, MARKER_TYPES, Genotypes, chromosome_name
 from breedhouse.genotypes.ploidy import ploidy_name, unit_of
@@ -28,9 +36,8 @@ _NO_FAILURE = {"", ".", "0", "NA", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED
 _UNLESS_KEPT = "unless `keep_filtered = true` is set under [qc]"
 _HALF_A_CALL = re.compile(rb"\t[0-9.][/|][0-9.][^\t\n]*\t[0-9]\Z")
 _CALLED = re.compile(rb"[/|]?[0-9]+([/|][0-9]+)+")
-_SHOWING_LINES = 50
 _PROBLEMS = {
-    1: ("the line has fewer calls than there are samples", "The file may be cut short: copy or export it again"),
+    1: ("the line has fewer calls than there are samples", CUT_SHORT),
     2: ("the line has more calls than there are samples", "Export the file again"),
     3: ("the genotype is not of the form 0/1", "Export the file again"),
     4: ("the genotype is not {name}, as the file is taken to be", ONE_PLOIDY),
@@ -101,7 +108,7 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tu
             cause, remedy = _PROBLEMS[problem]
             raise InputError(cause.format(ploidy=ploidy, name=ploidy_name(ploidy)), remedy, place)
         if not piece.endswith(b"\n") and _HALF_A_CALL.search(piece[-1000:]):
-            raise InputError("the file ends in the middle of a call", _PROBLEMS[1][1], f"line {line}")
+            raise InputError("the file ends in the middle of a call", CUT_SHORT, f"line {line}")
         calls += block.data
         check_size(len(calls))
         markers += described
@@ -118,14 +125,14 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tu
 
 def _shown_ploidy(piece: bytes, layout: np.ndarray) -> int | None:
     """That of most calls on the first line that has any."""
-    for _, start, stop, _, gt_at, *_ in layout[layout[:, 4] >= 0][:_SHOWING_LINES]:
+    for _, start, stop, _, gt_at, *_ in layout[layout[:, 4] >= 0][:SHOWING_ROWS]:
         genotypes = (b"".join(call.split(b":")[gt_at : gt_at + 1]) for call in piece[start:stop].split(b"\t"))
         if ploidy := usual_ploidy(len(re.findall(rb"[0-9]+", gt)) for gt in genotypes if _CALLED.fullmatch(gt)):
             return ploidy
     return None
 
 
-def header_and_body(path: Path, encoding: str = WINDOWS) -> tuple[list[str], int, Iterator[bytes]]:
+def header_and_body(path: Path, encoding: str) -> tuple[list[str], int, Iterator[bytes]]:
     """The sample names, the number of their line, and the lines after it in pieces."""
     pieces = TextFile(path, limit=MAX_BYTES, legacy=encoding).in_utf8()
     samples, line, rest = _header(pieces)
@@ -165,7 +172,7 @@ def _transposed(pieces: Iterator[bytes]) -> Iterator[bytes]:
     width = rows[0][1].count(b"\t")
     for number, line in rows:
         if line.count(b"\t") != width:
-            raise InputError("the line is not as long as the #CHROM line", _PROBLEMS[1][1], f"line {number}")
+            raise InputError("the line is not as long as the #CHROM line", CUT_SHORT, f"line {number}")
     columns = zip(*(re.finditer(rb"(?:^|(?<=\t))[^\t]*", line) for _, line in rows), strict=False)
     while batch := list(islice(columns, 1 + 100_000 // len(rows))):
         yield b"".join(b"\t".join(cell[0] for cell in column) + b"\n" for column in batch)
@@ -197,7 +204,7 @@ def _scan(
                 cause = "a second #CHROM line names other samples, as if two files had been joined"
                 raise InputError(cause, "Add the files separately", f"line {line}")
         elif piece[start:stop].strip() and piece[start] != ord("#"):
-            raise InputError("the line has fewer than ten columns", _PROBLEMS[1][1], f"line {line}")
+            raise InputError("the line has fewer than ten columns", CUT_SHORT, f"line {line}")
         start = end
     return markers, np.array(layout, np.int64).reshape(-1, 10), line
 

@@ -52,7 +52,7 @@ def read_phase(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
 
 
 def _data_lines(path: Path) -> tuple[int, Iterator[bytes]]:
-    samples, _, pieces = header_and_body(path)
+    samples, _, pieces = header_and_body(path, "latin_1")  # No name is used, and this encoding reads any byte.
     lines = (line for piece in pieces for line in piece.split(b"\n"))
     return len(samples), (line for line in lines if line and not line.isspace() and not line.startswith(b"#"))
 

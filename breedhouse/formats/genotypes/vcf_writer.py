@@ -14,7 +14,6 @@ Depths = Callable[[slice], np.ndarray]
 
 def write_vcf(path: Path, genotypes: Genotypes, *, dosages: bool = False, depths: Depths | None = None) -> None:
     """GT; DS if `dosages`; AD and DP if there are `depths`. The same calls give the same bytes."""
-
     ploidy = genotypes.ploidy
 
     def cell(code: int, dosage: int) -> str:

@@ -18,7 +18,8 @@ MISSING = (
 EITHER_MARK = ".,"
 """Both are decimal marks, as in a workbook whose text cells have commas."""
 _SPREADSHEET_ERROR = r"#[^ ]{2,20}[!?]|Err:5[0-9]{2}"
-_POINT = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
+NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
+"""The pattern of a number with a decimal point, or with no decimals."""
 _COMMA = r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]{1,2})?"
 _SPACE = "[ \u00a0\u202f\u2009]"
 _THOUSANDS = {mark: rf"[+-]?[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+" for mark in ",."}
@@ -54,7 +55,7 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
 def mark_of(cells: pd.Series, sheet: Sheet, place: Callable[[int], str]) -> str:
     """The same for some cells of a sheet. `place` says where the cell with an index stands."""
     certain, doubtful, separates = {}, {}, {}
-    for mark, other, pattern in ((",", ".", _COMMA), (".", ",", _POINT)):
+    for mark, other, pattern in ((",", ".", _COMMA), (".", ",", NUMBER)):
         marked = cells[cells.str.contains(mark, regex=False)]
         separates[mark] = marked.str.fullmatch(rf"{_THOUSANDS[mark]}(\{other}[0-9]+|\{mark}[0-9]{{3}})").any()
         marked = marked[marked.str.fullmatch(rf"{pattern}|{_THOUSANDS[other]}\{mark}[0-9]+")]
@@ -87,7 +88,7 @@ def numbers(cells: pd.Series, mark: str = ".") -> np.ndarray:
         if grouped.any():
             plain = plain.mask(grouped, plain.str.replace(separator, "", regex=False))
     plain = plain.mask(plain.str.fullmatch(_COMMA), plain.str.replace(",", ".", regex=False))
-    values = pc.cast(pa.array(plain.where(plain.str.fullmatch(_POINT)).str.removeprefix("+")), pa.float64()).to_numpy(
+    values = pc.cast(pa.array(plain.where(plain.str.fullmatch(NUMBER)).str.removeprefix("+")), pa.float64()).to_numpy(
         zero_copy_only=False
     )
     return np.where(np.isinf(values), np.nan, values)

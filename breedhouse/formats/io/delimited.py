@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from breedhouse.errors import InputError
-from breedhouse.formats.io.streams import MAX_LINE_BYTES, TextFile
+from breedhouse.formats.io.text_file import MAX_LINE_BYTES, TextFile
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""

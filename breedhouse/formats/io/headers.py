@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from breedhouse.errors import InputError
-from breedhouse.formats.io.sheets import HEADER_WITHIN
+from breedhouse.formats.io.sheets import HEADER_LINES
 from breedhouse.trials.options import ColumnOptions
 from breedhouse.wording import slug
 
@@ -32,7 +32,7 @@ NAME_THE_CLONE = "Give that column the header `clone`, or name it in the setting
 class NoCloneColumnError(InputError):
     def __init__(self, *_: str) -> None:
         remedy = f"{NAME_THE_CLONE}. `breedhouse setup` looks for it"
-        super().__init__("no header row has a column for the clone", remedy, f"the first {HEADER_WITHIN} lines")
+        super().__init__("no header row has a column for the clone", remedy, HEADER_LINES)
 
 
 @lru_cache(1 << 16)

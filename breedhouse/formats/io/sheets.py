@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from breedhouse.errors import InputError
 from breedhouse.formats.io.delimited import Row, regular_blocks, text_rows
-from breedhouse.formats.io.streams import TextFile
 from breedhouse.formats.io.text import WINDOWS, plain_digits
+from breedhouse.formats.io.text_file import TextFile
 from breedhouse.formats.io.workbook import is_workbook, workbook_rows
 from breedhouse.wording import first_few
 
@@ -23,6 +23,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 300_000_000
 HEADER_WITHIN = 50
 """The header must be among this many non-empty rows."""
+HEADER_LINES = f"the first {HEADER_WITHIN} lines"
 _BATCH_CELLS = 1 << 20
 _UNSEEN = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b\u200e\u200f\u2060\ufeff")
 

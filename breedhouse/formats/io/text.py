@@ -1,9 +1,8 @@
-"""Bytes to text, and text that stays text."""
+"""Bytes to text: which encoding they have, and digits in their plain form."""
 
 import math
 import re
 import unicodedata
-from typing import Any
 
 from breedhouse.errors import InputError
 
@@ -45,8 +44,3 @@ def plain_digits(text: str) -> str:
     return (
         "".join(str(unicodedata.decimal(sign, sign)) for sign in narrow) if _NUMBER_OR_DATE.fullmatch(narrow) else text
     )
-
-
-def inert(value: Any) -> Any:
-    """A CSV cell that no spreadsheet will run as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from breedhouse.formats.io.text import inert
+from breedhouse.formats.io.writing import inert
 from breedhouse.wording import first_few
 
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from isal import igzip
 
@@ -14,3 +14,8 @@ def opened(path: Path) -> IO[bytes]:
 
 def tabbed(*cells: object) -> bytes:
     return "\t".join(re.sub(r"[\t\r\n]", " ", str(cell)) for cell in cells).encode()
+
+
+def inert(value: Any) -> Any:
+    """A CSV cell that no spreadsheet will run as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -9,7 +9,7 @@ import pandas as pd
 from breedhouse.errors import InputError
 from breedhouse.formats.io.cells import present
 from breedhouse.formats.io.headers import usual_columns
-from breedhouse.formats.io.sheets import Sheet, read_sheets
+from breedhouse.formats.io.sheets import HEADER_LINES, Sheet, read_sheets
 from breedhouse.gbs.enzymes import digest_by
 
 HEADERS = {
@@ -34,7 +34,7 @@ def read_barcode_key(path: Path) -> tuple[pd.DataFrame, list[str]]:
     sheets = [found for whole in read_sheets(path) if (found := _with_header(whole))]
     if not sheets:
         remedy = "Give the key the columns `Flowcell`, `Lane`, `Barcode` and `Sample`, or just the last two"
-        raise InputError("it is neither FASTQ nor a table with barcodes and samples", remedy, "the first 50 lines")
+        raise InputError("it is neither FASTQ nor a table with barcodes and samples", remedy, HEADER_LINES)
     key = pd.concat([_wells(sheet) for sheet in sheets], ignore_index=True)
     if key.empty:
         raise InputError("it has a header but no barcodes", "Add a row for each well")
@@ -94,6 +94,12 @@ def _wells(sheet: Sheet) -> pd.DataFrame:
     well = cells["well"].str.upper().str.extract(_WELL)
     rows, columns = cells["plate_row"].fillna(well[0]).str.upper(), cells["plate_column"].fillna(well[1])
     rows = rows.replace({str(number + 1): chr(ord("A") + number) for number in range(26)})
+    refuse(
+        "well",
+        well[1].notna() & _whole(well[1]).isna() & cells["plate_column"].isna(),
+        "is not a well of a plate",
+        "Write it like A01",
+    )
     refuse("plate_row", rows.notna() & ~rows.str.fullmatch("[A-Z]"), "is no row of a plate", "Write a letter")
     refuse("plate_column", columns.notna() & _whole(columns).isna(), "is no column of a plate", "Write a number")
     wells = cells[["flowcell", "sample", "plate", "enzyme"]].assign(barcode=barcodes, lane=lanes, sheet=sheet.name)

@@ -13,6 +13,7 @@ from breedhouse.formats.io.cells import decimal_mark, numbers, present
 from breedhouse.formats.io.headers import usual_columns
 from breedhouse.formats.io.sheets import Sheet, read_sheets
 from breedhouse.formats.io.streams import chunks
+from breedhouse.formats.io.workbook import is_workbook
 from breedhouse.gbs.enzymes import IUPAC
 from breedhouse.gbs.options import MIN_TAG_LENGTH
 
@@ -44,9 +45,10 @@ def read_mapped_tags(path: Path) -> tuple[pd.DataFrame, list[str]] | None:
 
 def _may_hold_tags(path: Path) -> bool:
     """From the start alone: what else lies beside a genome (annotations, indexes) may be huge, or no text at all."""
+    if is_workbook(path) and path.suffix.lower() != ".zip":
+        return True
     start = next(chunks(path, limit=1 << 62, size=1 << 18), b"").replace(b"\0", b"").lower()
-    is_workbook = start.startswith((b"pk\x03\x04", b"\xd0\xcf\x11\xe0")) and path.suffix.lower() != ".zip"
-    return is_workbook or bool(re.search(rb"seq|tag", start) and re.search(rb"[acgt]{%d}" % MIN_TAG_LENGTH, start))
+    return bool(re.search(rb"seq|tag", start) and re.search(rb"[acgt]{%d}" % MIN_TAG_LENGTH, start))
 
 
 def _is_header(row: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from breedhouse.errors import InputError
 from breedhouse.formats.io.cells import decimal_mark, joined, numbers, present, without_percent
 from breedhouse.formats.io.headers import find_roles, header_key, keys_of
-from breedhouse.formats.io.sheets import Sheet, read_sheets
+from breedhouse.formats.io.sheets import HEADER_LINES, Sheet, read_sheets
 from breedhouse.formats.io.text import WINDOWS
 from breedhouse.formats.spectra.bands import MIN_BANDS, band_columns, is_band_header
 from breedhouse.formats.trials.trait_headers import name_traits
@@ -81,7 +81,7 @@ def read_spectra(
         raise InputError(
             f"no header row has {MIN_BANDS} or more bands",
             "Give each scan a row, and head each band's column with its wavelength or wavenumber, such as 350 or X350",
-            "the first 50 lines",
+            HEADER_LINES,
         )
     if not tables:
         raise InputError("it has a header and no rows", "Copy it again, or remove it")

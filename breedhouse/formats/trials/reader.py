@@ -84,7 +84,7 @@ def read_trials(
         try:
             name = f"{trial} {sheet.name}" if len(tables) > 1 else trial
             parts.append(_read_sheet(sheet, season, name, _download_date(whole, sheet), settings))
-        except _NoTraitsError:
+        except NoTraitsError:
             if len(tables) == 1 or (sheet is tables[-1][1] and not parts):
                 raise
             doubts.append(f"The sheet {sheet.name!r} has no trait column and was not read.")
@@ -96,8 +96,8 @@ def trial_name_of(landed: str) -> str:
     return landed.split("/", 4)[-1]
 
 
-class _NoTraitsError(InputError):
-    pass
+class NoTraitsError(InputError):
+    """A sheet has clones, but no column that could be a trait."""
 
 
 def plot_table(whole: Sheet, columns: ColumnOptions) -> Sheet | None:
@@ -134,7 +134,7 @@ def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | 
         raise InputError(cause, "Put spectra in spectra/", sheet.place())
     # A bare layout still tells other files which clone is where.
     if not traits and not doubts and not roles.keys() & {"plot_name", "unit_id"}:
-        raise _NoTraitsError("it has no trait column", "Add the traits, or move it to germplasm/", sheet.place())
+        raise NoTraitsError("it has no trait column", "Add the traits, or move it to germplasm/", sheet.place())
 
     rows, about_plots, field_columns = describe_plots(sheet, roles, season=season, trial=trial)
     if field_columns and "value" not in roles:

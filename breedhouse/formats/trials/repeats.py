@@ -74,7 +74,7 @@ def doubt_shared_places(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> list[
     place = [column for column in PLACE if column != "unit_id"]
     entry = [*WHERE, "treatment", "rep", "name"]
     shared = rows[rows["plot"].notna() & rows.duplicated(place, keep=False)]
-    if len(shared):
+    if shares_numbers := len(shared) > 0:
         groups = shared.groupby(place, dropna=False).ngroup()
         example = shared["plot"].iloc[0]
         doubt = f"{groups.nunique():,} plot numbers stand for several plots of one trial, such as {example!r}"
@@ -90,7 +90,7 @@ def doubt_shared_places(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> list[
     if factors:
         header = sheet.header[factors[0]]
         return [f'{doubt} {header!r} tells them apart. {_SETTINGS} treatment = "{header}" to analyse them apart.']
-    return [f"{doubt} Each is kept as a plot."] if "plot numbers" in doubt else []
+    return [f"{doubt} Each is kept as a plot."] if shares_numbers else []
 
 
 def _day_or_age(times: pd.Series) -> pd.Series:

@@ -17,16 +17,15 @@ from breedhouse.formats.frozen.field_plan import (
     PLAN,
     SUMS,
     UPLOAD,
-    breedbase_workbook,
     expected_hashes,
     field_book_files,
     plan_bytes,
     read_plan,
     sums_bytes,
-    upload_warnings,
 )
 from breedhouse.formats.frozen.folders import add_file, names_in, write_whole
 from breedhouse.formats.frozen.integrity import DESIGNS, changed_files
+from breedhouse.formats.frozen.trial_upload import breedbase_workbook, upload_warnings
 from breedhouse.formats.io.uploads import formula_warnings
 from breedhouse.reports.field_prints import field_map_html, labels_html
 from breedhouse.trials.design.blocks import DesignError

@@ -12,8 +12,9 @@ from pathlib import Path
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
+from breedhouse.cache import cache_folder
 from breedhouse.errors import BreedhouseError
-from breedhouse.files import atomic_path, cache_folder, write_atomically
+from breedhouse.files import atomic_path, write_atomically
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.site import Site
 

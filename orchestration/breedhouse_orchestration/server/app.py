@@ -15,8 +15,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from breedhouse.cache import cache_folder
 from breedhouse.errors import BreedhouseError
-from breedhouse.files import cache_folder
 from breedhouse.reports.html import as_served, whole_report
 from breedhouse.setup.editing import Edit
 from breedhouse_orchestration.actions.setup import questions_of

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from breedhouse.formats.io.text import inert
+from breedhouse.formats.io.writing import inert
 from breedhouse_resources.site import Site
 
 site_option = click.option(
