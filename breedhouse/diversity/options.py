@@ -8,7 +8,7 @@ from breedhouse.options import Count, Names, Options, Share
 
 
 class DiversityOptions(Options):
-    """The markers and clones that analyses of structure and diversity use. They take the calls as observed."""
+    """The markers and clones for the analyses of structure and diversity. These use the calls without imputation."""
 
     section: ClassVar[str] = "diversity"
 
@@ -19,9 +19,10 @@ class DiversityOptions(Options):
     min_markers: int = Field(default=50, ge=2)
     """A result is skipped where fewer markers remain."""
     max_clones: int = Field(default=2500, ge=10, le=10000)
-    """Above this, the tree and kinship show a random sample, and PCA, DAPC and ancestry project the other clones."""
+    """With more clones, the tree and kinship show a random sample of this size. PCA, DAPC and ancestry are fitted on a
+    sample, and the other clones are projected."""
     seed: int = Field(default=1, ge=0, lt=2**31)
-    """Seeds every sample, random start and bootstrap."""
+    """The seed for all random samples, random starts and bootstraps."""
 
 
 class ClusterOptions(Options):
@@ -32,15 +33,15 @@ class ClusterOptions(Options):
     prune_r: float = Field(default=0.5, gt=0, le=1)
     """A marker is pruned if its |r| with a kept neighbour is above this. 1 keeps every marker."""
     prune_bp: Count = 500_000
-    """Neighbours lie within this many base pairs, where positions are known."""
+    """For pruning, neighbours are within this many base pairs, if positions are known."""
     prune_markers: Count = 100
-    """Neighbours are among this many last kept markers."""
+    """For pruning, a marker is compared with at most this many of the markers that were kept before it."""
     pca_of: Literal["markers", "kinship"] = "markers"
     """`kinship` is the PCA of Torres et al. It squares the eigenvalues, which inflates the first axes' share."""
     variance: float = Field(default=0.9, gt=0, le=1)
     """DAPC keeps the principal components that hold this share of the variance."""
     max_k: int = Field(default=20, ge=1, le=100)
-    """The most clusters that are tried."""
+    """The largest number of clusters that is tried."""
     k: int | None = Field(default=None, ge=1, le=100, examples=[12])
     """The number of clusters. Without it, the one with the lowest BIC."""
 
@@ -61,7 +62,7 @@ class AncestryOptions(Options):
     choose_by: Literal["cv_error", "delta_k"] = "cv_error"
     """What picks K: the lowest `cv_error` (Hu et al.) or the highest `delta_k` (Torres et al.)."""
     second_pass: bool = False
-    """Put each clone with its largest component at the chosen K, and analyse each such group again."""
+    """Group the clones by their largest component at the chosen K, and analyse each group again."""
 
 
 class GroupOptions(Options):
@@ -70,15 +71,16 @@ class GroupOptions(Options):
     section: ClassVar[str] = "groups"
 
     columns: Names | None = Field(default=None, examples=[["country", "region"]])
-    """The passport columns to group by. Without it, all but those about flowering, coordinates and stock."""
+    """The passport columns to group by. If unset, all columns except those about flowering, coordinates and stock."""
     min_clones: int = Field(default=2, ge=2)
-    """A smaller group is left out."""
+    """A group with fewer clones is left out."""
     max_groups: int = Field(default=60, ge=2, le=200)
     """A passport column with more values counts as free text, and is skipped."""
     bootstrap_blocks: int = Field(default=100, ge=10, le=10000)
-    """The genome is cut into this many runs of markers, which are resampled for the interval of F_ST."""
+    """The genome is divided into this many blocks of markers, which are resampled for the interval of F_ST."""
     network_fst: Share = 0.05
-    """The F_ST network joins the pairs below this, and the closest pairs that it needs to be connected."""
+    """The F_ST network joins the pairs of groups with an F_ST below this. It also joins the closest pairs that are
+    needed to connect all groups."""
 
 
 class DecayOptions(Options):
@@ -91,7 +93,7 @@ class DecayOptions(Options):
     max_cm: float = Field(default=50, ge=0.1, le=1000)
     """The largest distance in centimorgans, where there is a genetic map."""
     min_clones: int = Field(default=20, ge=10)
-    """A smaller group gets no curve: chance alone gives r² of 1 / clones."""
+    """A group with fewer clones gets no curve, because chance alone gives an r² of 1 / the number of clones."""
 
 
 class CoreOptions(Options):

@@ -135,7 +135,7 @@ def _trials(path: Path, context: Context) -> Description:
     messages = notes["message"] if len(notes) == 1 else "Season " + notes["season"] + ": " + notes["message"]
     doubts = [*found.doubts, *messages]
     if (plots["season"] == "?").any():
-        doubts.append("It does not give every plot's season, so it must lie in a folder named after its season.")
+        doubts.append("It does not give every plot's season, so it must be in a folder named after its season.")
     form = "a row per value" if "value" in found.roles else "a row per plot"
     return Description("trials", form, facts, doubts, table.assign(header=headers.reindex(table.index)).reset_index())
 

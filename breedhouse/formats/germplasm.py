@@ -82,5 +82,5 @@ def _names(sheet: Sheet, columns: Sequence[int], roles: dict[str, list[int]], do
     for role in set(PARENTS) & roles.keys():
         is_no_clone |= names.str.lower().str.fullmatch(UNKNOWN_PARENT) & names.isin(sheet.cells[roles[role][0]])
     if is_no_clone.any():
-        doubts.append(f"Rows that name no clone, but a total or a code, were not read: {counted(names[is_no_clone])}.")
+        doubts.append(f"Rows with a total or a code in place of a clone were not read: {counted(names[is_no_clone])}.")
     return names.mask(is_no_clone)

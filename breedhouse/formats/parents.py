@@ -89,7 +89,7 @@ def _with_strings(given: pd.DataFrame, sheet: Sheet, column: int, doubts: list[s
     header = sheet.header[column]
     if len(unread := strings[~strings.isin(read)]) and (read or header_key(header) not in _MAY_BE_A_NUMBER):
         doubts.append(
-            f"The column {header!r} gives no parents where it shows no certain cross: {counted(unread, 3)}, from "
+            f"The column {header!r} gives no parents for cells without a clear cross: {counted(unread, 3)}, from "
             f"{sheet.place(unread.index[0])}. Give those parents in the columns `female_parent` and `male_parent`."
         )
     strings = strings[strings.isin(read)]

@@ -105,7 +105,9 @@ def _require_good_reads(
     cause = f"{few}: the others do not start with one of the lane's barcodes and {remnants} ({options.enzyme})"
     if fitting := _fitting_enzymes(sample, barcodes):
         raise InputError(cause, f"The cut sites look like those of {' or '.join(fitting)}: set `enzyme` in [gbs]")
-    raise InputError(cause, "Check `enzyme` in [gbs], that the key is this lane's, and that the barcodes are still on")
+    raise InputError(
+        cause, "Check `enzyme` in [gbs], that the key is this lane's, and that the reads still have their barcodes"
+    )
 
 
 def _fitting_enzymes(sample: np.ndarray, barcodes: Sequence[str]) -> list[str]:

@@ -58,7 +58,7 @@ def findings(library: Library) -> Iterator[tuple[str, str, str]]:
     for well in library.wells[library.wells["status"] == "blank_with_reads"].itertuples():
         place = f" on {well.plate}" if pd.notna(well.plate) else ""
         found = f"The blank{place} with barcode {well.barcode} has {well.good_reads:,} good reads"
-        advice = "Look for contamination, or a plate that was turned round."
+        advice = "Look for contamination, or a plate that was rotated."
         yield "blanks_are_empty", well.lane, f"{found}, {well.share_of_average:.0%} of an average sample's. {advice}"
     for lane, failed in library.wells[library.wells["status"] == "failed"].groupby("lane"):
         message = f"Wells with too few reads are set aside ({len(failed)}): {first_few(failed['sample'], 10)}."

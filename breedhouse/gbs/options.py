@@ -23,7 +23,8 @@ class GbsOptions(Options):
     section: ClassVar[str] = "gbs"
 
     enzyme: str = "PstI-MspI"
-    """One enzyme, or two with the barcoded end first; by name or as a site (`CTGCA^G`). A key's `Enzyme` wins."""
+    """One enzyme, or two with the barcoded end first. Give names, or sites such as `CTGCA^G`. If the barcode key has a
+    column `Enzyme`, that is used instead."""
     tag_length: int = Field(default=64, ge=MIN_TAG_LENGTH, le=64)
     """Reads are cut to this many bases after the barcode."""
     min_good_share: Share = 0.05
@@ -33,21 +34,23 @@ class GbsOptions(Options):
     blank_names: Names = ("blank", "empty")
     """A well holds no DNA if its sample's name is missing, or has one of these as its first word."""
     max_blank_share: Share = 0.05
-    """A blank with more than this share of the good reads of its lane's average sample is reported."""
+    """A blank is reported if it has more good reads than this share of the mean per sample in its lane."""
     min_sample_share: Share = 0.1
-    """A well with less than this share of the good reads of its lane's average sample has failed and is set aside."""
+    """A well is set aside as failed if it has fewer good reads than this share of the mean per sample in its lane."""
     min_tag_reads: Count = 5
-    """A tag must be seen this often, over all lanes."""
+    """A tag needs at least this many reads, over all lanes."""
     error_tolerance: float = Field(default=0.03, ge=0, lt=0.5)
-    """Of two tags one base apart, one with less than this share of their reads is a sequencing error."""
+    """If two tags differ at one base, and one has less than this share of their reads, it counts as a sequencing
+    error."""
     min_inbreeding: float = Field(default=-0.7, ge=-1, le=1)
-    """A pair of tags with a lower F is left out, as two paralogues. -1 keeps all pairs, as in Hu."""
+    """A pair of tags with a lower F is left out, because it is probably two paralogues. -1 keeps all pairs, as in Hu et
+    al."""
     min_call_reads: Count = 4
     """A call with fewer reads is missing."""
     read_error: float = Field(default=0.002, gt=0, lt=0.25)
     """The chance that a read of a homozygote shows the other allele."""
     min_call_rate: Share = 0.1
-    """A pair of tags that is called in a smaller share of the samples is no marker."""
+    """A pair of tags that is called in a smaller share of the samples is not used as a marker."""
 
     @field_validator("enzyme")
     @classmethod
@@ -57,7 +60,7 @@ class GbsOptions(Options):
 
 
 class SyntenyOptions(Options):
-    """The mapped tags in `reference/` against each genome there."""
+    """The comparison of the mapped tags in `reference/` with each genome in that folder."""
 
     section: ClassVar[str] = "synteny"
 
@@ -66,4 +69,4 @@ class SyntenyOptions(Options):
     min_block_tags: int = Field(default=5, ge=2)
     """A block needs this many tags with one hit each, in the same order on the map and in the genome."""
     max_block_gap: int = Field(default=5, ge=0, le=1000)
-    """A block may pass over this many map positions, or hits in the genome, that do not fit it."""
+    """A block may skip this many map positions, or hits in the genome, that do not fit its order."""

@@ -8,7 +8,7 @@ from breedhouse.options import Count, Options, Share
 
 
 class QcOptions(Options):
-    """Quality control of genotypes. The calls are always stored as observed; this selects from them."""
+    """Quality control of genotypes. All calls are stored as observed; these settings select the ones to use."""
 
     section: ClassVar[str] = "qc"
 
@@ -21,15 +21,17 @@ class QcOptions(Options):
     max_clone_missing: Share = 0.8
     """A clone with a larger share of missing calls, overall or on one chromosome, is dropped."""
     min_chromosome_markers: Count = 50
-    """A chromosome with fewer markers does not count for that."""
+    """`max_clone_missing` is not applied to a chromosome with fewer markers."""
     max_marker_missing: Share = 0.2
-    """A marker with a larger share of missing calls is dropped. Gaps of a whole family or batch do not count."""
+    """A marker with a larger share of missing calls is dropped. Calls that are missing for a whole family or batch do
+    not count."""
     min_maf: float = Field(default=0.05, ge=0, le=0.5)
     """The minimum minor allele frequency for models, kinship and LD blocks."""
     duplicate_ibs: Share = 0.95
     """Two samples with this identity by state or more count as the same genotype."""
     min_joint_markers: int = Field(default=2000, ge=0)
-    """An institute stays out of `joint` if it would leave fewer markers than this, and under half of the others'."""
+    """An institute is left out of `joint` if adding it would leave fewer markers than this, and also fewer than half of
+    the markers that the other institutes share."""
 
 
 class ImputationOptions(Options):
@@ -44,6 +46,6 @@ class ImputationOptions(Options):
     linked_markers: int = Field(default=20, ge=1, le=200)
     """LD-kNN: the number of markers in strongest LD on which clones are compared."""
     masked_calls: int = Field(default=10000, ge=0)
-    """Observed calls hidden to measure accuracy; never more than 1 % of them."""
+    """The number of observed calls that are hidden to measure accuracy. It is never more than 1 % of them."""
     beagle_min_maf: float = Field(default=0.01, ge=0, le=0.5)
     """Rarer markers are dropped before Beagle runs."""

@@ -13,6 +13,7 @@ class PedigreeOptions(Options):
     section: ClassVar[str] = "pedigree"
 
     max_opposing: float = Field(default=1 / 3, gt=0, le=1)
-    """A parent is rejected above this share of the rate of opposing homozygotes between unrelated clones."""
+    """A parent is rejected if its rate of opposing homozygotes with the clone is above this share of the rate between
+    unrelated clones."""
     min_calls: Count = 200
     """With fewer markers called in both clone and parent, the parent is untested."""

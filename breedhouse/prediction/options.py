@@ -32,16 +32,16 @@ class ModelOptions(Options):
     traits: Annotated[tuple[str, ...], OneOrMore, Field(min_length=1)] | None = Field(
         default=None, examples=[("root_yield", "dry_matter", "hcn")]
     )
-    """The traits to model. Without this, every numeric trait."""
+    """The traits to model. If unset, every numeric trait whose role is not `descriptor` or `bookkeeping`."""
     environment: Annotated[tuple[EnvironmentPart, ...], OneOrMore] = ("trial", "rep")
-    """What makes a level of the random environment term, within institute and season. `trial` includes its
-    location. `[]` leaves the term out."""
+    """The columns that together define a level of the random environment term, within institute and season. `trial`
+    includes its location. `[]` leaves the term out."""
     min_clones: int = Field(default=30, ge=5)
     """A trait needs this many genotyped clones with values."""
     max_clones: Count = 8000
-    """The models of `gebv` and the association scan are skipped, with a note, for a trait with more tested and
-    genotyped clones than this, and also more markers. Their time grows with the cube of the clones. `merit` has no
-    limit."""
+    """If a trait has more tested, genotyped clones than this, and also more markers than this, the models of `gebv` and
+    the association scan are skipped, with a note. Their time grows with the cube of the number of clones. `merit` has
+    no limit."""
     refit_below: Share = 0.5
     """Where a panel has less than this share of a model's markers, the model is fitted again on the shared ones."""
     min_shared_markers: Count = 200

@@ -15,4 +15,5 @@ class PhasingOptions(Options):
     method: Literal["embedded", "beagle"] = "embedded"
     """How calls are phased where no file gives their phase: `embedded`, or `beagle` where that is installed."""
     cm_per_mb: float = Field(default=4, ge=0.01, le=100)
-    """The rate of recombination on chromosomes that no map under `reference/` covers. The default suits cassava."""
+    """The recombination rate in cM per Mb, for chromosomes that no map under `reference/` covers. The default is for
+    cassava: set it for any other crop."""

@@ -36,17 +36,18 @@ class IndexOptions(Options):
     desired_gains: dict[str, float] = Field(
         default={}, examples=[{"root_yield": 3, "dry_matter": 0}], json_schema_extra={"instead_of": "weights"}
     )
-    """Instead of `weights`: the changes that you want, each in its trait's unit. Only their proportions count,
-    and 0 holds a trait where it is."""
+    """Instead of `weights`: the changes that you want, each in its trait's unit. Only their proportions matter. 0 keeps
+    a trait unchanged."""
     at_most: dict[str, float] = Field(default={}, examples=[{"hcn": 4}])
     """A clone whose `predicted` value is above one of these limits is left out."""
     at_least: dict[str, float] = Field(default={}, examples=[{"dry_matter": 30}])
     """A clone whose `predicted` value is below one of these limits is left out."""
     genes: dict[str, Annotated[int, Field(ge=1, le=MAX_PLOIDY)]] = Field(default={}, examples=[{"cmd2": 1}])
-    """By name under `[genes]`, the minimum number of copies. A clone with fewer, or without a call, is left out."""
+    """For each gene named under `[genes]`, the minimum number of favourable copies. A clone with fewer, or without a
+    call, is left out."""
     min_reliability: Share = 0
-    """A clone whose index is less reliable than this is left out. A trait that fails validation for such
-    clones counts as not known at all."""
+    """A clone whose index has a lower reliability than this is left out. A trait that fails validation for such clones
+    counts as having a reliability of 0."""
     in_field: Names = Field(default=(), examples=["in_field.csv"])
     """One or more files under `germplasm/` that list the clones now in the field. Only those can be parents."""
     active_only: bool = True
@@ -95,11 +96,13 @@ class CrossOptions(Options):
     """Two clones whose relationship, by markers or by pedigree, is at least this are not crossed. Full sibs have
     about 0.5."""
     coancestry_share: Share = 0.5
-    """The limit on the parents' group coancestry, from 0 (the lowest possible) to 1 (that of crossing the best)."""
+    """The limit on the parents' group coancestry, on a scale from 0 (the most diverse plan) to 1 (crossing only the
+    best clones)."""
     max_coancestry: float | None = Field(default=None, ge=0, examples=[0.05])
-    """The limit as a number. It replaces `coancestry_share`."""
+    """The limit on group coancestry as an absolute value. It replaces `coancestry_share`."""
     required: Pairs = Field(default=(), examples=[()])
-    """Crosses that every plan must have, each as `["female", "male"]`, even of close kin or of clones left out."""
+    """Crosses that every plan must have, each as `["female", "male"]`. They are planned even if the parents are close
+    relatives, or are left out of the index."""
     forbidden: Pairs = Field(default=(), examples=[()])
     """Crosses that no plan may have, in either direction, each as `["one", "other"]`."""
     avoid_releases: Names = Field(default=(), examples=[("2024A",)])

@@ -125,7 +125,7 @@ def _which_clone(institute: Institute, file: str, table: Sheet, known: set[str])
         return None
     best, second = [*(len(own.names & known) for own in columns), 0][:2]
     is_proved = best >= max(MIN_MATCHES, min(MANY_MATCHES, len(columns[0].names) / 2)) and best > 2 * second
-    evidence = " ".join(own.evidence(known, "stand in other files too") for own in columns[: 1 if is_proved else 3])
+    evidence = " ".join(own.evidence(known, "are in other files too") for own in columns[: 1 if is_proved else 3])
     role = "clone" if is_trial else "alias_of"
     choices = tuple(Choice(repr(own.header), (institute.edit("columns", role, value=own.header),)) for own in columns)
     text = f"Which column of {file} names the clone?"
@@ -144,7 +144,9 @@ def _about_clone_in_use(institute: Institute, file: str, names: set[str], known:
         cells = table.cells[table.header.index(header)]
         # A column of families or parents has known names too, but far fewer than the clones.
         if in_use != [cells.name] and cells.nunique() >= 0.8 * len(names):
-            evidence = f"{question.evidence} Of the names that are read now, {n_matches:,} are."
+            evidence = (
+                f"{question.evidence} Of the names in the column that is read now, {n_matches:,} are in other files."
+            )
             # Other sheets may share the names that are read now.
             is_proved = not n_matches and len(institute.trials) == 1
             yield replace(question, evidence=evidence, choices=question.choices[:1], is_proved=is_proved)

@@ -66,7 +66,7 @@ def _about_sample_names(institute: Institute, grown: set[str]) -> Iterator[Quest
     if found := propose_pattern(unmatched, matched, grown):
         sample, clone = next(iter(found.joined.items()))
         evidence = (
-            f"Of {len(unmatched):,} samples without plots, {found.n_fitting:,} are named like {sample}, which holds "
+            f"Of {len(unmatched):,} samples without plots, {found.n_fitting:,} are named like {sample}, which contains "
             f"the clone {clone}. The pattern joins {len(found.joined):,} to their plots."
         )
         choice = Choice("Yes", (institute.edit("sample_pattern", value=[*patterns, found.pattern]),))

@@ -40,7 +40,7 @@ def trait_questions(
 
 def _which_direction(trait: str, headers: pd.DataFrame, n_values: int) -> Question:
     evidence = (
-        f"It is headed {headers['header'].iloc[0]!r}, and has {n_values:,} values around "
+        f"Its header is {headers['header'].iloc[0]!r}, and it has {n_values:,} values around "
         f"{headers['median'].median():.3g}. It is not ranked until its direction is known."
     )
     choices = (

@@ -26,15 +26,17 @@ class NirsOptions(Options):
     """The limits of `cooking_4_classes`."""
 
     unit: Literal["auto", "nm", "cm-1"] = "auto"
-    """The unit of band headers that name none. `auto` takes a grid that reaches beyond 3,300 for cm-1."""
+    """The unit of the band headers, if they name none. With `auto` it is cm-1 if a header is above 3,300, and otherwise
+    nm."""
     joints: tuple[PositiveFloat, ...] = (1000, 1785)
     """The last wavelength of each detector, in nm. Derivatives and smoothing do not cross them."""
     max_saturated: Share = 0.05
     """A scan that is clipped at more than this share of its bands is set aside."""
     outlier_limit: float = Field(default=6, gt=1)
-    """A scan is an outlier at this many times the median distance from its file's scans, or from its plot's."""
+    """A scan is an outlier if its distance from the other scans of its file, or of its plot, is this many times the
+    median distance."""
     outside_limit: float = Field(default=2, gt=0)
-    """A prediction is flagged `is_outside` where its `distance` from the training spectra is greater."""
+    """A prediction is flagged `is_outside` if its `distance` from the training spectra is above this."""
 
     pretreatments: Annotated[tuple[PretreatmentName, ...], OneOrMore, Field(min_length=1)] = get_args(PretreatmentName)
     """The pretreatments to try. `d1` is the first derivative, and `sg1` that of Savitzky and Golay."""
@@ -51,7 +53,7 @@ class NirsOptions(Options):
     """The values of k to try."""
 
     holdout: float = Field(default=0.2, ge=0.05, le=0.5)
-    """The share of clones that is kept out of the search and scored once."""
+    """The share of clones that is not used to choose the model. The chosen model is tested on them once."""
     min_holdout_clones: int = Field(default=25, ge=2)
     """Where the holdout would have fewer clones, every clone is scored by nested cross-validation instead."""
     folds: int = Field(default=5, ge=2, le=20)
@@ -61,7 +63,7 @@ class NirsOptions(Options):
     oversample: bool = True
     """Copy plots of the smaller classes at random until all classes are equally large."""
     published: Literal["chosen", "all", "none"] = "chosen"
-    """The pretreatments that are also scored by the paper's optimistic protocol."""
+    """Which pretreatments are also scored with the published protocol, whose scores are too high."""
     min_clones: int = Field(default=20, ge=10)
     """A target needs reference values on this many clones."""
     min_class_clones: int = Field(default=6, ge=3)

@@ -24,7 +24,8 @@ class BrapiOptions(Options):
     token_env: str | None = Field(default=None, examples=["IITA_BRAPI_TOKEN"])
     """The name of the environment variable that holds an access token, never the token. A login overrides it."""
     variant_sets: Names | None = Field(default=None, examples=[("GBS 2021",)])
-    """The genotype sets to fetch, by name or id; `[]` for none. Default: all, but none from Breedbase."""
+    """The genotype sets to fetch, by name or id; `[]` for none. By default, none is fetched from Breedbase, and all are
+    fetched from other servers."""
 
     @model_validator(mode="after")
     def _holds_no_secret(self) -> Self:

@@ -36,7 +36,7 @@ class TrialOptions(Options):
 
 
 class TraitOptions(Options):
-    """One trait, under its name in the warehouse. The table `traits` shows what is known without an entry."""
+    """One trait, under its name in the warehouse. The table `traits` shows what is already known about it."""
 
     section: ClassVar[str] = "traits"
     example_name: ClassVar[str] = "NAME"
@@ -51,16 +51,16 @@ class TraitOptions(Options):
     range: tuple[float, float] | None = Field(default=None, examples=[(1, 9)])
     """The minimum and maximum possible value. Values outside are set aside and listed."""
     classes: dict[str, float] | None = Field(default=None, examples=[{"sweet": 4, "intermediate": 5, "bitter": 9}])
-    """Each class's upper limit on the predicted value. The last class is open-ended."""
+    """Each class's upper limit on the predicted value. The last class also takes all higher values."""
     columns: Names = Field(default=(), examples=[("HCN-1", "HCN-2")])
-    """Other headers or ontology ids for it. Several in one file are averaged."""
+    """Other headers or ontology ids for this trait. If one file has several of them, they are averaged."""
     labels: dict[str, float | Literal["missing"] | Annotated[str, Field(pattern=BOUND)]] = Field(
         default={}, examples=[{"none": 0, "trace": "<0.5", "dead": "missing"}]
     )
     """What a text value stands for: a number, a bound such as `">40"` or `"<0.5"`, or `"missing"` to set it aside."""
     formula: str | None = Field(default=None, examples=["10 * root_weight / (plot_width * plot_length)"])
-    """Gives the value on plots that have none, from other traits, `plot_width` and `plot_length`. Dates count as days
-    after planting, `planting_date` and `harvest_date` too."""
+    """Calculates the trait on plots that have no value, from other traits, `plot_width` and `plot_length`. Every date
+    counts as days after planting, including `planting_date` and `harvest_date`."""
 
     @field_validator("formula")
     @classmethod
@@ -112,9 +112,9 @@ class ColumnOptions(Options):
     time: Names = Field(default=(), examples=["MAP"])
     """When a plot was measured: a date or an age. Each time gives a trait of its own."""
     subsample: Names = Field(default=(), examples=["plant"])
-    """What numbers the rows of one plot, such as its plants. They are averaged."""
+    """The column that numbers several rows of one plot, such as its plants. These rows are averaged."""
     is_check: Names = ()
-    """What marks the checks."""
+    """The column that marks the checks."""
     trial_type: Names = ()
     """The trial's type or stage."""
     planting_date: Names = ()
@@ -132,19 +132,19 @@ class ColumnOptions(Options):
     value: Names = ()
     """In a sheet with a row per value: the value."""
     alias: Names = Field(default=(), examples=["sample_id"])
-    """In `germplasm/`: other names of the clone. Each of several columns holds one."""
+    """In `germplasm/`: other names of the clone. If several columns are given, each holds one name."""
     alias_of: Names = Field(default=(), examples=["Name-BAG"])
     """In `germplasm/`: the clone, if its header differs from that in the trials."""
 
 
 class ExclusionOptions(Options):
-    """Plot data to leave out: all that matches every key given. In names, `*` stands for any text."""
+    """Plot data to leave out. A value must match every key that is given. In names, `*` stands for any text."""
 
     section: ClassVar[str] = "exclusions"
     example_name: ClassVar[str] = "NAME"
 
     reason: str = Field(min_length=1, examples=["Flooded in June"])
-    """Why. It is shown with every value that is left out, and releases keep it."""
+    """The reason for the exclusion. It is shown with every value that is left out, and releases keep it."""
     institute: Labels = ()
     """The institutes."""
     season: Labels = ()
@@ -162,7 +162,7 @@ class ExclusionOptions(Options):
     trait: Labels = ()
     """The traits, under their names in the warehouse."""
     column: Labels = ()
-    """Headers of columns that are not to be read at all. It goes with `institute` only."""
+    """Headers of columns that should not be read at all. It can only be combined with `institute`."""
 
     @model_validator(mode="after")
     def _names_something(self) -> "ExclusionOptions":
@@ -191,16 +191,17 @@ class InstituteOptions(Options):
     example_name: ClassVar[str] = "NAME"
 
     local_names: bool = False
-    """True if its clone names never mean another institute's clones."""
+    """True if its clone names are only local: the same name in another institute is a different clone."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "cp1252"
     """How its text files are read where they are not Unicode, such as `cp1250` or `gbk`."""
     ploidy: int | None = Field(default=None, ge=2, le=MAX_PLOIDY, examples=[4])
-    """Of its clones. Needed only where a genotype file does not show it, as a small table of dosages does not. A
-    file that shows another is refused. Without it, such a file is taken for diploid."""
+    """The ploidy of its clones. It is needed only if a genotype file does not show the ploidy, such as a small table of
+    dosages. If unset, such a file is read as diploid. If set, a file that shows another ploidy is refused."""
     columns: ColumnOptions = ColumnOptions()
     brapi: BrapiOptions = BrapiOptions()
     sample_pattern: Names = Field(default=(), examples=["*...{clone}"])
-    """Where the clone's name is in the names of its DNA samples; `*` is any other text. The first that fits is used."""
+    """Patterns that show where the clone's name is within the names of its DNA samples. `*` is any other text. The
+    first pattern that fits is used."""
 
     @field_validator("sample_pattern")
     @classmethod

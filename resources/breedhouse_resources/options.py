@@ -23,7 +23,7 @@ class ScheduleOptions(Options):
     section: ClassVar[str] = "schedule"
 
     cron: str = "0 2 1 1,7 *"
-    """When it runs: minute, hour, day of the month, month and day of the week."""
+    """When it runs, in cron format: minute, hour, day of the month, month and day of the week."""
     pull_cron: str = "0 1 * * *"
     """When it pulls from the institutes' BrAPI servers, if any has one."""
     timezone: str = "UTC"

@@ -218,7 +218,7 @@ PAIRED = writers.dart_two_rows(CALLS).splitlines(keepends=True)
         (GOOD + GOOD.replace(b"\tc\n", b"\td\n"), "line 6: .*Add the files separately", GOOD),
         (IN_GT, "line 3, sample 'c': .*write DS for GT", IN_GT.replace("GT", "DS")),
         (vcf(". . DS:GT 0:0/0 1:0:0/1 2:1/1"), "sample 'b': .*more parts.*Export", GOOD),
-        (vcf(". . GT:DS 0/0:0 0/1:2 1/1:4"), "leave DS out", vcf(". . GT 0/0 0/1 1/1", ". . GT 1/1 0/0 0/1")),
+        (vcf(". . GT:DS 0/0:0 0/1:2 1/1:4"), "only one of them", vcf(". . GT 0/0 0/1 1/1", ". . GT 1/1 0/0 0/1")),
         (TABLE.removeprefix("marker"), "`marker` or `clone`, in its first cell", TABLE),
         (TABLE.removeprefix("marker,"), "in a new cell at the start of the header", TABLE),
         (",x,y\na,0,2\nb,1,0\nc,2,1\n", "what the rows are", "clone,x,y\na,0,2\nb,1,0\nc,2,1\n"),

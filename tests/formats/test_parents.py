@@ -64,7 +64,7 @@ def test_strings_give_each_cross_and_a_slash_in_a_name_gives_none(read):
         **{"b": ("P/Q//R", "S"), "P/Q//R": ("P/Q", "R"), "c": ("P x Q", "R"), "P x Q": ("P", "Q")},
         **{"d": ("TMS98/0505", "Q"), "g": ("P", "")},
     }
-    assert "no certain cross: 2 (TMS97/2205, P/Q/R)" in doubts
+    assert "without a clear cross: 2 (TMS97/2205, P/Q/R)" in doubts
 
 
 def purdy(tree):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
     [
         ("clone,dm\n1,a,3\n", "start the header with an empty cell", ",clone,dm\n1,a,3\n", {}),
         ("clone,dm\na,3,0\n", "put the cell in quotes", 'clone,dm\na,"3,0"\n', {}),
-        ("clone,dm\na,3,x\n", "give this column one", "clone,dm,notes\na,3,x\n", {}),
+        ("clone,dm\na,3,x\n", "give this column a header", "clone,dm,notes\na,3,x\n", {}),
         ("stock,dm\na,3\n", "name it in the settings", None, {"columns": {"clone": "stock"}}),
         ('clone,dm\na,"3,000"\n', "with a decimal point", "clone,dm\na,3.000\n", {}),
         ('clone,dm,notes\na,3,"open\n', "Close the quotation mark", 'clone,dm,notes\na,3,"open"\n', {}),

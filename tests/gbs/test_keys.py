@@ -41,7 +41,7 @@ def test_a_well_may_be_one_cell_and_a_key_may_name_the_enzyme(keys):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (KEY.replace("GGTAC", "GGXAC"), "line 3, column 'Barcode': 'GGXAC' is no barcode"),
+        (KEY.replace("GGTAC", "GGXAC"), "line 3, column 'Barcode': 'GGXAC' is not a barcode"),
         (KEY.replace("GGTAC", ""), "line 3, column 'Barcode': it is empty"),
         (KEY.replace("\t12\tAACT", "\tall\tAACT"), "line 4, column 'Lane'"),
         (KEY.replace("Flowcell", "Run"), "only one of"),

@@ -99,7 +99,12 @@ def test_a_genome_is_copied_with_plain_names(tmp_path, monkeypatch, size):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(">p\nMEEPQ", "sequence 'p': 'E' is no base"), (">a\nAC\n>a\nGT", "named 'a'"), (">a\n", "no bases"), ("", "`>`")],
+    [
+        (">p\nMEEPQ", "sequence 'p': 'E' is not a base"),
+        (">a\nAC\n>a\nGT", "named 'a'"),
+        (">a\n", "no bases"),
+        ("", "`>`"),
+    ],
 )
 def test_a_faulty_genome_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
@@ -112,5 +117,5 @@ def test_mapped_tags_as_people_write_them(tmp_path):
     assert tags.to_numpy().tolist() == [["007", TAG + "RT", "1", 2.5]]
     assert len(doubts) == 1
     assert read_mapped_tags(write(tmp_path, "map.csv", "tag,lg,cm\nTP1,1,2\n")) is None
-    with pytest.raises(InputError, match=r"line 2, column 'pos'.*no position in centimorgans"):
+    with pytest.raises(InputError, match=r"line 2, column 'pos'.*not a position in centimorgans"):
         read_mapped_tags(write(tmp_path, "map.csv", f"sequence,chrom,pos\n{TAG},1,2500000\n"))

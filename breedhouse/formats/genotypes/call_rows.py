@@ -101,7 +101,7 @@ def ploidy_of_dosages(dosages: np.ndarray) -> int:
 
 def check_size(n_calls: int) -> None:
     if n_calls > MAX_CALLS:
-        raise InputError(f"it has more than the limit of {MAX_CALLS:,} calls", "Thin its markers")
+        raise InputError(f"it has more than the limit of {MAX_CALLS:,} calls", "Export it with fewer markers")
 
 
 def place_in_name(name: str) -> tuple[str | None, int | None]:

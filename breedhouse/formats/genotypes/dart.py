@@ -162,7 +162,7 @@ def _in_polyploid_doses(report: _Report, rows: Iterator[Row], header: list[str],
 
 
 def _in_letters(report: _Report, rows: Iterator[Row], header: list[str], first: int) -> Genotypes:
-    codes = Codes(call_code, "a call such as A:G", "Only diploid calls are read. Empty the cell if it is no call")
+    codes = Codes(call_code, "a call such as A:G", "Only diploid calls are read. Empty the cell if it is not a call")
     calls = bytearray()
     markers = list[Marker]()
     for row in rows:

@@ -36,7 +36,9 @@ def read_letter_grid(grid: Grid) -> tuple[Genotypes, list[str]]:
     """
     ploidy = shown_ploidy(grid.first_calls)
     is_ab = set("".join(filter(has_bases, grid.first_calls)).upper()) - set("/|: ") == set("AB")
-    codes = letter_codes(ploidy, "Empty the cell if it is no call, or delete a column that holds none", is_ab=is_ab)
+    codes = letter_codes(
+        ploidy, "Empty the cell if it is not a call, or delete the column if it has no calls", is_ab=is_ab
+    )
     grid.require_header(codes.meaning)
     coded = np.frombuffer(bytes(chain.from_iterable(grid.coded_rows(codes))), np.uint8).reshape(len(grid.labels), -1)
     if 2 * sum(map(has_bases, grid.down)) > len(grid.down) > len(set(grid.down)):

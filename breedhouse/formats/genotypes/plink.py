@@ -35,7 +35,9 @@ def read_plink(path: Path, encoding: str = WINDOWS) -> tuple[Genotypes, list[str
     check_size(len(markers) * len(samples))
     with path.open("rb") as raw:
         if raw.read(3) != MAGIC + b"\x01":
-            raise InputError("the .bed is packed, or in PLINK's old order", "Write it again with `plink --make-bed`")
+            raise InputError(
+                "the .bed is compressed, or in PLINK's old order", "Write it again with `plink --make-bed`"
+            )
     if (size := path.stat().st_size) != (expected := 3 + len(markers) * -(-len(samples) // 4)):
         cause = (
             f"it has {size:,} bytes, but the {len(markers):,} markers and {len(samples):,} samples need {expected:,}"

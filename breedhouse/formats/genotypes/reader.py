@@ -111,7 +111,7 @@ def _table_reader(rows: Iterator[Row], ploidy: int | None) -> tuple[str, Callabl
 def _other_ploidy(shown: int, given: int) -> InputError:
     cause = f"its calls are {ploidy_name(shown)}, but `ploidy` is {given}"
     remedy = f"Correct {SETTING}, or put the file in a separate institute folder"
-    return InputError(cause, f"{remedy}. Calls of one ploidy are never read as another's")
+    return InputError(cause, f"{remedy}. Calls are never converted to another ploidy")
 
 
 def _without_strays(genotypes: Genotypes, doubts: list[str]) -> Genotypes:
@@ -123,7 +123,7 @@ def _without_strays(genotypes: Genotypes, doubts: list[str]) -> Genotypes:
     if (is_diploid := coded_as_diploids(genotypes)).any():
         doubts.append(
             f"Samples that look like diploids were left out: {counted(genotypes.clones[is_diploid], 20)}. Their dosage "
-            f"never passes 2, where that of the others often does. {ONE_PLOIDY}."
+            f"is never above 2, but that of the other samples often is. {ONE_PLOIDY}."
         )
     return genotypes.take(clones=~is_diploid)
 
@@ -132,7 +132,7 @@ def _ploidy_doubts(genotypes: Genotypes) -> list[str]:
     if not looks_diploid(genotypes):
         return []
     cause = f"It was read as {ploidy_name(genotypes.ploidy)}, but no dosage is above 2"
-    return [f"{cause}. If the calls were made as for a diploid, call them again. If it is one, correct {SETTING}."]
+    return [f"{cause}. If the clones are polyploid, call their genotypes again. If not, correct {SETTING}."]
 
 
 def _encoding_doubts(path: Path, samples: np.ndarray, encoding: str) -> list[str]:

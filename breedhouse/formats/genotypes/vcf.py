@@ -40,10 +40,10 @@ _PROBLEMS = {
     1: ("the line has fewer calls than there are samples", CUT_SHORT),
     2: ("the line has more calls than there are samples", "Export the file again"),
     3: ("the genotype is not of the form 0/1", "Export the file again"),
-    4: ("the genotype is not {name}, as the file is taken to be", ONE_PLOIDY),
+    4: ("the genotype is not {name}, but the file is read as {name}", ONE_PLOIDY),
     5: (
         "the dosage is not a number from 0 to {ploidy}",
-        f"{SET_PLOIDY}. Where GT has another ploidy than DS, leave DS out, or GT",
+        f"{SET_PLOIDY}. If GT and DS have different ploidies, export only one of them",
     ),
     6: ("the call has more parts than FORMAT names", "Export the file again"),
     7: ("GT is a lone number that names no allele of ALT", "If GT holds dosages, write DS for GT in the FORMAT column"),

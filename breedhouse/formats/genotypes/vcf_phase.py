@@ -44,11 +44,11 @@ def read_phase(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
     if not rows:
         return *nothing, []
     if n_phased >= MIN_JUDGED and abs(balance) == n_phased:
-        return *nothing, ["Every heterozygous call has its alleles in the same order, so that is not taken for phase."]
+        return *nothing, ["Every heterozygous call has its alleles in the same order, so it is not read as phase."]
     matrix = np.array(packed)
     dropped = _keep_largest_sets(matrix, phase_sets, n_samples) if has_sets else 0
     doubt = f"{dropped:,} of {n_phased:,} phased calls lie outside their chromosome's largest phase set (PS)"
-    return np.array(rows), matrix, [f"{doubt}, and are phased anew."] if dropped else []
+    return np.array(rows), matrix, [f"{doubt}, and are phased again."] if dropped else []
 
 
 def _data_lines(path: Path) -> tuple[int, Iterator[bytes]]:

@@ -132,7 +132,9 @@ def _rows(pieces: Iterator[str], delimiter: str) -> Iterator[Row]:
             if any(row):
                 if not ends_line and alike > 2 and 1 < len(row) < width and row[0]:
                     cause = f"the file ends in the middle of a row, after {len(row)} of {width} cells"
-                    raise InputError(cause, "Copy it again; if it is whole, end the line", f"line {line}")
+                    raise InputError(
+                        cause, "Copy it again. If it is complete, add a line break at its end", f"line {line}"
+                    )
                 width, alike = len(row), alike + 1 if len(row) == width else 1
                 yield line, row
             line = reader.line_num + 1

@@ -59,8 +59,9 @@ class Sheet:
         for column, header in enumerate(self.header):
             if column > 0 and not header and (filled := self.cells[column] != "").any():
                 remedy = (
-                    "If each header stands over its own values, give this column one. If the first column holds "
-                    "row names, start the header with an empty cell. If a comma split a cell, put the cell in quotes"
+                    "If the other headers are above the right columns, give this column a header. "
+                    "If the first column holds row names, start the header with an empty cell. "
+                    "If a comma split a cell, put the cell in quotes"
                 )
                 raise InputError(f"column {column + 1} has a value but no header", remedy, self.place(filled.idxmax()))
 

@@ -82,7 +82,9 @@ def _unzipped(path: Path, size: int) -> Iterator[bytes]:
                     yield from held
                     held = []
                 elif total > MAX_SWOLLEN_BYTES:
-                    cause = f"it unpacks to more than the limit of {MAX_RATIO} times its size, as real data does not"
+                    cause = (
+                        f"it unpacks to more than the limit of {MAX_RATIO} times its size, which real data never does"
+                    )
                     raise InputError(cause, "Check that this is the right file; if so, unpack it first")
         except (EOFError, igzip.BadGzipFile, zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
             cause = f"the gzip data is cut short or damaged ({error})"

@@ -78,14 +78,16 @@ def _wells(sheet: Sheet) -> pd.DataFrame:
             )
 
     barcodes = cells["barcode"].str.upper()
-    refuse("barcode", ~barcodes.str.fullmatch(_BARCODE), "is no barcode", "Write 3 to 32 of the letters A, C, G and T")
+    refuse(
+        "barcode", ~barcodes.str.fullmatch(_BARCODE), "is not a barcode", "Write 3 to 32 of the letters A, C, G and T"
+    )
     refuse("second_barcode", cells["second_barcode"].notna(), "is a second barcode", "Give each well one barcode")
     if ("flowcell" in roles) != ("lane" in roles):
         raise InputError("it has only one of `Flowcell` and `Lane`", "Give both columns, or neither", sheet.place())
     lanes = _whole(cells["lane"])
     if "lane" in roles:
-        refuse("flowcell", cells["flowcell"].isna(), "is no flowcell", "Name the flowcell in every row")
-        refuse("lane", lanes.isna(), "is no lane", "Give the lane's number in every row")
+        refuse("flowcell", cells["flowcell"].isna(), "is not a flowcell", "Name the flowcell in every row")
+        refuse("lane", lanes.isna(), "is not a lane number", "Give the lane's number in every row")
     for enzyme in cells["enzyme"].dropna().unique():
         try:
             digest_by(enzyme)
@@ -100,8 +102,8 @@ def _wells(sheet: Sheet) -> pd.DataFrame:
         "is not a well of a plate",
         "Write it like A01",
     )
-    refuse("plate_row", rows.notna() & ~rows.str.fullmatch("[A-Z]"), "is no row of a plate", "Write a letter")
-    refuse("plate_column", columns.notna() & _whole(columns).isna(), "is no column of a plate", "Write a number")
+    refuse("plate_row", rows.notna() & ~rows.str.fullmatch("[A-Z]"), "is not a row of a plate", "Write a letter")
+    refuse("plate_column", columns.notna() & _whole(columns).isna(), "is not a column of a plate", "Write a number")
     wells = cells[["flowcell", "sample", "plate", "enzyme"]].assign(barcode=barcodes, lane=lanes, sheet=sheet.name)
     return wells.assign(plate_row=rows, plate_column=_whole(columns)).rename_axis("line").reset_index()
 

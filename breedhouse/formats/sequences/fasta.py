@@ -68,6 +68,6 @@ def fasta_text(records: Iterable[tuple[str, str]]) -> bytes:
 def _checked(text: bytes, name: str) -> bytes:
     bases = text.translate(None, _NO_BASES).upper().replace(b"-", b"N")
     if stray := bases.translate(None, _BASES):
-        cause = f"{chr(stray[0])!r} is no base"
+        cause = f"{chr(stray[0])!r} is not a base"
         raise InputError(cause, "Use the genome's DNA, not its proteins", f"sequence {name[:40]!r}")
     return bases

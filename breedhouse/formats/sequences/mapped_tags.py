@@ -59,7 +59,7 @@ def _is_header(row: Sequence[str]) -> bool:
 def _tags(sheet: Sheet) -> pd.DataFrame | None:
     roles = usual_columns(sheet.header, HEADERS)
     if len(sheet.cells) > MAX_TAGS:
-        raise InputError(f"it has more than {MAX_TAGS:,} tags", "Thin the map", sheet.place())
+        raise InputError(f"it has more than {MAX_TAGS:,} tags", "Export the map with fewer tags", sheet.place())
     cells = {role: present(sheet.cells[column]) for role, column in roles.items()}
     sequences = cells["sequence"].str.upper().str.replace(r"\[[ACGT]/[ACGT]\]", _one_code, regex=True)
     is_dna = sequences.str.fullmatch(_SEQUENCE)
@@ -69,8 +69,18 @@ def _tags(sheet: Sheet) -> pd.DataFrame | None:
         raise InputError("it has sequences but no map positions", "Add `linkage_group` and `cM`", sheet.place())
     cm = pd.Series(numbers(cells["cm"].fillna(""), decimal_mark(sheet, [roles["cm"]])), sheet.cells.index)
     for role, wrong, cause, remedy in (
-        ("sequence", ~is_dna, "is no tag", f"Write {MIN_TAG_LENGTH} to 1,000 bases, a SNP as `R` or `[A/G]`"),
-        ("cm", ~(np.abs(cm) <= MAX_CM), "is no position in centimorgans", "Give the genetic position, not base pairs"),
+        (
+            "sequence",
+            ~is_dna,
+            "is not a tag sequence",
+            f"Write {MIN_TAG_LENGTH} to 1,000 bases, a SNP as `R` or `[A/G]`",
+        ),
+        (
+            "cm",
+            ~(np.abs(cm) <= MAX_CM),
+            "is not a position in centimorgans",
+            "Give the genetic position, not base pairs",
+        ),
     ):
         if len(lines := sheet.cells.index[wrong & cells[role].notna()]):
             raise InputError(f"{cells[role][lines[0]][:80]!r} {cause}", remedy, sheet.place(lines[0], roles[role]))

@@ -50,7 +50,9 @@ def band_columns(sheet: Sheet, unit: str) -> tuple[pd.Series, str]:
     stated = pd.Series({column: band[0] for column, band in bands.items()})
     odd = stated.index[~stated.between(*LIMITS)]
     if odd_numbers := [column for column in odd if not sheet.header[column][0].isalpha()]:
-        remedy = "Head each band with its wavelength in nm or its wavenumber in cm-1, and other columns with a word"
+        remedy = (
+            "A band's header is its wavelength in nm or its wavenumber in cm-1. Give other columns a word as header"
+        )
         raise InputError("this number cannot be a band", remedy, sheet.place(column=odd_numbers[0]))
     stated = stated.drop(odd)
     if len(stated) > MAX_BANDS:

@@ -80,7 +80,8 @@ def read_spectra(
     if not tables and doubts:
         raise InputError(
             f"no header row has {MIN_BANDS} or more bands",
-            "Give each scan a row, and head each band's column with its wavelength or wavenumber, such as 350 or X350",
+            "Give each scan a row, and each band a column. "
+            "A band's header is its wavelength or wavenumber, such as 350 or X350",
             HEADER_LINES,
         )
     if not tables:
@@ -119,8 +120,8 @@ def _table(
     scans = _ids(sheet, ids, roles)
     if scans[["sample", "plot", "clone"]].isna().all(axis=None):
         doubts.append(
-            "No column names a plot, clone or sample, so its scans can serve only with reference values of their own "
-            f"for a target in [nirs], and are otherwise set aside. Head that column {_KNOWN_IDS}, or name it as `plot` "
+            "No column names a plot, clone or sample, so its scans are set aside, unless the file has their reference "
+            f"values for a target in [nirs]. Give that column the header {_KNOWN_IDS}, or name it as `plot` "
             "or `clone` under [institutes.<name>.columns]."
         )
     taken = {column for found in roles.values() for column in found}

@@ -57,7 +57,7 @@ def take_seasons_from_names(sheet: Sheet, roles: Roles, rows: pd.DataFrame, fold
         if is_environment and roles.get("location", [column]) == [column]:
             rows["location"] = present(found["rest"].astype("str"))
         first = names.first_valid_index()
-        return [f"The seasons were read from {sheet.header[column]!r}: {names[first]!r} is of {rows['season'][first]}."]
+        return [f"The seasons were read from {sheet.header[column]!r}: {names[first]!r} is in {rows['season'][first]}."]
     return []
 
 

@@ -45,7 +45,7 @@ def separate_fields(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> tuple[lis
                 source = f"the column {sheet.header[source]!r}"
             said = f"The trial {own['trial'].iloc[0]!r} seems to hold {fields.nunique()} fields, as {source} shows"
             doubts.append(f"{said}: {first_few(fields.unique())}. Each is analysed as a {_apart(rows, own, fields)}.")
-    more = [f"So are the fields of {len(doubts) - 3:,} more trials."] * (len(doubts) > 3)
+    more = [f"{len(doubts) - 3:,} more trials were divided into fields."] * (len(doubts) > 3)
     return doubts[:3] + more, used
 
 

@@ -44,7 +44,7 @@ def describe_plots(
             remedy = "Move the file into a folder named after its season, or fill in a `season` column"
             raise NoSeasonError("the plot has no season", remedy, sheet.place(unseasoned.idxmax()))
         if "season" in roles:
-            doubts.append(f"{unseasoned.sum():,} plots have an empty season, and take the folder's.")
+            doubts.append(f"{unseasoned.sum():,} plots have an empty season, so the folder's season is used.")
         rows["season"] = rows["season"].mask(unseasoned, season)
     # A row that is no plot is listed under its neighbours' season: its own cell may say `Total`.
     rows["season"] = rows["season"].where(is_plot).ffill().bfill().fillna(season or "unknown")

@@ -149,7 +149,7 @@ def _read_sheet(sheet: Sheet, season: str | None, trial: str, downloaded: str | 
     if "clone" not in roles:
         doubts.append(
             "It names plots but no clones, so another file of the season must give the plots' clones. "
-            f"Has it a column for them? {NAME_THE_CLONE}."
+            f"Does it have a column for the clones? {NAME_THE_CLONE}."
         )
     elif not settings.columns.clone and header_key(header := sheet.header[roles["clone"][0]]) in VAGUE_CLONE:
         doubts.append(f"The column {header!r} was read as the clone, since no other column fits.")

@@ -89,7 +89,7 @@ def doubt_shared_places(sheet: Sheet, roles: Roles, rows: pd.DataFrame) -> list[
     factors = [column for column in _unexplained(sheet, roles, ["planting_date"]) if _is_factor(cells[column], groups)]
     if factors:
         header = sheet.header[factors[0]]
-        return [f'{doubt} {header!r} tells them apart. {_SETTINGS} treatment = "{header}" to analyse them apart.']
+        return [f'{doubt} {header!r} tells them apart. {_SETTINGS} treatment = "{header}" to analyse them separately.']
     return [f"{doubt} Each is kept as a plot."] if shares_numbers else []
 
 

@@ -23,9 +23,10 @@ class ValidationOptions(Options):
     keep_duplicates_together: bool = True
     """False lets a clone be predicted from its likely duplicates, which overstates the accuracy."""
     refit_variances: bool | None = Field(default=None, examples=[True])
-    """Whether each fold of `kfold` and `leave_cluster_out` estimates the variances again, or takes those of the whole
-    fit. Without this it does, for a trait with up to 2,500 genotyped clones and 100,000 plots of them. The same
-    goes for the analysis of each trial in the folds of `two_stage`, up to 1,000 plots."""
+    """True makes each fold of `kfold` and `leave_cluster_out` estimate the variances again. False uses those of the
+    full fit. If unset, they are estimated again for a trait with up to 2,500 genotyped clones and 100,000 plots of
+    those clones. The setting also decides whether the folds of `two_stage` analyse each trial again; if unset, they do
+    for up to 1,000 plots."""
     min_test_clones: int = Field(default=10, ge=4)
     """An institute, cluster or season is tested only if it has this many distinct genotypes with values."""
 

@@ -22,15 +22,15 @@ class AdvancementOptions(Options):
     trials: Names = Field(default=(), examples=[["2023-PYT-*"]])
     """The trials whose entries are the candidates; `*` stands for any text. If unset, the latest harvested season."""
     seasons: Names = Field(default=(), examples=["2023"])
-    """Where given, only trials of these seasons count. It is needed where a trial's name returns each season."""
+    """If given, only trials of these seasons are used. Set it if the same trial name is used in several seasons."""
     institutes: Names = Field(default=(), examples=["iita"])
     """Where given, only trials of these institutes count."""
     checks: Names = Field(default=(), examples=[["TMEB419"]])
     """The clones to beat. If unset, the trials' own checks."""
     n: int | None = Field(default=None, ge=1, le=100_000, examples=[40])
-    """How many advance. If unset, a fifth of the candidates' genotypes."""
+    """How many clones advance. If unset, a fifth of the distinct genotypes among the candidates."""
     retest_above: Share = 0.25
-    """Of the rest, one is retested if its probability of truly being among the best `n` is above this."""
+    """A clone that does not advance is retested if its probability of truly being among the best `n` is above this."""
 
     @model_validator(mode="after")
     def _rank_by_one(self) -> Self:
@@ -40,7 +40,7 @@ class AdvancementOptions(Options):
 
 
 class OverrideOptions(Options):
-    """The breeder's own decision on one candidate. It replaces the proposed one, which stays beside it."""
+    """The breeder's own decision on one candidate. It replaces the proposed decision, which is still shown."""
 
     section: ClassVar[str] = "overrides"
     example_name: ClassVar[str] = "NAME"
@@ -52,4 +52,4 @@ class OverrideOptions(Options):
     decision: Literal["advance", "retest", "drop"] = Field(examples=["advance"])
     """`advance`, `retest` or `drop`. No other clone's decision changes."""
     reason: Words = Field(examples=["The only yellow-fleshed entry"])
-    """Why. The report shows it, and releases keep it."""
+    """The reason for the decision. The report shows it, and releases keep it."""

@@ -27,17 +27,17 @@ class Target(NamedTuple):
 
 
 class ProfileOptions(Options):
-    """One product profile: what a new variety must be, and what it should be."""
+    """One product profile: the essential and the desirable targets for a new variety."""
 
     section: ClassVar[str] = "profiles"
     example_name: ClassVar[str] = "NAME"
 
     checks: Names = Field(default=(), examples=[["TMEB419"]])
-    """The varieties to replace. A percentage is of the best of them in that trait."""
+    """The varieties to replace. A target in percent refers to the best of them for that trait."""
     essential: dict[str, str] = Field(default={}, examples=[{"root_yield": ">= 105 %", "mosaic_severity": "<= 2"}])
     """By trait, the target that a variety must meet. `%` always means percent of the check, never the trait's unit."""
     desirable: dict[str, str] = Field(default={}, examples=[{"dry_matter": ">= 35"}])
-    """By trait, the target that it should meet."""
+    """By trait, the target that is desirable but not essential."""
 
     @property
     def targets(self) -> dict[str, Target]:

@@ -23,15 +23,17 @@ class TrialAnalysisOptions(Options):
     spatial: bool = True
     """Fit a smooth surface where plots have rows and columns, and keep it where it clearly fits better."""
     outlier_limit: float = Field(default=3.3, ge=2)
-    """A plot whose residual is beyond this many residual SDs is listed and left out. A large number keeps all."""
+    """A plot whose residual is beyond this many residual SDs is listed as an outlier and left out. A large number keeps
+    all plots."""
     drop_outliers: dict[str, bool] = Field(default={}, examples=[{"hcn": True, "root_yield": False}])
-    """By trait: whether outliers are left out. Unless set, they are, except for scores and skewed counts."""
+    """By trait: whether outliers are left out. By default they are left out, except for scores and skewed counts."""
     keep: dict[str, dict[str, Names]] = Field(default={}, examples=[{"root_yield": {"AYT-2023": ["TMEB419"]}}])
     """By trait and trial: the clones whose values have been checked, and are never outliers."""
     covariates: dict[str, str] = Field(default={}, examples=[{"root_yield": "plants_harvested"}])
     """By trait: another trait of the same plots, for which it is adjusted within each trial."""
     min_residual_df: int = Field(default=4, ge=1)
-    """A trial needs this many residual degrees of freedom, and a design term is fitted only if it leaves as many."""
+    """A trial needs this many residual degrees of freedom. A design term is fitted only if at least this many
+    remain."""
     min_trials_for_stability: int = Field(default=4, ge=3)
     """A clone's stability is given if it grew in this many trials."""
 
@@ -42,4 +44,5 @@ class GainOptions(Options):
     section: ClassVar[str] = "gain"
 
     checks: Names = Field(default=(), examples=[("TMEB419", "TMS30572")])
-    """Check clones, besides those that the sheets mark. Where none is marked or named, the trials' layout decides."""
+    """Check clones, in addition to those that the sheets mark. If none is marked or named, the checks are found from
+    the layout of the trials."""

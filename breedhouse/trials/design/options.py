@@ -31,23 +31,27 @@ class DesignOptions(Options):
     kind: Kind = Field(default="rcbd", examples=["alpha"])
     """Complete blocks (`rcbd`), `alpha`, `augmented`, or partially replicated (`prep`)."""
     reps: int | None = Field(default=None, ge=1, le=100, examples=[3])
-    """The replicates; 2 if unset. In `augmented` and `prep` it is the blocks, each of which holds every check."""
+    """The number of replicates; 2 if unset. In `augmented` and `prep` it is the number of blocks, and each block has
+    every check."""
     block_size: int | None = Field(default=None, ge=2, examples=[10])
     """The plots in a block of `alpha` or `augmented`, checks included. If unset, blocks may differ by one plot."""
     share_replicated: float = Field(default=0.25, gt=0, le=1)
-    """In `prep`, the share of the entries that stand in every block. Each location replicates other entries."""
+    """In `prep`, the share of the entries that are planted in every block. Each location replicates different
+    entries."""
     locations: Names = Field(default=(), max_length=200, examples=[["Ibadan", "Ubiaja"]])
-    """Each gets a trial with a randomisation of its own. If there is none, there is one trial."""
+    """The locations. Each gets a trial with its own randomisation. If none is given, there is one trial."""
     max_plots: int | None = Field(default=None, ge=1, examples=[400])
-    """The most plots over all locations, checks included. Beyond it, each entry goes to only some locations."""
+    """The maximum number of plots over all locations, checks included. If more would be needed, each entry goes to only
+    some locations."""
     material: str | None = Field(default=None, min_length=1, examples=["stakes.csv"])
-    """A table under `germplasm/` with `clone` and `plots`: the most plots that each clone's material can fill."""
+    """A table under `germplasm/` with the columns `clone` and `plots`: the number of plots for which each clone has
+    planting material."""
     season: Season | None = Field(default=None, min_length=1, examples=["2025"])
-    """The season of planting. The Field Book file carries it, and Breedbase's year comes from it."""
+    """The season of planting. It is written in the Field Book file, and gives the year for Breedbase."""
     rows: int | None = Field(default=None, ge=1, le=100_000, examples=[30])
     """The rows of plots that the field has room for."""
     cols: int | None = Field(default=None, ge=1, le=100_000, examples=[10])
-    """The plots in a row. Without `rows` and `cols`, each block takes whole rows."""
+    """The number of plots in a row. Without `rows` and `cols`, each block takes whole rows."""
     program: str | None = Field(default=None, examples=["IITA"])
     """The breeding program's name in Breedbase. If unset, it is the entries' institute."""
     seed: int = Field(default=0, ge=0)

@@ -6,8 +6,8 @@ from breedhouse_warehouse.tables.common import CLONE, TRAINING
 DECISIONS = ("advance", "retest", "drop")
 RULE = text(
     "rule",
-    "Its name under `[advancement]`. A default rule is called `<institute> latest: <index or trait>`, "
-    "followed by the stage if the institute has several.",
+    "The rule's name under `[advancement]`. A default rule is called `<institute> latest: <index or "
+    "trait>`, followed by the stage if the institute has several.",
 )
 
 ADVANCEMENT = Table(
@@ -19,24 +19,38 @@ ADVANCEMENT = Table(
         CLONE,
         text("institute", "The institute that has most of its plots in the rule's trials."),
         real("value", "Its `clone_value` for the rule's trait, or the index of its clone values.", nullable=True),
-        real("over_checks", "`value` minus the checks' mean: below 0 is good if lower is better.", nullable=True),
+        real(
+            "over_checks",
+            "`value` minus the mean of the checks. If lower is better, a negative number is good.",
+            nullable=True,
+        ),
         real("p_beats_checks", "The probability that it is truly better than the checks' mean.", nullable=True),
-        text("decision", "What to do with it: `proposed`, unless the breeder overrides that.", values=DECISIONS),
-        text("reason", "Why, with any caution about its value."),
+        text(
+            "decision",
+            "What to do with the clone. It is the same as `proposed`, unless the breeder has overridden that.",
+            values=DECISIONS,
+        ),
+        text("reason", "The reason for the decision, with any caution about the clone's value."),
         integer(
-            "rank", "1 is the best; NULL if it fails a limit, lacks sound evidence, or is a duplicate.", nullable=True
+            "rank",
+            "1 is the best. NULL if the clone fails a limit, has no reliable data, or is a duplicate.",
+            nullable=True,
         ),
         real("se", "The standard error of `over_checks`.", nullable=True),
         real("p_top", "The probability that it is truly among the best `n` of those ranked.", nullable=True),
         integer(
-            "rank_from", "The best rank of the range that has its true rank with a probability of 0.8.", nullable=True
+            "rank_from",
+            "The clone's true rank is between `rank_from` and `rank_to`, with a probability of 0.8.",
+            nullable=True,
         ),
-        integer("rank_to", "The worst rank of that range.", nullable=True),
+        integer("rank_to", "The worse end of the range that starts at `rank_from`.", nullable=True),
         integer("n_plots", "Its plots in the rule's trials."),
-        flag("has_dna", "True if its values rest on markers too."),
+        flag("has_dna", "True if its markers were used for its values."),
         text("stage", "The stage of its trials in this rule, as in `trial_analysis`.", nullable=True),
         text("same_as", "Its likely duplicates, as in `merit`.", nullable=True),
-        text("caution", "Why its value deserves less trust; NULL if there is no reason.", nullable=True),
+        text(
+            "caution", "Why its value is less reliable than it seems; NULL if there is no such reason.", nullable=True
+        ),
         text("proposed", "The decision before any override.", nullable=True, values=DECISIONS),
         text("override", "The reason under `[overrides]`; NULL if there is no override.", nullable=True),
     ),
@@ -54,7 +68,7 @@ ADVANCEMENT_RULES = Table(
             nullable=True,
         ),
         text("trait", "The trait that ranks the candidates; NULL if an index does.", nullable=True),
-        text("direction", "Which `value` is better.", values=("higher", "lower")),
+        text("direction", "Whether a higher or a lower `value` is better.", values=("higher", "lower")),
         TRAINING,
         text("trials", "The trials whose entries are the candidates, with commas between them."),
         text("checks", "The checks that have a value, with commas between them.", nullable=True),

@@ -14,10 +14,13 @@ def _tables(name: str, scope: str, *within: Column) -> tuple[Table, Table]:
         real("proportion", "The share of the clone's genome that comes from it."),
     )
     fit = (
-        integer("n_clones", "The clones fitted. In a larger panel the others are projected."),
+        integer(
+            "n_clones",
+            "The number of clones in the fit. If the panel has more, the others are projected onto this fit.",
+        ),
         integer("n_markers", "The markers used."),
-        real("log_likelihood", "Of the final fit, without the binomial coefficients."),
-        flag("converged", "False if the solver ran out of steps."),
+        real("log_likelihood", "The log-likelihood of the final fit, without the binomial coefficients."),
+        flag("converged", "False if the solver reached its limit of steps before it converged."),
         real("cv_error", "Mean deviance of a masked call, averaged over the runs. Lower is better."),
         real("cv_error_sd", "Its standard deviation between runs.", nullable=True),
         real("run_mean", "The mean log-likelihood of all calls under the runs' fits: Evanno's L(K)."),

@@ -18,7 +18,7 @@ ASSOCIATION_SCANS = Table(
         real("var_residual", "Residual variance."),
         real("inflation", "λ: the median χ² divided by its expected value. Well above 1, the p-values are too small."),
         real("threshold", "Bonferroni's threshold for a p-value."),
-        integer("n_significant", "The markers below it."),
+        integer("n_significant", "The number of markers with a p-value below `threshold`."),
     ),
 )
 
@@ -31,7 +31,7 @@ ASSOCIATIONS = Table(
         real("effect", "The effect of one more copy of the counted allele, in the trait's unit; not shrunk."),
         real("standard_error", "Its standard error."),
         real("p_value", "The p-value of Wald's test."),
-        real("q_value", "The false discovery rate at which it is found (Benjamini and Hochberg)."),
+        real("q_value", "The lowest false discovery rate at which the marker is significant (Benjamini and Hochberg)."),
         flag("is_significant", "True if `p_value` is below the scan's `threshold`."),
     ),
 )

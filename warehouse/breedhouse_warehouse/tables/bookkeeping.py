@@ -24,7 +24,7 @@ STEPS = Table(
         STEP,
         PART,
         STATE,
-        text("message", "Why it failed or is held up.", nullable=True),
+        text("message", "Why the step failed, or why it is waiting.", nullable=True),
         text("run", "A token that is new at every run."),
         text("finished_at", "When it ended, in UTC."),
         real("seconds", "How long it took."),
@@ -38,7 +38,11 @@ TABLE_STATUS = Table(
     "table_status",
     "One table, and whether it was up to date when this snapshot was published.",
     key=("table_name",),
-    columns=(text("table_name", "The table."), STATE, text("message", "Why it is not fresh.", nullable=True)),
+    columns=(
+        text("table_name", "The table."),
+        STATE,
+        text("message", "Why the table is not up to date.", nullable=True),
+    ),
 )
 
 NOTES = Table(

@@ -16,9 +16,12 @@ CLONE_STATUS = Table(
         flag(
             "is_active",
             "True if it grew in an institute's last two harvested seasons or later, or is a seedling that has not "
-            "been in a trial. A list of the clones in the field overrules both.",
+            "been in a trial. If there is a list of the clones in the field, that list decides instead.",
         ),
-        flag("is_in_trials", "True if it grew in those seasons, whatever a list says. It then counts as a variety."),
+        flag(
+            "is_in_trials",
+            "True if it grew in those seasons, whether or not it is on such a list. It then counts as a variety.",
+        ),
         text("same_as", "Its likely duplicates, joined by `, `.", nullable=True),
         text("caution", "Why its name may be wrong.", nullable=True),
     ),
@@ -32,7 +35,9 @@ TRIAL_CHECKS = Table(
         *TRIAL_COLUMNS[:4],
         CLONE,
         flag(
-            "is_marked", "False if the trial's sheet marks no check, and this is one of the institute's usual checks."
+            "is_marked",
+            "True if the trial's sheet marks it. False if the sheet marks no check, and the clone is one of the "
+            "institute's usual checks.",
         ),
     ),
 )

@@ -15,14 +15,14 @@ FIELD_PLANS = Table(
         text("trial", "The trial: the design's name and the location's."),
         integer("plot", "The plot's number in its trial, in walking order."),
         text("location", "Where the trial is to grow; NULL if the settings name no location.", nullable=True),
-        integer("rep", "The complete replicate; 1 throughout an augmented or partially replicated trial."),
+        integer("rep", "The complete replicate. It is always 1 in an augmented or partially replicated trial."),
         integer("block", "The block, numbered through the whole trial."),
         integer("row", "The plot's row in the field, from 1."),
         integer("col", "The plot's column in the field, from 1."),
         CLONE,
         flag("is_check", "True if the clone is one of the design's checks."),
         text("plot_name", "The plot's id in Field Book, in Breedbase and in its label's QR code."),
-        text("accession", "The clone as its institute's field sheets spell it, and so as it is printed."),
+        text("accession", "The clone's name as its institute's field sheets spell it. This name is printed."),
     ),
 )
 
@@ -43,10 +43,16 @@ FIELD_DESIGNS = Table(
         integer("n_blocks", "The blocks of the largest trial."),
         integer("n_rows", "The rows of the longest field."),
         integer("n_cols", "The columns of the widest field."),
-        real("efficiency", "The average efficiency factor within blocks: 1 if they cost no information."),
-        real("efficiency_bound", "What no design of these blocks and replications can exceed. Often none reaches it."),
+        real(
+            "efficiency",
+            "The average efficiency factor within blocks. It is 1 if the blocks cause no loss of information.",
+        ),
+        real(
+            "efficiency_bound",
+            "The upper bound of `efficiency` for these block sizes and replications. Often no design reaches it.",
+        ),
         text("settings", "The settings that the plan was made with, as JSON, without those at their default."),
-        flag("is_written", "True once `breedhouse design` has written it out. It then never changes."),
+        flag("is_written", "True once `breedhouse design` has made the plan final. It then never changes."),
         text("material_from", "The path of the table that gave the planting material.", nullable=True),
     ),
 )

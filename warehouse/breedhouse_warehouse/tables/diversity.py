@@ -6,7 +6,9 @@ from breedhouse_warehouse.tables.common import CLONE, MARKER, PANEL, TRAIT
 CLUSTER = integer("cluster", "The DAPC cluster, from 1 for the largest.")
 MARKER_POSITION = integer("position", "The marker's `position` in `markers`.")
 AXIS = integer("axis", "The axis, from 1.")
-IS_PROJECTED = flag("is_projected", "True if the panel is so large that the clone was placed by a fit on other clones.")
+IS_PROJECTED = flag(
+    "is_projected", "True if the clone was projected onto a fit of other clones, because the panel is very large."
+)
 
 DUPLICATES = Table(
     "duplicates",
@@ -68,7 +70,7 @@ CLUSTER_BIC = Table(
 
 TOCHER_GROUPS = Table(
     "tocher_groups",
-    "One cluster's mean of one trait, and the group of clusters with like means that it falls in.",
+    "One cluster's mean of one trait, and its group of clusters with similar means (Tocher's method).",
     key=("panel", "trait", "cluster"),
     columns=(
         PANEL,
@@ -84,7 +86,7 @@ TOCHER_GROUPS = Table(
 
 KINSHIP_ROWS = Table(
     "kinship_rows",
-    "One clone's row of a panel's relationship matrix. `kinship` shows it a pair to a row.",
+    "One clone's row of a panel's relationship matrix. `kinship` shows the same with one row for each pair.",
     key=("panel", "position"),
     columns=(
         PANEL,
@@ -128,7 +130,7 @@ CORE_COLLECTION = Table(
         integer("rank", "The order in which the clones are taken."),
         CLONE,
         integer("new_alleles", "The alleles that it has and no earlier clone does."),
-        real("alleles_kept", "The share of the alleles at polymorphic markers that the core holds so far."),
-        real("alleles_kept_at_random", "The share expected of as many clones drawn at random."),
+        real("alleles_kept", "The share of the alleles at polymorphic markers that the clones up to this rank have."),
+        real("alleles_kept_at_random", "The share that the same number of random clones is expected to have."),
     ),
 )

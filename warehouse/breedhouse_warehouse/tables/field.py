@@ -13,7 +13,9 @@ TRIAL_COLUMNS = (
     TRAIT,
 )
 TRIAL_KEY = tuple(column.name for column in TRIAL_COLUMNS)
-VALUES_DIGEST = text("values_digest", "A digest of the trial's values, by which a release knows it under any name.")
+VALUES_DIGEST = text(
+    "values_digest", "A digest of the trial's values. With it, a release recognises the trial even if its name changes."
+)
 
 TRIAL_ANALYSIS = Table(
     "trial_analysis",
@@ -21,8 +23,8 @@ TRIAL_ANALYSIS = Table(
     key=TRIAL_KEY,
     columns=(
         *TRIAL_COLUMNS,
-        text("design", "The design, as the plots show it.", values=DESIGNS),
-        text("terms", "The random design terms that were fitted, of `rep + block + row + col`."),
+        text("design", "The design, as it was detected from the plots.", values=DESIGNS),
+        text("terms", "The random design terms that were fitted: any of `rep + block + row + col`."),
         integer("n_plots", "Plots with a value, outliers included."),
         integer("n_clones", "Clones with an adjusted mean."),
         integer("n_outliers", "Plots that were left out; `trial_outliers` lists them."),
@@ -36,24 +38,42 @@ TRIAL_ANALYSIS = Table(
         real("h2", "Broad-sense heritability of a clone's mean in this trial (Cullis).", nullable=True),
         real("h2_plot", "`var_clone` / (`var_clone` + `var_residual`).", nullable=True),
         real("cv_residual", "100 × residual SD / mean.", nullable=True),
-        real("var_error", "The residual variance behind the weights: its own, or pooled.", nullable=True),
+        real(
+            "var_error",
+            "The residual variance that is used for the weights: the trial's own, or one pooled from other trials.",
+            nullable=True,
+        ),
         integer("n_linking_clones", "Its clones that have this trait in another trial of the institute."),
-        integer("linked_group", "Trials that shared clones connect have one number; 1 is the largest group."),
+        integer(
+            "linked_group", "Trials that are connected by shared clones have the same number. 1 is the largest group."
+        ),
         text(
-            "message", "Why it is not `sound`, what was done instead, and any fault of its coordinates.", nullable=True
+            "message",
+            "Why the verdict is not `sound`, what was done instead, and any problem with the rows and columns.",
+            nullable=True,
         ),
         VALUES_DIGEST,
         flag("is_spatial", "True if a smooth surface over its rows and columns was fitted and kept.", nullable=True),
         text(
             "verdict",
-            "`weak`: `h2` is under 0.3; `no signal`: under 0.1. See `message`.",
+            "The quality of the trial. It is `weak` if `h2` is under 0.3, and has `no signal` under 0.1. See "
+            "`message`.",
             nullable=True,
             values=VERDICTS,
         ),
-        flag("drops_outliers", "False if far values are kept, as for scores and skewed counts.", nullable=True),
+        flag(
+            "drops_outliers",
+            "False if extreme values are kept, as they are for scores and skewed counts.",
+            nullable=True,
+        ),
         text("covariate", "The trait that its means are adjusted for; else NULL.", nullable=True),
         real("covariate_slope", "The change in this trait for one unit of `covariate`, within clones.", nullable=True),
-        text("stage", "From the trial's type, else its name, else its size.", nullable=True, values=STAGES),
+        text(
+            "stage",
+            "The stage of testing. It comes from the trial's type, or else from its name, or else from its size.",
+            nullable=True,
+            values=STAGES,
+        ),
     ),
 )
 
@@ -65,22 +85,30 @@ TRIAL_MEANS = Table(
         *TRIAL_COLUMNS,
         CLONE,
         integer("n_plots", "Its plots, without outliers."),
-        real("mean", "The estimate with clones fixed, in the trait's unit."),
+        real("mean", "The adjusted mean (BLUE, with clones as fixed effects), in the trait's unit."),
         real("variance", "1 / `weight`.", nullable=True),
         real("weight", "Its diagonal element of the means' inverse covariance; NULL if unknown.", nullable=True),
-        real("blup", "Its difference from the trial's mean with clones random, and so shrunk.", nullable=True),
+        real(
+            "blup",
+            "Its difference from the trial's mean, shrunk towards 0 (BLUP, with clones as random effects).",
+            nullable=True,
+        ),
     ),
 )
 
 TRIAL_PLOTS = Table(
     "trial_plots",
-    "One number or bound, as its trial's analysis sees it.",
+    "One value of one plot in the analysis of its trial. It is a number, or a bound such as `>40`.",
     key=("file", "sheet", "line", "trait"),
     columns=(
         INSTITUTE,
         *SOURCE,
         TRAIT,
-        real("expected_value", "For a bound such as `uncooked`, the value that is expected beyond it.", nullable=True),
+        real(
+            "expected_value",
+            "For a bound such as `uncooked`: the expected true value, which is beyond the bound.",
+            nullable=True,
+        ),
         real("field_effect", "The sum of its replicate, block, row and column effects and the surface.", nullable=True),
         real("scaled_residual", "Its residual, in residual SDs, before outliers are left out.", nullable=True),
         flag(
@@ -102,7 +130,12 @@ TRIAL_FITS = Table(
         array("scaled_residuals", "DOUBLE", "Per plot, as in `trial_plots`."),
         array("field_effects", "DOUBLE", "Per plot, as in `trial_plots`."),
         array("means", "DOUBLE", "Per clone, as in `trial_means`."),
-        array("variances", "DOUBLE", "Per clone; in units of a residual variance, if the trial borrows one."),
+        array(
+            "variances",
+            "DOUBLE",
+            "The variance of each clone's mean. If the trial uses a pooled residual variance, it is a multiple of "
+            "that.",
+        ),
         array("blups", "DOUBLE", "Per clone; empty if it has none."),
     ),
 )
@@ -117,7 +150,7 @@ TRIAL_LINKS = Table(
         text("other_trial", "The other trial."),
         text("other_location", "The other trial's location."),
         integer("n_shared", "Clones with this trait in both."),
-        real("correlation", "Of their adjusted means; NULL with fewer than 5.", nullable=True),
+        real("correlation", "The correlation of their adjusted means; NULL with fewer than 5 clones.", nullable=True),
     ),
 )
 
@@ -134,7 +167,9 @@ GXE_VARIANCE = Table(
         real("var_interaction", "Clone × trial variance."),
         real("var_error", "The mean error variance of an adjusted mean."),
         real(
-            "genetic_correlation", "Between two trials: `var_clone` / (`var_clone` + `var_interaction`).", nullable=True
+            "genetic_correlation",
+            "The genetic correlation between two trials: `var_clone` / (`var_clone` + `var_interaction`).",
+            nullable=True,
         ),
     ),
 )
@@ -149,7 +184,12 @@ STABILITY = Table(
         CLONE,
         integer("n_trials", "Its trials."),
         real("effect", "Its difference from the average clone, from its plots alone and shrunk (BLUP)."),
-        real("slope", "Its response to the trial's level: above 1, it gains more in good fields.", nullable=True),
+        real(
+            "slope",
+            "The regression of its means on the trials' means. Above 1, it gains more than other clones in good "
+            "fields.",
+            nullable=True,
+        ),
         real("slope_se", "The slope's standard error.", nullable=True),
         real(
             "instability",

@@ -13,7 +13,8 @@ CHECK_CLONES = Table(
         CLONE,
         text(
             "reason",
-            "A sheet marks it or `[gain]` names it; where none is marked or named, the trials' layout shows it.",
+            "Why it counts as a check: a sheet marks it, or `[gain]` names it. If no check is marked or named, "
+            "the checks are found from the layout of the trials.",
             values=("marked", "settings", "in most blocks", "in most trials"),
         ),
     ),
@@ -25,11 +26,15 @@ REALISED_TREND = Table(
     key=("institute", "trait", "year"),
     columns=(
         *(INSTITUTE, TRAIT),
-        integer("year", "Their year of crossing, or of entry at that stage."),
-        integer("n_clones", "Its clones, genotyped or not, in trials that checks link."),
+        integer("year", "The year in which the clones were crossed, or in which they entered that stage."),
+        integer("n_clones", "The clones of that year, genotyped or not, in trials that are connected by checks."),
         integer("n_trials", "Those trials."),
         real("over_checks", "Their mean minus the average check's, in the trait's unit."),
-        real("standard_error", "Of its difference from the average year: from its clones, and from the checks."),
+        real(
+            "standard_error",
+            "The standard error of this year's difference from the average year. It includes the error of the "
+            "clones and of the checks.",
+        ),
     ),
 )
 
@@ -42,12 +47,22 @@ REALISED_GAIN = Table(
         integer("n_years", "The years of `realised_trend`; 0 if there is no figure."),
         integer("n_clones", "The clones of those years."),
         real("gain_per_year", "The slope of `realised_trend` on the year, in the trait's unit.", nullable=True),
-        real("standard_error", "From the clones, the checks that link the years, and the scatter.", nullable=True),
+        real(
+            "standard_error",
+            "The standard error of the gain. It includes the error of the clones, the error of the checks that "
+            "connect the years, and the scatter around the line.",
+            nullable=True,
+        ),
         text("message", "Why there is no figure.", nullable=True),
         real("percent_per_year", "`gain_per_year` as a percentage of those clones' mean.", nullable=True),
         real("percent_error", "Its standard error.", nullable=True),
         text("stage", "The stage at which the clones are compared.", nullable=True, values=STAGES),
-        text("dated_by", "What a clone's year is.", nullable=True, values=("crossing", "entry")),
+        text(
+            "dated_by",
+            "Whether a clone's year is the year of its crossing, or of its entry into the stage.",
+            nullable=True,
+            values=("crossing", "entry"),
+        ),
         integer("first_year", "The earliest year.", nullable=True),
         integer("last_year", "The latest year.", nullable=True),
     ),
@@ -59,7 +74,7 @@ GENETIC_GAIN = Table(
     key=("trait", "model", "training", "institute"),
     columns=(
         TRAIT,
-        text("model", "Always `merit`, though the figure rests on no prediction model."),
+        text("model", "Always `merit`, although no prediction model is used for this figure."),
         *(TRAINING, INSTITUTE),
         integer("n_clones", "The clones that were compared."),
         integer("first_year", "The earliest year."),

@@ -1,7 +1,7 @@
 """Raw GBS reads: keys, tag counts, the library's quality, and the SNPs found without a reference."""
 
 from breedhouse_warehouse.declare import Table, array, integer, real, text
-from breedhouse_warehouse.tables.common import FILE, INSTITUTE, MARKER, file_table
+from breedhouse_warehouse.tables.common import FILE, INSTITUTE, LINE, MARKER, SHEET, file_table
 from breedhouse_warehouse.tables.genotypes import call_tables
 from breedhouse_warehouse.tables.maps import map_table
 
@@ -29,7 +29,7 @@ GBS_KEYS = Table(
     "One row of one barcode key.",
     key=("file", "sheet", "line"),
     columns=(
-        *(INSTITUTE, FILE, text("sheet", "The worksheet; empty for a text file."), integer("line", "The line.")),
+        *(INSTITUTE, FILE, SHEET, LINE),
         text("flowcell", "The flowcell; NULL in a key for one file.", nullable=True),
         integer("lane", "The lane's number; NULL in a key for one file.", nullable=True),
         *WELL,
@@ -43,7 +43,7 @@ GBS_FASTQ = Table(
     key=("file",),
     columns=(
         *(INSTITUTE, FILE, LANE, text("enzyme", "The enzyme that it was read with."), integer("reads", "All reads.")),
-        integer("checksum", "Of its good reads, to tell a copy of another file."),
+        integer("checksum", "A checksum of its good reads, which shows whether it is a copy of another file."),
     ),
 )
 
@@ -59,7 +59,8 @@ GBS_BARCODES = Table(
 
 GBS_TAG_COUNTS = Table(
     "gbs_tag_counts",
-    "One bucket of one FASTQ file's tags, packed: the reads of every tag in every well. `gbs_tags` is for reading.",
+    "One bucket of one FASTQ file's tags, with the reads of every tag in every well. It is packed: query "
+    "`gbs_tags` instead.",
     key=("file", "bucket"),
     columns=(
         *(INSTITUTE, FILE, integer("bucket", "A hash of the tag, from 0 to 63.")),
@@ -87,7 +88,11 @@ GBS_PLATES = Table(
     key=("institute", "lane", "plate"),
     columns=(
         *(INSTITUTE, LANE, text("plate", "The plate."), integer("reads", BARCODED), GOOD_READS, *SAMPLES),
-        real("share_of_average", "Its average sample's good reads divided by those of the lane's.", nullable=True),
+        real(
+            "share_of_average",
+            "The mean number of good reads per sample on this plate, divided by the mean of the lane.",
+            nullable=True,
+        ),
     ),
 )
 
@@ -97,17 +102,25 @@ GBS_WELLS = Table(
     key=("institute", "lane", "barcode"),
     columns=(
         *(INSTITUTE, LANE, *WELL, integer("reads", BARCODED), GOOD_READS, *BAD_READS),
-        real("share_of_average", "Its good reads divided by those of the lane's average sample.", nullable=True),
+        real(
+            "share_of_average",
+            "Its good reads, divided by the mean number of good reads per sample in the lane.",
+            nullable=True,
+        ),
         text("status", "Only wells that passed are used.", values=("passed", "failed", "blank", "blank_with_reads")),
     ),
 )
 
 GBS_TAGS = Table(
     "gbs_tags",
-    "One tag that an institute's samples show often enough.",
+    "One tag that has at least `min_tag_reads` reads in an institute's samples.",
     key=("institute", "sequence"),
     columns=(
-        *(INSTITUTE, text("sequence", "The bases, from the cut site on."), integer("reads", "Over all samples.")),
+        *(
+            INSTITUTE,
+            text("sequence", "The bases, from the cut site on."),
+            integer("reads", "Its reads in all samples."),
+        ),
         text(
             "fate",
             "A sequencing `error`; `single`, with no other allele; `paired`; or in a `network` of paralogues.",
@@ -124,11 +137,16 @@ GBS_PAIRS = Table(
     columns=(
         *(INSTITUTE, MARKER, text("ref_tag", "The tag that sorts first."), text("alt_tag", "The other.")),
         integer("base", "Where they differ, from 1."),
-        integer("reads", "Of both, over all samples."),
+        integer("reads", "The reads of both tags in all samples."),
         real("call_rate", "The share of the samples with a call."),
         real("heterozygosity", "The share of the calls that are heterozygous.", nullable=True),
         real("inbreeding", "F from the reads: 0 under random mating, -1 if all samples are alike.", nullable=True),
-        text("left_out", "Why it is no marker.", nullable=True, values=("too_few_calls", "one_allele", "paralogues")),
+        text(
+            "left_out",
+            "Why the pair is not used as a marker; NULL if it is used.",
+            nullable=True,
+            values=("too_few_calls", "one_allele", "paralogues"),
+        ),
     ),
 )
 
@@ -136,7 +154,7 @@ GBS_SAMPLES, GBS_MARKERS = call_tables("gbs", "an institute's GBS reads")
 
 GBS_DEPTHS = Table(
     "gbs_depths",
-    "The reads behind one marker's calls. `gbs_calls` shows them one to a row.",
+    "The read counts of one marker's calls. `gbs_calls` shows them with one row for each call.",
     key=("institute", "position"),
     columns=(
         *(INSTITUTE, integer("position", "The marker's `position` in `gbs_markers`.")),

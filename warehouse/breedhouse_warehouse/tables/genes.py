@@ -14,7 +14,7 @@ GENE_CALLS = Table(
         CLONE,
         integer("copies", "Its copies of the favourable allele."),
         flag("is_imputed", "True if the call was inferred from the flanking markers, and not observed."),
-        integer("ploidy", "The most copies that it could have."),
+        integer("ploidy", "The clone's ploidy, which is the highest possible number of copies."),
     ),
 )
 
@@ -28,7 +28,15 @@ CROSS_GENES = Table(
         GENE,
         integer("female_copies", "The female's copies; NULL without a call.", nullable=True),
         integer("male_copies", "The male's copies; NULL without a call.", nullable=True),
-        real("carriers", "The expected share with at least one copy; NULL if a needed call is lacking.", nullable=True),
-        real("homozygous", "The expected share that has only the favourable allele; NULL likewise.", nullable=True),
+        real(
+            "carriers",
+            "The expected share of the progeny with at least one copy; NULL if a needed call is missing.",
+            nullable=True,
+        ),
+        real(
+            "homozygous",
+            "The expected share of the progeny with only the favourable allele; NULL if a needed call is missing.",
+            nullable=True,
+        ),
     ),
 )

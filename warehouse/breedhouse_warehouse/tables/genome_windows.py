@@ -4,7 +4,9 @@ from breedhouse_warehouse.declare import Table, integer, real, text
 from breedhouse_warehouse.tables.common import PANEL
 
 COMPARISON = text(
-    "comparison", "`all` of an institute's clones, its `early vs late` cohorts, or in `joint` two institutes."
+    "comparison",
+    "What is scanned: `all` clones of an institute, its `early vs late` cohorts, or two institutes of the "
+    "`joint` panel.",
 )
 
 GENOME_COMPARISONS = Table(
@@ -18,10 +20,10 @@ GENOME_COMPARISONS = Table(
         text("group_b", "The group of the columns that end in `_b`; NULL for `all`.", nullable=True),
         integer("n_clones_a", "The first group's clones. All count towards diversity, Tajima's D and F_ST."),
         integer("n_clones_b", "The second group's clones.", nullable=True),
-        integer("n_phased_a", "The first group's clones in the haplotype scans; 0 without those."),
+        integer("n_phased_a", "The first group's clones in the haplotype scans; 0 if there are no such scans."),
         integer("n_phased_b", "The second group's clones in the haplotype scans.", nullable=True),
         integer("n_markers", "The markers in its windows."),
-        integer("n_phased_markers", "The markers of the haplotype scans; 0 without those."),
+        integer("n_phased_markers", "The markers of the haplotype scans; 0 if there are no such scans."),
         integer("window_bp", "The width of a window in base pairs."),
     ),
 )
@@ -43,12 +45,15 @@ GENOME_WINDOWS = Table(
         real("tajima_d_b", "The same in group b.", nullable=True),
         real("fst", "Weir and Cockerham's F_ST between the groups, as a ratio of sums.", nullable=True),
         real("fst_hudson", "Hudson's F_ST, which the groups' sizes do not affect.", nullable=True),
-        real("ihs_a", "The mean size of standardised iHS in group a: about 0.8 without selection.", nullable=True),
+        real(
+            "ihs_a", "The mean absolute standardised iHS in group a. It is about 0.8 without selection.", nullable=True
+        ),
         real("ihs_b", "The same in group b.", nullable=True),
         real("xpehh", "Mean standardised XP-EHH: above 0 where group a has the longer haplotypes.", nullable=True),
         real(
             "sweep_score",
-            "The mean z-score of F_ST, lost diversity and XP-EHH. Not a test. NULL with too few markers.",
+            "The mean z-score of F_ST, loss of diversity and XP-EHH. It is not a significance test. NULL if the "
+            "window has too few markers.",
             nullable=True,
         ),
         integer("sweep_rank", "1 for the comparison's highest `sweep_score`.", nullable=True),

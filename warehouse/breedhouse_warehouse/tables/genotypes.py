@@ -5,13 +5,19 @@ from breedhouse_warehouse.tables.common import ALT, CHROM, CLONE, FILE, INSTITUT
 
 SCALE = "A dosage times ⌊200 / ploidy⌋, which is 100 in a diploid"
 CODES = f"{SCALE}; 255 is missing and 254 not typed."
-PLOIDY = integer("ploidy", "Its sets of chromosomes: the highest dosage. NULL means 2.", nullable=True)
+PLOIDY = integer("ploidy", "The ploidy, which is also the highest dosage. NULL means 2.", nullable=True)
 POSITION = integer("position", "Its place in the matrix, from 0.")
 QUALITY = (
     real("depth", "Mean read depth per sample, where the file gives depths.", nullable=True),
     real("score", "The imputation score (AR2, DR2, R2 or INFO), where the file gives one.", nullable=True),
-    text("filter", "The filters of its caller that it failed, from a VCF's FILTER.", nullable=True),
-    flag("is_tag_place", "True if `pos` is only near the SNP, being worked out from its tag's place.", nullable=True),
+    text(
+        "filter", "The variant caller's filters that the marker failed, from the FILTER column of a VCF.", nullable=True
+    ),
+    flag(
+        "is_tag_place",
+        "True if `pos` is approximate, because it was calculated from the position of the SNP's tag.",
+        nullable=True,
+    ),
 )
 
 GENOTYPE_FILES = file_table("genotype_files", "file under `genotypes/`")
@@ -61,7 +67,11 @@ MARKERS = Table(
     columns=(
         *(PANEL, MARKER, CHROM, POS, REF, ALT),
         real("maf", "Minor allele frequency of the observed calls of the kept clones.", nullable=True),
-        real("call_rate", "The share of the kept clones typed for it that have a call.", nullable=True),
+        real(
+            "call_rate",
+            "The share of clones with a call, among the kept clones that were genotyped for this marker.",
+            nullable=True,
+        ),
         *QUALITY,
         flag("is_snp", "True for a biallelic SNP."),
         text("left_out", "Why quality control dropped it before imputation; NULL if it is kept.", nullable=True),
@@ -71,7 +81,7 @@ MARKERS = Table(
 
 OBSERVED_CALLS = Table(
     "observed_calls",
-    "One marker's calls in one panel, as observed. `genotype_calls` shows them one to a row.",
+    "One marker's calls in one panel, as observed. `genotype_calls` shows them with one row for each call.",
     key=("panel", "position"),
     columns=(PANEL, POSITION, array("calls", "UTINYINT", f"A call per row of `panel_clones`. {CODES}")),
 )
@@ -111,8 +121,14 @@ IMPUTATION = Table(
         text("method", "The method.", values=("ld_knn", "mean", "beagle")),
         integer("n_imputed", "Calls that were filled in."),
         integer("n_masked", "Observed calls that were hidden to measure accuracy."),
-        real("concordance", "The share of masked calls that came back right, once rounded.", nullable=True),
-        real("concordance_of_mean", "The same for the marker's mean: the score to beat.", nullable=True),
+        real(
+            "concordance", "The share of the masked calls that were imputed correctly, after rounding.", nullable=True
+        ),
+        real(
+            "concordance_of_mean",
+            "The same share if each gap is filled with the marker's mean. A useful method does better than this.",
+            nullable=True,
+        ),
         real("r2", "Squared correlation of imputed and masked dosages.", nullable=True),
     ),
 )

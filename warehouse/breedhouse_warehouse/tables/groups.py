@@ -73,7 +73,7 @@ FST_MARKERS = Table(
 
 MARKER_DIVERSITY = Table(
     "marker_diversity",
-    "One marker with enough calls in one panel, on rounded calls.",
+    "The diversity of one marker that has enough calls in one panel. Dosages are rounded.",
     key=("panel", "position"),
     columns=(PANEL, MARKER, *_diversity(nullable=False), MARKER_POSITION),
 )
@@ -87,7 +87,7 @@ CLONE_DIVERSITY = Table(
         CLONE,
         real("call_rate", "The share of those markers at which it has a call."),
         real("het_observed", "The share of its calls that are heterozygous.", nullable=True),
-        real("het_expected", "The share that the panel's frequencies lead one to expect.", nullable=True),
+        real("het_expected", "The share that is expected from the panel's allele frequencies.", nullable=True),
         real("inbreeding", "F = 1 − observed / expected.", nullable=True),
     ),
 )
@@ -118,10 +118,12 @@ GROUP_TESTS = Table(
         real("mean_a", "The mean in `group_a`."),
         real("mean_b", "The mean in `group_b`."),
         real("t", "Welch's statistic: over markers for π, and over clones for the others."),
-        real("p_value", "Two-sided. It allows for linked markers and related clones."),
-        real("p_adjusted", "Adjusted for the pairs of this grouping and measure, by Benjamini and Hochberg."),
+        real("p_value", "The two-sided p-value. It allows for linked markers and related clones."),
+        real("p_adjusted", "The p-value adjusted for all pairs of this grouping and measure (Benjamini and Hochberg)."),
         real(
-            "p_value_published", "Of Welch's test alone, as in Hu et al. It takes them as independent.", nullable=True
+            "p_value_published",
+            "The p-value of Welch's test alone, as in Hu et al. It assumes that markers and clones are independent.",
+            nullable=True,
         ),
     ),
 )
@@ -160,16 +162,20 @@ LD_DECAY_CURVES = Table(
         *GROUP,
         UNIT,
         real("rho", "The population recombination rate per unit."),
-        real("sample_size", "The clones called at both markers of a pair: their harmonic mean."),
+        real("sample_size", "The harmonic mean of the number of clones with calls at both markers of a pair."),
         integer("n_pairs", "The pairs measured."),
-        real("distance_r2_01", "Where the curve falls to 0.1; NULL if beyond the pairs measured.", nullable=True),
+        real(
+            "distance_r2_01",
+            "The distance at which r² falls to 0.1; NULL if that is beyond the distances measured.",
+            nullable=True,
+        ),
         real("distance_r2_02", "The same for 0.2.", nullable=True),
     ),
 )
 
 ORIGINS = Table(
     "origins",
-    "Where one clone of one panel comes from, by its passport.",
+    "The geographic origin of one clone of one panel, from its passport data.",
     key=("panel", "clone"),
     columns=(
         PANEL,

@@ -1,7 +1,7 @@
 """Which names are which clones."""
 
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
-from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, file_table
+from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, LINE, SHEET, file_table
 
 GERMPLASM_FILES = file_table("germplasm_files", "file under `germplasm/`")
 
@@ -12,8 +12,8 @@ GERMPLASM_RECORDS = Table(
     columns=(
         INSTITUTE,
         FILE,
-        text("sheet", "The worksheet; empty for a text file."),
-        integer("line", "The line or row of the file."),
+        SHEET,
+        LINE,
         text("name", "The clone's name as the file spells it."),
         text("attribute", "The column's name in lower case, with underscores; `listed` for a name alone."),
         text("value", "The cell."),
@@ -41,7 +41,7 @@ PASSPORT = Table(
         INSTITUTE,
         CLONE,
         text("attribute", "The column's name in lower case, with underscores; `listed` for a name alone."),
-        text("value", "The cell. Where files disagree, the last by name wins."),
+        text("value", "The cell's content. If files disagree, the file whose name sorts last is used."),
     ),
 )
 
@@ -96,21 +96,29 @@ UNMATCHED_NAMES = Table(
         text("institute", "The clone's institute."),
         text("lacks", "What the clone does not have.", values=("dna", "plots")),
         integer("n_plots", "Its plots."),
-        text("suggestion", "The field name that this one may be an alias of.", nullable=True),
-        text("reason", "What speaks for the suggestion.", nullable=True),
-        text("likely_sample", "For a field name: the DNA whose `suggestion` it is.", nullable=True),
+        text("suggestion", "A clone in the trials that may be the same clone under another name.", nullable=True),
+        text("reason", "The evidence for the suggestion.", nullable=True),
+        text(
+            "likely_sample",
+            "For a clone with plots but no DNA: the DNA sample that has this clone as its `suggestion`.",
+            nullable=True,
+        ),
     ),
 )
 
 PEDIGREE_CHECKS = Table(
     "pedigree_checks",
-    "One recorded parent of one clone, and whether their DNA allows it.",
+    "One recorded parent of one clone, and whether the genotypes confirm it.",
     key=("clone", "role"),
     columns=(
         CLONE,
         text("parent", "The recorded parent."),
         text("role", "Which parent it is.", values=("female_parent", "male_parent")),
-        text("status", "`untested` where the calls cannot tell.", values=("confirmed", "rejected", "untested")),
+        text(
+            "status",
+            "The result. It is `untested` if the calls are not enough to decide.",
+            values=("confirmed", "rejected", "untested"),
+        ),
         text("panel", "The panel in which they were compared.", nullable=True),
         integer("n_calls", "Markers called in both."),
         real("opposing", "The share of those at which they are opposing homozygotes.", nullable=True),

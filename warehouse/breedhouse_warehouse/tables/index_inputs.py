@@ -10,11 +10,14 @@ TRAIT_SOURCES = Table(
     key=("training", "trait"),
     columns=(
         *(TRAINING, TRAIT, MODEL),
-        text("model_training", "That model's training set: under `joint`, an institute if no other has the trait."),
+        text(
+            "model_training",
+            "The training set of that model. Under `joint` it is an institute, if only that institute has the trait.",
+        ),
         real("sd_genetic", "The square root of that model's additive variance."),
         text(
             "direction",
-            "Which end of the trait is better, if that is known.",
+            "Whether a higher or a lower value is better; NULL if unknown.",
             nullable=True,
             values=("higher", "lower"),
         ),
@@ -27,19 +30,24 @@ INDEX_RULES = Table(
     key=("index_name",),
     columns=(
         INDEX_NAME,
-        real("min_reliability", "A clone whose index is less reliable is left out."),
-        text("desired_gains", "As a JSON object; empty where the index has weights."),
+        real("min_reliability", "A clone whose index has a lower reliability than this is left out."),
+        text("desired_gains", "The desired gains, as a JSON object; empty if the index has weights."),
         text("in_field", "The files that list the clones in the field, as a JSON list."),
-        text("institutes", "The institutes whose clones it keeps to, as a JSON list."),
+        text("institutes", "The institutes to whose clones the index is limited, as a JSON list."),
         text("genes", "The minimum copies of each known gene, as a JSON object.", nullable=True),
         flag("active_only", "False if clones that are no longer grown are ranked too.", nullable=True),
-        flag("is_proposal", "True if the settings have no index, and this one is offered as a start.", nullable=True),
+        flag(
+            "is_proposal",
+            "True if the settings have no index, and breedhouse proposes this one as a starting point.",
+            nullable=True,
+        ),
     ),
 )
 
 INDEX_POOLS = Table(
     "index_pools",
-    "One clone that one of an index's settings lets in. A setting that is not given has no rows, and lets in all.",
+    "One clone that an index's `in_field` or `institutes` allows. If the setting is not given, it has no "
+    "rows and allows every clone.",
     key=("index_name", "setting", "clone"),
     columns=(INDEX_NAME, text("setting", "The setting.", values=("in_field", "institutes")), CLONE),
 )

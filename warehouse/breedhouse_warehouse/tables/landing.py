@@ -19,7 +19,7 @@ LANDED_FILES = Table(
         text("folder", "The first folder below that one: the season, for trials and spectra.", nullable=True),
         text("sha256", "SHA-256 of the content; NULL if it cannot be opened.", nullable=True),
         integer("bytes", "Its size."),
-        text("ignored", "Why no reader is given the file.", nullable=True),
+        text("ignored", "Why the file is not read.", nullable=True),
     ),
 )
 
@@ -40,7 +40,7 @@ UNUSED_COLUMNS = Table(
     "One column that a setting names and no file has.",
     key=("setting", "header"),
     columns=(
-        text("setting", "Its keys, with points between them."),
+        text("setting", "The setting's keys, with dots between them."),
         text("header", "The header that it names."),
         text("nearest", "The most similar header in the files.", nullable=True),
     ),

@@ -12,25 +12,35 @@ LOCATION_VALUES = Table(
     columns=(
         *(TRAIT, INSTITUTE, _LOCATION, CLONE),
         real(
-            "value", "Its difference from the average clone there, in the trait's unit, with what `merit` knows of it."
+            "value",
+            "Its difference from the average clone at that location, in the trait's unit. It includes the "
+            "information from `merit`.",
         ),
         real("pev", "The prediction error variance of `value`."),
         real("reliability", "1 − `pev` / the location's genetic variance."),
-        integer("rank", "1 is the best at this location, in the trait's direction; NULL without one.", nullable=True),
+        integer("rank", "1 is the best at this location; NULL if the trait has no direction.", nullable=True),
         integer("n_trials", "Its trials there. With 0, the value comes from the other locations."),
     ),
 )
 
 LOCATION_CORRELATIONS = Table(
     "location_correlations",
-    "How alike two locations rank clones. Each pair that clones link, even through others, is listed in both orders.",
+    "How similarly two locations rank clones. A pair is listed, in both orders, if shared clones connect "
+    "the two, directly or through other locations.",
     key=("trait", "institute", "location_a", "location_b"),
     columns=(
         *(TRAIT, INSTITUTE),
         text("location_a", "One location."),
         text("location_b", "The other."),
-        real("correlation", "Of the clones' true values; NULL if they do not differ at one of them.", nullable=True),
-        integer("n_shared", "Clones that grew at both. With few, the correlation rests on the other locations."),
+        real(
+            "correlation",
+            "The genetic correlation between the two locations; NULL if one of them has no genetic variance.",
+            nullable=True,
+        ),
+        integer(
+            "n_shared",
+            "Clones that grew at both. If they are few, the correlation depends mostly on the other locations.",
+        ),
     ),
 )
 
@@ -40,11 +50,22 @@ LOCATION_GROUPS = Table(
     key=("trait", "institute", "location"),
     columns=(
         *(TRAIT, INSTITUTE, _LOCATION),
-        integer("location_group", "Within a group every genetic correlation is 0.7 or more."),
+        integer("location_group", "The group's number. Within a group, every genetic correlation is 0.7 or more."),
         integer("n_clones", "The clones that grew there."),
         integer("n_seasons", "Its seasons. With one, location and season effects cannot be separated."),
-        real("sd_genetic", "The SD of the clones' true values there: the larger, the better it tells them apart."),
-        integer("n_factors", "The order of the factor-analytic covariance, by AIC; one for all linked locations."),
-        real("var_season", "Clone × season variance within locations; NULL if too few repeat.", nullable=True),
+        real(
+            "sd_genetic",
+            "The genetic SD at this location. The larger it is, the better the location separates the clones.",
+        ),
+        integer(
+            "n_factors",
+            "The number of factors in the factor-analytic model, chosen by AIC. It is the same for all connected "
+            "locations.",
+        ),
+        real(
+            "var_season",
+            "Clone × season variance within locations; NULL if there are too few repeated seasons to estimate it.",
+            nullable=True,
+        ),
     ),
 )

@@ -26,7 +26,8 @@ MAP_FILES = file_table("map_files", "file under `reference/`, offered as a genet
 GENETIC_MAP = map_table("genetic_map", "One marker of one genetic map under `reference/`.")
 PHYSICAL_MAP = Table(
     "physical_map",
-    "One marker of one physical map under `reference/`. It places the markers that their own files do not.",
+    "One marker of one physical map under `reference/`. It is used for markers that have no position in "
+    "their genotype file.",
     key=("file", "marker"),
     columns=(
         text("file", "The file under `reference/` that gives the place."),

@@ -11,14 +11,29 @@ from breedhouse_warehouse.tables.prediction import VARIANCE_COMPONENTS
 _KEY = ("trait", "training", "clone")
 _UNKNOWN = "NULL if genetic and error variance cannot be separated."
 _VALUES = (
-    real("breeding_value", "What it passes on: a deviation from the tested clones, in the trait's unit."),
+    real(
+        "breeding_value",
+        "Its value as a parent, as a difference from the mean of the tested clones, in the trait's unit.",
+    ),
     real("breeding_pev", f"The prediction error variance of `breeding_value`. {_UNKNOWN}", nullable=True),
-    real("breeding_reliability", "1 − `breeding_pev` / its variance before any data. See `caution`.", nullable=True),
-    real("clone_value", "What it yields itself: `breeding_value` with dominance, inbreeding and the rest."),
+    real(
+        "breeding_reliability",
+        "1 − `breeding_pev` / the prior variance of the clone's breeding value. See also `caution`.",
+        nullable=True,
+    ),
+    real(
+        "clone_value",
+        "Its value as a variety: `breeding_value` plus dominance, inbreeding depression and other "
+        "non-additive effects.",
+    ),
     real("clone_pev", f"The prediction error variance of `clone_value`. {_UNKNOWN}", nullable=True),
-    real("clone_reliability", "1 − `clone_pev` / its variance before any data. See `caution`.", nullable=True),
-    real("predicted", "`clone_value` plus one mean for the whole list, so on the trait's scale."),
-    flag("has_dna", "True if its markers were used, whichever institute typed it."),
+    real(
+        "clone_reliability",
+        "1 − `clone_pev` / the prior variance of its clone value. See also `caution`.",
+        nullable=True,
+    ),
+    real("predicted", "`clone_value` on the trait's scale. The same mean is added for every clone of the list."),
+    flag("has_dna", "True if its markers were used, from any institute."),
     integer("n_plots", "Its plots of this trait in this training set, without outliers."),
     integer("n_trials", "The trials that they are in."),
 )
@@ -31,18 +46,25 @@ MERIT = Table(
         TRAIT,
         TRAINING,
         CLONE,
-        text("institute", "The training institute if the clone is one of its own, else the clone's main institute."),
+        text(
+            "institute",
+            "The institute of the training set, if the clone belongs to it. Otherwise, the clone's main institute.",
+        ),
         integer("parent_rank", "1 is the best `breeding_value`; NULL without data or a direction.", nullable=True),
         integer("variety_rank", "1 is the best `clone_value`; NULL without data or a direction.", nullable=True),
         *_VALUES,
         text("class", "The trait's class for `predicted`, where the settings give classes.", nullable=True),
         text("same_as", "Its likely duplicates, joined by `, `; NULL if it has none.", nullable=True),
-        text("caution", "Why the row deserves less trust than its reliability suggests; else NULL.", nullable=True),
+        text(
+            "caution", "Why these values are less reliable than their reliability suggests; else NULL.", nullable=True
+        ),
         flag("fails_validation", "True if clones like this one are predicted no better than chance."),
         flag("is_recommended", "True for one training set of each trait: `joint`, or else the one with most plots."),
         LAST_SEASON,
         flag(
-            "is_active", "True if it is still in the programme; see `clone_status`. The ranks count all.", nullable=True
+            "is_active",
+            "True if it is still in the programme; see `clone_status`. The ranks include clones that are not active.",
+            nullable=True,
         ),
     ),
 )
@@ -53,13 +75,15 @@ CLONE_INSTITUTES = Table(
     key=("clone", "institute"),
     columns=(
         CLONE,
-        text("institute", "One that grew or genotyped it; for a clone with neither, one whose files name it."),
+        text(
+            "institute", "An institute that grew or genotyped the clone. If none did, an institute whose files name it."
+        ),
     ),
 )
 
 MERIT_ESTIMATES = Table(
     "merit_estimates",
-    "One clone's values as the model gives them. `merit` adds ranks, classes and cautions: query that.",
+    "One clone's values as the model gives them. Query `merit` instead: it adds ranks, classes and cautions.",
     key=_KEY,
     columns=(
         *(TRAIT, TRAINING, CLONE, *_VALUES),
@@ -68,7 +92,7 @@ MERIT_ESTIMATES = Table(
 )
 
 MERIT_VARIANCES = replace(
-    VARIANCE_COMPONENTS, name="merit_variances", row="The rows of `variance_components` that are of `merit`."
+    VARIANCE_COMPONENTS, name="merit_variances", row="The rows of `variance_components` for `merit`."
 )
 
 TRAIT_CORRELATIONS = Table(
@@ -81,13 +105,14 @@ TRAIT_CORRELATIONS = Table(
         text("trait_b", "The other."),
         real(
             "genetic",
-            "The correlation of breeding values; of clone values without relatives, and for the weaker pairs of more "
-            "than five traits. NULL if either does not vary.",
+            "The correlation of breeding values. It is that of clone values if no relationships are known, and "
+            "for the weaker pairs if there are more than five traits. NULL if either trait has no genetic "
+            "variance.",
             nullable=True,
         ),
         real("genetic_se", "Its standard error.", nullable=True),
         real("residual", "The correlation of one clone's errors in one trial.", nullable=True),
-        integer("n_clones", "The clones that the estimate rests on."),
+        integer("n_clones", "The clones that were used for the estimate."),
     ),
 )
 
@@ -106,15 +131,19 @@ MERIT_PREDICTORS = Table(
 
 MERIT_EFFECTS = Table(
     "merit_effects",
-    "One marker's effects in `merit`'s mixed model. With x a dosage and h = 1 − |x − 1|, and but for a constant, a "
-    "breeding value is Σ `additive` × (x − `mean_dosage`), and the markers' part of a clone value is "
-    "Σ `clone_additive` × (x − `mean_dosage`) + `dominance` × (h − `mean_heterozygosity`).",
+    "One marker's effects in `merit`'s mixed model. Let x be the dosage and h = 1 − |x − 1|. Apart from a "
+    "constant, a breeding value is Σ `additive` × (x − `mean_dosage`), and the markers' part of a clone "
+    "value is Σ `clone_additive` × (x − `mean_dosage`) + `dominance` × (h − `mean_heterozygosity`).",
     key=("trait", "training", "marker"),
     columns=(
         TRAIT,
         TRAINING,
         MARKER,
-        text("panel", "The panel that names the marker and its counted allele; an institute's, also for `joint`."),
+        text(
+            "panel",
+            "The panel that gives the marker's name and its counted allele. It is an institute's panel, even for "
+            "`joint`.",
+        ),
         real("additive", "The effect on the breeding value of one more copy of the counted allele."),
         real("clone_additive", "Half the difference between the two homozygotes' clone values."),
         real("dominance", "The heterozygote minus the mean of the homozygotes, with inbreeding depression."),
@@ -125,15 +154,21 @@ MERIT_EFFECTS = Table(
 
 TRIAL_WEIGHTS = Table(
     "trial_weights",
-    "How far one trial counts in `merit`, for one trait.",
+    "How much weight one trial has in `merit`, for one trait.",
     key=("trait", "training", "institute", "season", "trial", "location"),
     columns=(
         TRAINING,
         *TRIAL_COLUMNS,
-        real("scale", "Differences between clones show this many times as large here as in the usual trial."),
-        real("genetic_correlation", "Of the clones' true values in this trial with their `clone_value`."),
+        real("scale", "The size of the differences between clones in this trial, relative to a typical trial."),
+        real(
+            "genetic_correlation",
+            "The correlation between the clones' true values in this trial and their `clone_value`.",
+        ),
         real("var_interaction", "The variance of clone × this trial, in the trial's own unit."),
         real("weight", "The reliability that a clone would have from this trial alone. Near 0, the trial failed."),
-        integer("n_outlying", "Its clones whose mean lies so far from all other evidence that it counts much less."),
+        integer(
+            "n_outlying",
+            "The clones whose mean in this trial is so far from all their other data that it gets much less weight.",
+        ),
     ),
 )

@@ -5,7 +5,7 @@ from breedhouse_warehouse.tables.common import TRAINING, TRAIT
 
 MERIT_REFERENCES = Table(
     "merit_references",
-    "One training set whose `merit` uses DNA, and what relates a seedling to its tested clones.",
+    "One training set whose `merit` uses DNA, with the data that relate a new seedling to its tested clones.",
     key=("training",),
     columns=(
         TRAINING,

@@ -8,7 +8,8 @@ _MODEL = (INSTRUMENT, TARGET)
 _MODEL_KEY = ("instrument", "target")
 _PROTOCOL = text(
     "protocol",
-    "`grouped` scores new clones. `published` has copies and repeat scans on both sides, and is optimistic.",
+    "`grouped` tests on clones that the model has not seen. `published` has copies and repeat scans in "
+    "both the training and the test set, so its scores are too high.",
     values=("grouped", "published"),
 )
 _ALGORITHM = text(
@@ -20,11 +21,16 @@ _CANDIDATE = (
     text("pretreatment", "Its steps, joined by underscores."),
     _ALGORITHM,
     integer("tuning", "The number of PLS components or of neighbours, or the step of the ridge penalty."),
-    text("positive_class", "The positive one of two classes: `uncooked`, or else the rarer.", nullable=True),
+    text(
+        "positive_class",
+        "With two classes, the one that counts as positive: `uncooked`, or else the rarer class.",
+        nullable=True,
+    ),
 )
 _STAGE = text(
     "stage",
-    "The cross-validation that chooses, or the clones that were kept out of it. If nested, all clones in turn.",
+    "`cv` is the cross-validation that chooses the model. `holdout` is the test on clones that were kept "
+    "out of it; with nested cross-validation, each clone is kept out in turn.",
     values=("cv", "holdout"),
 )
 _SCORES = (
@@ -34,12 +40,12 @@ _SCORES = (
         for name, comment in {
             "accuracy": "The share that was classified correctly.",
             "balanced_accuracy": "The mean of that share over the classes.",
-            "kappa": "Cohen's kappa. Always calling the majority class gives 0.",
+            "kappa": "Cohen's kappa. A model that always predicts the most common class has 0.",
             "sensitivity": "The share of the positive class that was found; with more classes, their mean.",
-            "specificity": "The share of the others that was not called positive; with more classes, their mean.",
-            "auc": "The area under the ROC curve; with more classes, their mean. The majority class gives 0.5.",
-            "baseline_accuracy": "The accuracy of always calling the majority class.",
-            "baseline_balanced_accuracy": "The balanced accuracy of that.",
+            "specificity": "The share of negatives that was predicted as negative; with more classes, their mean.",
+            "auc": "The area under the ROC curve; with more classes, their mean. A model without information has 0.5.",
+            "baseline_accuracy": "The accuracy of a model that always predicts the most common class.",
+            "baseline_balanced_accuracy": "The balanced accuracy if the most common class is always predicted.",
             "rmse": "The root mean squared error of a regression.",
             "r2": "The share of variance that it explains: 1 - rmse² / baseline_rmse².",
             "correlation": "The correlation of predicted and measured values.",
@@ -61,7 +67,7 @@ _SCORE = "balanced accuracy, or R² of a regression"
 
 NIRS_MODELS = Table(
     "nirs_models",
-    "The model in use for one instrument and target, and its score on clones that took no part in choosing it.",
+    "The model in use for one instrument and target, and its score on clones that were not used to choose it.",
     key=_MODEL_KEY,
     columns=(
         *_MODEL,
@@ -77,16 +83,16 @@ NIRS_MODELS = Table(
         real("score", f"Its {_SCORE}.", nullable=True),
         real("score_low", "The lower end of its 90 % interval."),
         real("score_high", "The upper end."),
-        real("chance", "The score of a model that knows nothing."),
+        real("chance", "The score that is expected by chance."),
         flag(
             "beats_chance",
-            "True if `score_low` is above `chance`; for `time`, that of `cooking_time` must be too. Do not select on "
-            "a model that does not.",
+            "True if `score_low` is above `chance`. For the algorithm `time`, this must also hold for "
+            "`cooking_time`. If it is false, do not use the model for selection.",
         ),
         integer("derivative_window", "Bands in the window of `sg1`."),
         integer("smoothing_window", "Bands in the window of the smoothing."),
         array("joints", "DOUBLE", "The detector joints, in nm."),
-        array("nm", "DOUBLE", "Its grid."),
+        array("nm", "DOUBLE", "The wavelengths of its bands, in nm."),
     ),
 )
 
@@ -105,11 +111,11 @@ NIRS_MODEL_PARTS = Table(
         *_MODEL,
         text(
             "part",
-            "A pretreated spectrum is scaled against `msc_reference`, and `centre` is taken off. PLS then applies "
-            "`coefficients` and `intercepts`; KNN searches `neighbours`, which have `neighbour_classes` and "
-            "`neighbour_counts`. `calibration` gives probabilities, and `domain_axes`, `domain_spreads` and "
-            "`domain_limits` the distance. Ridge is applied as PLS is. A cooking time is at least `shortest`; `cuts` "
-            "divide it into classes, and `odds` give their cumulative log odds.",
+            "Which matrix this is. A pretreated spectrum is scaled against `msc_reference`, and `centre` is "
+            "subtracted. PLS and ridge then apply `coefficients` and `intercepts`. KNN searches `neighbours`, "
+            "which have `neighbour_classes` and `neighbour_counts`. `calibration` gives the probabilities. "
+            "`domain_axes`, `domain_spreads` and `domain_limits` give the distance. A cooking time is at least "
+            "`shortest`; `cuts` divide it into classes, and `odds` give their cumulative log odds.",
         ),
         integer("position", "The row, from 0."),
         array("numbers", "FLOAT", "Its numbers."),
@@ -125,14 +131,15 @@ NIRS_METRICS = Table(
         _PROTOCOL,
         *_CANDIDATE,
         _STAGE,
-        flag("is_chosen", "True for the model in use. `published` never chooses it."),
+        flag("is_chosen", "True for the model in use. The protocol `published` is never used to choose it."),
         *_SCORES,
     ),
 )
 
 NIRS_LEFT_OUT = Table(
     "nirs_left_out",
-    "The chosen model's scores on one trial or season, when it is trained on other clones in the others.",
+    "The chosen model's scores on one trial or season, when it is trained only on other clones in the "
+    "other trials or seasons.",
     key=(*_MODEL_KEY, "left_out", "name"),
     columns=(
         *_MODEL,
@@ -192,7 +199,11 @@ NIRS_VALIDATION = Table(
         MAYBE_CLONE,
         _STAGE,
         text("observed_class", "The measured class.", nullable=True),
-        real("observed_value", "The measured value. For `uncooked`, the minutes that it counts as.", nullable=True),
+        real(
+            "observed_value",
+            "The measured value. For `uncooked`, the number of minutes that is used in its place.",
+            nullable=True,
+        ),
         *_PREDICTED,
     ),
 )
@@ -211,7 +222,10 @@ NIRS_PREDICTIONS = Table(
         *_PROBABILITIES,
         real("distance", "How far the spectrum is from the training spectra. 99 % of those are within about 1."),
         flag("is_outside", "True if the spectrum is unlike those that the model was trained on. Do not trust it."),
-        flag("is_training", "True if the model was trained on this plot. `nirs_validation` has its fair prediction."),
+        flag(
+            "is_training",
+            "True if the model was trained on this plot. `nirs_validation` has a prediction that was made without it.",
+        ),
     ),
 )
 
@@ -223,7 +237,7 @@ NIRS_CLONES = Table(
         *_MODEL,
         CLONE,
         integer("n_plots", "Its scanned plots."),
-        integer("n_outside", "Those that are flagged `is_outside`. They count only if it has no other."),
+        integer("n_outside", "Those that are flagged `is_outside`. They are used only if the clone has no other plot."),
         *_PREDICTED,
         *_PROBABILITIES,
     ),
@@ -239,7 +253,7 @@ NIRS_INSTRUMENTS = Table(
         text("instrument_b", "The other."),
         integer("n_plots", "The plots that both were trained on."),
         real("score_a", f"The first one's {_SCORE}.", nullable=True),
-        real("score_b", "The second one's.", nullable=True),
+        real("score_b", "The same score for the second instrument.", nullable=True),
         real("agreement", "The share of plots given the same class, or the predictions' correlation.", nullable=True),
     ),
 )
@@ -253,20 +267,21 @@ NIRS_TRAITS = Table(
         TRAIT,
         integer("n_trials", "The trials with both scans and the trait."),
         integer("n_clones", "Their clones."),
-        real("correlation", "Of predictions and adjusted means, within trials."),
-        flag("helps", "True if that is three standard errors above 0. The predictions are then offered to `merit`."),
+        real("correlation", "The correlation of predictions and adjusted means, within trials."),
+        flag("helps", "True if `correlation` is three standard errors above 0. `merit` may then use the predictions."),
     ),
 )
 
 NIRS_TRAIT_PLOTS = Table(
     "nirs_trait_plots",
-    "One scanned plot's prediction of a trait that spectra help, from a calibration without its trial and its clone.",
+    "One scanned plot's prediction of a trait that the spectra can predict. The calibration leaves out "
+    "the plot's trial and its clone.",
     key=("instrument", "trait", *SAMPLE_KEY),
     columns=(
         INSTRUMENT,
         TRAIT,
         *SAMPLE,
         CLONE,
-        real("predicted_value", "Its difference from the trial, in SDs of the trial's adjusted means."),
+        real("predicted_value", "Its difference from the trial's mean, in SDs of the trial's adjusted means."),
     ),
 )

@@ -25,7 +25,11 @@ MODELS = Table(
         real("var_interaction", "Clone × trial variance; `two_stage` only.", nullable=True),
         real("var_residual", "Residual variance.", nullable=True),
         real("h2", "Genomic variance divided by the sum of the variances.", nullable=True),
-        real("h2_phenotypic", "The same with unrelated clones; NULL without replication.", nullable=True),
+        real(
+            "h2_phenotypic",
+            "The heritability if the clones are taken as unrelated; NULL without replication.",
+            nullable=True,
+        ),
         real("cv_residual", "100 × residual SD / mean.", nullable=True),
         real("log_likelihood", "The restricted log-likelihood.", nullable=True),
         flag("converged", "False if REML found no maximum; its clones are then not ranked."),
@@ -48,7 +52,7 @@ VARIANCE_COMPONENTS = Table(
         real("variance", "The REML estimate, in the trait's unit squared. It may be exactly 0."),
         real(
             "se",
-            "Its standard error. NULL for a variance on its bound, and for a residual that comes from stage one.",
+            "Its standard error. NULL if the variance is at its bound, or is a residual variance from the first stage.",
             nullable=True,
         ),
     ),
@@ -57,7 +61,7 @@ VARIANCE_COMPONENTS = Table(
 GEBV_VARIANCES = replace(
     VARIANCE_COMPONENTS,
     name="gebv_variances",
-    row="The rows of `variance_components` that are of the models of `gebv`.",
+    row="The rows of `variance_components` for the models of `gebv`.",
 )
 
 MODEL_TESTS = Table(
@@ -70,8 +74,8 @@ MODEL_TESTS = Table(
         TRAINING,
         text("term", "The term that is left out, as in `variance_components`."),
         real("lrt", "Twice the loss of restricted log-likelihood."),
-        real("p_value", "Half the χ² p-value with one degree of freedom, as the null lies on the boundary."),
-        real("p_value_published", "The unhalved p-value, as Torres et al. give it."),
+        real("p_value", "Half the χ² p-value with one degree of freedom, because a variance of 0 is on the boundary."),
+        real("p_value_published", "The full χ² p-value, as Torres et al. give it."),
     ),
 )
 

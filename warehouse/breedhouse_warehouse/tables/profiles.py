@@ -5,7 +5,7 @@ from breedhouse_warehouse.tables.common import CLONE, INSTITUTE, TRAIT
 
 PROFILE_SCORES = Table(
     "profile_scores",
-    "One clone against one line of one product profile.",
+    "One clone against one requirement of one product profile.",
     key=("profile", "clone", "trait"),
     columns=(
         text("profile", "Its name under `[profiles]`."),
@@ -20,15 +20,15 @@ PROFILE_SCORES = Table(
             "`meets` if `p_meets` is 0.8 or more, `fails` if it is 0.2 or less. `unknown` without plots of the trait.",
             values=("meets", "fails", "unsure", "unknown"),
         ),
-        text("requirement", "The line as in the settings, such as `>= 105 %`."),
-        flag("is_essential", "False if the line is only desirable."),
+        text("requirement", "The requirement as it is written in the settings, such as `>= 105 %`."),
+        flag("is_essential", "False if the requirement is only desirable."),
         text("best_check", "The best of the profile's checks in this trait.", nullable=True),
     ),
 )
 
 DOSSIERS = Table(
     "dossiers",
-    "One clone's record for one trait in one institute's trials, against its best check. It rests on plots alone.",
+    "One clone's results for one trait in one institute's trials, against its best check. Only plot data are used.",
     key=("institute", "clone", "trait"),
     columns=(
         INSTITUTE,
@@ -40,10 +40,11 @@ DOSSIERS = Table(
         real("mean", "The average of its adjusted means."),
         text(
             "best_check",
-            "Of its trials' usual checks, the one that it does worst against. NULL without checks or a direction.",
+            "The usual check of its trials against which the clone does worst. NULL if there is no check or no "
+            "direction.",
             nullable=True,
         ),
-        integer("n_compared", "The trials that have both.", nullable=True),
+        integer("n_compared", "The trials that have both the clone and that check.", nullable=True),
         integer("n_won", "Those in which it was better than the check.", nullable=True),
         real("check_mean", "The check's average in those trials.", nullable=True),
         real("difference", "The clone's average in those trials, minus `check_mean`.", nullable=True),

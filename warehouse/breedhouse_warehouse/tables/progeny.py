@@ -5,13 +5,13 @@ from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, MARKER, P
 
 PHASE_FILES = Table(
     "phase_files",
-    "One file under `genotypes/`, and whether it brings phase.",
+    "One file under `genotypes/`, and whether it has phased calls.",
     key=("file",),
     columns=(
         INSTITUTE,
         FILE,
         text("status", "`loaded` for a VCF that has phased calls.", values=("loaded", "refused", "ignored")),
-        text("message", "Why it gives no phase; else any doubts.", nullable=True),
+        text("message", "Why the file gives no phase. Otherwise, any warnings.", nullable=True),
         integer("rows_read", "Markers with a phased heterozygous call.", nullable=True),
         text("read_digest", "Digest of the content and code with which it was last read."),
     ),
@@ -31,7 +31,7 @@ FILE_PHASE = Table(
 
 MARKER_PLACES = Table(
     "marker_places",
-    "One marker of one panel that passed quality control, and its place for the prediction of crosses.",
+    "One marker of one panel that passed quality control, and the map position that is used to predict crosses.",
     key=("panel", "marker"),
     columns=(
         PANEL,
@@ -41,7 +41,8 @@ MARKER_PLACES = Table(
         real("cm", "The position in centimorgans; NULL without a place.", nullable=True),
         text(
             "placed_by",
-            "`name` in the map, `position` among the map's markers, or the set `rate` per Mb; NULL without a place.",
+            "How the position was found: by the marker's `name` in the map, from its physical `position` between "
+            "the map's markers, or from the `rate` in cM per Mb in the settings. NULL if it has no position.",
             nullable=True,
             values=("name", "position", "rate"),
         ),
@@ -70,7 +71,14 @@ PARENT_PHASE = Table(
         text("panel", "The institute in whose panel it was phased."),
         integer("n_heterozygous", "Its heterozygous markers among the training set's."),
         integer("n_from_file", "Those whose phase a VCF gives."),
-        integer("n_from_parents", "Of the rest, those at which a confirmed parent is homozygous, and so tells it."),
-        text("method", "What phased the calls that no file did.", values=("embedded", "beagle")),
+        integer(
+            "n_from_parents",
+            "Among the other markers, those whose phase is known because a confirmed parent is homozygous.",
+        ),
+        text(
+            "method",
+            "The method that phased the calls for which no file gives the phase.",
+            values=("embedded", "beagle"),
+        ),
     ),
 )

@@ -17,7 +17,11 @@ INPUT = (
     text("name", "The file's path, the setting as `section.key`, `breedhouse`, or an index's trait."),
 )
 MODEL = text("model", "The kind of model, or `merit`.")
-RELEASED_MODEL = text("released_model", "The model in the release: another than `merit` if it had none.", nullable=True)
+RELEASED_MODEL = text(
+    "released_model",
+    "The model that the release used. It differs from `merit` only if the release had no `merit`.",
+    nullable=True,
+)
 
 
 def _history(name: str, row: str, key: tuple[str, ...], columns: tuple[Column, ...]) -> Table:
@@ -68,7 +72,7 @@ CROSS_HISTORY = _history(
     tuple(column for column in CROSSES.columns if column.name not in ("is_close_kin", "is_planned")),
 )
 TRIAL_HISTORY = _history(
-    "trial_history", "One trait in one trial that a release knew of.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
+    "trial_history", "One trait in one trial that was in a release.", TRIAL_KEY, (*TRIAL_COLUMNS, VALUES_DIGEST)
 )
 PLOT_MEAN_COLUMNS = (
     *(*TRIAL_COLUMNS, CLONE),
@@ -97,7 +101,11 @@ RELEASE_COMPARISON = Table(
         *(RELEASE, TRAIT, MODEL, TRAINING),
         integer("n_clones", "Clones in both."),
         integer("n_new_clones", "Clones that the release did not score."),
-        real("correlation", "Pearson's, over the clones in both.", nullable=True),
+        real(
+            "correlation",
+            "Pearson's correlation of today's and the released values, over the clones in both.",
+            nullable=True,
+        ),
         real("mean_change", "Their mean absolute change, in the trait's unit."),
         integer("top_20_kept", "Clones that are among the best 20 in both."),
         RELEASED_MODEL,
@@ -110,14 +118,21 @@ RELEASE_ACCURACY = Table(
     key=("release", *MODEL_KEY, "institute", "clones"),
     columns=(
         *(RELEASE, TRAIT, MODEL, TRAINING, INSTITUTE),
-        text("clones", "`untested`: only those without plots in that model.", values=("all", "untested")),
+        text(
+            "clones",
+            "Which clones are compared: `all`, or only the `untested` ones, which had no plots in that model.",
+            values=("all", "untested"),
+        ),
         integer("n_trials", "The later trials."),
         integer("n_clones", "The clones that were compared; at least 10."),
         real(
             "predictive_ability",
             "The correlation of released GEBVs (for `merit`, clone values) with later adjusted means, within trials.",
         ),
-        real("slope", "Of those means on the GEBVs: 1 if differences came out as large as predicted."),
+        real(
+            "slope",
+            "The regression of those means on the GEBVs. It is 1 if the differences were as large as predicted.",
+        ),
     ),
 )
 
@@ -141,12 +156,19 @@ MOVES_BY_TRAIT = Table(
     columns=(
         *(RELEASE, INDEX_NAME, TRAINING, CLONE, TRAIT),
         real("breeding_value", "Its breeding value today; NULL if the trait has no weight today.", nullable=True),
-        real("released_value", "That in the release; NULL if the trait had no weight there.", nullable=True),
+        real(
+            "released_value", "Its breeding value in the release; NULL if the trait had no weight there.", nullable=True
+        ),
         real("change", "What the trait added to its index, minus what it added to the average clone's."),
-        real("from_weight", "The part of `change` that comes from another weight or genetic SD, not from the clone."),
+        real(
+            "from_weight",
+            "The part of `change` that comes from a change in the trait's weight or genetic SD, and not from the "
+            "clone.",
+        ),
         integer(
             "places",
-            "The places that it would lose today without `change`; negative if it would gain. NULL if it has no rank.",
+            "The number of ranks that the clone would fall today without `change`; negative if it would rise. "
+            "NULL if it has no rank.",
             nullable=True,
         ),
     ),
@@ -163,7 +185,8 @@ MOVES_BY_TRIAL = Table(
         real("expected", "Its clone value in the release, plus the trial's level."),
         real(
             "effect",
-            "About how far this trial has moved its breeding value, in the trait's unit. NULL without a released PEV.",
+            "Approximately how much this trial has changed its breeding value, in the trait's unit. NULL if the "
+            "release has no PEV.",
             nullable=True,
         ),
     ),
@@ -171,7 +194,7 @@ MOVES_BY_TRIAL = Table(
 
 PLOT_CHANGES = Table(
     "plot_changes",
-    "One clone's values of one trait in one trial that the last release knew, if they differ today.",
+    "One clone's values of one trait in one trial of the last release, if they are different today.",
     key=(*TRIAL_KEY, "clone"),
     columns=(
         *(RELEASE, *TRIAL_COLUMNS, CLONE),
@@ -215,6 +238,11 @@ DECISION_CHANGES = Table(
         text("other_parent", "For a cross, its other parent; else empty."),
         text("released", "The decision or rank in the release; NULL if the index did not know it.", nullable=True),
         text("current", "That today.", nullable=True),
-        text("cause", "An override, the index's settings, its own plots, or else all that changed.", nullable=True),
+        text(
+            "cause",
+            "Why the decision changed: an override, the index's settings or the clone's own plots. Otherwise it "
+            "lists everything that changed.",
+            nullable=True,
+        ),
     ),
 )

@@ -13,20 +13,33 @@ REPLAY = Table(
     key=("trait", "training", "season", "clones", "method"),
     columns=(
         *(TRAIT, TRAINING, _SEASON),
-        text("clones", "`new` clones had no plots before, and `retested` ones had.", values=("new", "retested")),
-        text("method", "`own_mean` is the clone's mean difference from its earlier trials' means."),
+        text(
+            "clones",
+            "Which clones are tested: `new` ones, which had no plots in earlier seasons, or `retested` ones.",
+            values=("new", "retested"),
+        ),
+        text(
+            "method",
+            "The method of prediction. `own_mean` is the clone's average difference from the trial mean in its "
+            "earlier trials.",
+        ),
         integer("n_clones", "The clones that were tested. `gblup` has fewer where most clones lack DNA."),
         real("ability", "The correlation of prediction and result."),
         real("slope", "The regression of result on prediction. Below 1, the predictions overstated the differences."),
         real(
             "gain_of_best_fifth",
-            "What the best fifth by this method then gave, minus the mean of all. NULL without a direction.",
+            "The mean result of the best 20 % by this method, minus the mean of all clones. NULL if the trait has "
+            "no direction.",
             nullable=True,
         ),
     ),
 )
 
-MERIT_REPLAY = replace(REPLAY, name="merit_replay", row="`merit`'s part of `replay` on all clones, for its cautions.")
+MERIT_REPLAY = replace(
+    REPLAY,
+    name="merit_replay",
+    row="The rows of `replay` for `merit`, on all clones. The cautions in `merit` use them.",
+)
 
 MERIT_REPLAYED = Table(
     "merit_replayed",

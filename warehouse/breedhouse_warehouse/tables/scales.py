@@ -16,7 +16,7 @@ TRAIT_SCALES = Table(
         text("data_type", "The kind of scale, such as `Numerical` or `Ordinal`.", nullable=True),
         text("units", "The units.", nullable=True),
         real("least", "The minimum possible value.", nullable=True),
-        real("greatest", "The greatest possible value.", nullable=True),
+        real("greatest", "The maximum possible value.", nullable=True),
         text("categories", "The possible values, with slashes between.", nullable=True),
     ),
 )

@@ -7,10 +7,11 @@ INDEX_NAME = text("index_name", "The index: its name under `[indices]` in the se
 INDEX_KEY = ("index_name", "training")
 INDEX_MODEL = text(
     "model",
-    "The kind of model; `plot_mean` where none ranks the trait, so that its limits go by each clone's plots.",
+    "The kind of model. It is `plot_mean` if no model ranks the trait; the limits then apply to the mean "
+    "of each clone's plots.",
     values=(*MODEL.values, "plot_mean"),
 )
-_NO_SPREAD = "For inbred parents, that of lines made from the F1. NULL without marker effects or a map."
+_NO_SPREAD = "For inbred parents, it is the SD of lines made from the F1. NULL without marker effects or a map."
 _OBJECTIVE = real("objective", "The crosses' average of the plan's `criterion`.")
 
 SELECTION_INDEX = Table(
@@ -22,13 +23,23 @@ SELECTION_INDEX = Table(
         TRAINING,
         CLONE,
         text("institute", "The clone's institute, as in `clones`."),
-        real("value", "Σ weight × breeding value / genetic SD; higher is better. NULL if it lacks one.", nullable=True),
+        real(
+            "value",
+            "Σ weight × breeding value / genetic SD. Higher is better. NULL if one of the breeding values is missing.",
+            nullable=True,
+        ),
         integer("rank", "1 is the best; NULL if the clone is left out.", nullable=True),
         real(
-            "reliability", "Of `value`: from the traits' reliabilities and correlations. See `caution`.", nullable=True
+            "reliability",
+            "The reliability of `value`, from the traits' reliabilities and correlations. See also `caution`.",
+            nullable=True,
         ),
         text("left_out", "Every reason why the clone is not ranked; NULL if it is.", nullable=True),
-        real("clone_value", "The same index of its clone values: its worth as a variety.", nullable=True),
+        real(
+            "clone_value",
+            "The same index, calculated from its clone values. It shows how good the clone is as a variety.",
+            nullable=True,
+        ),
         real(
             "trusted_reliability",
             "`reliability` without the traits that fail validation for such clones. `min_reliability` uses it.",
@@ -52,7 +63,10 @@ INDEX_TERMS = Table(
         real("at_least", "The lowest `predicted` value that is kept.", nullable=True),
         real("at_most", "The highest `predicted` value that is kept.", nullable=True),
         INDEX_MODEL,
-        text("model_training", "That model's training set: under `joint`, an institute if no other has the trait."),
+        text(
+            "model_training",
+            "The training set of that model. Under `joint` it is an institute, if only that institute has the trait.",
+        ),
         real("sd_genetic", "The square root of that model's additive variance; NULL for `plot_mean`.", nullable=True),
     ),
 )
@@ -66,7 +80,10 @@ INDEX_RESPONSE = Table(
         TRAINING,
         TRAIT,
         real("weight", "Its weight in the index; 0 if it has none."),
-        real("baseline", "The mean breeding value of the candidates: the active ones of its institutes."),
+        real(
+            "baseline",
+            "The mean breeding value of the candidates, which are the active clones of the index's institutes.",
+        ),
         integer("n_selected", "The number of clones in the best tenth of the candidates that have this trait."),
         real("response", "Their mean breeding value minus `baseline`, in the trait's unit."),
         real("response_in_sds", "`response` in genetic SDs."),
@@ -80,17 +97,29 @@ CROSSES = Table(
     columns=(
         INDEX_NAME,
         TRAINING,
-        text("female", "The seed parent: the better-ranked, unless their sexes or `required` say otherwise."),
+        text(
+            "female",
+            "The seed parent. It is the parent with the better rank, unless their sexes or `required` decide "
+            "otherwise.",
+        ),
         text("male", "The other parent."),
-        real("mean", "The parents' average index: what the progeny is expected to have."),
+        real("mean", "The parents' average index, which is the expected mean of the progeny."),
         real("coancestry", "The parents' relationship / ploidy. In diploids, it is the inbreeding of the progeny."),
         flag("is_close_kin", "True if the pair is too closely related to be planned, by markers or by pedigree."),
         flag("is_planned", "True if it is in the mating plan."),
         real("sd", f"The SD of the progeny's index, as far as markers predict it. {_NO_SPREAD}", nullable=True),
-        real("usefulness", "`mean` + 2.06 × `sd`: the index of the best 5 % of them, as parents.", nullable=True),
+        real(
+            "usefulness",
+            "`mean` + 2.06 × `sd`: the expected index of the best 5 % of the progeny, as parents.",
+            nullable=True,
+        ),
         real("clone_mean", "The progeny's mean index of clone values: `mean` with dominance and inbreeding."),
         real("clone_sd", f"The SD of that index. {_NO_SPREAD}", nullable=True),
-        real("clone_usefulness", "`clone_mean` + 2.06 × `clone_sd`: the best 5 %, as varieties.", nullable=True),
+        real(
+            "clone_usefulness",
+            "`clone_mean` + 2.06 × `clone_sd`: the expected index of the best 5 % of the progeny, as varieties.",
+            nullable=True,
+        ),
         flag("is_reversible", "True if the tables under `germplasm/` allow it in either direction."),
         flag("is_required", "True if the settings require it."),
         text(
@@ -123,7 +152,7 @@ CROSS_TRAITS = Table(
 
 MATING_PLANS = Table(
     "mating_plans",
-    "One index's mating plan, beside the two extremes that it lies between.",
+    "One index's mating plan, compared with two extremes: crossing only the best clones, and the most diverse plan.",
     key=INDEX_KEY,
     columns=(
         INDEX_NAME,
@@ -133,15 +162,18 @@ MATING_PLANS = Table(
         integer("n_parents", "The different parents."),
         real("mean", "The crosses' mean index."),
         real("coancestry", "The parents' group coancestry, c′Gc / ploidy, where c is their shares of all uses."),
-        real("coancestry_limit", "The most that the settings allow."),
-        real("best_mean", "The mean of simply crossing the best, under the same rules for uses and kin."),
-        real("best_coancestry", "Its group coancestry."),
+        real("coancestry_limit", "The highest group coancestry that the settings allow."),
+        real(
+            "best_mean",
+            "The mean index if only the best clones are crossed, with the same limits on uses and close relatives.",
+        ),
+        real("best_coancestry", "The group coancestry if only the best clones are crossed."),
         real("most_diverse_mean", "The mean of the plan with the lowest group coancestry."),
         real("most_diverse_coancestry", "That lowest group coancestry."),
         text("criterion", "What the plan maximises: a column of `crosses`."),
         _OBJECTIVE,
         real("gap", "No plan within the limits can be better by more than this. 0 if this one is the best."),
-        real("best_objective", "The `objective` of simply crossing the best."),
+        real("best_objective", "The `objective` if only the best clones are crossed."),
         real("most_diverse_objective", "The `objective` of the most diverse plan."),
         real("reliability", "The parents' mean `trusted_reliability`, weighted by their crosses.", nullable=True),
         integer("n_cautioned", "The parents with a `caution`."),
@@ -168,7 +200,11 @@ PLAN_CHOICE = Table(
     key=INDEX_KEY,
     columns=(
         *(column for column in MATING_PLANS.columns if column.name in (*INDEX_KEY, "reliability")),
-        flag("is_recommended", "True for one plan of an index: `joint`, unless another's `reliability` is 0.1 higher."),
+        flag(
+            "is_recommended",
+            "True for one plan of each index. It is the `joint` plan, unless another plan's `reliability` is 0.1 "
+            "higher.",
+        ),
         text("advice", "Which of the index's plans to use, and why."),
     ),
 )

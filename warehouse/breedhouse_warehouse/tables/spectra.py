@@ -1,13 +1,12 @@
 """Scans, and what they show before any model."""
 
-from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
-from breedhouse_warehouse.tables.common import FILE, INSTITUTE, SEASON, TRAIT, file_table
+from breedhouse_warehouse.declare import Table, array, flag, real, text
+from breedhouse_warehouse.tables.common import FILE, INSTITUTE, LINE, SEASON, SHEET, TRAIT, file_table
 
-INSTRUMENT = text("instrument", "The instrument; the name of its grid where the file names none.")
+INSTRUMENT = text("instrument", "The instrument. If the file names none, it is named after its wavelengths.")
 TARGET = text("target", "What is predicted: a trait, or a class of cooking time such as `cooked_30`.")
 NM = real("nm", "The band's wavelength in nanometres; 1e7 / nm is its wavenumber.")
-SHEET = text("sheet", "The worksheet; empty for a text file.")
-SCAN = (FILE, SHEET, integer("line", "The line or row of the file."))
+SCAN = (FILE, SHEET, LINE)
 SCAN_KEY = ("file", "sheet", "line")
 SAMPLE = (
     INSTITUTE,
@@ -17,7 +16,7 @@ SAMPLE = (
 )
 SAMPLE_KEY = ("institute", "season", "trial", "sample")
 PLOT = text("plot", "The plot's number or name.", nullable=True)
-MAYBE_CLONE = text("clone", "The clone, under its one name across all files; NULL if unknown.", nullable=True)
+MAYBE_CLONE = text("clone", "The clone, with the same name as in all other tables; NULL if unknown.", nullable=True)
 _DESIGN = (text("rep", "The replicate.", nullable=True), text("block", "The block.", nullable=True), PLOT)
 _GRID = text("grid", "A digest of the scan's wavelengths, which are in `spectral_grids`.")
 _READINGS = array("readings", "FLOAT", "The reading at each of `spectral_grids.nm`.")
@@ -68,7 +67,7 @@ SCAN_RECORDS = Table(
 
 SCAN_VALUES = Table(
     "scan_values",
-    "One measured value that stands beside a scan in its file.",
+    "One reference value that is in the same row of the file as a scan.",
     key=(*SCAN_KEY, "trait"),
     columns=(
         INSTITUTE,
@@ -106,7 +105,10 @@ SPECTRA = Table(
         *_PLACE,
         *SCAN,
         _PROBLEM,
-        flag("is_outlier", "True if it is unlike its file's or its plot's other scans. It then trains no model."),
+        flag(
+            "is_outlier",
+            "True if it is unlike the other scans of its file or of its plot. It is then not used to train a model.",
+        ),
         _GRID,
         _READINGS,
     ),

@@ -28,7 +28,13 @@ GENOME_SEQUENCES = Table(
     "genome_sequences",
     "One chromosome or scaffold of one related genome.",
     key=("file", "position"),
-    columns=(FILE, GENOME, integer("position", "Its place in the file, from 0."), CHROM, integer("length", "Bases.")),
+    columns=(
+        FILE,
+        GENOME,
+        integer("position", "Its place in the file, from 0."),
+        CHROM,
+        integer("length", "Its length in bases."),
+    ),
 )
 
 SYNTENY_HITS = Table(
@@ -37,7 +43,11 @@ SYNTENY_HITS = Table(
     key=("file", "map", "position", "rank"),
     columns=(
         *(FILE, GENOME, MAP, integer("position", "The tag's `position` in `mapped_tags`."), TAG, LINKAGE_GROUP, CM),
-        integer("n_hits", "The places that the tag hits in this genome, counting up to 50 to a sequence; 1 is unique."),
+        integer(
+            "n_hits",
+            "The number of the tag's hits in this genome, with at most 50 per sequence. 1 means that the hit is "
+            "unique.",
+        ),
         integer("rank", "1 for the tag's best hit."),
         *(CHROM, *SPAN, text("strand", "The genome's strand.", values=("plus", "minus"))),
         real("identity", "The share of the aligned bases that are the same."),
@@ -54,7 +64,8 @@ SYNTENY_BLOCKS = Table(
         *(real("start_cm", "Its first tag on the map."), real("end_cm", "Its last."), CHROM, *SPAN),
         text(
             "orientation",
-            "The genome's order against the map's; NULL if the tags have fewer than three map positions.",
+            "Whether the tags are in the same order in the genome as on the map; NULL if they have fewer than "
+            "three map positions.",
             nullable=True,
             values=("same", "reversed"),
         ),

@@ -11,18 +11,19 @@ TRAITS = Table(
         TRAIT,
         text(
             "role",
-            "Goals and unknown traits are modelled. Descriptors and bookkeeping are only stored.",
+            "How the trait is used. A `goal` or `unknown` trait is modelled. A `descriptor` or `bookkeeping` "
+            "trait is only stored.",
             values=("goal", "descriptor", "bookkeeping", "unknown"),
         ),
         text(
             "direction",
-            "Which end is better. Without it there are no ranks.",
+            "Whether a higher or a lower value is better. Without a direction, clones are not ranked.",
             nullable=True,
             values=("higher", "lower"),
         ),
         text("unit", "The unit, or a scale of scores such as `1–5`.", nullable=True),
         real("low", "The minimum possible value. Values outside are set aside.", nullable=True),
-        real("high", "The greatest possible value.", nullable=True),
+        real("high", "The maximum possible value.", nullable=True),
         text(
             "source",
             "What gave `role` and `direction`.",
@@ -30,8 +31,8 @@ TRAITS = Table(
         ),
         text("quantity", "What it measures, in plain words.", nullable=True),
         flag("is_health", "True for a disease or a pest."),
-        flag("can_be_zero", "False if 0 can only mean that it was not measured, as for dry matter."),
-        integer("n_values", "Its numbers in the files, before any check."),
+        flag("can_be_zero", 'False if a value of 0 can only mean "not measured", as for dry matter.'),
+        integer("n_values", "The number of its numeric values in the files, before any check."),
         integer("position", "Its place in the report's lists. Goals come first."),
     ),
 )
@@ -45,14 +46,14 @@ TRAIT_NAMES = Table(
 
 TRAIT_MERGERS = Table(
     "trait_mergers",
-    "One pair of traits that may be one quantity. They stay apart until the settings join them.",
+    "One pair of traits that may measure the same quantity. They stay separate until the settings join them.",
     key=("trait", "other"),
     columns=(
         TRAIT,
         text("other", "The trait that could fill its gaps."),
         text("setting", "The key to write under `[traits.<trait>]`."),
         text("value", "Its value, as TOML."),
-        text("evidence", "What speaks for it."),
+        text("evidence", "The evidence that the two are one quantity."),
     ),
 )
 
@@ -72,7 +73,7 @@ TRAIT_DICTIONARY = Table(
         text("scale_name", "Its unit or scale."),
         text("scale_class", "`Numerical`, `Ordinal` or `Nominal`."),
         real("low", "The minimum possible value.", nullable=True),
-        real("high", "The greatest possible value.", nullable=True),
+        real("high", "The maximum possible value.", nullable=True),
         text("first_category", "What the lowest score means."),
         text("last_category", "What the highest score means."),
     ),

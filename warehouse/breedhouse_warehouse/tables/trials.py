@@ -1,13 +1,9 @@
 """Plot data."""
 
 from breedhouse_warehouse.declare import Table, flag, integer, real, text
-from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, SEASON, TRAIT, file_table
+from breedhouse_warehouse.tables.common import CLONE, FILE, INSTITUTE, LINE, SEASON, SHEET, TRAIT, file_table
 
-SOURCE = (
-    FILE,
-    text("sheet", "The worksheet; empty for a text file."),
-    integer("line", "The line or row of the file."),
-)
+SOURCE = (FILE, SHEET, LINE)
 DESIGN = (
     text("trial", "The trial; the file's name where the file names none."),
     text("location", "Where the trial grew.", nullable=True),
@@ -22,8 +18,16 @@ DESCRIPTION = (
     flag("is_check", "True if the sheet marks the entry as a check; NULL if it marks none.", nullable=True),
     text("trial_type", "The trial's type or stage, as the sheet gives it.", nullable=True),
     text("treatment", "The plot's treatment. Each treatment of a trial is analysed as a trial.", nullable=True),
-    text("planting_date", "As YYYY-MM-DD; as the sheet spells it if day and month are open.", nullable=True),
-    text("harvest_date", "As YYYY-MM-DD; as the sheet spells it if day and month are open.", nullable=True),
+    text(
+        "planting_date",
+        "As YYYY-MM-DD. If it is unclear which number is the day and which the month, it stays as in the sheet.",
+        nullable=True,
+    ),
+    text(
+        "harvest_date",
+        "As YYYY-MM-DD. If it is unclear which number is the day and which the month, it stays as in the sheet.",
+        nullable=True,
+    ),
 )
 VALUE = (
     real("value", "The value, if it is a number.", nullable=True),
@@ -69,7 +73,12 @@ TRAIT_HEADERS = Table(
         FILE,
         text("header", "The header as the file spells it."),
         text("trait", "Its trait, before `trait_names` joins it to another."),
-        text("ontology_id", "The id in the header, unless the settings decide or it cannot be trusted.", nullable=True),
+        text(
+            "ontology_id",
+            "The ontology id in the header. NULL if there is none, if the settings name the header, or if the id "
+            "cannot be trusted.",
+            nullable=True,
+        ),
         flag("has_id", "True if there is an `ontology_id`."),
     ),
 )
@@ -96,7 +105,8 @@ TRIAL_PARENTS = Table(
 
 TRIAL_DIGESTS = Table(
     "trial_digests",
-    "One numeric trait of one trial in one file, by which the trial is known under another name.",
+    "A summary of one numeric trait of one trial in one file. It is used to recognise the same trial "
+    "under another name.",
     key=("file", "season", "trial", "location", "trait"),
     columns=(
         *(INSTITUTE, FILE, SEASON, *DESIGN[:2], TRAIT),
@@ -105,10 +115,10 @@ TRIAL_DIGESTS = Table(
         integer("n_values", "Its values."),
         integer("by_clone", "A digest of the values with their clones.", nullable=True),
         integer("by_plot", "A digest of the values with their plot numbers.", nullable=True),
-        integer("by_value", "A digest of the values alone; NULL if few of them differ.", nullable=True),
+        integer("by_value", "A digest of the values alone; NULL if there are few distinct values.", nullable=True),
         flag("is_telling", "False if another trial could have the same values by chance or by design."),
         real("median", "The median of its values.", nullable=True),
-        integer("n_distinct", "How many of its values differ.", nullable=True),
+        integer("n_distinct", "The number of distinct values.", nullable=True),
         real("upper", "The 95th percentile of its values.", nullable=True),
         real("with_yield", "The rank correlation of its plots with their yield.", nullable=True),
         integer(
@@ -119,7 +129,7 @@ TRIAL_DIGESTS = Table(
 
 REPEATED_TRIALS = Table(
     "repeated_trials",
-    "One trial that has the values of another. Within an institute it counts once, as that other.",
+    "One trial that has the same values as another. Within one institute, the two count as one trial: the other one.",
     key=("institute", "season", "trial", "location"),
     columns=(
         *(INSTITUTE, SEASON, *DESIGN[:2]),
@@ -130,7 +140,10 @@ REPEATED_TRIALS = Table(
         integer(
             "n_traits", "The traits whose values are the same in both, apart from the unit, rounding and corrections."
         ),
-        flag("has_same_plots", "False if they stand on other clones and plot numbers. The trial is then set aside."),
+        flag(
+            "has_same_plots",
+            "False if the same values belong to different clones and plot numbers. The trial is then set aside.",
+        ),
         flag("has_same_clones", "False if the clones differ. The copy that agrees best is kept.", nullable=True),
     ),
 )
@@ -162,9 +175,9 @@ SET_ASIDE = Table(
 
 FILE_NOTES = Table(
     "file_notes",
-    "What became of one trial file's values in one season. `files.message` gathers these.",
+    "What happened to one trial file's values in one season. `files.message` collects these notes.",
     key=("institute", "season", "file"),
-    columns=(INSTITUTE, SEASON, FILE, text("message", "What was set aside, joined, split or doubted.")),
+    columns=(INSTITUTE, SEASON, FILE, text("message", "What was set aside, joined or split, and any warnings.")),
 )
 
 FORMULA_DISAGREEMENTS = Table(
@@ -188,19 +201,19 @@ TRIAL_SUMMARY = Table(
         integer("n_values", "Its observations."),
         real("mean", "Their mean."),
         real("median", "Their median."),
-        real("least", "The least of them."),
-        real("greatest", "The greatest of them."),
+        real("least", "Their minimum."),
+        real("greatest", "Their maximum."),
     ),
 )
 
 ODD_UNITS = Table(
     "odd_units",
-    "One trait in one trial whose values look like another unit. They are still used.",
+    "One trait in one trial whose values seem to be in another unit. They are still used.",
     key=("institute", "season", "trial", "trait"),
     columns=(
         *(INSTITUTE, SEASON, DESIGN[0], TRAIT),
         real("median", "The trial's median."),
         real("usual_median", "The median of all trials' medians."),
-        real("ratio", "The one over the other."),
+        real("ratio", "`median` / `usual_median`."),
     ),
 )

@@ -17,11 +17,14 @@ COUNTS = (
     integer("n_distinct", "The same, with likely duplicates counted once."),
 )
 ABILITY = real(
-    "predictive_ability", "The correlation of GEBV and phenotype within institute; 0 for equal GEBVs.", nullable=True
+    "predictive_ability",
+    "The correlation of GEBV and phenotype within institutes; 0 if all GEBVs are equal.",
+    nullable=True,
 )
 POOLED = real(
     "predictive_ability_pooled",
-    "The same across institutes, with their intercepts left in. Differences between institutes inflate it.",
+    "The same correlation across institutes, without removing their intercepts. Differences between "
+    "institutes make it too high.",
     nullable=True,
 )
 ACCURACY = real(
@@ -47,7 +50,7 @@ OVER_FOLDS = (
 
 KEEPS_TRIAL_MEANS = flag(
     "keeps_trial_means",
-    "True if the folds took the training clones' rows of `trial_means`, and did not analyse the trials again.",
+    "True if the folds used the training clones' rows of `trial_means`, and did not analyse the trials again.",
     nullable=True,
 )
 
@@ -57,14 +60,18 @@ CV_SUMMARY = Table(
     key=(*MODEL_KEY, "scheme"),
     columns=(
         *(TRAIT, MODEL, TRAINING, SCHEME, *OVER_FOLDS, POOLED),
-        flag("refits_variances", "False if the folds took the variances of the whole fit, as large sets do."),
+        flag(
+            "refits_variances",
+            "False if the folds used the variances of the full fit, as they do for large training sets.",
+        ),
         KEEPS_TRIAL_MEANS,
     ),
 )
 
 CV_INSTITUTES = Table(
     "cv_institutes",
-    "One row of `cv_summary` on one institute's clones alone, whose phenotypes are the same in every training set.",
+    "One row of `cv_summary`, for the clones of one institute only. Their phenotypes are the same in "
+    "every training set.",
     key=(*MODEL_KEY, "scheme", "institute"),
     columns=(TRAIT, MODEL, TRAINING, SCHEME, TESTED_AT, *OVER_FOLDS),
 )
@@ -100,11 +107,11 @@ def _held_out_table(name: str, models: str) -> Table:
             *CV_PREDICTIONS.columns,
             text("genotype", "The first name among the clone and its likely duplicates."),
             real("predicted", "`gebv` plus the level of the institute's training plots."),
-            real("intercept", "What was taken from `phenotype`."),
+            real("intercept", "The intercept that was subtracted from `phenotype`."),
             real("h2_mean", "The heritability of `phenotype`.", nullable=True),
-            real("h2_plot", "That of one plot of the institute.", nullable=True),
-            real("h2_phenotypic", "That of one plot of the training set.", nullable=True),
-            flag("refits_variances", "False if the fold took the variances of the whole fit."),
+            real("h2_plot", "The heritability of one plot in the institute.", nullable=True),
+            real("h2_phenotypic", "The heritability of one plot in the training set.", nullable=True),
+            flag("refits_variances", "False if the fold used the variances of the full fit."),
             KEEPS_TRIAL_MEANS,
             text("family", "Its cluster, or else its parents. The interval allows for these groups.", nullable=True),
         ),
@@ -135,7 +142,7 @@ MODEL_COMPARISONS = Table(
         real("kendall", "Kendall's τ-b of the GEBVs.", nullable=True),
         integer("n_top", "How many of each model's best are compared."),
         integer("top_overlap", "The clones that are among the best of both."),
-        real("top_overlap_by_chance", "The overlap to expect of two random orders."),
+        real("top_overlap_by_chance", "The overlap that is expected by chance."),
     ),
 )
 
@@ -159,7 +166,8 @@ CROSS_ABILITY = Table(
 
 EXCHANGE_LIST = Table(
     "exchange_list",
-    "One clone that an institute might ask another for. It has neither that clone nor a likely duplicate.",
+    "One clone that an institute could request from another institute. It does not yet have this clone or "
+    "a likely duplicate.",
     key=(*MODEL_KEY, "institute", "rank"),
     columns=(
         TRAIT,
@@ -171,6 +179,8 @@ EXCHANGE_LIST = Table(
         real("gebv", "Its breeding value under the asking institute's model."),
         real("reliability", "The reliability of that value, if the model holds in both institutes."),
         real("cross_ability", "The measured predictive ability, from the table `cross_ability`.", nullable=True),
-        text("warning", "Why this order is not to be trusted; NULL if it beats chance.", nullable=True),
+        text(
+            "warning", "Why this ranking should not be trusted; NULL if it predicts better than chance.", nullable=True
+        ),
     ),
 )

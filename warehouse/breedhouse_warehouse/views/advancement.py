@@ -10,15 +10,20 @@ _KEPT = (
 
 TO_MEASURE = View(
     "to_measure",
-    "One measurement of one candidate that would do most for an advancement rule.",
+    "One more measurement of one candidate that would help an advancement decision most.",
     sources=(ADVANCEMENT,),
     columns=(
         text(
             "need",
-            "`dna`: it goes on or is retested, and has none. `plots`: its `p_top` lies between 0.2 and 0.8.",
+            "What to measure. `dna`: the clone advances or is retested, and is not genotyped. `plots`: its "
+            "`p_top` is between 0.2 and 0.8.",
             values=("dna", "plots"),
         ),
-        integer("priority", "1 comes first: for `dna` the best clone, for `plots` the `p_top` nearest to a half."),
+        integer(
+            "priority",
+            "1 is the most urgent. For `dna` that is the best clone, and for `plots` the clone whose `p_top` is "
+            "nearest to 0.5.",
+        ),
         *(column for column in ADVANCEMENT.columns if column.name in _KEPT),
     ),
     sql=f"""

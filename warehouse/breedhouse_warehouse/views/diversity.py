@@ -12,7 +12,7 @@ KINSHIP = View(
         PANEL,
         text("clone_a", "One clone."),
         text("clone_b", "The other, or the same."),
-        real("kinship", "The genomic relationship G that the models use: twice the coancestry."),
+        real("kinship", "The genomic relationship G that the models use. In diploids, it is twice the coancestry."),
     ),
     sql="""
         SELECT panel, clone AS clone_a, unnest(names) AS clone_b, unnest(kinship)::DOUBLE AS kinship

@@ -6,7 +6,7 @@ from breedhouse_warehouse.tables.field import TRIAL_COLUMNS, TRIAL_PLOTS
 from breedhouse_warehouse.tables.trials import OBSERVATIONS, SOURCE
 
 _PLACE = [column for column in OBSERVATIONS.columns if column.name in ("rep", "block", "plot", "row", "col", "value")]
-_BOUND = text("bound", "Such as `uncooked` or `>40`. `value` is then what is expected beyond it.", nullable=True)
+_BOUND = text("bound", "A bound such as `uncooked` or `>40`. `value` is then the expected true value.", nullable=True)
 _COLUMNS = (*TRIAL_COLUMNS, CLONE, *_PLACE, *TRIAL_PLOTS.columns[-3:], *SOURCE, _BOUND)
 _PLOTS = """
     SELECT institute, season, trial, coalesce(location, '') AS location, trait, clone, rep, block, plot, "row", col,

@@ -39,7 +39,7 @@ COHORT_VALUES = View(
     columns=(
         *(TRAIT, _MODEL, TRAINING, INSTITUTE, CLONE, _COHORT),
         real("gebv", "Its breeding value."),
-        real("reliability", "Of `gebv`.", nullable=True),
+        real("reliability", "The reliability of `gebv`.", nullable=True),
     ),
     sql=_with_cohort("""
         SELECT trait, model, training, institute, clone, breeding_value AS gebv,

@@ -30,7 +30,9 @@ SYNTENY = View(
     columns=(
         *(FILE, GENOME, MAP, LINKAGE_GROUP, CHROM),
         integer("unique_tags", "The group's tags whose only hit is there."),
-        integer("multiple_tags", "Its tags with several hits, of which one of the ten best is there."),
+        integer(
+            "multiple_tags", "The group's tags that have several hits, with one of the ten best on this chromosome."
+        ),
     ),
     sql="""
         SELECT file, genome, map, linkage_group, chrom, count(*) FILTER (n_hits = 1) AS unique_tags,

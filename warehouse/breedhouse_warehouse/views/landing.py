@@ -10,20 +10,21 @@ FILE_TABLES = tuple(table for table in all_tables().values() if table.columns ==
 
 FILES = View(
     "files",
-    "One file under `landing/` or `reference/`, and what became of it.",
+    "One file under `landing/` or `reference/`, and what happened to it.",
     sources=(LANDED_FILES, *FILE_TABLES, FILE_NOTES, SPECTRA),
     columns=(
         text("path", "The path from the site."),
         text("institute", "The institute; NULL for files outside an institute's folder.", nullable=True),
         text("kind", "`trials`, `genotypes`, `spectra`, `germplasm`, `reads` or `reference`.", nullable=True),
         text("sha256", "SHA-256 of the content.", nullable=True),
-        text("status", "What became of the file.", values=("loaded", "refused", "ignored")),
+        text("status", "What happened to the file.", values=("loaded", "refused", "ignored")),
         text(
             "message",
-            "Place, cause and remedy if it was refused; else why it is ignored, or doubts and what was set aside.",
+            "If the file was refused: the place, the cause and the remedy. If it was ignored: the reason. "
+            "Otherwise, any warnings and what was set aside.",
             nullable=True,
         ),
-        integer("rows_read", "Data rows in the version whose rows are stored.", nullable=True),
+        integer("rows_read", "The number of data rows in the version of the file that was last loaded.", nullable=True),
     ),
     # Several readers may be offered one file. A refusal outranks a load, and a load outranks being passed over.
     sql=f"""
@@ -50,7 +51,7 @@ FILES = View(
 
 ROW_COUNTS = View(
     "row_counts",
-    "One trial file's rows: those read are those stored plus those set aside.",
+    "The rows of one trial file. The rows read equal the rows stored plus the rows set aside.",
     sources=(TRIAL_FILES, OBSERVATIONS, SET_ASIDE),
     columns=(
         INSTITUTE,

@@ -8,14 +8,15 @@ from breedhouse_warehouse.tables.validation import GEBV_HELD_OUT, MERIT_HELD_OUT
 
 MODEL_VALUES = View(
     "model_values",
-    "One clone's values under one model, `merit` among them. A model of `gebv` has one value, which serves as both.",
+    "One clone's values under one model, including `merit`. For a model of `gebv`, the breeding value and "
+    "the clone value are the same.",
     sources=(MERIT, GEBV),
     columns=(
         *(TRAIT, MODEL, TRAINING, CLONE),
         text("institute", "As in `merit` or `gebv`."),
-        real("breeding_value", "What it passes on."),
-        real("breeding_reliability", "Of `breeding_value`.", nullable=True),
-        real("clone_value", "What it yields itself."),
+        real("breeding_value", "Its value as a parent."),
+        real("breeding_reliability", "The reliability of `breeding_value`.", nullable=True),
+        real("clone_value", "Its value as a variety."),
         real("predicted", "`clone_value` on the trait's scale."),
         integer("parent_rank", "1 is the best `breeding_value`; NULL if it is not ranked.", nullable=True),
         text("caution", "As in `merit`.", nullable=True),

@@ -62,9 +62,9 @@ MERIT_GAINS = View(
         TRAIT,
         TRAINING,
         MODEL,
-        real("predictive_ability", "The other model's, under `kfold`."),
+        real("predictive_ability", "The other model's predictive ability under `kfold`."),
         real("predictive_ability_merit", "That of `merit`."),
-        real("gain", "The mean over the folds of the second minus the first."),
+        real("gain", "`predictive_ability_merit` minus `predictive_ability`, averaged over the folds."),
         real("gain_se", "Its standard error, allowing for the folds' shared training clones.", nullable=True),
     ),
     sql="""

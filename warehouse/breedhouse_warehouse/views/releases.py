@@ -56,7 +56,7 @@ LAST_RELEASE = View("last_release", "The newest release, if there is one.", (REL
 
 LATER_TRIALS = View(
     "later_trials",
-    "One trait in one trial that a release did not know, by name or by its values.",
+    "One trait in one trial that was not in a release, either under this name or with these values.",
     sources=_LATER_SOURCES,
     columns=(RELEASE, *TRIAL_COLUMNS),
     sql=_LATER,
