@@ -2,9 +2,9 @@
 
 python -m benchmarks.refreshes [--released] [--data FOLDER] WORK...
 
-torres      files to `gebv` at the size of Torres, against NumPy's floor; then a refresh with nothing new
+torres      files to `gebv` at the size of Torres, against NumPy's floor; also with one trait, and before any compiling
 demo        `breedhouse demo`
-real        the cassava of Embrapa and IITA; then one more season
+real        the cassava of Embrapa and IITA; then one more season, and an edited index
 raw         IITA's and NRCRI's files as they were published, with every trait and no settings
 soynam      SoyNAM's files with no settings, against one MM′ and eigh of all its lines
 
@@ -16,6 +16,7 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,10 +67,18 @@ def warm_up(command: list[str], site: Path) -> None:
 def torres(command: list[str], site: Path, data: Path) -> Measured:
     programme = torres_sized()
     least = floor(programme)
-    refresh = to_gebv(command, programme, site)
-    cost = measure(refresh, aloud=True)
-    yield "files to gebv", f"{cost.seconds:.1f} s = {cost.seconds / least:.1f} × {least:.2f} s, {cost.gib:.1f} GiB"
-    yield "again, with nothing new", f"{min(measure(refresh).seconds for _ in range(3)):.2f} s"
+    one_trait = torres_sized(missing=0)
+    one_trait = replace(one_trait, plots=one_trait.plots.drop(columns=["hcn", "dry_matter"]))
+    uncompiled = ["env", f"NUMBA_CACHE_DIR={site / 'compiled'}", *command]
+    works = {
+        "files to gebv": to_gebv(command, programme, site / "whole"),
+        "one trait without gaps": to_gebv(command, one_trait, site / "one"),
+        "one trait, first after an install": to_gebv(uncompiled, one_trait, site / "first"),
+    }
+    for work, refresh in works.items():
+        cost = measure(refresh, aloud=True)
+        yield work, f"{cost.seconds:.1f} s = {cost.seconds / least:.1f} × {least:.2f} s, {cost.gib:.1f} GiB"
+    yield "again, with nothing new", f"{min(measure(works['files to gebv']).seconds for _ in range(3)):.2f} s"
 
 
 def demo(command: list[str], site: Path, data: Path) -> Measured:
@@ -88,10 +97,13 @@ def real(command: list[str], site: Path, data: Path) -> Measured:
     yield "real site, everything", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB"
 
     shutil.rmtree(later / LAST_SEASON)
-    measure([*command, "refresh", "--site", later, "--select", "merit"])
+    to_decisions = [*command, "refresh", "--site", later, "--select", "crosses", "--select", "advancement"]
+    measure(to_decisions)
     _copy(source / LAST_SEASON, later / LAST_SEASON)
-    season = measure([*command, "refresh", "--site", later, "--select", "merit"], aloud=True)
-    yield "one more season, to merit", f"{season.seconds:.0f} s"
+    yield "one more season, to the decisions", f"{measure(to_decisions, aloud=True).seconds:.1f} s"
+    settings_file = later / "breedhouse.toml"
+    settings_file.write_text(settings_file.read_text().replace("root_yield = 2", "root_yield = 3"))
+    yield "an edited index, to the decisions", f"{measure(to_decisions, aloud=True).seconds:.1f} s"
 
 
 def raw(command: list[str], site: Path, data: Path) -> Measured:

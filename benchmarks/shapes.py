@@ -5,7 +5,6 @@ python -m benchmarks.shapes WORK...
 markers       the size of SoyNAM, with fewer markers than lines: the solver `markers`, and the best of the others
 advancement   deciding on ten times the candidates
 plink         G from a PLINK file of 8,000 × 30,000, and `plink2 --make-rel`
-compiling     files to `gebv` with nothing compiled yet, and once more with the compiled code
 
 Times are of the processor, so that other jobs hardly change them. Set OMP_NUM_THREADS=1, as idle threads count too.
 """
@@ -22,8 +21,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
-from benchmarks.harness import BREEDHOUSE, Row, show
-from benchmarks.refreshes import warm_up
+from benchmarks.harness import Row, show
 from breedhouse import api
 from breedhouse.api import load_genotypes
 from breedhouse.genotypes.matrix import Genotypes
@@ -114,13 +112,7 @@ def plink(folder: Path) -> Iterator[Row]:
     yield "G from a PLINK file", f"{ours:.1f} s = {ours / theirs:.2f} × plink2", "≤ 0.4 ×", ours <= 0.4 * theirs
 
 
-def compiling(folder: Path) -> Iterator[Row]:
-    command = ["env", f"NUMBA_CACHE_DIR={folder / 'compiled'}", *BREEDHOUSE]
-    first, second = (cpu_seconds(partial(warm_up, command, folder / name)) for name in ("first", "second"))
-    yield "a tiny site to gebv, the first time and later", f"{first:.1f} s and {second:.1f} s", "", None
-
-
-WORKS = {work.__name__: work for work in (markers, advancement, plink, compiling)}
+WORKS = {work.__name__: work for work in (markers, advancement, plink)}
 
 
 @click.command(help=__doc__)

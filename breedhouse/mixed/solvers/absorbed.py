@@ -26,7 +26,7 @@ from breedhouse.mixed.linalg import (
     trace_of_product,
 )
 from breedhouse.mixed.model import Model, Term
-from breedhouse.mixed.solvers.base import Offer, Solution, Solver
+from breedhouse.mixed.solvers.base import Offer, Solution, Solver, unequal_error_traces
 from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
 from breedhouse.mixed.solvers.means import BlockMeans, DenseMeans, form_of_means
 from breedhouse.mixed.solvers.table import Table
@@ -141,10 +141,7 @@ class AbsorbedSolution(Solution):
         traces = self._equations.traces()
         if self._terms:
             traces |= self._means.traces(self._equations.covariance)
-        residual = self.model.residual_term
-        if residual and not self.model.has_equal_errors:
-            traces[residual] = np.array([self._error_trace(residual.strata == s) for s in range(residual.n_strata)])
-        return traces
+        return traces | unequal_error_traces(self.model, self._error_trace)
 
     def precision_times(self, term: Term, columns: np.ndarray) -> np.ndarray:
         if term not in self._terms:

@@ -116,6 +116,14 @@ def deviance(model: Model, log_det: float, ypy: float) -> float:
     return float((len(model.y) - model.n_fixed) * np.log(2 * np.pi) + log_det + ypy)
 
 
+def unequal_error_traces(model: Model, of_records: Callable[[np.ndarray], float]) -> dict[Term, np.ndarray]:
+    """The residual's, from a function that sums P's diagonal over some records. Equal errors need none."""
+    residual = model.residual_term
+    if residual is None or model.has_equal_errors:
+        return {}
+    return {residual: np.array([of_records(residual.strata == stratum) for stratum in range(residual.n_strata)])}
+
+
 def all_traces(model: Model, values: np.ndarray, by_term: dict[Term, np.ndarray]) -> np.ndarray:
     """As one vector. A residual's that is not given follows from tr(PV) = n − p."""
     traces = np.zeros(len(values))

@@ -13,7 +13,7 @@ from scipy import sparse
 from breedhouse.mixed.kernels import SparsePrecision
 from breedhouse.mixed.linalg import indicators, scaled_rows
 from breedhouse.mixed.model import Model, Term
-from breedhouse.mixed.solvers.base import Offer, Solution, Solver
+from breedhouse.mixed.solvers.base import Offer, Solution, Solver, unequal_error_traces
 from breedhouse.mixed.solvers.equations import LEAST_VARIANCE
 
 SLOWER = 30
@@ -93,10 +93,7 @@ class _SparseSolution(Solution):
         per_equation = ((self._inverse * self._data).sum(axis=1) / self._variances)[self.model.n_fixed :]
         sums = np.bincount(self._system.entry_of, per_equation, len(self.values))
         traces = {term: sums[self.model.places[term]] for term in self.model.terms}
-        residual = self.model.residual_term
-        if residual and not self.model.has_equal_errors:
-            traces[residual] = np.array([self._error_trace(residual.strata == s) for s in range(residual.n_strata)])
-        return traces
+        return traces | unequal_error_traces(self.model, self._error_trace)
 
     def error_variances(self, term: Term) -> np.ndarray | None:
         if not _precision(term):
