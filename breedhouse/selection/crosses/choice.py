@@ -27,12 +27,17 @@ def _advice(plan: Any, best: Any, n_plans: int) -> str:
         return "Use this plan: it uses the data of all institutes, and no other has clearly more reliable parents."
     if best.training == JOINT:
         return "Prefer the plan trained on joint, which uses the data of all institutes."
+    if plan.training == JOINT:
+        return (
+            f"Prefer the plan trained on {best.training}: its parents have a trusted reliability of "
+            f"{best.reliability:.2f}. The parents of this plan have {plan.reliability:.2f}."
+        )
+    own = f"Use this plan to breed for the fields of {plan.training}."
     if plan.training == best.training:
-        reason = f"of the {n_plans} for this index, it has the most reliable parents ({plan.reliability:.2f})"
-        return f"Use this plan: {reason}."
+        return f"{own} Of the {n_plans} plans of this index, it has the most reliable parents ({plan.reliability:.2f})."
     return (
-        f"Prefer the plan trained on {best.training}: its parents have a trusted reliability of "
-        f"{best.reliability:.2f}. The parents of this plan have {plan.reliability:.2f}."
+        f"{own} Its parents have a trusted reliability of {plan.reliability:.2f}. "
+        f"Those of the plan trained on {best.training} have {best.reliability:.2f}."
     )
 
 
