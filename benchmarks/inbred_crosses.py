@@ -12,7 +12,6 @@ from tests.sites import shared
 TRAITS = ("yield", "height", "protein")
 COMMON_PARENT = "IA3023"
 N_FOLDS = 3
-CM_PER_MB = 2.4
 """About 2,300 cM in 950 Mb."""
 
 
@@ -57,7 +56,7 @@ def main() -> None:
         for hidden in (founders[fold::N_FOLDS] for fold in range(N_FOLDS)):
             training = means[~means["family"].isin(hidden.index)]
             effects = api.gblup(genotypes, training, trait).effects
-            crosses = api.crosses(parents, effects, [(COMMON_PARENT, male) for male in hidden], cm_per_mb=CM_PER_MB)
+            crosses = api.crosses(parents, effects, [(COMMON_PARENT, male) for male in hidden])
             found.append(crosses.set_index(hidden.index))
         both = pd.concat(found).join(as_grown(own, trait), how="inner")
         print(

@@ -52,7 +52,7 @@ def test_a_dot_names_its_clone_and_leads_to_its_page(bench):
     sql = "FROM gebv WHERE trait = 'dry_matter' AND model = 'gblup' AND training = 'joint' AND clone = ?"
     row = query(bench.site, sql, said["clone"]).iloc[0]
     assert float(said["GEBV"]) == pytest.approx(row["gebv"], abs=0.006)
-    assert float(said["reliability"]) == pytest.approx(row["reliability"], abs=0.006)
+    assert float(said["reliability"]) == pytest.approx(row["adjusted_reliability"], abs=0.006)
     page.mouse.down()
     page.mouse.up()
     assert page.evaluate("location.hash") == address("clone", name=said["clone"], trait="dry_matter")

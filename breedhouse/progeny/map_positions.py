@@ -5,17 +5,27 @@ import pandas as pd
 from scipy.ndimage import median_filter
 from scipy.optimize import isotonic_regression
 
-from breedhouse.progeny.options import PhasingOptions
 from breedhouse.wording import counted
 
 GROUP = ["file", "linkage_group"]
 """Two files may use one name for different linkage groups."""
 PLACE_TYPES = {"file": "str", "linkage_group": "str", "cm": "float", "placed_by": "str"}
 MAP_TYPES = {"file": "str", "marker": "str", "linkage_group": "str", "cm": "float", "chrom": "str", "pos": "float"}
+USUAL_CM = 130
+"""The length of a chromosome in most crops, whatever its length in base pairs."""
+MAX_RATE = 4.0
+"""In cM per Mb. A file may cover only a short part of each chromosome."""
+
+
+def usual_rate(markers: pd.DataFrame) -> float:
+    """The cM per Mb that gives the usual length to the chromosome of a typical marker."""
+    ends = markers.reindex(columns=["chrom", "pos"]).dropna().groupby("chrom")["pos"].transform("max")
+    length = float(ends.median()) / 1e6 if len(ends) else 0
+    return round(USUAL_CM / length, 2) if length > USUAL_CM / MAX_RATE else MAX_RATE
 
 
 def place_markers(
-    markers: pd.DataFrame, maps: pd.DataFrame | None = None, cm_per_mb: float = PhasingOptions().cm_per_mb
+    markers: pd.DataFrame, maps: pd.DataFrame | None = None, cm_per_mb: float | None = None
 ) -> pd.DataFrame:
     """A row per marker: marker, file, linkage_group, cm, and `placed_by` (name, position or rate), or NaN in each.
 
@@ -28,6 +38,7 @@ def place_markers(
     listed = listed.fillna({"file": ""})
     named = own.reset_index(names="row").merge(listed, on="marker", suffixes=("", "_in_map"))
     positions = own[["marker"]].reindex(columns=["marker", *PLACE_TYPES]).astype(PLACE_TYPES)
+    cm_per_mb = cm_per_mb or usual_rate(own)
     anchors = dict(iter(_anchors(listed, named).groupby("chrom")))
     for chrom, on_it in own.dropna().groupby("chrom"):
         best = _largest_group(anchors[chrom]) if chrom in anchors else None

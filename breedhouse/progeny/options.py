@@ -14,6 +14,6 @@ class PhasingOptions(Options):
 
     method: Literal["embedded", "beagle"] = "embedded"
     """How calls are phased where no file gives their phase: `embedded`, or `beagle` where that is installed."""
-    cm_per_mb: float = Field(default=4, ge=0.01, le=100)
-    """The recombination rate in cM per Mb, for chromosomes that no map under `reference/` covers. The default is for
-    cassava: set it for any other crop."""
+    cm_per_mb: float | None = Field(default=None, ge=0.01, le=100, examples=[2.4])
+    """The recombination rate in cM per Mb, for chromosomes that no map under `reference/` covers. Without this, a
+    typical chromosome is taken to have 130 cM, at 4 cM per Mb at most."""

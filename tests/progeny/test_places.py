@@ -65,3 +65,9 @@ def test_a_scaffold_that_the_map_joins_to_a_chromosome_is_told_apart():
     listed = genetic_map(*((name, "1", cm, None, None) for cm, name in enumerate("abc")))
     places = place_markers(markers(("a", "1", 1), ("b", "scaffold", 5), ("c", "1", 9), ("d", "2", 1)), listed)
     assert on_main_chromosome(places, np.array([0, 1, 0, 2])).tolist() == [True, False, True, True]
+
+
+@pytest.mark.parametrize(("mb", "cm"), [(0.1, 0.4), (30, 120), (200, 130), (700, 133)])
+def test_without_a_map_a_long_chromosome_gets_the_usual_length_and_a_scaffold_does_not_count(mb, cm):
+    own = markers(("a", "1", 1), ("b", "1", mb * 1e6), ("c", "2", 1), ("d", "2", mb * 1e6), ("e", "scaffold", 500))
+    assert place_markers(own)["cm"][1] == pytest.approx(cm)

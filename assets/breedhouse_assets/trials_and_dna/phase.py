@@ -14,7 +14,7 @@ from breedhouse.formats.genotypes.vcf_phase import read_phase
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes
 from breedhouse.progeny.cohort import cohort_of, phase_from_parents
 from breedhouse.progeny.known_phase import PhasedFile, phase_cohort, phase_from_files
-from breedhouse.progeny.map_positions import map_notes, place_markers
+from breedhouse.progeny.map_positions import map_notes, place_markers, usual_rate
 from breedhouse.progeny.options import PhasingOptions
 from breedhouse.progeny.packing import unpack_phase
 from breedhouse.progeny.phasing import phase_clones
@@ -84,7 +84,7 @@ def place_on_map(work: Work) -> Rows:
     maps = pd.concat([work.read(table) for table in MAP_SOURCES])
     if work.key != JOINT:
         maps = maps[maps["institute"].isna() | (maps["institute"] == work.key)]
-    cm_per_mb = work.options(PhasingOptions, "cm_per_mb").cm_per_mb
+    cm_per_mb = work.options(PhasingOptions, "cm_per_mb").cm_per_mb or usual_rate(markers)
     positions = place_markers(markers, maps, cm_per_mb)
     if panel_ploidy(work, work.key) == 2:  # The notes are about the spread of crosses.
         for note in map_notes(positions, cm_per_mb):

@@ -11,8 +11,7 @@ from breedhouse.genotypes.matrix import FULL, Genotypes
 from breedhouse.identity.names import name_key
 from breedhouse.progeny.crosses import predict_crosses
 from breedhouse.progeny.effects import Effects
-from breedhouse.progeny.map_positions import map_notes, place_markers
-from breedhouse.progeny.options import PhasingOptions
+from breedhouse.progeny.map_positions import map_notes, place_markers, usual_rate
 from breedhouse.progeny.parents import parents_of
 from breedhouse.selection.crosses.criteria import cross_values
 from breedhouse.selection.options import MAX_CANDIDATES
@@ -25,7 +24,7 @@ def crosses(
     pairs: pd.DataFrame | Iterable[tuple[str, str]] | None = None,
     *,
     genetic_map: pd.DataFrame | None = None,
-    cm_per_mb: float = PhasingOptions().cm_per_mb,
+    cm_per_mb: float | None = None,
 ) -> pd.DataFrame:
     """The mean, SD and usefulness of the progeny of each pair, in the trait's unit and in the order of `pairs`.
 
@@ -38,6 +37,7 @@ def crosses(
         raise BreedhouseError("The genotypes have gaps. Pass them through `prepare` first.")
     if genetic_map is not None:
         _require_columns("genetic_map", genetic_map, ["marker", "linkage_group", "cm"])
+    cm_per_mb = usual_rate(genotypes.markers) if cm_per_mb is None else cm_per_mb
     if not cm_per_mb > 0:
         raise BreedhouseError(f"`cm_per_mb` is {cm_per_mb}. Give a rate above 0.")
     places = _places_of(pairs, genotypes)
