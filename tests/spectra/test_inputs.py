@@ -9,6 +9,7 @@ from breedhouse.formats.spectra.reader import read_spectra
 from breedhouse.spectra.grid import resample
 from breedhouse.spectra.options import NirsOptions
 from breedhouse.spectra.placing import DESIGN, ROW, Field, place_scans
+from breedhouse.spectra.readings import odd_readings
 from breedhouse.spectra.references import checked_values, reference_values
 from breedhouse.spectra.screen import outlying_scans, scan_faults
 from breedhouse.spectra.targets import class_order, to_targets
@@ -243,3 +244,22 @@ def test_labels_that_reverse_a_scale_are_each_applied_once():
     values = pd.DataFrame({"trait": "texture", "value": [1.0, 2, 3, -9], "label": pd.Series(dtype="str")}, range(4))
     reversed_scale = TraitOptions(labels={"1": 3, "3": 1, "-9": "missing"})
     assert checked_values(values, {"texture": reversed_scale})[0]["value"].tolist() == [3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("convert", "cause"),
+    [
+        (lambda r: -np.log10(r), "run opposite"),
+        (lambda r: 100 * r, "another scale"),
+        (lambda r: 0.5 * r + 0.1, None),
+    ],
+    ids=["absorbance", "percent", "darker samples"],
+)
+def test_a_file_in_another_unit_is_not_pooled(convert, cause):
+    spectra = 0.4 + 0.3 * np.sin(np.arange(50) / 5) + np.random.default_rng(0).normal(0, 0.01, (30, 50))
+    files = pd.Series(["a.csv"] * 12 + ["b.csv"] * 9 + ["c.csv"] * 9)
+    spectra[:12] = convert(spectra[:12])
+    odd = odd_readings(files, spectra, np.zeros(30, bool))
+    assert {file: cause in reason for file, reason in odd.items()} == ({"a.csv": True} if cause else {})
+    trained_on_first = odd_readings(files, spectra, np.arange(30) < 5)
+    assert list(trained_on_first) == (["b.csv", "c.csv"] if cause else [])

@@ -142,3 +142,12 @@ def test_a_clone_under_an_alias_and_a_genetic_duplicate_count_as_one_clone(tmp_p
     write(site, SCANS + "others.csv", as_csv(others, spectra[ids["clone"] == "C20"][:2] * 1.02))
     refreshed(site, "nirs_models")
     assert value(site, "SELECT n_clones FROM nirs_models WHERE target = 'dry_matter'") == 60 - 1 + 1
+
+
+def test_reflectance_among_absorbance_is_not_predicted(tmp_path):
+    site, _, spectra = lab_site(tmp_path)
+    ids = {"instrument": "QST", "sample": [f"root {i}" for i in range(12)]}
+    write(site, SCANS + "reflectance.csv", as_csv(ids, 10 ** -spectra[:12]))
+    run_steps(site, "nirs_predictions")
+    assert "reflectance.csv: Its scans are not predicted. Its spectra run opposite" in notes(site, "predict_nirs")
+    assert set(query(site, "SELECT sample LIKE 'root%' FROM nirs_predictions").iloc[:, 0]) == {False}

@@ -117,7 +117,7 @@ def train_nirs(work: Work) -> Rows:
     NIRS_CLONES,
     reads=[SPECTRA, SPECTRAL_GRIDS, *MODEL_TABLES, NIRS_VALIDATION],
     per=PER_INSTRUMENT,
-    checks={"grids_cover_models": "Every scan has the bands that its instrument's models need."},
+    checks={"grids_cover_models": "Every scan has the bands and the unit that its instrument's models need."},
 )
 def predict_nirs(work: Work) -> Rows:
     """Applies the stored models to every scanned plot. Predictions never enter `observations`."""

@@ -11,6 +11,7 @@ from breedhouse.spectra.grid import resample
 from breedhouse.spectra.model import Model
 from breedhouse.spectra.placing import SAMPLE
 from breedhouse.spectra.pretreat import Pretreatment
+from breedhouse.spectra.readings import odd_readings
 from breedhouse.spectra.scanned import Scanned
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
@@ -24,7 +25,8 @@ MODEL_TABLES = (NIRS_MODELS, NIRS_CLASSES, NIRS_MODEL_PARTS)
 def scans_of(work: Work, onto: np.ndarray | None = None, **where: Any) -> tuple[Scanned | None, dict[str, str]]:
     """The partition's usable scans on one grid, by default that of most of them; and why some files are not there."""
     where |= {"problem": None, **work.part}
-    scans = work.read(SPECTRA, *SAMPLE, "plot", "clone", "rep", "block", "is_outlier", "file", "grid", **where)
+    columns = ("plot", "clone", "rep", "block", "is_outlier", "has_reference", "file", "sheet", "grid")
+    scans = work.read(SPECTRA, *SAMPLE, *columns, **where)
     kept, matrices = [], []
     uncovered: dict[str, str] = {}
     for grid, own in sorted(scans.groupby("grid"), key=lambda pair: -len(pair[1])):
@@ -37,7 +39,13 @@ def scans_of(work: Work, onto: np.ndarray | None = None, **where: Any) -> tuple[
             uncovered |= dict.fromkeys(own["file"], str(reason))
     if onto is None or not kept:
         return None, uncovered
-    return Scanned.of(pd.concat(kept), np.concatenate(matrices), onto), uncovered
+    scans, spectra = pd.concat(kept, ignore_index=True), np.concatenate(matrices)
+    is_whole = scans.groupby("file")["sheet"].transform("nunique") < 2
+    sources = scans["file"].where(is_whole, scans["file"] + ", sheet " + scans["sheet"])
+    if odd := odd_readings(sources, spectra, scans["has_reference"].to_numpy(bool)):
+        is_usual = ~sources.isin(list(odd)).to_numpy()
+        scans, spectra = scans[is_usual], spectra[is_usual]
+    return Scanned.of(scans, spectra, onto), uncovered | odd
 
 
 def model_rows(model: Model, summary: Mapping[str, Any], target: str) -> dict[Table, pd.DataFrame]:
