@@ -14,6 +14,6 @@ class PedigreeOptions(Options):
 
     max_opposing: float = Field(default=1 / 3, gt=0, le=1)
     """A parent is rejected if its rate of opposing homozygotes with the clone is above this share of the rate between
-    unrelated clones."""
+    unrelated clones. It stays untested if wrong calls can explain that."""
     min_calls: Count = 200
     """With fewer markers called in both clone and parent, the parent is untested."""

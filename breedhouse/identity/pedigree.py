@@ -20,6 +20,12 @@ PARENT_LOG_ODDS = -6.0
 """Below this, opposing homozygotes are scattered as wrong calls are."""
 MIN_CONFIRMED = 5
 """This many confirmed parents show how often the panel's calls are wrong."""
+INBRED = 0.3
+"""An inbred clone has less than this share of the expected heterozygotes."""
+MAX_OPPOSED = 0.8
+"""As a share of Σ2pq. Neither selfing nor missed heterozygotes make a true pair more opposed than this."""
+CHANCE_MARGIN = 1.1
+"""By chance, missed heterozygotes can give this many times the opposing homozygotes that are expected of them."""
 _SCREENED_MARKERS, _SHORTLIST = 2048, 30
 COLUMNS = ("clone", "role", "parent", "status", "panel", "n_calls", "opposing", "opposing_unrelated")
 
@@ -63,11 +69,32 @@ class _Panel:
 
     def may_be_selfed(self, child: int, parent: int) -> bool:
         """Whether the parent is inbred, and the child like a line from it: opposed to it in half of the genome."""
+        of_child, of_parent, _, opposed, _ = self._over_heterozygosity(child, parent)
+        return bool(of_parent < INBRED and of_child < 0.75 and opposed < MAX_OPPOSED)
+
+    def may_be_shallow(self, child: int, parent: int, limit: float) -> bool:
+        """Whether heterozygotes that were called as homozygotes can explain the pair's opposing homozygotes.
+
+        Let the clones lack the shares c and d of the expected heterozygotes. If a share u of them is truly in the
+        first clone alone, v in the second alone and w in both, then (uc + vd + wcd) / 2 become opposed. Inbreeding
+        gives the same deficit, so this never confirms a parent. A quarter of `limit` is allowed for other errors.
+        """
+        of_child, of_parent, of_both, opposed, unrelated = self._over_heterozygosity(child, parent)
+        c, d = max(1 - of_child, 0), max(1 - of_parent, 0)
+        u = v = w = 0.5  # As for any parent and offspring, where too few heterozygotes are left to count.
+        if min(of_child, of_parent) >= INBRED:
+            w = of_both / ((1 - c) * (1 - d))
+            u, v = max(of_child, 1) - w, max(of_parent, 1) - w
+        explained = CHANCE_MARGIN * (u * c + v * d + w * c * d) / 2 + limit / 4 * unrelated
+        return bool(opposed < min(explained, MAX_OPPOSED))
+
+    def _over_heterozygosity(self, child: int, parent: int) -> np.ndarray:
+        """As shares of Σ2pq: the heterozygotes of each and of both, their opposing homozygotes, and unrelated ones'."""
         pair = self.calls[[child, parent]]
         both = (pair >= 0).all(axis=0)
-        pair, outbred = pair[:, both], self._heterozygous[both].sum()
-        of_child, of_parent = (pair == 1).sum(axis=1) / outbred
-        return bool(of_parent < 0.3 and of_child < 0.75 and (np.abs(pair[0] - pair[1]) == 2).sum() < 0.8 * outbred)
+        pair = pair[:, both]
+        counts = np.sum([*(pair == 1), (pair == 1).all(axis=0), np.abs(pair[0] - pair[1]) == 2], axis=1)
+        return np.append(counts, self.unrelated[both].sum()) / self._heterozygous[both].sum()
 
     def sib_odds(self, one: int, other: int) -> float:
         """The log odds of full sibs against a parent with wrong calls; NaN if the markers cannot tell.
@@ -112,15 +139,21 @@ def _status(panel: _Panel, child: int, parent: int, ratio: float, limit: float) 
         return "confirmed"
     if panel.may_be_selfed(child, parent):
         return "untested"
-    odds = panel.sib_odds(child, parent) if ratio <= limit else np.inf
-    return "rejected" if odds > 0 else "confirmed" if odds < PARENT_LOG_ODDS else None
+    odds = panel.sib_odds(child, parent)
+    return "rejected" if odds > 0 else "confirmed" if odds < PARENT_LOG_ODDS and ratio <= limit else None
 
 
-def _by_others(excess: float, n_confirmed: int, limit: float) -> str:
-    """From how far a pair's ratio lies above the median of the confirmed parents."""
-    if excess <= limit / 6:
+def _by_others(panel: _Panel, pair: np.ndarray, ratio: float, confirmed: list[float], limit: float) -> str:
+    """From how far a pair's ratio lies above the median of the `confirmed` parents' ratios."""
+    excess = ratio - _usual(confirmed)
+    if excess <= limit / 6 and ratio <= limit:
         return "confirmed"
-    return "rejected" if excess > limit / 3 and n_confirmed >= MIN_CONFIRMED else "untested"
+    is_worse = excess > limit / 3 and (ratio > limit or len(confirmed) >= MIN_CONFIRMED)
+    return "rejected" if is_worse and not panel.may_be_shallow(pair[0], pair[1], limit) else "untested"
+
+
+def _usual(ratios: list[float]) -> float:
+    return float(np.median(ratios)) if ratios else 0.0
 
 
 def check_pedigree(
@@ -152,19 +185,18 @@ def check_pedigree(
             for link, ratio in ratios.items()
         }
         fitting = [ratios[link] for link in ratios if status[link] == "confirmed"]
-        usual = float(np.median(fitting)) if fitting else 0.0
         for link, found in compared.items():
             results[link] |= {"panel": name, "n_calls": found.n_calls}
             if link in ratios:
-                by_others = _by_others(found.ratio - usual, len(fitting), options.max_opposing)
                 results[link] |= {
-                    "status": status[link] or by_others,
+                    "status": status[link]
+                    or _by_others(panel, pairs[link], found.ratio, fitting, options.max_opposing),
                     "opposing": found.opposing,
                     "opposing_unrelated": found.unrelated,
                 }
         # Full sibs have a quarter of the unrelated rate, so a candidate must do as well as true parents do.
         strict = options.model_copy(
-            update={"max_opposing": min(options.max_opposing, usual + options.max_opposing / 3)}
+            update={"max_opposing": min(options.max_opposing, _usual(fitting) + options.max_opposing / 3)}
         )
         for clone, role, _ in here.to_numpy():
             if results[clone, role]["status"] == "rejected":

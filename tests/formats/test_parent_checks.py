@@ -70,3 +70,36 @@ def test_without_positions_a_sib_is_not_confirmed():
 def test_the_parent_of_an_inbred_line_is_not_rejected():
     rng = np.random.default_rng(3)
     assert set(statuses(rng, families(rng, is_inbred=True), ["mother"] * N_FAMILIES)) == {"untested"}
+
+
+@pytest.mark.parametrize("is_mapped", [True, False])
+@pytest.mark.parametrize("dropout", [0.2, 0.6])
+@pytest.mark.parametrize("shallow", ["", "child2", ("child2", "mother2")], ids=["all", "children", "pairs"])
+def test_low_depth_rejects_no_true_parent_and_still_a_stranger(shallow, dropout, is_mapped):
+    rng = np.random.default_rng(4)
+    clones = families(rng)
+    clones |= {f"stranger{n}": clones[f"father{n + 1}"] for n in range(10)}
+    rates = np.array([[dropout * name.startswith(shallow)] for name in clones])
+    recorded = ["stranger"] * 10 + ["mother"] * 20
+    found = statuses(rng, clones, recorded, dropout=rates, is_mapped=is_mapped)
+    assert set(found[:10]) == {"rejected"}
+    assert "rejected" not in found[10:]
+
+
+def test_at_low_depth_most_sibs_are_still_rejected_and_none_confirmed():
+    rng = np.random.default_rng(0)
+    found = statuses(rng, families(rng), ["sib"] * N_FAMILIES, dropout=0.2)
+    assert found.count("rejected") >= 22
+    assert "confirmed" not in found
+
+
+def test_a_parent_just_over_the_limit_is_untested_where_the_confirmed_ones_are_just_under_it():
+    rng = np.random.default_rng(5)
+    clones = families(rng)
+    for n in range(N_FAMILIES):  # Wrong calls that leave no deficit of heterozygotes.
+        child = clones[f"child{n}"]
+        is_turned = (child[0] == child[1]) & (rng.random(child.shape[1]) < (0.052 if n else 0.07))
+        clones[f"child{n}"] = np.where(is_turned, 1 - child, child)
+    found = statuses(rng, clones, ["mother"] * N_FAMILIES)
+    assert found[0] == "untested"
+    assert "rejected" not in found

@@ -51,7 +51,10 @@ def _parents(checks: pd.DataFrame) -> Iterator[Block]:
     counts = checks["status"].value_counts()
     yield Tiles({status: int(counts.get(status, 0)) for status in ("confirmed", "rejected", "untested")})
     if "untested" in counts:
-        yield Text("A parent can be tested only if it and its progeny are both genotyped and diploid.")
+        yield Text(
+            "A parent can be tested only if it and its progeny are both genotyped and diploid. It also stays untested "
+            "if the calls cannot tell, as when sequencing has missed many heterozygotes."
+        )
     if len(tested := checks[checks["status"] != "untested"]):
         yield _histogram(tested)
         shown = tested.sort_values("status", ascending=False, kind="stable")
