@@ -5,19 +5,28 @@ import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.bits import AT_LEAST_ONE, CALLED, ONLY_COUNTED, clone_planes, count, marker_planes
-from breedhouse.genotypes.matrix import Genotypes
+from breedhouse.genotypes.matrix import Genotypes, hard_calls
+from breedhouse.identity.duplicates import NO_DUPLICATES, genotypes_of
+
+RARE = 0.05
+"""An allele that a larger share of the clones carry is never taken for an error."""
+MIN_CONTRADICTED = 10
+"""Fewer calls that a duplicate contradicts say too little about the others."""
 
 
-def core_collection(genotypes: Genotypes, size: int | None = None) -> pd.DataFrame:
+def core_collection(
+    genotypes: Genotypes, size: int | None = None, duplicates: pd.DataFrame = NO_DUPLICATES
+) -> pd.DataFrame:
     """Clones in the order in which they are taken, so that the first n rows are the core of size n.
 
     Each is the clone that adds most alleles. Once all are kept, it is the one least like any taken so far.
+    Alleles so rare that the `duplicates` show most of them to be genotyping errors are not counted.
     """
     n = genotypes.n_clones
     size = min(n, size or int(np.clip(n // 10, 10, 300)))
     at_least = count(marker_planes(genotypes.calls, genotypes.ploidy))
     carriers = np.stack([at_least[:, AT_LEAST_ONE], at_least[:, CALLED] - at_least[:, ONLY_COUNTED]])
-    varies = np.flatnonzero(carriers.all(axis=0))
+    varies = np.flatnonzero((carriers > _carriers_by_error(genotypes, carriers, duplicates)).all(axis=0))
     carriers = carriers[:, varies]
     if not len(varies):
         raise NotEnoughDataError("No marker varies.")
@@ -34,6 +43,28 @@ def core_collection(genotypes: Genotypes, size: int | None = None) -> pd.DataFra
             "alleles_kept_at_random": _kept_at_random(carriers.ravel(), n, size),
         }
     )
+
+
+def _carriers_by_error(genotypes: Genotypes, carriers: np.ndarray, duplicates: pd.DataFrame) -> int:
+    """The largest number of carriers at which duplicates contradict more calls of an allele than they confirm, or 0.
+
+    A true allele is in every sample of a clone, and an error in only one. A set of duplicates counts as one carrier.
+    """
+    most = max(1, int(RARE * genotypes.n_clones))
+    allele, marker = np.nonzero((carriers > 0) & (carriers <= most + 1))
+    names = pd.Series(genotypes.clones)
+    contradicted, confirmed = np.zeros((2, most + 2))
+    for columns in names.groupby(np.asarray(genotypes_of(names, duplicates))).indices.values():
+        if len(columns) > 1:
+            dosages = hard_calls(genotypes.calls[np.ix_(marker, columns)], genotypes.ploidy)
+            is_called = dosages >= 0
+            own = (is_called & (dosages != allele[:, None] * genotypes.ploidy)).sum(axis=1)
+            is_tested = (own > 0) & (is_called.sum(axis=1) > 1)
+            level, own = (carriers[allele, marker] - own + 1)[is_tested], own[is_tested]
+            contradicted += np.bincount(level, own == 1, most + 2)
+            confirmed += np.bincount(level, own * (own > 1), most + 2)
+    is_mostly_wrong = (contradicted >= MIN_CONTRADICTED) & (contradicted > confirmed)
+    return int(np.flatnonzero(is_mostly_wrong[: most + 1]).max(initial=0))
 
 
 def _cover(carried: np.ndarray, size: int) -> tuple[list[int], list[int]]:

@@ -191,6 +191,21 @@ def test_the_core_is_greedy_and_counts_its_alleles(seed):
     assert core["alleles_kept_at_random"][1] == pytest.approx(np.mean(pairs))
 
 
+def test_the_core_ignores_rare_alleles_only_where_duplicates_show_them_to_be_errors():
+    rng = np.random.default_rng(0)
+    x = np.hstack([rng.binomial(2, 0.3, (60, 200)), np.zeros((60, 1500))])
+    duplicates = pd.DataFrame({"clone_a": ["c0", "c1", "c2"], "clone_b": ["c57", "c58", "c59"]})
+    private = x.copy()
+    private[rng.integers(57, size=1500), np.arange(200, 1700)] = 1
+    x[57:], private[57:] = x[:3], private[:3]
+    wrong = x.copy()
+    wrong[rng.integers(60, size=1500), np.arange(200, 1700)] = 1
+    clean, private, wrong = map(Genotypes.from_dosages, (x, private, wrong))
+    assert core_collection(wrong, 10, duplicates).equals(core_collection(clean, 10))
+    assert not core_collection(wrong, 10).equals(core_collection(clean, 10))
+    assert core_collection(private, 10, duplicates).equals(core_collection(private, 10))
+
+
 def test_the_core_takes_a_duplicate_last():
     panel = noisy(3, n_clones=30)
     panel.calls[:, 1] = panel.calls[:, 0]

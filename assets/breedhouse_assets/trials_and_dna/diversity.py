@@ -113,7 +113,7 @@ def fit_ancestry(work: Work) -> Rows:
 
 @table_asset(
     *(t.TREES, t.TREE_NODES, t.KINSHIP_ROWS, t.CORE_COLLECTION),
-    reads=[*PANEL_TABLES, *IMPUTED_TABLES],
+    reads=[*PANEL_TABLES, *IMPUTED_TABLES, t.DUPLICATES],
     per=PER_PANEL,
 )
 def relate_clones(work: Work) -> Rows:
@@ -123,7 +123,8 @@ def relate_clones(work: Work) -> Rows:
     sample = sample_of(panel.n_clones, options)
     clones, rows = panel.clones[sample], {}
     with work.skipping(f"{work.key}, core collection"):
-        rows[t.CORE_COLLECTION] = core_collection(panel, work.options(CoreOptions).size)
+        duplicates = work.read(t.DUPLICATES, "clone_a", "clone_b", panel=work.key)
+        rows[t.CORE_COLLECTION] = core_collection(panel, work.options(CoreOptions).size, duplicates)
     with work.skipping(f"{work.key}, tree"):
         panel = usable_markers(panel.take(clones=sample), options, common=True)
         tree = neighbour_joining(ibs_distances(panel))
