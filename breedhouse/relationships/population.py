@@ -29,7 +29,7 @@ class Population:
     """The `recorded` clones, those with `markers`, and all that sound pedigree `links` join to either.
 
     Everywhere else a clone is its position in `clones`. A clone with less than the `least_coverage` of the markers has
-    the others filled in.
+    the others filled in. `ploidy` counts only if there are no markers.
     """
 
     def __init__(
@@ -40,13 +40,14 @@ class Population:
         *,
         least_coverage: float = 0.5,
         min_maf: float = MIN_MAF,
+        ploidy: int = 2,
     ) -> None:
         typed = [] if markers is None else list(markers.clones)
         known = {*recorded, *typed}
         links = families_of(links, known)
         self.clones = pd.Index(sorted({*known, *links["clone"], *links["parent"]}), dtype="str")
         self.size = len(self.clones)
-        self.pedigree = Pedigree(self.clones, links, markers.ploidy if markers else 2)
+        self.pedigree = Pedigree(self.clones, links, markers.ploidy if markers else ploidy)
         self.least_coverage = least_coverage
         self.markers: Markers | None = None
         self.core: Core | None = None

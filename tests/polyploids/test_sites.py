@@ -1,8 +1,11 @@
 """The real SolCAP potatoes from their two files to a mating plan, and the simulated example."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 
 from breedhouse.formats.genotypes.reader import read_genotypes
 from breedhouse.formats.genotypes.vcf_writer import write_vcf
@@ -132,3 +135,22 @@ def test_the_example_beside_a_diploid_institute(tmp_path):
     exported = read_genotypes(tmp_path / "out.vcf")[0]
     landed = pd.read_csv(folder / "landing/highland/genotypes/dosages.csv", index_col=0)
     np.testing.assert_array_equal(exported.dosages().T, landed.loc[exported.markers["marker"], exported.clones])
+
+
+def test_a_site_without_dna_has_the_ploidy_of_its_settings(tmp_path):
+    write_potato(folder := tmp_path / "site")
+    shutil.rmtree(folder / "landing/highland/genotypes")
+    settings = tomlkit.parse((folder / "breedhouse.toml").read_text())
+    # Half are selfed, since A depends on the ploidy only where there is inbreeding.
+    pedigree = pd.read_csv(path := folder / "landing/highland/germplasm/pedigree.csv")
+    pedigree.assign(
+        male_parent=pedigree["female_parent"].where(pedigree.index % 2 == 0, pedigree["male_parent"])
+    ).to_csv(path, index=False)
+    found, values = {}, {}
+    for ploidy in (2, 4):
+        settings["institutes"] = {"highland": {"ploidy": ploidy}}
+        write(folder, "breedhouse.toml", tomlkit.dumps(settings))
+        found[ploidy] = query(refreshed(Site.at(folder), "mating_plans"), "from mating_plans")
+        values[ploidy] = query(Site.at(folder), "from merit order by trait, training, clone")["breeding_value"]
+    assert found[4]["coancestry"].item() < 0.7 * found[2]["coancestry"].item()
+    assert (values[4] - values[2]).abs().max() > 1e-3

@@ -15,7 +15,7 @@ from breedhouse.relationships.pedigree import families_of, sound_links
 from breedhouse.trials.analysis.stage_one import TRIAL
 from breedhouse.wording import JOINT
 from breedhouse_assets.breeding_values.training import own_rows, with_other_panels
-from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel
+from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel, stated_ploidy
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.field import TRIAL_MEANS
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
@@ -45,7 +45,10 @@ def with_relationships(
     counts = typed.loc[typed["clone"].isin({*grown, *family["clone"], *family["parent"]}), "panel"].value_counts()
     counts = counts.sort_index()
     name = (training if training in counts else str(counts.idxmax())) if len(counts) else None
-    panel = imputed_panel(work, name, common=training != JOINT) if name else NO_PANEL
+    if name:
+        panel = imputed_panel(work, name, common=training != JOINT)
+    else:
+        panel = replace(NO_PANEL, ploidy=stated_ploidy(work, means["institute"].unique()))
     if name and not panel.n_markers:
         work.skip(training, f"No marker of {name} that varies passed quality control, so DNA is not used.")
     min_maf = work.options(QcOptions, "min_maf").min_maf

@@ -1,8 +1,12 @@
 """Reads stored panels back as matrices."""
 
+from collections.abc import Iterable
+from statistics import mode
+
 import numpy as np
 
 from breedhouse.genotypes.matrix import MARKER_COLUMNS, Genotypes, stored_ploidy
+from breedhouse.trials.options import InstituteOptions
 from breedhouse.wording import JOINT
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import all_tables
@@ -32,6 +36,12 @@ def institute_panels(work: Work) -> list[str]:
 def panel_ploidy(work: Work, panel: str) -> int:
     """It reads `panel_clones`."""
     return stored_ploidy(work.distinct(PANEL_CLONES, "ploidy", panel=panel))
+
+
+def stated_ploidy(work: Work, institutes: Iterable[str]) -> int:
+    """For clones without DNA: the ploidy that the settings give most of these institutes, or the lowest of a tie."""
+    stated = [work.options_for(InstituteOptions, name, "ploidy").ploidy or 2 for name in institutes]
+    return mode(sorted(stated) or [2])
 
 
 def observed_panel(work: Work, panel: str) -> Genotypes:

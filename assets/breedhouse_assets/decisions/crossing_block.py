@@ -15,7 +15,7 @@ from breedhouse.selection.crosses.kinship import candidate_relationships, pooled
 from breedhouse.selection.index import require_known
 from breedhouse.selection.options import CrossOptions
 from breedhouse.wording import JOINT
-from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel, institute_panels
+from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel, institute_panels, stated_ploidy
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
@@ -61,9 +61,13 @@ class BlockReader:
         panel = imputed_panel(self._work, self.panel_name, common=True) if self.panel_name else None
         return panel if panel and panel.n_markers else None
 
-    @property
+    @cached_property
     def ploidy(self) -> int:
-        return self.panel.ploidy if self.panel else 2
+        if self.panel:
+            return self.panel.ploidy
+        work = self._work
+        grown = work.distinct(CLONE_NAMES, "institute", source="trials")["institute"]
+        return stated_ploidy(work, grown if work.key == JOINT else [work.key])
 
     def block(self, ranking: pd.DataFrame, count: int) -> Block:
         """Of the best `count` genotypes that flower, and the required parents that have an index."""

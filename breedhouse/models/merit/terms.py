@@ -169,6 +169,7 @@ def terms_of(training: TrainingSet, means: pd.DataFrame) -> Terms:
         training.pedigree,
         least_coverage=training.options.refit_below,
         min_maf=training.min_maf,
+        ploidy=training.panel.ploidy,
     )
     is_replicated = means.groupby("number")["n_plots"].transform("mean") > 1.5
     return Terms(population, means[["clone", "institute", "season"]].assign(is_replicated=is_replicated))
