@@ -23,6 +23,8 @@ SECTIONS = {
     "data": "The data",
 }
 """The menu's headings."""
+SIGN_COLUMNS = ["same_as", "caution"]
+"""They become the signs = and ! beside a clone's name."""
 DIGITS = 7
 FOR_EVERY_PAGE = ("traits",)
 """Tables that a page may read without naming them."""

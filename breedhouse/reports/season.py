@@ -12,7 +12,7 @@ from breedhouse.prediction.validation.verdict import GRADES
 from breedhouse.reports.attention import Group
 from breedhouse.reports.causes import by_cause
 from breedhouse.reports.indices import ranked_clones, rankings
-from breedhouse.reports.page import Block, Tables, address, ordered_traits
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Tables, address, ordered_traits
 from breedhouse.selection.advancement.criterion import leading_trait
 from breedhouse.selection.starting_index import PROPOSED
 from breedhouse.wording import JOINT, first_few
@@ -20,7 +20,6 @@ from breedhouse.wording import JOINT, first_few
 MOST_ROWS = 5
 """With more, the page would not print on one sheet."""
 MOST_TRAITS = 4
-SIGNS = ["caution", "same_as"]
 SHORT_GRADES = dict(zip(GRADES, ("good", "fair", "weak"), strict=True))
 NO_EARLIER_RELEASE = (
     "There is no earlier release to compare with. `breedhouse release` saves a copy of the current results."
@@ -117,10 +116,10 @@ def best_by_trait(tables: Tables, traits: Sequence[str]) -> list[Card]:
     cards: list[Card] = []
     for title, (rank, value, reliability) in kinds.items():
         best = tables.read(
-            "merit", "trait", "clone", rank, value, reliability, *SIGNS, is_recommended=True, is_active=True
+            "merit", "trait", "clone", rank, value, reliability, *SIGN_COLUMNS, is_recommended=True, is_active=True
         )
         best = best.dropna(subset=rank).sort_values(rank, kind="stable").drop(columns=rank)
-        best = best.rename(columns={sign: f"_{sign}" for sign in SIGNS})
+        best = best.rename(columns={sign: f"_{sign}" for sign in SIGN_COLUMNS})
         rows = pd.DataFrame({"trait": traits}).merge(best.drop_duplicates("trait")).head(MOST_ROWS)
         rows["_link"] = [address("best", trait=trait, **{"merit.sort": rank}) for trait in rows["trait"]]
         text = f"The best active clone in each trait, as there is no index.{_of_all(len(rows), len(traits), 'traits')}"
@@ -173,7 +172,7 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     title = "What advances"
     if rules.empty:
         return Card(title, "No trial has candidates yet. To choose some, add `[advancement.NAME]` to the settings.")
-    columns = ("rule", "rank", "clone", "decision", "over_checks", "p_beats_checks", *SIGNS)
+    columns = ("rule", "rank", "clone", "decision", "over_checks", "p_beats_checks", *SIGN_COLUMNS)
     candidates = tables.read("advancement", *columns)
     counts = pd.crosstab(candidates["rule"], candidates["decision"])
     counts = counts.reindex(index=rules["rule"], columns=["advance", "retest", "drop"], fill_value=0)
@@ -195,7 +194,9 @@ def advancing(tables: Tables, rules: pd.DataFrame) -> Card:
     rows = best[["rank", "clone"]].assign(
         **{f"{trait} over checks": margins}, chance_to_beat_checks=best["p_beats_checks"]
     )
-    return Card(title, text, address("advancement"), rows.dropna(axis=1, how="all").join(best[SIGNS].add_prefix("_")))
+    return Card(
+        title, text, address("advancement"), rows.dropna(axis=1, how="all").join(best[SIGN_COLUMNS].add_prefix("_"))
+    )
 
 
 def _margins(tables: Tables, rule: pd.Series, best: pd.DataFrame) -> tuple[str, pd.Series]:
@@ -239,8 +240,10 @@ def planned_plots(tables: Tables) -> pd.DataFrame:
 
 def crosses(tables: Tables, name: str, training: str, label: str) -> Card:
     title = "Crosses to make"
-    plan = tables.read("crossing_sheet", "number", "female", "male", "mean", *SIGNS, index_name=name, training=training)
-    plan = plan.rename(columns={sign: f"_{sign}" for sign in SIGNS})
+    plan = tables.read(
+        "crossing_sheet", "number", "female", "male", "mean", *SIGN_COLUMNS, index_name=name, training=training
+    )
+    plan = plan.rename(columns={sign: f"_{sign}" for sign in SIGN_COLUMNS})
     if plan.empty:
         return Card(title, f"The index “{name}” has no plan.", address("selection", index=label), more="See why")
     n_parents = len({*plan["female"], *plan["male"]})

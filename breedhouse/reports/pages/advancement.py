@@ -8,14 +8,13 @@ import pandas as pd
 from breedhouse.reports import charts
 from breedhouse.reports.chart import Chart
 from breedhouse.reports.charts import BLUE, GREY, INK, ORANGE, Layer, colours, layered, number, points, thinned
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Choice, Listing, Page, Tables, Text, Tiles, ordered_traits
 from breedhouse.wording import first_few
 
 COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
 Z_80 = 1.2816
 """Standard errors to either side of an 80 % interval."""
 SHOWN = ["rank", "clone", "decision", "value", "over_checks", "p_beats_checks", "p_top", "n_plots", "reason"]
-SIGNS = ["same_as", "caution"]
 RANKS = {"rank": "Int64", "rank_from": "Int64", "rank_to": "Int64"}
 
 
@@ -72,9 +71,11 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
         )
         yield _margins(rows, criterion, rule["direction"], rule["unit"] if pd.notna(rule["trait"]) else "index points")
     if len(changed := rows[rows["override"].notna()]):
-        changed = changed[["rank", "clone", "decision", "proposed", "override", *SIGNS]]
+        changed = changed[["rank", "clone", "decision", "proposed", "override", *SIGN_COLUMNS]]
         yield Listing("overrides", changed, title="The breeder's own decisions")
-    shown = rows[[*SHOWN, *SIGNS]].rename(columns={"value": "clone_value" if pd.notna(rule["trait"]) else "index"})
+    shown = rows[[*SHOWN, *SIGN_COLUMNS]].rename(
+        columns={"value": "clone_value" if pd.notna(rule["trait"]) else "index"}
+    )
     yield Listing("advancement", shown, title=f"Candidates by {criterion}")
     own = needs[needs["rule"] == rule["rule"]]
     lists = {
@@ -91,7 +92,7 @@ def _rule(rule: dict[str, Any], rows: pd.DataFrame, needs: pd.DataFrame) -> Iter
     for need, (title, caption) in lists.items():
         if len(listed := own[own["need"] == need]):
             shown = listed[["priority", "clone", "decision", "rank", "rank_from", "rank_to", "p_top", "n_plots"]]
-            shown = shown.join(listed[SIGNS])
+            shown = shown.join(listed[SIGN_COLUMNS])
             yield Listing(f"to_measure_{need}", shown, caption=caption, title=f"{title}, by {criterion}")
 
 

@@ -6,12 +6,12 @@ import pandas as pd
 
 from breedhouse.prediction.protocol import MODEL
 from breedhouse.reports.indices import INDEX_TABLES, RANKS, ranked_clones, rankings
-from breedhouse.reports.page import Block, Choice, Heading, Listing, Page, Tables, Text, ordered_traits
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Choice, Heading, Listing, Page, Tables, Text, ordered_traits
 
 LIST = ["trait", "training"]
 AS_VARIETY = ["variety_rank", "clone", "predicted", "class", "clone_reliability"]
 AS_PARENT = ["parent_rank", "breeding_value", "breeding_reliability"]
-ABOUT = ["n_plots", "last_season", "institute", "same_as", "caution"]
+ABOUT = ["n_plots", "last_season", "institute", *SIGN_COLUMNS]
 MAX_ROWS = 1_000_000
 """Of all lists of one table together, which is about 25 MB of the report."""
 
@@ -51,7 +51,7 @@ def _by_index(tables: Tables, name: str, training: str) -> Listing:
     predicted = predicted[ordered_traits(tables, predicted.columns)].add_prefix("predicted ")
     shown = clones[["parent_rank", "clone", "value", "reliability", "variety_rank", "clone_value"]]
     rows = shown.rename(columns={"value": "index_as_parent", "clone_value": "index_as_variety"})
-    rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", "same_as", "caution"]])
+    rows = rows.join(predicted, on="clone").join(clones[["institute", "left_out", *SIGN_COLUMNS]])
     caption = "A clone has no rank if it fails a limit or is no longer grown. The column “left out” gives the reason."
     return Listing("index_ranking", rows, caption=caption, title="Clones by index")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from breedhouse.reports.indices import INDEX_TABLES, rankings
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Choice, Listing, Page, Tables, Text, Tiles
 
 
 def build(tables: Tables) -> Iterator[Block]:
@@ -21,7 +21,7 @@ def build(tables: Tables) -> Iterator[Block]:
         values = tables.read("selection_index", "clone", "value", index_name=name, training=training)
         calls = calls.merge(values.rename(columns={"value": f"index {name}"}), how="left")
         order.append(f"index {name}")
-    calls = calls.merge(tables.read("clone_status", "clone", "is_active", "last_season", "same_as", "caution"))
+    calls = calls.merge(tables.read("clone_status", "clone", "is_active", "last_season", *SIGN_COLUMNS))
     options: dict[str, list[Block]] = {}
     for gene, own in calls.sort_values(order, ascending=False, kind="stable").groupby("gene"):
         carriers = own[own["copies"] > 0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from breedhouse.reports.page import Block, Choice, Listing, Page, Tables, Text, Tiles
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Choice, Listing, Page, Tables, Text, Tiles
 from breedhouse.reports.quantities import quantity
 from breedhouse.selection.profiles.scores import VERDICTS, overall_verdicts
 
@@ -21,9 +21,9 @@ def build(tables: Tables) -> Iterator[Block]:
         "80 % or more, and fails if its chance is 20 % or less. Between those, it is unsure. Without plots of the "
         "trait, it is unknown. The verdict is the worst result among the essential requirements."
     )
-    candidates = tables.read("advancement", "rule", "rank", "clone", "decision", "same_as", "caution")
+    candidates = tables.read("advancement", "rule", "rank", "clone", "decision", *SIGN_COLUMNS)
     groups = dict(list(candidates.astype({"rank": "Int64"}).sort_values(["rank", "clone"]).groupby("rule")))
-    groups = groups or {"active clones": tables.read("clone_status", "clone", "same_as", "caution", is_active=True)}
+    groups = groups or {"active clones": tables.read("clone_status", "clone", *SIGN_COLUMNS, is_active=True)}
     yield Choice(
         "profile",
         {
@@ -47,7 +47,7 @@ def _scorecard(scores: pd.DataFrame, candidates: pd.DataFrame) -> Iterator[Block
             checks.append(f" {trait} is in % of the best check, {first['best_check']}.")
     yield Tiles({verdict: int((verdicts == verdict).sum()) for verdict in VERDICTS})
     caption = f"Each cell has the predicted value, and in brackets the chance to meet the requirement.{''.join(checks)}"
-    yield Listing("scorecard", rows.join(candidates[["same_as", "caution"]]), caption=caption, title="Scorecard")
+    yield Listing("scorecard", rows.join(candidates[SIGN_COLUMNS]), caption=caption, title="Scorecard")
 
 
 def _cell(row: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.reports.indices import INDEX_TABLES, rankings
-from breedhouse.reports.page import Block, Data, Page, Tables, most_measured, ordered_traits
+from breedhouse.reports.page import SIGN_COLUMNS, Block, Data, Page, Tables, most_measured, ordered_traits
 from breedhouse.selection.index import joined_cautions
 
 MOST_TRAITS = 12
@@ -26,7 +26,7 @@ def build(tables: Tables) -> Iterator[Block]:
     if cautions.empty:
         by_trait = merit.pivot(index="clone", columns="trait", values="caution")[traits]
         cautions = pd.Series(joined_cautions(by_trait), by_trait.index, dtype="str")
-    status = tables.read("clone_status", "clone", "last_season", "same_as", "caution")
+    status = tables.read("clone_status", "clone", "last_season", *SIGN_COLUMNS)
     yield Data("clone_signs", status.drop(columns="last_season").dropna(thresh=2))
     status["caution"] = status["clone"].map(cautions).astype("str").fillna(status["caution"])
     yield Data("shortlist", clones.join(predicted, on="clone").merge(status, how="left").dropna(axis=1, how="all"))
