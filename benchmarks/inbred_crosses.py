@@ -12,7 +12,6 @@ from tests.sites import shared
 TRAITS = ("yield", "height", "protein")
 COMMON_PARENT = "IA3023"
 N_FOLDS = 3
-"""About 2,300 cM in 950 Mb."""
 
 
 def table(name: str) -> pd.DataFrame:
