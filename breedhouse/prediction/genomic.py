@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
+from breedhouse.mixed.optimiser import TOLERANCE
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.reliability import MeanErrors, mean_errors
@@ -23,6 +24,8 @@ Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
 ROUGH = 1.0
 """A tolerance in deviance that is enough for a start."""
+IN_FOLDS, MANY_RECORDS = 0.01, 2000
+"""Enough for a fold of more records. Its variances are then within a tenth of their small standard errors."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,11 @@ class GenomicModel(SingleTraitPredictor):
     ) -> "GenomicFit":
         records = self.records(training, trait, plots)
         model = self._model(training, records)
-        fit = reml(model, start=self._start(records, training)) if variances is None else solve(model, variances)
+        if variances is None:
+            tolerance = IN_FOLDS if plots is not None and len(records.y) > MANY_RECORDS else TOLERANCE
+            fit = reml(model, start=self._start(records, training), tolerance=tolerance)
+        else:
+            fit = solve(model, variances)
         if self.main_term in fit.left_out:
             raise NotEnoughDataError(
                 f"There are no breeding values to estimate. {fit.left_out[self.main_term]} "
