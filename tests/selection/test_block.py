@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from breedhouse.relationships.pedigree import ancestry_of
 from breedhouse.relationships.single_step import single_step_relationship
-from breedhouse.selection.crosses.block import choose_candidates, crossing_block, genotype_names
+from breedhouse.selection.crosses.block import choose_candidates, crossing_block, genotype_names, possible_parents
 from breedhouse.selection.crosses.flowering import can_pollinate, read_flowering
 from breedhouse.selection.crosses.kinship import candidate_relationships, hidden_relationship, pooled_links
 from breedhouse.selection.crosses.mating import TooFewCrossesError, plan_matings
@@ -200,3 +200,13 @@ def test_unknown_ancestors_leave_the_relationships_positive_semidefinite(seed, n
     codes = rng.normal(rng.normal(), size=(n, 5))
     h = codes @ codes.T
     assert np.linalg.eigvalsh(h + hidden_relationship(h, rng.choice([0, 0.5, 1], n))).min() > -1e-9
+
+
+@pytest.mark.parametrize(("n_known", "has_guess"), [(25, False), (5, True)])
+def test_a_clones_own_sample_is_no_second_parent_and_a_guess_is_one_only_for_lack_of_others(n_known, has_guess):
+    known = [f"clone {number}" for number in range(n_known)]
+    names = ["plate...clone 0", "plate...other", "guess", *known, "culled"]
+    ranking = pd.DataFrame({"rank": [*range(len(names) - 1), None], "reliability": 0.4}, names)
+    ranking.loc[["guess", "clone 1"], "reliability"] = 0.01, np.nan
+    likely = pd.Series({"plate...clone 0": "clone 0", "plate...other": "culled"})
+    assert possible_parents(ranking[::-1], likely).tolist() == ["plate...other", *["guess"] * has_guess, *known]

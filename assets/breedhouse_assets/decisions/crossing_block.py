@@ -9,7 +9,14 @@ import pandas as pd
 from breedhouse.genotypes.matrix import Genotypes
 from breedhouse.identity.names import name_key
 from breedhouse.relationships.across_panels import relationship_among
-from breedhouse.selection.crosses.block import Block, Pair, choose_candidates, crossing_block, genotype_names
+from breedhouse.selection.crosses.block import (
+    Block,
+    Pair,
+    choose_candidates,
+    crossing_block,
+    genotype_names,
+    possible_parents,
+)
 from breedhouse.selection.crosses.flowering import ATTRIBUTES, can_pollinate, read_flowering
 from breedhouse.selection.crosses.kinship import candidate_relationships, pooled_links
 from breedhouse.selection.index import require_known
@@ -19,7 +26,7 @@ from breedhouse_assets.checked_data.panels import IMPUTED_TABLES, imputed_panel,
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.diversity import DUPLICATES
 from breedhouse_warehouse.tables.genotypes import PANEL_CLONES
-from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS, PEDIGREE_CHECKS
+from breedhouse_warehouse.tables.identity import CLONE_NAMES, GERMPLASM_RECORDS, PEDIGREE_CHECKS, UNMATCHED_NAMES
 from breedhouse_warehouse.tables.merit import MERIT_EFFECTS
 from breedhouse_warehouse.tables.releases import CROSS_HISTORY, RELEASES
 
@@ -32,6 +39,7 @@ BLOCK_TABLES = (
     CROSS_HISTORY,
     RELEASES,
     MERIT_EFFECTS,
+    UNMATCHED_NAMES,
 )
 
 
@@ -71,7 +79,8 @@ class BlockReader:
 
     def block(self, ranking: pd.DataFrame, count: int) -> Block:
         """Of the best `count` genotypes that flower, and the required parents that have an index."""
-        ranked = ranking["rank"].dropna().sort_values().index
+        samples = self._work.read(UNMATCHED_NAMES, "clone", "suggestion", lacks="plots").dropna()
+        ranked = possible_parents(ranking, samples.groupby("clone")["suggestion"].first())
         valued = set(ranking.index[ranking["value"].notna()])
         required = [pair for pair in self.required if valued.issuperset(pair)]
         barren = set(self._flowering.index[self._flowering["flowers"].eq(False)])

@@ -13,6 +13,20 @@ from breedhouse.selection.options import CrossOptions
 
 Pair = tuple[str, str]
 BARS = ("forbidden", "flowering", "close_kin", "released")
+LEAST_RELIABILITY = 0.05
+ENOUGH_KNOWN = 20
+
+
+def possible_parents(ranking: pd.DataFrame, likely_names: pd.Series) -> pd.Index:
+    """The ranked clones, best first, without two kinds that a plan would choose only for their diversity.
+
+    `likely_names` has the field name that each unmatched DNA sample probably belongs to. Such a sample is left out if
+    that clone is ranked too. A clone about which the data say almost nothing is left out if enough others are known.
+    """
+    ranked = ranking.dropna(subset="rank").sort_values("rank")
+    ranked = ranked[~likely_names.reindex(ranked.index).isin(ranked.index)]
+    known = ranked[~(ranked["reliability"] < LEAST_RELIABILITY)]
+    return (known if len(known) >= ENOUGH_KNOWN else ranked).index
 
 
 def genotype_names(duplicates: pd.DataFrame) -> dict[str, str]:
