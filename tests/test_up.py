@@ -196,6 +196,10 @@ def test_from_an_empty_site_to_a_released_crossing_sheet(server, bench, programm
     aliased = programme.plots.loc[programme.plots["institute"] == "coast", "clone"].iloc[-1]
     assert page.url == f"{server.public}/#add_files"
     wait_for(server.is_at_rest)
+    until_idle(page)
+    page.locator("input[name=institute]:focus").wait_for()
+    with page.expect_event("load"):  # The cursor waits in an empty field, which must not hold new results back.
+        site.report.touch()
     with in_one_refresh(bench):
         text = bench.open("changes").get_by_label("breedhouse.toml")
         text.fill(text.input_value() + SETTINGS)

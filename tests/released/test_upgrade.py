@@ -125,10 +125,14 @@ def test_every_setting_is_still_taken(sites):
         )
 
 
+NEW_DEFAULTS = {("crosses", "cm_per_mb"): "None"}
+"""Each has its upgrade step in the changelog."""
+
+
 def test_the_library_takes_the_same_arguments_and_gives_the_same_results(sites):
     for name, old in sites.then["api"].items():
         now = sites.now["api"][name]
-        assert now[: len(old)] == old
+        assert now[: len(old)] == [[key, kind, NEW_DEFAULTS.get((name, key), default)] for key, kind, default in old]
         assert all("_empty" not in default for _, _, default in now[len(old) :])
     for name, old in sites.then["results"].items():
         before, after = pd.DataFrame(**old), pd.DataFrame(**sites.now["results"][name])

@@ -61,7 +61,8 @@ async function poll() {
   if (own !== turn) return;
   const hasNews = !state.lost && state.results !== SERVED.results;
   // The address holds all that is on show, so only what is half typed could be lost.
-  if (hasNews && !state.is_busy && !document.querySelector("dialog[open], [data-unsaved], .field input:focus")) return location.reload();
+  const isEditing = document.querySelector("dialog[open], [data-unsaved]") || document.querySelector(".field input:focus")?.value;
+  if (hasNews && !state.is_busy && !isEditing) return location.reload();
   show(state, hasNews);
   timer = setTimeout(poll, POLL_MILLISECONDS[state.is_busy ? "busy" : "idle"]);
 }
