@@ -14,8 +14,9 @@ from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
 
-LARGE_TOLERANCE = 0.01
-"""With a `LARGE` kernel the search ends within a tenth of a standard error, and within 0.1 % of a likelihood ratio."""
+TENTH_OF_ERROR = 0.01
+"""The tolerance that ends within a tenth of a standard error. A search with a `LARGE` kernel ends there, or within
+0.1 % of a likelihood ratio."""
 CEILING = 1e12
 """No variance is so many times the largest square of the records."""
 STILL_FALLING = 0.01
@@ -50,7 +51,7 @@ def reml(
     def enough(deviance: np.ndarray) -> np.ndarray | float:
         if not is_large:
             return tolerance
-        return np.maximum(max(tolerance, LARGE_TOLERANCE), 0 if against is None else (deviance - against) / 1000)
+        return np.maximum(max(tolerance, TENTH_OF_ERROR), 0 if against is None else (deviance - against) / 1000)
 
     optimum = maximise(
         evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances, tolerance=enough

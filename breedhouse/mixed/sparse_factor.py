@@ -27,6 +27,10 @@ class SparseFactor:
         solve_in_place(lower.indptr, lower.indices, lower.data, self._pivots, self._order, columns)
         return solved
 
+    def factors(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+        """(I + L)′, D, and the row of A that each of their rows stands for."""
+        return sparse.csr_array(self._lower.T + sparse.eye_array(len(self._pivots))), self._pivots, self._order
+
     def selected_inverse(self) -> sparse.csr_array:
         """A⁻¹ at every cell where A or its factor is not 0."""
         lower = self._lower

@@ -12,6 +12,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
 from breedhouse.mixed.optimiser import TOLERANCE
+from breedhouse.mixed.reml import TENTH_OF_ERROR
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.reliability import MeanErrors, mean_errors
@@ -24,8 +25,8 @@ Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
 ROUGH = 1.0
 """A tolerance in deviance that is enough for a start."""
-IN_FOLDS, MANY_RECORDS = 0.01, 2000
-"""Enough for a fold of more records. Its variances are then within a tenth of their small standard errors."""
+MANY_RECORDS = 2000
+"""A fold with more has small standard errors, so its variances need only be found within a tenth of them."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class GenomicModel(SingleTraitPredictor):
         records = self.records(training, trait, plots)
         model = self._model(training, records)
         if variances is None:
-            tolerance = IN_FOLDS if plots is not None and len(records.y) > MANY_RECORDS else TOLERANCE
+            tolerance = TENTH_OF_ERROR if plots is not None and len(records.y) > MANY_RECORDS else TOLERANCE
             fit = reml(model, start=self._start(records, training), tolerance=tolerance)
         else:
             fit = solve(model, variances)
@@ -112,10 +113,8 @@ class GenomicModel(SingleTraitPredictor):
         return records.model([Term(name, level, kernel) for name, kernel in self._clone_terms(training).items()])
 
     def _clone_terms(self, training: TrainingSet) -> dict[str, Kinship | None]:
-        terms, g = (
-            {name: self.kinship(training, name) for name in self.terms},
-            self.kinship_of(training, training.grown),
-        )
+        terms = {name: self.kinship(training, name) for name in self.terms}
+        g = self.kinship_of(training, training.grown)
         return terms | {"clone": None} if self.completes_g and g.rank < g.n_levels else terms
 
     def _start(self, records: Records, training: TrainingSet) -> Variances:

@@ -91,7 +91,7 @@ class Equations:
         values = structure.columns @ effects[layout.n_trials : self.n_sparse]
         values[layout.recorded_related] += product(layout.features, effects[self.n_sparse :].astype(np.float32))
         if structure.pedigree:
-            given = self._pedigree_factor.solve(sums[structure.in_pedigree])
+            given = self.pedigree_factor.solve(sums[structure.in_pedigree])
             values[structure.in_pedigree] += given - product(self._absorbed, effects)
         return weighted - self._weights @ (effects[layout.trial] + values[layout.clone])
 
@@ -173,7 +173,7 @@ class Equations:
         """The covariance of all clones' ε, given θ, times some columns."""
         products, clones = np.zeros(columns.shape), self.structure.in_pedigree
         if self.structure.pedigree:
-            products[clones] = self._pedigree_factor.solve(columns[clones])
+            products[clones] = self.pedigree_factor.solve(columns[clones])
         return products
 
     def _sides(self, of_trials: np.ndarray, of_clones: np.ndarray) -> np.ndarray:
@@ -190,7 +190,7 @@ class Equations:
         explained = gram(self._factor.whiten(self._sides(of_trials, of_clones)))
         if self.structure.pedigree:
             sums = of_clones[self.structure.in_pedigree]
-            explained += cross(sums, self._pedigree_factor.solve(sums))
+            explained += cross(sums, self.pedigree_factor.solve(sums))
         return explained
 
     def _matrix(self) -> np.ndarray:
@@ -215,13 +215,13 @@ class Equations:
 
         weights = self.clone_weights[structure.in_pedigree]
         precision = structure.pedigree.precision / structure.pedigree_variance(self.variances)
-        self._pedigree_factor = SparseFactor(precision + sparse.diags_array(weights))
+        self.pedigree_factor = SparseFactor(precision + sparse.diags_array(weights))
         at = np.flatnonzero(weights)
         clones = structure.in_pedigree[at]
         sums = np.hstack([self._sparse_sums[clones].toarray(), structure.features(clones) * weights[at, None]])
         sides = np.zeros((len(weights), len(matrix)))
         sides[at] = sums
-        self._absorbed = self._pedigree_factor.solve(sides, overwrite=True)
+        self._absorbed = self.pedigree_factor.solve(sides, overwrite=True)
         """Y."""
         return matrix - product(sums.T, self._absorbed[at])
 
@@ -255,7 +255,7 @@ class Equations:
 
     @cached_property
     def _pedigree_errors(self) -> np.ndarray:
-        return self._pedigree_factor.inverse_diagonal()
+        return self.pedigree_factor.inverse_diagonal()
 
     @cached_property
     def _single_covariance(self) -> np.ndarray:

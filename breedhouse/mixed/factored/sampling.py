@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import qdldl
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve_triangular
@@ -72,12 +71,8 @@ class ErrorSampler(Errors):
     @cached_property
     def _pedigree_factor(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
         """U, D, and the clone of each of their rows."""
-        equations, structure = self._equations, self._equations.structure
-        assert structure.pedigree
-        precision = structure.pedigree.precision / structure.pedigree_variance(equations.variances)
-        precision = precision + sparse.diags_array(equations.clone_weights[structure.in_pedigree])
-        lower, pivots, order = qdldl.Solver(sparse.csc_array(precision)).factors()
-        return sparse.csr_array(lower.T + sparse.eye_array(len(pivots))), pivots, structure.in_pedigree[order]
+        upper, pivots, order = self._equations.pedigree_factor.factors()
+        return upper, pivots, self._equations.structure.in_pedigree[order]
 
     @cached_property
     def _root(self) -> np.ndarray:
