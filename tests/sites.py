@@ -136,7 +136,7 @@ def cli(*arguments):
 def assert_same_tables(site, other):
     """Every table but the ledger holds the same rows, to rounding."""
     with open_published(site.warehouse) as first, open_published(other.warehouse) as second:
-        for name in set(all_tables()) - {"steps", "report_pages", "merit_fits", "merit_references"}:
+        for name in set(all_tables()) - {"steps", "report_pages", "merit_fits", "merit_references", "candidate_errors"}:
             sql = f"from {name} order by {', '.join(map(identifier, all_tables()[name].key)) or 'all'}"
             (columns, ours), (_, theirs) = first.query(sql), second.query(sql)
             if ours != theirs:

@@ -52,6 +52,18 @@ def test_probabilities_come_true_as_often_as_they_say():
         assert came[near].mean() == pytest.approx(said[near].mean(), abs=0.025)
 
 
+@given(st.lists(st.sampled_from([0, 1e-12, 0.3, 4e9]), min_size=1, max_size=5), st.floats(0.01, 100))
+def test_stored_errors_come_back_to_a_small_part_of_their_sd_in_any_unit(variances, scale):
+    variances = np.array(variances, float)
+    sds = np.sqrt(variances)[:, None]
+    draws = np.asfortranarray(sds * np.random.default_rng(0).standard_normal((len(sds), 500)), np.float32)
+    packed = JointErrors(variances, variances / 2, draws).packed()
+    found = JointErrors.unpacked(variances, variances / 2, packed).times(scale)
+    assert packed.shape == (len(sds), 1000)
+    assert (np.abs(found.draws - scale * draws) <= scale * sds / 8000).all()
+    np.testing.assert_allclose([found.variances, 2 * found.with_checks], [scale**2 * variances] * 2)
+
+
 def test_the_chance_of_being_the_better_of_two_is_that_of_their_difference():
     covariance = np.array([[1, 0.8], [0.8, 1.5]])
     chances = rank_chances(np.array([0.5, 0]), errors(covariance).draws, 1)

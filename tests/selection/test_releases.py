@@ -133,6 +133,7 @@ def test_corrected_plots_and_new_weights_are_named_as_the_causes_of_other_decisi
     }
 
     write(copy, "breedhouse.toml", TRAITS + GBLUP_ONLY + INDEX)
+    assert run_steps(copy, "advancement") == ["list_traits", "rank_by_index", "value_candidates", "advance_clones"]
     plots = pd.read_csv(path := copy.root / "landing/coast/trials/2022/plots.csv")
     clone = (
         query(copy, "from index_history where rank > 20 order by rank")["clone"]

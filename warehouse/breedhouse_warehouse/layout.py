@@ -41,8 +41,10 @@ ANSWERS = (
 )
 """The schema `answers` shows these and nothing else."""
 STAGING = (
+    "candidate_values",
     "clone_names",
     "cohort_values",
+    "criterion_terms",
     "file_notes",
     "file_samples",
     "gblup_replayed",

@@ -140,7 +140,7 @@ def _nirs_means(work: Work, means: pd.DataFrame) -> pd.DataFrame:
     useful = work.read(NIRS_MODELS, "instrument", "target", beats_chance=True)
     helped = work.read(NIRS_TRAIT_PLOTS, **own_rows(work.key)).rename(columns={"trait": "target"})
     calibrated = pd.concat([new, tested]).merge(useful)
-    helped = helped[helped["target"].isin(means["trait"]) & ~helped["target"].isin(calibrated["target"])]
+    helped = helped[helped["target"].isin(set(means["trait"].unique()) - set(calibrated["target"].unique()))]
     return nirs_means(pd.concat([calibrated, helped]), means)
 
 

@@ -18,6 +18,8 @@ from breedhouse.prediction.records import trial_means_of
 from breedhouse.prediction.training import TrainingSet
 
 N_DRAWS = 2000
+STEPS_PER_SD = 4096
+"""A stored draw is a whole number of such steps, in two bytes. It reaches 8 standard deviations."""
 
 
 class JointErrors(NamedTuple):
@@ -28,6 +30,22 @@ class JointErrors(NamedTuple):
     """The covariance with the error of the checks' mean."""
     draws: np.ndarray
     """Seeded draws from the errors' joint distribution, in single precision."""
+
+    def times(self, factor: float) -> "JointErrors":
+        return JointErrors(self.variances * factor**2, self.with_checks * factor**2, self.draws * np.float32(factor))
+
+    def packed(self) -> np.ndarray:
+        """The draws as bytes."""
+        steps = np.rint(self.draws / _step(self.variances))
+        return steps.clip(-32767, 32767, out=steps).astype("<i2", order="C").view(np.uint8)
+
+    @classmethod
+    def unpacked(cls, variances: np.ndarray, with_checks: np.ndarray, packed: np.ndarray) -> "JointErrors":
+        return cls(variances, with_checks, packed.view("<i2") * _step(variances))
+
+
+def _step(variances: np.ndarray) -> np.ndarray:
+    return np.maximum(np.sqrt(variances) / STEPS_PER_SD, 1e-37).astype(np.float32)[:, None]
 
 
 class ErrorCorrelations:

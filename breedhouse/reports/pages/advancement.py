@@ -15,12 +15,13 @@ COLOURS = {"advance": BLUE, "retest": ORANGE, "drop": GREY}
 Z_80 = 1.2816
 """Standard errors to either side of an 80 % interval."""
 SHOWN = ["rank", "clone", "decision", "value", "over_checks", "p_beats_checks", "p_top", "n_plots", "reason"]
+STEPS = ["value_candidates", "draw_errors", "advance_clones"]
 RANKS = {"rank": "Int64", "rank_from": "Int64", "rank_to": "Int64"}
 
 
 def build(tables: Tables) -> Iterator[Block]:
     rules = ordered_rules(tables)
-    notes = tables.read("notes", "subject", "message", step="advance_clones", level="warning")
+    notes = tables.read("notes", "subject", "message", step=STEPS, level="warning")
     for subject, message in notes.to_numpy():
         yield Text(f"{subject} {message}", caution=True)
     if rules.empty:
@@ -42,6 +43,7 @@ def build(tables: Tables) -> Iterator[Block]:
 def ordered_rules(tables: Tables) -> pd.DataFrame:
     """Rules that go by an index, then by a trait of one, then the others; within each, the largest first."""
     rules = tables.read("advancement_rules").sort_values("n_candidates", ascending=False, kind="stable")
+    rules = rules[rules["rule"].isin(tables.distinct("advancement", "rule")["rule"])]  # The later step may have failed.
     places = {trait: at for at, trait in enumerate(ordered_traits(tables, rules["trait"].dropna()))}
     return rules.sort_values("trait", key=lambda traits: traits.map(places), na_position="first", kind="stable")
 

@@ -3,8 +3,7 @@
 Given the data, true values are normal around their BLUPs, and their covariance C is that of the prediction errors.
 """
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -63,17 +62,29 @@ def criterion_errors(
 
     `terms` has each trait's `coefficient`, `merit` has rows of that table, and `errors_of` takes a trait.
     """
+    pevs = merit.pivot(index="clone", columns="trait", values="clone_pev")
+    shares = check_shares(pevs.index.isin(checks))
+    scales = error_scales(terms, merit, correlations)
+    return summed_errors(errors_of(str(trait)).among(pevs[trait], shares).times(own) for trait, own in scales.items())
+
+
+def error_scales(terms: pd.DataFrame, merit: pd.DataFrame, correlations: pd.DataFrame) -> pd.Series:
+    """By trait, what its errors are multiplied by in those of the criterion. Empty if a PEV is unknown."""
     coefficients = terms[terms["coefficient"] != 0].set_index("trait")["coefficient"].sort_index()
     pevs = merit.pivot(index="clone", columns="trait", values="clone_pev")[coefficients.index].astype(float)
     if pevs.isna().any(axis=None):
-        return None
+        return coefficients[:0]
     reliabilities = merit.groupby("trait")["clone_reliability"].mean().fillna(0)
     factor = correlation_factor(coefficients * np.sqrt(pevs.mean()), reliabilities, correlations)
-    shares = check_shares(pevs.index.isin(checks))
-    parts = (
-        errors_of(str(trait)).among(factor * size**2 * pevs[trait], shares) for trait, size in coefficients.items()
-    )
-    return reduce(lambda total, part: JointErrors(*map(np.add, total, part)), parts)
+    return np.sqrt(factor) * coefficients.abs()
+
+
+def summed_errors(parts: Iterable[JointErrors]) -> JointErrors | None:
+    """Of independent parts. None if there are none."""
+    total = None
+    for part in parts:
+        total = part if total is None else JointErrors(*map(np.add, total, part))
+    return total
 
 
 def correlation_factor(spreads: pd.Series, reliabilities: pd.Series, correlations: pd.DataFrame) -> float:

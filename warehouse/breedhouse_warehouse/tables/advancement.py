@@ -1,7 +1,7 @@
 """Which clones go on to the next stage of testing."""
 
-from breedhouse_warehouse.declare import Table, flag, integer, real, text
-from breedhouse_warehouse.tables.common import CLONE, TRAINING
+from breedhouse_warehouse.declare import Table, array, flag, integer, real, text
+from breedhouse_warehouse.tables.common import CLONE, TRAINING, TRAIT
 
 DECISIONS = ("advance", "retest", "drop")
 RULE = text(
@@ -77,5 +77,47 @@ ADVANCEMENT_RULES = Table(
         integer("n", "How many may advance."),
         text("seasons", "The trials' seasons, with commas between them.", nullable=True),
         text("traits", "The traits that rank or cull the candidates, with commas between them.", nullable=True),
+    ),
+)
+
+POOL = text("pool", "A digest of a rule's candidates and checks that have a value. Rules with the same ones share it.")
+
+CANDIDATE_VALUES = Table(
+    "candidate_values",
+    "One candidate or check of one advancement rule, before the decision. Read `advancement`.",
+    key=("rule", "clone"),
+    columns=(
+        RULE,
+        CLONE,
+        text("pool", "As in `criterion_terms`; NULL if it has no value.", nullable=True),
+        flag("is_check", "True for a check."),
+        text("genotype", "One name for all of its likely duplicates."),
+        text("lacks", "The traits and genes that it is judged on, and has no value for."),
+        text("fails", "The limits that it fails."),
+        text("unproven", "Why its trials prove nothing; empty if they do."),
+        *(c for c in ADVANCEMENT.columns if c.name in ("value", "has_dna", "caution", "stage", "same_as")),
+        text("institute", "As in `advancement`; NULL for a check outside the trials.", nullable=True),
+        integer("n_plots", "As in `advancement`; NULL for a check outside the trials.", nullable=True),
+    ),
+)
+
+CRITERION_TERMS = Table(
+    "criterion_terms",
+    "One trait that an advancement rule weighs. A rule whose errors are unknown has no rows.",
+    key=("rule", "trait"),
+    columns=(RULE, TRAIT, TRAINING, POOL, real("scale", "What its errors are multiplied by in those of `value`.")),
+)
+
+CANDIDATE_ERRORS = Table(
+    "candidate_errors",
+    "The error of one candidate's or check's clone value for one trait.",
+    key=("training", "trait", "pool", "clone"),
+    columns=(
+        *(TRAINING, TRAIT, POOL, CLONE),
+        real("pev", "Its variance: `clone_pev` in `merit`."),
+        real("with_checks", "Its covariance with the error of the checks' mean."),
+        array(
+            "draws", "UTINYINT", "Draws that go with those of the other clones: two bytes each, in 1/4096 of √`pev`."
+        ),
     ),
 )
