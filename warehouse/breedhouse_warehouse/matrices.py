@@ -9,8 +9,8 @@ import pyarrow as pa
 from breedhouse_warehouse.connect import Connection, Where, condition_of, identifier
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.layout import stored_name
-from breedhouse_warehouse.packing import packed, unpacked
-from breedhouse_warehouse.validate import SchemaError, arrow_type
+from breedhouse_warehouse.packing import UnevenError, packed, unpacked
+from breedhouse_warehouse.validate import arrow_type
 
 BATCH_ROWS = 2048
 
@@ -41,31 +41,28 @@ def read_matrix(connection: Connection, table: Table, name: str, where: Where) -
     matrix = np.empty((0, 0), arrow_type(column).to_pandas_dtype())
     result = connection.sql(f"SELECT rowid AS id, {identifier(name)} AS array, {codes} AS codes {rows}", params=values)
     for batch in result.to_arrow_reader(BATCH_ROWS):
-        for ids, block in _blocks(batch):
+        for places, block in _blocks(batch, wanted):
             if not len(matrix):
                 matrix = np.empty((len(wanted), block.shape[1]), matrix.dtype)
             if block.shape[1] != matrix.shape[1]:
-                raise _uneven()
-            matrix[wanted.get_indexer(ids)] = block
+                raise UnevenError
+            matrix[places] = block
     return matrix
 
 
-def _blocks(batch: pa.RecordBatch) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The plain rows of a batch, and the packed ones."""
+def _blocks(batch: pa.RecordBatch, wanted: pd.Index) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The plain rows of a batch, and the packed ones, with their places among the `wanted` ids."""
     parts = [batch]
     if 0 < batch["codes"].null_count < len(batch):
         parts = [batch.filter(batch["codes"].is_null()), batch.filter(batch["codes"].is_valid())]
     for part in parts:
-        ids = part["id"].to_numpy()
+        places = wanted.get_indexer(part["id"].to_numpy())
         if part["codes"].null_count:
-            yield ids, _as_matrix(*_flat(part["array"]))
+            yield places, _as_matrix(*_flat(part["array"]))
             continue
         others, _ = _flat(part["array"])
-        try:
-            block = unpacked(others, _as_matrix(*_flat(part["codes"])))
-        except ValueError:
-            raise _uneven() from None
-        yield ids, block
+        for rows, block in unpacked(others, _as_matrix(*_flat(part["codes"]))):
+            yield places[rows], block
 
 
 def _packed(blobs: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -86,9 +83,5 @@ def _flat(rows: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def _as_matrix(flat: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     if np.ptp(lengths):
-        raise _uneven()
+        raise UnevenError
     return flat.reshape(len(lengths), lengths[0])
-
-
-def _uneven() -> SchemaError:
-    return SchemaError("the arrays that were asked for as one matrix have several lengths")

@@ -4,41 +4,70 @@ A packed row has two bits for each byte, the first in the highest bits: 0, 1 and
 and 3 for the next of the row's other bytes, which are kept in order. The last byte of codes is filled up with 3s.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
 from breedhouse_warehouse.unpacking_sql import COMMON
+from breedhouse_warehouse.validate import SchemaError
 
 OTHER = 3
 MAX_SHARE_OF_OTHERS = 0.5
-_BYTES_OF = np.array([*COMMON, 0], np.uint8)[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3]
+_AT_ONCE = 1 << 19
+"""So many bytes are worked on at a time, so that they stay in the processor's cache."""
+_OPEN = 1
+"""Stands for an other byte until that is put in. It is not one of the common ones."""
+_BYTES_OF = np.array([*COMMON, _OPEN], np.uint8)[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3]
 _WORD_OF = np.ascontiguousarray(_BYTES_OF).view(np.uint32).ravel()
+
+
+class UnevenError(SchemaError):
+    def __init__(self, message: str = "the arrays that were asked for as one matrix have several lengths") -> None:
+        super().__init__(message)
 
 
 def packed(matrix: np.ndarray) -> tuple[pa.Array, pa.Array]:
     """The other bytes and the codes of each row. Rows that would not shrink keep all bytes, and have no codes."""
     n_rows, width = matrix.shape
-    is_other = (matrix != COMMON[0]) & (matrix != COMMON[1]) & (matrix != COMMON[2])
-    n_others = np.count_nonzero(is_other, axis=1)
+    quarters, n_others = np.empty((n_rows, -(-width // 4)), np.uint8), np.empty(n_rows, np.int64)
+    others = []
+    for rows in _spans(n_rows, width):
+        block = matrix[rows]
+        is_other = (block != COMMON[0]) & (block != COMMON[1]) & (block != COMMON[2])
+        at = np.flatnonzero(is_other)
+        others.append(block.take(at))
+        n_others[rows] = np.diff(np.searchsorted(at, width * np.arange(len(block) + 1)))
+        codes = np.full((len(block), 4 * quarters.shape[1]), OTHER, np.uint8)
+        codes[:, :width] = block // np.uint8(COMMON[1]) | is_other.view(np.uint8) * np.uint8(OTHER)
+        # The product gathers the low two bits of a word's four bytes in its highest byte.
+        quarters[rows] = codes.view("<u4") * np.uint32(0x40100401) >> np.uint32(24)
     if n_others.sum() >= MAX_SHARE_OF_OTHERS * matrix.size:
         return _blobs(matrix.ravel(), np.full(n_rows, width)), pa.nulls(n_rows, pa.large_binary())
-    codes = np.full((n_rows, width + -width % 4), OTHER, np.uint8)
-    codes[:, :width] = matrix // np.uint8(COMMON[1]) | is_other.view(np.uint8) * np.uint8(OTHER)
-    # The product gathers the low two bits of a word's four bytes in its highest byte.
-    words = codes.view("<u4")
-    quarters = (words * np.uint32(0x40100401) >> np.uint32(24)).astype(np.uint8)
-    return _blobs(matrix[is_other], n_others), _blobs(quarters.ravel(), np.full(n_rows, quarters.shape[1]))
+    return _blobs(np.concatenate(others), n_others), _blobs(quarters.ravel(), np.full(n_rows, quarters.shape[1]))
 
 
-def unpacked(others: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The rows again, from their other bytes end to end and their matrix of codes."""
-    from breedhouse_warehouse.unpacking_kernel import count_others, fill_rows  # Late: it loads the compiler.
+def unpacked(others: np.ndarray, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """The rows again, a few at a time, from their other bytes end to end and their matrix of codes."""
+    n_threes = int(np.bitwise_count(codes & codes >> 1 & 0x55).sum())
+    n_padding, n_left = divmod(n_threes - len(others), len(codes))
+    width = 4 * codes.shape[1] - n_padding
+    if n_left or not 0 <= n_padding < 4:
+        raise UnevenError
+    for rows in _spans(len(codes), width):
+        block = _WORD_OF.take(codes[rows], mode="wrap").view(np.uint8)
+        if (block[:, width:] != _OPEN).any():
+            raise UnevenError
+        if len(others):
+            block[:, width:] = 0
+            at = np.flatnonzero(block == _OPEN)
+            block.ravel()[at], others = others[: len(at)], others[len(at) :]
+        yield rows, block[:, :width]
 
-    n_padding = (count_others(codes) - len(others)) // len(codes)
-    width, words = 4 * codes.shape[1] - n_padding, np.empty(codes.shape, np.uint32)
-    if not 0 <= n_padding < 4 or fill_rows(others, codes, _WORD_OF, width, words) != len(others):
-        raise ValueError("the rows have several lengths")
-    return words.view(np.uint8)[:, :width]
+
+def _spans(n_rows: int, width: int) -> list[slice]:
+    size = 1 + _AT_ONCE // max(width, 1)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def _blobs(flat: np.ndarray, lengths: np.ndarray) -> pa.Array:
