@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +100,12 @@ def _marker(place: str, chrom: str, name: str, _: str, pos: str, a1: str, a2: st
         raise InputError(error.cause, error.remedy, place) from None
     if name == ".":
         name = f"S{chromosome}_{position}" if position else UNNAMED + place.split()[-1]
-    # Alleles called 1 and 2, or A and B, say nothing of the bases.
+    return name, chromosome, position, *_alleles(a1, a2)
+
+
+@lru_cache
+def _alleles(a1: str, a2: str) -> tuple[str | None, str | None]:
+    """REF and ALT. Alleles called 1 and 2, or A and B, say nothing of the bases."""
     is_named = all(re.fullmatch(r"[ACGT]+|[0.ID*-]", allele.upper()) for allele in (a1, a2))
     ref, alt = (allele.upper() if is_named and allele not in ("0", ".") else None for allele in (a2, a1))
-    return name, chromosome, position, ref, alt
+    return ref, alt

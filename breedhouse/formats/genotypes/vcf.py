@@ -87,7 +87,7 @@ def read_vcf(
 
 def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tuple[Genotypes, np.ndarray]:
     """The calls without the FORMAT keys in `unread`, and the kernel's tally of odd ones."""
-    from breedhouse.formats.genotypes.vcf_kernel import N_TALLIES, parse_calls
+    from breedhouse.formats.genotypes.vcf_kernel import N_TALLIES, parse_calls, parse_plain
 
     samples, line, pieces = header_and_body(path, encoding)
     calls = bytearray()
@@ -100,13 +100,16 @@ def _read(path: Path, unread: tuple[str, ...], encoding: str, ploidy: int) -> tu
             ploidy = _shown_ploidy(piece, layout) or ploidy
         if len(layout) * len(samples) > len(piece):  # Not even a byte a call: do not allocate for it.
             layout = layout[: np.argmax(layout[:, 2] - layout[:, 1] < len(samples) - 1) + 1]
-        block, depth = np.empty((len(layout), len(samples)), np.uint8), np.empty(len(layout))
-        text = np.frombuffer(piece, np.uint8)
-        problem, row, sample = parse_calls(text, layout, ploidy, unit_of(ploidy), block, depth, tally)
-        if problem:
-            place = f"line {layout[row, 0]}" + (f", sample {samples[sample]!r}" if problem > 2 else "")
-            cause, remedy = _PROBLEMS[problem]
-            raise InputError(cause.format(ploidy=ploidy, name=ploidy_name(ploidy)), remedy, place)
+        block, depth = np.empty((len(layout), len(samples)), np.uint8), np.full(len(layout), np.nan)
+        text, is_read = np.frombuffer(piece, np.uint8), np.zeros(len(layout), bool)
+        if ploidy == 2:
+            parse_plain(text, layout, block, is_read)
+        if len(rows := np.flatnonzero(~is_read)):
+            problem, row, sample = parse_calls(text, layout, rows, ploidy, unit_of(ploidy), block, depth, tally)
+            if problem:
+                place = f"line {layout[row, 0]}" + (f", sample {samples[sample]!r}" if problem > 2 else "")
+                cause, remedy = _PROBLEMS[problem]
+                raise InputError(cause.format(ploidy=ploidy, name=ploidy_name(ploidy)), remedy, place)
         if not piece.endswith(b"\n") and _HALF_A_CALL.search(piece[-1000:]):
             raise InputError("the file ends in the middle of a call", CUT_SHORT, f"line {line}")
         calls += block.data
@@ -228,6 +231,11 @@ def _marker(chrom: str, pos: int, name: str, ref: str, alt: str, info: str, line
     place = chromosome_name(chrom)
     if name in (".", ""):
         name = f"S{place}_{pos}" if place and pos else f"{UNNAMED}{line}"
-    scores = dict(_SCORE.findall(info)) if "R2=" in info or "INFO=" in info else {}
-    alleles = [None if allele in (".", "", "NA") else allele.upper() for allele in (ref, alt)]
-    return name, place, pos if place and pos else None, *alleles, min(map(float, scores.values()), default=None)
+    score = None
+    if "R2=" in info or "INFO=" in info:
+        score = min(map(float, dict(_SCORE.findall(info)).values()), default=None)
+    return name, place, pos if place and pos else None, _allele(ref), _allele(alt), score
+
+
+def _allele(text: str) -> str | None:
+    return None if text in (".", "", "NA") else text.upper()

@@ -9,14 +9,16 @@ TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, MINUS, N, E = b"\t:,./|09-NE"
 P, A, S = b"PAS"
 BAD_GENOTYPE, OTHER_PLOIDY, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
 N_TALLIES = 7
-BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, HIGH_DS, HIGH_GT = range(N_TALLIES)
+BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, HIGH_DS, HIGH_GT = np.arange(
+    N_TALLIES
+)  # Not literals: one compilation.
 """The rows of `tally`. Each holds a count, and the line and the sample of the first.
 
 A call is high if it is above 1 in a diploid, or above 2 in a polyploid: where a DS on too short a scale never is.
 """
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _genotype(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) -> tuple[int, int, int]:
     """The call for the first ALT allele, the number of alleles, and the highest allele number.
 
@@ -48,7 +50,7 @@ def _genotype(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) ->
     return count * unit * (ploidy if alleles == 1 else 1), alleles, highest
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _has_failed(text: np.ndarray, start: int, end: int) -> bool:
     """Whether FT is anything but `PASS` or `.`."""
     if end - start == 4 and text[start] == P and text[start + 1] == A and text[start + 2] == S:
@@ -56,7 +58,7 @@ def _has_failed(text: np.ndarray, start: int, end: int) -> bool:
     return end > start and text[start] != DOT
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _note(tally: np.ndarray, kind: int, line: int, sample: int) -> None:
     if tally[kind, 0] == 0:
         tally[kind, 1] = line
@@ -64,7 +66,7 @@ def _note(tally: np.ndarray, kind: int, line: int, sample: int) -> None:
     tally[kind, 0] += 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _dosage(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) -> int:
     if (
         start == end
@@ -91,7 +93,7 @@ def _dosage(text: np.ndarray, start: int, end: int, ploidy: int, unit: int) -> i
     return int(value * unit + 0.5) if value < ploidy + 0.005 else BAD_DOSAGE
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _total(text: np.ndarray, start: int, end: int) -> int:
     """The sum of comma-separated whole numbers."""
     total, value = 0, 0
@@ -104,39 +106,45 @@ def _total(text: np.ndarray, start: int, end: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _plain_row(text: np.ndarray, calls: np.ndarray) -> bool:
-    """The usual line, `0/1` or `./.` and a tab throughout, without a branch. False if it is anything else."""
-    odd = 0
-    for sample in range(len(calls)):
-        first, middle, second = text[4 * sample], text[4 * sample + 1], text[4 * sample + 2]
-        called, gap = ((first & 0xFE) == ZERO) & ((second & 0xFE) == ZERO), (first == DOT) & (second == DOT)
-        odd += not ((called | gap) & ((middle == SLASH) | (middle == BAR)))
-        calls[sample] = MISSING if gap else ((first & 1) + (second & 1)) * (FULL // 2)
-    for sample in range(len(calls) - 1):
-        odd += text[4 * sample + 3] != TAB
-    return odd == 0
+def parse_plain(text: np.ndarray, layout: np.ndarray, calls: np.ndarray, is_read: np.ndarray) -> None:
+    """The usual lines of diploids, `0/1` or `./.` and a tab throughout, without a branch. `is_read` marks them.
+
+    A file of only such lines never needs `parse_calls`, which takes many times longer to compile.
+    """
+    n_samples = calls.shape[1]
+    for row in range(len(layout)):
+        start, end = layout[row, 1], layout[row, 2]
+        if layout[row, 4] != 0 or end - start != 4 * n_samples - 1:
+            continue
+        line, odd = text[start:end], False
+        for sample in range(n_samples):
+            first, middle, second = line[4 * sample], line[4 * sample + 1], line[4 * sample + 2]
+            called, gap = ((first & 0xFE) == ZERO) & ((second & 0xFE) == ZERO), (first == DOT) & (second == DOT)
+            odd |= not ((called | gap) & ((middle == SLASH) | (middle == BAR)))
+            calls[row, sample] = MISSING if gap else ((first & 1) + (second & 1)) * (FULL // 2)
+        for sample in range(n_samples - 1):
+            odd |= line[4 * sample + 3] != TAB
+        is_read[row] = not odd
 
 
 @njit(cache=True, nogil=True)
 def parse_calls(
     text: np.ndarray,
     layout: np.ndarray,
+    rows: np.ndarray,
     ploidy: int,
     unit: int,
     calls: np.ndarray,
     depth: np.ndarray,
     tally: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Fill `calls` and `depth`, and add to `tally`. Returns a problem code, its row and its sample."""
+    """Fill some `rows` of `calls` and `depth`, and add to `tally`. Returns a problem code, its row and its sample."""
     n_samples = calls.shape[1]
     full = ploidy * unit
     high = unit if ploidy == 2 else 2 * unit
     hard = np.empty(n_samples, np.uint8)
-    for row in range(len(layout)):
+    for row in rows:
         line, at, end, n_alts, gt_at, ds_at, dp_at, ad_at, ft_at, n_fields = layout[row]
-        if ploidy == 2 and gt_at == 0 and end - at == 4 * n_samples - 1 and _plain_row(text[at:end], calls[row]):
-            depth[row] = np.nan
-            continue
         depth_at = dp_at if dp_at >= 0 else ad_at
         reads, with_depth, agreeing = 0, 0, 0
         n_haploid, n_whole, n_high, highest_ds = 0, 0, 0, 0
@@ -197,7 +205,8 @@ def parse_calls(
                 if hard[sample] == MISSING and calls[row, sample] != MISSING:
                     calls[row, sample] *= ploidy
         if agreeing < 0:
-            calls[row] = hard
+            for sample in range(n_samples):
+                calls[row, sample] = hard[sample]
             _note(tally, BY_GT, line, 0)
         if agreeing >= 0 or ploidy > 2:
             tally[HIGH_DS, 0] += highest_ds > high

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from breedhouse.progeny.packing import pack_phase, unpack_phase
 
 MIN_JUDGED = 200
 """With this many phased calls, all of one order, the bars are taken for a converter's habit."""
+CALLS_AT_ONCE = 1 << 18
 _PHASED = re.compile(rb"\|(?:(?<=0\|)1|(?<=1\|)0)")
 
 
@@ -27,25 +29,25 @@ def read_phase(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
     has_sets = False
     chromosomes: dict[bytes, int] = {}
     n_phased = balance = 0
-    for row, line in enumerate(lines):
-        if b"|" not in line or not _PHASED.search(line):
-            continue
-        chrom, *_, keys, calls = line.split(b"\t", 9)
-        signs, sets = _parse(keys.split(b":"), calls, n_samples)
-        if not signs.any():
-            continue
-        rows.append(row)
-        packed.append(pack_phase(signs[None])[0])
+    with_bars = ((row, line) for row, line in enumerate(lines) if b"|" in line and _PHASED.search(line))
+    while batch := list(islice(with_bars, 1 + CALLS_AT_ONCE // n_samples)):
+        signs, sets = _parse([line for _, line in batch], n_samples)
+        phased, in_sets = np.flatnonzero(signs.any(axis=1)), sets.any(axis=1)
+        packed.append(pack_phase(signs)[phased])
         n_phased += int(np.count_nonzero(signs))
         balance += int(signs.sum(dtype=np.int64))
-        has_sets |= bool(sets.any())
-        phase_sets.append((chromosomes.setdefault(chrom, len(chromosomes)), sets if sets.any() else None))
+        has_sets |= bool(in_sets[phased].any())
+        for at in phased.tolist():
+            row, line = batch[at]
+            rows.append(row)
+            chromosome = chromosomes.setdefault(line[: line.index(b"\t")], len(chromosomes))
+            phase_sets.append((chromosome, sets[at].copy() if in_sets[at] else None))
     nothing = np.empty(0, np.int64), np.empty((0, 0), np.uint8)
     if not rows:
         return *nothing, []
     if n_phased >= MIN_JUDGED and abs(balance) == n_phased:
         return *nothing, ["Every heterozygous call has its alleles in the same order, so it is not read as phase."]
-    matrix = np.array(packed)
+    matrix = np.concatenate(packed)
     dropped = _keep_largest_sets(matrix, phase_sets, n_samples) if has_sets else 0
     doubt = f"{dropped:,} of {n_phased:,} phased calls lie outside their chromosome's largest phase set (PS)"
     return np.array(rows), matrix, [f"{doubt}, and are phased again."] if dropped else []
@@ -57,13 +59,16 @@ def _data_lines(path: Path) -> tuple[int, Iterator[bytes]]:
     return len(samples), (line for line in lines if line and not line.isspace() and not line.startswith(b"#"))
 
 
-def _parse(keys: list[bytes], calls: bytes, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+def _parse(lines: list[bytes], n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     from breedhouse.formats.genotypes.vcf_phase_kernel import parse_phase  # Late: it loads the compiler.
 
-    gt_at, ps_at = (keys.index(key) if key in keys else -1 for key in (b"GT", b"PS"))
-    signs = np.zeros(n_samples, np.int8)
-    sets = np.zeros(n_samples, np.int32)
-    parse_phase(np.frombuffer(calls, np.uint8), gt_at, ps_at, signs, sets)
+    signs = np.zeros((len(lines), n_samples), np.int8)
+    sets = np.zeros(signs.shape, np.int32)
+    for line, own_signs, own_sets in zip(lines, signs, sets, strict=True):
+        *_, listed, calls = line.split(b"\t", 9)
+        keys = listed.split(b":")
+        gt_at, ps_at = (keys.index(key) if key in keys else -1 for key in (b"GT", b"PS"))
+        parse_phase(np.frombuffer(calls, np.uint8), gt_at, ps_at, own_signs, own_sets)
     return signs, sets
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate, chain
 from pathlib import Path
 
+import numpy as np
+
 from breedhouse.errors import InputError
 from breedhouse.formats.io.streams import chunks
 from breedhouse.formats.io.text import WINDOWS, encoding_of, is_plain
@@ -20,7 +22,7 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         cut = piece.rfind(b"\n") + 1
         if cut:
-            yield rest + piece[:cut]
+            yield b"".join([rest, memoryview(piece)[:cut]])
         rest = piece[cut:] if cut else rest + piece
         if len(rest) > MAX_LINE_BYTES:
             raise InputError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB", "Check that this is the right file")
@@ -61,7 +63,7 @@ class TextFile:
         for piece in _whole_lines(
             part.replace(line_end, b"\n") if line_end == b"\r" else part for part in chain([first], pieces)
         ):
-            lines += piece.count(b"\n")
+            lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
             _check_lines(lines)
             yield piece
 
