@@ -8,6 +8,23 @@ GAP = 3
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 
 
+@njit(cache=True, nogil=True)
+def _aligned(n_rows: int, n: int) -> np.ndarray:
+    """Zeros whose rows start on cache lines. A vector that lies across two lines takes twice as long to load."""
+    room = np.zeros(n_rows * n + 16, np.float32)
+    start = (64 - np.int64(room.ctypes.data) % 64) // 4
+    return room[start : start + n_rows * n].reshape(n_rows, n)
+
+
+@njit(cache=True, nogil=True)
+def _aligned_copy(q: np.ndarray) -> np.ndarray:
+    copy = _aligned(len(q), q.shape[1])
+    for k in range(len(q)):
+        for i in range(q.shape[1]):
+            copy[k, i] = q[k, i]
+    return copy
+
+
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _expect(f: np.ndarray, q: np.ndarray, marker: int, h: np.ndarray) -> None:
     """Each clone's own allele frequency at one marker."""
@@ -33,10 +50,10 @@ def em_pass(calls: np.ndarray, f: np.ndarray, q: np.ndarray, new_f: np.ndarray) 
     proportions and gradient are fetched once for all four. The last is repeated with no weight to fill its four.
     """
     n, last = calls.shape[1], len(calls) - 1
-    h, b, d = np.empty(n, np.float32), np.empty((4, n), np.float32), np.empty((4, n), np.float32)
+    q, h, b, d = _aligned_copy(q), _aligned(1, n)[0], _aligned(4, n), _aligned(4, n)
     b0, b1, b2, b3 = b[0], b[1], b[2], b[3]
     d0, d1, d2, d3 = d[0], d[1], d[2], d[3]
-    gradient, sum_of_b = np.zeros(q.shape, np.float32), np.zeros(n, np.float32)
+    gradient, sum_of_b = _aligned(len(q), n), _aligned(1, n)[0]
     for first in range(0, len(calls), 4):
         for j in range(4):
             marker, counts = min(first + j, last), _ONE if first + j <= last else _ZERO
@@ -80,7 +97,7 @@ def _share(f: np.floating, a: np.floating, b: np.floating) -> np.floating:
 def log_likelihood(calls: np.ndarray, f: np.ndarray, q: np.ndarray) -> float:
     """Without the binomial coefficients. Probabilities are multiplied up, so that few logarithms are taken."""
     n = calls.shape[1]
-    h, products, total = np.empty(n, np.float32), np.ones(n), 0.0
+    q, h, products, total = _aligned_copy(q), _aligned(1, n)[0], np.ones(n), 0.0
     for marker in range(len(calls)):
         _expect(f, q, marker, h)
         row = calls[marker]

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from breedhouse.diversity.options import ClusterOptions
 from breedhouse.diversity.pca import Pca
@@ -33,12 +34,16 @@ class Dapc:
 
 
 def dapc(pca: Pca, options: ClusterOptions, *, seed: int = 1, mapper: Mapper = map) -> Dapc:
+    import sklearn.cluster  # noqa: F401  # Late: slow to import. Its threads must be loaded to be limited.
+
     n, n_axes = len(pca.sample), pca.axes_holding(options.variance)
     points = pca.vectors[:, :n_axes] * np.sqrt(pca.values[:n_axes])
     wanted = min(options.k or 1, n - 1)
     ks = sorted({wanted, *range(1, min(options.max_k, n // CLONES_PER_CLUSTER) + 1)})
     starts = zip(ks, _ward_cuts(points, ks), strict=True)
-    fits = list(mapper(partial(_k_means, points.astype(np.float32), seed), starts))
+    # The threads of k-means and those of BLAS would wait busily for each other.
+    with threadpool_limits(1):
+        fits = list(mapper(partial(_k_means, points.astype(np.float32), seed), starts))
     within = np.maximum([squares for _, squares in fits], 1e-6 * pca.values.sum())
     bic = n * np.log(within / n) + np.array(ks) * np.log(n)
     chosen = ks.index(wanted) if options.k else int(bic.argmin())
@@ -89,7 +94,7 @@ def _k_means(points: np.ndarray, seed: int, start: tuple[int, np.ndarray]) -> tu
     """Labels and their sum of squares. In hundreds of dimensions random starts stall, so there are two better ones:
     Ward's clusters, and k-means on the k − 1 leading axes, which span the best centres (Ding and He 2004).
     """
-    from sklearn.cluster import KMeans  # Late: slow to import.
+    from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     k, ward_labels = start

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from breedhouse.genotypes.impute import mean_calls
-from breedhouse.genotypes.matrix import FULL, NOT_TYPED, Genotypes, row_blocks, take_columns
+from breedhouse.genotypes.matrix import FULL, MISSING, NOT_TYPED, Genotypes, row_blocks, take_columns
 from breedhouse.parallel import in_threads, spans
 
 MAX_DONORS = 1024
@@ -69,13 +69,13 @@ class _Filler:
 
     def fill(self, rows: np.ndarray) -> None:
         """Fill the gaps of `clones` at some consecutive markers of one chromosome."""
-        from breedhouse.genotypes.ld_knn_kernel import fill_gaps  # Late: it loads the compiler.
+        from breedhouse.genotypes.ld_knn_kernel import LANES, fill_gaps  # Late: it loads the compiler.
 
         rows = rows[take_columns(self.calls[rows], self.clones).max(axis=1) > FULL]
         if not len(rows):
             return
         near = self._candidates(rows)
-        target, linked = (self.calls[some].take(self.donors, axis=1) for some in (rows, near))
+        target, linked = (take_columns(self.calls[some], self.donors) for some in (rows, near))
         strength = np.abs(self._standardised(target, rows) @ self._standardised(linked, near).T)
         strength[rows[:, None] == near] = -1
         count = max(0, min(self.linked_markers, len(near) - 1))
@@ -83,6 +83,8 @@ class _Filler:
         # A donor's own gaps count as the mean, so that having many does not make it everyone's neighbour.
         linked = np.where(linked > FULL, self.means[near, None], linked)
         best = np.ascontiguousarray(best)
+        padding = (0, 0), (0, -len(self.donors) % LANES)
+        target, linked = (np.pad(calls, padding, constant_values=MISSING) for calls in (target, linked))
         fill_gaps(self.calls, self.filled, self.means, self.clones, rows, target, near, linked, best, self.neighbours)
 
     def _candidates(self, rows: np.ndarray) -> np.ndarray:
@@ -94,5 +96,8 @@ class _Filler:
         return same[max(0, first - FLANK) : last + FLANK + 1]
 
     def _standardised(self, calls: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        centred = (calls.astype(np.float32) - self.means[rows, None]) * (calls <= FULL)
-        return centred / np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-6)[:, None]
+        centred = calls.astype(np.float32)
+        centred -= self.means[rows, None].astype(np.float32)
+        centred *= calls <= FULL
+        centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-6)[:, None]
+        return centred

@@ -163,8 +163,11 @@ def is_common(maf: np.ndarray, min_maf: float) -> np.ndarray:
 def hard_calls(calls: np.ndarray, ploidy: int = 2) -> np.ndarray:
     """Dosages rounded to whole numbers, as int8, with −1 for gaps."""
     unit = unit_of(ploidy)
-    rounded = (calls + np.uint8(unit // 2)) // np.uint8(unit)
-    return rounded.astype(np.int8) | -(calls > FULL).view(np.int8)
+    rounded = calls + np.uint8(unit // 2)
+    rounded //= np.uint8(unit)
+    rounded = rounded.astype(np.uint8, copy=False).view(np.int8)
+    rounded |= -(calls > FULL).view(np.int8)
+    return rounded
 
 
 def heterozygosity(calls: np.ndarray, ploidy: int) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Finds out, marker by marker, whether two sets of calls count the same allele, without the alleles' names."""
 
-import numpy as np
-import pandas as pd
+from typing import NamedTuple
 
-from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks
+import numpy as np
+
+from breedhouse.genotypes.matrix import FULL, Genotypes, row_blocks, take_columns
 from breedhouse.parallel import spans
 
 MAX_CLONES = 500
@@ -23,6 +24,14 @@ FREQUENCY_WEIGHT, LD_WEIGHT = 1.5, 3.0
 _CAP, _CERTAIN, _WINDOW = 8.0, 25.0, 100
 
 
+class _Markers(NamedTuple):
+    n_called: np.ndarray
+    sums: np.ndarray
+    """Of dosages from −1 to 1."""
+    scores: np.ndarray
+    """Markers × clones. Each row has a mean of 0 and a length of 1, with 0 in the gaps."""
+
+
 def orient(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.ndarray, known: np.ndarray) -> np.ndarray:
     """For each pair of rows, 1 if both count one allele, −1 if they count opposite ones, and 0 if in doubt.
 
@@ -33,9 +42,9 @@ def orient(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.ndarray, known
         return signs
     from breedhouse.genotypes.orient_kernel import posterior_odds  # Late: it loads the compiler.
 
-    first, second = (_centred(g, rows, _spread(np.arange(g.n_clones))) for g, rows in ((a, in_a), (b, in_b)))
+    first, second = (_standardised(g, rows) for g, rows in ((a, in_a), (b, in_b)))
     frequency, likeness = _frequency_odds(first, second, a.ploidy)
-    links, redundancy = _linkage(first, second, pd.factorize(a.markers["chrom"].to_numpy()[in_a])[0])
+    links, redundancy = _linkage(first.scores, second.scores, a.markers["chrom"].factorize()[0][in_a])
     # Markers in strong LD drift together, so their frequencies count once between them.
     prior = np.where(signs != 0, _CERTAIN * signs, FREQUENCY_WEIGHT * frequency / redundancy)
     odds = posterior_odds(prior, LD_WEIGHT * links)
@@ -63,6 +72,20 @@ def _centred(genotypes: Genotypes, rows: np.ndarray, columns: np.ndarray) -> np.
     return np.where(codes > FULL, np.float32("nan"), codes / middle - 1)[genotypes.calls[np.ix_(rows, columns)]]
 
 
+def _standardised(genotypes: Genotypes, rows: np.ndarray) -> _Markers:
+    columns, middle = _spread(np.arange(genotypes.n_clones)), genotypes.ploidy * genotypes.unit / 2
+    n_called, sums = np.empty((2, len(rows)), np.float32)
+    scores = np.empty((len(rows), len(columns)), np.float32)
+    for some in row_blocks(scores, 1 << 17):
+        calls, block = take_columns(genotypes.calls[rows[some]], columns), scores[some]
+        is_called = (calls <= FULL).astype(np.float32)
+        np.multiply(calls, is_called, out=block)
+        n_called[some], sums[some] = np.einsum("ij->i", is_called), np.einsum("ij->i", block)
+        block -= is_called * (sums[some] / n_called[some].clip(1))[:, None]
+        block /= np.sqrt(np.einsum("ij,ij->i", block, block)).clip(1e-3 * middle)[:, None]
+    return _Markers(n_called.astype(float), sums.astype(float) / middle - n_called, scores)
+
+
 def _whole(centred: np.ndarray, ploidy: int) -> np.ndarray:
     """At the nearest whole dosages."""
     half = ploidy / 2
@@ -83,16 +106,13 @@ def _by_shared_clones(a: Genotypes, b: Genotypes, in_a: np.ndarray, in_b: np.nda
     return np.where((np.abs(lead) >= MIN_VOTES) & (np.abs(lead) >= 0.7 * cast), np.sign(lead), 0).astype(int)
 
 
-def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> tuple[np.ndarray, float]:
+def _frequency_odds(first: _Markers, second: _Markers, ploidy: int) -> tuple[np.ndarray, float]:
     """Log odds that the allele is the same, if frequencies drift normally on the arcsine scale.
 
     Also the correlation of the two sets' minor allele frequencies.
     """
-    angles, sampling = [], np.zeros(len(first))
-    for calls in (first, second):
-        n = np.isfinite(calls).sum(axis=1)
-        angles.append(np.arcsin(np.nansum(calls, axis=1, dtype=float) / (n + 0.5)))
-        sampling += 1 / (ploidy * n + 0.5)
+    angles = [np.arcsin(own.sums / (own.n_called + 0.5)) for own in (first, second)]
+    sampling = sum(1 / (ploidy * own.n_called + 0.5) for own in (first, second))
     # Minor allele frequencies need no orientation. They understate drift, and its tails are long: hence the margin.
     drift = 1.5 * np.mean((np.abs(angles[0]) - np.abs(angles[1])) ** 2)
     odds = np.clip(2 * angles[0] * angles[1] / (np.maximum(drift, sampling) + 0.01), -_CAP, _CAP)
@@ -103,23 +123,21 @@ def _frequency_odds(first: np.ndarray, second: np.ndarray, ploidy: int) -> tuple
 def _linkage(first: np.ndarray, second: np.ndarray, chromosome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each marker's r with each of the markers before it in one set, times that in the other, where both are clear.
 
-    Also the sum of the sizes of those products in a wide window: how many markers say the same. Overwrites the calls.
+    Also the sum of the sizes of those products in a wide window: how many markers say the same.
     """
-    for calls in (first, second):
-        for rows in row_blocks(calls):
-            block = calls[rows]
-            block -= np.nansum(block, axis=1, keepdims=True) / np.isfinite(block).sum(axis=1, keepdims=True).clip(1)
-            np.nan_to_num(block, copy=False)
-            block /= np.linalg.norm(block, axis=1, keepdims=True).clip(1e-3)
-    links, redundancy = np.zeros((len(first), NEIGHBOURS)), np.empty(len(first))
+    links, redundancy = np.zeros((len(first), NEIGHBOURS)), np.zeros(len(first))
     for rows in spans(len(first), _WINDOW):
-        near = slice(max(0, rows.start - _WINDOW), rows.stop + _WINDOW)
+        # A window is compared with itself and the one before, which gets its sums with this one here too.
+        near = slice(max(0, rows.start - _WINDOW), rows.stop)
         product = (chromosome[rows, None] == chromosome[near]).astype(np.float32)
-        for calls in (first, second):
-            r = calls[rows] @ calls[near].T
-            product *= r * (np.abs(r) > max(0.15, 2.5 / np.sqrt(calls.shape[1])))
-        redundancy[rows] = np.abs(product).sum(axis=1, where=np.abs(product) > 0.1).clip(1)
+        for scores in (first, second):
+            r = scores[rows] @ scores[near].T
+            product *= r * (np.abs(r) > np.float32(max(0.15, 2.5 / np.sqrt(scores.shape[1]))))
+        sizes, n_before = np.abs(product), rows.start - near.start
+        sizes *= sizes > 0.1
+        redundancy[rows] += sizes.sum(axis=1)
+        redundancy[near.start : rows.start] += sizes[:, :n_before].sum(axis=0)
         own = np.arange(len(product))[:, None]
-        before = own + rows.start - near.start - 1 - np.arange(NEIGHBOURS)
+        before = own + n_before - 1 - np.arange(NEIGHBOURS)
         links[rows] = product[own, before.clip(0)] * (before >= 0)
-    return links, redundancy
+    return links, redundancy.clip(1)

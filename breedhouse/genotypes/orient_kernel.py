@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 def posterior_odds(prior: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Each marker's log odds of not being flipped, given all the evidence along the chain.
 
@@ -13,34 +13,47 @@ def posterior_odds(prior: np.ndarray, links: np.ndarray) -> np.ndarray:
     """
     n, reach = links.shape
     size = 1 << reach
+    half = size // 2
     forward, odds = np.empty((n + 1, size), np.float32), np.empty(n)
-    forward[0] = 1
-    weights, message = np.empty(size), np.empty(size)
+    kept, flipped, message, backward = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    for state in range(size):
+        forward[0, state] = backward[state] = 1
     for i in range(n):
-        _weigh(prior[i], links[i], weights)
-        message[:] = 0
+        _weigh(prior[i], links[i], kept, flipped)
+        before, after, total = forward[i], forward[i + 1], 0.0
+        for state in range(half):
+            other = np.uint64(state + half)
+            same = before[state] * kept[state] + before[other] * kept[other]
+            opposite = before[state] * flipped[state] + before[other] * flipped[other]
+            message[2 * state], message[2 * state + 1] = same, opposite
+            total += same + opposite
         for state in range(size):
-            shifted = (state << 1) & (size - 1)
-            message[shifted] += forward[i, state] * weights[state]
-            message[shifted | 1] += forward[i, state] / weights[state]
-        forward[i + 1] = message / message.sum() + 1e-30
-    backward = np.ones(size)
+            after[state] = message[state] * (1 / total) + 1e-30
     for i in range(n - 1, -1, -1):
-        both = forward[i + 1] * backward
-        odds[i] = np.log(both[::2].sum()) - np.log(both[1::2].sum())
-        _weigh(prior[i], links[i], weights)
+        _weigh(prior[i], links[i], kept, flipped)
+        after, for_kept, for_flipped, total = forward[i + 1], 0.0, 0.0, 0.0
+        for state in range(half):
+            other, same, opposite = np.uint64(state + half), backward[2 * state], backward[2 * state + 1]
+            for_kept += after[2 * state] * same
+            for_flipped += after[2 * state + 1] * opposite
+            low, high = same * kept[state] + opposite * flipped[state], same * kept[other] + opposite * flipped[other]
+            message[state], message[other] = low, high
+            total += low + high
+        odds[i] = np.log(for_kept / for_flipped)
         for state in range(size):
-            shifted = (state << 1) & (size - 1)
-            message[state] = backward[shifted] * weights[state] + backward[shifted | 1] / weights[state]
-        backward[:] = message / message.sum() + 1e-30
+            backward[state] = message[state] * (1 / total) + 1e-30
     return odds
 
 
-@njit(cache=True, nogil=True)
-def _weigh(prior: float, links: np.ndarray, weights: np.ndarray) -> None:
-    """Per state of the earlier markers, the weight of "not flipped". That of "flipped" is its inverse."""
-    weights[0] = np.exp((prior + links.sum()) / 2)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weigh(prior: float, links: np.ndarray, kept: np.ndarray, flipped: np.ndarray) -> None:
+    """Per state of the earlier markers, the weights of "not flipped" and of "flipped"."""
+    for link in links:
+        prior += link
+    kept[0] = np.exp(prior / 2)
     for k in range(len(links)):
-        factor = np.exp(-links[k])
-        for state in range(1 << k):
-            weights[state | 1 << k] = weights[state] * factor
+        factor, shift = np.exp(-links[k]) if links[k] else 1.0, np.uint64(1 << k)
+        for state in range(shift):
+            kept[state + shift] = kept[state] * factor
+    for state in range(len(kept)):
+        flipped[state] = 1 / kept[state]

@@ -10,25 +10,26 @@ STEPS = 100
 TAIL = 0.05
 NEGLIGIBLE = 1e-100
 """A likelihood ratio is held above this, since the processor is slow with the very smallest numbers."""
-SCRATCH = (6, STEPS + 1)
+_ROW = 128
+"""Room for the steps and a few more, so that the vector loops have no remainder."""
+SCRATCH = 6 * _ROW
+_REMEMBERED = 1 << 13
+"""Markers in full LD repeat each other's counts, so the bounds of this many recent counts are kept."""
 
 
 @njit(cache=True, nogil=True)
-def _haplotypes(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> tuple[float, float, float, float, float]:
+def _haplotypes(planes: np.ndarray, a: int, b: int) -> tuple[float, float, float, float, float]:
     """The counts of haplotypes 00, 01, 10 and 11 whose phase is plain, and of double heterozygotes."""
-    for a in range(3):
-        for b in range(3):
-            count = 0
-            for word in range(first.shape[1]):
-                count += ones(first[a, word] & second[b, word])
-            table[a, b] = count
-    return (
-        2 * table[0, 0] + table[0, 1] + table[1, 0],
-        2 * table[0, 2] + table[0, 1] + table[1, 2],
-        2 * table[2, 0] + table[1, 0] + table[2, 1],
-        2 * table[2, 2] + table[1, 2] + table[2, 1],
-        table[1, 1],
-    )
+    n00 = n01 = n10 = n11 = unphased = 0
+    for word in range(planes.shape[2]):
+        a0, a1, a2 = planes[a, 0, word], planes[a, 1, word], planes[a, 2, word]
+        b0, b1, b2 = planes[b, 0, word], planes[b, 1, word], planes[b, 2, word]
+        n00 += ones(a0 & b0) + ones(a0 & (b0 | b1) | a1 & b0)
+        n01 += ones(a0 & b2) + ones(a0 & (b2 | b1) | a1 & b2)
+        n10 += ones(a2 & b0) + ones(a2 & (b0 | b1) | a1 & b0)
+        n11 += ones(a2 & b2) + ones(a2 & (b2 | b1) | a1 & b2)
+        unphased += ones(a1 & b1)
+    return float(n00), float(n01), float(n10), float(n11), float(unphased)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -39,12 +40,14 @@ def _chances(p: float, q: float, f00: float) -> tuple[float, float, float, float
     return f00, f01, f10, f11, f00 * f11 + f01 * f10
 
 
-@njit(cache=True, nogil=True)
-def _log_likelihood(counts: tuple, p: float, q: float, f00: float) -> float:
-    chances = _chances(p, q, f00)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _log_ratio(counts: tuple, p: float, q: float, f00: float, other_f00: float) -> float:
+    """The logarithm of the likelihood at `f00` over that at the other."""
+    chances, others = _chances(p, q, f00), _chances(p, q, other_f00)
     total = 0.0
     for kind in range(5):
-        total += counts[kind] * np.log(chances[kind])
+        if counts[kind]:
+            total += counts[kind] * np.log(chances[kind] / others[kind])
     return total
 
 
@@ -74,27 +77,26 @@ def _peaks(counts: tuple, total: float) -> tuple[float, float]:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _fill_surface(counts: tuple, p: float, q: float, step: float, best: float, scratch: np.ndarray) -> None:
-    """Into `scratch[0]`, the likelihood at each step of D′ over that at the `best` f00.
+    """Into the first row of `scratch`, the likelihood at each step of D′ over that at the `best` f00.
 
     It is a product of whole powers. Squaring and multiplying all steps at once is many times faster than logarithms.
     """
-    surface = scratch[0]
     at_best = _chances(p, q, best)
-    for i in range(len(surface)):
-        chances = _chances(p, q, p * q + step * i)
+    for i in range(_ROW):
+        chances = _chances(p, q, p * q + step * min(i, STEPS))
         for kind in range(5):
-            scratch[1 + kind, i] = chances[kind] * (1 / at_best[kind])
-        surface[i] = 1
+            scratch[(1 + kind) * _ROW + i] = chances[kind] * (1 / at_best[kind])
+        scratch[i] = 1
     bit = 1
     while 2 * bit <= max(counts):
         bit *= 2
     while bit:
-        for i in range(len(surface)):
-            surface[i] = max(surface[i], NEGLIGIBLE) ** 2
-        for kind in range(5):
-            if int(counts[kind]) & bit:
-                for i in range(len(surface)):
-                    surface[i] *= scratch[1 + kind, i]
+        for i in range(_ROW):
+            value = max(scratch[i], NEGLIGIBLE) ** 2
+            for kind in range(5):
+                factor = scratch[(1 + kind) * _ROW + i]
+                value *= factor if int(counts[kind]) & bit else 1.0
+            scratch[i] = value
         bit //= 2
 
 
@@ -103,7 +105,7 @@ def d_prime_bounds(counts: tuple, recombined: int, scratch: np.ndarray) -> tuple
     """The 5 % and 95 % points of the likelihood of |D′| (Wall and Pritchard 2003), rounded outwards.
 
     Where the upper one is surely below `recombined`, both are given as 0. A pair that does not vary has (0, STEPS).
-    `scratch` has the shape `SCRATCH`.
+    `scratch` has the length `SCRATCH`.
     """
     n00, n01, n10, n11, unphased = counts
     total = n00 + n01 + n10 + n11 + 2 * unphased
@@ -111,19 +113,18 @@ def d_prime_bounds(counts: tuple, recombined: int, scratch: np.ndarray) -> tuple
         return 0, STEPS
     p, q = (n00 + n01 + unphased) / total, (n00 + n10 + unphased) / total
     low, high = _peaks(counts, total)
-    best = high if high == low or _log_likelihood(counts, p, q, high) > _log_likelihood(counts, p, q, low) else low
+    best = high if high == low or _log_ratio(counts, p, q, high, low) > 0 else low
     if best >= p * q:
         step, furthest = (min(p, q) - p * q) / STEPS, high
     else:
         step, furthest = (max(0.0, p + q - 1) - p * q) / STEPS, low
     # Beyond its last peak the likelihood only falls, which settles most pairs in two evaluations.
     if (furthest - p * q) / step < recombined - 1:
-        near_peak = _log_likelihood(counts, p, q, p * q + step * np.rint((best - p * q) / step))
-        tail = _log_likelihood(counts, p, q, p * q + step * (recombined - 1)) + np.log(STEPS + 2 - recombined)
-        if tail < near_peak + np.log(TAIL):
+        near_peak, at_limit = p * q + step * np.rint((best - p * q) / step), p * q + step * (recombined - 1)
+        if _log_ratio(counts, p, q, at_limit, near_peak) < np.log(TAIL / (STEPS + 2 - recombined)):
             return 0, 0
     _fill_surface(counts, p, q, step, best, scratch)
-    surface = scratch[0]
+    surface = scratch[: STEPS + 1]
     tail = TAIL * surface.sum()
     if tail < NEGLIGIBLE:  # With very many clones the peak can fall between two steps.
         surface[int(np.rint((best - p * q) / step))] = 1
@@ -145,19 +146,37 @@ def candidate_runs(
 ) -> np.ndarray:
     """(first, last) of each run of one chromosome's markers that passes Gabriel's test.
 
-    `planes` is markers × dosage × words, with a bit per clone.
+    `planes` is markers × dosage × words, with a bit per clone. A marker is given up as a first one, and its pairs
+    are no longer judged, once its run would fail even if all pairs still to come were strong.
     """
     # Per first marker, its run's pairs so far: strong by the rule for short runs, strong, and recombined.
     inside = np.zeros((len(pos), 3), np.int64)
-    table, scratch, added = np.zeros((3, 3)), np.zeros(SCRATCH), np.zeros(3, np.int64)
+    scratch, added = np.zeros(SCRATCH), np.zeros(3, np.int64)
+    recent = np.zeros((_REMEMBERED, 7))
     runs = []
+    earliest = beyond = 0
     for last in range(len(pos)):
-        added[:] = 0
-        for first in range(last - 1, -1, -1):
-            span, size = pos[last] - pos[first], last - first + 1
-            if span > max_bp:
+        while earliest < last:
+            while beyond < len(pos) and pos[beyond] - pos[earliest] <= max_bp:
+                beyond += 1
+            to_come = (beyond - last) * (beyond + last - 1 - 2 * earliest) // 2
+            at_best = max(inside[earliest, 0], inside[earliest, 1]) + to_come
+            if beyond > last and at_best >= share * (at_best + inside[earliest, 2]):
                 break
-            low, high = d_prime_bounds(_haplotypes(planes[first], planes[last], table), recombined, scratch)
+            earliest += 1
+        added[0] = added[1] = added[2] = 0
+        for first in range(last - 1, earliest - 1, -1):
+            span, size = pos[last] - pos[first], last - first + 1
+            counts, mixed, is_known = _haplotypes(planes, first, last), 0, True
+            for count in counts:
+                mixed = 389 * mixed + int(count)
+            slot = mixed % _REMEMBERED
+            for kind in range(5):
+                is_known &= recent[slot, kind] == counts[kind]
+                recent[slot, kind] = counts[kind]
+            if not (is_known and mixed):
+                recent[slot, 5], recent[slot, 6] = d_prime_bounds(counts, recombined, scratch)
+            low, high = recent[slot, 5], recent[slot, 6]
             added[0] += high >= strong_high and low > 50
             added[1] += high >= strong_high and low > strong_low
             added[2] += high < recombined

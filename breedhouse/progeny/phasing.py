@@ -32,7 +32,8 @@ SKIP_BELOW = 0.8
 """A round with a smaller share is skipped if that share is settled already."""
 SETTLED_ODDS = 6
 """A link with these log odds is joined, and is not weighed again. Most links of a dense panel soon are."""
-N_STATES = 64
+_MIRRORED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
+"""Each byte with its bits in the opposite order."""
 
 Phaser = Callable[[np.ndarray, pd.DataFrame, np.ndarray], np.ndarray]
 """Takes and gives what `phase_clones` does."""
@@ -42,7 +43,9 @@ def phase_clones(calls: np.ndarray, positions: pd.DataFrame, known: np.ndarray |
     """The first haplotype less the second, as int8 markers × clones. Markers without a place get a random phase."""
     genotypes = hard_calls(calls)
     known = np.zeros_like(genotypes) if known is None else known * (genotypes == 1)
-    phase = np.where(known != 0, np.sign(known), random_phase(calls))
+    phase = random_phase(calls)
+    phase *= known == 0
+    phase += np.sign(known)
     in_threads(partial(_phase_group, genotypes, known, phase), linked_groups(positions))
     return phase
 
@@ -79,7 +82,7 @@ def follow_known(phase: np.ndarray, positions: pd.DataFrame, known: np.ndarray) 
 
 
 def _evidence(known: np.ndarray) -> np.ndarray:
-    return np.sign(known) * STRENGTHS[np.abs(known)]
+    return np.sign(known) * STRENGTHS.take(np.abs(known))
 
 
 def _phase_group(
@@ -89,39 +92,43 @@ def _phase_group(
     from breedhouse.progeny import phasing_kernel as kernel  # Late: it loads the compiler.
 
     rows, morgans = group
-    varies = (genotypes[rows] != genotypes[rows, :1]).any(axis=1) | (genotypes[rows, 0] == 1)
-    rows = rows[varies]
-    morgans = morgans[varies]
-    dosages = np.ascontiguousarray(genotypes[rows].T)
+    genotypes = genotypes[rows]
+    varies = (genotypes != genotypes[:, :1]).any(axis=1) | (genotypes[:, 0] == 1)
+    rows, morgans, genotypes = rows[varies], morgans[varies], genotypes[varies]
+    known = known[rows]
+    dosages = np.ascontiguousarray(genotypes.T)
     is_het = dosages == 1
-    open_clones = np.flatnonzero((is_het & (np.abs(known[rows].T) != FROM_FILE)).any(axis=1))
+    open_clones = np.flatnonzero(((genotypes == 1) & (np.abs(known) != FROM_FILE)).any(axis=0))
     if not len(open_clones) or len(dosages) < 2:
         return
     first_guess = phase[rows]
-    kernel.sweep(genotypes[rows], known[rows], first_guess)
+    kernel.sweep(genotypes, known, first_guess)
     signs = np.ascontiguousarray(first_guess.T)
     het_words = _words(is_het)
     homozygous_words = _words(dosages == 2)
+    padded = [np.pad(words, ((0, 0), (kernel.TWIN_WORDS,) * 2)) for words in (het_words, homozygous_words)]
     # A row per open clone, whose first `n_hets` cells are about its heterozygous markers.
     n_hets = is_het[open_clones].sum(axis=1)
     hets = np.argsort(~is_het[open_clones], axis=1, kind="stable")[:, : n_hets.max()].copy()
-    evidence = _evidence(known[rows[hets], open_clones[:, None]])
+    evidence = _evidence(known.take(hets * len(dosages) + open_clones[:, None]))
     sureness = np.where(np.arange(hets.shape[1]) < n_hets[:, None], np.float32(0), np.float32("inf"))
     sureness[:, 1:] += SETTLED_ODDS * (np.minimum(abs(evidence[:, 1:]), abs(evidence[:, :-1])) == STRENGTHS[FROM_FILE])
     backwards = False
     for share in JOINED_SHARES:
         if 0 < share < SKIP_BELOW and np.count_nonzero(sureness < SETTLED_ODDS) < (1 - share) * n_hets.sum():
             continue
-        alleles = np.stack([dosages + signs > 1, dosages - signs > 1], axis=1).reshape(-1, len(rows))
-        neighbours = _neighbours(alleles, backwards=backwards)
+        on_first = _words(signs > 0)
+        words = np.hstack([homozygous_words | on_first, homozygous_words | het_words & ~on_first])
+        words = words.reshape(2 * len(dosages), -1)
+        blocks = np.ascontiguousarray(words.view(np.uint8)[:, : -(-len(rows) // 8)].T)
+        neighbours = kernel.neighbours_of(_MIRRORED.take(blocks) if backwards else blocks, backwards)
         backwards = not backwards
-        words = _words(alleles)
         last_open = ((1 - share) * (n_hets[:, None] - 1)).astype(int)
         is_joined = sureness > np.take_along_axis(np.sort(sureness, axis=1), last_open, axis=1)
         settled = np.where(sureness >= SETTLED_ODDS, sureness, np.float32(0))
         links = is_joined, settled, evidence
-        panel = neighbours, words, het_words, homozygous_words
-        kernel.phase_round(open_clones, n_hets, hets, *links, *panel, morgans, N_STATES, signs, sureness)
+        panel = neighbours, words, *padded
+        kernel.phase_round(open_clones, n_hets, hets, *links, *panel, morgans, signs, sureness)
     phase[rows] = signs.T
 
 
@@ -129,19 +136,3 @@ def _words(bits: np.ndarray) -> np.ndarray:
     """Each row's markers, 32 to a word."""
     packed = np.packbits(bits, axis=1, bitorder="little")
     return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 4))).view("<u4")
-
-
-def _neighbours(alleles: np.ndarray, *, backwards: bool) -> np.ndarray:
-    """Haplotypes × blocks of 8 markers × 4: those that share the longest stretch up to the block's end."""
-    blocks = np.packbits(alleles, axis=1, bitorder="big" if backwards else "little").T
-    n_haplotypes = len(alleles)
-    orders = np.empty((len(blocks), n_haplotypes), np.int32)
-    order = np.arange(n_haplotypes)
-    for block in range(len(blocks))[:: -1 if backwards else 1]:
-        order = order[np.argsort(blocks[block, order], kind="stable")]
-        orders[block] = order
-    nearby = np.abs(np.arange(n_haplotypes)[:, None] + [-1, 1, -2, 2])
-    nearby = np.minimum(nearby, 2 * (n_haplotypes - 1) - nearby)
-    neighbours = np.empty((n_haplotypes, len(blocks), 4), np.int32)
-    neighbours[orders, np.arange(len(blocks))[:, None]] = orders[:, nearby]
-    return neighbours

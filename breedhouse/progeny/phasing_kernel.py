@@ -5,6 +5,8 @@ from numba import njit
 
 from breedhouse.genotypes.bits_kernel import ones
 
+N_STATES = 64
+"""As many as a word has bits: `mosaics` keeps sets of states in words."""
 SWITCHES_PER_MORGAN = 30.0
 """How often a haplotype passes from copying one state to another."""
 MIN_SWITCH = 0.0005
@@ -13,6 +15,7 @@ MISMATCH = 0.002
 """The chance that a haplotype differs from the state that it copies, in one step."""
 TWIN_WORDS = 3
 """Genotypes are compared over this many words on either side."""
+_TWIN_SPAN = np.uint64(2 * TWIN_WORDS + 1)
 TWIN_DIFFERENCE = 0.15
 """A clone that differs at fewer than this share of the heterozygous markers has the same two haplotypes here."""
 
@@ -37,92 +40,131 @@ def sweep(dosages: np.ndarray, known: np.ndarray, signs: np.ndarray) -> None:
     rank = _integers(2 * n_clones, 0)
     later = _integers(2 * n_clones, 0)
     alleles = _integers(2 * n_clones, 0)
+    undecided = _integers(n_clones, 0)
     for haplotype in range(len(order)):
         order[haplotype] = rank[haplotype] = haplotype
     for marker in range(n_markers):
+        n_undecided = 0
         for clone in range(n_clones):
-            given = signs[marker, clone] if known[marker, clone] else 0
+            given = signs[marker, clone] * (known[marker, clone] != 0)
             alleles[2 * clone] = dosages[marker, clone] - 1 + given
             alleles[2 * clone + 1] = dosages[marker, clone] - 1 - given
+            undecided[n_undecided] = clone
+            n_undecided += alleles[2 * clone] == 0
         for needed in (9, 6, 4, 2, 1, 0):
-            for clone in range(n_clones):
-                if alleles[2 * clone]:
-                    continue
-                votes = 0
+            n_voting, n_undecided = n_undecided, 0
+            for turn in range(n_voting):
+                clone, votes = undecided[turn], 0
                 for step in (-2, -1, 1, 2):
-                    first = order[(rank[2 * clone] + step) % len(order)]
-                    second = order[(rank[2 * clone + 1] + step) % len(order)]
+                    shift = step - len(order) * (step > 0)  # The order is a ring.
+                    first, second = order[rank[2 * clone] + shift], order[rank[2 * clone + 1] + shift]
                     votes += (3 - abs(step)) * (alleles[first] - alleles[second])
                 if abs(votes) >= needed:
                     if votes:
                         signs[marker, clone] = 1 if votes > 0 else -1
                     alleles[2 * clone] = signs[marker, clone]
                     alleles[2 * clone + 1] = -signs[marker, clone]
+                else:
+                    undecided[n_undecided] = clone
+                    n_undecided += 1
         n_early = n_later = 0
         for place in range(len(order)):
             haplotype = order[place]
-            if alleles[haplotype] < 0:
-                order[n_early] = haplotype
-                n_early += 1
-            else:
-                later[n_later] = haplotype
-                n_later += 1
+            order[n_early] = later[n_later] = haplotype
+            n_early += alleles[haplotype] < 0
+            n_later = place + 1 - n_early
         for place in range(len(order)):
             if place >= n_early:
                 order[place] = later[place - n_early]
             rank[order[place]] = place
 
 
+@njit(cache=True, nogil=True)
+def neighbours_of(blocks: np.ndarray, backwards: bool) -> np.ndarray:
+    """Blocks × haplotypes × 4: those that share the longest stretch up to the block's end.
+
+    `blocks` has a byte for each block of 8 markers and each haplotype. A stable counting sort keeps them in order.
+    """
+    n_blocks, n = blocks.shape
+    neighbours = np.empty((n_blocks, n, 4), np.uint32)
+    order, before, places = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(257, np.uint32)
+    for place in range(n):
+        order[place] = place
+    for count in range(n_blocks):
+        block = n_blocks - 1 - count if backwards else count
+        alleles, nearest = blocks[block], neighbours[block]
+        for byte in range(257):
+            places[byte] = 0
+        for place in range(n):
+            before[place] = order[place]
+            places[alleles[place] + 1] += 1
+        for byte in range(256):
+            places[byte + 1] += places[byte]
+        for haplotype in before:
+            byte = alleles[haplotype]
+            order[places[byte]] = haplotype
+            places[byte] += 1
+        for place in range(n):  # The order is mirrored at its ends.
+            haplotype = order[place]
+            nearest[haplotype, 0] = order[abs(place - 1)]
+            nearest[haplotype, 1] = order[n - 1 - abs(n - 2 - place)]
+            nearest[haplotype, 2] = order[abs(place - 2)]
+            nearest[haplotype, 3] = order[n - 1 - abs(n - 3 - place)]
+    return neighbours
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def mosaics(
-    clone: int, neighbours: np.ndarray, words: np.ndarray, hets: np.ndarray, homozygous: np.ndarray, n_states: int
+    clone: int, neighbours: np.ndarray, words: np.ndarray, hets: np.ndarray, homozygous: np.ndarray
 ) -> np.ndarray:
     """Words × states: the haplotypes that a clone may copy. A new neighbour takes the state that is longest unused.
 
     Duplicates, and sibs where they share both haplotypes, are passed over: they would confirm each other's errors.
+    `hets` and `homozygous` have `TWIN_WORDS` empty words at either end.
     """
     n_words = words.shape[1]
-    states = np.empty((n_words, n_states), np.uint32)
-    state_of = _integers(len(words), -1)
-    holder = _integers(n_states, -1)
-    last_seen = _integers(n_states, -1)
-    start = _integers(n_states, 0)
-    for block in range(neighbours.shape[1]):
-        word = block // 4
+    state_of = _integers(len(words) + 1, -1)
+    holder = _integers(N_STATES, len(words))
+    # `seen[1 + block]` has a bit for each state that was last seen in that block. The lowest of the oldest goes first.
+    seen, last_seen, oldest = _integers(len(neighbours) + 1, 0), _integers(N_STATES, 0), 0
+    seen[0] = -1
+    # At first, 1 + the haplotype that takes over a state at that word, or 0.
+    states = np.zeros((n_words + 1, N_STATES), np.uint32)
+    n_taken = 0
+    for block in range(len(neighbours)):
+        near, n_hets = np.uint64(block // 4), 0
+        for w in range(_TWIN_SPAN):
+            n_hets += ones(np.uint64(hets[clone, near + w]))
         for choice in range(8):
-            haplotype = neighbours[2 * clone + choice % 2, block, choice // 2]
-            if state_of[haplotype] >= 0:
-                last_seen[state_of[haplotype]] = block
-                continue
-            other = haplotype // 2
-            different = 0
-            n_hets = 0
-            for w in range(max(0, word - TWIN_WORDS), min(n_words, word + TWIN_WORDS + 1)):
-                differs = (hets[clone, w] ^ hets[other, w]) | (homozygous[clone, w] ^ homozygous[other, w])
-                different += ones(np.uint64(differs))
-                n_hets += ones(np.uint64(hets[clone, w]))
-            if different <= TWIN_DIFFERENCE * n_hets:
-                continue
-            oldest = n_states * (block + 1)
-            for state in range(n_states):
-                oldest = min(oldest, n_states * (last_seen[state] + 1) + state)
-            state = oldest % n_states
-            if holder[state] >= 0:
-                handover = (last_seen[state] + block + 4) // 8
-                for w in range(start[state], handover):
-                    states[w, state] = words[holder[state], w]
-                start[state] = handover
+            haplotype = neighbours[block, 2 * clone + choice % 2, choice // 2]
+            state = state_of[haplotype]
+            if state < 0:
+                other, different = np.uint64(haplotype // 2), 0
+                for w in range(_TWIN_SPAN):
+                    at = near + w
+                    differs = (hets[clone, at] ^ hets[other, at]) | (homozygous[clone, at] ^ homozygous[other, at])
+                    different += ones(np.uint64(differs))
+                if different <= TWIN_DIFFERENCE * n_hets:
+                    continue
+                while not seen[oldest]:
+                    oldest += 1
+                state = ones(np.uint64(~seen[oldest] & (seen[oldest] - 1)))
+                handover = (oldest + block + 3) // 8 if oldest else 0
+                states[handover, state] = haplotype + 1
                 state_of[holder[state]] = -1
-            holder[state] = haplotype
-            state_of[haplotype] = state
-            last_seen[state] = block
-    n_held = 0
-    for state in range(n_states):
-        if holder[state] >= 0:
-            n_held += 1
-        for w in range(start[state], n_words):  # With too few neighbours, some serve twice.
-            states[w, state] = words[holder[state % n_held], w] if n_held else 0
-    return states
+                holder[state], state_of[haplotype] = haplotype, state
+                n_taken += 1
+            seen[last_seen[state]] &= ~(1 << state)
+            seen[block + 1] |= 1 << state
+            last_seen[state] = block + 1
+    for state in range(N_STATES if n_taken else 0):
+        holder[state] = states[0, state % n_taken]  # With too few neighbours, some serve twice.
+    for word in range(n_words if n_taken else 0):
+        for state in range(N_STATES):
+            holder[state] = states[word, state] or holder[state]
+        for state in range(N_STATES):
+            states[word, state] = words[np.uint64(holder[state] - 1), word]
+    return states[:n_words]
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
@@ -151,17 +193,17 @@ def link_odds(
     odds = settled.copy()
     n_steps = 0
     het = 0
-    for marker in range(len(morgans)):
-        is_het = het < n_hets and hets[het] == marker
-        is_open = is_het and settled[het] <= 0
-        if is_open or marker % 32 == 0:
-            starts[n_steps] = marker
-            if is_open:
-                het_at[n_steps] = het
-            n_steps += 1
-        if is_het:
-            het_bits[n_steps - 1] |= 1 << (marker % 32)
-            first_alleles[n_steps - 1] |= int(signs[het] > 0) << (marker % 32)
+    for word in range(n_words):
+        starts[n_steps] = 32 * word
+        n_steps += 1
+        while het < n_hets and hets[het] // 32 == word:
+            bit = hets[het] % 32
+            if settled[het] <= 0:
+                n_steps += bit > 0
+                starts[n_steps - 1] = hets[het]
+                het_at[n_steps - 1] = het
+            het_bits[n_steps - 1] |= 1 << bit
+            first_alleles[n_steps - 1] |= int(signs[het] > 0) << bit
             het += 1
     starts[n_steps] = len(morgans)
 
@@ -210,8 +252,10 @@ def link_odds(
             is_cut = het >= 0 and not is_forward and not is_joined[het]
 
             bits = np.uint32(het_bits[step])
-            mask = np.uint32((((1 << (starts[step + 1] - marker)) - 1) << (marker % 32)) & ~het_words[word])
-            wanted = np.uint32(homozygous[word] | first_alleles[step])
+            mask = np.uint32(
+                (((1 << (starts[step + 1] - marker)) - 1) << (marker % 32)) & ~het_words[TWIN_WORDS + word]
+            )
+            wanted = np.uint32(homozygous[TWIN_WORDS + word] | first_alleles[step])
             plain_total = first_total = second_total = np.float32(0)
             for k in range(n_states):
                 differs = np.uint32(states[word, k] ^ wanted)
@@ -269,7 +313,6 @@ def phase_round(
     het_words: np.ndarray,
     homozygous: np.ndarray,
     morgans: np.ndarray,
-    n_states: int,
     signs: np.ndarray,
     sureness: np.ndarray,
 ) -> None:
@@ -279,7 +322,7 @@ def phase_round(
         own = np.empty(len(at), np.int8)
         for het in range(len(at)):
             own[het] = signs[clone, at[het]]
-        states = mosaics(clone, neighbours, words, het_words, homozygous, n_states)
+        states = mosaics(clone, neighbours, words, het_words, homozygous)
         odds = link_odds(states, homozygous[clone], het_words[clone], at, own, is_joined[row], settled[row], morgans)
         best_path(own, odds, evidence[row], sureness[row])
         for het in range(len(at)):
