@@ -106,7 +106,8 @@ def _phase_group(
     signs = np.ascontiguousarray(first_guess.T)
     het_words = _words(is_het)
     homozygous_words = _words(dosages == 2)
-    padded = [np.pad(words, ((0, 0), (kernel.TWIN_WORDS,) * 2)) for words in (het_words, homozygous_words)]
+    margins = (0, 0), (kernel.TWIN_WORDS, kernel.TWIN_WORDS)
+    padded = np.pad(het_words, margins), np.pad(homozygous_words, margins)
     # A row per open clone, whose first `n_hets` cells are about its heterozygous markers.
     n_hets = is_het[open_clones].sum(axis=1)
     hets = np.argsort(~is_het[open_clones], axis=1, kind="stable")[:, : n_hets.max()].copy()

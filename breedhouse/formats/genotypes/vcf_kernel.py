@@ -9,10 +9,9 @@ TAB, COLON, COMMA, DOT, SLASH, BAR, ZERO, NINE, MINUS, N, E = b"\t:,./|09-NE"
 P, A, S = b"PAS"
 BAD_GENOTYPE, OTHER_PLOIDY, BAD_DOSAGE, SURPLUS, NO_SUCH_ALLELE = -3, -4, -5, -6, -7
 N_TALLIES = 7
-BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, HIGH_DS, HIGH_GT = np.arange(
-    N_TALLIES
-)  # Not literals: one compilation.
-"""The rows of `tally`. Each holds a count, and the line and the sample of the first.
+BY_GT, HAPLOID, FAILED, WITH_SURPLUS, UNLISTED, HIGH_DS, HIGH_GT = np.arange(N_TALLIES)
+"""The rows of `tally`. Each holds a count, and the line and the sample of the first. They are NumPy integers,
+since numba compiles a function again for each plain one that it is called with.
 
 A call is high if it is above 1 in a diploid, or above 2 in a polyploid: where a DS on too short a scale never is.
 """
@@ -59,7 +58,7 @@ def _has_failed(text: np.ndarray, start: int, end: int) -> bool:
 
 
 @njit(cache=True, nogil=True, forceinline=True)
-def _note(tally: np.ndarray, kind: int, line: int, sample: int) -> None:
+def _note(tally: np.ndarray, kind: np.integer, line: int, sample: int) -> None:
     if tally[kind, 0] == 0:
         tally[kind, 1] = line
         tally[kind, 2] = sample

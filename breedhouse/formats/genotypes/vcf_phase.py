@@ -32,7 +32,7 @@ def read_phase(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
     with_bars = ((row, line) for row, line in enumerate(lines) if b"|" in line and _PHASED.search(line))
     while batch := list(islice(with_bars, 1 + CALLS_AT_ONCE // n_samples)):
         signs, sets = _parse([line for _, line in batch], n_samples)
-        phased, in_sets = np.flatnonzero(signs.any(axis=1)), sets.any(axis=1)
+        phased, in_sets = np.flatnonzero(signs.any(axis=1)), np.count_nonzero(sets, axis=1)
         packed.append(pack_phase(signs)[phased])
         n_phased += int(np.count_nonzero(signs))
         balance += int(signs.sum(dtype=np.int64))
