@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
@@ -26,14 +26,22 @@ MAX_LIGHT_CLONES = 2000
 
 
 @dataclass(frozen=True)
-class Light(Generic[T, R]):
-    """A function whose matrices are small. It runs on one BLAS thread, so a mapper may run it once per core."""
-
+class _OnThreads(Generic[T, R]):
     function: Callable[[T], R]
+    n_threads: int = 1
 
     def __call__(self, item: T) -> R:
-        with one_blas_thread():
+        with blas_threads(self.n_threads):
             return self.function(item)
+
+
+class Light(_OnThreads[T, R]):
+    """A function whose matrices are small. It runs on one BLAS thread, so a mapper may run it once per core."""
+
+
+def on_threads(function: Callable[[T], R], n_threads: int) -> Callable[[T], R]:
+    """With at most so many BLAS threads, in whichever process it runs."""
+    return function if isinstance(function, Light) else _OnThreads(function, n_threads)
 
 
 def light(function: Callable[[T], R], *, when: bool = True) -> Callable[[T], R]:
@@ -93,15 +101,21 @@ def allowed_cores() -> int:
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a function that releases the GIL over all cores."""
     listed = list(items)
-    if len(listed) < 2:
+    if min(len(listed), n_threads := allowed_cores()) < 2:
         return list(map(function, listed))
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, listed))
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """For many small matrices, where to wake a second thread costs more than it saves."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return blas_threads(1)
+
+
+def blas_threads(most: int) -> AbstractContextManager[object]:
+    pools = _thread_pools()
+    now = max((pool.num_threads for pool in pools.lib_controllers), default=1)
+    return pools.limit(limits=most) if most < now else nullcontext()
 
 
 @cache
@@ -109,7 +123,7 @@ def _thread_pools() -> Any:
     import scipy.linalg  # noqa: F401  # Its BLAS must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -13,7 +13,6 @@ from dagster._core.workspace.load_target import WorkspaceFileTarget
 
 from breedhouse.reports.page import all_pages
 from breedhouse_assets.framework.define import STEPS
-from breedhouse_assets.framework.partitions import INSTITUTE_SEASONS, INSTITUTES, TRAINING_SETS
 from breedhouse_orchestration.dagster import schedules
 from breedhouse_orchestration.dagster.instance import (
     COMMAND_TAG,
@@ -46,7 +45,11 @@ def test_every_table_is_one_documented_asset():
     assert "GEBV" in "".join(Path(reference.file_path).read_text().splitlines()[reference.line_number - 1 :][:2])
     assert all(spec.description and spec.metadata["dagster/column_schema"].columns for spec in specs.values())
     assert all(step.function.__doc__ for step in STEPS.values())
-    partitioned = {"observations": INSTITUTE_SEASONS, "file_markers": INSTITUTES, "gebv": TRAINING_SETS}
+    institutes, seasons, sets = (
+        dg.DynamicPartitionsDefinition(name=n) for n in ("institute", "season", "training_set")
+    )
+    both = dg.MultiPartitionsDefinition({"institute": institutes, "season": seasons})
+    partitioned = {"observations": both, "file_markers": institutes, "gebv": sets}
     assert {name: specs[name].partitions_def for name in partitioned} == partitioned
     assert {"observations", "imputed_calls"} <= {dep.asset_key.to_user_string() for dep in specs["gebv"].deps}
 

@@ -1,8 +1,9 @@
-"""Light work is shared with helper processes."""
+"""Work is shared with helper processes."""
 
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 from functools import partial
@@ -14,8 +15,10 @@ from threadpoolctl import threadpool_info
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import attempts, light
 from breedhouse_resources.compute import Compute
-from breedhouse_resources.helpers import Helpers
+from breedhouse_resources.crew import Crew, Task
+from breedhouse_resources.helpers import InParent
 from breedhouse_resources.options import ComputeOptions
+from breedhouse_resources.sharing import shared_map
 from tests.processes import wait_for
 
 
@@ -43,8 +46,25 @@ def helper_processes():
 
 @pytest.fixture
 def helpers():
-    with closing(Helpers(2)) as started:
-        yield started
+    """Two of them, for functions of any kind."""
+    with closing(Crew(3)) as crew:
+        crew.n_heavy = 3
+        yield crew
+
+
+def in_helper(crew, folder, function):
+    """Runs a task in a helper, while a first task keeps this process busy until that has begun."""
+    found, mark = [], folder / "task"
+
+    def run(helper):
+        mark.touch()
+        found.append(helper.call(function, crew=crew, numbers=[1, 2]) if helper else "here")
+
+    crew.start_helpers(2)
+    crew.add(Task((0,), lambda _: wait_for(mark.exists), stays_here=True))
+    crew.add(Task((1,), run))
+    crew.finish_tasks()
+    return found
 
 
 def test_results_keep_their_order_whoever_computes_them(helpers, tmp_path):
@@ -52,16 +72,16 @@ def test_results_keep_their_order_whoever_computes_them(helpers, tmp_path):
         print("noise")
         return item, os.getpid()
 
-    items, processes = zip(*helpers.map(shared(job, tmp_path), range(200)), strict=True)
+    items, processes = zip(*shared_map(helpers, shared(job, tmp_path), range(200)), strict=True)
     assert items == tuple(range(200))
     assert processes[0] == os.getpid() != processes[-1]
-    assert list(helpers.map(abs, [])) == []
+    assert list(shared_map(helpers, abs, [])) == []
 
 
 def test_a_helpers_error_is_raised_here_and_the_next_map_is_whole(helpers, tmp_path):
     with pytest.raises(ZeroDivisionError):
-        list(helpers.map(shared(lambda item: 1 / item, tmp_path), [3, 2, 1, 0]))
-    assert list(helpers.map(partial(pow, 2), range(9))) == [2**power for power in range(9)]
+        list(shared_map(helpers, shared(lambda item: 1 / item, tmp_path), [3, 2, 1, 0]))
+    assert list(shared_map(helpers, partial(pow, 2), range(9))) == [2**power for power in range(9)]
 
 
 def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
@@ -73,32 +93,58 @@ def test_the_items_of_a_helper_that_dies_are_done_here(helpers, tmp_path):
         return item
 
     for _ in range(2):
-        assert list(helpers.map(shared(job, tmp_path), range(50))) == list(range(50))
+        assert list(shared_map(helpers, shared(job, tmp_path), range(50))) == list(range(50))
 
 
-def test_a_helper_that_grows_keeps_its_job(tmp_path):
-    """Loky looks at a worker's memory after its first task, and then once a second."""
+def test_a_task_in_a_helper_calls_its_parent_and_shares_its_map_with_it(helpers, tmp_path):
+    helpers.n_heavy = 2
 
-    def job(item):
-        if os.getpid() == parent:
-            wait_for((tmp_path / "1").exists)
-        elif item == 3:
-            held.append(b"x" * 400_000_000)
-            time.sleep(1.1)
-        (tmp_path / str(item)).touch()
-        return os.getpid()
+    def task():
+        board = InParent("crew")
+        wait_for(lambda: board.has_idle_process(is_light=False))
+        processes = list(shared_map(board, shared(lambda _: os.getpid(), tmp_path), range(20)))
+        return InParent("numbers").index(2), os.getpid(), processes
 
-    parent, held = os.getpid(), []
-    with closing(Helpers(1)) as helpers:
-        first, *others = helpers.map(job, range(4))
-    assert first == parent
-    assert set(others) == {others[0]} != {parent}
+    [(index, helper, processes)] = in_helper(helpers, tmp_path, task)
+    assert (index, processes[0], processes[-1]) == (1, helper, os.getpid())
+    assert helper != os.getpid()
+
+
+def swallows_errors():
+    with suppress(Exception):
+        InParent("numbers").index(3)
+
+
+@pytest.mark.parametrize("task", [lambda: 1 / 0, lambda: os.kill(os.getpid(), 9), swallows_errors, threading.Lock])
+def test_a_task_that_a_helper_does_not_deliver_is_done_here(helpers, tmp_path, task):
+    """It fails, dies, meets an error of the parent's, or has a result that cannot be sent."""
+    assert in_helper(helpers, tmp_path, task) == ["here"]
+
+
+def test_an_error_on_a_helpers_thread_is_raised_here(helpers, tmp_path):
+    def run(_):
+        (tmp_path / "begun").touch()
+        raise OSError("The disk is full.")
+
+    helpers.start_helpers(2)
+    helpers.add(Task((0,), lambda _: wait_for((tmp_path / "begun").exists), stays_here=True))
+    helpers.add(Task((1,), run))
+    with pytest.raises(OSError, match="disk is full"):
+        helpers.finish_tasks()
+
+
+@pytest.mark.parametrize(("gib", "n_processes", "n_threads"), [(0.5, 6, 1), (2.5, 2, 4), (9, 1, 8)])
+def test_the_more_memory_a_step_needs_the_fewer_run_at_once(monkeypatch, gib, n_processes, n_threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", "")
+    monkeypatch.setattr("breedhouse.parallel.cores", lambda: 8)
+    (compute := Compute(ComputeOptions())).expect(int(gib * 2**30))
+    assert (compute.crew.n_heavy, compute.n_threads) == (n_processes, n_threads)
 
 
 def test_a_busy_helper_ends_with_a_parent_that_is_killed():
     program = (
-        "import os, time; from breedhouse_resources.helpers import Helpers; "
-        "list(Helpers(1).map(lambda n: (n and print(os.getpid(), flush=True), time.sleep(90)), [0, 1]))"
+        "import os, time; from breedhouse_resources.helpers import Helper; "
+        "Helper().call(lambda: (print(os.getpid(), flush=True), time.sleep(90)))"
     )
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
         helper = psutil.Process(int(parent.stderr.readline()))

@@ -171,6 +171,10 @@ class TrainingSet:
             self._shared[key] = compute()
         return self._shared[key]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What is `shared` is as quick to compute again as to send to another process."""
+        return {name: value for name, value in vars(self).items() if name != "_shared"}
+
     @cached_property
     def _shared(self) -> dict[Hashable, Any]:
         return {}

@@ -1,6 +1,5 @@
 """The order in which steps run."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -42,13 +41,16 @@ def generations(tables: Iterable[Table], settings: Settings) -> list[list[Step]]
             waiting += [writer for t in step.upstream if t not in step.unused(settings) for writer in writers_of(t)]
 
     @cache
-    def depth(name: str) -> float:
-        """An unused input counts too if it is built anyway: in one run, its failure would stop the reader."""
-        step = STEPS[name]
-        if REPORT_PAGES in step.writes:  # The report shows every step's notes, so it comes last.
-            return math.inf
-        earlier = {writer.name for table in step.upstream for writer in writers_of(table)} & needed - {name}
-        return 1 + max(map(depth, earlier), default=0)
+    def depth(name: str) -> int:
+        return 1 + max(map(depth, steps_before(name, needed)), default=0)
 
     depths = sorted(set(map(depth, needed)))
     return [[STEPS[name] for name in sorted(needed) if depth(name) == own] for own in depths]
+
+
+def steps_before(name: str, planned: set[str]) -> set[str]:
+    """An unused input counts too if it is built anyway: in one run, its failure would stop the reader."""
+    step = STEPS[name]
+    if REPORT_PAGES in step.writes:  # The report shows every step's notes, so it comes last.
+        return planned.difference(_writers()[REPORT_PAGES.name])
+    return {writer.name for table in step.upstream for writer in writers_of(table)} & planned - {name}

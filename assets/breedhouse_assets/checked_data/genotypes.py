@@ -98,7 +98,7 @@ def list_panels(work: Work) -> Rows:
 
 @table_asset(
     *(t.MARKERS, t.PANEL_CLONES, t.OBSERVED_CALLS, t.QC_STEPS, t.JOINT_MARKERS),
-    reads=[CLONE_NAMES, PHYSICAL_MAP, *(table for pair in CALL_SOURCES for table in pair)],
+    reads=[CLONE_NAMES, PHYSICAL_MAP, *PANEL_TABLES, *(table for pair in CALL_SOURCES for table in pair)],
     per=PER_PANEL,
     checks={
         "sources_agree": "Files and institutes that are merged agree on ploidy, on alleles and on repeated samples."
@@ -126,7 +126,7 @@ def build_panel(work: Work) -> Rows:
     }
 
 
-@table_asset(t.IMPUTED_CALLS, t.IMPUTATION, reads=[*PANEL_TABLES, t.JOINT_MARKERS], per=PER_PANEL)
+@table_asset(t.IMPUTED_CALLS, t.IMPUTATION, reads=[*PANEL_TABLES, t.JOINT_MARKERS, t.IMPUTED_CALLS], per=PER_PANEL)
 def impute_panel(work: Work) -> Rows:
     """Fills the gaps and measures how well on masked calls. `joint` takes its values from the institutes' panels."""
     min_maf = work.options(QcOptions, "min_maf").min_maf

@@ -21,7 +21,7 @@ from breedhouse_warehouse.tables import synteny as t
 from breedhouse_warehouse.tables.landing import LANDED_FILES
 
 WITH_REFERENCE = Partitions(
-    None, (), (LANDED_FILES,), lambda work: [()] * len(work.distinct(LANDED_FILES, "kind", kind="reference"))
+    (), (), (LANDED_FILES,), lambda work: [()] * len(work.distinct(LANDED_FILES, "kind", kind="reference"))
 )
 """One partition, or none for a site with nothing in `reference/`."""
 GENOME_TABLES = (t.GENOME_SEQUENCES, t.SYNTENY_HITS, t.SYNTENY_BLOCKS)

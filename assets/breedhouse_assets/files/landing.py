@@ -71,7 +71,7 @@ def read_landed(
     `keeps_lost`, a file that has gone keeps its rows too.
     """
     listed = work.read(LANDED_FILES, "file", "folder", "sha256", kind=kind, ignored=None, **work.part)
-    stored = work.session.database.read(status, [c.name for c in status.columns], work.part, distinct=False)
+    stored = work.stored(status)
     before = {row["file"]: row for row in stored.to_dict("records")}
     rows: dict[Table, dict[str, Frames]] = {table: {} for table in tables}
     kept, accounts = [], []
@@ -80,11 +80,7 @@ def read_landed(
         account = {"file": file, "read_digest": digest_of([sha256, work.code_version, depends_on(landed)])}
         old = before.get(file, {})
         # A refused file is tried again, as the cause may have lain outside it.
-        if (
-            old.get("read_digest") == account["read_digest"]
-            and old["status"] != "refused"
-            and not work.session.rereads_files
-        ):
+        if old.get("read_digest") == account["read_digest"] and old["status"] != "refused" and not work.rereads_files:
             kept.append(file)
             accounts.append(old)
             continue

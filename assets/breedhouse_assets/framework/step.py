@@ -3,15 +3,19 @@
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
+from breedhouse.parallel import on_threads
 from breedhouse_assets.framework.partitions import Partitions
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
+from breedhouse_resources.engine.memory import SIZE_TABLES, memory_of_a_step
 from breedhouse_resources.engine.session import Session
 from breedhouse_resources.engine.work import HeldUpError, Work
+from breedhouse_resources.helpers import UndeliveredError
 from breedhouse_resources.settings import Settings
 from breedhouse_warehouse.declare import Table
 
@@ -67,35 +71,53 @@ class Step:
         parts = self.per.parts(work)
         return parts, self._entry(work)
 
-    def run(self, session: Session, part: Part) -> Entry:
-        """Compute and store. On an error the old rows stay, and the ledger says why."""
+    @property
+    def reads_itself(self) -> bool:
+        """True if its partition `joint` is made from its other partitions."""
+        return not set(self.reads).isdisjoint(self.writes)
+
+    def rows(self, work: Work, *, at_once: bool) -> Rows:
+        """`at_once` also makes the frames that would otherwise be made while they are stored."""
+        rows: Rows = {}
+        with work.skipping(" ".join(work.part.values()) or self.name):
+            rows = self.function(work)
+        return {table: _all_made(given) for table, given in rows.items()} if at_once else rows
+
+    def run(self, session: Session, part: Part, elsewhere: Callable[[Work], Rows] | None = None) -> Entry:
+        """Compute, here or `elsewhere`, and store. On an error the old rows stay, and the ledger says why."""
         work = Work(
             session,
             self.name,
             part,
-            may_read=(*self.upstream, *self.writes),
+            may_read=self.upstream,
             waits_for_failures=self.waits_for_failures,
             modules=self.modules,
         )
-        started = time.perf_counter()
+        started, compute = time.perf_counter(), session.compute
+        # While a step stores its rows, no other can read.
+        here = on_threads(partial(self.rows, at_once=compute.crew.n_heavy > 1), compute.n_threads)
         try:
-            rows: Rows = {}
-            with session.database.interruptible(), work.skipping(" ".join(part.values()) or self.name):
-                rows = self.function(work)
-            with session.database.interruptible(), session.database.transaction():
+            with session.database.interruptible():
+                rows = (elsewhere or here)(work)
+            with session.lock, session.database.interruptible(), session.database.transaction():
                 self._store(session, part, rows, work)
                 outputs = {table.name: _digest(session, table, part) for table in self.writes}
                 entry = replace(self._entry(work), seconds=time.perf_counter() - started, outputs=outputs)
                 session.ledger.record(entry, work.notes)
+                if SIZE_TABLES & set(outputs):
+                    compute.expect(memory_of_a_step(session.database))
+        except UndeliveredError:
+            raise
         except Exception as error:
             message = str(error) if isinstance(error, BreedhouseError) else f"{type(error).__name__}: {error}"
             entry = self._entry(work, state="stale" if isinstance(error, HeldUpError) else "failed", message=message)
-            with session.database.transaction():
+            with session.lock, session.database.transaction():
                 session.ledger.record(entry, [_failure_note(entry, error)] if entry.state == "failed" else ())
             if entry.state == "failed":
                 raise
         finally:
-            work.until_stored.close()
+            with session.lock:
+                work.until_stored.close()
         return entry
 
     def drop(self, session: Session, part: Part) -> None:
@@ -123,6 +145,12 @@ class Step:
             session.database.delete(table, part, except_files=kept)
             for frame in frames:
                 session.database.insert(table, frame.assign(**part))
+
+
+def _all_made(given: Frames | Partial) -> Frames | Partial:
+    if isinstance(given, Partial):
+        return replace(given, rows=tuple(frames_of(given.rows)))
+    return given if isinstance(given, pd.DataFrame | list) else tuple(given)
 
 
 def _failure_note(entry: Entry, error: Exception) -> dict[str, str]:

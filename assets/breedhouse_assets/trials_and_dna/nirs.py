@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import dagster as dg
 import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
@@ -52,7 +51,7 @@ from breedhouse_warehouse.tables.spectra import (
 from breedhouse_warehouse.tables.traits import TRAITS
 
 PER_INSTRUMENT = Partitions(
-    dg.DynamicPartitionsDefinition(name="instrument"),
+    ("instrument",),
     ("instrument",),
     (SPECTRA,),
     lambda work: [(name,) for name in work.distinct(SPECTRA, "instrument", problem=None)["instrument"]],

@@ -17,10 +17,9 @@ ARRAYS = ("kept", "scaled_residuals", "field_effects", "means", "variances", "bl
 
 def stored_fits(work: Work) -> dict[str, TrialFit]:
     """Those that this very code made, by digest. They are no input of the step: its rows are the same without them."""
-    if work.session.rereads_files:
+    if work.rereads_files:
         return {}
-    where = {**work.part, "code_version": work.code_version}
-    rows = work.session.database.read(TRIAL_FITS, ["digest", "summary", *ARRAYS], where, distinct=False)
+    rows = work.stored(TRIAL_FITS, "digest", "summary", *ARRAYS, code_version=work.code_version)
     return {row["digest"]: _fit_of(row) for row in rows.to_dict("records")}
 
 

@@ -16,6 +16,7 @@ from breedhouse_orchestration.dagster.events import (
     provenance,
     upstream_keys,
 )
+from breedhouse_orchestration.dagster.partitions import part_of, partitions_definition
 from breedhouse_orchestration.dagster.report_links import page_address
 from breedhouse_orchestration.dagster.stages import stage_of
 from breedhouse_orchestration.plan import all_steps, writers_of
@@ -63,7 +64,7 @@ def _spec(step: Step, table: Table) -> dg.AssetSpec:
         deps=[_dependency(step, key) for key in upstream_keys(step)],
         description=f"{table.row}\n\n{inspect.getdoc(step.function)}",
         group_name=stage_of(step.name),
-        partitions_def=step.per.definition,
+        partitions_def=partitions_definition(step.per.dimensions),
         code_version=code_version(*step.modules),
         kinds={"duckdb"},
         metadata={
@@ -78,7 +79,7 @@ def _spec(step: Step, table: Table) -> dg.AssetSpec:
 def _dependency(step: Step, key: dg.AssetKey) -> dg.AssetDep:
     """An input that is partitioned another way may be read whole."""
     writers = writers_of(all_tables()[key.to_user_string()])
-    if all(writer.per.definition in (None, step.per.definition) for writer in writers):
+    if all(writer.per.dimensions in ((), step.per.dimensions) for writer in writers):
         return dg.AssetDep(key)
     return dg.AssetDep(key, partition_mapping=dg.AllPartitionMapping())
 
@@ -94,7 +95,7 @@ def _materialize(step: Step, context: dg.AssetExecutionContext, session: Session
     """What the step needs is brought up to date first, so that a green run always means current rows."""
     build_inputs(session, step, lambda entry: context.log.info(f"{label(entry.step, entry.part)} was needed first."))
     parts, _ = step.parts(session)
-    part = step.per.part_of(context.partition_key) if step.per.definition else parts[0] if parts else {}
+    part = part_of(step.per, context.partition_key) if step.per.dimensions else parts[0] if parts else {}
     if part not in parts:
         step.drop(session, part)
     elif (entry := step.run(session, part)).state != "fresh":

@@ -10,6 +10,7 @@ from dagster._core.storage.event_log.base import AssetEntry
 
 from breedhouse_assets.framework.define import READABLE
 from breedhouse_assets.framework.step import Step
+from breedhouse_orchestration.dagster.partitions import partition_key
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.ledger import Part
 from breedhouse_resources.engine.session import Session
@@ -24,7 +25,7 @@ DATA_VERSION = "dagster/data_version"
 
 def asset_key(step: Step, table: Table) -> dg.AssetKey:
     """The table's name. Where steps share a table, as the report's pages do, each has a key below it."""
-    is_shared = step.per.definition is None and step.per.columns
+    is_shared = not step.per.dimensions and step.per.columns
     return dg.AssetKey([table.name, step.name] if is_shared else table.name)
 
 
@@ -65,7 +66,7 @@ class Contents:
             asset_key(self._step, table),
             description=description,
             metadata=self.metadata(table, part),
-            partition=self._step.per.dagster_key(part),
+            partition=partition_key(self._step.per, part),
             tags={**tags, **version},
         )
 

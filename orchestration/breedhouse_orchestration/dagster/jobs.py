@@ -7,7 +7,8 @@ import dagster as dg
 
 from breedhouse.errors import BreedhouseError
 from breedhouse_orchestration.dagster.instance import COMMAND_TAG, NO_RETRY
-from breedhouse_orchestration.refresh import Progress, refresh
+from breedhouse_orchestration.refresh import refresh
+from breedhouse_orchestration.runner import Progress
 from breedhouse_resources.engine.ledger import label
 from breedhouse_resources.engine.session import site_lock
 from breedhouse_resources.engine.stamp import Stamp

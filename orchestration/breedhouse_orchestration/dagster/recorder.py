@@ -18,6 +18,7 @@ from breedhouse_assets.framework.define import STEPS
 from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.dagster.event_log import one_transaction
 from breedhouse_orchestration.dagster.events import Contents, asset_key, check_result, latest_events, provenance
+from breedhouse_orchestration.dagster.partitions import dynamic_keys, expected_parts, partition_key
 from breedhouse_orchestration.plan import writers_of
 from breedhouse_resources.engine.code import code_version
 from breedhouse_resources.engine.digests import digest_of
@@ -83,7 +84,7 @@ class Recorder:
 
     def drop_unused_partitions(self) -> None:
         used = self._used_keys(STEPS.values())
-        for name in {name for step in STEPS.values() for name in step.per.dynamic_names}:
+        for name in {name for step in STEPS.values() for name in step.per.dimensions}:
             for key in [key for key in self._keys_of(name) if (name, key) not in used]:
                 self._instance.delete_dynamic_partition(name, key)
                 self._keys[name].remove(key)
@@ -92,14 +93,14 @@ class Recorder:
         keys = _asset_keys(step)
         entries = [self._events[key] for key in keys if key in self._events]
         latest = {e.asset_key.to_user_string(): [e.last_materialization_storage_id, e.last_run_id] for e in entries}
-        partitions = self._instance.get_materialized_partitions(keys[0]) if entries and step.per.definition else ()
+        partitions = self._instance.get_materialized_partitions(keys[0]) if entries and step.per.dimensions else ()
         return digest_of([sorted(latest.items()), sorted(partitions)])
 
     def _record_step(self, step: Step, ran: Sequence[Entry]) -> bool:
         """False if there was nothing to say."""
         ledger, said = self._session.ledger, self._said[step.name].parts
         stored = self._stored_parts(step)
-        empty = [part for part in step.per.combinations(self._keys_of) if part not in stored]
+        empty = [part for part in expected_parts(step.per, self._keys_of) if part not in stored]
         computed = {part_text(entry.part): entry for entry in ran}
         inputs = self._inputs(step)
         contents = Contents(self._session, step)
@@ -138,7 +139,7 @@ class Recorder:
         """Dagster shows a partition as failed if a run that planned it fails without it."""
         self._context.log.error(f"{label(entry.step, entry.part)}: {entry.message}")
         for table in step.writes:
-            planned = AssetMaterializationPlannedData(asset_key(step, table), step.per.dagster_key(entry.part))
+            planned = AssetMaterializationPlannedData(asset_key(step, table), partition_key(step.per, entry.part))
             self._report(dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED, planned)
 
     def _report(
@@ -155,7 +156,7 @@ class Recorder:
                 self._keys[name].add(key)
 
     def _used_keys(self, steps: Iterable[Step]) -> set[tuple[str, str]]:
-        return {pair for step in steps for part in self._stored_parts(step) for pair in step.per.dynamic_keys(part)}
+        return {pair for step in steps for part in self._stored_parts(step) for pair in dynamic_keys(step.per, part)}
 
     def _stored_parts(self, step: Step) -> list[Part]:
         return [entry.part for entry in self._session.ledger.entries(step.name) if entry.part != KEYS]
@@ -174,6 +175,6 @@ class Recorder:
         names = {table.name for table in step.upstream if table not in step.writes}
         entries = [entry for entry in self._session.ledger.entries() if not names.isdisjoint(entry.writes)]
         versions = [(name, part_text(e.part), e.outputs[name]) for e in entries for name in names & set(e.outputs)]
-        dimensions = {name for entry in entries for name in STEPS[entry.step].per.dynamic_names}
+        dimensions = {name for entry in entries for name in STEPS[entry.step].per.dimensions}
         epochs = [self._said[writer.name].epoch for table in step.upstream for writer in writers_of(table)]
         return digest_of([sorted(versions), epochs, [sorted(self._keys_of(name)) for name in sorted(dimensions)]])

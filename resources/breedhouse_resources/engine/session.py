@@ -1,14 +1,18 @@
 """One writer's hold on a site: the lock, the working database and the ledger."""
 
+from __future__ import annotations
+
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
 from breedhouse_resources.compute import Compute
 from breedhouse_resources.engine.ledger import Ledger
+from breedhouse_resources.engine.memory import memory_of_a_step
 from breedhouse_resources.engine.progress import clear_progress
 from breedhouse_resources.engine.stamp import clear_stamp, settings_digest
 from breedhouse_resources.options import ComputeOptions
@@ -27,6 +31,8 @@ class Session:
     compute: Compute
     rereads_files: bool
     """True in a run launched from the UI, which reads files again even if they have not changed."""
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    """Held by whoever uses the database or the ledger while steps run side by side."""
 
 
 @contextmanager
@@ -64,6 +70,7 @@ def open_session(site: Site, *, rereads_files: bool = False) -> Iterator[Session
         database = stack.enter_context(closing(Database(site.private / "working.duckdb")))
         stack.enter_context(database.interruptible())
         compute = stack.enter_context(closing(Compute(settings.options(ComputeOptions))))
+        compute.expect(memory_of_a_step(database))
         clear_stamp(site)
         shutil.rmtree(site.scratch(), ignore_errors=True)
         yield Session(site, settings, digest, database, Ledger(site, database, settings), compute, rereads_files)

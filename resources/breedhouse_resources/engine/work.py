@@ -40,9 +40,11 @@ class Work:
         modules: Sequence[str] = (),
     ) -> None:
         self.session = session
+        """Not for assets, which may run in a process that has none."""
         self.site = session.site
         self.step = step
         self.part = part
+        self.rereads_files = session.rereads_files
         self.map: Mapper = session.compute.map
         self.notes: list[dict[str, Any]] = []
         self.code_version = code_version(*modules)
@@ -73,8 +75,15 @@ class Work:
 
     def matrix(self, table: Table, column: str, /, **where: Any) -> np.ndarray:
         """An array column as a matrix, its rows in the order that `read` gives."""
-        self._record_rows(table, [column], where, distinct=False)
-        return self.session.database.read_matrix(table, column, where)
+        with self.session.lock:
+            self._record_rows(table, [column], where, distinct=False)
+            return self.session.database.read_matrix(table, column, where)
+
+    def stored(self, table: Table, /, *columns: str, **where: Any) -> pd.DataFrame:
+        """What this partition stored the last time. It is no input, so it may only save work."""
+        names = columns or [column.name for column in table.columns]
+        with self.session.lock:
+            return self.session.database.read(table, names, {**self.part, **where}, distinct=False)
 
     def options(self, kind: type[OptionsT], *fields: str) -> OptionsT:
         """A section of the settings. With `fields`, only those count, and the others keep their defaults."""
@@ -109,7 +118,8 @@ class Work:
 
     def limit_database(self, mib: int) -> None:
         """Bound the warehouse's own memory until this step's rows are stored."""
-        self.until_stored.enter_context(self.session.database.within_memory(mib))
+        with self.session.lock:
+            self.until_stored.enter_context(self.session.database.within_memory(mib))
 
     def run_again(self) -> None:
         """Store this run's result, but leave the step stale."""
@@ -132,7 +142,8 @@ class Work:
             self.skip(subject, str(reason))
 
     def _rows(self, source: Table | View, columns: Sequence[str], where: Any, *, distinct: bool) -> pd.DataFrame:
-        return self.session.ledger.rows(self._record_rows(source, columns, where, distinct=distinct))
+        with self.session.lock:
+            return self.session.ledger.rows(self._record_rows(source, columns, where, distinct=distinct))
 
     def _record_rows(self, source: Table | View, columns: Sequence[str], where: Any, *, distinct: bool) -> Input:
         if undeclared := [table.name for table in tables_behind(source) if table not in self._may_read]:
@@ -149,7 +160,8 @@ class Work:
         return self.step, self.part
 
     def _record(self, source: Input) -> None:
-        self._inputs[json.dumps(source)] = (source, self.session.ledger.digest(source))
+        with self.session.lock:
+            self._inputs[json.dumps(source)] = (source, self.session.ledger.digest(source))
 
 
 def _only(options: OptionsT, fields: Sequence[str]) -> OptionsT:
