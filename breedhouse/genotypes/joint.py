@@ -10,7 +10,7 @@ import pandas as pd
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.genotypes.match import Match, match_markers, mismatch_warnings, tag_places
-from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, MIN_COMPARED, Genotypes, flip, row_blocks
+from breedhouse.genotypes.matrix import FULL, MARKER_COLUMNS, MIN_COMPARED, Genotypes, flip, row_blocks, take_columns
 from breedhouse.genotypes.merge import Merged, names_alleles
 from breedhouse.genotypes.options import QcOptions
 from breedhouse.genotypes.ploidy import ploidy_name
@@ -161,6 +161,6 @@ def _stacked(parts: Mapping[str, Genotypes], clones: pd.DataFrame, markers: pd.D
         columns[own] = starts[institute] + part.index.get_indexer(clones["clone"][own])
     calls = np.empty((len(markers), len(clones)), np.uint8)
     for rows in row_blocks(calls):
-        calls[rows] = np.hstack([part.calls[rows] for part in parts.values()]).take(columns, axis=1)
+        calls[rows] = take_columns(np.hstack([part.calls[rows] for part in parts.values()]), columns)
     [ploidy] = {part.ploidy for part in parts.values()}
     return Genotypes(clones["clone"].to_numpy(object), markers, calls, ploidy)
