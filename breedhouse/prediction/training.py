@@ -16,6 +16,7 @@ from breedhouse.relationships.panels import ExternalPanel, external_panels
 from breedhouse.relationships.pedigree import NO_LINKS
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.stage_one import TRIAL, with_trial_columns
+from breedhouse.trials.cleaning.twins import without_copies
 
 T = TypeVar("T")
 MAX_REPEATED_PLOTS = 1000
@@ -65,17 +66,6 @@ def too_large(plots: Mapping[str, pd.DataFrame], panel: Genotypes, max_clones: i
         for trait, count in counts.items()
         if min(count, panel.n_markers) > max_clones
     }
-
-
-def without_copies(observations: pd.DataFrame) -> pd.DataFrame:
-    """A trial of which two institutes have the same clones and values counts once, for the first of them by name."""
-    if observations["institute"].nunique() < 2:
-        return observations
-    trial = observations.groupby([*TRIAL, "trait"], dropna=False).ngroup().to_numpy()
-    hashes = pd.util.hash_pandas_object(observations[["trait", "clone", "value"]], index=False)
-    content = hashes.groupby(trial).transform("sum").to_numpy()
-    institute = pd.Series(observations["institute"].factorize(sort=True)[0])
-    return observations[(institute == institute.groupby(content).transform("min")).to_numpy()]
 
 
 def of_trials_in(means: pd.DataFrame, plots: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.prediction.validation.folds import in_time
 from breedhouse.prediction.validation.replay import OWN_MEAN, lower_limit, over_seasons
 from breedhouse.reports import charts
 from breedhouse.reports.charts import category, colours, number
 from breedhouse.reports.page import Block, Heading, Listing, Text
 from breedhouse.reports.quantities import quantity
+from breedhouse.trials.seasons import season_order
 
 CLONES = {"retested": "Clones with earlier plots", "new": "New clones without earlier plots"}
 METHODS = {MERIT_MODEL: "`merit`", "gblup": "GBLUP", OWN_MEAN: "the clone's own earlier mean"}
@@ -41,7 +41,7 @@ def replay_blocks(rows: pd.DataFrame, unit: str | None) -> Iterator[Block]:
 
 
 def _chart(title: str, rows: pd.DataFrame) -> Block:
-    seasons = category("season", sorted(rows["season"].unique(), key=in_time), grid=True, tickBand="extent")
+    seasons = category("season", sorted(rows["season"].unique(), key=season_order), grid=True, tickBand="extent")
     x = number("ability", "predictive ability", nice=True)
     methods = colours("method", list(METHODS), on_top=True)
     dots = charts.points(rows[["season", "method", "ability", "n_clones"]], x, seasons, methods, size=60, opacity=1)

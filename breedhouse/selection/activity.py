@@ -1,29 +1,19 @@
 """Which seasons have been harvested, and which clones are still in the programme."""
 
-import re
 from collections.abc import Collection, Iterable
 
 import pandas as pd
 
+from breedhouse.traits.quantities import YIELDS
+from breedhouse.trials.seasons import latest_first
 from breedhouse.wording import NO, YES
 
-YIELDS = ("yield", "dry yield", "harvest weight")
 AT_HARVEST = (
     *YIELDS,
     *("dry matter", "harvest index", "root number", "specific gravity", "starch", "cyanide", "protein", "oil"),
 )
 """Quantities of the table `traits`. Disease and vigour are scored months earlier."""
 N_ACTIVE_SEASONS = 2
-
-
-def season_order(season: str) -> tuple[list[int], list[int], str]:
-    """Seasons go by the year in their labels, then by their other numbers, and then by the letters."""
-    numbers = [int(digits) for digits in re.findall(r"[0-9]{1,9}", season)]
-    return [number for number in numbers if 1000 <= number < 3000][:1], numbers, season
-
-
-def latest_first(seasons: Iterable[str]) -> list[str]:
-    return sorted(set(seasons), key=season_order, reverse=True)
 
 
 def harvested(measured: pd.DataFrame, traits: pd.DataFrame) -> pd.DataFrame:

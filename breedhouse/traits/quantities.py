@@ -131,6 +131,7 @@ QUANTITIES = (
 )
 """The first that matches counts, so `rotten root weight` is a rot and no yield."""
 
+YIELDS = ("yield", "dry yield", "harvest weight")
 FIRST = ("yield", "dry matter", "mosaic", "brown streak", "bacterial blight", "disease", "cyanide", "protein", "oil")
 """The goals that a breeder looks at first."""
 

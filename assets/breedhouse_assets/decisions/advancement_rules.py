@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from breedhouse.prediction.options import MERIT_MODEL
-from breedhouse.selection.activity import YIELDS, latest_first
 from breedhouse.selection.advancement.candidates import TRIAL, stages_to_decide
 from breedhouse.selection.advancement.criterion import leading_trait
 from breedhouse.selection.advancement.options import AdvancementOptions
 from breedhouse.selection.index import index_terms, merit_fits, trait_sources
 from breedhouse.selection.options import IndexOptions
 from breedhouse.selection.starting_index import PROPOSED, starting_index, written_out
+from breedhouse.traits.quantities import YIELDS
+from breedhouse.trials.seasons import latest_first
 from breedhouse.wording import counted
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.tables.clone_status import TRIAL_CHECKS

@@ -5,13 +5,13 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from breedhouse.traits.meaning import Vocabulary
+from breedhouse.traits.quantities import YIELDS
 from breedhouse.trials.cleaning.twins import TRIAL
 
 MIN_DISTINCT = 5
 """A trait with fewer different values in a trial could agree with another's by chance."""
 MIN_DISTINCT_ALONE = 20
 """The same, for values that are compared without their clones or plots."""
-_YIELDS = ("yield", "dry yield", "harvest weight")
 
 
 def digest_trials(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -95,7 +95,7 @@ def _with_yield(group: np.ndarray, at: np.ndarray, trait: pd.Categorical, ranks:
     """Per group, the correlation of its plots' ranks with their ranks in the file's best-measured yield."""
     vocabulary, counts = Vocabulary(), pd.Series(trait).value_counts()
     quantities = ((name, vocabulary.meaning(name).quantity) for name in counts.index[counts > 0])
-    is_yield = np.asarray(trait == next((name for name, own in quantities if own and own.name in _YIELDS), ""))
+    is_yield = np.asarray(trait == next((name for name, own in quantities if own and own.name in YIELDS), ""))
     of_plot = np.zeros(at.max(initial=0) + 1)
     of_plot[at[is_yield]] = ranks[is_yield]
     own, yields = ranks * (of_plot[at] != 0), of_plot[at]

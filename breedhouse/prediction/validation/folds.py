@@ -1,6 +1,5 @@
 """The ways in which one trait's plots are split into a part to train on and a part to test."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.identity.duplicates import genotypes_of
 from breedhouse.prediction.validation.options import Scheme, ValidationOptions
 from breedhouse.prediction.validation.phenotypes import clone_means
+from breedhouse.trials.seasons import season_order
 
 REPLAY: Final = "replay"
 PER_FOLD = 3
@@ -139,8 +139,8 @@ class Splitter:
         latest, later = np.zeros((2, len(self._plots)), bool)
         for institute, seasons in self._plots[self._typed].groupby("institute")["season"].unique().items():
             if len(seasons) > 1:
-                own, last = (self._plots["institute"] == institute).to_numpy(), max(seasons, key=in_time)
-                from_then = [s for s in self._plots["season"][own].unique() if in_time(s) >= in_time(last)]
+                own, last = (self._plots["institute"] == institute).to_numpy(), max(seasons, key=season_order)
+                from_then = [s for s in self._plots["season"][own].unique() if season_order(s) >= season_order(last)]
                 latest |= own & (self._plots["season"] == last).to_numpy()
                 later |= own & self._plots["season"].isin(from_then).to_numpy()
         tested = latest & self._typed
@@ -159,13 +159,7 @@ def families_of(clusters: pd.Series, pedigree: pd.DataFrame | None = None) -> pd
 def season_numbers(seasons: pd.Series) -> np.ndarray:
     """Each season's place in time, from 0."""
     codes, names = seasons.factorize()
-    return pd.Index(sorted(names, key=in_time)).get_indexer(names)[codes]
-
-
-def in_time(season: str) -> tuple[list[int], list[int], str]:
-    """By the year wherever it stands in the label, then by other numbers: `wet 2019` is before `dry 2020`."""
-    numbers = re.findall(r"\d+", season)
-    return [int(n) for n in numbers if len(n) == 4][:1], [int(n) for n in numbers], season
+    return pd.Index(sorted(names, key=season_order)).get_indexer(names)[codes]
 
 
 def tested_plots(

@@ -9,8 +9,9 @@ from breedhouse.reports.indices import INDEX_TABLES, rankings
 from breedhouse.reports.page import Block, Choice, Page, Tables, Text, Tiles, ordered_traits
 from breedhouse.reports.pages import advancement, attention
 from breedhouse.reports.season import Card, Cards
-from breedhouse.selection.activity import harvested, latest_first
+from breedhouse.selection.activity import harvested
 from breedhouse.trials.analysis.stage_one import TRIAL
+from breedhouse.trials.seasons import latest_first
 
 
 def build(tables: Tables) -> Iterator[Block]:

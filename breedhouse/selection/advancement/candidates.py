@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from breedhouse.errors import BreedhouseError
-from breedhouse.selection.activity import latest_first
 from breedhouse.selection.advancement.options import AdvancementOptions
 from breedhouse.trials.analysis.options import STAGES
+from breedhouse.trials.seasons import latest_first
 from breedhouse.wording import first_few
 
 TRIAL = ["institute", "season", "trial"]

@@ -107,3 +107,14 @@ def gather_twins(rows: pd.DataFrame, twins: pd.DataFrame, season: str) -> tuple[
             said += f" of {season}, so it counts once, as that trial."
             notes += [(file, said) for file in rows.loc[found, "file"].unique()]
     return rows[rows["season"] == season], notes
+
+
+def without_copies(observations: pd.DataFrame) -> pd.DataFrame:
+    """A trial of which two institutes have the same clones and values counts once, for the first of them by name."""
+    if observations["institute"].nunique() < 2:
+        return observations
+    trial = observations.groupby([*_NODE, "trait"], dropna=False).ngroup().to_numpy()
+    hashes = pd.util.hash_pandas_object(observations[["trait", "clone", "value"]], index=False)
+    content = hashes.groupby(trial).transform("sum").to_numpy()
+    institute = pd.Series(observations["institute"].factorize(sort=True)[0])
+    return observations[(institute == institute.groupby(content).transform("min")).to_numpy()]
