@@ -2,8 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
-from scipy.optimize import isotonic_regression
 
 from breedhouse.wording import counted
 
@@ -114,6 +112,9 @@ def _largest_group(anchors: pd.DataFrame) -> pd.DataFrame:
 
 def _interpolated(positions: np.ndarray, anchors: pd.DataFrame) -> np.ndarray:
     """A running median removes misplaced markers, and the rest is made monotone. The ends go on at the mean rate."""
+    from scipy.ndimage import median_filter  # Late: both are slow to import.
+    from scipy.optimize import isotonic_regression
+
     points = anchors.groupby("pos")["cm"].median()
     bp = points.index.to_numpy()
     cm = median_filter(points.to_numpy(), size=5, mode="nearest")

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial import polynomial
-from scipy.ndimage import correlate1d
 
 from breedhouse.spectra.grid import segments
 
@@ -33,6 +32,8 @@ def savitzky_golay(spectra: np.ndarray, window: int, *, derivative: int = 0) -> 
     window = min(window, spectra.shape[1] - 1 + spectra.shape[1] % 2)
     if window < 3:
         return first_derivative(spectra) if derivative else spectra
+    from scipy.ndimage import correlate1d  # Late: it is slow to import.
+
     weights = _quadratic_weights(window, derivative)
     half = window // 2
     filtered = correlate1d(spectra, weights[half], axis=1, output=np.float64)

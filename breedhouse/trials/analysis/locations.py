@@ -19,7 +19,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.graphs import linked_groups
@@ -223,6 +222,8 @@ def _with_some_variance(fit: Fit) -> dict[str, np.ndarray]:
 
 def _groups(correlation: np.ndarray) -> np.ndarray:
     """By complete linkage; 1 is the largest. A location at which clones do not differ stands alone."""
+    from scipy.cluster.hierarchy import fcluster, linkage  # Late: it is slow to import.
+
     distances = 1 - np.nan_to_num(correlation)[np.triu_indices(len(correlation), 1)]
     groups = pd.factorize(fcluster(linkage(distances, "complete"), 1 - ALIKE, "distance"))[0]
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups] + 1
