@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from breedhouse.selection.profiles.dossier import against_best_check, asked_of_a_variety
@@ -66,7 +68,9 @@ def test_a_dossier_compares_with_one_best_check_over_the_trials_that_both_stood_
     checks = means[means["clone"] != "new"]
 
     def dossier(sign, has_zero=True):
-        return against_best_check(means, checks, sign, has_zero=has_zero).set_index("clone").loc["new"]
+        traits = pd.DataFrame({"sign": [-sign, sign], "has_zero": [True, has_zero]}, ["other", "y"])
+        both = pd.concat([means.assign(trait="y"), means[1:].assign(trait="other", mean=1.0)])
+        return against_best_check(both, checks, traits).set_index(["trait", "clone"]).loc[("y", "new")]
 
     shown = ["n_trials", "n_seasons", "best_check", "n_compared", "n_won"]
     assert dossier(1)[shown].tolist() == [4, 2, "steady", 3, 1]
@@ -75,6 +79,22 @@ def test_a_dossier_compares_with_one_best_check_over_the_trials_that_both_stood_
     assert dossier(-1)[shown].tolist() == [4, 2, "erratic", 4, 1]
     assert pd.isna(dossier(0)["best_check"])
     assert pd.isna(dossier(1, has_zero=False)["percent_of_check"])
+
+
+@given(st.lists(st.sampled_from([None, 0, 1, 2, 5]), min_size=20, max_size=20), st.sampled_from([1, -1]))
+def test_the_best_check_is_that_of_a_comparison_with_each_in_turn(cells, sign):
+    wide = pd.DataFrame(np.array(cells, float).reshape(4, 5), columns=["a", "b", "c", "d", "e"]).fillna({"e": 1})
+    means = wide.rename_axis("trial").reset_index().melt("trial", var_name="clone", value_name="mean").dropna()
+    means = means.assign(institute="a", season="2020", location="x", trait="y")
+    traits = pd.DataFrame({"sign": [sign], "has_zero": True}, ["y"])
+    for row in against_best_check(means, means[means["clone"] < "d"], traits).itertuples():
+        margins = wide[["a", "b", "c"]].drop(columns=row.clone, errors="ignore").rsub(wide[row.clone], axis=0)
+        margins = margins.loc[:, margins.count() >= max(margins.count().max() / 2, 1)]
+        if margins.empty:
+            assert pd.isna(row.best_check)
+        else:
+            best = (sign * margins.mean()).round(9).idxmin()
+            assert (row.best_check, row.n_won) == (best, (sign * margins[best] > 0).sum())
 
 
 def test_cassava_is_asked_for_cyanide_even_if_the_site_never_measured_it():

@@ -51,13 +51,10 @@ def compile_dossiers(work: Work) -> Rows:
     """Compares each clone with its best check, over the trials that they shared."""
     checks = work.read(TRIAL_CHECKS)
     traits = work.read(TRAITS, "trait", "direction", "unit").set_index("trait")
-    signs = traits["direction"].map(SIGNS).fillna(0)
-    is_scale = traits["unit"].astype("str").str.contains("^log|–", na=False)
-    rows = []
-    for trait, means in work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean").groupby("trait"):
-        own = against_best_check(means, checks, int(signs[trait]), has_zero=not is_scale[trait])
-        rows.append(own.assign(trait=trait))
-    return {DOSSIERS: rows}
+    traits["sign"] = traits["direction"].map(SIGNS).fillna(0)
+    traits["has_zero"] = ~traits["unit"].astype("str").str.contains("^log|–", na=False)
+    means = work.read(TRIAL_MEANS, *TRIAL, "trait", "clone", "mean")
+    return {DOSSIERS: against_best_check(means, checks, traits)} if len(means) else {}
 
 
 def _logarithms(work: Work) -> set[str]:
