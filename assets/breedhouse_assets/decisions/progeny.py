@@ -40,35 +40,36 @@ def read_families(
 
 
 def _stored_effects(
-    work: Work, sources: pd.DataFrame, markers: pd.Index, panel_name: str | None
+    work: Work, sources: pd.DataFrame, markers: pd.Index, panel_name: str
 ) -> Iterator[tuple[str, TraitEffects]]:
     """Of each trait whose model has nearly all of its effects on these markers."""
     for (model, training), own in sources.groupby(["model", "model_training"]):
         source, where = (MERIT_EFFECTS, {}) if model == MERIT_MODEL else (MODEL_EFFECTS, {"model": model})
-        columns = ("trait", "panel", "marker", *TraitEffects._fields)
-        stored = work.read(source, *columns, trait=own.index.tolist(), training=training, **where)
-        n_effects = stored["trait"].value_counts()
-        if len(stored) and panel_name == JOINT and stored["panel"].iloc[0] != JOINT:
-            stored = _in_joint_panel(work, stored)
-        numbers, names = stored["marker"].factorize()
-        stored["row"] = markers.get_indexer(names)[numbers]
-        for trait, there in stored[(stored["panel"] == panel_name) & (stored["row"] >= 0)].groupby("trait"):
-            if len(there) >= MIN_SHARED * n_effects[trait]:
+        names = places = pd.DataFrame()
+        for trait in own.index:
+            columns = ("panel", "marker", *TraitEffects._fields)
+            stored = work.read(source, *columns, trait=trait, training=training, **where)
+            if stored.empty:
+                continue
+            if not names.equals(stored[["panel", "marker"]]):
+                places = _places(work, names := stored[["panel", "marker"]], markers, panel_name)
+            if len(places) >= MIN_SHARED * len(stored):
                 effects = np.zeros((len(TraitEffects._fields), len(markers)))
-                effects[:, there["row"]] = there[list(TraitEffects._fields)].to_numpy(float).T
+                effects[:, places["row"]] = stored[list(TraitEffects._fields)].to_numpy(float)[places["at"]].T
+                effects[:2, places.loc[places["is_flipped"], "row"]] *= -1  # The additive ones.
                 yield str(trait), TraitEffects(*effects)
+            elif model == MERIT_MODEL:  # All of its traits have the same markers.
+                break
 
 
-def _in_joint_panel(work: Work, effects: pd.DataFrame) -> pd.DataFrame:
-    """From an institute's names and counted alleles to those of `joint`."""
-    institute = effects["panel"].iloc[0]
-    own = work.read(MARKERS, "marker", "position", panel=institute).rename(columns={"position": "source_position"})
-    sources = work.read(JOINT_MARKERS, "position", "source_position", "is_flipped", institute=institute)
-    rows = (
-        effects.merge(own)
-        .drop(columns="marker")
-        .merge(sources)
-        .merge(work.read(MARKERS, "marker", "position", panel=JOINT))
-    )
-    sign = np.where(rows["is_flipped"], -1, 1)
-    return rows.assign(panel=JOINT, additive=sign * rows["additive"], clone_additive=sign * rows["clone_additive"])
+def _places(work: Work, names: pd.DataFrame, markers: pd.Index, panel_name: str) -> pd.DataFrame:
+    """For each of the `names` among a panel's `markers`: where it is `at`, its `row`, and if it `is_flipped`."""
+    panel = names["panel"].iloc[0]
+    places = names[["marker"]].assign(at=np.arange(len(names)), is_flipped=False)
+    if panel_name == JOINT != panel:
+        own = work.read(MARKERS, "marker", "position", panel=panel).rename(columns={"position": "source_position"})
+        sources = work.read(JOINT_MARKERS, "position", "source_position", "is_flipped", institute=panel)
+        places = places.merge(own).drop(columns=["marker", "is_flipped"]).merge(sources)
+        places = places.merge(work.read(MARKERS, "marker", "position", panel=JOINT))
+    places["row"] = markers.get_indexer(places["marker"]) if panel_name in (panel, JOINT) else -1
+    return places[places["row"] >= 0]
