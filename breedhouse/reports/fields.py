@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.reports import entries
@@ -35,7 +36,7 @@ def trial_data(tables: Tables, analyses: pd.DataFrame) -> Iterator[Data]:
     values["number"] = line - line.groupby(values["at"]).transform("min")
     values["scaled_residual"] = values["scaled_residual"].round(2)
     plots = values[~line.duplicated()].sort_values(["at", "number"])
-    values = values.sort_values(["at", "trait", "number"])
+    values = values.take(np.lexsort((values["number"], values["trait"].factorize(sort=True)[0], values["at"])))
     frames = {
         "analyses": analyses[[*TRIAL, *ANALYSIS]],
         "entries": entries.entries(tables),

@@ -1,13 +1,13 @@
 """Blocks as JSON. What is large is gzipped into a chunk of its own, which the browser unpacks when it is needed."""
 
 import base64
-import gzip
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from isal import igzip
 from pydantic_core import to_json
 
 from breedhouse.reports.page import DIGITS, Block, Data
@@ -17,7 +17,7 @@ LARGEST_UNPACKED = 100_000
 
 
 def packed(content: bytes) -> str:
-    return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
+    return base64.b64encode(igzip.compress(content, compresslevel=3, mtime=0)).decode()
 
 
 def json_bytes(value: Any) -> bytes:

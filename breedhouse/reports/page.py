@@ -110,8 +110,9 @@ class Listing(Block):
 
     def payload(self) -> Mapping[str, Any]:
         menus = list(self.choose)
-        groups = self.rows.groupby(menus, sort=False, dropna=False, observed=True) if menus else [((), self.rows)]
-        lists = [{"chosen": chosen, "content": Rows(rows.drop(columns=menus))} for chosen, rows in groups]
+        shown, keys = self.rows.drop(columns=menus), [self.rows[menu] for menu in menus]
+        groups = shown.groupby(keys, sort=False, dropna=False, observed=True) if menus else [((), shown)]
+        lists = [{"chosen": chosen, "content": Rows(rows)} for chosen, rows in groups]
         return {"name": self.name, "choose": menus, "caption": self.caption, "title": self.title, "lists": lists}
 
 
