@@ -56,6 +56,8 @@ def analyse_field_trials(work: Work) -> Rows:
     min_trials = work.options(TrialAnalysisOptions, "min_trials_for_stability").min_trials_for_stability
     known = stored_fits(work)
     stages = trial_stages(observations)
+    traits = sorted(observations["trait"].unique())
+    of_health = set(work.distinct(TRAITS, "trait", trait=traits, is_health=True)["trait"])
     fits: dict[str, TrialFit] = {}
     rows: dict[Table, list[pd.DataFrame]] = defaultdict(list)
     for trait, plots in observations.groupby("trait"):
@@ -72,16 +74,15 @@ def analyse_field_trials(work: Work) -> Rows:
             tables |= {GXE_VARIANCE: pd.DataFrame([variances]), STABILITY: clones}
         for table, frame in tables.items():
             rows[table].append(frame.filter([column.name for column in table.columns]).assign(trait=trait))
-        _warn(work, trait, trials)
+        _warn(work, trait, trials, is_health=trait in of_health)
     return {**rows, TRIAL_FITS: fit_rows(work, fits)}
 
 
-def _warn(work: Work, trait: str, trials: pd.DataFrame) -> None:
+def _warn(work: Work, trait: str, trials: pd.DataFrame, *, is_health: bool) -> None:
     if len(weak := trials[trials["var_residual"].isna() & (trials["design"] == "unreplicated")]):
         advice = "Repeat some check clones in every block. The report's page Trials says how each was used."
         work.warn("trials_are_replicated", trait, f"Trials without replicates: {_named(weak)}. {advice}")
     # A disease shows no differences where it did not strike, which is no fault of the trial.
-    is_health = len(work.distinct(TRAITS, "trait", trait=trait, is_health=True))
     if len(poor := trials[trials["verdict"].isin(["suspect"] if is_health else ["suspect", "no signal"])]):
         advice = "The report's page Trials says what to check."
         work.warn("trials_are_sound", trait, f"Trials that are suspect or show no signal: {_named(poor)}. {advice}")

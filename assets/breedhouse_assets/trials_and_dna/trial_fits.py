@@ -39,4 +39,4 @@ def _fit_of(row: Mapping[str, Any]) -> TrialFit:
     arrays = {name: np.array(row[name], float) for name in ARRAYS}
     fit = TrialFit(**json.loads(row["summary"]) | arrays)
     blups = fit.blups if len(row["blups"]) else None
-    return replace(fit, kept=fit.kept.astype(bool), blups=blups, terms=tuple(fit.terms))
+    return replace(fit, kept=fit.kept.astype(bool), blups=blups, terms=tuple(fit.terms), unsound=tuple(fit.unsound))

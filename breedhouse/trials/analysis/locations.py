@@ -70,7 +70,7 @@ def analyse_places(means: pd.DataFrame, merit: pd.DataFrame | None = None) -> Pl
         pd.concat([part.values for part in parts], ignore_index=True),
         pd.concat([part.correlations for part in parts], ignore_index=True),
         locations,
-        left_out=sorted(set(means["location"]) - set(locations["location"])),
+        left_out=sorted(set(means["location"].unique()) - set(locations["location"])),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from breedhouse.parallel import Mapper, light
-from breedhouse.trials.analysis.coordinates import positions, read_field
+from breedhouse.trials.analysis.coordinates import positions
 from breedhouse.trials.analysis.design import FACTORS, rep_may_be_a_count
 from breedhouse.trials.analysis.options import TrialAnalysisOptions
 from breedhouse.trials.analysis.spread import trial_spreads
@@ -171,10 +171,9 @@ def _about_layout(plots: Plots, fit: TrialFit, labels: pd.DataFrame, at: np.ndar
     """What the analysis did not believe of the replicates, rows and columns."""
     if "block" in fit.terms and "rep" not in fit.terms and rep_may_be_a_count(plots.codes):
         yield "Its `rep` only numbers each clone's plots, so only the blocks are used."
-    field = read_field(plots.codes, plots.places)
-    yield field.doubt
-    if field.is_unsound.any():
-        unsound = labels.iloc[at[field.is_unsound]]
+    yield fit.doubt
+    if fit.unsound:
+        unsound = labels.iloc[at[list(fit.unsound)]]
         names = "one of " + unsound["clone"].astype("str")
         names = unsound["plot"].astype("str").fillna(names) if "plot" in unsound else names
         yield (

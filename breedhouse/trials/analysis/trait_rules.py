@@ -55,7 +55,8 @@ def with_trait_rules(observations: pd.DataFrame, options: TrialAnalysisOptions) 
 
 def rules_without_effect(observations: pd.DataFrame, options: TrialAnalysisOptions) -> Iterator[tuple[str, str]]:
     """A trait and a message for each setting that names what these observations, from `with_trait_rules`, lack."""
-    for trait, plots in observations.groupby("trait"):
+    named = observations[observations["trait"].isin([*options.covariates, *options.keep])]
+    for trait, plots in named.groupby("trait"):
         if trait in options.covariates and plots["covariate"].isna().all():
             cause = f"None of its plots has a number for another trait called {options.covariates[trait]!r}"
             yield trait, f"{cause}, so it is not adjusted. Correct `covariates` under [trial_analysis]."

@@ -78,6 +78,10 @@ class TrialFit:
     covariate_slope: float = np.nan
     problem: str | None = None
     """Why it has no variances of its own."""
+    doubt: str | None = None
+    """What was not believed of its rows and columns."""
+    unsound: tuple[int, ...] = ()
+    """The plots whose own coordinates were not believed."""
 
     @property
     def is_copied(self) -> bool:
@@ -92,9 +96,10 @@ def fit_trial(plots: Plots, options: TrialAnalysisOptions) -> TrialFit:
     places = believed.places if options.spatial else np.full_like(plots.places, np.nan)
     plots = plots._replace(codes=np.vstack([plots.codes[:3], believed.lines]), places=places)
     try:
-        return _fit(plots, options.outlier_limit, options.min_residual_df)
+        fit = _fit(plots, options.outlier_limit, options.min_residual_df)
     except _NoErrorEstimate as reason:
-        return _without_error_variance(plots, *reason.args)
+        fit = _without_error_variance(plots, *reason.args)
+    return replace(fit, doubt=believed.doubt, unsound=tuple(np.flatnonzero(believed.is_unsound).tolist()))
 
 
 def digest_of_trial(plots: Plots, options: TrialAnalysisOptions) -> str:
