@@ -117,9 +117,9 @@ def _check_names(work: Work, name: str, index: IndexOptions) -> None:
 
 def _clones_in_field(work: Work, name: str, index: IndexOptions) -> set[str]:
     records = germplasm_lists(work)
-    unknown = [end for end in index.in_field if not files_named([end], records["file"])]
+    unknown = [end for end in index.in_field if not files_named([end], records["file"].unique())]
     require_known("germplasm file", unknown, {file.rsplit("/", 1)[-1] for file in records["file"].unique()})
-    clones = growing_clones(records[records["file"].isin(files_named(index.in_field, records["file"]))])
+    clones = growing_clones(records[records["file"].isin(files_named(index.in_field, records["file"].unique()))])
     if unscored := sorted(clones - scored_clones(work)):
         reason = f"Listed clones without a value cannot be ranked: {counted(unscored)}."
         work.skip(f"[indices.{name}]", f"{reason} Check their spelling, or give their plots, DNA or parents.")

@@ -33,7 +33,7 @@ def describe_clones(work: Work) -> Rows:
     harvests = harvested(measured, work.read(TRAITS, "trait", "role", "quantity"))
     records = germplasm_lists(work)
     named = [end for index in work.named_options(IndexOptions, "in_field").values() for end in index.in_field]
-    listed = field_lists(records, files_named([*named, "in_field.csv"], records["file"]))
+    listed = field_lists(records, files_named([*named, "in_field.csv"], records["file"].unique()))
     rows = clone_activity(
         clones, work.distinct(OBSERVATIONS, "institute", "season", "clone"), harvests, ancestors, listed
     )

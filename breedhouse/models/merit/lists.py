@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from breedhouse.prediction.ranking import ranked
-from breedhouse.prediction.validation.ability import ability, over_folds
+from breedhouse.prediction.validation.ability import Tested, over_folds
 from breedhouse.prediction.validation.replay import MIN_REPLAYED, lower_limit, over_seasons
 from breedhouse.trials.options import TraitOptions
 from breedhouse.wording import JOINT
@@ -121,13 +123,18 @@ class Evidence:
             return None
         return f"In past seasons, {clones} clones were predicted no better than chance (r = {found['ability']:.2f})."
 
+    @cached_property
+    def _tested(self) -> Tested:
+        return Tested.of(self._held_out)
+
     def _ability(self, training: str, scheme: str, institute: str | None = None) -> dict[str, float] | None:
-        rows = self._held_out[(self._held_out["training"] == training) & (self._held_out["scheme"] == scheme)]
-        if institute:
-            rows = rows[rows["institute"] == institute]
-        if rows.empty:
+        rows = self._held_out
+        chosen = (rows["training"] == training) & (rows["scheme"] == scheme)
+        at = np.flatnonzero(chosen & (rows["institute"] == institute) if institute else chosen)
+        if not len(at):
             return None
-        found = over_folds([ability(tested) for _, tested in rows.groupby("fold")], scheme)
+        folds = rows["fold"].take(at).factorize(sort=True)[0]
+        found = over_folds([self._tested.only(at[folds == fold]).measures() for fold in np.unique(folds)], scheme)
         return found if found["n_folds"] else None
 
 

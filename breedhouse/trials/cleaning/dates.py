@@ -13,6 +13,8 @@ _EXCEL_START = pd.Timestamp("1899-12-30")
 def days(cells: pd.Series) -> pd.Series:
     """The date that each cell starts with. `01/02/2024` gives one only if the other cells show which is the day."""
     codes, spellings = cells.factorize()
+    if spellings.empty:
+        return pd.Series(index=cells.index, dtype="datetime64[us]")
     text = pd.Series(spellings).str.replace(r"[ T_]+[0-9]{1,2}:[0-9]{2}.*", "", regex=True)
     text = text[text.str.match(r"\s*[0-9]")].str.replace(r"[ .]", "-", regex=True)
     found = pd.Series(index=text.index, dtype="datetime64[us]")

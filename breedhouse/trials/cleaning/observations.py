@@ -63,7 +63,8 @@ def to_observations(
     In the traits of `keeps_text`, text among numbers has a meaning. `twins` gives the season and the trials that
     repeat others; the rows must then include the seasons from which such trials come.
     """
-    rows = rows.astype(dict.fromkeys(_MAYBE_EMPTY, "str") | {"is_check": "boolean"})
+    rows = rows.assign(**{name: rows[name].astype("str") for name in _MAYBE_EMPTY})
+    rows["is_check"] = rows["is_check"].astype("boolean")
     rows, notes = gather_twins(rows, twins[1], twins[0]) if twins else (rows.assign(twin=0), [])
     rows = rows.reset_index(drop=True)
     rows["clone"] = rows["name"].map(clones).astype("str")
@@ -74,7 +75,9 @@ def to_observations(
     if not rows["plot_id"].is_unique:
         rows[FACTS] = rows[FACTS].fillna(rows.groupby("plot_id")[FACTS].transform("first"))
     notes += split_by_treatment(rows)
-    compact = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
+    used = rows[[*_OF_PLOT, "name", "problem"]].items()
+    compact = pd.DataFrame({name: own.astype("category") if own.dtype == "str" else own for name, own in used})
+    compact["trial_number"] = rows.groupby(["trial", "location"], dropna=False).ngroup()
     of_plots = {name: own for name, own in (exclusions or {}).items() if not own.column}
     sieve = Sieve(values)
 
@@ -160,7 +163,7 @@ def _prefer_whole_plots(sieve: Sieve, rows: pd.DataFrame) -> None:
 
 
 def _trial_numbers(rows: pd.DataFrame) -> np.ndarray:
-    return rows.groupby(["trial", "location"], dropna=False, observed=True).ngroup().to_numpy()
+    return rows["trial_number"].to_numpy()
 
 
 def _count_days(sieve: Sieve, rows: pd.DataFrame, quantities: pd.Series) -> Notes:

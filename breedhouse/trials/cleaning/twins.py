@@ -91,7 +91,9 @@ def gather_twins(rows: pd.DataFrame, twins: pd.DataFrame, season: str) -> tuple[
     """
     rows = rows.reset_index(drop=True)
     rows = rows.assign(sheet_season=rows["season"], sheet_trial=rows["trial"], twin=0)
-    folded = {column: rows[column].astype("str").str.casefold().fillna("") for column in TRIAL} if len(twins) else {}
+    if twins.empty:
+        return rows[rows["season"] == season], []
+    folded = {column: rows[column].astype("str").str.casefold().fillna("") for column in TRIAL}
     notes = []
     for number, twin in enumerate(twins.astype(object).where(twins.notna(), None).to_dict("records"), 1):
         found = np.all([folded[column] == (twin[column] or "").casefold() for column in TRIAL], axis=0)
