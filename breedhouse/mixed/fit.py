@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.kernels import ROWS, Identity, Kernel
 from breedhouse.mixed.linalg import cross, symmetric_forms
 from breedhouse.mixed.model import Term
-from breedhouse.mixed.solvers.base import SINGULAR, Solution, Solver
+from breedhouse.mixed.solvers.base import Solution, Solver, singular_as_no_data
 from breedhouse.parallel import spans
 
 
@@ -138,10 +137,8 @@ class Fit:
 
     @cached_property
     def _solution(self) -> Solution:
-        try:
+        with singular_as_no_data():
             return self._solver.solution(self.values)
-        except np.linalg.LinAlgError as error:
-            raise NotEnoughDataError(SINGULAR) from error
 
     def _explained(self, term: Term, kernel: Kernel, levels: np.ndarray) -> Iterator[np.ndarray]:
         """Var(û) of some levels, for each stratum."""

@@ -39,6 +39,10 @@ class Kernel:
         """A copy of K[rows, columns]. The columns are levels that have records."""
         raise NotImplementedError
 
+    def among(self, levels: np.ndarray) -> np.ndarray:
+        """K[levels, levels], which need not be a copy."""
+        return self.block(levels, levels)
+
     def times(self, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """K[:, levels]·values, for a matrix of values."""
         everyone = np.arange(self.n_levels)

@@ -3,6 +3,7 @@
 Large dense ones go through SciPy's BLAS, as the factorisations do: NumPy's has threads of its own, which would compete.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ SMALL = 4096
 """NumPy multiplies matrices of up to this many cells on one thread, and with less overhead."""
 LARGE = 2500
 """With more rows, a factorisation takes long enough that a little precision is given up for speed."""
+TILE = 128
+"""A square of so many rows fits the processor's cache."""
+_ABOVE_DIAGONAL = ~np.tri(TILE, dtype=bool)
 
 
 def product(a: Matrix, b: Matrix) -> Matrix:
@@ -78,7 +82,7 @@ def symmetric_forms(symmetric: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The diagonal of X′AX. Only a triangle of A is multiplied, at half the cost."""
     if symmetric.size <= SMALL or not columns.size:
         return column_products(columns, symmetric @ columns)
-    lower = blas.dtrmm(1.0, _in_fortran_order(symmetric)[0], columns, lower=1)
+    lower = blas.get_blas_funcs("trmm", (symmetric, columns))(1.0, _in_fortran_order(symmetric)[0], columns, lower=1)
     return 2 * column_products(columns, lower) - np.einsum("i,ij,ij->j", symmetric.diagonal(), columns, columns)
 
 
@@ -94,9 +98,10 @@ def indicators(levels: np.ndarray, n_levels: int) -> sparse.csr_array:
 
 def mirrored(lower: np.ndarray) -> np.ndarray:
     """The symmetric matrix that has this lower triangle, in place."""
-    from breedhouse.mixed.linalg_kernel import mirror  # Late: it loads the compiler.
-
-    mirror(lower)
+    for part in spans(len(lower), TILE):
+        corner = lower[part, part]
+        np.copyto(corner, corner.T, where=_ABOVE_DIAGONAL[: len(corner), : len(corner)])
+        lower[part, part.stop :] = lower[part.stop :, part].T
     return lower
 
 
@@ -106,34 +111,50 @@ def in_c_order(symmetric: np.ndarray) -> np.ndarray:
 
 
 class Cholesky:
-    """A = LL′ for a symmetric A, which is overwritten. Raises `LinAlgError` unless A is positive definite."""
+    """A = LL′ for a symmetric A, which is overwritten. Raises `LinAlgError` unless A is positive definite.
+
+    It computes in A's precision.
+    """
 
     def __init__(self, symmetric: np.ndarray) -> None:
-        self.root, failed = lapack.dpotrf(_in_fortran_order(symmetric)[0], lower=1, clean=0, overwrite_a=1)
+        factorise = lapack.get_lapack_funcs("potrf", (symmetric,))
+        self.root, failed = factorise(_in_fortran_order(symmetric)[0], lower=1, clean=0, overwrite_a=1)
         if failed:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        self.log_det = 2 * float(np.log(self.root.diagonal()).sum())
+        self.log_det = 2 * float(np.log(self.root.diagonal(), dtype=float).sum())
 
-    def whiten(self, sides: np.ndarray) -> np.ndarray:
+    def whiten(self, sides: Matrix) -> np.ndarray:
         """L⁻¹·sides."""
-        return blas.dtrsm(1.0, self.root, sides, lower=1) if sides.size else sides
+        if not isinstance(sides, np.ndarray):
+            return (sides.T.astype(self.root.dtype) @ self.inverse_root.T).T
+        return blas.get_blas_funcs("trsm", (self.root,))(1.0, self.root, sides, lower=1) if sides.size else sides
+
+    def from_whitened(self, whitened: np.ndarray) -> np.ndarray:
+        """A⁻¹·sides, from L⁻¹·sides."""
+        return blas.get_blas_funcs("trsm", (self.root,))(1.0, self.root, whitened, lower=1, trans_a=1)
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         """A⁻¹·sides."""
-        return lapack.dpotrs(self.root, sides, lower=1)[0] if sides.size else sides
+        return lapack.get_lapack_funcs("potrs", (self.root,))(self.root, sides, lower=1)[0] if sides.size else sides
+
+    @cached_property
+    def inverse_root(self) -> np.ndarray:
+        """L⁻¹, with zeros above the diagonal."""
+        inverse = lapack.get_lapack_funcs("trtri", (self.root,))(self.root, lower=1)[0]
+        for part in spans(len(inverse), TILE):
+            inverse[: part.start, part] = 0
+            inverse[part, part] = np.tril(inverse[part, part])
+        return inverse
 
     def inverse_diagonal(self) -> np.ndarray:
-        """It is a sum of squares, so in a `LARGE` matrix single precision is enough."""
-        root = self.root.astype(np.float32 if len(self.root) > LARGE else float, order="F")
-        half = lapack.get_lapack_funcs("trtri", (root,))(root, lower=1, overwrite_c=1)[0]
-        blocks = (np.tril(half[part.start :, part]) for part in spans(len(half), 256))
-        return np.concatenate([np.einsum("ij,ij->j", block, block, dtype=float) for block in blocks])
+        blocks = (self.inverse_root[part.start :, part] for part in spans(len(self.root), TILE))
+        return np.concatenate([column_products(block, block) for block in blocks], dtype=float)
 
     def inverse(self) -> np.ndarray:
         if self.root.size <= SMALL:  # LAPACK's own routine wakes every thread, whatever the size.
             half = self.whiten(np.eye(len(self.root)))
             return half.T @ half
-        return mirrored(lapack.dpotri(self.root, lower=1)[0])
+        return mirrored(lapack.get_lapack_funcs("potri", (self.root,))(self.root, lower=1)[0])
 
 
 def _in_fortran_order(a: np.ndarray) -> tuple[np.ndarray, bool]:

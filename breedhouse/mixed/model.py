@@ -87,7 +87,7 @@ class Term:
         """K between the effects' levels."""
         if self.kernel is None:
             return np.equal.outer(self.levels, self.levels).astype(float)
-        return self.kernel.block(self.levels, self.levels)
+        return self.kernel.among(self.levels)
 
     @cached_property
     def factor(self) -> np.ndarray:
@@ -101,11 +101,10 @@ class Term:
         sigma[self.entries] = sigma[self.entries[::-1]] = values
         return sigma
 
-    def variance_of_effects(self, values: np.ndarray) -> np.ndarray:
+    def variance_of_effects(self, values: np.ndarray, dtype: type = float) -> np.ndarray:
         """Var(u), dense."""
-        if self.n_strata == 1:
-            return values[0] * self.relationship
-        return self.sigma(values)[np.ix_(self.strata, self.strata)] * self.relationship
+        sigma = values[0] if self.n_strata == 1 else self.sigma(values)[np.ix_(self.strata, self.strata)]
+        return np.multiply(sigma, self.relationship, out=np.empty((self.size, self.size), dtype))
 
     def traces(self, precision: np.ndarray) -> np.ndarray:
         """tr(P·∂V) for each entry of Σ, from Z′PZ."""
@@ -138,7 +137,7 @@ class Term:
             return effects if self.n_strata == 1 else np.bincount(self.levels, effects)[self.levels]
         if isinstance(self.kernel, SparsePrecision):
             return self.kernel.times(effects, self.levels)[self.levels]
-        if self.has_low_rank:
+        if self.has_low_rank and 2 * (self.kernel.rank or 0) < self.size:
             return product(self.factor.T, product(self.factor, effects))
         return product(self.relationship, effects)
 
@@ -244,6 +243,15 @@ class Model:
     @property
     def has_independent_errors(self) -> bool:
         return self.residual is not None or self.known is not None
+
+    def values_of(self, variances: Mapping[str, float | np.ndarray]) -> np.ndarray:
+        """From each component's variance or Σ, by name."""
+        return np.concatenate([[], *(np.atleast_2d(variances[term.name])[term.entries] for term in self.components)])
+
+    def variance_times(self, values: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """V·vector."""
+        parts = [part for term in self.components for part in term.derivatives_times(vector)]
+        return np.einsum("i,ij->j", values, parts) + (0 if self.known is None else self.known * vector)
 
     def error_variances(self, values: np.ndarray) -> np.ndarray:
         """Var(e) of each record."""

@@ -14,9 +14,9 @@ from breedhouse.mixed.parameters import Parameters, Variances
 from breedhouse.mixed.solvers import ChooseSolver, cheapest_solver
 from breedhouse.mixed.solvers.base import SINGULAR, Solver
 
-TENTH_OF_ERROR = 0.01
-"""The tolerance that ends within a tenth of a standard error. A search with a `LARGE` kernel ends there, or within
-0.1 % of a likelihood ratio."""
+ROUGH = 1.0
+"""A search with this tolerance takes its last step without checking it, and so ends within about a tenth of a standard
+error. One with a `LARGE` kernel is always rough, and finds a likelihood ratio to about 0.1 %."""
 CEILING = 1e12
 """No variance is so many times the largest square of the records."""
 STILL_FALLING = 0.01
@@ -46,17 +46,19 @@ def reml(
         return Likelihood(*(np.array([part]) for part in found))
 
     first = parameters.start(start or {})
-    is_large = any(term.kernel and term.size > LARGE for term in model.terms)
+    if is_large := any(term.kernel and term.size > LARGE for term in model.terms):
+        tolerance = max(tolerance, ROUGH)
 
     def enough(deviance: np.ndarray) -> np.ndarray | float:
-        if not is_large:
-            return tolerance
-        return np.maximum(max(tolerance, TENTH_OF_ERROR), 0 if against is None else (deviance - against) / 1000)
+        return np.maximum(tolerance, (deviance - against) / 100) if is_large and against is not None else tolerance
 
     optimum = maximise(
         evaluate, first[None], parameters.floor[None], all_variances=parameters.all_variances, tolerance=enough
     )
     best, likelihood = optimum.parameters[0], Likelihood(*(part[0] for part in optimum.likelihood))
+    deviance = float(likelihood.deviance)
+    if tolerance >= ROUGH and optimum.converged[0]:
+        best, deviance = np.maximum(best + optimum.steps[0], parameters.floor), deviance - optimum.promise[0] / 2
     if not np.isfinite(likelihood.deviance):
         raise NotEnoughDataError(SINGULAR)
     at_floor = (parameters.floor > 0) & (best < 2 * parameters.floor)
@@ -68,7 +70,7 @@ def reml(
         converged=bool(optimum.converged[0] and not is_unbounded),
         is_exact=bool(at_floor.any()),
         sampling_covariance=lambda: _sampling_covariance(parameters, best, likelihood.information),
-        deviance=float(likelihood.deviance),
+        deviance=deviance,
         n_parameters=int(np.sum(best > parameters.floor)),
     )
 
@@ -77,10 +79,9 @@ def solve(model: Model, variances: Variances, *, solver: ChooseSolver | None = N
     """The effects at given variances. A term that has none given is left out."""
     absent = [term.name for term in model.components if term.name not in variances]
     model = model.without(*absent)
-    values = [np.atleast_2d(variances[term.name])[term.entries] for term in model.components]
     chosen = solver(model) if solver else cheapest_solver(model, n_steps=1)
     left_out = {name: f"No variance is given for `{name}`." for name in absent}
-    return Fit(chosen, np.concatenate([np.empty(0), *values]), left_out)
+    return Fit(chosen, model.values_of(variances), left_out)
 
 
 def _likelihood(solver: Solver, values: np.ndarray, ceiling: float) -> Likelihood:

@@ -12,19 +12,17 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed import Fit, Model, Term, reml, solve
 from breedhouse.mixed.model import renumbered
 from breedhouse.mixed.optimiser import TOLERANCE
-from breedhouse.mixed.reml import TENTH_OF_ERROR
+from breedhouse.mixed.reml import ROUGH
+from breedhouse.mixed.without_levels import WithoutLevels, is_worthwhile
 from breedhouse.prediction.protocol import Description, Variances
 from breedhouse.prediction.records import Records, adjusted_means
 from breedhouse.prediction.reliability import MeanErrors, mean_errors
 from breedhouse.prediction.single_trait import SingleTraitPredictor
 from breedhouse.prediction.training import Candidates, TrainingSet
-from breedhouse.prediction.without_clones import WithoutClones, is_worthwhile
 from breedhouse.relationships.genomic import Covariates, CrossKinship, Kinship
 
 Coding = Callable[..., Covariates]
 """From a panel, and its LD blocks for a model that uses them."""
-ROUGH = 1.0
-"""A tolerance in deviance that is enough for a start."""
 MANY_RECORDS = 2000
 """A fold with more has small standard errors, so its variances need only be found within a tenth of them."""
 
@@ -49,7 +47,7 @@ class GenomicModel(SingleTraitPredictor):
         records = self.records(training, trait, plots)
         model = self._model(training, records)
         if variances is None:
-            tolerance = TENTH_OF_ERROR if plots is not None and len(records.y) > MANY_RECORDS else TOLERANCE
+            tolerance = ROUGH if plots is not None and len(records.y) > MANY_RECORDS else TOLERANCE
             fit = reml(model, start=self._start(records, training), tolerance=tolerance)
         else:
             fit = solve(model, variances)
@@ -63,12 +61,12 @@ class GenomicModel(SingleTraitPredictor):
     def predict_without(self, training: TrainingSet, trait: str, plots: np.ndarray, variances: Variances) -> np.ndarray:
         whole, kept = self.records(training, trait, None), self.records(training, trait, plots)
         # One inverse at a time, since each is as large as G.
-        latest: dict[tuple[object, ...], WithoutClones | None] = training.shared(WithoutClones, dict)
+        latest: dict[tuple[object, ...], WithoutLevels | None] = training.shared(WithoutLevels, dict)
         if (key := (*self.terms.values(), self.records, trait, *variances.items())) not in latest:
             latest.clear()
             model = self._model(training, whole)
             is_used = is_worthwhile(model) and not (self.uses_trial_means and training.repeats_stage_one(trait))
-            latest[key] = WithoutClones(model, len(self._clone_terms(training)), variances) if is_used else None
+            latest[key] = WithoutLevels(model, variances) if is_used else None
         if (folds := latest[key]) is None:
             return super().predict_without(training, trait, plots, variances)
         weights = np.zeros(len(training.grown.clones))

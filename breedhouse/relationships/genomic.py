@@ -90,13 +90,16 @@ class Kinship(Kernel):
         block = self.matrix[rows]
         return block if np.array_equal(columns, np.arange(block.shape[1])) else block.take(columns, axis=1)
 
+    def among(self, levels: np.ndarray) -> np.ndarray:
+        return self.matrix if np.array_equal(levels, np.arange(self.n_levels)) else self.block(levels, levels)
+
     def factor(self, levels: np.ndarray) -> np.ndarray:
         factor = self.covariates.centred(clones=levels)
         factor /= np.sqrt(self.covariates.scale)
         return factor
 
     def times(self, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        if self.rank < len(levels):
+        if 2 * self.rank < len(levels):
             return super().times(values, levels)
         return product(self.matrix, indicators(levels, self.matrix.shape[1]).T @ values)
 

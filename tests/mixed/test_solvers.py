@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 
-from breedhouse.mixed import FactorAnalytic, Model, Term, Unstructured, linalg, reml, solve
+from breedhouse.mixed import FactorAnalytic, Model, Term, Unstructured, reml, solve
 from breedhouse.mixed.parameters import Parameters
-from breedhouse.mixed.solvers import cheapest_solver, offers
+from breedhouse.mixed.solvers import cheapest_solver, dense_means, offers
 from breedhouse.mixed.solvers.absorbed import AbsorbedSolver
 from breedhouse.mixed.solvers.batched import reml_of_columns
 from breedhouse.mixed.solvers.dense import DenseSolver
@@ -19,10 +19,6 @@ from tests.mixed.random_models import ERRORS, SHAPES, FactorKernel, covariance_o
 pytestmark = pytest.mark.slow
 
 SEEDS = st.integers(0, 9999)
-
-
-def values_of(model, covariances):
-    return np.concatenate([[], *(covariances[term.name][term.entries] for term in model.components)])
 
 
 def covariances_of(model, values):
@@ -61,7 +57,7 @@ def test_a_large_model_stops_early_but_near_its_estimates_and_its_likelihood_rat
     y = (markers @ rng.normal(0, 0.1, 200))[clone] + rng.normal(size=12)[block] + rng.normal(size=240)
     model = Model(y, terms=[Term("genetic", clone, markers @ markers.T / 200), Term("block", block)])
     exact, reduced = reml(model), reml(model.without("block"))
-    for module in (sys.modules[reml.__module__], linalg):
+    for module in (sys.modules[reml.__module__], dense_means):
         monkeypatch.setattr(module, "LARGE", 50)
     early = reml(model, solver=lambda model: AbsorbedSolver(model, model.terms[:1]))
     assert early.pev("genetic") == pytest.approx(
@@ -73,6 +69,34 @@ def test_a_large_model_stops_early_but_near_its_estimates_and_its_likelihood_rat
     assert ratio == pytest.approx(reduced.deviance - exact.deviance, rel=1e-3)
 
 
+@settings(max_examples=10)
+@given(SEEDS, st.sampled_from([1e-9, 0.1, 1, 10]), st.booleans())
+def test_single_precision_serves_a_large_model_only_where_it_gives_the_same_answers(seed, residual, is_sparse):
+    """Two clones are duplicates, so that a tiny residual makes the means' covariance nearly singular."""
+    rng = np.random.default_rng(seed)
+    markers, clone, block = rng.normal(size=(80, 200)), np.tile(np.arange(80), 3), rng.integers(12, size=240)
+    markers[1] = markers[0]
+    y = (markers @ rng.normal(0, 0.1, 200))[clone] + rng.normal(size=12)[block] + rng.normal(0, residual**0.5, 240)
+    model = Model(y, terms=[Term("genetic", clone, markers @ markers.T / 200), Term("block", block)])
+    variances, columns = {"genetic": 2.0, "block": 1.0, "residual": residual}, np.column_stack([markers, np.ones(80)])
+    expected = solve(model, variances, solver=lambda model: AbsorbedSolver(model, model.terms[:1]))
+    assert np.isfinite(expected.deviance)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dense_means, "LARGE", 50)
+        patch.setattr("breedhouse.mixed.solvers.absorbed.MAX_FILLED", 1)
+        for module in ("absorbed", "equations"):
+            patch.setattr(f"breedhouse.mixed.solvers.{module}.MAX_DENSE_CELLS", 0 if is_sparse else 10**9)
+        solver = AbsorbedSolver(model, model.terms[:1])
+        fit = solve(model, variances, solver=lambda _: solver)
+        assert solver.solution(fit.values).is_rounded == (residual > 1e-9)
+    assert fit.deviance == pytest.approx(expected.deviance, abs=1e-3)
+    assert fit.blup("genetic") == pytest.approx(expected.blup("genetic"), abs=1e-5)
+    assert fit.pev("genetic") == pytest.approx(expected.pev("genetic"), rel=1e-3)
+    ours, theirs = (one.added_effects("genetic", columns)[1] for one in (fit, expected))
+    assert ours[:-1] == pytest.approx(theirs[:-1], rel=1e-3)
+    assert ours[-1] == (0 if residual > 1e-9 else theirs[-1])
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("dense_cells", [0, 10**9], ids=["sparse tables", "dense tables"])
 @settings(max_examples=8)
@@ -82,7 +106,7 @@ def test_every_solver_gives_what_the_dense_one_does(shape, dense_cells, seed, er
     if one_is_zero and model.terms:
         truth[model.terms[seed % len(model.terms)].name] *= 0
     expected = solve(model, truth, solver=DenseSolver)
-    likelihood = DenseSolver(model).likelihood(values_of(model, truth))
+    likelihood = DenseSolver(model).likelihood(model.values_of(truth))
     assert len(offers(model)) > 1
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("breedhouse.mixed.solvers.absorbed.MAX_FILLED", 1)
@@ -90,7 +114,7 @@ def test_every_solver_gives_what_the_dense_one_does(shape, dense_cells, seed, er
             patch.setattr(f"breedhouse.mixed.solvers.{module}.MAX_DENSE_CELLS", dense_cells)
         for offer in offers(expected.model):
             solver = offer.build()
-            for ours, theirs in zip(solver.likelihood(values_of(model, truth)), likelihood, strict=True):
+            for ours, theirs in zip(solver.likelihood(model.values_of(truth)), likelihood, strict=True):
                 close(ours, theirs, offer.name)
             fit = solve(model, truth, solver=lambda _, solver=solver: solver)
             close(fit.fixed_effects, expected.fixed_effects, offer.name)
@@ -102,7 +126,7 @@ def test_every_solver_gives_what_the_dense_one_does(shape, dense_cells, seed, er
 @pytest.mark.parametrize("names", [*SHAPES.values(), ["unstructured", "plot"]], ids=[*SHAPES, "correlated errors"])
 def test_the_dense_solver_follows_the_definitions(names):
     model, truth = random_model(1, names, "none" if "plot" in names else "known", with_covariate=True)
-    values = values_of(model, truth)
+    values = model.values_of(truth)
     found, fit = DenseSolver(model).likelihood(values), solve(model, truth, solver=DenseSolver)
     assert found.deviance == pytest.approx(deviance_of(model, truth))
     slopes = approx_fprime(values, lambda near: deviance_of(model, covariances_of(model, near)), 1e-7)
@@ -215,7 +239,7 @@ def test_a_search_that_crawls_is_corrected_and_ends_at_the_same_point(monkeypatc
         return solver
 
     corrected, n_corrected = reml(model, solver=counting), len(tried)
-    monkeypatch.setattr("breedhouse.mixed.optimiser.PLAIN_STEPS", 1000)
+    monkeypatch.setattr("breedhouse.mixed.optimiser._leap", lambda last, *_: 0 * last)
     plain = reml(model, solver=counting)
     assert corrected.variances == pytest.approx(plain.variances, rel=1e-3)
     assert corrected.deviance <= plain.deviance + 1e-8

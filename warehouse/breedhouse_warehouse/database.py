@@ -99,7 +99,8 @@ class Database:
     def read(self, source: Table | View, columns: Sequence[str], where: Where, *, distinct: bool) -> pd.DataFrame:
         """Rows in the order of the key, so that no result depends on the order in which files landed."""
         condition, values = condition_of(where)
-        order = ", ".join(map(identifier, source.key)) if isinstance(source, Table) and not distinct else ""
+        key = source.key if isinstance(source, Table) and not distinct else ()
+        order = ", ".join(identifier(name) for name in key if name not in where or isinstance(where[name], list))
         select = (
             f"SELECT {'DISTINCT' if distinct else ''} {', '.join(map(identifier, columns))} FROM {rows_sql(source)}"
         )

@@ -17,11 +17,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.factored.blocks import Weights
 from breedhouse.mixed.factored.structure import Layout
 from breedhouse.mixed.linalg import Cholesky, cross, dense, gram, in_c_order, product, scaled_rows
-from breedhouse.mixed.solvers.base import SINGULAR
+from breedhouse.mixed.solvers.base import singular_as_no_data
 from breedhouse.parallel import spans
 
 AT_ONCE = 2048
@@ -77,10 +76,8 @@ class Equations:
         self.clone_weights = np.bincount(layout.clone, of_records, structure.size)
         """The precision of each clone's mean, with its remainder counted as error."""
         self._in_trials = layout.by_clone_and_trial(of_records)
-        try:
+        with singular_as_no_data():
             self._factor = Cholesky(self._without_pedigree(self._matrix()))
-        except np.linalg.LinAlgError as error:
-            raise NotEnoughDataError(SINGULAR) from error
 
     def projected(self, columns: np.ndarray) -> np.ndarray:
         """P times some columns, with P = V⁻¹ − V⁻¹X(X′V⁻¹X)⁻¹X′V⁻¹."""

@@ -27,13 +27,16 @@ from breedhouse.mixed.linalg import (
 )
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.solvers.base import Offer, Solution, Solver, unequal_error_traces
+from breedhouse.mixed.solvers.dense_means import DenseMeans
 from breedhouse.mixed.solvers.equations import Columns, Equations, can_be_an_equation
-from breedhouse.mixed.solvers.means import BlockMeans, DenseMeans, form_of_means
+from breedhouse.mixed.solvers.means import BlockMeans, IndependentMeans, LowRankMeans, Means
 from breedhouse.mixed.solvers.table import Table
 
 MAX_DENSE_CELLS = 1 << 15
 """A larger table of levels by other effects stays sparse, if few of its cells are filled: a clone is in few blocks."""
 MAX_FILLED = 0.1
+ROUNDED_TO_ZERO = 1e-4
+"""In single precision, a smaller share of a sum of squares is nothing."""
 
 
 def offers(model: Model, n_steps: int) -> Iterator[Offer]:
@@ -45,9 +48,7 @@ def offers(model: Model, n_steps: int) -> Iterator[Offer]:
             size = (terms[0] if terms else model.fixed_term).size
             n_columns = (model.n_fixed if terms else len(model.covariates)) + sum(term.size for term in rest)
             of_equations = n_columns**3 * _cost_of_kernels(rest)
-            form = form_of_means(terms)
-            of_table = 0 if form.keeps_sparse else 4 * size * n_columns**2
-            cost = form.cost(terms, size, n_columns) + of_table + of_equations
+            cost = form_of_means(terms).cost(terms, size, n_columns) + of_equations
             name = f"absorbed {terms[0].name if terms else 'fixed'}"
             yield Offer(name, n_steps * cost, partial(AbsorbedSolver, model, terms))
 
@@ -57,6 +58,16 @@ def _cost_of_kernels(terms: Sequence[Term]) -> float:
     if any(term.has_low_rank for term in terms):
         return 7
     return 1 if all(term.is_independent for term in terms) else 1.5
+
+
+def form_of_means(terms: Sequence[Term]) -> type[Means]:
+    related = [term for term in terms if not term.is_independent]
+    if not related:
+        return IndependentMeans
+    if all(term.kernel is None and np.array_equal(term.levels, related[0].levels) for term in related):
+        return BlockMeans
+    forms = [DenseMeans, LowRankMeans] if all(term.has_low_rank for term in related) else [DenseMeans]
+    return min(forms, key=lambda form: form.cost(terms, terms[0].size, 0))
 
 
 def by_factor(terms: Sequence[Term]) -> list[list[Term]]:
@@ -123,6 +134,7 @@ class AbsorbedSolution(Solution):
         self._means = solver.form({term: values[self.model.places[term]] for term in solver.terms}, self._table)
         self._s = self._table.total - self._means.explained()
         self._equations = Equations(self._columns, values, self._s)
+        self.is_rounded = self._means.is_rounded
         self._precisions: dict[Term, np.ndarray] = {}
         of_weights = np.log(self._table.weights).sum() - np.log(self._weights).sum()
         self.log_det = float(of_weights + self._means.log_det + self._equations.log_det)
@@ -152,8 +164,10 @@ class AbsorbedSolution(Solution):
     def quadratic_forms(self, term: Term, columns: np.ndarray) -> np.ndarray:
         if term not in self._terms:
             return symmetric_forms(self._precision(term), columns)
-        lost = self._equations.whiten(cross(self._means.solved, columns))
-        return self._means.quadratic_forms(columns) - column_products(lost, lost)
+        whole, sides = self._means.quadratic_forms(columns)
+        lost = self._equations.whiten(sides)
+        left = whole - column_products(lost, lost)
+        return left * (left > ROUNDED_TO_ZERO * whole) if self.is_rounded else left
 
     def error_variances(self, term: Term) -> np.ndarray | None:
         if term in self._terms and not term.is_independent and isinstance(self._means, BlockMeans):

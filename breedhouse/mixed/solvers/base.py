@@ -1,11 +1,13 @@
 """What every solver gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.linalg import column_products, cross, product
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.optimiser import Likelihood
@@ -13,11 +15,21 @@ from breedhouse.mixed.optimiser import Likelihood
 SINGULAR = "The equations are singular: the values are copies of each other, or differ by many orders of magnitude."
 
 
+@contextmanager
+def singular_as_no_data() -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        raise NotEnoughDataError(SINGULAR) from error
+
+
 class Solution:
     """A model solved at one set of values. A subclass sets `log_det` and fills in the first three members."""
 
     log_det: float
     """log|V| + log|X′V⁻¹X|."""
+    is_rounded = False
+    """True if `project` has only single precision. Py is then refined once, which squares its error."""
 
     def __init__(self, model: Model, values: np.ndarray) -> None:
         self.model = model
@@ -57,7 +69,13 @@ class Solution:
 
     @cached_property
     def _projected(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.project(self.model.centred[:, None])
+        model = self.model
+        py, fixed = self.project(model.centred[:, None])
+        if not self.is_rounded:
+            return py, fixed
+        x = model.within_fixed(py[:, 0])
+        change, fixed = self.project((model.centred - model.variance_times(self.values, x))[:, None])
+        return x[:, None] + change, fixed
 
     @property
     def py(self) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 Each form of it has a class: the factor is fixed, its terms are independent, they have kernels of low rank (marker
 space), their levels are unrelated but correlated across strata (clone × location), or they have any kernels and strata
-(clone space).
+(clone space, in `dense_means`).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,6 @@ from breedhouse.mixed.linalg import (
     Matrix,
     column_products,
     cross,
-    dense,
     gram,
     product,
     scaled_rows,
@@ -32,6 +31,9 @@ class Means:
     """A subclass sets `log_det` and fills in what is missing here. U is the design of the other effects."""
 
     keeps_sparse = False
+    """Whether it takes a sparse table."""
+    is_rounded = False
+    """True if it is in single precision."""
     log_det: float
 
     def __init__(self, values: Values, table: Table) -> None:
@@ -40,6 +42,7 @@ class Means:
 
     @staticmethod
     def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
+        """Of a step, with the products of the table but without the equations."""
         raise NotImplementedError
 
     @property
@@ -54,8 +57,9 @@ class Means:
         """Of each term, given that Z′PZ = Vm⁻¹ − `solved`·covariance·`solved`′."""
         raise NotImplementedError
 
-    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
-        return column_products(columns, self.solve(columns))
+    def quadratic_forms(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The diagonal of columns′·Vm⁻¹·columns, and `solved`′·columns."""
+        return column_products(columns, self.solve(columns)), cross(self.solved, columns)
 
     def effects(self, sums: np.ndarray) -> np.ndarray:
         """The levels' effects in a model that has no others, from Z′W·records."""
@@ -88,7 +92,7 @@ class IndependentMeans(Means):
 
     def __init__(self, values: Values, table: Table) -> None:
         super().__init__(values, table)
-        variances = _independent_variances(values, table.weights)
+        variances = independent_variances(values, table.weights)
         self.log_det = float(np.log(variances).sum()) if values else 0.0
         self._inverse = 1 / variances if values else np.zeros(len(variances))
 
@@ -123,7 +127,7 @@ class LowRankMeans(Means):
 
     def __init__(self, values: Values, table: Table) -> None:
         super().__init__(values, table)
-        diagonal = _independent_variances({term: v for term, v in values.items() if term.is_independent}, table.weights)
+        diagonal = independent_variances({term: v for term, v in values.items() if term.is_independent}, table.weights)
         self._root = diagonal**-0.5
         related = [term for term in values if term.has_low_rank]
         self._term_of_row = np.repeat(np.array(related), [len(term.factor) for term in related])
@@ -141,16 +145,16 @@ class LowRankMeans(Means):
     @staticmethod
     def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
         rank = sum(term.kernel.rank or 0 for term in terms if term.kernel)
-        return size * rank * (2 * rank + 6 * n_columns) + 2 * rank**3
+        return size * rank * (2 * rank + 6 * n_columns) + 2 * rank**3 + 4 * size * n_columns**2
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         sides = scaled_rows(self._root, sides)
         effects = scaled_rows(self._sds, self._core.solve(scaled_rows(self._sds, product(self._rows, sides))))
         return scaled_rows(self._root, sides - cross(self._rows, effects))
 
-    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
-        columns = scaled_rows(self._root, columns)
-        return column_products(columns, columns) - self._lost(product(self._rows, columns))
+    def quadratic_forms(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scaled = scaled_rows(self._root, columns)
+        return column_products(scaled, scaled) - self._lost(product(self._rows, scaled)), cross(self.solved, columns)
 
     def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
         traces = {}
@@ -176,7 +180,7 @@ class BlockMeans(Means):
         super().__init__(values, table)
         self._sigmas = {term: term.sigma(value) for term, value in values.items() if not term.is_independent}
         independent = {term: value for term, value in values.items() if term.is_independent}
-        diagonal = _independent_variances(independent, table.weights)
+        diagonal = independent_variances(independent, table.weights)
         self._cells = _blocks_by_size(next(iter(self._sigmas)).levels)
         self._inverses = []
         self.log_det = 0.0
@@ -192,7 +196,7 @@ class BlockMeans(Means):
     @staticmethod
     def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
         n_strata = max(term.n_strata for term in terms)
-        return 10 * size * n_strata * (n_strata + n_columns)
+        return 10 * size * n_strata * (n_strata + n_columns) + 4 * size * n_columns**2
 
     @property
     def inverse_diagonal(self) -> np.ndarray:
@@ -232,85 +236,7 @@ class BlockMeans(Means):
         ]
 
 
-class DenseMeans(Means):
-    """Vm = K + D is formed and factored. K is the part that has kernels or strata, and D is diagonal."""
-
-    def __init__(self, values: Values, table: Table) -> None:
-        super().__init__(values, table)
-        self._related = {term: value for term, value in values.items() if not term.is_independent}
-        first, *others = self._related
-        matrix = first.variance_of_effects(values[first])
-        for term in others:
-            matrix += term.variance_of_effects(values[term])
-        independent = {term: value for term, value in values.items() if term.is_independent}
-        self._diagonal = _independent_variances(independent, table.weights)
-        self._related_variances = matrix.diagonal().copy()
-        matrix.flat[:: len(matrix) + 1] += self._diagonal
-        self._factor = Cholesky(matrix)
-        self.log_det = self._factor.log_det
-
-    @staticmethod
-    def cost(terms: Sequence[Term], size: int, n_columns: int) -> float:
-        return size**2 * (size + 4 * n_columns)
-
-    @cached_property
-    def inverse_diagonal(self) -> np.ndarray:
-        return self._factor.inverse_diagonal()
-
-    def solve(self, sides: np.ndarray) -> np.ndarray:
-        return self._factor.solve(sides)
-
-    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
-        whitened = self._factor.whiten(columns)
-        return column_products(whitened, whitened)
-
-    def explained_variances(self, whiten: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
-        """The diagonal of K·Z′PZ·K, from K·Vm⁻¹·K = K − D + D·Vm⁻¹·D. `whiten` is that of the other effects."""
-        if not self._has_one_clear_term:
-            return None
-        lost = whiten(self._related_solved.T)
-        known = self._related_variances - self._diagonal + self._diagonal**2 * self.inverse_diagonal
-        return known - column_products(lost, lost)
-
-    def traces(self, covariance: np.ndarray) -> dict[Term, np.ndarray]:
-        """With one kernel they need no whole inverse, since tr(Vm⁻¹K) = tr(I − Vm⁻¹D)."""
-        weighted = product(self.solved, covariance)
-        if self._has_one_clear_term:
-            [(term, variance)] = self._related.items()
-            diagonal = self.inverse_diagonal - column_products(weighted.T, self.solved.T)
-            dimension = np.sum(1 - self._diagonal * self.inverse_diagonal)
-            traces = {term: (dimension - trace_of_product(weighted, self._related_solved)) / variance}
-        else:
-            precision = product(weighted, self.solved.T).T
-            np.subtract(self._factor.inverse().T, precision, out=precision)
-            diagonal, traces = precision.diagonal(), {term: term.traces(precision) for term in self._related}
-        independent = (term for term in self._terms if term.is_independent)
-        return traces | {term: np.bincount(term.strata, diagonal, term.n_strata) for term in independent}
-
-    @cached_property
-    def _has_one_clear_term(self) -> bool:
-        """True if K has one variance, and is not so much smaller than D that Vm − D would be rounding error."""
-        first, *others = self._related
-        return not others and first.n_strata == 1 and bool(np.median(self._related_variances / self._diagonal) > 0.01)
-
-    @cached_property
-    def _related_solved(self) -> np.ndarray:
-        """K·`solved`."""
-        means = dense(scaled_rows(1 / self._table.weights, self._table.matrix))
-        return means - scaled_rows(self._diagonal, self.solved)
-
-
-def form_of_means(terms: Sequence[Term]) -> type[Means]:
-    related = [term for term in terms if not term.is_independent]
-    if not related:
-        return IndependentMeans
-    if all(term.kernel is None and np.array_equal(term.levels, related[0].levels) for term in related):
-        return BlockMeans
-    forms = [DenseMeans, LowRankMeans] if all(term.has_low_rank for term in related) else [DenseMeans]
-    return min(forms, key=lambda form: form.cost(terms, terms[0].size, 0))
-
-
-def _independent_variances(values: Values, weights: np.ndarray) -> np.ndarray:
+def independent_variances(values: Values, weights: np.ndarray) -> np.ndarray:
     return sum((value[term.strata] for term, value in values.items()), 1 / weights)
 
 

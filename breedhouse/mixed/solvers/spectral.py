@@ -6,11 +6,11 @@ serves as well as eigenvalues do, at less than half the cost. Each step is then 
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.linalg import eigh, lapack
+from scipy.linalg import eigh, eigvalsh_tridiagonal, lapack, solveh_banded
 
 from breedhouse.mixed.kernels import Kernel
 from breedhouse.mixed.linalg import cross, gram, product, trace_of_product
@@ -40,46 +40,64 @@ def _size(term: Term) -> int:
     return rank if rank and rank < 0.7 * term.size else term.size
 
 
-class _Tridiagonal:
+class _Reduction:
+    bands: np.ndarray
+    """T's diagonal, and the cells below it with a 0 at the end."""
+    eigenvalues: np.ndarray
+
+    def rotate(self, rows: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        """T·rows."""
+        found, beside = self.bands[0, :, None] * rows, self.bands[1, :-1, None]
+        found[1:] += beside * rows[:-1]
+        found[:-1] += beside * rows[1:]
+        return found
+
+
+class _Tridiagonal(_Reduction):
     """Householder's reduction of N^½·K·N^½."""
 
     def __init__(self, term: Term, root: np.ndarray) -> None:
         matrix = term.relationship * root
         matrix *= root[:, None]
-        self.diagonal, self.beside = matrix[0].copy(), np.empty(0)
+        diagonal, beside = matrix[0].copy(), np.empty(0)
         if len(root) > 1:
             reduced = lapack.dsytrd(matrix.T, lower=1, lwork=64 * len(root), overwrite_a=1)
-            packed, self.diagonal, self.beside, self._scales, _ = reduced
+            packed, diagonal, beside, self._scales, _ = reduced
             self._reflectors = np.asfortranarray(packed[1:, :-1])
+        self.bands = np.array([diagonal, np.append(beside, 0)])
+        self.eigenvalues = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")
 
     def rotate(self, rows: np.ndarray) -> np.ndarray:
         rotated = np.array(rows, order="F")
         if len(rows) > 1:
             work = 64 * rows.shape[1] + 8192
             rotated[1:] = lapack.dormqr("L", "T", self._reflectors, self._scales, rotated[1:], work)[0]
-        return np.ascontiguousarray(rotated)
+        return rotated
 
 
-class _Eigen:
+class _Eigen(_Reduction):
     """For K = Φ′Φ of low rank: the eigenvalues of ΦNΦ′ are those of N^½·K·N^½ that are not 0."""
 
     def __init__(self, term: Term, root: np.ndarray) -> None:
         self._weighted = term.factor * root
         sizes, axes = eigh(gram(self._weighted.T), overwrite_a=True, check_finite=False, driver="evd")
         kept = sizes > 1e-11 * sizes[-1]
-        self.diagonal = sizes[kept]
-        self.beside = np.zeros(len(self.diagonal) - 1)
-        self._axes = axes[:, kept] / np.sqrt(self.diagonal)
+        self.eigenvalues = sizes[kept]
+        self.bands = np.array([self.eigenvalues, np.zeros(len(self.eigenvalues))])
+        self._axes = axes[:, kept] / np.sqrt(self.eigenvalues)
 
     def rotate(self, rows: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(cross(self._axes, product(self._weighted, rows)))
+        return cross(self._axes, product(self._weighted, rows))
 
 
-_LAST_REDUCTION: WeakKeyDictionary[Kernel, tuple[bytes, _Tridiagonal | _Eigen]] = WeakKeyDictionary()
+_LAST_REDUCTION: WeakKeyDictionary[Kernel, tuple[bytes, _Reduction]] = WeakKeyDictionary()
 """Kept for the next trait or reduced model, whose records are often the same."""
 
 
-def _reduction(term: Term, root: np.ndarray) -> _Tridiagonal | _Eigen:
+def _reduction(term: Term, root: np.ndarray) -> _Reduction:
     assert term.kernel is not None
     records = term.levels.tobytes() + root.tobytes()
     last = _LAST_REDUCTION.get(term.kernel)
@@ -96,43 +114,42 @@ class SpectralSolver(AbsorbedSolver):
         super().__init__(model, [term])
 
     @cached_property
-    def _rotated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """T's two diagonals, the rotated rows of [U y], and the cross-products of what is left within levels."""
+    def _rotated(self) -> tuple[_Reduction, np.ndarray, np.ndarray]:
+        """T, the rotated rows of [U y], and the cross-products of what is left within levels."""
         sums, whole = self.sums_with_y()
         root = np.sqrt(self.unweighted_table.weights)
         reduction = _reduction(self.factor, root)
         rows = reduction.rotate(sums / root[:, None])
-        return reduction.diagonal, reduction.beside, rows, whole - gram(rows)
+        return reduction, rows, whole - gram(rows)
 
     def likelihood(self, values: np.ndarray) -> Likelihood:
-        from breedhouse.mixed.solvers import spectral_kernel as tridiagonal  # Late: it loads the compiler.
-
         model, columns = self.model, self.columns
-        diagonal, beside, rows, within = self._rotated
+        reduction, rows, within = self._rotated
         genetic, residual = values[model.places[self.factor]][0], values[-1]
-        pivots, multipliers, plain_trace = tridiagonal.factor(diagonal, beside, genetic, residual)
-        if not (pivots > 0).all():
-            raise np.linalg.LinAlgError("Rounding has made the kernel indefinite.")
-        solved = tridiagonal.solve(pivots, multipliers, rows)
+        bands, spectrum = genetic * reduction.bands, genetic * reduction.eigenvalues + residual
+        bands[0] += residual
+        solve = partial(solveh_banded, bands[: len(rows)], lower=True, check_finite=False)
+        solved = solve(rows)
         s = within / residual + cross(rows, solved)
         equations = Equations(columns, values, s[:-1, :-1])
         left = np.append(-equations.solve(s[:-1, -1:]), 1)
         py, sums = product(solved, left), product(s, left)
-        log_det = np.log(pivots).sum() + (len(model.y) - len(pivots)) * np.log(residual) + equations.log_det
+        log_det = np.log(spectrum).sum() + (len(model.y) - len(rows)) * np.log(residual) + equations.log_det
 
         traces = equations.traces()
-        related = cross(solved, tridiagonal.times(diagonal, beside, solved))
+        related = cross(solved, reduction.times(solved))
+        plain_trace = np.sum(reduction.eigenvalues / spectrum)
         traces[self.factor] = np.array([plain_trace - trace_of_product(equations.covariance, related[:-1, :-1])])
 
         # Each variate ∂V·Py has rotated rows, and within levels is a combination of the columns of [U y].
         combinations = columns.by_entry(sums, len(values))
-        variates = np.ascontiguousarray(product(rows, combinations))
-        variates[:, model.places[self.factor]] = tridiagonal.times(diagonal, beside, py[:, None])
+        variates = product(rows, combinations)
+        variates[:, model.places[self.factor]] = reduction.times(py[:, None])
         variates[:, -1] = py
         combinations[:, -1] = left / residual
         of_within = product(within, combinations) / residual
         sides = cross(solved, variates) + of_within
-        information = cross(variates, tridiagonal.solve(pivots, multipliers, variates)) + combinations.T @ of_within
+        information = cross(variates, solve(variates)) + combinations.T @ of_within
         information -= gram(equations.whiten(sides[:-1]))
         found = deviance(model, log_det, sums[-1])
         return Likelihood(np.array(found), all_traces(model, values, traces), left @ sides, information)
