@@ -144,7 +144,7 @@ def test_the_more_memory_a_step_needs_the_fewer_run_at_once(monkeypatch, gib, n_
 def test_a_busy_helper_ends_with_a_parent_that_is_killed():
     program = (
         "import os, time; from breedhouse_resources.helpers import Helper; "
-        "Helper().call(lambda: (print(os.getpid(), flush=True), time.sleep(90)))"
+        "Helper(tuple).call(lambda: (print(os.getpid(), flush=True), time.sleep(90)))"
     )
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
         helper = psutil.Process(int(parent.stderr.readline()))

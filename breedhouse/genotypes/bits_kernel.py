@@ -60,18 +60,18 @@ def compare_clone(planes: np.ndarray, clone: int, first: int, limit: float) -> t
 
 
 @njit(cache=True, nogil=True)
-def squared_distances(planes: np.ndarray, start: int, stop: int, distances: np.ndarray) -> None:
-    """Σ (x − y)² between some diploid clones without gaps and all clones before them, into both triangles."""
-    for b in range(stop):
-        low, high = planes[b, 1], planes[b, 2]
-        for a in range(max(start, b), stop):
+def squared_distances(planes: np.ndarray, others: np.ndarray, distances: np.ndarray) -> None:
+    """Σ (x − y)² between some diploid clones without gaps, as rows, and some others."""
+    for b in range(len(others)):
+        low, high = others[b, 1], others[b, 2]
+        for a in range(len(planes)):
             own_low, own_high = planes[a, 1], planes[a, 2]
             by_one = by_two = 0
             for w in range(len(low)):
                 first, second = own_low[w] ^ low[w], own_high[w] ^ high[w]
                 by_one += ones(first ^ second)
                 by_two += ones(first & second)
-            distances[a, b] = distances[b, a] = by_one + 4 * by_two
+            distances[a, b] = by_one + 4 * by_two
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -11,14 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from breedhouse.errors import NotEnoughDataError
-from breedhouse.genotypes.bits import clone_planes
+from breedhouse.genotypes.bits import clone_planes, count
 from breedhouse.genotypes.matrix import Genotypes, row_blocks
 from breedhouse.mixed import Kernel
-from breedhouse.mixed.linalg import indicators, product
+from breedhouse.mixed.linalg import indicators, mirrored, product
 from breedhouse.parallel import in_threads, spans
 from breedhouse.relationships.products import marker_products
 
-MANY_CLONES = 1000
+MANY_CLONES = 300
 """From so many, whole diploid calls are multiplied by counting bits. The sums are the same."""
 
 
@@ -112,8 +112,8 @@ class Kinship(Kernel):
     @cached_property
     def matrix(self) -> np.ndarray:
         calls = self.covariates.calls
-        if self.n_levels >= MANY_CLONES and all(_are_whole(calls[rows]) for rows in row_blocks(calls)):
-            products = _products_of_whole_calls(calls, self._moments[0])
+        if self.n_levels >= MANY_CLONES and _are_whole(calls):
+            products = _products_of_whole_calls(clone_planes(calls, 2), len(calls))
         else:
             products = marker_products(self.n_covariates, lambda rows: _shifted(calls[rows]))
         return self._centred(products, self._moments[1])
@@ -170,17 +170,20 @@ class CrossKinship(Kinship):
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        trained_shifts = np.zeros(self._trained.calls.shape[1])
+        from breedhouse.relationships.genomic_kernel import moments  # Late: it loads the compiler.
 
-        def of_trained(rows: slice) -> np.ndarray:
-            codes = _shifted(self._trained.calls[self._rows[rows]])
-            trained_shifts[:] += np.einsum("i,ij->j", self._offset[rows], codes)
-            return codes
-
-        def of_others(rows: slice) -> np.ndarray:
-            return _shifted(self.covariates.calls[rows].take(self._columns, axis=1))
-
-        return self._centred(marker_products(self.n_covariates, of_others, of_trained), trained_shifts)
+        calls, trained, rows = self.covariates.calls, self._trained.calls, self._rows
+        if trained.shape[1] >= MANY_CLONES and _are_whole(calls) and _are_whole(trained):
+            planes = clone_planes(calls, 2)[self._columns]
+            products = _products_of_whole_calls(planes, len(rows), clone_planes(trained, 2, rows))
+        else:
+            products = marker_products(
+                len(rows),
+                lambda part: _shifted(calls[part].take(self._columns, axis=1)),
+                lambda part: _shifted(trained[rows[part]]),
+            )
+        offset = np.bincount(rows, self._offset, len(trained)).astype(float)
+        return self._centred(products, moments(trained, offset)[1])
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -193,16 +196,22 @@ def _shifted(calls: np.ndarray) -> np.ndarray:
 
 
 def _are_whole(calls: np.ndarray) -> bool:
-    return bool(((calls == 0) | (calls == 100) | (calls == 200)).all())
+    blocks = (calls[rows] for rows in row_blocks(calls, 1 << 19))
+    return all(((block == 0) | (block == 100) | (block == 200)).all() for block in blocks)
 
 
-def _products_of_whole_calls(calls: np.ndarray, squares: np.ndarray) -> np.ndarray:
-    """Σxx′ = (Σxx + Σx′x′ − Σ(x − x′)²) / 2."""
+def _products_of_whole_calls(planes: np.ndarray, n_markers: int, others: np.ndarray | None = None) -> np.ndarray:
+    """Σxx′ = (Σxx + Σx′x′ − Σ(x − x′)²) / 2. Without `others` it is symmetric, at half the cost."""
     from breedhouse.genotypes.bits_kernel import squared_distances  # Late: it loads the compiler.
 
-    planes, products = clone_planes(calls, 2), np.empty((len(squares), len(squares)))
-    in_threads(lambda rows: squared_distances(planes, rows.start, rows.stop, products), spans(len(squares), 64))
-    products *= -(100**2) / 2
-    products += squares / 2
-    products += squares[:, None] / 2
-    return products
+    columns = planes if others is None else others
+    products = np.zeros((len(planes), len(columns)))
+    of_rows, of_columns = (n_markers - count(own[:, 1] ^ own[:, 2]) for own in (planes, columns))
+
+    def fill(rows: slice) -> None:
+        wanted = slice(rows.stop if others is None else None)
+        squared_distances(planes[rows], columns[wanted], products[rows])
+        products[rows, wanted] = (of_rows[rows, None] + of_columns[wanted] - products[rows, wanted]) * (100**2 / 2)
+
+    in_threads(fill, spans(len(planes), 64))
+    return mirrored(products) if others is None else products

@@ -9,7 +9,8 @@ from breedhouse_assets.framework.step import Step
 from breedhouse_orchestration.agenda import Agenda
 from breedhouse_orchestration.dagster.recorder import Recorder
 from breedhouse_orchestration.plan import all_steps
-from breedhouse_orchestration.step_in_helper import import_steps, rows_from
+from breedhouse_orchestration.startup import import_steps
+from breedhouse_orchestration.step_in_helper import rows_from
 from breedhouse_resources.crew import Task
 from breedhouse_resources.engine.ledger import KEYS, Entry, Part, label
 from breedhouse_resources.engine.progress import Meter

@@ -16,3 +16,11 @@ def without_collecting() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def import_steps() -> None:
+    """All that a helper process needs to run a step."""
+    with without_collecting():
+        from breedhouse_orchestration.step_in_helper import all_steps
+
+        all_steps()

@@ -6,7 +6,6 @@ from typing import Any, cast
 from breedhouse.parallel import Watcher, blas_threads, watching
 from breedhouse_assets.framework.step import Rows
 from breedhouse_orchestration.plan import all_steps
-from breedhouse_orchestration.startup import without_collecting
 from breedhouse_resources.compute import Compute, map_on_one_machine
 from breedhouse_resources.engine.work import Work
 from breedhouse_resources.helpers import Helper, InParent
@@ -14,11 +13,6 @@ from breedhouse_resources.sharing import Board
 
 COPIED = ("site", "step", "part", "code_version", "rereads_files")
 """The plain attributes of a `Work`."""
-
-
-def import_steps() -> None:
-    with without_collecting():
-        all_steps()
 
 
 def rows_from(helper: Helper, compute: Compute, watcher: Watcher, work: Work) -> Rows:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
-from breedhouse_resources.helpers import Helper, UndeliveredError
+from breedhouse_resources.helpers import Helper, UndeliveredError, new_helper
 from breedhouse_resources.sharing import Delivery, Job
 
 
@@ -53,7 +53,7 @@ class Crew:
     def start_helpers(self, n_processes: int) -> None:
         with self._changed:
             for number in range(1 + len(self._helpers), 0 if self._is_closed else n_processes):
-                helper = Helper()
+                helper = new_helper(self.prepare)
                 self._helpers.append(
                     (helper, threading.Thread(target=self._act_for, args=(number, helper), daemon=True))
                 )
@@ -92,7 +92,7 @@ class Crew:
     def _act_for(self, number: int, helper: Helper) -> None:
         try:
             with suppress(UndeliveredError):
-                helper.call(_without_result, self.prepare)
+                helper.call(tuple)  # It answers once it is prepared.
             self._serve(number, helper, lambda: self._is_closed or bool(self._errors) or not helper.is_alive)
         except Exception as error:
             self._errors.append(error)
@@ -147,10 +147,6 @@ class Crew:
 
     def _job_for(self, number: int) -> Job | None:
         return next((job for job in self._jobs.values() if job.is_open_to(number)), None)
-
-
-def _without_result(function: Callable[[], object]) -> None:
-    function()
 
 
 def _call_here(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -6,12 +6,14 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import cloudpickle
+
+from breedhouse.parallel import allowed_cores
 
 _QUIET_TRACKER = "ignore:resource_tracker"
 """After a `kill -9`, loky's own process tidies up. It need not say so."""
@@ -23,14 +25,16 @@ class UndeliveredError(Exception):
 
 
 class Helper:
-    def __init__(self) -> None:
+    """It calls `prepare` as soon as it has started."""
+
+    def __init__(self, prepare: Callable[[], object]) -> None:
         from joblib.externals.loky.backend import get_context  # Late: loky takes time to import.
 
         if _QUIET_TRACKER not in sys.warnoptions:
             sys.warnoptions.append(_QUIET_TRACKER)
         self._line, theirs = socket.socketpair()
         with theirs:
-            self._process = get_context("loky").Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
+            self._process = get_context("loky").Process(target=_serve, args=(theirs, os.getpid(), prepare), daemon=True)
             self._process.start()
         self.is_alive = True
 
@@ -55,6 +59,25 @@ class Helper:
     def close(self) -> None:
         self._process.join()
         self._line.close()
+
+
+_ahead: list[Helper] = []
+
+
+@contextmanager
+def one_helper_ahead(prepare: Callable[[], object]) -> Iterator[None]:
+    """Starts the first helper before it is asked for, so that it imports while its parent does."""
+    _ahead.extend([Helper(prepare)] if allowed_cores() > 1 else [])
+    try:
+        yield
+    finally:
+        while _ahead:
+            (unused := _ahead.pop()).kill()
+            unused.close()
+
+
+def new_helper(prepare: Callable[[], object]) -> Helper:
+    return _ahead.pop() if _ahead else Helper(prepare)
 
 
 class InParent:
@@ -96,13 +119,14 @@ def _outcome(function: Callable[[], Any]) -> tuple[int, Any]:
         return _FAILS, None
 
 
-def _serve(line: socket.socket, parent: int) -> None:
+def _serve(line: socket.socket, parent: int, prepare: Callable[[], object]) -> None:
     """Ctrl-C is for the parent. A helper ends when its parent does, even by `kill -9`."""
     signal.signal(signal.SIGINT, lambda *_: None)
     os.dup2(2, 1)  # What a library prints must not mix with a command's output.
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     _line_to_parent.append(line)
     try:
+        prepare()
         while True:
             function, arguments = _receive(line)
             _send(line, _outcome(partial(function, *arguments)))

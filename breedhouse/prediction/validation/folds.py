@@ -171,6 +171,7 @@ def tested_plots(
     DNA nor relatives, and only the latest season can be predicted.
     """
     for clones in groups:
-        if (is_tested := plots["clone"].isin(clones)).any() and plots["clone"][is_tested].nunique() >= least:
+        is_tested = pd.Index(clones).get_indexer(plots["clone"]) >= 0
+        if is_tested.any() and plots["clone"][is_tested].nunique() >= least:
             return plots.assign(clone_index=is_tested.astype(int) - 1), schemes
     return plots.assign(clone_index=0), [scheme for scheme in schemes if scheme == "forward"]

@@ -30,7 +30,8 @@ def replay_folds(plots: pd.DataFrame, least: int, related: Collection[str] | Non
     A model of `gebv` is tested on the genotyped clones. `merit` is tested on the clones that have earlier plots, and on
     those that are `related` to others by DNA or pedigree.
     """
-    needs_no_plots = (plots["clone_index"] >= 0 if related is None else plots["clone"].isin(related)).to_numpy()
+    place = plots["clone_index"].to_numpy() if related is None else pd.Index(related).get_indexer(plots["clone"])
+    needs_no_plots = place >= 0
     time = season_numbers(plots["season"])
     clone, _ = plots["clone"].factorize()
     folds = []

@@ -19,6 +19,7 @@ from breedhouse_resources.inventory import scan
 from breedhouse_resources.programs import find_program
 from breedhouse_resources.settings import Settings
 from breedhouse_resources.site import Site
+from breedhouse_warehouse import schema
 from breedhouse_warehouse.database import Database
 from breedhouse_warehouse.declare import all_tables, relation, tables_behind
 from breedhouse_warehouse.tables.bookkeeping import BOOKKEEPING, NOTES, STEPS, TABLE_STATUS
@@ -59,6 +60,7 @@ class Ledger:
     def __init__(self, site: Site, database: Database, settings: Settings) -> None:
         self._site, self._database, self._settings = site, database, settings
         self._digests: dict[str, dict[str, str]] = {}
+        self._versions: dict[str, str] = {}
         self._small_frames: dict[str, dict[str, pd.DataFrame]] = {}
         self._entries: dict[tuple[str, str], Entry] = {}
         for step, part, writes, inputs, state, message, seconds, run, outputs in database.query(
@@ -110,7 +112,32 @@ class Ledger:
     def is_fresh(self, step: str, part: Part) -> bool:
         entry = self.entry(step, part)
         # The code comes first among the inputs, so tables and sections that an upgrade removed are never looked up.
-        return bool(entry and entry.state == "fresh" and all(self.digest(i) == seen for i, seen in entry.inputs))
+        return bool(entry and entry.state == "fresh" and all(self._still_holds(*seen) for seen in entry.inputs))
+
+    def fingerprint(self, source: Input) -> str:
+        """What to record of an input: its digest, and for rows also the version of their tables."""
+        return f"{self.digest(source)} {self._version(source[1])}" if source[0] == "rows" else self.digest(source)
+
+    def _still_holds(self, source: Input, fingerprint: str) -> bool:
+        """Rows need not be read if no step has changed their tables."""
+        if source[0] != "rows":
+            return self.digest(source) == fingerprint
+        digest, _, version = fingerprint.partition(" ")
+        return bool(version and version == self._version(source[1])) or digest == self.digest(source)
+
+    def _version(self, name: str) -> str:
+        """From the digests of all that was stored. A failed step keeps rows whose digest is lost, so its run counts."""
+        if name not in self._versions:
+            tables = {table.name for table in tables_behind(relation(name))}
+            stored = [
+                (key, table, entry.outputs.get(table, entry.run))
+                for key, entry in self._entries.items()
+                for table in tables.intersection(entry.writes)
+                if entry.part != KEYS
+            ]
+            is_known = tables.isdisjoint(table.name for table in BOOKKEEPING)
+            self._versions[name] = digest_of([schema.digest(), sorted(stored)])[:16] if is_known else ""
+        return self._versions[name]
 
     def holding_up(self, sources: Iterable[Input], among: Iterable[Entry] | None = None) -> Entry | None:
         """A step that failed, or is itself held up, and that writes rows among these inputs."""
@@ -151,8 +178,8 @@ class Ledger:
         key = {"step": step, "part": part_text(part)}
         self._database.delete(STEPS, key)
         self._database.delete(NOTES, key)
-        self._entries.pop((step, key["part"]), None)
-        self._changed({*changed, NOTES.name, STEPS.name})
+        old = self._entries.pop((step, key["part"]), None)
+        self._changed({*changed, *(old.writes if old else ()), NOTES.name, STEPS.name})
 
     def write_status(self) -> None:
         """Fill `table_status`: a table is stale if its step is, or anything upstream of it."""
@@ -169,10 +196,11 @@ class Ledger:
         self._changed({TABLE_STATUS.name})
 
     def _changed(self, tables: set[str]) -> None:
-        for name in {*self._digests, *self._small_frames}:
+        for name in {*self._digests, *self._small_frames, *self._versions}:
             if any(table.name in tables for table in tables_behind(relation(name))):
                 self._digests.pop(name, None)
                 self._small_frames.pop(name, None)
+                self._versions.pop(name, None)
 
 
 def _admits(wanted: Any, value: str) -> bool:

@@ -161,7 +161,7 @@ class Work:
 
     def _record(self, source: Input) -> None:
         with self.session.lock:
-            self._inputs[json.dumps(source)] = (source, self.session.ledger.digest(source))
+            self._inputs[json.dumps(source)] = (source, self.session.ledger.fingerprint(source))
 
 
 def _only(options: OptionsT, fields: Sequence[str]) -> OptionsT:
