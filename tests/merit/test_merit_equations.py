@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from breedhouse.mixed import Model, Term, reml
-from breedhouse.mixed.factored import blocks
 from breedhouse.mixed.factored.equations import Equations
 from breedhouse.mixed.factored.sampling import ErrorSampler
 from breedhouse.mixed.factored.structure import FactoredTerm, Layout, Structure
@@ -84,7 +83,7 @@ def test_the_factored_equations_are_the_textbook_ones(seed, n_typed, n_in_pedigr
     of_records["by_place"] = np.equal.outer(clone, clone) & np.equal.outer(trial // 2, trial // 2)
     p = projection(sum(variances[name] * kernel for name, kernel in of_records.items()) + np.diag(noise), trial)
 
-    with mock.patch.object(blocks, "MAX_SMALL", max_small):
+    with mock.patch("breedhouse.mixed.factored.structure.MAX_SMALL", max_small):
         equations = Equations(layout, variances, noise)
     assert equations.projected(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)
     assert equations.information(np.eye(len(clone))) == pytest.approx(p, abs=1e-3)

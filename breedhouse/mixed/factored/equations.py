@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from breedhouse.mixed.factored.blocks import Weights
+from breedhouse.mixed.factored.blocks import Projection, Weights
 from breedhouse.mixed.factored.structure import Layout
-from breedhouse.mixed.linalg import Cholesky, cross, dense, gram, in_c_order, product, scaled_rows
+from breedhouse.mixed.linalg import Cholesky, cross, dense, gram, in_c_order, product, scaled_rows, symmetric_forms
 from breedhouse.mixed.solvers.base import singular_as_no_data
 from breedhouse.parallel import spans
 
@@ -40,18 +40,23 @@ class ErrorRows(NamedTuple):
     of_pedigree: np.ndarray
     """The coefficient of the clone's ε, given θ."""
 
-    def times(self, matrix: np.ndarray) -> np.ndarray:
-        """h′·matrix. Without a dense part, a symmetric matrix may end before the features."""
-        products = self.first @ matrix[: self.first.shape[1]]
-        if self.last.size:
-            products += product(matrix[-self.last.shape[1] :].T, self.last.T).T
-        return products
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        """h′·vector."""
+        of_last = np.einsum("ij,j->i", self.last, vector[len(vector) - self.last.shape[1] :])
+        return self.first @ vector[: self.first.shape[1]] + of_last
 
-    def products(self, others: np.ndarray) -> np.ndarray:
-        """Each h times its own row of `others`."""
-        row = np.repeat(np.arange(len(self.clones)), np.diff(self.first.indptr))
-        of_first = np.bincount(row, self.first.data * others[row, self.first.indices], len(self.clones))
-        return of_first + np.einsum("ij,ij->i", self.last, others[:, others.shape[1] - self.last.shape[1] :])
+    def products_at(
+        self, symmetric: np.ndarray, rows: np.ndarray, effects: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Some cells of h′·symmetric, for each of the two parts of h. A clone is in few of the trials."""
+        from breedhouse.mixed.factored.rows_kernel import chosen_products  # Late: it loads the compiler.
+
+        starts, columns, rows, effects = (
+            own.astype(np.int64) for own in (self.first.indptr, self.first.indices, rows, effects)
+        )
+        return chosen_products(
+            starts, columns, self.first.data, np.ascontiguousarray(self.last), symmetric, rows, effects
+        )
 
     def as_dense(self, n_effects: int) -> np.ndarray:
         rows = np.zeros((len(self.clones), n_effects), np.float32)
@@ -70,9 +75,8 @@ class Equations:
         self.noise = noise
         self.n_sparse = layout.n_trials + structure.columns.shape[1]
         """The effects that come before the features."""
-        self._blocks = Weights(layout, variances, structure.remainder(variances), noise)
-        self._weights = layout.as_matrix(self._blocks.cells)
-        of_records = np.bincount(layout.pairs[0], self._blocks.cells)
+        self._weights = Weights(layout, variances, structure.remainder(variances), noise)
+        of_records = self._weights.times(np.ones(len(noise)))
         self.clone_weights = np.bincount(layout.clone, of_records, structure.size)
         """The precision of each clone's mean, with its remainder counted as error."""
         self._in_trials = layout.by_clone_and_trial(of_records)
@@ -82,7 +86,7 @@ class Equations:
     def projected(self, columns: np.ndarray) -> np.ndarray:
         """P times some columns, with P = V⁻¹ − V⁻¹X(X′V⁻¹X)⁻¹X′V⁻¹."""
         layout, structure = self.layout, self.structure
-        weighted = self._weights @ columns
+        weighted = self._weights.times(columns)
         sums = layout.of_clones @ weighted
         effects = self._factor.solve(self._sides(layout.of_trials @ weighted, sums))
         values = structure.columns @ effects[layout.n_trials : self.n_sparse]
@@ -90,11 +94,11 @@ class Equations:
         if structure.pedigree:
             given = self.pedigree_factor.solve(sums[structure.in_pedigree])
             values[structure.in_pedigree] += given - product(self._absorbed, effects)
-        return weighted - self._weights @ (effects[layout.trial] + values[layout.clone])
+        return weighted - self._weights.times(effects[layout.trial] + values[layout.clone])
 
     def information(self, columns: np.ndarray) -> np.ndarray:
         """columns′·P·columns."""
-        layout, weighted = self.layout, self._weights @ columns
+        layout, weighted = self.layout, self._weights.times(columns)
         return cross(columns, weighted) - self._explained(layout.of_trials @ weighted, layout.of_clones @ weighted)
 
     def information_of_clones(self, columns: np.ndarray) -> np.ndarray:
@@ -104,11 +108,8 @@ class Equations:
 
     def traces(self) -> tuple[dict[str, float], np.ndarray]:
         """tr(PK) for each term and interaction, and the diagonal of P."""
-        layout, structure, cells = self.layout, self.structure, self._projection_cells()
-        diagonal = np.empty(len(layout.clone))
-        diagonal[layout.pairs[0][layout.is_diagonal]] = cells[layout.is_diagonal]
-        traces = {name: float(cells[is_shared].sum()) for name, is_shared in layout.shares_level.items()}
-        by_clone = np.bincount(layout.clone[layout.pairs[0]], cells, structure.size)
+        layout, structure = self.layout, self.structure
+        diagonal, by_clone, traces = self._projection()
         of_effects = (1 - self.covariance.diagonal()[layout.n_trials :] / self._priors) / self._priors
         for name, term in structure.terms.items():
             traces[name] = float(of_effects[structure.term_of_effect == name].sum())
@@ -156,15 +157,16 @@ class Equations:
                     last -= of_pedigree[:, None] * self._absorbed[self._pedigree_row(part)]
                 yield ErrorRows(part, first, last, own * (1 - known), of_pedigree)
 
-    def times_covariance(self, errors: ErrorRows) -> np.ndarray:
-        """h′C⁻¹, as far as the rows reach."""
-        return errors.times(self._single_covariance if errors.last.size else self._sparse_covariance)
-
-    def independent_errors(self, errors: ErrorRows) -> np.ndarray:
-        """The part of each PEV that does not come from θ."""
-        if not errors.of_pedigree.any():
-            return errors.own
-        return errors.own + errors.of_pedigree**2 * self._pedigree_errors[self._pedigree_row(errors.clones)]
+    def error_variances(self, errors: ErrorRows) -> np.ndarray:
+        """h′C⁻¹h, and the part of each PEV that does not come from θ."""
+        cells, covariance = errors.first.tocoo(), self._single_covariance
+        of_first, of_last = errors.products_at(covariance, cells.row, cells.col)
+        found = errors.own + np.bincount(cells.row, cells.data * (of_first + 2 * of_last), len(errors.clones))
+        if width := errors.last.shape[1]:
+            found += symmetric_forms(np.ascontiguousarray(covariance[-width:, -width:]), errors.last.T)
+        if errors.of_pedigree.any():
+            found += errors.of_pedigree**2 * self._pedigree_errors[self._pedigree_row(errors.clones)]
+        return found
 
     def times_pedigree_errors(self, columns: np.ndarray) -> np.ndarray:
         """The covariance of all clones' ε, given θ, times some columns."""
@@ -195,7 +197,7 @@ class Equations:
         n_trials, related = layout.n_trials, layout.recorded_related
         trials, of_columns, features = slice(n_trials), slice(n_trials, self.n_sparse), slice(self.n_sparse, None)
         matrix = np.empty((n_trials + len(self._priors),) * 2)
-        matrix[trials, trials] = np.bincount(layout.trial_pairs, self._blocks.cells, n_trials**2).reshape(n_trials, -1)
+        matrix[trials, trials] = self._weights.between_trials()
         matrix[of_columns, : self.n_sparse] = dense(self.structure.transposed_columns @ self._sparse_sums)
         matrix[trials, of_columns] = matrix[of_columns, trials].T
         matrix[: self.n_sparse, features] = self._sparse_sums[related].T.astype(np.float32) @ layout.features
@@ -222,19 +224,16 @@ class Equations:
         """Y."""
         return matrix - product(sums.T, self._absorbed[at])
 
-    def _projection_cells(self) -> np.ndarray:
-        """P between the records of one clone: W − W·Var(trial + clone)·W."""
+    def _projection(self) -> Projection:
         layout = self.layout
         of_clone, with_trial = np.zeros(self.structure.size), np.zeros(len(layout.clone))
         for errors in self.error_rows(layout.recorded, self.variances, with_own=False):
-            solved = self.times_covariance(errors)
-            of_clone[errors.clones] = errors.products(solved) + self.independent_errors(errors)
+            of_clone[errors.clones] = self.error_variances(errors)
             records = layout.of_clones[errors.clones].tocoo()
-            with_trial[records.col] = solved[records.row, layout.trial[records.col]]
-        first, second = layout.pairs
-        of_trials = self.covariance[: layout.n_trials, : layout.n_trials].ravel()[layout.trial_pairs]
-        errors_of_pairs = of_trials + (of_clone[layout.clone] + with_trial)[first] + with_trial[second]
-        return self._blocks.less_explained(errors_of_pairs)
+            parts = errors.products_at(self._single_covariance, records.row, layout.trial[records.col])
+            with_trial[records.col] = np.add(*parts)
+        of_trials = in_c_order(self.covariance)[: layout.n_trials, : layout.n_trials]
+        return self._weights.projection(of_trials, of_clone, with_trial)
 
     def _pedigree_row(self, clones: np.ndarray) -> np.ndarray:
         """−1 for a clone that has no ε."""
@@ -257,7 +256,3 @@ class Equations:
     @cached_property
     def _single_covariance(self) -> np.ndarray:
         return in_c_order(self.covariance).astype(np.float32)
-
-    @cached_property
-    def _sparse_covariance(self) -> np.ndarray:
-        return np.ascontiguousarray(self.covariance[: self.n_sparse, : self.n_sparse])

@@ -35,8 +35,7 @@ class Errors:
         equations = self._equations
         pev = np.zeros(equations.structure.size)
         for errors in equations.error_rows(clones, self._terms):
-            with_mean = errors.times(self._with_mean[:, None])[:, 0] + self._of_own[errors.clones]
+            with_mean = errors.times(self._with_mean) + self._of_own[errors.clones]
             with_mean += errors.of_pedigree * self._of_pedigree[errors.clones]
-            pev[errors.clones] = errors.products(equations.times_covariance(errors))
-            pev[errors.clones] += equations.independent_errors(errors) - 2 * with_mean
+            pev[errors.clones] = equations.error_variances(errors) - 2 * with_mean
         return np.maximum(pev[clones] + self.mean_row @ self._with_mean + self.of_own_mean, 0)

@@ -10,6 +10,9 @@ from scipy import sparse
 from breedhouse.mixed.kernels import SparsePrecision
 from breedhouse.mixed.linalg import indicators, product
 
+MAX_SMALL = 60
+"""A clone with more records, such as a check that is in every trial, has a large block, whose cells are not listed."""
+
 
 @dataclass(frozen=True, eq=False)
 class FactoredTerm:
@@ -117,7 +120,7 @@ class Layout:
 
     @cached_property
     def recorded(self) -> np.ndarray:
-        return np.unique(self.clone)
+        return np.flatnonzero(np.bincount(self.clone))
 
     @cached_property
     def recorded_related(self) -> np.ndarray:
@@ -130,18 +133,20 @@ class Layout:
 
     @cached_property
     def blocks(self) -> list[np.ndarray]:
-        """For each number of records that a clone has, those clones × their records."""
-        counts = np.bincount(self.clone)[self.clone]
-        order = np.lexsort([self.clone, counts])
-        sizes, starts = np.unique(counts[order], return_index=True)
-        return [part.reshape(-1, size) for part, size in zip(np.split(order, starts[1:]), sizes, strict=True)]
+        """For each number of records up to `MAX_SMALL` that a clone has, those clones × their records."""
+        return [block for block in self._all_blocks if block.shape[1] <= MAX_SMALL]
+
+    @cached_property
+    def large_blocks(self) -> list[np.ndarray]:
+        """The records of each other clone."""
+        return [records for block in self._all_blocks if block.shape[1] > MAX_SMALL for records in block]
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The two records of every cell of the `blocks`."""
         first = [np.repeat(block, block.shape[1], axis=1).ravel() for block in self.blocks]
         second = [np.tile(block, block.shape[1]).ravel() for block in self.blocks]
-        return np.concatenate(first), np.concatenate(second)
+        return np.concatenate([np.empty(0, int), *first]), np.concatenate([np.empty(0, int), *second])
 
     @cached_property
     def shares_level(self) -> dict[str, np.ndarray]:
@@ -160,8 +165,8 @@ class Layout:
 
     def as_blocks(self, cells: np.ndarray) -> list[np.ndarray]:
         """From a value for each of the `pairs`."""
-        ends = np.cumsum([block.size * block.shape[1] for block in self.blocks])
-        parts = zip(np.split(cells, ends[:-1]), self.blocks, strict=True)
+        ends = np.cumsum([block.size * block.shape[1] for block in self.blocks], dtype=int)
+        parts = zip(np.split(cells, ends)[:-1], self.blocks, strict=True)
         return [part.reshape(*block.shape, -1) for part, block in parts]
 
     def as_matrix(self, cells: np.ndarray) -> sparse.csr_array:
@@ -204,6 +209,13 @@ class Layout:
             )
             images.append(sum(shared, own[self.clone]))
         return images
+
+    @cached_property
+    def _all_blocks(self) -> list[np.ndarray]:
+        counts = np.bincount(self.clone)[self.clone]
+        order = np.lexsort([self.clone, counts])
+        sizes, starts = np.unique(counts[order], return_index=True)
+        return [part.reshape(-1, size) for part, size in zip(np.split(order, starts[1:]), sizes, strict=True)]
 
     @cached_property
     def _pair_numbers(self) -> sparse.csr_array:
