@@ -8,8 +8,11 @@ import sys
 import tarfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from breedhouse.cache import cache_folder
 from breedhouse.parallel import cores
@@ -58,11 +61,25 @@ def measure(command: Sequence[str | Path], *, aloud: bool = False) -> Cost:
         f"subprocess.run(sys.argv[1:], check=True, stdout={'sys.stderr' if aloud else None}); "
         "print('\\n', time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    done = subprocess.run([sys.executable, "-c", starter, *command], stdout=subprocess.PIPE, text=True, check=True)
-    output, seconds, peak = (
-        done.stdout.rsplit(maxsplit=2) if len(done.stdout.split()) > 2 else ("", *done.stdout.split())
-    )
-    return Cost(float(seconds), int(peak) / (1 << (30 if sys.platform == "darwin" else 20)), output)
+    with subprocess.Popen([sys.executable, "-c", starter, *command], stdout=subprocess.PIPE, text=True) as process:
+        together = 0
+        while True:
+            try:
+                printed, _ = process.communicate(timeout=0.25)
+                break
+            except subprocess.TimeoutExpired:
+                together = max(together, _memory_below(process.pid))
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    output, seconds, peak = printed.rsplit(maxsplit=2) if len(printed.split()) > 2 else ("", *printed.split())
+    return Cost(float(seconds), max(int(peak) * (1 if sys.platform == "darwin" else 1024), together) / 2**30, output)
+
+
+def _memory_below(parent: int) -> int:
+    """Of a command and its helper processes together. 0 if one of them ends meanwhile."""
+    with suppress(psutil.NoSuchProcess):
+        return sum(child.memory_info().rss for child in psutil.Process(parent).children(recursive=True))
+    return 0
 
 
 def torres_sized(*, n_clones: int = 1820, n_phenotyped: int = 1820, missing: float = 0.03) -> Programme:

@@ -5,8 +5,11 @@ semi-definite. For a diagonal Σ the two are the same.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+
+_below = cache(np.tril_indices)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class FactorAnalytic:
     order: int
 
     def entries(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = np.tril_indices(size, -1)
+        rows, columns = _below(size, -1, size)
         return np.append(np.arange(size), rows), np.append(np.arange(size), columns)
 
     def start(self, sigma: np.ndarray) -> np.ndarray:
@@ -89,7 +92,7 @@ class FactorAnalytic:
         return size
 
     def _cells(self, size: int) -> tuple[np.ndarray, ...]:
-        return np.tril_indices(size, 0, min(self.order, size))
+        return _below(size, 0, min(self.order, size))
 
     def _loadings(self, parameters: np.ndarray, size: int) -> np.ndarray:
         loadings = np.zeros((size, size))

@@ -96,7 +96,7 @@ class Fit:
     def fitted(self, name: str) -> np.ndarray:
         """A term's BLUP at each record."""
         term = self._terms[name]
-        return self.values[self.model.places[term]] @ np.array(term.derivatives_times(self._solution.py))
+        return self.values[self.model.places[term]] @ term.derivatives_times(self._solution.py)
 
     def effective_dimension(self, name: str) -> float:
         """σ²·tr(P·∂V): how many of a term's effects the records pin down (Rodríguez-Álvarez et al. 2018)."""

@@ -96,8 +96,8 @@ class Term:
         return self.kernel.factor(self.levels)
 
     def sigma(self, values: np.ndarray) -> np.ndarray:
-        """Σ, from the values of its entries."""
-        sigma = np.zeros((self.n_strata, self.n_strata))
+        """Σ, from the values of its entries. For several columns of values, it has a third axis."""
+        sigma = np.zeros((self.n_strata, self.n_strata, *values.shape[1:]))
         sigma[self.entries] = sigma[self.entries[::-1]] = values
         return sigma
 
@@ -111,8 +111,7 @@ class Term:
         if self.n_strata == 1:
             return np.einsum("ij,ij->", precision, self.relationship)[None]
         strata = indicators(self.strata, self.n_strata)
-        by_pair = (strata.T @ (precision * self.relationship)) @ strata
-        return (by_pair + by_pair.T - np.diag(by_pair.diagonal()))[self.entries]
+        return self.by_entry((strata.T @ (precision * self.relationship)) @ strata)
 
     def sums(self, records: Matrix) -> Matrix:
         """Z′·records."""
@@ -141,17 +140,33 @@ class Term:
             return product(self.factor.T, product(self.factor, effects))
         return product(self.relationship, effects)
 
-    def derivatives_times(self, vector: np.ndarray) -> list[np.ndarray]:
-        """∂V·vector for each entry of Σ."""
+    def derivatives_times(self, vector: np.ndarray, jacobian: np.ndarray | None = None) -> np.ndarray:
+        """∂V·vector, a row for each entry of Σ. With the entries' `jacobian`, a row for each parameter."""
         sums = self.sums(vector)
         if self.n_strata == 1:
-            return [self.spread(self.related(sums))]
-        within = [self.strata == stratum for stratum in range(self.n_strata)]
-        related = [self.related(sums * mask) for mask in within]
-        return [
-            self.spread(related[a] * within[a] if a == b else related[a] * within[b] + related[b] * within[a])
-            for a, b in zip(*self.entries, strict=True)
-        ]
+            return self.spread(self.related(sums))[None]
+        related = self._related_by_stratum(sums)
+        changes = self.sigma(np.eye(len(self.entries[0])) if jacobian is None else jacobian)
+        found = np.empty((self.size, changes.shape[2]))
+        for own, change in zip(self._in_strata, changes, strict=True):
+            found[own] = product(related[own], change)
+        return self.spread(found).T
+
+    def squares(self, vector: np.ndarray) -> np.ndarray:
+        """vector′·∂V·vector for each entry of Σ."""
+        sums = self.sums(vector)
+        return self.by_entry((self._in_strata * sums) @ self._related_by_stratum(sums))
+
+    def _related_by_stratum(self, effects: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.related(effects * own) for own in self._in_strata])
+
+    def by_entry(self, by_pair: np.ndarray) -> np.ndarray:
+        """From a sum for each pair of strata. A covariance stands in two cells of Σ."""
+        return (by_pair + by_pair.T - np.diag(by_pair.diagonal()))[self.entries]
+
+    @cached_property
+    def _in_strata(self) -> np.ndarray:
+        return np.equal.outer(np.arange(self.n_strata), self.strata)
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,7 +265,7 @@ class Model:
 
     def variance_times(self, values: np.ndarray, vector: np.ndarray) -> np.ndarray:
         """V·vector."""
-        parts = [part for term in self.components for part in term.derivatives_times(vector)]
+        parts = np.vstack([term.derivatives_times(vector) for term in self.components])
         return np.einsum("i,ij->j", values, parts) + (0 if self.known is None else self.known * vector)
 
     def error_variances(self, values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from breedhouse.mixed.covariances import Diagonal
 from breedhouse.mixed.model import Model, Term
 from breedhouse.mixed.optimiser import Likelihood
+from breedhouse.mixed.solvers.base import Solver
 
 Variances = Mapping[str, float | np.ndarray]
 """By term: its variance, or with strata the matrix Σ."""
@@ -42,25 +43,34 @@ class Parameters:
         return np.concatenate([term.covariance.values(own, term.n_strata) for term, own in self._by_term(parameters)])
 
     def jacobian(self, parameters: np.ndarray) -> np.ndarray:
-        return block_diag(*(term.covariance.jacobian(own, term.n_strata) for term, own in self._by_term(parameters)))
+        return block_diag(*self._jacobians(parameters))
 
-    def likelihood(self, by_values: Likelihood, parameters: np.ndarray) -> Likelihood:
+    def likelihood(self, solver: Solver, values: np.ndarray, parameters: np.ndarray) -> Likelihood:
         """With J the Jacobian, the slopes are J′·slopes, and the curvature is J′·information·J plus Σ's own.
 
         Without the second part a search would crawl as Σ nears singularity. With it the curvature may be negative in
         some direction, where its absolute value is taken.
         """
         if self.all_variances:
-            return by_values
-        jacobian, slopes = self.jacobian(parameters), by_values.traces - by_values.squares
-        own = [term.covariance.curvature(slopes[at], term.n_strata) for term, at in self._model.places.items()]
-        curvature = jacobian.T @ by_values.information @ jacobian + block_diag(*own)
-        is_held = (parameters <= self.floor) & (slopes @ jacobian > 0)
+            return solver.likelihood(values)
+        solution, jacobians = solver.solution(values), self._jacobians(parameters)
+        deviance, by_entry, squares, curvature = solution.likelihood(jacobians)
+        traces, start = np.empty(len(parameters)), 0
+        for (term, entries), jacobian in zip(self._model.places.items(), jacobians, strict=True):
+            own = slice(start, start := start + jacobian.shape[1])
+            traces[own] = by_entry[entries] @ jacobian
+            curvature[own, own] += term.covariance.curvature(
+                by_entry[entries] - term.squares(solution.py), term.n_strata
+            )
+        is_held = (parameters <= self.floor) & (traces > squares)
         curvature *= np.outer(~is_held, ~is_held) | np.eye(len(is_held), dtype=bool)
         unit = np.sqrt(np.abs(curvature.diagonal())) + 1e-150
         sizes, axes = np.linalg.eigh(curvature / np.outer(unit, unit))
         curvature = (axes * np.maximum(np.abs(sizes), 1e-6)) @ axes.T * np.outer(unit, unit)
-        return Likelihood(by_values.deviance, by_values.traces @ jacobian, by_values.squares @ jacobian, curvature)
+        return Likelihood(deviance, traces, squares, curvature)
+
+    def _jacobians(self, parameters: np.ndarray) -> list[np.ndarray]:
+        return [term.covariance.jacobian(own, term.n_strata) for term, own in self._by_term(parameters)]
 
     def _by_term(self, parameters: np.ndarray) -> list[tuple[Term, np.ndarray]]:
         return list(zip(self._model.components, np.split(parameters, self._ends), strict=False))

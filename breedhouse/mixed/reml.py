@@ -42,7 +42,7 @@ def reml(
     ceiling = CEILING * np.abs(model.centred).max() ** 2 + (0 if model.known is None else model.known.max())
 
     def evaluate(rows: np.ndarray, _: np.ndarray) -> Likelihood:
-        found = parameters.likelihood(_likelihood(chosen, parameters.values(rows[0].copy()), ceiling), rows[0])
+        found = _likelihood(chosen, parameters, rows[0].copy(), ceiling)
         return Likelihood(*(np.array([part]) for part in found))
 
     first = parameters.start(start or {})
@@ -84,14 +84,14 @@ def solve(model: Model, variances: Variances, *, solver: ChooseSolver | None = N
     return Fit(chosen, model.values_of(variances), left_out)
 
 
-def _likelihood(solver: Solver, values: np.ndarray, ceiling: float) -> Likelihood:
+def _likelihood(solver: Solver, parameters: Parameters, point: np.ndarray, ceiling: float) -> Likelihood:
     """With an infinite deviance where rounding would decide it, so that the optimiser steps back."""
-    if values.max(initial=0) <= ceiling:
+    if (values := parameters.values(point)).max(initial=0) <= ceiling:
         with suppress(np.linalg.LinAlgError):
-            found = solver.likelihood(values)
+            found = parameters.likelihood(solver, values, point)
             if np.isfinite(found.deviance + found.traces.sum() + found.information.sum()):
                 return found
-    return Likelihood(np.array(np.inf), np.zeros(len(values)), np.zeros(len(values)), np.eye(len(values)))
+    return Likelihood(np.array(np.inf), np.zeros(len(point)), np.zeros(len(point)), np.eye(len(point)))
 
 
 def _sampling_covariance(parameters: Parameters, best: np.ndarray, information: np.ndarray) -> np.ndarray:

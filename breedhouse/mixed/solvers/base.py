@@ -1,8 +1,9 @@
 """What every solver gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -94,10 +95,13 @@ class Solution:
     def traces(self) -> np.ndarray:
         return all_traces(self.model, self.values, self.term_traces())
 
-    @property
-    def likelihood(self) -> Likelihood:
-        working = [vector for term in self.model.components for vector in term.derivatives_times(self.py)]
-        variates = np.array(working).reshape(-1, len(self.py)).T
+    def likelihood(self, jacobians: Sequence[np.ndarray] = ()) -> Likelihood:
+        """With each component's Jacobian, the squares and the information are those of the parameters.
+
+        A few factors have far fewer parameters than Σ has entries.
+        """
+        working = (term.derivatives_times(self.py, own) for term, own in zip_longest(self.model.components, jacobians))
+        variates = np.vstack([np.empty((0, len(self.py))), *working]).T
         information = cross(variates, self.project(variates)[0])
         return Likelihood(np.array(self.deviance), self.traces, cross(variates, self.py), information)
 
@@ -120,7 +124,7 @@ class Solver:
         return self._last
 
     def likelihood(self, values: np.ndarray) -> Likelihood:
-        return self.solution(values).likelihood
+        return self.solution(values).likelihood()
 
 
 class Offer(NamedTuple):

@@ -97,6 +97,5 @@ class _KroneckerSolution(Solution):
         blocks = self._inverses - self._solved_design @ self._fixed.inverse() @ self._solved_design.transpose(0, 2, 1)
         traces = {}
         for term, sizes in self._solver.sizes.items():
-            by_pair = np.einsum("i,iab->ab", sizes, blocks)
-            traces[term] = (2 * by_pair - np.diag(by_pair.diagonal()))[term.entries]
+            traces[term] = term.by_entry(np.einsum("i,iab->ab", sizes, blocks))
         return traces

@@ -215,7 +215,7 @@ class BlockMeans(Means):
             rows, columns = zip(*(_pairs(term.strata[cells]) for cells in self._cells), strict=True)
             pair = _joined(rows) * term.n_strata + _joined(columns)
             by_pair = np.bincount(pair, precisions, term.n_strata**2).reshape(term.n_strata, -1)
-            traces[term] = (by_pair + by_pair.T - np.diag(by_pair.diagonal()))[term.entries]
+            traces[term] = term.by_entry(by_pair)
         return traces
 
     def error_variances(self, term: Term, covariance: np.ndarray) -> np.ndarray:
