@@ -8,7 +8,9 @@ The site stays in FOLDER, which needs 10 GB. Files that are there already are us
 import sys
 from pathlib import Path
 
-from benchmarks.harness import BREEDHOUSE, Row, measure, show
+import numpy as np
+
+from benchmarks.harness import BREEDHOUSE, Row, best_of, measure, show
 from benchmarks.publications import watching
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.demo.accuracy import accuracies
@@ -37,17 +39,26 @@ def write_site(folder: Path) -> None:
     (folder / "breedhouse.toml").write_text(settings)
 
 
+def floor() -> float:
+    """One MM′ of all clones, in single precision."""
+    m = np.random.default_rng(0).random((23_000, 61_000), np.float32)
+    return best_of(1, lambda: m @ m.T)
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     if not folder.exists():
         folder.mkdir(parents=True)
         write_site(folder)
+    least = floor()
     with watching(folder) as published:
         cost = measure([*BREEDHOUSE, "refresh", "--site", folder], aloud=True)
+    times = cost.seconds / least
     rows: list[Row] = [
         ("until merit is published", published.until("merit"), "", None),
         ("until the crosses are", published.until("crosses"), "", None),
-        ("everything", f"{cost.seconds / 60:.1f} min, {cost.gib:.1f} GiB", "", None),
+        ("everything", f"{cost.seconds:.0f} s = {times:.1f} × {least:.0f} s", "≤ 10 ×", times <= 10),
+        ("memory", f"{cost.gib:.1f} GiB", "≤ 12 GiB", cost.gib <= 12),
     ]
     site = Site.at(folder)
     with open_published(site.warehouse) as warehouse:

@@ -6,6 +6,7 @@ torres      files to `gebv` at the size of Torres, against NumPy's floor; also w
 demo        `breedhouse demo`
 real        the cassava of Embrapa and IITA; then one more season, and an edited index
 raw         IITA's and NRCRI's files as they were published, with every trait and no settings
+programmes  Wisconsin's potatoes and CIAT's cassava, with no settings
 soynam      SoyNAM's files with no settings, against one MM′ and eigh of all its lines
 
 `--data` is the folder that holds `cassava-site/`, `raw/` and `programmes/`.
@@ -40,6 +41,11 @@ RAW_FILES = {
     ],
 }
 """By folder of `landing/`, the files of `raw/`."""
+PROGRAMMES = {
+    "potato-wisconsin": {"own/trials": ["pheno1?.csv"], "own/genotypes": ["GS_geno*"], "own/germplasm": ["ped.csv"]},
+    "cassava-ciat": {"own/trials": ["phenotype*"], "own/germplasm": ["crossing*"], "own/spectra": ["Data_raw*"]},
+}
+SOYNAM_FILES = {"soynam/trials": ["data.*"], "soynam/genotypes": ["gen.*"]}
 SOYNAM_SHAPE = (5180, 4312)
 Measured = Iterator[tuple[str, str]]
 
@@ -107,23 +113,31 @@ def real(command: list[str], site: Path, data: Path) -> Measured:
 
 
 def raw(command: list[str], site: Path, data: Path) -> Measured:
-    for folder, names in RAW_FILES.items():
-        (site / "landing" / folder).mkdir(parents=True)
-        for name in names:
-            shutil.copyfile(data / "raw" / name, site / "landing" / folder / Path(name).name)
+    _land(data / "raw", RAW_FILES, site)
     cost = measure([*command, "refresh", "--site", site], aloud=True)
     yield "raw files, everything", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB"
 
 
+def programmes(command: list[str], site: Path, data: Path) -> Measured:
+    for name, files in PROGRAMMES.items():
+        _land(data / "programmes" / name, files, site / name)
+        cost = measure([*command, "refresh", "--site", site / name], aloud=True)
+        yield f"{name}, everything", f"{cost.seconds:.0f} s, {cost.gib:.1f} GiB"
+
+
 def soynam(command: list[str], site: Path, data: Path) -> Measured:
-    for path in (data / "programmes/soynam").glob("*.csv.gz"):
-        folder = site / "landing/soynam" / ("genotypes" if path.name.startswith("gen") else "trials")
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / path.name)
+    _land(data / "programmes/soynam", SOYNAM_FILES, site)
     m = np.random.default_rng(0).normal(size=SOYNAM_SHAPE)
     least = best_of(1, lambda: np.linalg.eigh(m @ m.T))
     cost = measure([*command, "refresh", "--site", site], aloud=True)
     yield "SoyNAM, everything", f"{cost.seconds:.0f} s = {cost.seconds / least:.0f} × {least:.1f} s, {cost.gib:.1f} GiB"
+
+
+def _land(source: Path, files: dict[str, list[str]], site: Path) -> None:
+    for folder, patterns in files.items():
+        (site / "landing" / folder).mkdir(parents=True)
+        for path in (path for pattern in patterns for path in source.glob(pattern)):
+            shutil.copyfile(path, site / "landing" / folder / path.name)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -135,7 +149,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def main() -> None:
-    works = {work.__name__: work for work in (torres, demo, real, raw, soynam)}
+    works = {work.__name__: work for work in (torres, demo, real, raw, programmes, soynam)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("works", nargs="+", choices=works)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

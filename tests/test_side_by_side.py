@@ -8,6 +8,7 @@ from breedhouse_orchestration import runner
 from breedhouse_orchestration.agenda import Agenda
 from breedhouse_orchestration.plan import generations, steps_before
 from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.compute import SHARED_MEMORY
 from breedhouse_resources.engine.memory import memory_of_a_step
 from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.settings import load_settings
@@ -76,3 +77,9 @@ def test_the_memory_of_a_step_follows_the_calls_once_they_are_read(gebv_site, tm
         more = "SELECT any_value(file) AS file, unnest(range(23000)) AS position FROM file_samples"
         session.database.query(f"INSERT INTO file_samples BY NAME {more}")
         assert memory_of_a_step(session.database) > 12 << 30
+
+
+def test_a_site_with_reads_runs_one_step_at_a_time(gebv_site, tmp_path):
+    with open_session(copy_of(gebv_site, tmp_path / "site")) as session:
+        session.database.query("UPDATE landed_files SET kind = 'reads' WHERE kind = 'genotypes'")
+        assert memory_of_a_step(session.database) > SHARED_MEMORY

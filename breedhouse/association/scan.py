@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtri, erfc
 
 from breedhouse.errors import NotEnoughDataError
 from breedhouse.mixed.linalg import column_products
@@ -43,7 +43,7 @@ def association_scan(training: TrainingSet, trait: str, *, alpha: float = 0.05) 
     if markers.empty:
         raise NotEnoughDataError("No marker varies among the clones that have values.")
     chi_square = (markers["effect"] / markers["standard_error"]).to_numpy() ** 2
-    p = np.maximum(chdtrc(1, chi_square), SMALLEST_P)
+    p = np.maximum(erfc(np.sqrt(chi_square / 2)), SMALLEST_P)
     threshold = alpha / len(markers)
     terms = ("genetic", "clone", "environment", "residual")
     summary = {

@@ -28,7 +28,7 @@ def _within_bounds(curvature: np.ndarray, descent: np.ndarray, room: np.ndarray)
 
     A held parameter's equation says that its step stays as it is. Each row is scaled to a diagonal of 1.
     """
-    is_free, steps = (room > 0) | (descent > 0), np.zeros(descent.shape)
+    is_free, steps = (room > 0) | (descent > 0), np.zeros_like(descent)
     unit = np.einsum("pii->pi", curvature)
     rows, sides, identity = curvature / unit[:, :, None], descent / unit, np.eye(descent.shape[1])
     while True:
@@ -39,5 +39,5 @@ def _within_bounds(curvature: np.ndarray, descent: np.ndarray, room: np.ndarray)
         if not (crosses := steps < -room).any():
             return steps
         reach = np.divide(room, -steps, out=np.full(steps.shape, np.inf), where=crosses)
-        is_first = crosses & (np.arange(steps.shape[1]) == reach.argmin(axis=1)[:, None])
+        is_first = crosses & (np.arange(len(identity)) == reach.argmin(axis=1)[:, None])
         steps, is_free = np.where(is_first, -room, steps), is_free & ~is_first

@@ -25,8 +25,10 @@ class Spreads(NamedTuple):
 
 def varies_in_trial(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
     """Per value, whether those of its trial differ by more than rounding, at the size of all the values."""
-    by_trial = pd.Series(y).groupby(trial)
-    return (by_trial.transform("max") - by_trial.transform("min")).to_numpy() > ROUNDING * np.abs(y).max(initial=0)
+    highest, lowest = (np.full(trial.max(initial=0) + 1, start) for start in (-np.inf, np.inf))
+    np.fmax.at(highest, trial, y)
+    np.fmin.at(lowest, trial, y)
+    return (highest - lowest)[trial] > ROUNDING * np.abs(y).max(initial=0)
 
 
 def without_far_values(y: np.ndarray, trial: np.ndarray) -> np.ndarray:
