@@ -14,9 +14,12 @@ from breedhouse_assets.framework.define import STEPS
 from breedhouse_orchestration.dagster.instance import site_instance
 from breedhouse_orchestration.dagster.jobs import refresh_here
 from breedhouse_orchestration.demo.site import TRAITS, landing
+from breedhouse_orchestration.plan import all_steps
 from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.engine.session import open_session
 from breedhouse_resources.engine.stamp import current_stamp
 from breedhouse_resources.site import Site
+from breedhouse_warehouse.database import Database
 from tests.sites import (
     GBLUP_ONLY,
     ONE_PLAIN_FIT,
@@ -295,3 +298,17 @@ def test_a_refresh_of_some_tables_vouches_only_for_those(site):
     assert [bool(current_stamp(site, select)) for select in asked] == [True, False, False]
     write(site, PLOTS, "clone,hcn\nA,3\n")
     assert current_stamp(site, ["trial_files"]) is None
+
+
+def test_rows_are_digested_again_only_once_a_step_has_changed_their_table(gebv_site, tmp_path, monkeypatch):
+    asked, digest = [], Database.digest
+    monkeypatch.setattr(
+        Database, "digest", lambda own, source, *a, **k: asked.append(source.name) or digest(own, source, *a, **k)
+    )
+    with open_session(copy_of(gebv_site, tmp_path / "site")) as session:
+        assert session.ledger.is_fresh("fit_models", {"training": "coast"})
+        assert not asked
+        all_steps()["check_plots"].drop(session, {"institute": "highland", "season": "2021"})
+        assert session.ledger.is_fresh("fit_models", {"training": "coast"})
+        assert not session.ledger.is_fresh("fit_models", {"training": "highland"})
+        assert set(asked) == {"observations"}

@@ -21,6 +21,8 @@ from breedhouse_warehouse.database import StorageError
 Progress = Callable[[Entry], None]
 Plan = Sequence[Sequence[Step]]
 """Groups of steps that need only earlier groups."""
+WORTH_A_HELPER = 3.0
+"""In seconds of waiting work. A helper takes half as long to start."""
 NEVER_FRESH = [(["code"], "")]
 """Inputs that no version of the code matches."""
 
@@ -46,8 +48,11 @@ class Runner:
         crew.prepare = import_steps
 
         def hand_out() -> None:
-            for step, part in agenda.ready():
+            ready = agenda.ready()
+            earlier = [self.ledger.entry(step.name, part) for step, part in ready]
+            if None in earlier or sum(entry.seconds for entry in earlier if entry) > WORTH_A_HELPER:
                 crew.start_helpers(crew.n_heavy)
+            for step, part in ready:
                 # `joint` takes longest, so among several processes it starts first.
                 is_later = (JOINT in part.values()) == (crew.n_heavy == 1)
                 crew.add(Task((places[step.name], is_later), partial(build, step, part)))

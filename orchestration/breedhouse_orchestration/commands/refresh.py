@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -40,7 +41,7 @@ def refresh_aloud(site: Site, select: Sequence[str] = ()) -> bool:
     else:
         from breedhouse_resources.helpers import one_helper_ahead
 
-        with one_helper_ahead(import_steps):
+        with nullcontext() if site.warehouse.exists() else one_helper_ahead(import_steps):
             stamp = _refresh(site, select)
     if stamp.n_warnings:
         click.secho(f"Warnings: {stamp.n_warnings}. `breedhouse status --all` lists them.", fg="yellow")

@@ -59,7 +59,6 @@ def label(step: str, part: Part) -> str:
 class Ledger:
     def __init__(self, site: Site, database: Database, settings: Settings) -> None:
         self._site, self._database, self._settings = site, database, settings
-        self._digests: dict[str, dict[str, str]] = {}
         self._versions: dict[str, str] = {}
         self._small_frames: dict[str, dict[str, pd.DataFrame]] = {}
         self._entries: dict[tuple[str, str], Entry] = {}
@@ -77,6 +76,11 @@ class Ledger:
                 run,
                 json.loads(outputs),
             )
+        of_rows = [seen for entry in self._entries.values() for seen in entry.inputs if seen[0][0] == "rows"]
+        self._digests = {
+            (json.dumps(source), seen.partition(" ")[2]): seen.partition(" ")[0] for source, seen in of_rows
+        }
+        """By input and version. Rows need not be read again while no step has changed their tables."""
 
     def entries(self, step: str | None = None) -> list[Entry]:
         return [entry for entry in self._entries.values() if step in (None, entry.step)]
@@ -88,10 +92,9 @@ class Ledger:
         """The present digest of an input."""
         match source:
             case ["rows", name, columns, where, distinct]:
-                known, key = self._digests.setdefault(name, {}), json.dumps(source)
-                if key not in known:
-                    known[key] = self._database.digest(relation(name), columns, where, distinct=distinct)
-                return known[key]
+                if (key := (json.dumps(source), self._version(name))) not in self._digests:
+                    self._digests[key] = self._database.digest(relation(name), columns, where, distinct=distinct)
+                return self._digests[key]
             case ["settings", section, name, fields]:
                 return digest_of(self._settings.plain(section, name, fields))
             case ["files"]:
@@ -119,11 +122,7 @@ class Ledger:
         return f"{self.digest(source)} {self._version(source[1])}" if source[0] == "rows" else self.digest(source)
 
     def _still_holds(self, source: Input, fingerprint: str) -> bool:
-        """Rows need not be read if no step has changed their tables."""
-        if source[0] != "rows":
-            return self.digest(source) == fingerprint
-        digest, _, version = fingerprint.partition(" ")
-        return bool(version and version == self._version(source[1])) or digest == self.digest(source)
+        return self.digest(source) == (fingerprint.partition(" ")[0] if source[0] == "rows" else fingerprint)
 
     def _version(self, name: str) -> str:
         """From the digests of all that was stored. A failed step keeps rows whose digest is lost, so its run counts."""
@@ -135,8 +134,8 @@ class Ledger:
                 for table in tables.intersection(entry.writes)
                 if entry.part != KEYS
             ]
-            is_known = tables.isdisjoint(table.name for table in BOOKKEEPING)
-            self._versions[name] = digest_of([schema.digest(), sorted(stored)])[:16] if is_known else ""
+            is_from_steps = tables.isdisjoint(table.name for table in BOOKKEEPING)
+            self._versions[name] = digest_of([schema.digest(), sorted(stored) if is_from_steps else uuid.uuid4()])[:16]
         return self._versions[name]
 
     def holding_up(self, sources: Iterable[Input], among: Iterable[Entry] | None = None) -> Entry | None:
@@ -196,9 +195,8 @@ class Ledger:
         self._changed({TABLE_STATUS.name})
 
     def _changed(self, tables: set[str]) -> None:
-        for name in {*self._digests, *self._small_frames, *self._versions}:
+        for name in {*self._small_frames, *self._versions}:
             if any(table.name in tables for table in tables_behind(relation(name))):
-                self._digests.pop(name, None)
                 self._small_frames.pop(name, None)
                 self._versions.pop(name, None)
 
