@@ -99,6 +99,7 @@ def hang_after(n_steps):
 
 def die_before_committing(step):
     """The step's old rows are deleted by then, and its new ones and its entry in the ledger are written."""
+    os.environ["OMP_NUM_THREADS"] = "1"  # So that the steps come in a fixed order.
     record = Ledger.record
 
     def record_and_die(ledger, entry, *notes):

@@ -85,8 +85,9 @@ def test_dying_while_publishing_leaves_the_old_snapshot(changed, before, after, 
     assert summary(refreshed(changed, "gebv")) == summary(after)
 
 
-def test_a_kill_in_each_heavy_step_loses_nothing(tmp_path):
+def test_a_kill_in_each_heavy_step_loses_nothing(tmp_path, monkeypatch):
     """Each refresh gets one step further than the last. Until the end, readers see the season before, whole."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     site = refreshed(heavy.heavy_site(tmp_path / "site"), *heavy.TABLES)
     add_a_season(site)
     undisturbed = copy_of(site, tmp_path / "undisturbed")
