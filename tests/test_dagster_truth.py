@@ -22,6 +22,7 @@ from breedhouse_orchestration.dagster.jobs import refresh_here, refresh_job
 from breedhouse_orchestration.definitions import defs
 from breedhouse_orchestration.demo.site import TRAITS
 from breedhouse_orchestration.plan import all_steps
+from breedhouse_orchestration.refresh import refresh
 from breedhouse_resources.engine.stamp import current_stamp
 from tests.sites import (
     GBLUP_ONLY,
@@ -255,7 +256,7 @@ def test_a_change_of_code_or_library_wakes_only_the_steps_that_use_it(tmp_path):
     for package in ("breedhouse", *ROOT.glob("*/breedhouse_*")):
         copy_code(package, tmp_path)
     changes = ["reports/static/report.css", "reports/pages/synteny.py", "reports/static/page.html"]
-    changes += ["models/two_stage.py", "mixed/solvers/spectral_kernel.py", "formats/io/workbook_child.py"]
+    changes += ["models/two_stage.py", "mixed/solvers/spectral.py", "formats/io/workbook_child.py"]
     command = [sys.executable, "-c", VERSIONS, *(f"breedhouse/{name}" for name in changes), "scipy"]
     lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
     css, page, template, model, solver, child, scipy = (set(line.split()) - {"whole"} for line in lines)
@@ -281,3 +282,19 @@ def test_ctrl_c_ends_the_refresh_and_is_no_failure_of_a_step(site, instance, mon
         refresh_here(site, instance, select=["landed_files"])
     assert not site.warehouse.exists()
     assert all(run.is_finished for run in instance.get_runs())
+
+
+def test_a_refresh_that_gives_way_reports_no_step_that_it_did_not_reach(site, instance):
+    @dg.op
+    def giving_way(context):
+        refresh(site, context, select=["gebv"], should_stop=lambda: bool(ran), progress=ran.append)
+
+    @dg.job
+    def job():
+        giving_way()
+
+    ran = []
+    job.execute_in_process(instance=instance)
+    assert [entry.step for entry in ran] == ["list_files"]
+    reported = {key.to_user_string() for key in instance.all_asset_keys()}
+    assert "landed_files" in reported and not {"observations", "clones", "traits", "gebv"} & reported

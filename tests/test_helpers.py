@@ -16,7 +16,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.parallel import attempts, light
 from breedhouse_resources.compute import Compute
 from breedhouse_resources.crew import Crew, Task
-from breedhouse_resources.helpers import InParent
+from breedhouse_resources.helpers import Helper, InParent, UndeliveredError
 from breedhouse_resources.options import ComputeOptions
 from breedhouse_resources.sharing import shared_map
 from tests.processes import wait_for
@@ -174,3 +174,10 @@ def test_only_light_work_starts_helpers_and_only_on_cores_that_are_allowed(monke
     assert helper_processes() <= before
     assert str(found[1]) == "Too few."
     assert found[0] == {1} or not mark
+
+
+def test_a_helper_whose_question_cannot_be_answered_is_not_used_again():
+    with closing(Helper(tuple)) as helper:
+        with pytest.raises(UndeliveredError):
+            helper.call(lambda: InParent("module").Lock(), module=threading)
+        assert not helper.is_alive

@@ -3,15 +3,15 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from breedhouse.diversity.options import ClusterOptions
 from breedhouse.diversity.pca import Pca
-from breedhouse.parallel import Mapper
+from breedhouse.parallel import Mapper, light
 
 CLONES_PER_CLUSTER = 5
 """BIC falls without end as k nears the number of clones, so k stops at a fifth of it."""
@@ -34,16 +34,12 @@ class Dapc:
 
 
 def dapc(pca: Pca, options: ClusterOptions, *, seed: int = 1, mapper: Mapper = map) -> Dapc:
-    import sklearn.cluster  # noqa: F401  # Late: slow to import. Its threads must be loaded to be limited.
-
     n, n_axes = len(pca.sample), pca.axes_holding(options.variance)
     points = pca.vectors[:, :n_axes] * np.sqrt(pca.values[:n_axes])
     wanted = min(options.k or 1, n - 1)
     ks = sorted({wanted, *range(1, min(options.max_k, n // CLONES_PER_CLUSTER) + 1)})
     starts = zip(ks, _ward_cuts(points, ks), strict=True)
-    # The threads of k-means and those of BLAS would wait busily for each other.
-    with threadpool_limits(1):
-        fits = list(mapper(partial(_k_means, points.astype(np.float32), seed), starts))
+    fits = list(mapper(light(partial(_k_means, points.astype(np.float32), seed)), starts))
     within = np.maximum([squares for _, squares in fits], 1e-6 * pca.values.sum())
     bic = n * np.log(within / n) + np.array(ks) * np.log(n)
     chosen = ks.index(wanted) if options.k else int(bic.argmin())
@@ -90,15 +86,21 @@ def _ward_cuts(points: np.ndarray, ks: Sequence[int]) -> list[np.ndarray]:
     return [fcluster(tree, k, "maxclust") for k in ks]
 
 
+@cache
+def _threads_of_k_means() -> ThreadpoolController:
+    """They would wait busily for a core that another process has. scikit-learn must be imported by now."""
+    return ThreadpoolController()
+
+
 def _k_means(points: np.ndarray, seed: int, start: tuple[int, np.ndarray]) -> tuple[np.ndarray, float]:
     """Labels and their sum of squares. In hundreds of dimensions random starts stall, so there are two better ones:
     Ward's clusters, and k-means on the k − 1 leading axes, which span the best centres (Ding and He 2004).
     """
-    from sklearn.cluster import KMeans
+    from sklearn.cluster import KMeans  # Late: slow to import.
     from sklearn.exceptions import ConvergenceWarning
 
     k, ward_labels = start
-    with warnings.catch_warnings():
+    with _threads_of_k_means().limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Duplicates may leave fewer distinct points than k.
         leading = KMeans(k, n_init=STARTS, random_state=seed).fit_predict(points[:, : max(1, k - 1)])
         centres = [_centroids(points, labels) for labels in (ward_labels, leading)]

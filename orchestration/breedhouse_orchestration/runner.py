@@ -122,7 +122,8 @@ class Runner:
         """Of each group once all of its steps are done, in the plan's order."""
         with self.session.lock:
             while self._unrecorded and (of_unfinished or all(step.name in self._done for step in self._unrecorded[0])):
-                if (steps := self._unrecorded.pop(0)) and self.dagster:
+                begun = self._done | {entry.step for entry in self.ran}
+                if (steps := [step for step in self._unrecorded.pop(0) if step.name in begun]) and self.dagster:
                     self.dagster.record(steps, self.ran)
 
     def _run(self, step: Step, part: Part, helper: Helper | None) -> None:

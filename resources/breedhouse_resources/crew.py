@@ -1,4 +1,4 @@
-"""This process and a helper for each further core. Each takes a waiting task, or else joins another's map.
+"""This process and its helpers. Each takes a waiting task, or else joins another's map.
 
 A thread here acts for each helper. Process 0 is this one, and its thread is the caller's.
 """
@@ -27,7 +27,7 @@ class Crew:
     def __init__(self, size: int) -> None:
         self.size = size
         self.n_heavy = 1
-        """So many processes may take a task, or the items of a function that is not light."""
+        """At most this many processes may take a task, or the items of a function that is not light."""
         self.prepare: Callable[[], object] = tuple
         """What a helper does before its first work, such as imports."""
         self._changed = threading.Condition()

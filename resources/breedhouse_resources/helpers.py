@@ -44,14 +44,15 @@ class Helper:
             _send(self._line, (function, arguments))
             while (message := _receive(self._line))[0] == _ASKS:
                 _send(self._line, _outcome(partial(_answer, offered, *message[1])))
-        except (OSError, EOFError):
-            self.is_alive = False
+        except Exception:  # The line is broken, or the helper waits for an answer that could not be sent.
+            self.kill()
             raise UndeliveredError from None
         if message[0] == _FAILS:
             raise UndeliveredError
         return message[1]
 
     def kill(self) -> None:
+        self.is_alive = False
         self._process.terminate()
         with suppress(OSError):  # A program that it started may still hold the other end.
             self._line.shutdown(socket.SHUT_RDWR)
@@ -90,8 +91,8 @@ class InParent:
         return partial(_ask, self._name, method)
 
 
-class _ParentFailed(BaseException):
-    """No handler in the helper may take this for an error of its own data."""
+class ForTheParent(BaseException):
+    """Makes a helper give its work back. It is no `Exception`, so that no handler takes it for a fault in the data."""
 
 
 _line_to_parent: list[socket.socket] = []
@@ -104,7 +105,7 @@ def _ask(name: str, method: str, /, *arguments: Any, **keywords: Any) -> Any:
         _send(line, (_ASKS, (name, method, arguments, keywords)))
         kind, value = _receive(line)
     if kind == _FAILS:
-        raise _ParentFailed
+        raise ForTheParent
     return value
 
 
@@ -115,7 +116,7 @@ def _answer(offered: dict[str, Any], name: str, method: str, arguments: tuple[An
 def _outcome(function: Callable[[], Any]) -> tuple[int, Any]:
     try:
         return _RETURNS, function()
-    except (Exception, _ParentFailed):
+    except (Exception, ForTheParent):
         return _FAILS, None
 
 

@@ -10,16 +10,20 @@ import segno
 from click.testing import CliRunner
 from python_calamine import CalamineWorkbook
 
-from breedhouse.errors import BreedhouseError, InputError
+from breedhouse.errors import BreedhouseError, InputError, NotEnoughDataError
 from breedhouse.formats.frozen.field_plan import read_plan
+from breedhouse.models.merit.errors import ErrorCorrelations
 from breedhouse.simulate.programme import simulate_programme
 from breedhouse_orchestration.actions.design import write_design
 from breedhouse_orchestration.actions.frozen import forget, verify
 from breedhouse_orchestration.cli import main
 from breedhouse_orchestration.demo.site import TRAITS
+from breedhouse_orchestration.plan import all_steps
 from breedhouse_orchestration.refresh import refresh
+from breedhouse_resources.engine.session import open_session
+from breedhouse_resources.publishing import publish
 from breedhouse_resources.site import Site
-from tests.sites import GBLUP_ONLY, SMALL, page_of, query, refreshed, simulated_site, value, write
+from tests.sites import GBLUP_ONLY, SMALL, copy_of, page_of, query, refreshed, simulated_site, value, write
 
 pytestmark = pytest.mark.slow
 
@@ -274,3 +278,23 @@ def test_nothing_is_written_for_a_design_that_cannot_be_made(listed):
 def test_a_plan_that_cannot_be_understood_says_why(tmp_path, content, said):
     with pytest.raises(InputError, match=said):
         read_plan(write(tmp_path, "plan.json", content))
+
+
+def test_a_rule_whose_errors_cannot_be_drawn_still_decides_by_its_values(loop, tmp_path, monkeypatch):
+    site = copy_of(loop[0], tmp_path / "site")
+    ranked = "SELECT rule, clone, rank FROM advancement ORDER BY ALL"
+    before, of_trait = query(site, ranked), ErrorCorrelations.of_trait
+
+    def singular_for_yield(own, trait, *rest):
+        if trait == "root_yield":
+            raise NotEnoughDataError("The equations are singular.")
+        return of_trait(own, trait, *rest)
+
+    monkeypatch.setattr(ErrorCorrelations, "of_trait", singular_for_yield)
+    with open_session(site) as session:
+        for step in ("draw_errors", "advance_clones"):
+            assert all_steps()[step].run(session, {}).state == "fresh"
+        publish(session)
+    assert query(site, ranked).equals(before)
+    assert query(site, "FROM advancement WHERE rule = 'pyt'")["p_top"].isna().all()
+    assert "singular" in query(site, "FROM notes WHERE step = 'draw_errors'")["message"].item()

@@ -1,6 +1,6 @@
 """Reads what merit rests on: the trials' means, everyone's DNA, and the pedigree."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -62,8 +62,9 @@ def with_relationships(
 class CloneErrors:
     """The errors of `clone_value`. It keeps the relationships of the last training set, and a few traits' models."""
 
-    def __init__(self, work: Work) -> None:
-        self._work = work
+    def __init__(self, work: Work, clones: Mapping[str, Collection[str]] | None = None) -> None:
+        """`clones` has those that are wanted of each training set. By default, all are."""
+        self._work, self._clones = work, clones
         self._correlations = lru_cache(maxsize=1)(self._of_training)
         self.of_trait = lru_cache(maxsize=5)(self._of_trait)
 
@@ -76,4 +77,11 @@ class CloneErrors:
     def _of_training(self, training: str) -> ErrorCorrelations:
         traits = self._work.distinct(MERIT_VARIANCES, "trait", training=training)["trait"].tolist()
         means = self._work.read(TRIAL_MEANS, *MEAN_COLUMNS, trait=traits, **own_rows(training))
-        return ErrorCorrelations(with_relationships(self._work, training, {}, means)[1])
+        found = with_relationships(self._work, training, {}, means)[1]
+        if self._clones is None:
+            return ErrorCorrelations(found)
+        # The DNA of clones that are neither wanted, nor grown, nor related to these changes no error.
+        family = families_of(found.pedigree, known := {*self._clones[training], *means["clone"].unique()})
+        needed = {*known, *family["clone"], *family["parent"]}.difference(found.panel.clones)
+        others = {name: panel for name, panel in found.other_panels.items() if not needed.isdisjoint(panel.clones)}
+        return ErrorCorrelations(replace(found, other_panels=others))

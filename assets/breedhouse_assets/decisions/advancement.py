@@ -40,16 +40,24 @@ ABOUT = ["institute", "n_plots", "stage", "same_as"]
 @table_asset(CANDIDATE_ERRORS, reads=[CANDIDATE_VALUES, CRITERION_TERMS, MERIT, *ERROR_COVARIANCE_TABLES])
 def draw_errors(work: Work) -> Rows:
     """Draws the errors of the candidates' and the checks' clone values, for each trait that a rule weighs."""
-    errors, rows = CloneErrors(work), []
-    members = work.distinct(CANDIDATE_VALUES, "pool", "clone", "is_check").groupby("pool")
-    for (training, trait), pools in work.distinct(CRITERION_TERMS, *DRAWN).groupby(["training", "trait"])["pool"]:
+    members, wanted = (
+        work.distinct(CANDIDATE_VALUES, "pool", "clone", "is_check"),
+        work.distinct(CRITERION_TERMS, *DRAWN),
+    )
+    errors, rows = CloneErrors(work, wanted.merge(members).groupby("training")["clone"].unique().to_dict()), []
+    for (training, trait), pools in wanted.groupby(["training", "trait"])["pool"]:
         pev = work.read(MERIT, "clone", "clone_pev", training=training, trait=trait).set_index("clone")["clone_pev"]
-        of_trait = errors.of_trait(training, trait)
-        for pool in pools:
-            own = members.get_group(pool).reset_index(drop=True)
-            joint = of_trait.among(pev[own["clone"]], check_shares(own["is_check"].to_numpy()))
-            columns = {"pev": joint.variances, "with_checks": joint.with_checks, "draws": matrix_column(joint.packed())}
-            rows.append(own[["pool", "clone"]].assign(training=training, trait=trait, **columns))
+        with work.skipping(f"{trait} on {training}, chances of advancing"):
+            of_trait = errors.of_trait(training, trait)
+            for pool in pools:
+                own = members[members["pool"] == pool].reset_index(drop=True)
+                joint = of_trait.among(pev[own["clone"]], check_shares(own["is_check"].to_numpy()))
+                found = {
+                    "pev": joint.variances,
+                    "with_checks": joint.with_checks,
+                    "draws": matrix_column(joint.packed()),
+                }
+                rows.append(own[["pool", "clone"]].assign(training=training, trait=trait, **found))
     return {CANDIDATE_ERRORS: rows}
 
 
@@ -62,10 +70,12 @@ def advance_clones(work: Work) -> Rows:
     """Compares each rule's candidates with the checks and with each other, and says which go on."""
     named = work.named_options(AdvancementOptions, "retest_above")
     candidates, terms = work.read(CANDIDATE_VALUES).set_index("clone"), work.read(CRITERION_TERMS)
+    drawn = work.distinct(CANDIDATE_ERRORS, *DRAWN).assign(is_drawn=True)
+    undrawn = set(terms.merge(drawn, how="left").query("is_drawn.isna()")["rule"])
     proposals = []
     for rule, n, direction in work.read(ADVANCEMENT_RULES, "rule", "n", "direction").to_numpy():
         values = candidates[candidates["rule"] == rule]
-        own = terms[terms["rule"] == rule].to_dict("records")
+        own = terms[(terms["rule"] == rule) & ~terms["rule"].isin(undrawn)].to_dict("records")
         joint = summed_errors(_stored_errors(work, term).times(term["scale"]) for term in own)
         retest_above = (named.get(rule) or AdvancementOptions.model_construct()).retest_above
         [decided] = work.map(partial(decide, values, n=n, sign=SIGNS[direction], retest_above=retest_above), [joint])

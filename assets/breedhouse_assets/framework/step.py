@@ -94,7 +94,7 @@ class Step:
             modules=self.modules,
         )
         started, compute = time.perf_counter(), session.compute
-        # While a step stores its rows, no other can read.
+        # Beside other steps, all rows are made first: while a step stores them, no other can read.
         here = on_threads(partial(self.rows, at_once=compute.crew.n_heavy > 1), compute.n_threads)
         try:
             with session.database.interruptible():

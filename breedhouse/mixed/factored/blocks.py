@@ -45,10 +45,12 @@ class Weights:
         layout = self._layout
         found = np.bincount(layout.trial_pairs, self._cells, layout.n_trials**2).astype(float, copy=False)
         found = found.reshape(layout.n_trials, -1)
-        for block in self._large:
-            found[np.ix_(block.trials, block.trials)] -= gram(block.root).T
+        ends = np.cumsum([0, *(len(block.root) for block in self._large)])
+        roots = np.zeros((ends[-1], layout.n_trials))
+        for start, block in zip(ends, self._large, strict=False):
+            roots[start : start + len(block.root), block.trials] = block.root
             found[block.trials, block.trials] += block.precision
-        return found
+        return found - gram(roots).T if self._large else found
 
     def projection(self, of_trials: np.ndarray, of_clones: np.ndarray, between: np.ndarray) -> Projection:
         """P = W − W·E·W within each block, where E is the covariance of the errors of trial + clone.

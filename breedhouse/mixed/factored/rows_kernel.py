@@ -14,8 +14,9 @@ def chosen_products(
     rows: np.ndarray,
     wanted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some cells, `rows` and `wanted`, of two products with a symmetric matrix: that of sparse rows, which come
-    compressed, and that of dense rows for its `last` columns.
+    """The cells (`rows`, `wanted`) of two products with a symmetric matrix.
+
+    The first is of a sparse matrix in compressed rows. The second is of `last`, which meets only the last columns.
     """
     of_first, of_last = np.empty(len(rows)), np.empty(len(rows))
     skipped = len(symmetric) - last.shape[1]

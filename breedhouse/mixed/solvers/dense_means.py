@@ -29,6 +29,8 @@ from breedhouse.mixed.solvers.table import Table
 
 MAX_ROUNDING = 0.3
 """Of ε·Σ diagonal / pivot in single precision. The error of log|Vm| is about a hundredth of that."""
+MAX_SIZE = 1e15
+"""Of a variance, or of its inverse, in single precision."""
 LARGE_SHARE = 0.2
 """Of the cost, for a `LARGE` model. It also needs fewer steps."""
 
@@ -102,10 +104,11 @@ class DenseMeans(Means):
         return traces | {term: np.bincount(term.strata, diagonal, term.n_strata) for term in independent}
 
     def _in_single_precision(self) -> Cholesky | None:
-        if len(self._diagonal) > LARGE:
-            with suppress(np.linalg.LinAlgError), np.errstate(over="ignore", invalid="ignore"):
+        diagonal = self._related_variances + self._diagonal
+        if len(diagonal) > LARGE and 1 / MAX_SIZE < diagonal.min() <= diagonal.max() < MAX_SIZE:
+            with suppress(np.linalg.LinAlgError):
                 factor = self._factored(np.float32)
-                growth = (self._related_variances + self._diagonal) / factor.root.diagonal() ** 2
+                growth = diagonal / factor.root.diagonal() ** 2
                 return factor if np.finfo(np.float32).eps * growth.sum() < MAX_ROUNDING else None
         return None
 
