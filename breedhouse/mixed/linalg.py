@@ -135,6 +135,11 @@ class Cholesky:
 
     def solve(self, sides: np.ndarray) -> np.ndarray:
         """A⁻¹·sides."""
+        if sides.size == len(sides) > LARGE:  # For one column, LAPACK would first copy L.
+            by_vector = blas.get_blas_funcs("trsv", (self.root,))
+            return by_vector(self.root, by_vector(self.root, sides.ravel(), lower=1), lower=1, trans=1).reshape(
+                sides.shape
+            )
         return lapack.get_lapack_funcs("potrs", (self.root,))(self.root, sides, lower=1)[0] if sides.size else sides
 
     @cached_property

@@ -53,7 +53,7 @@ class WithoutLevels:
         s = scaled_gram(weights, self._columns.design) - self._table.gram(is_kept / self._table.weights)
         s += means.between
         if len(out):
-            block = Cholesky(gram(means.factor.inverse_root[:, out].astype(float)))
+            block = Cholesky(gram(means.factor.inverse_root[:, out]).astype(float))
             s -= gram(block.whiten(means.solved[out])).T
 
         def times_inverse(vector: np.ndarray) -> np.ndarray:

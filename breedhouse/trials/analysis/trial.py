@@ -117,7 +117,7 @@ def _with_likelier_blocks(plots: Plots, min_residual_df: int) -> Plots:
         alone, nested = (_fit_random_clones(own, min_residual_df)[1] for own in (without, plots))
     except _NoErrorEstimate:
         return without if np.mean(np.bincount(plots.codes[0]) == 1) > 0.5 else plots
-    return plots if nested.aic < alone.aic else without
+    return plots if nested.aic < alone.aic - 1e-4 else without  # If `rep` has no variance, the two are equal.
 
 
 def _fit(plots: Plots, outlier_limit: float, min_residual_df: int) -> TrialFit:
