@@ -23,8 +23,7 @@ BEST = "SELECT trait, clone FROM merit WHERE is_recommended AND parent_rank <= 1
 
 def rows_of(site: Site) -> Iterator[Row]:
     most_tested = value(site, "SELECT clone FROM merit ORDER BY n_plots DESC, clone LIMIT 1")
-    commands = {"refresh, with nothing new": ["refresh"], "status": ["status"], "sql": ["sql", BEST]}
-    commands["clone"] = ["clone", most_tested]
+    commands = {"status": ["status"], "sql": ["sql", BEST], "clone": ["clone", most_tested]}
     for kind, file, institute in query(site, LARGEST_FILES).to_numpy():
         commands[f"check, {kind}"] = ["check", site.root / file]
         if kind == "genotypes":
