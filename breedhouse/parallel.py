@@ -107,12 +107,8 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, listed))
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """For many small matrices, where to wake a second thread costs more than it saves."""
-    return blas_threads(1)
-
-
 def blas_threads(most: int) -> AbstractContextManager[object]:
+    """It never adds threads. With many small matrices, to wake a second one costs more than it saves."""
     pools = _thread_pools()
     now = max((pool.num_threads for pool in pools.lib_controllers), default=1)
     return pools.limit(limits=most) if most < now else nullcontext()

@@ -72,10 +72,11 @@ def advance_clones(work: Work) -> Rows:
     candidates, terms = work.read(CANDIDATE_VALUES).set_index("clone"), work.read(CRITERION_TERMS)
     drawn = work.distinct(CANDIDATE_ERRORS, *DRAWN).assign(is_drawn=True)
     undrawn = set(terms.merge(drawn, how="left").query("is_drawn.isna()")["rule"])
+    terms = terms[~terms["rule"].isin(undrawn)]
     proposals = []
     for rule, n, direction in work.read(ADVANCEMENT_RULES, "rule", "n", "direction").to_numpy():
         values = candidates[candidates["rule"] == rule]
-        own = terms[(terms["rule"] == rule) & ~terms["rule"].isin(undrawn)].to_dict("records")
+        own = terms[terms["rule"] == rule].to_dict("records")
         joint = summed_errors(_stored_errors(work, term).times(term["scale"]) for term in own)
         retest_above = (named.get(rule) or AdvancementOptions.model_construct()).retest_above
         [decided] = work.map(partial(decide, values, n=n, sign=SIGNS[direction], retest_above=retest_above), [joint])

@@ -1,6 +1,5 @@
 """The candidates of each advancement rule, and their values."""
 
-import hashlib
 import math
 from collections import defaultdict
 
@@ -28,6 +27,7 @@ from breedhouse_assets.decisions.advancement_rules import Rule, default_rules
 from breedhouse_assets.decisions.values import read_scores
 from breedhouse_assets.framework.define import table_asset
 from breedhouse_assets.framework.step import Rows
+from breedhouse_resources.engine.digests import digest_of
 from breedhouse_resources.engine.work import Work
 from breedhouse_warehouse.declare import Table
 from breedhouse_warehouse.tables.advancement import ADVANCEMENT_RULES, CANDIDATE_VALUES, CRITERION_TERMS
@@ -114,7 +114,7 @@ def _applied(work: Work, rule: Rule) -> dict[Table, pd.DataFrame]:
     scales = error_scales(terms, merit[merit["clone"].isin(valued)], work.read(TRAIT_CORRELATIONS, training=training))
     if scales.empty:
         work.skip(rule.subject, "The errors of the values are unknown, so there are no probabilities and no retests.")
-    pool = hashlib.sha256(repr([valued.tolist(), compared.tolist()]).encode()).hexdigest()[:16]
+    pool = digest_of([valued.tolist(), compared.tolist()])[:16]
     drawn = terms[["trait"]].assign(training=terms["model_training"], pool=pool)
     summary = {
         "index_name": options.index,

@@ -24,7 +24,7 @@ from breedhouse.errors import NotEnoughDataError
 from breedhouse.graphs import linked_groups
 from breedhouse.mixed import FactorAnalytic, Fit, Model, Residual, Term, Unstructured, reml, solve
 from breedhouse.mixed.covariances import Covariance
-from breedhouse.parallel import one_blas_thread
+from breedhouse.parallel import blas_threads
 from breedhouse.trials.analysis.stability import MIN_REPEATS, main_effects
 
 MIN_SHARED = 10
@@ -75,7 +75,7 @@ def analyse_places(means: pd.DataFrame, merit: pd.DataFrame | None = None) -> Pl
 
 
 def _compare(means: pd.DataFrame, merit: pd.DataFrame | None, n_earlier_groups: int) -> Places:
-    with one_blas_thread():
+    with blas_threads(1):
         records = _by_season(means)
         n_factors, estimated = _best_order(_sample(records))
         fit = solve(
