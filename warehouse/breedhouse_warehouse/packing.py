@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from breedhouse.parallel import spans
 from breedhouse_warehouse.unpacking_sql import COMMON
 from breedhouse_warehouse.validate import SchemaError
 
@@ -66,8 +67,7 @@ def unpacked(others: np.ndarray, codes: np.ndarray) -> Iterator[tuple[slice, np.
 
 
 def _spans(n_rows: int, width: int) -> list[slice]:
-    size = 1 + _AT_ONCE // max(width, 1)
-    return [slice(start, start + size) for start in range(0, n_rows, size)]
+    return spans(n_rows, 1 + _AT_ONCE // max(width, 1))
 
 
 def _blobs(flat: np.ndarray, lengths: np.ndarray) -> pa.Array:
